@@ -1,0 +1,21 @@
+//! Runs markdown job notes against an Obsidian vault, unattended.
+//!
+//! The modules are layers, described in `docs/architecture.md`: each uses only those below it.
+
+pub mod agent;
+pub mod catalog;
+pub mod changes;
+pub mod cli;
+pub mod config;
+pub mod gateway;
+pub mod jobs;
+pub mod markdown;
+pub mod policy;
+pub mod providers;
+pub mod reports;
+pub mod run;
+pub mod search;
+pub mod service;
+pub mod store;
+pub mod tools;
+pub mod vault;

@@ -1,0 +1,15 @@
+//! The one test binary: library edge cases, and the real program on real files.
+
+mod agent;
+mod changes;
+mod costs;
+mod examples;
+mod jobs;
+mod notes;
+mod outside;
+mod providers;
+mod reports;
+mod runs;
+mod search;
+mod service;
+mod support;
