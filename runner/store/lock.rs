@@ -1,0 +1,43 @@
+//! Named `flock` files. The kernel releases them when a process dies, so none goes stale.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::Path;
+
+use super::StoreError;
+
+/// Held until dropped. Needs no database, so an idle `watch` can take one without opening it.
+#[derive(Debug)]
+#[must_use]
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn wait(state: &Path, name: &str) -> Result<Self, StoreError> {
+        with_lock_file(state, name, |file| {
+            file.lock().map(|()| Self { _file: file })
+        })
+    }
+
+    pub fn try_take(state: &Path, name: &str) -> Result<Option<Self>, StoreError> {
+        with_lock_file(state, name, |file| match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        })
+    }
+}
+
+fn with_lock_file<T>(
+    state: &Path,
+    name: &str,
+    take: impl FnOnce(File) -> io::Result<T>,
+) -> Result<T, StoreError> {
+    let folder = state.join("locks");
+    let path = folder.join(name);
+    fs::create_dir_all(&folder)
+        .and_then(|()| File::options().create(true).append(true).open(&path))
+        .and_then(take)
+        .map_err(|source| StoreError::Io { path, source })
+}

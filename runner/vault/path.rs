@@ -1,0 +1,197 @@
+//! Paths that are known to stay inside the vault and out of its dot folders.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+const MAX_BYTES: usize = 4096;
+
+/// A `/`-separated path from the vault's root, spelled as on disk. Never empty.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct VaultPath(Arc<str>);
+
+/// A name as Obsidian compares it: letter case, Unicode form and no-break spaces are ignored.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PathKey(String);
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum PathError {
+    #[error("the path is empty; give one from the vault's root, such as Inbox/Note.md")]
+    Empty,
+    #[error(
+        "{0:?} may lead outside the vault; write it from the vault's root, without `..` or a leading `/`"
+    )]
+    Outside(String),
+    #[error("{0:?} names a dot file or folder, which is off limits")]
+    Hidden(String),
+    #[error("{0:?} holds a backslash or a control character; separate folders with `/`")]
+    BadCharacter(String),
+    #[error("the path is longer than {MAX_BYTES} bytes")]
+    TooLong,
+}
+
+impl VaultPath {
+    /// Empty and `.` segments are dropped, so `./Inbox/` is `Inbox`.
+    pub fn parse(text: &str) -> Result<Self, PathError> {
+        if text.len() > MAX_BYTES {
+            return Err(PathError::TooLong);
+        }
+        if text.contains(|c: char| c == '\\' || c.is_control()) {
+            return Err(PathError::BadCharacter(text.to_owned()));
+        }
+        let segments = || {
+            text.split('/')
+                .filter(|segment| !matches!(*segment, "" | "."))
+        };
+        if text.starts_with('/') || segments().any(|segment| segment == "..") {
+            return Err(PathError::Outside(text.to_owned()));
+        }
+        if segments().any(|segment| segment.starts_with('.')) {
+            return Err(PathError::Hidden(text.to_owned()));
+        }
+        match segments().count() {
+            0 => Err(PathError::Empty),
+            kept if kept == text.split('/').count() => Ok(Self(text.into())),
+            _ => Ok(Self(segments().collect::<Vec<_>>().join("/").into())),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn key(&self) -> PathKey {
+        PathKey::of(&self.0)
+    }
+
+    pub fn join(&self, rest: &str) -> Result<Self, PathError> {
+        Self::parse(&format!("{self}/{rest}"))
+    }
+
+    /// `None` for a file at the root.
+    pub fn parent(&self) -> Option<Self> {
+        self.0
+            .rsplit_once('/')
+            .map(|(folder, _)| Self(folder.into()))
+    }
+
+    /// The parent as text; empty at the root.
+    pub fn folder(&self) -> &str {
+        self.0.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
+    }
+
+    pub fn stem(&self) -> &str {
+        self.name()
+            .rsplit_once('.')
+            .map_or(self.name(), |(stem, _)| stem)
+    }
+
+    pub fn extension(&self) -> Option<&str> {
+        self.name().rsplit_once('.').map(|(_, extension)| extension)
+    }
+
+    pub fn has_extension(&self, wanted: &str) -> bool {
+        self.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    }
+
+    /// Whether this is a markdown note.
+    pub fn is_note(&self) -> bool {
+        self.has_extension("md")
+    }
+
+    /// The path as a wikilink names it: without `.md`.
+    pub fn link_text(&self) -> &str {
+        if self.is_note() {
+            &self.0[..self.0.len() - ".md".len()]
+        } else {
+            &self.0
+        }
+    }
+
+    /// Whether this is `folder` or lies below it, compared as [`PathKey`]s.
+    pub fn is_within(&self, folder: &Self) -> bool {
+        let mut own = self.0.split('/');
+        folder
+            .0
+            .split('/')
+            .all(|wanted| own.next().is_some_and(|name| same_name(name, wanted)))
+    }
+}
+
+fn same_name(left: &str, right: &str) -> bool {
+    if left.is_ascii() && right.is_ascii() {
+        left.eq_ignore_ascii_case(right)
+    } else {
+        PathKey::of(left) == PathKey::of(right)
+    }
+}
+
+impl PathKey {
+    pub fn of(text: &str) -> Self {
+        if text.is_ascii() {
+            return Self(text.to_ascii_lowercase());
+        }
+        let spaced = text.chars().map(|c| {
+            if matches!(c, '\u{a0}' | '\u{202f}') {
+                ' '
+            } else {
+                c
+            }
+        });
+        Self(spaced.flat_map(char::to_lowercase).nfc().collect())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for VaultPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for VaultPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for VaultPath {
+    type Err = PathError;
+
+    fn from_str(text: &str) -> Result<Self, PathError> {
+        Self::parse(text)
+    }
+}
+
+impl TryFrom<String> for VaultPath {
+    type Error = PathError;
+
+    fn try_from(text: String) -> Result<Self, PathError> {
+        Self::parse(&text)
+    }
+}
+
+impl ToSql for VaultPath {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        self.as_str().to_sql()
+    }
+}
+
+impl FromSql for VaultPath {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Self::parse(value.as_str()?).map_err(FromSqlError::other)
+    }
+}
