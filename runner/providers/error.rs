@@ -1,0 +1,79 @@
+//! A failed attempt, sorted by what the caller should do about it.
+
+use std::time::Duration;
+
+use super::Usage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    /// Our own settings are wrong; nothing was sent.
+    Config,
+    /// The key is missing, unreadable or refused.
+    BadKey,
+    /// The account has no credit left, or has reached a spending limit.
+    Funds,
+    /// An allowance is spent until its reset.
+    Quota,
+    RateLimit,
+    /// No connection, a broken one, or a server error.
+    Outage,
+    Timeout,
+    /// The conversation does not fit the model's window.
+    ContextFull,
+    UnknownModel,
+    /// The provider will not take this request, however often it is sent.
+    Rejected,
+    /// The response is not what the wire format promises.
+    Malformed,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{provider}: {message}{}", self.advice())]
+pub struct ProviderError {
+    pub provider: String,
+    pub kind: ErrorKind,
+    /// One bounded line, with the key removed.
+    pub message: String,
+    pub status: Option<u16>,
+    /// Whether the same request may succeed if sent again.
+    pub retryable: bool,
+    /// How long the provider asked us to wait.
+    pub retry_after: Option<Duration>,
+    /// The request may have been served although no usable reply arrived.
+    pub maybe_billed: bool,
+    /// What the provider says that the failed request used.
+    pub usage: Option<Box<Usage>>,
+}
+
+impl ProviderError {
+    pub fn new(provider: &str, kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self {
+            provider: provider.to_owned(),
+            kind,
+            message: message.into(),
+            status: None,
+            retryable: matches!(
+                kind,
+                ErrorKind::RateLimit | ErrorKind::Outage | ErrorKind::Timeout
+            ),
+            retry_after: None,
+            maybe_billed: matches!(kind, ErrorKind::Timeout | ErrorKind::Malformed),
+            usage: None,
+        }
+    }
+
+    fn advice(&self) -> &'static str {
+        match self.kind {
+            ErrorKind::BadKey if self.status.is_some() => ". Check the provider's key",
+            ErrorKind::Funds => ". Add credit or raise the limit at the provider",
+            ErrorKind::Outage => ". Check that the provider is up and that its `base-url` is right",
+            ErrorKind::ContextFull => ". Give the job less text, or a model with a larger window",
+            ErrorKind::UnknownModel => {
+                ". Check the name with `vaultrun models`, and the `base-url`"
+            }
+            ErrorKind::Malformed => ". Check the provider's `api` and `base-url`",
+            _ => "",
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! A conversation, in terms that belong to no provider.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Effort, ModelRef};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub system: String,
+    pub messages: Vec<Message>,
+    pub tools: Vec<ToolSpec>,
+    /// Tokens, thinking included.
+    pub max_output: u32,
+    /// Tokens of conversation that the model must have room for. Only Ollama needs telling.
+    pub context: u32,
+    pub reasoning: Option<Effort>,
+    pub temperature: Option<f64>,
+    /// Asks for text. The tools stay listed, because providers tie caches and reasoning to them.
+    pub answer_only: bool,
+    /// Shared by requests that start alike. `None` means that nothing will follow this request,
+    /// so that paying to cache it would be a waste.
+    pub cache_key: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for an object.
+    pub parameters: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    User(Vec<Part>),
+    Assistant(Turn),
+    /// One result for each call of the turn before.
+    ToolResults(Vec<ToolResult>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Text(String),
+    Image(Image),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+/// What a model said. `raw` goes back unchanged to the same model; any other gets text and calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub model: ModelRef,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub raw: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, so not always valid JSON.
+    pub arguments: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub id: String,
+    pub name: String,
+    pub text: String,
+    pub is_error: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+/// How much a request holds, for estimates of its tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RequestSize {
+    /// Bytes of everything but pictures: prompts, tool definitions, calls, results and reasoning.
+    pub text_bytes: u64,
+    pub images: u64,
+}
+
+impl Request {
+    /// One question with no tools.
+    pub fn plain(prompt: impl Into<String>, max_output: u32) -> Self {
+        Self {
+            messages: vec![Message::user(prompt)],
+            max_output,
+            ..Self::default()
+        }
+    }
+
+    pub fn size(&self) -> RequestSize {
+        let tools = self.tools.iter().map(|tool| {
+            tool.name.len() + tool.description.len() + tool.parameters.to_string().len()
+        });
+        let mut size = RequestSize::of(&self.messages);
+        size.text_bytes += (self.system.len() + tools.sum::<usize>()) as u64;
+        size
+    }
+}
+
+impl RequestSize {
+    pub fn of(messages: &[Message]) -> Self {
+        let (mut bytes, mut images) = (0, 0);
+        for message in messages {
+            match message {
+                Message::User(parts) => {
+                    for part in parts {
+                        match part {
+                            Part::Text(text) => bytes += text.len(),
+                            Part::Image(_) => images += 1,
+                        }
+                    }
+                }
+                Message::Assistant(turn) => {
+                    let calls = turn
+                        .calls
+                        .iter()
+                        .map(|call| call.name.len() + call.arguments.len());
+                    bytes += turn
+                        .raw
+                        .to_string()
+                        .len()
+                        .max(turn.text.len() + calls.sum::<usize>());
+                }
+                Message::ToolResults(results) => {
+                    for result in results {
+                        bytes += result.id.len() + result.name.len() + result.text.len();
+                        images += result.images.len();
+                    }
+                }
+            }
+        }
+        Self {
+            text_bytes: bytes as u64,
+            images: images as u64,
+        }
+    }
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User(vec![Part::Text(text.into())])
+    }
+}
+
+impl Image {
+    pub fn new(media_type: impl Into<String>, bytes: &[u8]) -> Self {
+        Self {
+            media_type: media_type.into(),
+            base64: BASE64_STANDARD.encode(bytes),
+        }
+    }
+}

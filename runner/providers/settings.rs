@@ -1,0 +1,289 @@
+//! The config's `providers` table, and the built-in providers that it adds to or adjusts.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+
+/// A wire format, or a local program that stands in for one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+    Gemini,
+    Ollama,
+    ClaudeCli,
+    CodexCli,
+}
+
+impl Api {
+    pub fn is_cli(self) -> bool {
+        matches!(self, Self::ClaudeCli | Self::CodexCli)
+    }
+}
+
+/// A provider whose habits go beyond its wire format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendor {
+    Openai,
+    Anthropic,
+    Gemini,
+    Openrouter,
+    Nvidia,
+    Deepseek,
+    Other,
+}
+
+struct BuiltIn {
+    name: &'static str,
+    api: Api,
+    vendor: Vendor,
+    base_url: &'static str,
+    key_envs: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+const BUILT_IN: [BuiltIn; 9] = [
+    BuiltIn { name: "openai", api: Api::OpenaiResponses, vendor: Vendor::Openai, base_url: "https://api.openai.com/v1", key_envs: &["OPENAI_API_KEY"] },
+    BuiltIn { name: "anthropic", api: Api::Anthropic, vendor: Vendor::Anthropic, base_url: "https://api.anthropic.com/v1", key_envs: &["ANTHROPIC_API_KEY"] },
+    BuiltIn { name: "gemini", api: Api::Gemini, vendor: Vendor::Gemini, base_url: "https://generativelanguage.googleapis.com/v1beta", key_envs: &["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
+    BuiltIn { name: "openrouter", api: Api::OpenaiChat, vendor: Vendor::Openrouter, base_url: "https://openrouter.ai/api/v1", key_envs: &["OPENROUTER_API_KEY"] },
+    BuiltIn { name: "nvidia", api: Api::OpenaiChat, vendor: Vendor::Nvidia, base_url: "https://integrate.api.nvidia.com/v1", key_envs: &["NVIDIA_API_KEY"] },
+    BuiltIn { name: "deepseek", api: Api::OpenaiChat, vendor: Vendor::Deepseek, base_url: "https://api.deepseek.com", key_envs: &["DEEPSEEK_API_KEY"] },
+    BuiltIn { name: "ollama", api: Api::Ollama, vendor: Vendor::Other, base_url: "http://localhost:11434", key_envs: &[] },
+    BuiltIn { name: "claude-cli", api: Api::ClaudeCli, vendor: Vendor::Anthropic, base_url: "https://api.anthropic.com/v1", key_envs: &[] },
+    BuiltIn { name: "codex-cli", api: Api::CodexCli, vendor: Vendor::Openai, base_url: "https://api.openai.com/v1", key_envs: &[] },
+];
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// Flex requests queue behind standard ones.
+const FLEX_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+
+/// One entry under `providers`. For a built-in name, what is left out keeps its default.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ProviderSettings {
+    pub api: Option<Api>,
+    pub base_url: Option<String>,
+    pub key_env: Option<String>,
+    pub key_file: Option<PathBuf>,
+    pub key_command: Option<KeyCommand>,
+    /// The program behind a CLI back end.
+    pub command: Option<PathBuf>,
+    pub headers: BTreeMap<String, String>,
+    /// The longest wait for a response, or for more of one.
+    pub timeout: Option<SignedDuration>,
+    /// The models' window in tokens, where it is smaller than an effort level's `context`.
+    pub context: Option<u32>,
+    pub flex: bool,
+    pub cache: Option<bool>,
+    pub stream: Option<bool>,
+    pub max_tokens_field: Option<MaxTokensField>,
+}
+
+/// A shell command line, or a program and its arguments.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub enum KeyCommand {
+    Shell(String),
+    Program(Vec<String>),
+}
+
+/// The two names that Chat Completions servers have for the output limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MaxTokensField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum KeySource {
+    None,
+    /// The first of these variables that is set.
+    Env(Vec<String>),
+    File(PathBuf),
+    Command(KeyCommand),
+}
+
+/// A provider with every default filled in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Endpoint {
+    pub name: String,
+    pub api: Api,
+    pub vendor: Vendor,
+    pub base_url: Url,
+    pub key: KeySource,
+    pub command: Option<PathBuf>,
+    pub headers: BTreeMap<String, String>,
+    pub timeout: Duration,
+    pub context: Option<u32>,
+    pub flex: bool,
+    pub cache: bool,
+    pub stream: Option<bool>,
+    pub max_tokens_field: MaxTokensField,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error(
+        "there is no provider named `{name}`; use one of {known}, or add it under `providers` in the config"
+    )]
+    Unknown { name: String, known: String },
+    #[error("provider `{name}`: {problem}")]
+    Invalid { name: String, problem: String },
+}
+
+/// The whole `providers` table.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(transparent)]
+pub struct ProvidersSettings(pub BTreeMap<String, ProviderSettings>);
+
+impl ProvidersSettings {
+    /// Every usable name: the built-in ones, then the owner's.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = BUILT_IN
+            .iter()
+            .map(|provider| provider.name.into())
+            .collect();
+        for name in self.0.keys().map(|name| name.to_lowercase()) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    /// Checks every entry, without reading a key or making a connection.
+    pub fn validate(&self) -> Result<(), SettingsError> {
+        self.0
+            .keys()
+            .try_for_each(|name| self.endpoint(name).map(drop))
+    }
+
+    /// Every variable that may hold a key, to keep them from child processes.
+    pub fn key_variables(&self) -> Vec<String> {
+        let usual = BUILT_IN
+            .iter()
+            .flat_map(|provider| provider.key_envs)
+            .map(|name| name.to_string());
+        usual
+            .chain(
+                self.0
+                    .values()
+                    .filter_map(|settings| settings.key_env.clone()),
+            )
+            .collect()
+    }
+
+    pub fn endpoint(&self, name: &str) -> Result<Endpoint, SettingsError> {
+        let name = name.to_lowercase();
+        let built_in = BUILT_IN.iter().find(|provider| provider.name == name);
+        let written = self.0.iter().find(|(key, _)| key.to_lowercase() == name);
+        if built_in.is_none() && written.is_none() {
+            return Err(SettingsError::Unknown {
+                name,
+                known: self.names().join(", "),
+            });
+        }
+        let settings = written
+            .map(|(_, settings)| settings.clone())
+            .unwrap_or_default();
+        settings
+            .resolve(&name, built_in)
+            .map_err(|problem| SettingsError::Invalid { name, problem })
+    }
+}
+
+impl ProviderSettings {
+    fn resolve(self, name: &str, built_in: Option<&BuiltIn>) -> Result<Endpoint, String> {
+        let api = self
+            .api
+            .or(built_in.map(|provider| provider.api))
+            .unwrap_or(Api::OpenaiChat);
+        let same_program = BUILT_IN
+            .iter()
+            .find(|provider| api.is_cli() && provider.api == api);
+        let default_url = built_in.or(same_program).map(|provider| provider.base_url);
+        let url = self.base_url.as_deref().or(default_url);
+        let base_url = parse_base_url(url.ok_or("it needs a `base-url`")?, api)?;
+        let same_host = BUILT_IN.iter().find(|provider| {
+            Url::parse(provider.base_url).is_ok_and(|url| url.host() == base_url.host())
+        });
+        let vendor = built_in
+            .or(same_host)
+            .map_or(Vendor::Other, |provider| provider.vendor);
+        let timeout = match self.timeout {
+            Some(timeout) if timeout.is_positive() => timeout.unsigned_abs(),
+            Some(_) => return Err("`timeout` must be longer than zero".into()),
+            None if self.flex => FLEX_TIMEOUT,
+            None => DEFAULT_TIMEOUT,
+        };
+        Ok(Endpoint {
+            name: name.to_owned(),
+            api,
+            vendor,
+            base_url,
+            key: self.key_source(built_in)?,
+            command: self.command,
+            headers: self.headers,
+            timeout,
+            context: self.context,
+            flex: self.flex,
+            cache: self.cache.unwrap_or(true),
+            stream: self.stream,
+            // A server that ignores the newer name would write without limit, so others get the older.
+            max_tokens_field: self.max_tokens_field.unwrap_or(match vendor {
+                Vendor::Openai => MaxTokensField::MaxCompletionTokens,
+                _ => MaxTokensField::MaxTokens,
+            }),
+        })
+    }
+
+    fn key_source(&self, built_in: Option<&BuiltIn>) -> Result<KeySource, String> {
+        let is_variable = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        match (&self.key_env, &self.key_file, &self.key_command) {
+            (Some(name), None, None) if is_variable(name) => Ok(KeySource::Env(vec![name.clone()])),
+            // The value is not shown: it is often the key itself.
+            (Some(_), None, None) => {
+                Err("`key-env` must be the name of an environment variable, such as MY_KEY".into())
+            }
+            (None, Some(path), None) => Ok(KeySource::File(path.clone())),
+            (None, None, Some(command)) => Ok(KeySource::Command(command.clone())),
+            (None, None, None) => Ok(match built_in.map(|provider| provider.key_envs) {
+                None | Some([]) => KeySource::None,
+                Some(names) => KeySource::Env(names.iter().map(|name| name.to_string()).collect()),
+            }),
+            _ => Err("give only one of `key-env`, `key-file` and `key-command`".into()),
+        }
+    }
+}
+
+/// Takes the address with or without the version that the format's own SDK would add.
+fn parse_base_url(text: &str, api: Api) -> Result<Url, String> {
+    let mut url = Url::parse(text.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("`base-url` must be an address that starts with http:// or https://")?;
+    let path = url.path().trim_end_matches('/');
+    let path = match api {
+        Api::OpenaiChat => path.trim_end_matches("/chat/completions").to_owned(),
+        Api::OpenaiResponses => path.trim_end_matches("/responses").to_owned(),
+        Api::Anthropic if !path.ends_with("/v1") => format!("{path}/v1"),
+        Api::Gemini if !path.contains("/v1") => format!("{path}/v1beta"),
+        Api::Ollama => path
+            .trim_end_matches("/v1")
+            .trim_end_matches("/api")
+            .to_owned(),
+        _ => path.to_owned(),
+    };
+    url.set_path(&path);
+    Ok(url)
+}
