@@ -6,6 +6,7 @@
 mod json;
 mod lock;
 mod migrate;
+mod millis;
 
 use std::fs::DirBuilder;
 use std::io;
@@ -18,6 +19,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub use json::Json;
 pub use lock::Lock;
+pub use millis::Millis;
 
 /// How long to wait for a peer's transaction. None spans a network call, so they are short.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
