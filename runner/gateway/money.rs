@@ -5,7 +5,7 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
 use std::str::FromStr;
 
-use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const NANOS_PER_DOLLAR: i64 = 1_000_000_000;
@@ -188,8 +188,8 @@ impl de::Visitor<'_> for Dollars {
 }
 
 impl ToSql for Money {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.0.into())
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(slot)
     }
 }
 

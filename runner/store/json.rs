@@ -1,6 +1,6 @@
 //! Storing any serde type in a text column.
 
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
         serde_json::to_string(&self.0)
-            .map(ToSqlOutput::from)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+            .to_sql(slot)
     }
 }
 

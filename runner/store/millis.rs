@@ -1,19 +1,21 @@
 //! Storing an instant in an integer column.
 
 use jiff::Timestamp;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
 /// Milliseconds since 1970.
 pub struct Millis(pub Timestamp);
 
 impl ToSql for Millis {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.0.as_millisecond().into())
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.0.as_millisecond().to_sql(slot)
     }
 }
 
 impl FromSql for Millis {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        Timestamp::from_millisecond(value.as_i64()?).map(Millis).map_err(FromSqlError::other)
+        Timestamp::from_millisecond(value.as_i64()?)
+            .map(Millis)
+            .map_err(FromSqlError::other)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
 /// The first 128 bits of a BLAKE3 hash.
@@ -57,8 +57,8 @@ impl TryFrom<String> for Hash {
 }
 
 impl ToSql for Hash {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.to_bytes().to_vec().into())
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.to_bytes().to_sql(slot)
     }
 }
 
