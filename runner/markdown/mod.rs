@@ -1,1 +1,29 @@
-//! markdown
+//! Obsidian's markdown as pure functions: parse to byte ranges, edit by range.
+//!
+//! A note is never written back from parsed values, so an edit changes only its own bytes.
+
+mod blocks;
+mod edit;
+mod error;
+mod fields;
+mod frontmatter;
+mod inline;
+mod lines;
+mod link;
+mod locate;
+mod parse;
+mod properties;
+mod scalar;
+mod section;
+pub mod yaml;
+mod yaml_layout;
+
+pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
+pub use error::EditError;
+pub use frontmatter::{Frontmatter, Properties, aliases_of, frontmatter, property, tags_of};
+pub use inline::is_tag;
+pub use lines::{LineIndex, line_ending, with_line_ending};
+pub use link::{Link, LinkPlace, LinkSyntax, split_subpath};
+pub use parse::{Block, Field, Heading, Parsed, Tag, Task, parse};
+pub use properties::{PropertyEdit, edit_properties};
+pub use section::{append, heading_key, prepend, replace_section, section, section_body};

@@ -1,0 +1,164 @@
+//! YAML parsing with bounds on size, nesting and alias expansion.
+
+use std::cell::Cell;
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
+use serde_yaml::Value;
+
+/// The longest document, in bytes.
+pub const MAX_BYTES: usize = 64 * 1024;
+/// The parser is quadratic in nesting, so brackets are counted before it runs.
+const MAX_BRACKETS: usize = 2_000;
+/// What aliases may expand to, in bytes.
+const MAX_EXPANSION: usize = 4 * 1024 * 1024;
+const NODE_COST: usize = 64;
+
+/// YAML that cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[error("line {line}: {message}")]
+pub struct YamlError {
+    /// Counted from 1.
+    pub line: usize,
+    pub message: String,
+}
+
+impl YamlError {
+    pub(super) fn whole(message: impl Into<String>) -> Self {
+        Self {
+            line: 1,
+            message: message.into(),
+        }
+    }
+}
+
+impl From<serde_yaml::Error> for YamlError {
+    fn from(error: serde_yaml::Error) -> Self {
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or(&message);
+        Self {
+            line: error.location().map_or(1, |at| at.line()),
+            message: cause.to_owned(),
+        }
+    }
+}
+
+/// Parses one document. Duplicate keys are an error.
+pub fn parse(text: &str) -> Result<Value, YamlError> {
+    let text = &text[super::lines::text_start(text)..];
+    if text.len() > MAX_BYTES {
+        return Err(YamlError::whole("the YAML is longer than 64 KB"));
+    }
+    // Brackets straight after a quote are a wikilink inside a string, or else a syntax error.
+    let quoted = 2 * (text.matches("\"[[").count() + text.matches("'[[").count());
+    if text.matches(['[', '{']).count() - quoted > MAX_BRACKETS {
+        return Err(YamlError::whole(
+            "the YAML has more than 2,000 opening brackets",
+        ));
+    }
+    if text.contains('&') && text.contains('*') {
+        Meter(&Cell::new(MAX_EXPANSION)).deserialize(serde_yaml::Deserializer::from_str(text))?;
+    }
+    Ok(serde_yaml::from_str(text)?)
+}
+
+/// The value as JSON. Tags are dropped and keys become text.
+pub fn to_json(value: Value) -> serde_json::Value {
+    match value {
+        Value::Null => serde_json::Value::Null,
+        Value::Bool(flag) => flag.into(),
+        Value::Number(number) => match serde_json::to_value(&number) {
+            Ok(finite @ serde_json::Value::Number(_)) => finite,
+            _ => number.to_string().into(),
+        },
+        Value::String(text) => text.into(),
+        Value::Sequence(items) => items.into_iter().map(to_json).collect(),
+        Value::Mapping(entries) => entries
+            .into_iter()
+            .map(|(key, value)| (key_text(key), to_json(value)))
+            .collect(),
+        Value::Tagged(tagged) => to_json(tagged.value),
+    }
+}
+
+fn key_text(key: Value) -> String {
+    match key {
+        Value::String(text) => text,
+        // An unfilled `{{date}}` reads as a mapping used as a key. Quoting it as JSON would double
+        // in length at every level.
+        Value::Mapping(entries) => {
+            let keys: Vec<String> = entries.into_iter().map(|(key, _)| key_text(key)).collect();
+            format!("{{{}}}", keys.join(", "))
+        }
+        Value::Sequence(items) => items
+            .into_iter()
+            .map(key_text)
+            .collect::<Vec<_>>()
+            .join(", "),
+        Value::Tagged(tagged) => key_text(tagged.value),
+        scalar => to_json(scalar).to_string(),
+    }
+}
+
+/// Walks a document without keeping it, and fails once it has expanded past the budget.
+#[derive(Clone, Copy)]
+struct Meter<'a>(&'a Cell<usize>);
+
+impl Meter<'_> {
+    fn charge<E: de::Error>(self, bytes: usize) -> Result<(), E> {
+        let left = self.0.get().checked_sub(bytes);
+        self.0
+            .set(left.ok_or_else(|| E::custom("the YAML's aliases expand to more than 4 MB"))?);
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Meter<'_> {
+    type Value = ();
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.charge(NODE_COST)?;
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! free_scalars {
+    ($($method:ident($($kind:ty)?)),*) => {
+        $(fn $method<E: de::Error>(self $(, _: $kind)?) -> Result<(), E> { Ok(()) })*
+    };
+}
+
+impl<'de> Visitor<'de> for Meter<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("YAML")
+    }
+
+    free_scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_unit(),
+        visit_none()
+    );
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
+        self.charge(text.len())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(self)?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        while entries.next_entry_seed(self, self)?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<(), A::Error> {
+        tagged.variant_seed(self)?.1.newtype_variant_seed(self)
+    }
+}
