@@ -1,1 +1,15 @@
-//! policy
+//! Whether a job may do something: a pure function of rules, effect and paths.
+//!
+//! The job's rules and level decide first. The config's ceiling can then only make it stricter.
+
+mod glob;
+mod judge;
+mod level;
+mod rule;
+mod verdict;
+
+pub use glob::{Glob, GlobError};
+pub use judge::{Ceiling, Policy};
+pub use level::{Level, LevelError};
+pub use rule::{Effect, OutsideCall, Rule, RuleError, Rules};
+pub use verdict::{Decision, Reason, Verdict};

@@ -1,6 +1,6 @@
 //! The identity of a file's content.
 
-use std::fmt;
+use std::{fmt, io};
 
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,13 @@ pub struct Hash(u128);
 impl Hash {
     pub fn of(content: impl AsRef<[u8]>) -> Self {
         blake3::hash(content.as_ref()).into()
+    }
+
+    pub fn of_reader(content: impl io::Read) -> io::Result<Self> {
+        Ok(blake3::Hasher::new()
+            .update_reader(content)?
+            .finalize()
+            .into())
     }
 
     pub fn from_bytes(bytes: [u8; 16]) -> Self {

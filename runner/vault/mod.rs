@@ -1,7 +1,88 @@
 //! The vault on disk: validated paths, confined file access and Obsidian's settings.
+//!
+//! Every path is opened one component at a time without following symlinks, so no link, however
+//! late it appears, leads out of the vault or from one folder's permissions into another's.
 
+mod debris;
+mod error;
 mod hash;
+mod names;
+mod own;
+mod ownership;
 mod path;
+mod rename;
+mod slot;
+mod walk;
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use debris::is_debris;
+pub use error::VaultError;
 pub use hash::Hash;
+pub use names::{NameError, check_name, numbered_name};
 pub use path::{PathError, PathKey, VaultPath};
+pub use slot::{Kind, Slot};
+pub use walk::{Listing, Stat};
+
+/// A handle on the vault's folder. It keeps nothing open, so the vault can be unmounted.
+#[derive(Clone, Debug)]
+pub struct Vault {
+    root: Arc<PathBuf>,
+}
+
+impl Vault {
+    pub fn open(root: impl AsRef<Path>) -> Result<Self, VaultError> {
+        let given = root.as_ref();
+        let root = given.canonicalize().map_err(|source| VaultError::Root {
+            path: given.to_owned(),
+            source,
+        })?;
+        let vault = Self {
+            root: Arc::new(root),
+        };
+        vault.open_root()?;
+        Ok(vault)
+    }
+
+    /// Absolute, with symlinks resolved.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(&self, path: &VaultPath) -> Result<Option<Vec<u8>>, VaultError> {
+        self.slot(path).read()
+    }
+
+    /// Reads one of Obsidian's own files, such as `.obsidian/app.json`.
+    pub fn read_hidden(&self, path: &str) -> Result<Option<Vec<u8>>, VaultError> {
+        Slot::new(self, path).read()
+    }
+
+    /// `None` unless a regular file is there.
+    pub fn stat(&self, path: &VaultPath) -> Result<Option<Stat>, VaultError> {
+        match self.slot(path).stat() {
+            Err(VaultError::Symlink(_)) => Ok(None),
+            other => other,
+        }
+    }
+
+    pub fn slot(&self, path: &VaultPath) -> Slot {
+        Slot::new(self, path.as_str())
+    }
+
+    /// A hidden name in `folder` (empty for the root), for content on its way in or out.
+    pub fn scratch(&self, folder: &str, token: &str) -> Slot {
+        Slot::new(self, &format!("{folder}/.vaultrun-{token}.tmp"))
+    }
+
+    /// A name in Obsidian's `.trash` folder.
+    pub fn in_trash(&self, name: &str) -> Slot {
+        self.trash().child(name)
+    }
+
+    pub fn trash(&self) -> Slot {
+        Slot::new(self, ".trash")
+    }
+}

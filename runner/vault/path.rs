@@ -41,7 +41,7 @@ impl VaultPath {
         if text.len() > MAX_BYTES {
             return Err(PathError::TooLong);
         }
-        if text.contains(|c: char| c == '\\' || c.is_control()) {
+        if text.contains(is_bad_character) {
             return Err(PathError::BadCharacter(text.to_owned()));
         }
         let segments = || {
@@ -61,8 +61,25 @@ impl VaultPath {
         }
     }
 
+    /// One name read from a folder. Cheaper than [`Self::join`], since `folder` is known to be valid.
+    pub(super) fn child(folder: Option<&Self>, name: &str) -> Option<Self> {
+        if name.is_empty() || name.starts_with('.') || name.contains(is_bad_character) {
+            return None;
+        }
+        let path = match folder {
+            Some(folder) => [folder.as_str(), "/", name].concat(),
+            None => name.to_owned(),
+        };
+        (path.len() <= MAX_BYTES).then(|| Self(path.into()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The folders above this path, innermost first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(self.parent(), Self::parent)
     }
 
     pub fn key(&self) -> PathKey {
@@ -126,6 +143,10 @@ impl VaultPath {
             .split('/')
             .all(|wanted| own.next().is_some_and(|name| same_name(name, wanted)))
     }
+}
+
+fn is_bad_character(c: char) -> bool {
+    c == '\\' || c.is_control()
 }
 
 fn same_name(left: &str, right: &str) -> bool {

@@ -1,0 +1,175 @@
+//! Judging paths and outside calls under a job's rules and the config's ceiling.
+
+use super::{Decision, Effect, Glob, Level, OutsideCall, Reason, Rule, Rules, Verdict};
+use crate::vault::VaultPath;
+
+/// The config's limits, which no note can widen.
+#[derive(Clone, Debug)]
+pub struct Ceiling {
+    pub max: Level,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+    pub private: Vec<Glob>,
+    pub max_changes: usize,
+    /// The runner's own folder.
+    pub folder: VaultPath,
+}
+
+impl Default for Ceiling {
+    fn default() -> Self {
+        Self {
+            max: Level::Vault,
+            ask: Vec::new(),
+            deny: Vec::new(),
+            private: Vec::new(),
+            max_changes: 25,
+            folder: VaultPath::parse("Automation").expect("a plain name is a valid path"),
+        }
+    }
+}
+
+/// What one job may do.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    ceiling: Ceiling,
+    level: Level,
+    rules: Rules,
+    /// `private`, and every `read` rule under `deny` or `ask`: a read cannot wait for approval.
+    hidden: Vec<Glob>,
+}
+
+impl Policy {
+    pub fn new(ceiling: &Ceiling, level: Level, rules: &Rules) -> Self {
+        let unreadable = [&ceiling.deny, &ceiling.ask, &rules.deny, &rules.ask]
+            .into_iter()
+            .flatten()
+            .filter_map(|rule| rule.glob(Effect::Read));
+        Self {
+            hidden: ceiling.private.iter().chain(unreadable).cloned().collect(),
+            ceiling: ceiling.clone(),
+            level,
+            rules: rules.clone(),
+        }
+    }
+
+    /// The job's level, capped by the ceiling.
+    pub fn level(&self) -> Level {
+        self.level.min(self.ceiling.max)
+    }
+
+    pub fn ceiling(&self) -> &Ceiling {
+        &self.ceiling
+    }
+
+    /// Whether the path is private. The runner's own folder is out of reach, but not private.
+    pub fn hides(&self, path: &VaultPath) -> bool {
+        self.hidden.iter().any(|glob| glob.covers(path))
+    }
+
+    pub fn hides_anything(&self) -> bool {
+        !self.hidden.is_empty()
+    }
+
+    pub fn is_runner_folder(&self, path: &VaultPath) -> bool {
+        path.is_within(&self.ceiling.folder)
+    }
+
+    /// The strictest path decides.
+    pub fn judge(&self, effect: Effect, paths: &[&VaultPath]) -> Verdict {
+        paths
+            .iter()
+            .map(|path| self.judge_path(effect, path))
+            .reduce(Verdict::and)
+            .unwrap_or_else(|| self.by_level(self.level.decides(effect)))
+    }
+
+    /// Judges a write to the job's `output`, which waives the job's level and nothing else.
+    /// It may lie in a private folder, since writing there sends nothing to a provider.
+    pub fn judge_output(&self, effect: Effect, path: &VaultPath) -> Verdict {
+        if self.is_runner_folder(path) {
+            return Verdict::deny(Reason::RunnerFolder);
+        }
+        self.restriction(effect, path)
+            .unwrap_or(Verdict::allow(Reason::Output))
+            .and(self.capped(self.ceiling.max.decides(effect)))
+    }
+
+    pub fn judge_call(&self, call: &OutsideCall) -> Verdict {
+        let fits = |rule: &Rule| rule.matches_call(call);
+        let by_level = match self.level() {
+            Level::Full => Decision::Allow,
+            _ => Decision::Ask,
+        };
+        let cap = match self.ceiling.max {
+            Level::Vault | Level::Full => Decision::Allow,
+            Level::ReadOnly | Level::Ask => Decision::Ask,
+        };
+        self.first_restriction(fits)
+            .or_else(|| self.allowance(fits))
+            .unwrap_or_else(|| self.by_level(by_level))
+            .and(self.capped(cap))
+    }
+
+    /// The `deny` or `ask` rule, of the config or the job, that covers this effect on this path.
+    pub fn restriction(&self, effect: Effect, path: &VaultPath) -> Option<Verdict> {
+        self.first_restriction(|rule| rule.covers(effect, path))
+    }
+
+    /// Why a pass that changes this many notes must wait, if it must.
+    pub fn too_many(&self, changed: usize) -> Option<Reason> {
+        let limit = self.ceiling.max_changes;
+        (changed > limit).then_some(Reason::TooManyChanges { changed, limit })
+    }
+
+    fn judge_path(&self, effect: Effect, path: &VaultPath) -> Verdict {
+        if self.is_runner_folder(path) {
+            return Verdict::deny(Reason::RunnerFolder);
+        }
+        if self.hides(path) {
+            return Verdict::deny(Reason::Private);
+        }
+        let by_level = self.by_level(self.level.decides(effect));
+        if by_level.decision == Decision::Deny {
+            return by_level;
+        }
+        let allows = |rule: &Rule| rule.glob(effect).is_some_and(|glob| glob.matches(path));
+        self.restriction(effect, path)
+            .or_else(|| self.allowance(allows))
+            .unwrap_or(by_level)
+            .and(self.capped(self.ceiling.max.decides(effect)))
+    }
+
+    fn first_restriction(&self, fits: impl Fn(&Rule) -> bool) -> Option<Verdict> {
+        let tier = |decision, config: &[Rule], job: &[Rule]| {
+            let find = |rules: &[Rule]| rules.iter().find(|rule| fits(rule)).map(Rule::to_string);
+            find(config)
+                .map(|rule| Reason::ConfigRule(decision, rule))
+                .or_else(|| find(job).map(|rule| Reason::JobRule(decision, rule)))
+                .map(|reason| Verdict { decision, reason })
+        };
+        tier(Decision::Deny, &self.ceiling.deny, &self.rules.deny)
+            .or_else(|| tier(Decision::Ask, &self.ceiling.ask, &self.rules.ask))
+    }
+
+    fn allowance(&self, fits: impl Fn(&Rule) -> bool) -> Option<Verdict> {
+        let rule = self.rules.allow.iter().find(|rule| fits(rule))?;
+        Some(Verdict::allow(Reason::JobRule(
+            Decision::Allow,
+            rule.to_string(),
+        )))
+    }
+
+    fn by_level(&self, decision: Decision) -> Verdict {
+        Verdict {
+            decision,
+            reason: Reason::Level(self.level),
+        }
+    }
+
+    fn capped(&self, decision: Decision) -> Verdict {
+        Verdict {
+            decision,
+            reason: Reason::Ceiling(self.ceiling.max),
+        }
+    }
+}

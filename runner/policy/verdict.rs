@@ -1,0 +1,132 @@
+//! A decision, with the rule that made it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Level;
+
+/// Ordered by strictness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decision {
+    Allow,
+    Ask,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub decision: Decision,
+    pub reason: Reason,
+}
+
+/// Displays as a clause that can follow "because". It is shown to the model too, so it never
+/// holds a private name or pattern.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    Level(Level),
+    JobRule(Decision, String),
+    ConfigRule(Decision, String),
+    Ceiling(Level),
+    Output,
+    Private,
+    RunnerFolder,
+    /// Refused whatever the rules, such as a symlink or a path outside the vault.
+    OffLimits(String),
+    PermanentDelete,
+    TooManyChanges {
+        changed: usize,
+        limit: usize,
+    },
+    RemovesMost,
+    /// What the text would make Obsidian run or fetch.
+    ActiveContent(String),
+    /// The limit that ended the run.
+    CutShort(String),
+    BuildsOnQueued,
+    RepairsProtectedNote,
+    ReplacesOwnerText,
+    Approved,
+    Undo,
+}
+
+impl Verdict {
+    pub fn allow(reason: Reason) -> Self {
+        Self {
+            decision: Decision::Allow,
+            reason,
+        }
+    }
+
+    pub fn ask(reason: Reason) -> Self {
+        Self {
+            decision: Decision::Ask,
+            reason,
+        }
+    }
+
+    pub fn deny(reason: Reason) -> Self {
+        Self {
+            decision: Decision::Deny,
+            reason,
+        }
+    }
+
+    /// The stricter of the two; this one if they are equal.
+    pub fn and(self, other: Self) -> Self {
+        if other.decision > self.decision {
+            other
+        } else {
+            self
+        }
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Level(level) => write!(f, "the permission is `{level}`"),
+            Self::JobRule(tier, rule) => write!(f, "the job has `{tier}: {rule}`"),
+            Self::ConfigRule(tier, rule) => write!(f, "the config has `{tier}: {rule}`"),
+            Self::Ceiling(level) => write!(f, "the config's `max-permission` is `{level}`"),
+            Self::Output => f.write_str("it is the job's `output`"),
+            Self::Private => f.write_str("the path is private"),
+            Self::RunnerFolder => f.write_str("the runner's own folder is off limits to jobs"),
+            Self::OffLimits(cause) => f.write_str(cause),
+            Self::PermanentDelete => f.write_str("the vault is set to delete permanently"),
+            Self::TooManyChanges { changed, limit } => {
+                write!(
+                    f,
+                    "{changed} notes would change, and `max-changes` is {limit}"
+                )
+            }
+            Self::RemovesMost => f.write_str("it removes most of the note"),
+            Self::ActiveContent(what) => write!(
+                f,
+                "it adds something that Obsidian would run or fetch: {what}"
+            ),
+            Self::CutShort(limit) => write!(f, "the run was cut short: {limit}"),
+            Self::BuildsOnQueued => f.write_str("it builds on a change that waits for approval"),
+            Self::RepairsProtectedNote => {
+                f.write_str("it repairs a link in a note that a rule protects")
+            }
+            Self::ReplacesOwnerText => {
+                f.write_str("it replaces text that the runner did not write")
+            }
+            Self::Approved => f.write_str("the owner approved it"),
+            Self::Undo => f.write_str("the owner asked for an undo"),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What can go wrong with a file in the vault.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum VaultError {
+    #[error(
+        "cannot open the vault at {path}: {source}. Check that it is mounted, or name it with --vault"
+    )]
+    Root { path: PathBuf, source: io::Error },
+    #[error("{0} is, or lies behind, a symlink, which is never followed. Use the real path")]
+    Symlink(String),
+    #[error("{0} is not a regular file")]
+    NotAFile(String),
+    #[error("{0} already exists")]
+    Occupied(String),
+    #[error(
+        "{0} belongs to another user, who could not edit it after our write. \
+         Run vaultrun as the vault's owner"
+    )]
+    ForeignOwner(String),
+    #[error("cannot {action} {path}: {source}. {}", advice(source))]
+    Io {
+        action: &'static str,
+        path: String,
+        source: io::Error,
+    },
+}
+
+impl VaultError {
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
+    }
+}
+
+fn advice(error: &io::Error) -> &'static str {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "Free some space on the vault's disk"
+        }
+        io::ErrorKind::PermissionDenied => "Run vaultrun as the user who owns the vault",
+        io::ErrorKind::ReadOnlyFilesystem => "Mount the vault read-write",
+        io::ErrorKind::NotFound => "It may have been moved or deleted meanwhile",
+        io::ErrorKind::CrossesDevices => "Keep the whole vault on one mount",
+        _ => "Check the vault's disk and mount",
+    }
+}

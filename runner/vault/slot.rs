@@ -1,0 +1,248 @@
+//! Confined operations on one name in the vault, whether or not something is there.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+
+use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use rustix::io::Errno;
+
+use super::{Hash, Stat, Vault, VaultError, ownership};
+
+pub(super) const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
+
+/// A place in the vault. Unlike a `VaultPath` it may be hidden, so input never names one.
+#[derive(Clone)]
+pub struct Slot {
+    pub(super) vault: Vault,
+    path: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    Symlink,
+    Special,
+}
+
+impl Vault {
+    pub(super) fn open_root(&self) -> Result<OwnedFd, VaultError> {
+        rustix::fs::open(self.root(), FOLDER, Mode::empty()).map_err(|errno| VaultError::Root {
+            path: self.root().to_owned(),
+            source: errno.into(),
+        })
+    }
+}
+
+impl Slot {
+    pub(super) fn new(vault: &Vault, path: &str) -> Self {
+        let inside = path
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "." | ".."));
+        Self {
+            vault: vault.clone(),
+            path: inside.collect::<Vec<_>>().join("/"),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The path of the folder that holds this name; empty at the root.
+    pub fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    pub(super) fn child(&self, name: &str) -> Self {
+        Self::new(&self.vault, &format!("{self}/{name}"))
+    }
+
+    pub fn sibling(&self, name: &str) -> Self {
+        Self::new(&self.vault, &format!("{}/{name}", self.folder()))
+    }
+
+    /// `None` if nothing is there.
+    pub fn kind(&self) -> Result<Option<Kind>, VaultError> {
+        Ok(self.status()?.as_ref().map(kind_of))
+    }
+
+    pub fn exists(&self) -> Result<bool, VaultError> {
+        Ok(self.status()?.is_some())
+    }
+
+    pub fn stat(&self) -> Result<Option<Stat>, VaultError> {
+        let file = self.status()?.filter(|raw| kind_of(raw) == Kind::File);
+        Ok(file.as_ref().map(Stat::of))
+    }
+
+    pub fn open(&self) -> Result<Option<File>, VaultError> {
+        let Some(folder) = self.find_folder()? else {
+            return Ok(None);
+        };
+        // Without NONBLOCK, a named pipe would hang the open.
+        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = match rustix::fs::openat(&folder, self.name(), flags, Mode::empty()) {
+            Ok(file) => file,
+            Err(Errno::NOENT | Errno::NAMETOOLONG) => return Ok(None),
+            Err(Errno::LOOP) => return Err(VaultError::Symlink(self.to_string())),
+            Err(errno) => return Err(self.failed("read", errno)),
+        };
+        let raw = rustix::fs::fstat(&file).map_err(|errno| self.failed("read", errno))?;
+        match kind_of(&raw) {
+            Kind::File => Ok(Some(file.into())),
+            _ => Err(VaultError::NotAFile(self.to_string())),
+        }
+    }
+
+    pub fn read(&self) -> Result<Option<Vec<u8>>, VaultError> {
+        let Some(mut file) = self.open()? else {
+            return Ok(None);
+        };
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)
+            .map_err(|error| self.failed("read", error))?;
+        Ok(Some(bytes))
+    }
+
+    /// Hashes a file of any size in constant memory.
+    pub fn hash(&self) -> Result<Option<Hash>, VaultError> {
+        self.open()?
+            .map(|file| Hash::of_reader(file).map_err(|error| self.failed("read", error)))
+            .transpose()
+    }
+
+    /// Writes a new file, with the mode and owner of `like` if that exists. Nothing is flushed.
+    pub fn create(&self, mut content: impl Read, like: Option<&Slot>) -> Result<File, VaultError> {
+        let model = like.map(Slot::open).transpose()?.flatten();
+        let shown = like.unwrap_or(self);
+        let folder = self.open_folder()?;
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let mut file: File = rustix::fs::openat(&folder, self.name(), flags, 0o666.into())
+            .map_err(|errno| shown.failed("write", errno))?
+            .into();
+        match model {
+            Some(model) => ownership::copy(&model, &file, shown)?,
+            None => ownership::inherit(&folder, self.name()),
+        }
+        io::copy(&mut content, &mut file).map_err(|error| shown.failed("write", error))?;
+        Ok(file)
+    }
+
+    /// As [`Self::create`], and the content is on the disk when this returns.
+    pub fn create_durably(
+        &self,
+        content: impl Read,
+        like: Option<&Slot>,
+    ) -> Result<(), VaultError> {
+        self.create(content, like)?
+            .sync_all()
+            .map_err(|error| like.unwrap_or(self).failed("write", error))
+    }
+
+    /// Removes a file. It is no error if there is none.
+    pub fn remove(&self) -> Result<(), VaultError> {
+        self.unlink(AtFlags::empty())
+    }
+
+    /// Makes this folder, whose parent must exist. Returns whether it was missing.
+    pub fn make_folder(&self) -> Result<bool, VaultError> {
+        let parent = self.open_folder()?;
+        match rustix::fs::mkdirat(&parent, self.name(), 0o777.into()) {
+            Ok(()) => {
+                ownership::inherit(&parent, self.name());
+                Ok(true)
+            }
+            Err(Errno::EXIST) => match self.kind()? {
+                Some(Kind::Folder) => Ok(false),
+                Some(Kind::Symlink) => Err(VaultError::Symlink(self.to_string())),
+                _ => Err(VaultError::Occupied(self.to_string())),
+            },
+            Err(errno) => Err(self.failed("create", errno)),
+        }
+    }
+
+    /// Removes this folder if it is empty.
+    pub fn remove_empty_folder(&self) -> Result<(), VaultError> {
+        self.unlink(AtFlags::REMOVEDIR)
+    }
+
+    /// Puts the renames made in this name's folder on the disk.
+    pub fn sync_folder(&self) -> Result<(), VaultError> {
+        match self.find_folder()?.map(rustix::fs::fsync) {
+            // Network shares cannot flush a folder; their server commits each rename.
+            None | Some(Ok(()) | Err(Errno::INVAL | Errno::NOTSUP)) => Ok(()),
+            Some(Err(errno)) => Err(self.failed("write", errno)),
+        }
+    }
+
+    fn unlink(&self, flags: AtFlags) -> Result<(), VaultError> {
+        let Some(folder) = self.find_folder()? else {
+            return Ok(());
+        };
+        match rustix::fs::unlinkat(&folder, self.name(), flags) {
+            Ok(()) | Err(Errno::NOENT | Errno::NOTEMPTY | Errno::EXIST | Errno::NOTDIR) => Ok(()),
+            Err(errno) => Err(self.failed("remove", errno)),
+        }
+    }
+
+    pub(super) fn status(&self) -> Result<Option<rustix::fs::Stat>, VaultError> {
+        let Some(folder) = self.find_folder()? else {
+            return Ok(None);
+        };
+        match rustix::fs::statat(&folder, self.name(), AtFlags::SYMLINK_NOFOLLOW) {
+            Ok(raw) => Ok(Some(raw)),
+            Err(Errno::NOENT | Errno::NAMETOOLONG) => Ok(None),
+            Err(errno) => Err(self.failed("read", errno)),
+        }
+    }
+
+    pub(super) fn open_folder(&self) -> Result<OwnedFd, VaultError> {
+        self.find_folder()?
+            .ok_or_else(|| self.failed("reach", Errno::NOENT))
+    }
+
+    pub(super) fn find_folder(&self) -> Result<Option<OwnedFd>, VaultError> {
+        let mut folder = self.vault.open_root()?;
+        for name in self.folder().split('/').filter(|name| !name.is_empty()) {
+            match rustix::fs::openat(&folder, name, FOLDER | OFlags::NOFOLLOW, Mode::empty()) {
+                Ok(inner) => folder = inner,
+                Err(Errno::NOENT | Errno::NAMETOOLONG) => return Ok(None),
+                Err(Errno::LOOP | Errno::NOTDIR) => {
+                    let found = rustix::fs::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW);
+                    return match found.as_ref().map(kind_of) {
+                        Ok(Kind::Symlink) => Err(VaultError::Symlink(self.to_string())),
+                        _ => Ok(None),
+                    };
+                }
+                Err(errno) => return Err(self.failed("reach", errno)),
+            }
+        }
+        Ok(Some(folder))
+    }
+
+    pub(super) fn failed(&self, action: &'static str, cause: impl Into<io::Error>) -> VaultError {
+        VaultError::Io {
+            action,
+            path: self.to_string(),
+            source: cause.into(),
+        }
+    }
+}
+
+pub(super) fn kind_of(raw: &rustix::fs::Stat) -> Kind {
+    match FileType::from_raw_mode(raw.st_mode) {
+        FileType::RegularFile => Kind::File,
+        FileType::Directory => Kind::Folder,
+        FileType::Symlink => Kind::Symlink,
+        _ => Kind::Special,
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}

@@ -1,0 +1,128 @@
+//! Listing the vault as Obsidian shows it: no symlinks, dot paths or sync debris.
+
+use std::os::fd::OwnedFd;
+
+use jiff::Timestamp;
+use rustix::fs::{AtFlags, Dir, Mode, OFlags};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+use super::slot::{FOLDER, kind_of};
+use super::{Kind, PathKey, Slot, Vault, VaultError, VaultPath, is_debris};
+
+/// Each level of the walk holds a file descriptor.
+const MAX_DEPTH: usize = 100;
+
+/// What tells, without reading it, that a file may have changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stat {
+    pub size: u64,
+    pub modified: Timestamp,
+    /// The inode's change time. Sync tools keep old modification times, but cannot set this.
+    pub changed: Timestamp,
+    pub inode: u64,
+}
+
+/// In no particular order.
+#[derive(Debug, Default)]
+pub struct Listing {
+    pub files: Vec<(VaultPath, Stat)>,
+    pub folders: Vec<VaultPath>,
+    /// Folders that could not be listed. Nothing is known about what they hold.
+    pub unreadable: Vec<VaultPath>,
+    /// Files that iCloud has replaced with a placeholder. They are absent, but not deleted.
+    pub evicted: Vec<VaultPath>,
+}
+
+impl Stat {
+    // The field types differ between architectures.
+    #[allow(clippy::unnecessary_cast)]
+    pub(super) fn of(raw: &rustix::fs::Stat) -> Self {
+        let time = |seconds, nanos| Timestamp::new(seconds, nanos).unwrap_or_default();
+        Self {
+            size: raw.st_size as u64,
+            modified: time(raw.st_mtime as i64, raw.st_mtime_nsec as i32),
+            changed: time(raw.st_ctime as i64, raw.st_ctime_nsec as i32),
+            inode: raw.st_ino as u64,
+        }
+    }
+}
+
+impl Vault {
+    pub fn walk(&self) -> Result<Listing, VaultError> {
+        let mut listing = Listing::default();
+        listing
+            .add(self.open_root()?, None, 0)
+            .map_err(|errno| VaultError::Root {
+                path: self.root().to_owned(),
+                source: errno.into(),
+            })?;
+        Ok(listing)
+    }
+}
+
+impl Listing {
+    fn add(&mut self, fd: OwnedFd, folder: Option<&VaultPath>, depth: usize) -> Result<(), Errno> {
+        let mut entries = Dir::new(fd)?;
+        while let Some(entry) = entries.read().transpose()? {
+            let Ok(name) = entry.file_name().to_str() else {
+                continue;
+            };
+            if let Some(evicted) = name
+                .strip_prefix('.')
+                .and_then(|name| name.strip_suffix(".icloud"))
+            {
+                self.evicted.extend(VaultPath::child(folder, evicted));
+            }
+            let Some(path) = VaultPath::child(folder, name).filter(|_| !is_debris(name)) else {
+                continue;
+            };
+            let parent = entries.fd()?;
+            let raw = match rustix::fs::statat(parent, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW)
+            {
+                Ok(raw) => raw,
+                Err(Errno::NOENT) => continue,
+                Err(errno) => return Err(errno),
+            };
+            match kind_of(&raw) {
+                Kind::File => self.files.push((path, Stat::of(&raw))),
+                Kind::Folder => {
+                    let listed = if depth < MAX_DEPTH {
+                        rustix::fs::openat(parent, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())
+                            .and_then(|inner| self.add(inner, Some(&path), depth + 1))
+                    } else {
+                        Err(Errno::ACCESS)
+                    };
+                    match listed {
+                        Ok(()) => self.folders.push(path),
+                        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {}
+                        Err(Errno::ACCESS | Errno::PERM) => self.unreadable.push(path),
+                        Err(errno) => return Err(errno),
+                    }
+                }
+                Kind::Symlink | Kind::Special => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Slot {
+    /// How the folder on disk spells this name, if it holds it in any letter case or Unicode form.
+    pub fn spellings(&self) -> Result<Vec<String>, VaultError> {
+        let Some(folder) = self.find_folder()? else {
+            return Ok(Vec::new());
+        };
+        let wanted = PathKey::of(self.name());
+        let failed = |errno| self.failed("look for", errno);
+        let mut found = Vec::new();
+        for entry in Dir::new(folder).map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let name = entry.file_name().to_string_lossy();
+            if PathKey::of(&name) == wanted {
+                found.push(name.into_owned());
+            }
+        }
+        Ok(found)
+    }
+}
