@@ -110,6 +110,11 @@ impl Request {
 }
 
 impl RequestSize {
+    /// A guess that errs high for English and is about right for Chinese. It is not a bound.
+    pub fn rough_tokens(self) -> u64 {
+        self.text_bytes / 3 + self.images * 1_600
+    }
+
     pub fn of(messages: &[Message]) -> Self {
         let (mut bytes, mut images) = (0, 0);
         for message in messages {

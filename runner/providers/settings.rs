@@ -61,6 +61,8 @@ const BUILT_IN: [BuiltIn; 9] = [
 ];
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// For formats that we never stream, where the whole of a long reply is one wait.
+const UNSTREAMED_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// Flex requests queue behind standard ones.
 const FLEX_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
@@ -221,6 +223,7 @@ impl ProviderSettings {
         let timeout = match self.timeout {
             Some(timeout) if timeout.is_positive() => timeout.unsigned_abs(),
             Some(_) => return Err("`timeout` must be longer than zero".into()),
+            None if matches!(api, Api::Ollama | Api::Gemini) => UNSTREAMED_TIMEOUT,
             None if self.flex => FLEX_TIMEOUT,
             None => DEFAULT_TIMEOUT,
         };

@@ -1,0 +1,160 @@
+//! The half-price batch APIs: submit, poll, and find a batch whose id was lost.
+//!
+//! Entry ids are unique to one submission, and are at most 64 letters, digits, `_` and `-`.
+
+mod anthropic;
+mod gemini;
+mod openai;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::transport::Connection;
+use super::{
+    Api, Endpoint, ErrorKind, ModelRef, ProviderError, Providers, Reply, Request, Tier, Vendor,
+    classify, wire,
+};
+
+type Outcome = Result<Reply, ProviderError>;
+
+#[derive(Debug)]
+pub enum BatchStatus {
+    Running,
+    Ended {
+        /// By entry id, in no order. An entry that is absent was never run, and is not billed.
+        results: Vec<(String, Outcome)>,
+        /// Why the batch as a whole stopped early, if it did.
+        problem: Option<String>,
+    },
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum BatchSearch {
+    Found(String),
+    /// It was never created, so it is safe to submit.
+    Absent,
+    /// A batch that may be ours is still running, and only its results can tell. Ask again later.
+    Undecided,
+}
+
+impl Providers {
+    pub fn supports_batch(&self, model: &ModelRef) -> bool {
+        self.endpoint(&model.provider)
+            .is_ok_and(|endpoint| has_batches(&endpoint))
+    }
+
+    /// Returns the provider's id for the batch. After an error with `maybe_billed`, or a crash,
+    /// the batch may exist all the same: call `find_batch` before submitting it again.
+    pub async fn submit_batch(
+        &self,
+        model: &ModelRef,
+        label: &str,
+        entries: &[(String, Request)],
+    ) -> Result<String, ProviderError> {
+        let connection = self.connect_for_batch(model).await?;
+        let mut bodies = Vec::new();
+        for (id, request) in entries {
+            let mut endpoint = Endpoint {
+                flex: false,
+                stream: Some(false),
+                ..connection.endpoint.clone()
+            };
+            let request = self.conceded(model, &mut endpoint, request);
+            bodies.push((id.as_str(), wire::request(&endpoint, model, &request)?));
+        }
+        let created = match connection.endpoint.api {
+            Api::Anthropic => anthropic::submit(&connection, bodies).await,
+            Api::Gemini => gemini::submit(&connection, model, label, bodies).await,
+            _ => openai::submit(&connection, model, label, bodies).await,
+        };
+        // A server error does not say whether the batch was stored first.
+        created.map_err(|error| ProviderError {
+            maybe_billed: error.maybe_billed || error.status >= Some(500),
+            ..error
+        })
+    }
+
+    pub async fn poll_batch(
+        &self,
+        model: &ModelRef,
+        id: &str,
+    ) -> Result<BatchStatus, ProviderError> {
+        let connection = self.connect_for_batch(model).await?;
+        match connection.endpoint.api {
+            Api::Anthropic => anthropic::poll(&connection, id).await,
+            Api::Gemini => gemini::poll(&connection, id).await,
+            _ => openai::poll(&connection, id).await,
+        }
+    }
+
+    /// Looks for the batch with this label and these entries, submitted at about `submitted`.
+    pub async fn find_batch(
+        &self,
+        model: &ModelRef,
+        label: &str,
+        entry_ids: &[String],
+        submitted: Timestamp,
+    ) -> Result<BatchSearch, ProviderError> {
+        let connection = self.connect_for_batch(model).await?;
+        // Our clock and the provider's may disagree.
+        let since = submitted
+            .checked_sub(jiff::SignedDuration::from_hours(1))
+            .unwrap_or(submitted);
+        let found = match connection.endpoint.api {
+            Api::Anthropic => return anthropic::find(&connection, entry_ids, since).await,
+            Api::Gemini => gemini::find(&connection, label).await?,
+            _ => openai::find(&connection, label, since).await?,
+        };
+        Ok(found.map_or(BatchSearch::Absent, BatchSearch::Found))
+    }
+
+    async fn connect_for_batch(&self, model: &ModelRef) -> Result<Connection<'_>, ProviderError> {
+        let connection = self.connect(&model.provider).await?;
+        if !has_batches(&connection.endpoint) {
+            return Err(connection.error(
+                ErrorKind::Config,
+                "it has no batch API; remove `batch` from the job",
+            ));
+        }
+        Ok(connection)
+    }
+}
+
+fn has_batches(endpoint: &Endpoint) -> bool {
+    endpoint.api != Api::Ollama
+        && !endpoint.api.is_cli()
+        && !matches!(
+            endpoint.vendor,
+            Vendor::Openrouter | Vendor::Nvidia | Vendor::Deepseek
+        )
+}
+
+/// OpenAI labels batch results as the default tier, so the tier is ours to set.
+fn batch_reply(connection: &Connection<'_>, body: &Value) -> Outcome {
+    wire::reply_from(&connection.endpoint, body).map(|reply| Reply {
+        tier: Tier::Batch,
+        ..reply
+    })
+}
+
+/// An entry that the provider gave up on, which it does not charge for.
+fn entry_failure(connection: &Connection<'_>, detail: &Value) -> Outcome {
+    Err(ProviderError {
+        maybe_billed: false,
+        ..classify::embedded(&connection.endpoint, detail)
+    })
+}
+
+fn json_lines(connection: &Connection<'_>, text: &str) -> Result<Vec<Value>, ProviderError> {
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    lines
+        .map(|line| classify::parse_json(&connection.endpoint, line))
+        .collect()
+}
+
+fn id_in(connection: &Connection<'_>, body: &Value, field: &str) -> Result<String, ProviderError> {
+    body[field]
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| connection.missing(field))
+}

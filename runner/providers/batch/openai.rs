@@ -1,0 +1,124 @@
+//! OpenAI batches: a file of requests goes up, and files of results and errors come back.
+
+use jiff::Timestamp;
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+
+use super::{BatchStatus, Outcome, batch_reply, entry_failure, id_in, json_lines};
+use crate::providers::transport::{Call, Connection};
+use crate::providers::wire::{self, string};
+use crate::providers::{ModelRef, ProviderError, classify};
+
+/// The uploaded file holds note text, so it should not outlive the batch by long.
+const UPLOAD_LIFE_SECONDS: u32 = 3 * 24 * 3600;
+
+pub(super) async fn submit(
+    connection: &Connection<'_>,
+    model: &ModelRef,
+    label: &str,
+    bodies: Vec<(&str, Value)>,
+) -> Result<String, ProviderError> {
+    let route = format!("/v1/{}", wire::path(&connection.endpoint, model)?);
+    let lines = bodies.into_iter().map(|(id, body)| {
+        json!({"custom_id": id, "method": "POST", "url": route, "body": body}).to_string() + "\n"
+    });
+    let fields = vec![
+        ("purpose", "batch".into()),
+        ("expires_after[anchor]", "created_at".into()),
+        ("expires_after[seconds]", UPLOAD_LIFE_SECONDS.to_string()),
+    ];
+    let file = connection
+        .json(Call::upload(
+            "files",
+            fields,
+            "batch.jsonl",
+            lines.collect::<String>().into(),
+        ))
+        .await?;
+    let request = json!({
+        "input_file_id": id_in(connection, &file, "id")?,
+        "endpoint": route,
+        "completion_window": "24h",
+        "metadata": {"vaultrun": label},
+    });
+    id_in(
+        connection,
+        &connection.json(Call::post("batches", request)).await?,
+        "id",
+    )
+}
+
+pub(super) async fn poll(
+    connection: &Connection<'_>,
+    id: &str,
+) -> Result<BatchStatus, ProviderError> {
+    let batch = connection.json(Call::get(format!("batches/{id}"))).await?;
+    let problem = match batch["status"]
+        .as_str()
+        .ok_or_else(|| connection.missing("status"))?
+    {
+        "completed" => None,
+        status @ ("failed" | "expired" | "cancelled") => {
+            let cause = batch["errors"]["data"][0]["message"]
+                .as_str()
+                .unwrap_or(status);
+            Some(classify::one_line(cause, 200))
+        }
+        _ => return Ok(BatchStatus::Running),
+    };
+    let mut results = Vec::new();
+    for file in [&batch["output_file_id"], &batch["error_file_id"]]
+        .into_iter()
+        .filter_map(Value::as_str)
+    {
+        let text = connection
+            .text(Call::get(format!("files/{file}/content")))
+            .await?;
+        for line in json_lines(connection, &text)? {
+            results.push((
+                string(&line["custom_id"]).to_owned(),
+                outcome(connection, &line),
+            ));
+        }
+    }
+    Ok(BatchStatus::Ended { results, problem })
+}
+
+fn outcome(connection: &Connection<'_>, line: &Value) -> Outcome {
+    let body = &line["response"]["body"];
+    match line["response"]["status_code"]
+        .as_u64()
+        .and_then(|status| u16::try_from(status).ok())
+    {
+        Some(200) => batch_reply(connection, body),
+        Some(status) => Err(classify::failure(
+            &connection.endpoint,
+            status,
+            &HeaderMap::new(),
+            &body.to_string(),
+        )),
+        None => entry_failure(connection, &line["error"]),
+    }
+}
+
+pub(super) async fn find(
+    connection: &Connection<'_>,
+    label: &str,
+    since: Timestamp,
+) -> Result<Option<String>, ProviderError> {
+    let is_ours = |batch: &Value| batch["metadata"]["vaultrun"] == label;
+    // The newest come first.
+    let is_older = |batch: &Value| {
+        batch["created_at"]
+            .as_i64()
+            .is_some_and(|at| at < since.as_second())
+    };
+    let batches = connection
+        .list("batches", "data", |batch| is_ours(batch) || is_older(batch))
+        .await?;
+    batches
+        .iter()
+        .find(|batch| is_ours(batch))
+        .map(|batch| id_in(connection, batch, "id"))
+        .transpose()
+}

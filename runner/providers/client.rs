@@ -1,0 +1,148 @@
+//! The handle through which every provider is reached.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::concession::Concession;
+use super::key::Key;
+use super::transport::{Call, Clients, Connection};
+use super::{
+    Endpoint, ErrorKind, KeySource, ModelRef, ProviderError, ProvidersSettings, Recording, Reply,
+    Request, wire,
+};
+
+/// How long a `key-command`'s answer is reused. Files and variables are read for each request.
+const COMMAND_KEY_LIFE: Duration = Duration::from_secs(5 * 60);
+
+#[derive(Clone)]
+pub struct Providers(Arc<Shared>);
+
+struct Shared {
+    settings: ProvidersSettings,
+    clients: Clients,
+    /// Held while a command runs, so that parallel runs start it once.
+    command_keys: tokio::sync::Mutex<HashMap<String, (Instant, Option<Key>)>>,
+    concessions: Mutex<HashMap<ModelRef, Vec<Concession>>>,
+    recording: Mutex<Option<Arc<Recording>>>,
+}
+
+impl Providers {
+    /// Reads no key and builds no client until one is needed.
+    pub fn new(settings: ProvidersSettings) -> Self {
+        Self(Arc::new(Shared {
+            settings,
+            clients: Clients::default(),
+            command_keys: Default::default(),
+            concessions: Default::default(),
+            recording: Default::default(),
+        }))
+    }
+
+    pub fn settings(&self) -> &ProvidersSettings {
+        &self.0.settings
+    }
+
+    pub fn endpoint(&self, provider: &str) -> Result<Endpoint, ProviderError> {
+        let endpoint = self.0.settings.endpoint(provider);
+        endpoint.map_err(|error| ProviderError::new(provider, ErrorKind::Config, error.to_string()))
+    }
+
+    /// From now on, every exchange is saved to the recording or answered from it.
+    pub fn use_recording(&self, recording: Recording) {
+        *locked(&self.0.recording) = Some(Arc::new(recording));
+    }
+
+    /// Whether answers come from a recording, and so cost nothing.
+    pub fn is_replaying(&self) -> bool {
+        locked(&self.0.recording)
+            .as_ref()
+            .is_some_and(|recording| recording.is_replay())
+    }
+
+    /// One model turn. At most one billable request is made.
+    pub async fn chat(&self, model: &ModelRef, request: &Request) -> Result<Reply, ProviderError> {
+        let mut connection = self.connect(&model.provider).await?;
+        let mut request = self.conceded(model, &mut connection.endpoint, request);
+        loop {
+            let endpoint = &connection.endpoint;
+            let call = Call::post(
+                wire::path(endpoint, model)?,
+                wire::request(endpoint, model, &request)?,
+            );
+            let error = match connection.text(call).await {
+                Ok(body) => return wire::reply(endpoint, &body),
+                Err(error) => error,
+            };
+            let Some(concession) = Concession::for_error(&error, endpoint, &request) else {
+                if error.kind == ErrorKind::BadKey {
+                    self.0.command_keys.lock().await.remove(&endpoint.name);
+                }
+                return Err(error);
+            };
+            tracing::info!(%model, ?concession, refusal = error.message, "sending the request again, adjusted");
+            concession.apply(&mut connection.endpoint, request.to_mut());
+            let mut all = locked(&self.0.concessions);
+            let known = all.entry(model.clone()).or_default();
+            if concession.is_lasting() && !known.contains(&concession) {
+                known.push(concession);
+            }
+        }
+    }
+
+    /// The request without what this model has refused before.
+    pub(super) fn conceded<'r>(
+        &self,
+        model: &ModelRef,
+        endpoint: &mut Endpoint,
+        request: &'r Request,
+    ) -> Cow<'r, Request> {
+        let mut request = Cow::Borrowed(request);
+        let all = locked(&self.0.concessions);
+        let known = all.get(model).map_or(&[][..], Vec::as_slice);
+        // Twice, because a lowered reasoning level may be one that was refused earlier.
+        for concession in known.iter().chain(known) {
+            concession.apply(endpoint, request.to_mut());
+        }
+        request
+    }
+
+    pub(super) async fn connect(&self, provider: &str) -> Result<Connection<'_>, ProviderError> {
+        let endpoint = self.endpoint(provider)?;
+        wire::format(&endpoint)?;
+        let key = if self.is_replaying() {
+            Ok(None)
+        } else {
+            self.key(&endpoint).await
+        };
+        let key =
+            key.map_err(|problem| ProviderError::new(provider, ErrorKind::BadKey, problem))?;
+        let recording = locked(&self.0.recording).clone();
+        Ok(Connection {
+            endpoint,
+            key,
+            clients: &self.0.clients,
+            recording,
+        })
+    }
+
+    async fn key(&self, endpoint: &Endpoint) -> Result<Option<Key>, String> {
+        if !matches!(endpoint.key, KeySource::Command(_)) {
+            return Key::fetch(&endpoint.key, &[]).await;
+        }
+        let mut keys = self.0.command_keys.lock().await;
+        match keys.get(&endpoint.name) {
+            Some((fetched, key)) if fetched.elapsed() < COMMAND_KEY_LIFE => Ok(key.clone()),
+            _ => {
+                let key = Key::fetch(&endpoint.key, &self.0.settings.key_variables()).await?;
+                keys.insert(endpoint.name.clone(), (Instant::now(), key.clone()));
+                Ok(key)
+            }
+        }
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
