@@ -205,7 +205,8 @@ fn wait_of(seconds: f64) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT.as_secs_f64())).ok()
 }
 
-pub(super) fn one_line(text: &str, max_chars: usize) -> String {
+/// The start of a text, on one line, for a message or a trace.
+pub fn one_line(text: &str, max_chars: usize) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty());

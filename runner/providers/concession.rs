@@ -3,7 +3,7 @@
 //! Which model takes which parameter changes by the month, and a refused request is free. So we
 //! ask, and leave out what the refusal names.
 
-use super::{Api, Effort, Endpoint, ErrorKind, MaxTokensField, ProviderError, Request};
+use super::{Api, Effort, Endpoint, ErrorKind, MaxTokensField, Message, ProviderError, Request};
 
 /// Below this, a refusal is about something other than the size of the limit.
 const SMALLEST_OUTPUT: u32 = 1024;
@@ -24,6 +24,8 @@ pub(super) enum Concession {
     NoFlex,
     NoCacheMarks,
     NoStream,
+    /// Pictures that the model fetched itself. One that the job is about is never dropped.
+    NoToolImages,
     NewerLimitName,
     /// `lasting` is false when only this conversation's length left no room.
     Output {
@@ -60,6 +62,8 @@ impl Concession {
             Some(Self::NoCacheMarks)
         } else if super::wire::streams(endpoint, request) && names(&["stream"]) {
             Some(Self::NoStream)
+        } else if names(&["image", "vision", "multimodal"]) && has_tool_images(request) {
+            Some(Self::NoToolImages)
         } else {
             let refused = request.reasoning?;
             let quoted = format!("'{refused}'");
@@ -69,7 +73,11 @@ impl Concession {
     }
 
     pub(super) fn is_lasting(self) -> bool {
-        !matches!(self, Self::Output { lasting: false, .. })
+        // The fault may lie with one picture, not with the model.
+        !matches!(
+            self,
+            Self::Output { lasting: false, .. } | Self::NoToolImages
+        )
     }
 
     pub(super) fn apply(self, endpoint: &mut Endpoint, request: &mut Request) {
@@ -78,11 +86,35 @@ impl Concession {
                 request.reasoning = (refused > Effort::High).then_some(Effort::High);
             }
             Self::Reasoning { .. } => {}
+            Self::NoToolImages => drop_tool_images(request),
             Self::NoFlex => endpoint.flex = false,
             Self::NoCacheMarks => endpoint.cache = false,
             Self::NoStream => endpoint.stream = Some(false),
             Self::NewerLimitName => endpoint.max_tokens_field = MaxTokensField::MaxCompletionTokens,
             Self::Output { at_most, .. } => request.max_output = request.max_output.min(at_most),
+        }
+    }
+}
+
+fn has_tool_images(request: &Request) -> bool {
+    request.messages.iter().any(|message| {
+        matches!(message, Message::ToolResults(results) if results.iter().any(|result| !result.images.is_empty()))
+    })
+}
+
+fn drop_tool_images(request: &mut Request) {
+    for message in &mut request.messages {
+        let Message::ToolResults(results) = message else {
+            continue;
+        };
+        for result in results
+            .iter_mut()
+            .filter(|result| !result.images.is_empty())
+        {
+            result.images.clear();
+            result
+                .text
+                .push_str("\nThe picture could not be shown to you. Say so if it matters.");
         }
     }
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use super::Period;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
@@ -35,16 +38,17 @@ impl Effort {
 
     /// The built-in values. Output limits leave room for thinking, which counts against them.
     pub fn profile(self) -> EffortProfile {
-        let (turns, max_output, context, hits, page) = match self {
-            Self::Low => (5, 4_096, 16_384, 3, 6_000),
-            Self::Medium => (12, 8_192, 32_768, 5, 12_000),
-            Self::High => (25, 16_384, 65_536, 7, 20_000),
-            Self::Xhigh => (60, 32_000, 128_000, 9, 30_000),
-            Self::Max => (200, 64_000, 200_000, 12, 50_000),
+        let (turns, minutes, max_output, context, hits, page) = match self {
+            Self::Low => (5, 15, 4_096, 16_384, 3, 6_000),
+            Self::Medium => (12, 30, 8_192, 32_768, 5, 12_000),
+            Self::High => (25, 60, 16_384, 65_536, 7, 20_000),
+            Self::Xhigh => (60, 120, 32_000, 128_000, 9, 30_000),
+            Self::Max => (200, 240, 64_000, 200_000, 12, 50_000),
         };
         let reasoning = (self != Self::Medium).then_some(self);
         EffortProfile {
             turns,
+            timeout: Duration::from_secs(minutes * 60),
             max_output,
             context,
             hits,
@@ -88,6 +92,8 @@ impl fmt::Display for Effort {
 pub struct EffortProfile {
     /// Model requests, the final answer included.
     pub turns: u32,
+    /// Working time for the whole run.
+    pub timeout: Duration,
     /// Tokens per reply.
     pub max_output: u32,
     /// Tokens of conversation; it is compacted before it reaches this.
@@ -110,6 +116,7 @@ pub struct EffortSettings(BTreeMap<Effort, Overrides>);
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Overrides {
     turns: Option<NonZeroU32>,
+    timeout: Option<Period>,
     max_output: Option<NonZeroU32>,
     context: Option<NonZeroU32>,
     hits: Option<NonZeroU32>,
@@ -144,6 +151,7 @@ impl EffortSettings {
         };
         EffortProfile {
             turns: set.turns.map_or(base.turns, NonZeroU32::get),
+            timeout: set.timeout.map_or(base.timeout, |timeout| timeout.0),
             max_output: set.max_output.map_or(base.max_output, NonZeroU32::get),
             context: set.context.map_or(base.context, NonZeroU32::get),
             hits: set.hits.map_or(base.hits, |hits| hits.get() as usize),

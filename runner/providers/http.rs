@@ -23,8 +23,13 @@ pub(super) fn plain_client_builder() -> ClientBuilder {
 }
 
 fn common() -> ClientBuilder {
-    // This fails only when a provider is already installed.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but it cross-builds easily"
+    )]
+    let crypto = rustls::crypto::ring::default_provider();
+    // This fails only when one is already installed.
+    let _ = crypto.install_default();
     ClientBuilder::new()
         .user_agent(concat!("vaultrun/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::none())

@@ -22,6 +22,7 @@ mod transport;
 pub mod wire;
 
 pub use batch::{BatchSearch, BatchStatus};
+pub use classify::one_line;
 pub use client::Providers;
 pub use effort::{Effort, EffortProfile, EffortSettings};
 pub use error::{ErrorKind, ProviderError};
@@ -33,6 +34,6 @@ pub use model::{ModelInfo, ModelRef, ModelRefError};
 pub use recording::{Recording, RecordingError};
 pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
 pub use settings::{
-    Api, Endpoint, KeyCommand, KeySource, MaxTokensField, ProviderSettings, ProvidersSettings,
-    SettingsError, Vendor,
+    Api, Endpoint, KeyCommand, KeySource, MaxTokensField, Period, ProviderSettings,
+    ProvidersSettings, SettingsError, Vendor,
 };

@@ -79,13 +79,28 @@ pub struct ProviderSettings {
     pub command: Option<PathBuf>,
     pub headers: BTreeMap<String, String>,
     /// The longest wait for a response, or for more of one.
-    pub timeout: Option<SignedDuration>,
+    pub timeout: Option<Period>,
     /// The models' window in tokens, where it is smaller than an effort level's `context`.
     pub context: Option<u32>,
     pub flex: bool,
     pub cache: Option<bool>,
     pub stream: Option<bool>,
     pub max_tokens_field: Option<MaxTokensField>,
+}
+
+/// A length of time above zero, such as `90s` or `10m`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "SignedDuration")]
+pub struct Period(pub Duration);
+
+impl TryFrom<SignedDuration> for Period {
+    type Error = &'static str;
+
+    fn try_from(time: SignedDuration) -> Result<Self, Self::Error> {
+        time.is_positive()
+            .then(|| Self(time.unsigned_abs()))
+            .ok_or("a timeout must be longer than zero")
+    }
 }
 
 /// A shell command line, or a program and its arguments.
@@ -221,8 +236,7 @@ impl ProviderSettings {
             .or(same_host)
             .map_or(Vendor::Other, |provider| provider.vendor);
         let timeout = match self.timeout {
-            Some(timeout) if timeout.is_positive() => timeout.unsigned_abs(),
-            Some(_) => return Err("`timeout` must be longer than zero".into()),
+            Some(timeout) => timeout.0,
             None if matches!(api, Api::Ollama | Api::Gemini) => UNSTREAMED_TIMEOUT,
             None if self.flex => FLEX_TIMEOUT,
             None => DEFAULT_TIMEOUT,
