@@ -2,11 +2,13 @@
 //!
 //! A note is never written back from parsed values, so an edit changes only its own bytes.
 
+mod active;
 mod blocks;
 mod edit;
 mod error;
 mod fields;
 mod frontmatter;
+mod inert;
 mod inline;
 mod lines;
 mod link;
@@ -18,9 +20,11 @@ mod section;
 pub mod yaml;
 mod yaml_layout;
 
+pub use active::{ActiveContent, added_active_content};
 pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
 pub use error::EditError;
 pub use frontmatter::{Frontmatter, Properties, aliases_of, frontmatter, property, tags_of};
+pub use inert::{fenced, inert, inert_line, inert_report};
 pub use inline::is_tag;
 pub use lines::{LineIndex, line_ending, with_line_ending};
 pub use link::{Link, LinkPlace, LinkSyntax, split_subpath};

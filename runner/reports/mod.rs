@@ -1,1 +1,132 @@
-//! reports
+//! The notes that the runner writes and reads back.
+//!
+//! Callers fill plain view structs. Templates lay out the body, with every value made inert; the
+//! properties are written here, so that no override can break what the runner reads back.
+
+mod approval;
+mod decision;
+mod filters;
+mod properties;
+mod run_note;
+mod samples;
+mod status;
+mod templates;
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use minijinja::context;
+
+use crate::vault::{PathError, Vault, VaultError, VaultPath};
+
+pub use approval::{ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
+pub use decision::{BacklogChoice, Ticks, read_decision};
+pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
+pub use status::{
+    Allowance, JobRow, LastRun, PendingApproval, Problem, Status, StatusTicks, read_status,
+};
+use templates::Templates;
+
+const FOLDERS: [&str; 6] = [
+    "Approvals",
+    "Jobs",
+    "Reports",
+    "Runs",
+    "Skills",
+    "Templates",
+];
+const DASHBOARD: &str = "Dashboard.base";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error(transparent)]
+    Vault(#[from] VaultError),
+    #[error(transparent)]
+    Path(#[from] PathError),
+    #[error("a built-in template failed, which is a bug in vaultrun: {0}")]
+    Template(#[from] minijinja::Error),
+}
+
+/// A note as it was put in the vault.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub path: VaultPath,
+    pub text: String,
+}
+
+/// Writes the runner's own notes below its folder.
+#[derive(Clone)]
+pub struct Reports {
+    vault: Vault,
+    folder: VaultPath,
+    timezone: TimeZone,
+    templates: Arc<Templates>,
+}
+
+impl Reports {
+    pub fn new(vault: Vault, folder: VaultPath, timezone: TimeZone) -> Self {
+        let templates = Arc::new(Templates::new(
+            vault.clone(),
+            folder.clone(),
+            timezone.clone(),
+        ));
+        Self {
+            vault,
+            folder,
+            timezone,
+            templates,
+        }
+    }
+
+    pub fn folder(&self) -> &VaultPath {
+        &self.folder
+    }
+
+    /// Creates the folders and the dashboard where they are missing. An existing dashboard is
+    /// left alone unless it has an override, because Obsidian saves column widths into it.
+    pub fn ensure_layout(&self) -> Result<(), ReportError> {
+        for name in FOLDERS {
+            self.vault.create_folder(&self.folder.join(name)?)?;
+        }
+        let path = self.folder.join(DASHBOARD)?;
+        if self.vault.stat(&path)?.is_none() || self.templates.is_overridden(templates::DASHBOARD) {
+            self.write(
+                path,
+                self.templates
+                    .render(templates::DASHBOARD, context! {})?
+                    .text,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The same bytes for every run, so that providers can cache them.
+    pub fn system_prompt(&self) -> Result<String, ReportError> {
+        let rendered = self
+            .templates
+            .render(templates::SYSTEM_PROMPT, context! {})?;
+        Ok(rendered.text.trim().to_owned())
+    }
+
+    /// The overrides in `Templates/` that cannot be used.
+    pub fn template_problems(&self) -> Vec<Problem> {
+        self.templates.problems(samples::for_template)
+    }
+
+    fn write(&self, path: VaultPath, text: String) -> Result<Written, ReportError> {
+        self.vault.write_own(&path, text.as_bytes())?;
+        Ok(Written { path, text })
+    }
+}
+
+/// `name` cut down to what every device accepts in a file name and Obsidian in a link.
+fn file_name_part(name: &str) -> String {
+    let kept = name.split(|c: char| c.is_control() || r#"\/:*?"<>|#^[]%`"#.contains(c));
+    let joined = kept
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ");
+    joined[..joined.floor_char_boundary(120)]
+        .trim_matches(['.', ' '])
+        .to_owned()
+}

@@ -1,0 +1,142 @@
+//! Approval notes: one question for the owner, written once and never revised.
+
+use jiff::Timestamp;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use serde::{Deserialize, Serialize};
+
+use super::decision::{self, BacklogChoice, Control};
+use super::properties::Frontmatter;
+use super::{ReportError, Reports, Written, file_name_part, templates};
+use crate::gateway::Money;
+use crate::vault::VaultPath;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ApprovalNote {
+    /// What `approve` and `reject` take. It makes the file name unique.
+    pub id: String,
+    pub job: String,
+    pub created: Timestamp,
+    /// Why: the answer that came with the proposal. May be empty.
+    pub intro: String,
+    /// Why this note replaces an earlier one.
+    pub notice: Option<String>,
+    #[serde(skip)]
+    pub proposal: Proposal,
+}
+
+#[derive(Clone, Debug)]
+pub enum Proposal {
+    Changes(Vec<ChangeCard>),
+    Call(CallCard),
+    Backlog(BacklogCard),
+}
+
+/// One change as the owner sees it: "`action` `path` to `destination`".
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangeCard {
+    /// A capitalised verb: `Edit`, `Move`, `Create folder`.
+    pub action: String,
+    pub path: VaultPath,
+    pub destination: Option<VaultPath>,
+    /// Lines that start with `+`, `-`, a space or `@@`, without file headers. May be empty.
+    pub diff: String,
+    /// Side effects, such as "Repairs links in 3 notes."
+    pub detail: Option<String>,
+    /// Why it needs approval.
+    pub reason: Option<String>,
+    /// The `allow` rule that would spare the question, if one could.
+    pub rule: Option<String>,
+}
+
+/// A web or MCP call that a run waits to make.
+#[derive(Clone, Debug, Serialize)]
+pub struct CallCard {
+    pub tool: String,
+    /// Everything that would be sent.
+    pub arguments: String,
+    pub rule: Option<String>,
+}
+
+/// A job that matches more notes than it may start on unasked.
+#[derive(Clone, Debug, Serialize)]
+pub struct BacklogCard {
+    pub notes: usize,
+    /// For all of them. `None` if the job uses no model.
+    pub estimate: Option<Money>,
+    pub examples: Vec<VaultPath>,
+}
+
+impl ApprovalNote {
+    pub(super) fn context(&self) -> Value {
+        let (changes, call, backlog) = match &self.proposal {
+            Proposal::Changes(changes) => (changes.as_slice(), None, None),
+            Proposal::Call(call) => (&[][..], Some(call), None),
+            Proposal::Backlog(backlog) => (&[][..], None, Some(backlog)),
+        };
+        context! {
+            changes => Serde(changes),
+            call => Serde(call),
+            backlog => Serde(backlog),
+            ..Value::from(Serde(self))
+        }
+    }
+
+    /// The boxes without which the question could not be answered.
+    pub(super) fn controls(&self) -> Vec<Control> {
+        match &self.proposal {
+            Proposal::Backlog(_) => BacklogChoice::ALL.map(Control::Choice).to_vec(),
+            Proposal::Changes(_) | Proposal::Call(_) => vec![Control::Approve, Control::Reject],
+        }
+    }
+
+    fn summary(&self) -> String {
+        match &self.proposal {
+            Proposal::Changes(changes) => match changes.as_slice() {
+                [] => "Nothing".to_owned(),
+                [only] => format!("{} {}", only.action, only.path.stem()),
+                [first, more @ ..] => {
+                    format!(
+                        "{} {} and {} more",
+                        first.action,
+                        first.path.stem(),
+                        more.len()
+                    )
+                }
+            },
+            Proposal::Call(call) => format!("Call {}", call.tool),
+            Proposal::Backlog(backlog) => format!("Start on {} notes", backlog.notes),
+        }
+    }
+}
+
+impl Reports {
+    /// The note without writing it, for a caller that must record it first.
+    pub fn render_approval(&self, note: &ApprovalNote) -> Result<Written, ReportError> {
+        let check = |text: &str| decision::check_controls(text, &note.controls());
+        let body = self
+            .templates
+            .render_checked(templates::APPROVAL, note.context(), &check)?;
+        let mut properties = Frontmatter::default()
+            .text("run_job", &note.job)
+            .plain("run_status", "pending");
+        if !matches!(note.proposal, Proposal::Backlog(_)) {
+            properties = properties.plain("run_approve", false);
+        }
+        let name = file_name_part(&note.job);
+        Ok(Written {
+            path: self
+                .folder
+                .join(&format!("Approvals/{name} {}.md", file_name_part(&note.id)))?,
+            text: properties
+                .text("run_summary", &note.summary())
+                .above(&body.into_body()),
+        })
+    }
+
+    /// Keep the returned text: [`read_decision`](super::read_decision) compares against it.
+    pub fn write_approval(&self, note: &ApprovalNote) -> Result<Written, ReportError> {
+        let Written { path, text } = self.render_approval(note)?;
+        self.write(path, text)
+    }
+}

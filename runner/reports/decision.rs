@@ -1,0 +1,283 @@
+//! Reads the owner's answer from an approval note.
+//!
+//! On its way back a note passes through Obsidian, plugins and sync, which change line ends,
+//! spacing, list markers and the frontmatter's form, and stamp ticked boxes. None of that matters.
+//! Any other change means that the owner may not have seen the stored plan, so it approves nothing.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::properties::ReadBack;
+
+/// What the Tasks plugin, Dataview and block links append to a ticked line.
+const STAMPS: [&str; 6] = ["✅", "❌", "➕", "[completion::", "[cancelled::", " ^"];
+/// Task statuses that show as ticked but mean cancelled, in progress, in doubt or put off.
+const UNSURE_MARKS: [&str; 4] = ["-", "/", "?", ">"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ticks {
+    Undecided,
+    /// `skipped` counts from zero, in order.
+    Approve {
+        skipped: Vec<usize>,
+    },
+    Reject,
+    Revise(String),
+    Choice(BacklogChoice),
+    /// Nothing may be applied, for this reason, which is worded for the owner.
+    Invalid(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BacklogChoice {
+    TryThree,
+    All,
+    OnlyNew,
+}
+
+impl BacklogChoice {
+    pub(super) const ALL: [Self; 3] = [Self::TryThree, Self::All, Self::OnlyNew];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Control {
+    Approve,
+    Reject,
+    Revise,
+    Choice(BacklogChoice),
+    Skip(usize),
+}
+
+impl Control {
+    fn label(self) -> String {
+        match self {
+            Self::Approve => "Approve".into(),
+            Self::Reject => "Reject".into(),
+            Self::Revise => "Revise".into(),
+            Self::Choice(BacklogChoice::TryThree) => "Try three".into(),
+            Self::Choice(BacklogChoice::All) => "All".into(),
+            Self::Choice(BacklogChoice::OnlyNew) => "Only new ones".into(),
+            Self::Skip(index) => format!("Skip change {}", index + 1),
+        }
+    }
+
+    /// The control that `label` names, and the comment if it is Revise.
+    fn parse(label: &str) -> Option<(Self, &str)> {
+        if let Some(comment) = label.strip_prefix("Revise") {
+            let separate = !comment.starts_with(char::is_alphanumeric);
+            return separate.then(|| (Self::Revise, comment.trim_start_matches([':', ' '])));
+        }
+        if let Some(number) = label.strip_prefix("Skip change ") {
+            return Some((
+                Self::Skip(number.parse::<usize>().ok()?.checked_sub(1)?),
+                "",
+            ));
+        }
+        let mut fixed = [Self::Approve, Self::Reject]
+            .into_iter()
+            .chain(BacklogChoice::ALL.map(Self::Choice));
+        fixed
+            .find(|control| control.label() == label)
+            .map(|control| (control, ""))
+    }
+}
+
+/// A note's body, split into what the owner may change and what they may not.
+#[derive(Default)]
+struct Form<'a> {
+    /// The marks in each control's boxes, empty if unticked. A sync merge can double a line.
+    boxes: BTreeMap<Control, Vec<&'a str>>,
+    /// The other lines that are not blank, with their spacing evened out.
+    preview: Vec<String>,
+    comment: &'a str,
+    /// Where in `preview` the Revise line stood.
+    comment_at: usize,
+}
+
+impl<'a> Form<'a> {
+    fn of(body: &'a str) -> Self {
+        let mut form = Self::default();
+        let mut fence = None;
+        for line in body.trim_start_matches('\u{FEFF}').split(['\n', '\r']) {
+            let marks = line.len() - line.trim_start_matches('`').len();
+            match fence {
+                None if marks >= 3 => fence = Some(marks),
+                Some(open) if marks >= open => fence = None,
+                _ => {}
+            }
+            match checkbox(line).filter(|_| fence.is_none()) {
+                Some((mark, control, comment)) => {
+                    form.boxes.entry(control).or_default().push(mark);
+                    if control == Control::Revise {
+                        (form.comment, form.comment_at) = (comment, form.preview.len());
+                    }
+                }
+                None if line
+                    .trim_matches(|c: char| c == '>' || c.is_whitespace())
+                    .is_empty() => {}
+                None => form
+                    .preview
+                    .push(line.split_whitespace().collect::<Vec<_>>().join(" ")),
+            }
+        }
+        form
+    }
+
+    fn marks(&self, control: Control) -> &[&'a str] {
+        self.boxes.get(&control).map_or(&[], Vec::as_slice)
+    }
+
+    fn is_ticked(&self, control: Control) -> bool {
+        self.marks(control).iter().any(|mark| !mark.is_empty())
+    }
+
+    /// What the owner wrote after Revise, on its line and on lines added below it.
+    fn comment_since(&self, written: &Self) -> String {
+        let first = match written.comment {
+            "" => self.comment.to_owned(),
+            placeholder => self.comment.replacen(placeholder, "", 1),
+        };
+        let next_written = written.preview.get(written.comment_at);
+        let added = self
+            .preview
+            .iter()
+            .skip(self.comment_at)
+            .take_while(|line| Some(*line) != next_written);
+        let added = added.take(self.preview.len().saturating_sub(written.preview.len()));
+        let lines: Vec<&str> = std::iter::once(first.trim())
+            .chain(added.map(|line| unstamped(line)))
+            .collect();
+        lines.join("\n").trim().to_owned()
+    }
+}
+
+fn checkbox(line: &str) -> Option<(&str, Control, &str)> {
+    let item = line
+        .trim_start_matches([' ', '\t', '>'])
+        .strip_prefix(['-', '*', '+'])?;
+    let (mark, label) = item.trim_start().strip_prefix('[')?.split_once(']')?;
+    let (control, comment) = Control::parse(unstamped(label))?;
+    (mark.trim().chars().count() <= 2).then_some((mark.trim(), control, comment))
+}
+
+fn unstamped(label: &str) -> &str {
+    // The same signs may occur in a comment, so a stamp has to look like one.
+    let stamp_at = |stamp: &&str| {
+        let (at, _) = label.rmatch_indices(stamp).next()?;
+        let value = label[at + stamp.len()..].trim_start_matches([' ', '\u{FE0F}']);
+        let is_stamp = match *stamp {
+            " ^" => value
+                .trim_end()
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-'),
+            _ => value
+                .get(..10)
+                .is_some_and(|date| date.parse::<jiff::civil::Date>().is_ok()),
+        };
+        is_stamp.then_some(at)
+    };
+    label[..STAMPS
+        .iter()
+        .filter_map(stamp_at)
+        .min()
+        .unwrap_or(label.len())]
+        .trim()
+}
+
+/// Compares the note as it is now with the note as it was `written`.
+pub fn read_decision(written: &str, current: &str) -> Ticks {
+    let note = ReadBack::of(current);
+    let (asked, answer) = (Form::of(ReadBack::of(written).body), Form::of(note.body));
+
+    let offered = asked.boxes.keys().copied();
+    let (skips, mut chosen): (Vec<_>, Vec<_>) = offered
+        .filter(|&control| answer.is_ticked(control))
+        .partition(|control| matches!(control, Control::Skip(_)));
+    if note.is_ticked("run_approve") && !chosen.contains(&Control::Approve) {
+        chosen.insert(0, Control::Approve);
+    }
+    let comment = answer.comment_since(&asked);
+    let invalid = |why: &str| Ticks::Invalid(why.to_owned());
+
+    let control = match chosen[..] {
+        [] => return Ticks::Undecided,
+        [Control::Reject] => return Ticks::Reject,
+        [Control::Revise] if comment.is_empty() => {
+            return invalid(
+                "Revise was ticked without a comment. Write the comment first, then tick.",
+            );
+        }
+        [Control::Revise] => return Ticks::Revise(comment),
+        [control] => control,
+        [first, second, ..] => {
+            let (first, second) = (first.label(), second.label());
+            return invalid(&format!(
+                "{first} and {second} were both ticked. Tick only one."
+            ));
+        }
+    };
+
+    let is_skip = |control: &&Control| matches!(control, Control::Skip(_));
+    if !asked.boxes.contains_key(&control) {
+        invalid("This question has several answers. Open the note and tick one of them.")
+    } else if let Some(mark) = answer
+        .marks(control)
+        .iter()
+        .find(|mark| UNSURE_MARKS.contains(mark))
+    {
+        invalid(&format!(
+            "{} was marked with \"{mark}\", which is not a clear yes. Tick it with x.",
+            control.label()
+        ))
+    } else if !comment.is_empty() {
+        invalid(
+            "Approve was ticked, but there was text after Revise. Tick Revise to send a comment.",
+        )
+    } else if answer.preview != asked.preview
+        || !answer
+            .boxes
+            .keys()
+            .filter(is_skip)
+            .eq(asked.boxes.keys().filter(is_skip))
+    {
+        invalid(
+            "The preview was edited, and edits there are not applied. To change a proposal, use Revise.",
+        )
+    } else if answer
+        .boxes
+        .values()
+        .any(|marks| marks.iter().any(|m| m.is_empty() != marks[0].is_empty()))
+    {
+        invalid("A box appeared twice, ticked and unticked, probably from a sync merge.")
+    } else if let Control::Choice(choice) = control {
+        Ticks::Choice(choice)
+    } else {
+        let index = |control| {
+            if let Control::Skip(index) = control {
+                Some(index)
+            } else {
+                None
+            }
+        };
+        Ticks::Approve {
+            skipped: skips.into_iter().filter_map(index).collect(),
+        }
+    }
+}
+
+/// Whether a rendered body offers the `required` boxes, and has ticked none by itself.
+pub(super) fn check_controls(body: &str, required: &[Control]) -> Result<(), String> {
+    let form = Form::of(body);
+    if let Some(control) = form.boxes.keys().find(|&&control| form.is_ticked(control)) {
+        return Err(format!("its {} box is already ticked", control.label()));
+    }
+    match required
+        .iter()
+        .find(|control| !form.boxes.contains_key(control))
+    {
+        Some(control) => Err(format!("it has no box labelled {}", control.label())),
+        None => Ok(()),
+    }
+}

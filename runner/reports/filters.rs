@@ -1,0 +1,121 @@
+//! The template environment: every value prints as one inert line unless a filter shapes it.
+
+use std::fmt::Write as _;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
+
+use crate::gateway::Money;
+use crate::markdown::{fenced, inert_line, inert_report};
+
+pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
+    let mut environment = Environment::new();
+    let mut syntax = SyntaxConfig::builder();
+    syntax
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true);
+    environment.set_syntax(syntax.build().expect("the default delimiters are valid"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    // Under any escape mode, what a macro has already printed is not formatted a second time.
+    environment.set_auto_escape_callback(|_| AutoEscape::Custom("markdown".into()));
+    environment.set_formatter(|out, _, value| {
+        Ok(match value.kind() {
+            ValueKind::Undefined | ValueKind::None => Ok(()),
+            ValueKind::Bool => write!(out, "{}", value.is_true()),
+            _ if value.is_safe() => write!(out, "{value}"),
+            _ => out.write_str(&inert_line(&value.to_string())),
+        }?)
+    });
+
+    environment.add_filter("block", |text: &str| safe(inert_report(text.trim())));
+    environment.add_filter("quote", |text: &str| {
+        safe(quote(&inert_report(text.trim())))
+    });
+    environment.add_filter("fenced", |text: &str, language: &str, first_line: &str| {
+        safe(fenced(language, first_line, text))
+    });
+    environment.add_filter(
+        "quoted_fenced",
+        |text: &str, language: &str, first_line: &str| {
+            safe(quote(&fenced(language, first_line, text)))
+        },
+    );
+    environment.add_filter("code", |text: &str| safe(code(text)));
+    environment.add_filter("link", |path: &str, label: Option<&str>| {
+        safe(link(path, label, "|"))
+    });
+    environment.add_filter("cell_link", |path: &str, label: Option<&str>| {
+        safe(link(path, label, "\\|"))
+    });
+    environment.add_filter("counted", |number: u64, noun: &str| {
+        format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    });
+    environment.add_filter("sentence", sentence);
+    environment.add_filter("money", |amount: Serde<Money>| amount.0.to_string());
+    environment.add_filter("time", move |instant: &str| {
+        let instant: Timestamp = instant
+            .parse()
+            .map_err(|_| Error::new(ErrorKind::InvalidOperation, "`time` needs a timestamp"))?;
+        Ok::<_, Error>(
+            timezone
+                .to_datetime(instant)
+                .strftime("%Y-%m-%d %H:%M")
+                .to_string(),
+        )
+    });
+    environment
+}
+
+fn safe(text: String) -> Value {
+    Value::from_safe_string(text)
+}
+
+/// A quote also confines whatever the text leaves open.
+fn quote(text: &str) -> String {
+    let mut quoted = String::new();
+    for line in text.lines() {
+        let _ = writeln!(quoted, ">{}{line}", if line.is_empty() { "" } else { " " });
+    }
+    quoted.trim_end().to_owned()
+}
+
+fn code(text: &str) -> String {
+    format!(
+        "`{}`",
+        inert_line(&text.replace('`', "'")).replace("\\|", "|")
+    )
+}
+
+/// A wikilink by full path, so that it cannot be ambiguous, which shows only the name.
+fn link(path: &str, label: Option<&str>, separator: &str) -> String {
+    let target = path.strip_suffix(".md").unwrap_or(path);
+    if target.contains(['#', '^', '[', ']', '|']) || inert_line(target) != target {
+        return code(path);
+    }
+    let name = target.rsplit('/').next().unwrap_or(target);
+    match label.unwrap_or(name) {
+        label if label == target => format!("[[{target}]]"),
+        label => format!(
+            "[[{target}{separator}{}]]",
+            inert_line(&label.replace(['[', ']', '|'], " "))
+        ),
+    }
+}
+
+/// Errors are worded as clauses, to follow a colon.
+fn sentence(clause: &str) -> String {
+    let clause = clause.trim();
+    let first_word = clause.split(' ').next().unwrap_or(clause);
+    let mut text = clause.to_owned();
+    if !first_word.is_empty() && first_word.chars().all(|c| c.is_ascii_lowercase()) {
+        text[..1].make_ascii_uppercase();
+    }
+    if text.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '`') {
+        text.push('.');
+    }
+    text
+}

@@ -1,0 +1,118 @@
+//! `Status.md`: whether everything is fine and, if not, what to do.
+//!
+//! It holds nothing that changes with time alone, not even the next slot, so an idle runner
+//! renders the same bytes and writes nothing.
+
+use jiff::Timestamp;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use serde::Serialize;
+
+use super::properties::{Frontmatter, ReadBack};
+use super::{ReportError, Reports, RunStatus, Written, templates};
+use crate::gateway::Money;
+use crate::vault::VaultPath;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Status {
+    /// The id of the store that this vault belongs to.
+    pub store: String,
+    /// That store is not ours: explains this and offers the `run_take_over` tick.
+    pub offer_take_over: bool,
+    pub paused: bool,
+    /// What does not work until the owner acts: broken jobs, failed runs, a bad key, a spent cap.
+    pub problems: Vec<Problem>,
+    /// Worth knowing, but work goes on.
+    pub warnings: Vec<Problem>,
+    pub approvals: Vec<PendingApproval>,
+    /// Other things that wait, one sentence each.
+    pub waiting: Vec<String>,
+    pub jobs: Vec<JobRow>,
+    pub day: Option<Allowance>,
+    pub month: Option<Allowance>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Problem {
+    pub path: Option<VaultPath>,
+    pub line: Option<usize>,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PendingApproval {
+    pub job: String,
+    pub path: VaultPath,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct JobRow {
+    pub name: String,
+    pub path: VaultPath,
+    pub enabled: bool,
+    /// When it runs, in words.
+    pub when: String,
+    pub last: Option<LastRun>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LastRun {
+    pub started: Timestamp,
+    pub status: RunStatus,
+    pub note: Option<VaultPath>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Allowance {
+    pub left: Money,
+    pub cap: Money,
+}
+
+/// What `Status.md` tells the runner.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StatusTicks {
+    pub store: Option<String>,
+    pub paused: bool,
+    pub take_over: bool,
+}
+
+pub fn read_status(text: &str) -> StatusTicks {
+    let note = ReadBack::of(text);
+    StatusTicks {
+        store: note.text("run_store"),
+        paused: note.is_ticked("run_paused"),
+        take_over: note.is_ticked("run_take_over"),
+    }
+}
+
+impl Status {
+    pub(super) fn context(&self, timezone: &str) -> Value {
+        context! { timezone, ..Value::from(Serde(self)) }
+    }
+}
+
+impl Reports {
+    pub fn status_path(&self) -> Result<VaultPath, ReportError> {
+        Ok(self.folder.join("Status.md")?)
+    }
+
+    /// Adds the broken overrides to the problems. Writes only if the text differs.
+    pub fn write_status(&self, status: &Status) -> Result<Written, ReportError> {
+        let mut status = status.clone();
+        status.problems.extend(self.template_problems());
+        let timezone = self.timezone.iana_name().unwrap_or("the system's");
+        let body = self
+            .templates
+            .render(templates::STATUS, status.context(timezone))?;
+
+        let mut properties = Frontmatter::default().plain("run_paused", status.paused);
+        if status.offer_take_over {
+            properties = properties.plain("run_take_over", false);
+        }
+        let text = properties
+            .text("run_store", &status.store)
+            .above(&body.into_body());
+        self.write(self.status_path()?, text)
+    }
+}
