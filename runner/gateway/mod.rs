@@ -1,13 +1,52 @@
 //! The one door to paid services: reserve the worst case, call, settle.
+//!
+//! A reservation is written to the ledger in the same transaction that checks it against the caps,
+//! so the caps hold across processes. It shrinks only when the provider says what was used: after
+//! a timeout, a cancelled future or a crash, all of it stays spent.
 
+mod attempts;
+mod batch;
+mod bound;
+mod calendar;
+mod caps;
+mod charge;
+mod chat;
+mod error;
+mod ledger;
 mod money;
+mod month;
+mod pauses;
+mod prices;
+mod quotas;
+mod reserve;
+mod services;
 mod settings;
+mod spender;
+mod standing;
+mod warm;
 
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+pub use batch::OpenBatch;
+pub use chat::{Answer, Estimate};
+pub use error::{Cap, GatewayError, Wait};
+pub use ledger::{Basis, Kind, LedgerEntry, Spent};
 pub use money::{Money, MoneyError};
+pub use month::{DayCost, Line, MonthCosts, Savings, Totals};
+pub use pauses::Pause;
+pub use prices::{CatalogueInfo, FEED_URL, FeedError, PriceSource, Rates, Tariff};
+pub use quotas::{Left, QuotaLeft};
+pub use reserve::Reservation;
 pub use settings::{
     Budget, ByModel, ModelPattern, PriceSettings, PricesSettings, QuotaSettings, QuotasSettings,
     Settings,
 };
+pub use standing::{BudgetLeft, CapUse, Notice, Standing, unpriced_notice};
+
+use crate::providers::{Endpoint, ModelRef, Providers};
+use crate::store::{Store, StoreError};
 
 /// Who a request is charged to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,4 +55,81 @@ pub struct Payer {
     pub job: String,
     /// The most that the run may spend. The config's `budget.run` applies if it is lower.
     pub cap: Money,
+}
+
+#[derive(Clone)]
+pub struct Gateway(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    providers: Providers,
+    prices: prices::Prices,
+    quotas: QuotasSettings,
+    budget: Budget,
+    calendar: calendar::Calendar,
+    clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
+    spender: spender::Spender,
+    warmth: warm::Warmth,
+    polls: batch::Polls,
+}
+
+impl Gateway {
+    /// Reads no price, key or certificate until a request needs it.
+    pub fn open(store: Store, settings: Settings) -> Result<Self, StoreError> {
+        Self::with_clock(store, settings, Timestamp::now)
+    }
+
+    pub fn with_clock(
+        store: Store,
+        settings: Settings,
+        clock: impl Fn() -> Timestamp + Send + Sync + 'static,
+    ) -> Result<Self, StoreError> {
+        store.migrate("gateway", ledger::MIGRATIONS)?;
+        spender::close_abandoned(&store)?;
+        Ok(Self(Arc::new(Shared {
+            providers: Providers::new(settings.providers),
+            prices: prices::Prices::new(settings.prices, store.dir()),
+            quotas: settings.quotas,
+            budget: settings.budget,
+            calendar: calendar::Calendar::new(settings.timezone),
+            clock: Box::new(clock),
+            spender: Default::default(),
+            warmth: Default::default(),
+            polls: Default::default(),
+            store,
+        })))
+    }
+
+    /// For the calls that are free, such as listing models.
+    pub fn providers(&self) -> &Providers {
+        &self.0.providers
+    }
+
+    pub fn budget(&self) -> Budget {
+        self.0.budget
+    }
+
+    /// In tokens, if the catalogue knows it.
+    pub fn context_window(&self, model: &ModelRef) -> Option<u64> {
+        self.0
+            .prices
+            .context_window(model, &self.endpoint(&model.provider)?)
+    }
+
+    pub fn catalogue(&self) -> CatalogueInfo {
+        self.0.prices.info()
+    }
+
+    /// Replaces the catalogue with a genai-prices feed, for every process that uses this state.
+    pub fn refresh_catalogue(&self, feed: &[u8], source: &str) -> Result<CatalogueInfo, FeedError> {
+        self.0.prices.install(feed, source, self.now())
+    }
+
+    fn endpoint(&self, provider: &str) -> Option<Endpoint> {
+        self.0.providers.endpoint(provider).ok()
+    }
+
+    fn now(&self) -> Timestamp {
+        (self.0.clock)()
+    }
 }

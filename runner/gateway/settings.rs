@@ -125,8 +125,9 @@ impl ModelPattern {
         Self(ModelRef::new(provider, models))
     }
 
-    pub fn provider(&self) -> &str {
-        &self.0.provider
+    /// The pattern's own text as a model, which it always matches.
+    pub(super) fn as_model(&self) -> &ModelRef {
+        &self.0
     }
 
     pub fn matches(&self, model: &ModelRef) -> bool {
@@ -135,7 +136,8 @@ impl ModelPattern {
             && match self.0.model.strip_prefix('*') {
                 // The usual patterns need no regular expression.
                 Some(ending) if !ending.contains(['*', '{']) => name.ends_with(ending),
-                _ if self.is_exact() => name == self.0.model,
+                _ if name == self.0.model => true,
+                _ if self.is_exact() => false,
                 _ => self.glob().is_ok_and(|glob| glob.is_match(name)),
             }
     }

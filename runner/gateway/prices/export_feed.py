@@ -1,0 +1,26 @@
+"""Prints the data of the installed genai-prices package in the format of its feed.
+
+docs/costs.md shows how to turn that into catalogue.tsv.
+"""
+
+import dataclasses
+import datetime
+import decimal
+import json
+
+from genai_prices.data import providers
+from genai_prices.types import ModelPrice
+
+
+def plain(value):
+    if isinstance(value, decimal.Decimal):
+        return float(value)
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    if isinstance(value, ModelPrice) or dataclasses.is_dataclass(value):
+        # The package spells `or` and `and` with a trailing underscore.
+        return {key.rstrip("_"): item for key, item in vars(value).items() if item is not None}
+    raise TypeError(type(value))
+
+
+print(json.dumps({"providers": providers}, default=plain))

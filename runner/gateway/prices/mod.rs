@@ -1,0 +1,201 @@
+//! What a model costs: the owner's price, else nothing if it is local or free, else the
+//! catalogue's, else a deliberately high guess.
+
+mod catalogue;
+mod feed;
+mod listing;
+mod matching;
+mod rates;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use catalogue::CatalogueInfo;
+pub use feed::{FEED_URL, FeedError};
+pub use rates::Rates;
+
+use self::catalogue::Catalogue;
+use self::listing::Listing;
+use super::{Kind, Money, PriceSettings, PricesSettings};
+use crate::providers::{Api, Endpoint, ModelRef, Tier, Vendor};
+
+/// Tavily's pay-as-you-go price of one credit.
+const TAVILY_CREDIT: Money = Money::from_nanos(8_000_000);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PriceSource {
+    Config,
+    Catalogue,
+    Local,
+    FreeTier,
+    /// No price is known, so costs are estimates.
+    Unknown,
+}
+
+/// One model's prices, for any time, tier and prompt length.
+#[derive(Clone, Debug)]
+pub struct Tariff {
+    pub source: PriceSource,
+    terms: Terms,
+}
+
+#[derive(Clone, Debug)]
+enum Terms {
+    Flat(Rates),
+    Listed(Arc<Listing>),
+}
+
+impl Tariff {
+    pub fn rates(&self, at: Timestamp, tier: Tier, prompt_tokens: u64) -> Rates {
+        match &self.terms {
+            Terms::Flat(rates) => rates.on_tier(tier),
+            Terms::Listed(listing) => listing.rates(at, tier, prompt_tokens),
+        }
+    }
+
+    pub fn is_guess(&self) -> bool {
+        self.source == PriceSource::Unknown
+    }
+
+    fn flat(source: PriceSource, rates: Rates) -> Self {
+        Self {
+            source,
+            terms: Terms::Flat(rates),
+        }
+    }
+
+    /// An entry that lacks a price which `kind` needs is completed with the guess.
+    fn configured(set: &PriceSettings, kind: Kind) -> Self {
+        let by_token = set.input.is_some() && (set.output.is_some() || kind == Kind::Embedding);
+        let whole = by_token
+            || set.request.is_some()
+            || (kind == Kind::Transcription && set.audio_hour.is_some());
+        let (source, base) = match whole {
+            true => (PriceSource::Config, Rates::default()),
+            false => (PriceSource::Unknown, Rates::guess(kind)),
+        };
+        let plain = Rates::per_token(
+            set.input.unwrap_or(base.input),
+            set.output.unwrap_or(base.output),
+        );
+        let cache_write = set.cache_write.unwrap_or(plain.input);
+        Self::flat(
+            source,
+            Rates {
+                cache_read: set.cache_read.unwrap_or(plain.input),
+                cache_write,
+                cache_write_long: cache_write,
+                audio_hour: set.audio_hour.unwrap_or(base.audio_hour),
+                request: set.request.unwrap_or(base.request),
+                ..plain
+            },
+        )
+    }
+}
+
+pub(super) struct Prices {
+    overrides: PricesSettings,
+    catalogue: Catalogue,
+    found: Mutex<HashMap<ModelRef, Option<Arc<Listing>>>>,
+}
+
+impl Prices {
+    pub fn new(overrides: PricesSettings, state: &Path) -> Self {
+        Self {
+            overrides,
+            catalogue: Catalogue::new(state),
+            found: Mutex::default(),
+        }
+    }
+
+    /// `endpoint` is `None` for a service that is not a model provider.
+    pub fn tariff(&self, model: &ModelRef, endpoint: Option<&Endpoint>, kind: Kind) -> Tariff {
+        if let Some((_, set)) = self.overrides.find(model) {
+            return Tariff::configured(set, kind);
+        }
+        if kind == Kind::Search && model.provider == "tavily" {
+            let rates = Rates {
+                request: TAVILY_CREDIT,
+                ..Rates::default()
+            };
+            return Tariff::flat(PriceSource::Catalogue, rates);
+        }
+        if endpoint.is_some_and(|endpoint| runs_locally(model, endpoint)) {
+            return Tariff::flat(PriceSource::Local, Rates::default());
+        }
+        match endpoint.and_then(|endpoint| self.listing(model, endpoint)) {
+            Some(listing) => Tariff {
+                source: PriceSource::Catalogue,
+                terms: Terms::Listed(listing),
+            },
+            None => Tariff::flat(PriceSource::Unknown, Rates::guess(kind)),
+        }
+    }
+
+    pub fn free_tier() -> Tariff {
+        Tariff::flat(PriceSource::FreeTier, Rates::default())
+    }
+
+    pub fn context_window(&self, model: &ModelRef, endpoint: &Endpoint) -> Option<u64> {
+        self.listing(model, endpoint)?.context_window
+    }
+
+    pub fn info(&self) -> CatalogueInfo {
+        self.catalogue.info()
+    }
+
+    pub fn install(
+        &self,
+        feed: &[u8],
+        source: &str,
+        now: Timestamp,
+    ) -> Result<CatalogueInfo, FeedError> {
+        let info = self.catalogue.install(&feed::compact(feed, source, now)?)?;
+        self.found
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clear();
+        Ok(info)
+    }
+
+    fn listing(&self, model: &ModelRef, endpoint: &Endpoint) -> Option<Arc<Listing>> {
+        let seller = match endpoint.vendor {
+            Vendor::Openai => Some("openai"),
+            Vendor::Anthropic => Some("anthropic"),
+            Vendor::Gemini => Some("google"),
+            Vendor::Openrouter => Some("openrouter"),
+            Vendor::Deepseek => Some("deepseek"),
+            Vendor::Nvidia => Some("nvidia"),
+            // Every seller in the catalogue is reached over TLS.
+            Vendor::Other if endpoint.base_url.scheme() == "https" => None,
+            Vendor::Other => return None,
+        };
+        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.catalogue.was_refreshed() {
+            found.clear();
+        }
+        let name = model.model.strip_prefix("models/").unwrap_or(&model.model);
+        let look_up = || {
+            self.catalogue
+                .find(seller, endpoint.base_url.as_str(), name)
+                .map(Arc::new)
+        };
+        found.entry(model.clone()).or_insert_with(look_up).clone()
+    }
+}
+
+/// An Ollama server also relays to its maker's paid cloud, for models tagged `cloud`.
+fn runs_locally(model: &ModelRef, endpoint: &Endpoint) -> bool {
+    let in_cloud = model.model.ends_with(":cloud")
+        || model.model.ends_with("-cloud")
+        || endpoint
+            .base_url
+            .host_str()
+            .is_some_and(|host| host.ends_with("ollama.com"));
+    (endpoint.api == Api::Ollama || endpoint.name == "ollama") && !in_cloud
+}

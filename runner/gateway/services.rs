@@ -1,0 +1,231 @@
+//! What is paid for besides model turns: embeddings, transcripts, searches, and whole sessions
+//! of a program that makes its own requests.
+
+use super::attempts::Patience;
+use super::caps::Need;
+use super::charge::{charge, priced};
+use super::ledger::Charge;
+use super::reserve::{Granted, Order};
+use super::{Estimate, Gateway, GatewayError, Kind, Money, Payer, Reservation};
+use crate::providers::{ModelRef, ProviderError, Purpose, Tier, Usage};
+use crate::store::StoreError;
+
+/// The markers that a tokenizer puts around each text.
+const TOKENS_AROUND_TEXT: u64 = 8;
+/// 16 kbit/s, the least at which recorders store speech. It bounds a file's length by its size.
+const LEAST_AUDIO_BYTES_A_SECOND: u64 = 2_000;
+/// Gemini's count, the highest among the providers that transcribe.
+const AUDIO_TOKENS_A_SECOND: u64 = 32;
+const TRANSCRIPT_TOKENS_A_SECOND: u64 = 8;
+/// The instruction that goes with a recording.
+const TRANSCRIPT_PREAMBLE: u64 = 64;
+
+impl Gateway {
+    /// One vector for each text, in as many requests as the provider needs.
+    pub async fn embed(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+        texts: &[String],
+        purpose: Purpose,
+    ) -> Result<Vec<Vec<f32>>, GatewayError> {
+        let tariff = &self.tariff(model, Kind::Embedding);
+        let patience = if purpose == Purpose::Query {
+            Patience::Short
+        } else {
+            Patience::Full
+        };
+        let mut vectors = Vec::with_capacity(texts.len());
+        for texts in texts.chunks(self.0.providers.embedding_batch(model)) {
+            let tokens = texts
+                .iter()
+                .map(|text| text.len() as u64 + TOKENS_AROUND_TEXT)
+                .sum();
+            let worst = tariff
+                .rates(self.now(), Tier::Standard, tokens)
+                .dearest_prompt(tokens);
+            let call = |granted: Granted| async move {
+                let made = self.0.providers.embed(model, texts, purpose).await?;
+                Ok((
+                    made.vectors,
+                    charge(
+                        tariff,
+                        granted.at,
+                        Tier::Standard,
+                        made.usage,
+                        made.reported_cost,
+                    ),
+                ))
+            };
+            let order = order(payer, model, Kind::Embedding, Need::exactly(worst), tokens);
+            vectors.extend(self.buy(&order, patience, call).await?.value);
+        }
+        Ok(vectors)
+    }
+
+    pub fn estimate_embedding(&self, model: &ModelRef, bytes: u64) -> Estimate {
+        self.estimate_of(model, Kind::Embedding, bytes, 0)
+    }
+
+    pub async fn transcribe(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+        file_name: &str,
+        audio: &[u8],
+    ) -> Result<String, GatewayError> {
+        let tariff = &self.tariff(model, Kind::Transcription);
+        let seconds = longest_duration(audio);
+        let heard = seconds * AUDIO_TOKENS_A_SECOND + TRANSCRIPT_PREAMBLE;
+        let most = Usage {
+            input: heard,
+            input_audio: heard,
+            output: seconds * TRANSCRIPT_TOKENS_A_SECOND,
+            ..Usage::default()
+        };
+        let rates = tariff.rates(self.now(), Tier::Standard, heard);
+        let by_time = !rates.audio_hour.is_zero();
+        let worst = if by_time {
+            rates.cost_of_audio(seconds as f64)
+        } else {
+            rates.cost(&most)
+        };
+        let call = |granted: Granted| async move {
+            let made = self
+                .0
+                .providers
+                .transcribe(model, file_name, audio.to_vec())
+                .await?;
+            let counted = made.usage.filter(|_| !by_time);
+            let billed = match made.seconds {
+                Some(seconds) if by_time && made.reported_cost.is_none() => {
+                    priced(tariff, rates.cost_of_audio(seconds))
+                }
+                _ => charge(
+                    tariff,
+                    granted.at,
+                    Tier::Standard,
+                    counted,
+                    made.reported_cost,
+                ),
+            };
+            let audio_seconds = made.seconds.unwrap_or_default().ceil() as u64;
+            Ok((
+                made.text,
+                Charge {
+                    audio_seconds,
+                    usage: made.usage,
+                    ..billed
+                },
+            ))
+        };
+        let order = order(
+            payer,
+            model,
+            Kind::Transcription,
+            Need::exactly(worst),
+            heard,
+        );
+        Ok(self.buy(&order, Patience::Full, call).await?.value)
+    }
+
+    /// One web search of at most `credits`. `call` gives its result and the credits that it used.
+    pub async fn search<T, Call>(
+        &self,
+        payer: &Payer,
+        service: &ModelRef,
+        credits: u64,
+        call: impl Fn() -> Call,
+    ) -> Result<T, GatewayError>
+    where
+        Call: Future<Output = Result<(T, u64), ProviderError>>,
+    {
+        let tariff = &self.tariff(service, Kind::Search);
+        let price = tariff.rates(self.now(), Tier::Standard, 0).request;
+        let charged = |_| {
+            let searching = call();
+            async move {
+                let (found, credits) = searching.await?;
+                Ok((
+                    found,
+                    Charge {
+                        credits,
+                        ..priced(tariff, price.scaled(credits, 1))
+                    },
+                ))
+            }
+        };
+        let order = order(
+            payer,
+            service,
+            Kind::Search,
+            Need::exactly(price.scaled(credits, 1)),
+            0,
+        );
+        Ok(self.buy(&order, Patience::Short, charged).await?.value)
+    }
+
+    /// Reserves all that the run may still spend, or nothing if the model's price is zero.
+    pub async fn reserve_session(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+    ) -> Result<Reservation, GatewayError> {
+        self.check_pause(model)?;
+        let rates = self
+            .tariff(model, Kind::Chat)
+            .rates(self.now(), Tier::Standard, 0);
+        let need = match (rates.dearest_prompt(1) + rates.dearest_output()).is_zero() {
+            true => Need::default(),
+            false => Need::up_to(self.run_cap(payer)),
+        };
+        self.reserve(&order(payer, model, Kind::Chat, need, 0))
+            .await
+    }
+}
+
+impl Reservation {
+    /// Closes a session with the totals that its program gave, and returns the cost.
+    pub fn settle_session(
+        self,
+        usage: Option<Usage>,
+        reported_cost: Option<f64>,
+    ) -> Result<Money, StoreError> {
+        let tariff = self.gateway.tariff(&self.model, Kind::Chat);
+        let charge = charge(
+            &tariff,
+            self.granted.at,
+            Tier::Standard,
+            usage,
+            reported_cost,
+        );
+        self.settle(&charge)
+    }
+}
+
+fn order<'a>(
+    payer: &'a Payer,
+    model: &'a ModelRef,
+    kind: Kind,
+    need: Need,
+    prompt_tokens: u64,
+) -> Order<'a> {
+    Order {
+        payer,
+        model,
+        kind,
+        tier: Tier::Standard,
+        need,
+        prompt_tokens,
+        sent: None,
+    }
+}
+
+/// In seconds. A WAV file, which is far larger than the others, states its own rate.
+fn longest_duration(audio: &[u8]) -> u64 {
+    let stated = match (audio.get(8..16), audio.get(28..32)) {
+        (Some(b"WAVEfmt "), Some(&[a, b, c, d])) => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => 0,
+    };
+    (audio.len() as u64).div_ceil(LEAST_AUDIO_BYTES_A_SECOND.max(stated))
+}
