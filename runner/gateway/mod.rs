@@ -43,7 +43,7 @@ pub use settings::{
     Budget, ByModel, ModelPattern, PriceSettings, PricesSettings, QuotaSettings, QuotasSettings,
     Settings,
 };
-pub use standing::{BudgetLeft, CapUse, Notice, Standing, unpriced_notice};
+pub use standing::{BudgetLeft, CapUse, Notice, Standing, WARN_AT_PERCENT, unpriced_notice};
 
 use crate::providers::{Endpoint, ModelRef, Providers};
 use crate::store::{Store, StoreError};

@@ -39,6 +39,8 @@ pub struct MonthCosts {
     /// Up to today or the month's end, in order, with no gaps.
     pub last_30_days: Vec<DayCost>,
     pub saved: Savings,
+    /// Models used in the month that still have no known price.
+    pub unpriced: Vec<(ModelRef, Kind)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -111,7 +113,7 @@ impl Gateway {
     /// The month that `day` is in.
     pub fn month(&self, day: Date) -> Result<MonthCosts, StoreError> {
         let (today, first, last) = (self.today()?, day.first_of_month(), day.last_of_month());
-        self.0.store.read(|db| {
+        let mut month = self.0.store.read(|db| {
             let mut month = breakdown(db, first, last)?;
             month.budget = self.0.budget;
             month.last_30_days = recent_days(db, today.clamp(first, last))?;
@@ -121,8 +123,15 @@ impl Gateway {
                 month.today = month.last_30_days.last().copied();
                 month.forecast = Some(month.total.cost + rest_of_month(&month.last_30_days, today));
             }
+            if !month.total.guessed.is_zero() {
+                month.unpriced = models_used(db, first, last)?;
+            }
             Ok(month)
-        })
+        })?;
+        month
+            .unpriced
+            .retain(|(model, kind)| self.tariff(model, *kind).is_guess());
+        Ok(month)
     }
 
     /// Counts runs that the job's schedule called for but that had nothing new to work on.
@@ -249,15 +258,16 @@ fn rest_of_month(recent: &[DayCost], today: Date) -> Money {
     )
 }
 
-/// Each model used since `first`, with what it was used for.
-pub(super) fn models_since(
+/// Each model used on these days, with what it was used for.
+pub(super) fn models_used(
     db: &Connection,
     first: Date,
+    last: Date,
 ) -> rusqlite::Result<Vec<(ModelRef, Kind)>> {
     db.prepare_cached(
-        "SELECT DISTINCT provider, model, kind FROM ledger_totals WHERE day >= ? ORDER BY 1, 2, 3",
+        "SELECT DISTINCT provider, model, kind FROM ledger_totals WHERE day BETWEEN ? AND ? ORDER BY 1, 2, 3",
     )?
-    .query_map([Day(first)], |row| {
+    .query_map((Day(first), Day(last)), |row| {
         Ok((
             ModelRef {
                 provider: row.get(0)?,

@@ -1,5 +1,6 @@
 //! What the owner should know about spending now. None of its wording changes with time alone.
 
+use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 
@@ -8,7 +9,7 @@ use super::{Gateway, Kind, Money, OpenBatch, Pause, QuotaLeft, batch, ledger, mo
 use crate::providers::{ErrorKind, ModelRef};
 use crate::store::StoreError;
 
-const WARN_AT_PERCENT: u64 = 80;
+pub const WARN_AT_PERCENT: u64 = 80;
 /// A model that has not been used for this many days is no longer mentioned.
 const IN_USE_DAYS: i64 = 7;
 
@@ -85,7 +86,10 @@ impl Gateway {
             .to_datetime(now)
             .date()
             .saturating_sub(IN_USE_DAYS.days());
-        let mut in_use = self.0.store.read(|db| month::models_since(db, since))?;
+        let mut in_use = self
+            .0
+            .store
+            .read(|db| month::models_used(db, since, Date::MAX))?;
         // A pattern stands in for the models that it matches, so that an unused quota shows too.
         let configured = self.0.quotas.0.keys().map(|pattern| pattern.as_model());
         let mut quotas = Vec::<QuotaLeft>::new();

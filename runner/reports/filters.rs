@@ -54,6 +54,7 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
     environment.add_filter("counted", |number: u64, noun: &str| {
         format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
     });
+    environment.add_filter("grouped", grouped);
     environment.add_filter("sentence", sentence);
     environment.add_filter("money", |amount: Serde<Money>| amount.0.to_string());
     environment.add_filter("time", move |instant: &str| {
@@ -104,6 +105,17 @@ fn link(path: &str, label: Option<&str>, separator: &str) -> String {
             inert_line(&label.replace(['[', ']', '|'], " "))
         ),
     }
+}
+
+/// `1234`, but `12,345`.
+fn grouped(number: u64) -> String {
+    let mut digits = number.to_string();
+    if digits.len() > 4 {
+        for place in (1..=digits.len() - 3).rev().step_by(3) {
+            digits.insert(place, ',');
+        }
+    }
+    digits
 }
 
 /// Errors are worded as clauses, to follow a colon.

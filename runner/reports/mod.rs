@@ -4,6 +4,7 @@
 //! properties are written here, so that no override can break what the runner reads back.
 
 mod approval;
+mod cost;
 mod decision;
 mod filters;
 mod properties;
@@ -17,9 +18,11 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use minijinja::context;
 
+use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
 pub use approval::{ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
+pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
 pub use status::{
@@ -43,6 +46,8 @@ pub enum ReportError {
     Vault(#[from] VaultError),
     #[error(transparent)]
     Path(#[from] PathError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
     #[error("a built-in template failed, which is a bug in vaultrun: {0}")]
     Template(#[from] minijinja::Error),
 }

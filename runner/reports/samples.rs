@@ -9,7 +9,7 @@ use super::{
     Allowance, ApprovalNote, ChangeCard, ChangeState, Proposal, RunChange, RunItem, RunNote,
     RunStatus, Status, Undo, decision,
 };
-use crate::gateway::Money;
+use crate::gateway::{Money, MonthCosts};
 
 pub(super) fn for_template(name: &str) -> Option<Sample> {
     let unchecked = |context: Value| Sample {
@@ -26,6 +26,7 @@ pub(super) fn for_template(name: &str) -> Option<Sample> {
                 check,
             })
         }
+        templates::COST => Some(unchecked(super::cost::context(&MonthCosts::default()))),
         templates::RUN => Some(unchecked(run().context())),
         templates::STATUS => {
             let allowance = Some(Allowance {

@@ -14,6 +14,7 @@ use crate::markdown::inert_line;
 use crate::vault::{Vault, VaultPath};
 
 pub(super) const APPROVAL: &str = "approval.md";
+pub(super) const COST: &str = "cost.md";
 pub(super) const DASHBOARD: &str = "dashboard.base";
 pub(super) const RUN: &str = "run.md";
 pub(super) const STATUS: &str = "status.md";

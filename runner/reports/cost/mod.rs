@@ -1,0 +1,73 @@
+//! The monthly cost report: a note, a printable page and a spreadsheet.
+
+mod csv;
+mod view;
+
+use minijinja::AutoEscape;
+
+pub use self::csv::CostCsv;
+pub(super) use self::view::context;
+use super::properties::{Frontmatter, ReadBack};
+use super::{ReportError, Reports, Written, filters, templates};
+use crate::gateway::{Gateway, MonthCosts};
+use crate::vault::VaultPath;
+
+const PAGE: &str = include_str!("../../../templates/cost.html");
+/// Present while the month is open.
+const FORECAST: &str = "cost_forecast";
+/// A batch sent on a month's last day is settled or written off by this day of the next.
+const LAST_LATE_DAY: i8 = 4;
+
+impl Reports {
+    /// Writes this month's report, and closes last month's if it is still open.
+    pub fn update_costs(&self, gateway: &Gateway) -> Result<Written, ReportError> {
+        let today = gateway.today()?;
+        if let Ok(before) = today.first_of_month().yesterday()
+            && let Some(bytes) = self
+                .vault
+                .read(&self.cost_path(&before.strftime("%Y-%m").to_string())?)?
+            && (today.day() <= LAST_LATE_DAY
+                || ReadBack::of(&String::from_utf8_lossy(&bytes))
+                    .text(FORECAST)
+                    .is_some())
+        {
+            self.write_costs(&gateway.month(before)?)?;
+        }
+        self.write_costs(&gateway.month(today)?)
+    }
+
+    /// Writes only if the text differs.
+    pub fn write_costs(&self, costs: &MonthCosts) -> Result<Written, ReportError> {
+        self.write(
+            self.cost_path(&costs.month)?,
+            self.costs_as_markdown(costs)?,
+        )
+    }
+
+    pub fn costs_as_markdown(&self, costs: &MonthCosts) -> Result<String, ReportError> {
+        let mut properties = Frontmatter::default()
+            .text("cost_month", &costs.month)
+            .plain("cost_total", costs.total.cost.exact());
+        if let Some(forecast) = costs.forecast {
+            properties = properties.plain(FORECAST, forecast.exact());
+        }
+        Ok(properties.above(
+            &self
+                .templates
+                .render(templates::COST, context(costs))?
+                .into_body(),
+        ))
+    }
+
+    /// One file that loads nothing and runs nothing.
+    pub fn costs_as_html(&self, costs: &MonthCosts) -> Result<String, ReportError> {
+        let mut environment = filters::environment(self.timezone.clone());
+        environment.set_auto_escape_callback(|_| AutoEscape::Html);
+        environment.set_formatter(minijinja::escape_formatter);
+        Ok(environment.render_str(PAGE, context(costs))?)
+    }
+
+    fn cost_path(&self, month: &str) -> Result<VaultPath, ReportError> {
+        Ok(self.folder.join(&format!("Reports/Cost {month}.md"))?)
+    }
+}
