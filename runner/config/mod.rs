@@ -1,1 +1,269 @@
-//! config
+//! The config file: endpoints, keys, and the ceilings that a job note can only narrow.
+//!
+//! It assembles the settings of the folders below, and also reads keys for job notes.
+
+pub mod duration;
+mod fields;
+mod lenient;
+mod problem;
+pub mod spelling;
+pub mod yaml_text;
+pub mod zone;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+
+pub use fields::{Fields, parse_flag};
+pub use problem::Problem;
+
+use crate::gateway;
+use crate::policy::{Ceiling, Glob};
+use crate::providers::{EffortSettings, ModelRef, ProvidersSettings};
+use crate::vault::VaultPath;
+use yaml_text::Shape;
+
+const MODEL_VARIABLE: &str = "VAULTRUN_MODEL";
+const SECOND: Duration = Duration::from_secs(1);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Every top-level key. `docs/config.md` has a row for each.
+pub const KEYS: &[&str] = &[
+    "model",
+    "providers",
+    "embeddings",
+    "transcription",
+    "effort",
+    "max-turns",
+    "timeout",
+    "budget",
+    "prices",
+    "quotas",
+    "max-permission",
+    "ask",
+    "deny",
+    "private",
+    "max-changes",
+    "folder",
+    "timezone",
+    "settle",
+    "backlog",
+    "concurrency",
+    "keep",
+];
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The runner's own folder in the vault.
+    pub folder: VaultPath,
+    /// The fallback order for jobs that name no model. It may be empty.
+    pub model: Vec<ModelRef>,
+    pub embeddings: Option<ModelRef>,
+    pub transcription: Option<ModelRef>,
+    pub effort: EffortSettings,
+    /// For jobs that set none. `None` leaves it to their effort.
+    pub max_turns: Option<u32>,
+    pub timeout: Option<Duration>,
+    pub ceiling: Ceiling,
+    pub gateway: gateway::Settings,
+    pub timezone: TimeZone,
+    pub settle: Duration,
+    pub keep: Duration,
+    pub backlog: usize,
+    pub concurrency: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read the config {path}: {source}. It must be a UTF-8 text file")]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{}", list_problems(path, problems))]
+    Invalid {
+        path: PathBuf,
+        problems: Vec<Problem>,
+    },
+    #[error("the variable {name} is wrong: {cause}")]
+    Variable { name: &'static str, cause: String },
+}
+
+fn list_problems(path: &Path, problems: &[Problem]) -> String {
+    let lines = problems
+        .iter()
+        .map(|problem| problem.in_file(path.display()));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let ceiling = Ceiling::default();
+        Self {
+            folder: ceiling.folder.clone(),
+            model: Vec::new(),
+            embeddings: None,
+            transcription: None,
+            effort: EffortSettings::default(),
+            max_turns: None,
+            timeout: None,
+            ceiling,
+            gateway: gateway::Settings::default(),
+            timezone: TimeZone::UTC,
+            settle: 60 * SECOND,
+            keep: 30 * DAY,
+            backlog: 25,
+            concurrency: 4,
+        }
+    }
+}
+
+impl Config {
+    /// `VAULTRUN_MODEL` overrides the file's `model`, and the file's `timezone` overrides `TZ`.
+    pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+        let text = path.map(|path| {
+            std::fs::read_to_string(path).map_err(|source| ConfigError::Unreadable {
+                path: path.to_owned(),
+                source,
+            })
+        });
+        let mut local_zone = Ok(TimeZone::UTC);
+        let parsed = Self::parse_in(&text.transpose()?.unwrap_or_default(), || {
+            local_zone = zone::local();
+            local_zone.clone().unwrap_or(TimeZone::UTC)
+        });
+        let mut config = parsed.map_err(|problems| ConfigError::Invalid {
+            path: path.map(Path::to_owned).unwrap_or_default(),
+            problems,
+        })?;
+        local_zone.map_err(|cause| ConfigError::Variable { name: "TZ", cause })?;
+        let models = std::env::var(MODEL_VARIABLE).unwrap_or_default();
+        if !models.trim().is_empty() {
+            let models = models
+                .split(',')
+                .map(|m| known_model(m.trim(), &config.gateway.providers));
+            config.model =
+                models
+                    .collect::<Result<_, _>>()
+                    .map_err(|cause| ConfigError::Variable {
+                        name: MODEL_VARIABLE,
+                        cause,
+                    })?;
+        }
+        Ok(config)
+    }
+
+    /// The file's text alone, with nothing from the environment.
+    pub fn parse(text: &str) -> Result<Self, Vec<Problem>> {
+        Self::parse_in(text, || TimeZone::UTC)
+    }
+
+    fn parse_in(text: &str, local_zone: impl FnOnce() -> TimeZone) -> Result<Self, Vec<Problem>> {
+        let text = yaml_text::mend(text.trim_start_matches('\u{feff}'), shape_of)?;
+        let fields = yaml_text::parse(&text).and_then(|document| Fields::new(&text, document));
+        let mut fields = fields.map_err(|problem| vec![problem])?;
+        let config = Self::read(&mut fields, local_zone);
+        let unknown = fields.untaken().map(|(key, line, _)| {
+            Problem::new(
+                line,
+                format!("there is no key `{key}`"),
+                spelling::advice(key, KEYS),
+            )
+        });
+        for problem in unknown.collect::<Vec<_>>() {
+            fields.report(problem);
+        }
+        fields.finish().map(|()| config)
+    }
+
+    fn read(fields: &mut Fields, local_zone: impl FnOnce() -> TimeZone) -> Self {
+        let defaults = Self::default();
+        let providers: ProvidersSettings = fields.table("providers").unwrap_or_default();
+        fields.accept("providers", providers.validate());
+        // A provider that could not be read would make each of its models a second error.
+        let providers_read = fields.is_clean();
+        let model_named = |name: &str| match providers_read {
+            true => known_model(name, &providers),
+            false => name.parse::<ModelRef>().map_err(|error| error.to_string()),
+        };
+        let models = fields.list("model").unwrap_or_default();
+        let timezone = fields
+            .read("timezone", zone::named)
+            .unwrap_or_else(local_zone);
+        let ceiling = read_ceiling(fields);
+        Self {
+            folder: ceiling.folder.clone(),
+            model: models
+                .iter()
+                .filter_map(|m| fields.accept("model", model_named(m)))
+                .collect(),
+            embeddings: fields.read("embeddings", model_named),
+            transcription: fields.read("transcription", model_named),
+            effort: fields.table("effort").unwrap_or_default(),
+            max_turns: fields.count("max-turns", 1),
+            timeout: read_timeout(fields),
+            ceiling,
+            settle: fields.duration("settle", SECOND).unwrap_or(defaults.settle),
+            keep: fields.duration("keep", DAY).unwrap_or(defaults.keep),
+            backlog: fields
+                .count("backlog", 0)
+                .map_or(defaults.backlog, |n| n as usize),
+            concurrency: fields
+                .count("concurrency", 1)
+                .map_or(defaults.concurrency, |n| n as usize),
+            gateway: gateway::Settings {
+                prices: fields.table("prices").unwrap_or_default(),
+                quotas: fields.table("quotas").unwrap_or_default(),
+                budget: fields.table("budget").unwrap_or_default(),
+                timezone: timezone.clone(),
+                providers,
+            },
+            timezone,
+        }
+    }
+}
+
+/// The `timeout` of the config or of a job.
+pub fn read_timeout(fields: &mut Fields) -> Option<Duration> {
+    let timeout = fields.duration("timeout", SECOND)?;
+    if timeout.is_zero() {
+        fields.complain("timeout", "`timeout` is zero", "Give a length such as 10m");
+    }
+    Some(timeout)
+}
+
+fn read_ceiling(fields: &mut Fields) -> Ceiling {
+    let defaults = Ceiling::default();
+    let mut private: Vec<Glob> = fields.parsed_list("private").unwrap_or_default();
+    if private.len() > 1 && fields.is_string("private") {
+        // The commas may also be part of one folder's name, so both readings are kept private.
+        private.extend(fields.text("private").and_then(|whole| whole.parse().ok()));
+    }
+    Ceiling {
+        max: fields.parsed("max-permission").unwrap_or(defaults.max),
+        ask: fields.parsed_list("ask").unwrap_or_default(),
+        deny: fields.parsed_list("deny").unwrap_or_default(),
+        private,
+        max_changes: fields
+            .count("max-changes", 0)
+            .map_or(defaults.max_changes, |n| n as usize),
+        folder: fields.parsed("folder").unwrap_or(defaults.folder),
+    }
+}
+
+fn known_model(name: &str, providers: &ProvidersSettings) -> Result<ModelRef, String> {
+    let model = name
+        .parse::<ModelRef>()
+        .map_err(|error| error.to_string())?;
+    providers
+        .endpoint(&model.provider)
+        .map_err(|error| error.to_string())?;
+    Ok(model)
+}
+
+fn shape_of(key: &str) -> Option<Shape> {
+    match spelling::fold(key).as_str() {
+        "private" | "ask" | "deny" | "folder" => Some(Shape::Names),
+        "maxpermission" | "maxchanges" | "backlog" => Some(Shape::Yaml),
+        _ => None,
+    }
+}

@@ -1,1 +1,5 @@
-//! jobs
+//! Job notes: what each may do, what it is about, and when it runs.
+
+mod schedule;
+
+pub use schedule::{Schedule, ScheduleError};

@@ -1,0 +1,306 @@
+//! The grammar of Obsidian's search: juxtaposition binds tighter than `OR`.
+
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo};
+use regex::RegexBuilder;
+
+use super::pattern::{Comparison, Pattern};
+use super::{Age, Expr, Scope};
+
+const MAX_DEPTH: usize = 32;
+const MAX_REGEX_BYTES: usize = 1 << 20;
+
+const OPERATORS: [(&str, Scope); 10] = [
+    ("file", Scope::File),
+    ("path", Scope::Path),
+    ("content", Scope::Content),
+    ("tag", Scope::Tag),
+    ("line", Scope::Line),
+    ("block", Scope::Block),
+    ("section", Scope::Section),
+    ("task", Scope::Task(None)),
+    ("task-todo", Scope::Task(Some(false))),
+    ("task-done", Scope::Task(Some(true))),
+];
+
+#[derive(Clone, Copy, Default)]
+struct Context {
+    depth: usize,
+    match_case: bool,
+    place: Place,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Place {
+    #[default]
+    Note,
+    Operand,
+    PropertyName,
+    PropertyValue,
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+pub(super) fn parse(text: &str) -> Result<Expr, String> {
+    let text = text.replace(['“', '”', '„'], "\"");
+    let mut parser = Parser { rest: &text };
+    let expr = parser.alternatives(Context::default())?;
+    match parser.rest.chars().next() {
+        None => Ok(expr),
+        Some(stray) => Err(format!(
+            "`{stray}` closes nothing; remove it or put it in quotes"
+        )),
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn alternatives(&mut self, context: Context) -> Result<Expr, String> {
+        let mut alternatives = vec![self.conjunction(context)?];
+        while self.keyword("OR") {
+            alternatives.push(self.conjunction(context)?);
+        }
+        Ok(Expr::any(alternatives))
+    }
+
+    fn conjunction(&mut self, context: Context) -> Result<Expr, String> {
+        let mut terms = Vec::new();
+        loop {
+            self.rest = self.rest.trim_start();
+            let ends = self.rest.is_empty()
+                || self.rest.starts_with([')', ']'])
+                || self.is_at("OR")
+                || (context.place == Place::PropertyName && self.rest.starts_with(':'));
+            if ends && terms.is_empty() {
+                return Err("something to search for is missing".into());
+            } else if ends {
+                return Ok(Expr::all(terms));
+            } else if self.keyword("NOT") {
+                self.rest = self.rest.trim_start();
+                terms.push(Expr::Not(Box::new(self.term(context)?)));
+            } else if !self.keyword("AND") {
+                terms.push(self.term(context)?);
+            }
+        }
+    }
+
+    fn term(&mut self, mut context: Context) -> Result<Expr, String> {
+        context.depth += 1;
+        if context.depth > MAX_DEPTH {
+            return Err(format!("it is nested more than {MAX_DEPTH} deep"));
+        }
+        let in_value = context.place == Place::PropertyValue;
+        let negative_number = in_value
+            && self
+                .rest
+                .strip_prefix('-')
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let pattern = if !negative_number && (self.eat("-") || self.eat("–")) {
+            return Ok(Expr::Not(Box::new(self.term(context)?)));
+        } else if self.eat("(") {
+            let inner = self.alternatives(context)?;
+            return self.close(")").map(|()| inner);
+        } else if self.eat("[[") {
+            Pattern::link(&self.until("]]")?)
+        } else if context.place == Place::Note && self.eat("[") {
+            return self.property(context);
+        } else if self.eat("\"") {
+            Pattern::phrase(&self.until("\"")?.replace("\\\"", "\""), context.match_case)
+        } else if self.eat("/") {
+            let regex = RegexBuilder::new(&self.until("/")?.replace("\\/", "/"))
+                .case_insensitive(!context.match_case)
+                .multi_line(true)
+                .crlf(true)
+                .size_limit(MAX_REGEX_BYTES)
+                .build();
+            Pattern::Regex(regex.map_err(|error| error.to_string())?)
+        } else if let Some(comparison) = in_value.then(|| self.comparison()).flatten() {
+            Pattern::Compare(comparison, self.word(context)?.to_owned())
+        } else if let Some(expr) = self.operator(context)? {
+            return Ok(expr);
+        } else {
+            let word = self.word(context)?;
+            let pattern = Pattern::word(word, context.match_case);
+            if context.place == Place::Note && word.len() > 1 && word.starts_with('#') {
+                return Ok(Expr::In(Scope::Tag, Box::new(Expr::Text(pattern))));
+            }
+            if in_value && word == "null" {
+                Pattern::Empty
+            } else {
+                pattern
+            }
+        };
+        Ok(Expr::Text(pattern))
+    }
+
+    fn operator(&mut self, mut context: Context) -> Result<Option<Expr>, String> {
+        let name_end = self
+            .rest
+            .find(|c: char| !c.is_alphabetic() && !matches!(c, '-' | '_'));
+        let (name, after) = self.rest.split_at(name_end.unwrap_or(self.rest.len()));
+        let Some(operand) = after.strip_prefix(':').filter(|_| !name.is_empty()) else {
+            return Ok(None);
+        };
+        let lower = name.to_lowercase();
+        let sets_case = matches!(lower.as_str(), "match-case" | "ignore-case");
+        let scope = OPERATORS
+            .iter()
+            .find(|(known, _)| *known == lower)
+            .map(|(_, scope)| *scope);
+        match context.place {
+            _ if operand.starts_with("//") => return Ok(None),
+            Place::Operand if scope.is_some() => {
+                return Err(format!("`{name}:` cannot stand inside another operator"));
+            }
+            Place::Note => {}
+            Place::Operand if sets_case => {}
+            _ => return Ok(None),
+        }
+        self.rest = operand.trim_start();
+        if sets_case {
+            context.match_case = lower == "match-case";
+            return self.term(context).map(Some);
+        }
+        if lower == "modified" {
+            return self.age(context).map(|age| Some(Expr::Modified(age)));
+        }
+        let Some(scope) = scope else {
+            let names: Vec<_> = OPERATORS.iter().map(|(name, _)| *name).collect();
+            return Err(format!(
+                "`{name}:` is not an operator. For a property write `[{name}:value]`, and put \
+                 text in quotes. The operators are {}, modified, match-case and ignore-case",
+                names.join(", ")
+            ));
+        };
+        context.place = Place::Operand;
+        Ok(Some(Expr::In(scope, Box::new(self.term(context)?))))
+    }
+
+    fn property(&mut self, context: Context) -> Result<Expr, String> {
+        // A name with spaces needs no quotes, unless it is itself a search.
+        let end = self.rest.find([':', ']']).unwrap_or(self.rest.len());
+        let written = self.rest[..end].trim();
+        let name = if written.is_empty()
+            || written.contains(['"', '/', '('])
+            || written.contains(" OR ")
+        {
+            self.alternatives(Context {
+                place: Place::PropertyName,
+                ..context
+            })?
+        } else if written.contains(['<', '>', '=', '[']) {
+            return Err("a property is written `[name:value]` or `[name:>5]`".into());
+        } else {
+            self.rest = &self.rest[end..];
+            Expr::Text(Pattern::phrase(written, false))
+        };
+        let has_value = self.eat("::") || self.eat(":");
+        let context = Context {
+            place: Place::PropertyValue,
+            ..context
+        };
+        let value = has_value.then(|| self.alternatives(context)).transpose()?;
+        self.close("]")?;
+        Ok(Expr::Property {
+            name: Box::new(name),
+            value: value.map(Box::new),
+        })
+    }
+
+    fn age(&mut self, context: Context) -> Result<Age, String> {
+        const FORMS: &str = "write `modified:>30d` for older than 30 days, `modified:<2w` for \
+                             newer than two weeks, or `modified:>2027-01-31` for after that day";
+        let comparison = self.comparison().ok_or(FORMS)?;
+        let greater = matches!(comparison, Comparison::Greater | Comparison::AtLeast);
+        let word = self.word(context).map_err(|_| FORMS)?.to_lowercase();
+        if let Ok(day) = word.parse::<jiff::civil::Date>() {
+            let day = match comparison {
+                Comparison::Greater | Comparison::AtMost => day.tomorrow().map_err(|_| FORMS)?,
+                Comparison::AtLeast | Comparison::Less => day,
+            };
+            let start = TimeZone::UTC
+                .to_timestamp(day.at(0, 0, 0, 0))
+                .map_err(|_| FORMS)?;
+            return Ok(if greater {
+                Age::Since(start)
+            } else {
+                Age::Before(start)
+            });
+        }
+        let span: Span = word.parse().map_err(|_| FORMS)?;
+        // Months and years have no length of their own, so they count from a fixed day.
+        let length = span.to_duration(SpanRelativeTo::from(jiff::civil::date(2001, 4, 1)));
+        let length = length
+            .ok()
+            .filter(|length| !length.is_negative())
+            .ok_or(FORMS)?;
+        Ok(if greater {
+            Age::Older(length)
+        } else {
+            Age::Newer(length)
+        })
+    }
+
+    fn comparison(&mut self) -> Option<Comparison> {
+        let signs = [
+            (">=", Comparison::AtLeast),
+            ("<=", Comparison::AtMost),
+            (">", Comparison::Greater),
+            ("<", Comparison::Less),
+        ];
+        let (_, comparison) = signs.into_iter().find(|(sign, _)| self.eat(sign))?;
+        self.rest = self.rest.trim_start();
+        Some(comparison)
+    }
+
+    fn word(&mut self, context: Context) -> Result<&'a str, String> {
+        let in_name = context.place == Place::PropertyName;
+        let ends = |c: char| c.is_whitespace() || "()[]\"".contains(c) || (in_name && c == ':');
+        let (word, rest) = self
+            .rest
+            .split_at(self.rest.find(ends).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        match rest.chars().next() {
+            _ if !word.is_empty() => Ok(word),
+            Some('[') => Err("`[` cannot stand here; put the text in quotes".into()),
+            _ => Err("something to search for is missing".into()),
+        }
+    }
+
+    /// The text before the next `end` that no backslash escapes.
+    fn until(&mut self, end: &str) -> Result<String, String> {
+        let mut ends = self.rest.match_indices(end).map(|(at, _)| at);
+        let at = ends.find(|at| !self.rest[..*at].ends_with('\\'));
+        let at = at.ok_or_else(|| format!("a closing `{end}` is missing"))?;
+        let text = self.rest[..at].to_owned();
+        self.rest = &self.rest[at + end.len()..];
+        Ok(text)
+    }
+
+    fn close(&mut self, bracket: &str) -> Result<(), String> {
+        self.eat(bracket)
+            .then_some(())
+            .ok_or_else(|| format!("a closing `{bracket}` is missing"))
+    }
+
+    fn eat(&mut self, prefix: &str) -> bool {
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
+    }
+
+    fn is_at(&self, keyword: &str) -> bool {
+        let after = self.rest.strip_prefix(keyword);
+        after.is_some_and(|rest| {
+            rest.chars()
+                .next()
+                .is_none_or(|c| c.is_whitespace() || "([".contains(c))
+        })
+    }
+
+    fn keyword(&mut self, keyword: &str) -> bool {
+        self.is_at(keyword) && self.eat(keyword)
+    }
+}

@@ -1,0 +1,176 @@
+//! One word, phrase, link or regex, held against one piece of text.
+
+use std::cell::OnceCell;
+use std::cmp::Ordering;
+
+use regex::Regex;
+
+use crate::vault::PathKey;
+
+#[derive(Clone, Debug)]
+pub(super) enum Pattern {
+    Literal {
+        text: String,
+        quoted: bool,
+        match_case: bool,
+    },
+    /// The folded name or path that a wikilink points to.
+    Link(String),
+    Regex(Regex),
+    Compare(Comparison, String),
+    Empty,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Comparison {
+    Less,
+    AtMost,
+    AtLeast,
+    Greater,
+}
+
+/// What a piece of text is, which decides how much of it a literal must cover.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Prose,
+    Tag,
+    PropertyName,
+    PropertyValue,
+}
+
+pub(super) struct Haystack<'a> {
+    text: &'a str,
+    kind: Kind,
+    folded: OnceCell<PathKey>,
+}
+
+impl<'a> Haystack<'a> {
+    pub fn new(text: &'a str, kind: Kind) -> Self {
+        Self {
+            text,
+            kind,
+            folded: OnceCell::new(),
+        }
+    }
+
+    fn folded(&self) -> &str {
+        self.folded.get_or_init(|| PathKey::of(self.text)).as_str()
+    }
+}
+
+impl Pattern {
+    pub fn word(text: &str, match_case: bool) -> Self {
+        Self::literal(text, false, match_case)
+    }
+
+    pub fn phrase(text: &str, match_case: bool) -> Self {
+        Self::literal(text, true, match_case)
+    }
+
+    pub fn link(text: &str) -> Self {
+        Self::Link(link_target(PathKey::of(text).as_str()).to_owned())
+    }
+
+    fn literal(text: &str, quoted: bool, match_case: bool) -> Self {
+        let text = if match_case {
+            text.to_owned()
+        } else {
+            PathKey::of(text).as_str().to_owned()
+        };
+        Self::Literal {
+            text,
+            quoted,
+            match_case,
+        }
+    }
+
+    pub fn matches(&self, haystack: &Haystack) -> bool {
+        match self {
+            Self::Literal {
+                text,
+                quoted,
+                match_case,
+            } => {
+                let found = if *match_case {
+                    haystack.text
+                } else {
+                    haystack.folded()
+                };
+                match (haystack.kind, quoted) {
+                    (Kind::Prose, _) => found.contains(text),
+                    (Kind::Tag, _) => is_tag_within(found, text),
+                    (Kind::PropertyName, _) => found == text,
+                    (Kind::PropertyValue, true) => found == text || is_link_to(found, text),
+                    (Kind::PropertyValue, false) => contains_word(found, text),
+                }
+            }
+            Self::Link(target) => {
+                let mut links = haystack.folded().split("[[").skip(1);
+                links.any(|link| same_note(link_target(link), target))
+            }
+            Self::Regex(regex) => regex.is_match(haystack.text),
+            Self::Compare(comparison, bound) => {
+                compare(haystack.text, bound).is_some_and(|order| match comparison {
+                    Comparison::Less => order.is_lt(),
+                    Comparison::AtMost => order.is_le(),
+                    Comparison::AtLeast => order.is_ge(),
+                    Comparison::Greater => order.is_gt(),
+                })
+            }
+            Self::Empty => haystack.text.is_empty(),
+        }
+    }
+}
+
+/// A tag matches its children, but not longer names.
+fn is_tag_within(tag: &str, wanted: &str) -> bool {
+    let rest = tag
+        .trim_start_matches('#')
+        .strip_prefix(wanted.trim_matches(['#', '/']));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// `read` is not found in `unread`. Scripts without spaces have no such boundary.
+fn contains_word(text: &str, word: &str) -> bool {
+    let spaced = |c: char| c.is_alphanumeric() && c < '\u{e00}';
+    text.match_indices(word).any(|(at, _)| {
+        let joins_before = word.starts_with(spaced) && text[..at].ends_with(spaced);
+        let joins_after = word.ends_with(spaced) && text[at + word.len()..].starts_with(spaced);
+        !joins_before && !joins_after
+    })
+}
+
+fn is_link_to(value: &str, name: &str) -> bool {
+    let name = link_target(name.trim_start_matches("[["));
+    value
+        .strip_prefix("[[")
+        .is_some_and(|link| same_note(link_target(link), name))
+}
+
+fn link_target(link: &str) -> &str {
+    let target = link
+        .split(['|', '#', ']', '\\'])
+        .next()
+        .unwrap_or_default()
+        .trim();
+    target.strip_suffix(".md").unwrap_or(target)
+}
+
+/// Either side may leave its folders out.
+fn same_note(left: &str, right: &str) -> bool {
+    left.rsplit('/')
+        .zip(right.rsplit('/'))
+        .all(|(left, right)| left == right)
+}
+
+/// Numbers compare as numbers, and ISO dates as text cut to the bound's precision.
+fn compare(value: &str, bound: &str) -> Option<Ordering> {
+    if let Ok(bound) = bound.parse::<f64>() {
+        return value.parse::<f64>().ok()?.partial_cmp(&bound);
+    }
+    let value = value.trim_start_matches('[');
+    let value = value
+        .get(..bound.len())
+        .filter(|v| v.starts_with(|c: char| c.is_ascii_digit()))?;
+    Some(value.cmp(bound))
+}

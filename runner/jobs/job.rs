@@ -1,0 +1,190 @@
+//! A validated job, and how it was understood, in words.
+
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+
+use super::Schedule;
+use crate::catalog::{NoteId, Selector};
+use crate::gateway::Money;
+use crate::policy::{Glob, Level, Rules};
+use crate::providers::{Effort, ModelRef};
+use crate::vault::{Hash, VaultPath};
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// Survives a rename, and the job's history with it.
+    pub id: NoteId,
+    pub name: String,
+    pub path: VaultPath,
+    pub hash: Hash,
+    /// The prompt template.
+    pub body: String,
+    /// The line of the note on which the body starts, counted from 1.
+    pub body_line: usize,
+    pub description: Option<String>,
+    pub enabled: bool,
+    pub schedule: Option<Schedule>,
+    pub timezone: Option<TimeZone>,
+    pub catch_up: CatchUp,
+    pub source: Option<Source>,
+    pub trigger: Trigger,
+    /// The name of the job that this one follows.
+    pub after: Option<String>,
+    pub run_now: bool,
+    pub dry_run: bool,
+    /// `None` offers the vault tools.
+    pub tools: Option<Vec<String>>,
+    pub level: Level,
+    pub rules: Rules,
+    pub skills: Vec<String>,
+    pub model: ModelChoice,
+    pub effort: Effort,
+    pub budget: Option<Money>,
+    pub max_turns: Option<u32>,
+    pub timeout: Option<Duration>,
+    pub batch: bool,
+    pub output: Option<Output>,
+    pub(super) lines: Vec<(&'static str, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CatchUp {
+    Always,
+    Never,
+    Within(Duration),
+}
+
+/// The notes that a job is about.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub kind: SourceKind,
+    pub globs: Vec<Glob>,
+    pub selector: Option<Selector>,
+    /// The value before it was split at its commas, in case one folder has that name.
+    pub(super) unsplit: Option<Glob>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceKind {
+    ForEach,
+    Gather,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    New,
+    Changed,
+    Always,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ModelChoice {
+    /// The config's.
+    Default,
+    /// The rendered template is the result.
+    None,
+    /// In fallback order.
+    Listed(Vec<ModelRef>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    /// A template for a note's path, or `daily`, with an optional `#Heading`.
+    pub target: String,
+    pub mode: OutputMode,
+    pub create_daily: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum OutputMode {
+    Replace,
+    Append,
+    Prepend,
+}
+
+impl Job {
+    /// The line of the note that sets `key`, or 1.
+    pub fn line_of(&self, key: &str) -> usize {
+        self.lines
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map_or(1, |(_, line)| *line)
+    }
+
+    pub fn zone<'a>(&'a self, default: &'a TimeZone) -> &'a TimeZone {
+        self.timezone.as_ref().unwrap_or(default)
+    }
+
+    /// Whether a note sets it off as soon as the note has settled.
+    pub fn runs_at_once(&self) -> bool {
+        self.source.is_some()
+            && self.schedule.is_none()
+            && self.after.is_none()
+            && self.trigger != Trigger::Always
+    }
+
+    /// When it runs and on what.
+    pub fn when(&self) -> String {
+        let mut occasions = Vec::new();
+        if let Some(schedule) = &self.schedule {
+            let zone = self.timezone.as_ref().and_then(TimeZone::iana_name);
+            let zone = zone.map(|name| format!(" ({name})")).unwrap_or_default();
+            occasions.push(format!("{schedule}{zone}"));
+        }
+        occasions.extend(self.after.as_ref().map(|job| format!("after {job}")));
+        let mut words = match (occasions.is_empty(), self.runs_at_once()) {
+            (false, _) => occasions.join(", and "),
+            (true, true) => "at once".to_owned(),
+            (true, false) => "only when you tick run-now or run it".to_owned(),
+        };
+        if let Some(source) = &self.source {
+            words = format!("{words}, {}", source.describe(self.trigger));
+        }
+        if self.dry_run {
+            words.push_str("; as a dry run");
+        }
+        words
+    }
+}
+
+impl Source {
+    /// A folder or bare glob means notes. An attachment must be asked for by its extension.
+    pub fn covers(&self, path: &VaultPath) -> bool {
+        self.globs.iter().any(|glob| {
+            let named = || {
+                glob.names_extension() || glob.base().is_some_and(|base| base.key() == path.key())
+            };
+            glob.matches(path) && (path.is_note() || named())
+        })
+    }
+
+    pub fn key(&self) -> &'static str {
+        match self.kind {
+            SourceKind::ForEach => "for-each",
+            SourceKind::Gather => "gather",
+        }
+    }
+
+    fn describe(&self, trigger: Trigger) -> String {
+        let places: Vec<_> = self.globs.iter().map(Glob::as_str).collect();
+        let mut notes = format!("in {}", places.join(", "));
+        if let Some(selector) = &self.selector {
+            notes = format!("{notes} where {selector}");
+        }
+        match (self.kind, trigger) {
+            (SourceKind::ForEach, Trigger::New) => format!("for each new note {notes}, once"),
+            (SourceKind::ForEach, Trigger::Changed) => {
+                format!("for each new or changed note {notes}")
+            }
+            (SourceKind::ForEach, Trigger::Always) => format!("for every note {notes}, always"),
+            (SourceKind::Gather, Trigger::New) => format!("one run over the new notes {notes}"),
+            (SourceKind::Gather, Trigger::Changed) => {
+                format!("one run over the new and changed notes {notes}")
+            }
+            (SourceKind::Gather, Trigger::Always) => {
+                format!("one run over all notes {notes}, always")
+            }
+        }
+    }
+}

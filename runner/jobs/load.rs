@@ -1,0 +1,215 @@
+//! All the jobs of a vault, with the mistakes that show only between them.
+
+use std::collections::HashMap;
+
+use super::Job;
+use super::parse::note_name;
+use crate::catalog::{Entry, NoteId, Snapshot};
+use crate::config::Problem;
+use crate::config::spelling::near_miss;
+use crate::vault::{PathKey, Vault, VaultPath};
+
+const MAX_JOB_BYTES: u64 = 1024 * 1024;
+
+/// Both lists are in the order of their paths.
+#[derive(Clone, Debug, Default)]
+pub struct Jobs {
+    pub valid: Vec<Job>,
+    pub broken: Vec<BrokenJob>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BrokenJob {
+    pub id: NoteId,
+    pub name: String,
+    pub path: VaultPath,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoSuchJob {
+    #[error("there is no job named `{name}`. {advice}")]
+    Missing { name: String, advice: String },
+    #[error("{}", .0.messages().join("\n"))]
+    Broken(Box<BrokenJob>),
+}
+
+/// Reads the notes under `folder`'s `Jobs/`. One that cannot be read is a broken job.
+pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
+    let mut jobs = Jobs::default();
+    let Ok(home) = folder.join("Jobs") else {
+        return jobs;
+    };
+    let mut entries: Vec<_> = snapshot
+        .entries()
+        .into_iter()
+        .filter(|entry| entry.path.is_within(&home) && entry.path.is_note())
+        .collect();
+    entries.sort_by(|left, right| left.path.cmp(&right.path));
+    for entry in &entries {
+        match read(vault, entry) {
+            Ok(job) => jobs.valid.push(with_real_folders(job, snapshot)),
+            Err(problems) => jobs.broken.push(BrokenJob {
+                id: entry.id,
+                name: entry.path.stem().to_owned(),
+                path: entry.path.clone(),
+                problems,
+            }),
+        }
+    }
+    let mut namesakes = HashMap::<_, Vec<_>>::new();
+    for entry in &entries {
+        namesakes
+            .entry(PathKey::of(entry.path.stem()))
+            .or_default()
+            .push(&entry.path);
+    }
+    jobs.reject(|job| {
+        let other = namesakes.get(&PathKey::of(&job.name)).into_iter().flatten();
+        let other = other.filter(|path| ***path != job.path);
+        other
+            .map(|path| Problem::new(1, format!("{path} has the same name"), "Rename one of them"))
+            .collect()
+    });
+    for job in &mut jobs.valid {
+        follow_rename(job, &entries, |name| {
+            namesakes.contains_key(&PathKey::of(name))
+        });
+    }
+    let unlinked: HashMap<_, _> = jobs
+        .valid
+        .iter()
+        .filter_map(|job| Some((job.id, jobs.check_after(job)?)))
+        .collect();
+    jobs.reject(|job| unlinked.get(&job.id).into_iter().cloned().collect());
+    jobs
+}
+
+fn read(vault: &Vault, entry: &Entry) -> Result<Job, Vec<Problem>> {
+    let refuse = |cause: &dyn std::fmt::Display, fix| vec![Problem::new(1, cause, fix)];
+    if entry.stat.size > MAX_JOB_BYTES {
+        let fix = "Move the bulk to another note, and embed that with ![[Note]]";
+        return Err(refuse(&"the job is larger than 1 MB", fix));
+    }
+    let bytes = vault
+        .read(&entry.path)
+        .map_err(|error| refuse(&error, ""))?;
+    let bytes = bytes.ok_or_else(|| refuse(&"the file is not on this disk", "Let it sync"))?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| refuse(&"the file is not UTF-8 text", "Save it as UTF-8"))?;
+    Job::parse(entry.id, &entry.path, &text)
+}
+
+fn with_real_folders(mut job: Job, snapshot: &Snapshot) -> Job {
+    if let Some(source) = &mut job.source
+        && let Some(whole) = source.unsplit.take()
+        && let Some(base) = whole.base().filter(|base| base.as_str().contains(','))
+        && snapshot
+            .folders()
+            .into_iter()
+            .any(|folder| folder.key() == base.key())
+    {
+        source.globs = vec![whole];
+    }
+    job
+}
+
+fn follow_rename(job: &mut Job, entries: &[&Entry], exists: impl Fn(&str) -> bool) {
+    let Some(name) = job.after.as_ref().filter(|name| !exists(name)) else {
+        return;
+    };
+    let had_name = |path: &VaultPath| PathKey::of(path.stem()) == PathKey::of(name);
+    if let Some(entry) = entries
+        .iter()
+        .find(|entry| entry.former_paths.iter().any(had_name))
+    {
+        job.after = Some(entry.path.stem().to_owned());
+    }
+}
+
+impl Jobs {
+    pub fn by_id(&self, id: NoteId) -> Option<&Job> {
+        self.valid.iter().find(|job| job.id == id)
+    }
+
+    /// By name or path, in any letter case.
+    pub fn find(&self, name: &str) -> Result<&Job, NoSuchJob> {
+        let wanted = PathKey::of(&note_name(name));
+        if let Some(job) = self
+            .valid
+            .iter()
+            .find(|job| PathKey::of(&job.name) == wanted)
+        {
+            return Ok(job);
+        }
+        if let Some(job) = self
+            .broken
+            .iter()
+            .find(|job| PathKey::of(&job.name) == wanted)
+        {
+            return Err(NoSuchJob::Broken(Box::new(job.clone())));
+        }
+        let valid = self.valid.iter().map(|job| job.name.as_str());
+        let names = valid.chain(self.broken.iter().map(|job| job.name.as_str()));
+        let advice = match near_miss(name, names) {
+            Some(meant) => format!("Did you mean `{meant}`?"),
+            None => "A job is named by its file; `vaultrun check` lists them".to_owned(),
+        };
+        Err(NoSuchJob::Missing {
+            name: name.to_owned(),
+            advice,
+        })
+    }
+
+    /// Moves each job in which `check` finds problems to the broken ones.
+    pub fn reject(&mut self, check: impl Fn(&Job) -> Vec<Problem>) {
+        self.valid.retain(|job| {
+            let problems = check(job);
+            if problems.is_empty() {
+                return true;
+            }
+            let (name, path) = (job.name.clone(), job.path.clone());
+            self.broken.push(BrokenJob {
+                id: job.id,
+                name,
+                path,
+                problems,
+            });
+            false
+        });
+        self.broken
+            .sort_by(|left, right| left.path.cmp(&right.path));
+    }
+
+    fn check_after(&self, job: &Job) -> Option<Problem> {
+        let line = job.line_of("after");
+        if let Err(missing @ NoSuchJob::Missing { .. }) = self.find(job.after.as_ref()?) {
+            return Some(Problem::new(line, format!("`after`: {missing}"), ""));
+        }
+        let mut chain = vec![job.name.as_str()];
+        let mut current = job;
+        while chain.len() <= self.valid.len() {
+            current = self.find(current.after.as_ref()?).ok()?;
+            chain.push(&current.name);
+            if current.id == job.id {
+                let cause = format!("`after` forms a cycle: {}", chain.join(" after "));
+                return Some(Problem::new(
+                    line,
+                    cause,
+                    "Remove `after` from one of these jobs",
+                ));
+            }
+        }
+        None
+    }
+}
+
+impl BrokenJob {
+    /// Each problem with its file and line.
+    pub fn messages(&self) -> Vec<String> {
+        self.problems
+            .iter()
+            .map(|problem| problem.in_file(&self.path))
+            .collect()
+    }
+}

@@ -1,0 +1,241 @@
+//! From a job note's keys to a validated job.
+
+use super::frontmatter::{self, JobNote};
+use super::job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
+use super::{Schedule, keys};
+use crate::catalog::{NoteId, Selector};
+use crate::config::{Fields, Problem, duration, parse_flag, read_timeout, zone};
+use crate::policy::{Glob, Rules};
+use crate::vault::{Hash, VaultPath};
+
+const TRIGGERS: &[(&str, Trigger)] = &[
+    ("new", Trigger::New),
+    ("changed", Trigger::Changed),
+    ("always", Trigger::Always),
+];
+
+const OUTPUT_MODES: &[(&str, OutputMode)] = &[
+    ("replace", OutputMode::Replace),
+    ("append", OutputMode::Append),
+    ("prepend", OutputMode::Prepend),
+];
+
+impl Job {
+    /// Reports every mistake that it can find, not only the first.
+    pub fn parse(id: NoteId, path: &VaultPath, text: &str) -> Result<Self, Vec<Problem>> {
+        let JobNote {
+            mut fields,
+            body,
+            body_line,
+        } = frontmatter::split(text)?;
+        let schedule = read_schedule(&mut fields);
+        let usual_trigger = if schedule.is_some() {
+            Trigger::Changed
+        } else {
+            Trigger::New
+        };
+        let job = Self {
+            id,
+            name: path.stem().to_owned(),
+            path: path.clone(),
+            hash: Hash::of(text),
+            body: body.replace("\r\n", "\n"),
+            body_line,
+            description: fields.items("description").map(|parts| parts.join(", ")),
+            enabled: fields.flag("enabled").unwrap_or(true),
+            schedule,
+            timezone: fields.read("timezone", zone::named),
+            catch_up: fields
+                .read("catch-up", parse_catch_up)
+                .unwrap_or(CatchUp::Always),
+            source: read_source(&mut fields),
+            trigger: fields.choice("trigger", TRIGGERS).unwrap_or(usual_trigger),
+            after: fields.text("after").map(|job| note_name(&job)),
+            run_now: fields.flag("run-now").unwrap_or(false),
+            dry_run: fields.flag("dry-run").unwrap_or(false),
+            tools: read_tools(&mut fields),
+            level: fields.parsed("permission").unwrap_or_default(),
+            rules: Rules {
+                allow: fields.parsed_list("allow").unwrap_or_default(),
+                ask: fields.parsed_list("ask").unwrap_or_default(),
+                deny: fields.parsed_list("deny").unwrap_or_default(),
+            },
+            skills: fields
+                .list("skills")
+                .iter()
+                .flatten()
+                .map(|skill| note_name(skill))
+                .collect(),
+            model: read_model(&mut fields),
+            effort: fields.parsed("effort").unwrap_or_default(),
+            budget: fields.parsed("budget"),
+            max_turns: fields.count("max-turns", 1),
+            timeout: read_timeout(&mut fields),
+            batch: fields.flag("batch").unwrap_or(false),
+            output: read_output(&mut fields),
+            lines: keys::KEYS
+                .iter()
+                .map(|key| (*key, fields.line(key)))
+                .collect(),
+        };
+        if body.trim().is_empty() {
+            let fix = "Write what it should do below the frontmatter";
+            fields.report(Problem::new(body_line, "the job has no prompt", fix));
+        }
+        let others = fields
+            .untaken()
+            .filter_map(|(key, line, value)| keys::mistake(key, line, value));
+        for problem in others.collect::<Vec<_>>() {
+            fields.report(problem);
+        }
+        fields.finish().map(|()| job)
+    }
+}
+
+fn read_schedule(fields: &mut Fields) -> Option<Schedule> {
+    let items = fields.items("schedule").filter(|items| !items.is_empty())?;
+    let lines: Vec<_> = items.iter().flat_map(|item| item.lines()).collect();
+    let fix = "Write a phrase such as `weekdays at 7:30` or `every 2 hours`, a crontab such as \
+               `\"30 7 * * 1-5\"`, or a date-time such as 2027-03-31T09:00";
+    Schedule::parse(&lines)
+        .map_err(|error| fields.complain("schedule", error, fix))
+        .ok()
+}
+
+fn parse_catch_up(text: &str) -> Result<CatchUp, String> {
+    match parse_flag(text) {
+        Some(true) => Ok(CatchUp::Always),
+        Some(false) => Ok(CatchUp::Never),
+        None => duration::parse(text, None)
+            .map(CatchUp::Within)
+            .map_err(|_| format!("`{text}` is not true, false or a window such as 3h")),
+    }
+}
+
+fn read_source(fields: &mut Fields) -> Option<Source> {
+    let mut named = |key| fields.list(key).filter(|places| !places.is_empty());
+    let (for_each, gather) = (named("for-each"), named("gather"));
+    let selector = read_selector(fields);
+    let (key, kind, places) = match (for_each, gather) {
+        (Some(places), None) => ("for-each", SourceKind::ForEach, places),
+        (None, Some(places)) => ("gather", SourceKind::Gather, places),
+        (Some(_), Some(_)) => {
+            let fix = "Keep `for-each` for one run per note, or `gather` for one run over all";
+            fields.complain(
+                "gather",
+                "a job cannot have both `for-each` and `gather`",
+                fix,
+            );
+            return None;
+        }
+        (None, None) => {
+            if selector.is_some() && fields.is_clean() {
+                let fix = "Add `for-each` or `gather` with a folder, or \"**\" for the whole vault";
+                fields.complain("where", "`where` has no notes to narrow", fix);
+            }
+            return None;
+        }
+    };
+    let was_split = places.len() > 1 && fields.is_string(key);
+    let globs = places
+        .iter()
+        .filter_map(|place| fields.accept(key, parse_place(place)))
+        .collect();
+    let unsplit = was_split.then(|| fields.text(key)?.parse().ok()).flatten();
+    Some(Source {
+        kind,
+        globs,
+        selector,
+        unsplit,
+    })
+}
+
+fn parse_place(place: &str) -> Result<Glob, String> {
+    if place.starts_with('#') {
+        return Err(format!(
+            "this takes folders; for a tag use \"**\" and `where: \"tag:{place}\"`"
+        ));
+    }
+    let link = place
+        .strip_prefix("[[")
+        .and_then(|rest| rest.strip_suffix("]]"));
+    Glob::parse(link.unwrap_or(place)).map_err(|error| error.to_string())
+}
+
+fn read_selector(fields: &mut Fields) -> Option<Selector> {
+    if fields.is_string("where") {
+        return fields.parsed("where");
+    }
+    // This is what Obsidian's property editor makes of an unquoted `[status:done]`.
+    let items = fields.items("where").filter(|items| !items.is_empty())?;
+    let terms: Vec<_> = items
+        .iter()
+        .map(|item| {
+            Selector::parse(item)
+                .ok()
+                .filter(|_| item.contains(':') || item.starts_with('#'))
+        })
+        .collect();
+    if terms.iter().all(Option::is_some) {
+        let joined: Vec<_> = items.iter().map(|item| format!("({item})")).collect();
+        return fields.accept("where", Selector::parse(&joined.join(" ")));
+    }
+    let fix = format!(
+        "Make it one text in quotes, such as `where: \"[{}]\"`",
+        items.join("] [")
+    );
+    fields.complain("where", "`where` is a list here, not a search", fix);
+    None
+}
+
+fn read_tools(fields: &mut Fields) -> Option<Vec<String>> {
+    let items = fields.list("allowed-tools")?;
+    // Agent Skills separate tool names with spaces.
+    let names = items.iter().flat_map(|item| item.split([' ', ',']));
+    let names = names.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none"));
+    Some(names.map(str::to_owned).collect())
+}
+
+fn read_model(fields: &mut Fields) -> ModelChoice {
+    match &fields.list("model").unwrap_or_default()[..] {
+        [] => ModelChoice::Default,
+        [name] if name.eq_ignore_ascii_case("none") => ModelChoice::None,
+        names => {
+            let models = names
+                .iter()
+                .filter_map(|name| fields.accept("model", name.parse()));
+            ModelChoice::Listed(models.collect())
+        }
+    }
+}
+
+fn read_output(fields: &mut Fields) -> Option<Output> {
+    let mode = fields
+        .choice("output-mode", OUTPUT_MODES)
+        .unwrap_or(OutputMode::Replace);
+    let create_daily = fields.flag("create-daily").unwrap_or(false);
+    let target = fields.text("output")?;
+    let link = target
+        .strip_prefix("[[")
+        .and_then(|rest| rest.strip_suffix("]]"));
+    Some(Output {
+        target: link.unwrap_or(&target).to_owned(),
+        mode,
+        create_daily,
+    })
+}
+
+/// The name in `Name`, `Name.md` or `[[Folder/Name|label]]`.
+pub(super) fn note_name(written: &str) -> String {
+    let link = written
+        .strip_prefix("[[")
+        .and_then(|rest| rest.strip_suffix("]]"));
+    let path = link
+        .map_or(written, |link| {
+            link.split(['|', '#']).next().unwrap_or(link)
+        })
+        .trim();
+    let path = path.strip_suffix(".md").unwrap_or(path);
+    let path = path.strip_suffix("/SKILL").unwrap_or(path);
+    path.rsplit('/').next().unwrap_or(path).to_owned()
+}
