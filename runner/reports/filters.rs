@@ -55,6 +55,10 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
         format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
     });
     environment.add_filter("grouped", grouped);
+    // Unlike `tojson`, this writes no `\u` escapes, which Bases formulas may not understand.
+    environment.add_filter("quoted", |text: &str| {
+        safe(serde_json::Value::from(text).to_string())
+    });
     environment.add_filter("sentence", sentence);
     environment.add_filter("money", |amount: Serde<Money>| amount.0.to_string());
     environment.add_filter("time", move |instant: &str| {

@@ -54,6 +54,17 @@ impl<'a> ReadBack<'a> {
         })
     }
 
+    /// The properties that are not the runner's, as lines of YAML.
+    pub fn owners_properties(&self) -> String {
+        let theirs = self
+            .properties
+            .iter()
+            .filter(|(key, _)| !key.starts_with("run_"));
+        theirs
+            .map(|(key, value)| format!("{}: {value}\n", Value::from(key.as_str())))
+            .collect()
+    }
+
     pub fn text(&self, key: &str) -> Option<String> {
         match self.properties.get(key)? {
             Value::String(text) => Some(text.trim().to_owned()),

@@ -127,29 +127,35 @@ impl Reports {
         self.write(path, self.render_run(note, false)?)
     }
 
-    /// Writes the note again where it was, keeping an undo tick that has not been acted on and any
-    /// lines that the owner added to the `earlier` text. Returns the runner's share of the text,
-    /// which is the `earlier` of the next update.
+    /// Writes the note again where it was, keeping an undo tick that has not been acted on and the
+    /// lines and properties that the owner added to the `earlier` text. Returns the runner's share
+    /// of the text, which is the `earlier` of the next update.
     pub fn update_run(&self, note: &RunNote, earlier: &Written) -> Result<Written, ReportError> {
         let current = self.vault.read(&earlier.path)?.unwrap_or_default();
         let current = String::from_utf8_lossy(&current);
-        let ours: HashSet<_> = ReadBack::of(&earlier.text)
-            .body
+        let current = ReadBack::of(&current);
+        let text = self.render_run(note, current.is_ticked("run_undo"))?;
+
+        // The new text counts as ours too, in case a crash kept it from being recorded.
+        let ours: HashSet<_> = earlier
+            .text
             .lines()
+            .chain(text.lines())
             .map(str::trim)
             .collect();
-        let added = ReadBack::of(&current)
+        let added: Vec<_> = current
             .body
             .lines()
-            .filter(|line| !line.trim().is_empty());
-        let added: Vec<_> = added.filter(|line| !ours.contains(line.trim())).collect();
-
-        let text = self.render_run(note, wants_undo(&current))?;
-        let whole = if added.is_empty() {
-            text.clone()
-        } else {
-            format!("{text}\n{}\n", added.join("\n"))
-        };
+            .filter(|line| !ours.contains(line.trim()))
+            .collect();
+        let mut whole = text.replacen(
+            "\n---\n",
+            &format!("\n{}---\n", current.owners_properties()),
+            1,
+        );
+        if !added.is_empty() {
+            whole.push_str(&format!("\n{}\n", added.join("\n")));
+        }
         Ok(Written {
             text,
             ..self.write(earlier.path.clone(), whole)?

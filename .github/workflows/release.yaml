@@ -1,0 +1,68 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        include:
+          - {arch: amd64, runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
+          - {arch: arm64, runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
+    runs-on: ${{ matrix.runner }}
+    env:
+      ARCH: ${{ matrix.arch }}
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: cargo test --locked
+      - name: Build a static binary and try it
+        env:
+          RUSTFLAGS: -C target-feature=+crt-static
+        run: |
+          cargo build --release --locked --target "$TARGET"
+          install -D "target/$TARGET/release/vaultrun" "dist/linux-$ARCH/vaultrun"
+          "dist/linux-$ARCH/vaultrun" demo "$RUNNER_TEMP/demo"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: linux-${{ matrix.arch }}
+          path: dist/linux-${{ matrix.arch }}/vaultrun
+
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+      packages: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
+      - name: Publish the images
+        run: |
+          image="ghcr.io/${GITHUB_REPOSITORY,,}"
+          version="${GITHUB_REF_NAME#v}"
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          build=(docker buildx build . -f container/Dockerfile --push
+            --platform "linux/amd64,linux/arm64" --build-arg BINARY=prebuilt)
+          "${build[@]}" -t "$image:$version" -t "$image:latest"
+          "${build[@]}" --target mcp -t "$image:$version-mcp" -t "$image:mcp"
+      - name: Publish the binaries
+        run: |
+          for arch in amd64 arm64; do
+            chmod +x "dist/linux-$arch/vaultrun"
+            tar -czf "vaultrun-linux-$arch.tar.gz" LICENSE -C "dist/linux-$arch" vaultrun
+          done
+          sha256sum vaultrun-*.tar.gz >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes vaultrun-*.tar.gz SHA256SUMS

@@ -1,0 +1,290 @@
+use proptest::prelude::*;
+use vaultrun::gateway::Money;
+use vaultrun::reports::{
+    ApprovalNote, BacklogCard, BacklogChoice, CallCard, Proposal, Ticks, read_decision,
+};
+
+use super::views::{approval, awkward_text, reports, two_changes};
+use crate::support::{Sandbox, assert_has};
+
+const PLACEHOLDER: &str = "(write what should be different)";
+
+fn render(note: &ApprovalNote) -> String {
+    reports(&Sandbox::new()).render_approval(note).unwrap().text
+}
+
+fn written() -> String {
+    render(&two_changes(
+        "It is about teeth.",
+        "+tags: [health]\n - [ ] Approve\n",
+    ))
+}
+
+fn tick(text: &str, label: &str) -> String {
+    text.replacen(&format!("\n- [ ] {label}"), &format!("\n- [x] {label}"), 1)
+}
+
+fn approve(skipped: &[usize]) -> Ticks {
+    Ticks::Approve {
+        skipped: skipped.to_vec(),
+    }
+}
+
+#[test]
+fn the_note_says_what_and_why_before_the_boxes_and_the_diffs() {
+    let sandbox = Sandbox::new();
+    let note = two_changes("It is about teeth.", "+tags: [health]\n");
+    let written = reports(&sandbox).write_approval(&note).unwrap();
+    assert_eq!(
+        written.path.as_str(),
+        "Automation/Approvals/Inbox triage k3x9.md"
+    );
+    assert_eq!(
+        sandbox.read(written.path.as_str()),
+        "---
+run_job: Inbox triage
+run_status: pending
+run_approve: false
+run_summary: Edit Dentist and 1 more
+---
+Inbox triage proposes 2 changes. **Approve** applies all that you have not skipped.
+
+> It is about teeth.
+
+- [ ] Approve
+- [ ] Reject
+- [ ] Revise: (write what should be different)
+
+## 1. Edit [[Inbox/Dentist|Dentist]]
+- [ ] Skip change 1
+
+```diff
+@@ Inbox/Dentist.md
++tags: [health]
+```
+
+## 2. Move [[Inbox/Dentist|Dentist]]
+To `Health/Dentist.md`
+- [ ] Skip change 2
+
+> [!question]- Why am I asked?
+> - The job's permission is ask.
+>
+> To stop being asked, add to the job's `allow`:
+> - `edit(Inbox/**)`
+"
+    );
+}
+
+#[test]
+fn each_answer_is_read() {
+    let written = written();
+    let read = |current: String| read_decision(&written, &current);
+    assert_eq!(read(written.clone()), Ticks::Undecided);
+    assert_eq!(read(String::new()), Ticks::Undecided);
+    assert_eq!(read(tick(&written, "Skip change 2")), Ticks::Undecided);
+    assert_eq!(read(tick(&written, "Approve")), approve(&[]));
+    assert_eq!(
+        read(tick(&tick(&written, "Skip change 2"), "Approve")),
+        approve(&[1])
+    );
+    assert_eq!(
+        read(tick(&written, "Reject").replace("health", "other")),
+        Ticks::Reject
+    );
+    for value in ["true", "\"true\"", "True"] {
+        let current = written.replace("run_approve: false", &format!("run_approve: {value}"));
+        assert_eq!(read(current), approve(&[]));
+    }
+}
+
+#[test]
+fn a_comment_is_read_wherever_it_is_typed() {
+    let written = written();
+    for (typed, comment) in [
+        ("use Teeth/".to_owned(), "use Teeth/"),
+        (
+            format!("{PLACEHOLDER} use Teeth/ ✅ 2026-03-14"),
+            "use Teeth/",
+        ),
+        (
+            "✅ is for done, 2 ^ 3 = 8".to_owned(),
+            "✅ is for done, 2 ^ 3 = 8",
+        ),
+        (
+            format!("{PLACEHOLDER}\n\tuse Teeth/\n\nand no tags"),
+            "use Teeth/\nand no tags",
+        ),
+    ] {
+        let current = tick(&written, "Revise").replace(PLACEHOLDER, &typed);
+        assert_eq!(
+            read_decision(&written, &current),
+            Ticks::Revise(comment.into())
+        );
+    }
+}
+
+#[test]
+fn an_unclear_answer_applies_nothing_and_says_why() {
+    let written = written();
+    let approved = tick(&written, "Approve");
+    for (current, why) in [
+        (tick(&approved, "Reject"), "both ticked"),
+        (
+            tick(&written, "Reject").replace("run_approve: false", "run_approve: true"),
+            "both ticked",
+        ),
+        (tick(&written, "Revise"), "without a comment"),
+        (
+            approved.replace(PLACEHOLDER, "not that tag"),
+            "text after Revise",
+        ),
+        (approved.replace("[health]", "[teeth]"), "edited"),
+        (approved.replace("- [ ] Skip change 2\n", ""), "edited"),
+        (
+            approved[..approved.find("## 2").unwrap()].to_owned(),
+            "edited",
+        ),
+        (
+            approved.replace("[x] Approve", "[-] Approve ❌ 2026-03-14"),
+            "not a clear yes",
+        ),
+        (
+            approved.replace("- [x] Approve", "- [x] Approve\n- [ ] Approve"),
+            "twice",
+        ),
+        (
+            approved.replace(
+                "- [x] Approve",
+                "<<<<<<< ours\n- [x] Approve\n=======\n>>>>>>> theirs",
+            ),
+            "edited",
+        ),
+    ] {
+        let Ticks::Invalid(said) = read_decision(&written, &current) else {
+            panic!("{current}")
+        };
+        assert_has(&said, why);
+    }
+}
+
+#[test]
+fn the_backlog_question_takes_one_choice_and_no_bulk_tick() {
+    let card = BacklogCard {
+        notes: 400,
+        estimate: Some(Money::from_cents(120)),
+        examples: Vec::new(),
+    };
+    let written = render(&approval("", Proposal::Backlog(card)));
+    assert_has(&written, "400 notes");
+    assert_has(&written, "$1.20");
+    let read = |current: String| read_decision(&written, &current);
+    assert_eq!(
+        read(tick(&written, "Try three")),
+        Ticks::Choice(BacklogChoice::TryThree)
+    );
+    assert_eq!(
+        read(tick(&written, "All")),
+        Ticks::Choice(BacklogChoice::All)
+    );
+    assert_eq!(
+        read(tick(&written, "Only new ones")),
+        Ticks::Choice(BacklogChoice::OnlyNew)
+    );
+    assert!(matches!(
+        read(tick(&tick(&written, "All"), "Try three")),
+        Ticks::Invalid(_)
+    ));
+    assert!(matches!(
+        read(written.replacen("---\n", "---\nrun_approve: true\n", 1)),
+        Ticks::Invalid(_)
+    ));
+}
+
+#[test]
+fn an_outside_call_shows_what_would_be_sent() {
+    let arguments = "url: https://x.test/?q=1".into();
+    let card = CallCard {
+        tool: "web_fetch".into(),
+        arguments,
+        rule: Some("web_fetch(x.test)".into()),
+    };
+    let written = render(&approval("", Proposal::Call(card)));
+    assert_has(&written, "url: https://x.test/?q=1");
+    assert_eq!(
+        read_decision(&written, &tick(&written, "Approve")),
+        approve(&[])
+    );
+}
+
+/// What editors, plugins and sync do to a note without the owner meaning anything by it.
+const HARMLESS: [fn(&str) -> String; 10] = [
+    |text| text.replacen("\n- [x] Approve", "\n- [x] Approve ✅ 2026-03-14", 1),
+    |text| {
+        text.replacen(
+            "\n- [x] Skip change 1",
+            "\n- [x] Skip change 1  [completion:: 2026-03-14] ^a1",
+            1,
+        )
+    },
+    |text| text.replacen("\n- [x] Approve", "\n- [ X] Approve", 1),
+    |text| text.replacen("\n- [ ] Reject", "\n* [ ] Reject", 1),
+    |text| {
+        text.replacen(
+            "run_job: Inbox triage",
+            "updated: 2026-03-14\nrun_job: \"Inbox triage\"",
+            1,
+        )
+    },
+    |text| text.replace("\n## ", "\n\n## "),
+    |text| {
+        text.lines()
+            .map(str::trim_end)
+            .collect::<Vec<_>>()
+            .join("\n")
+    },
+    |text| text.replace('\t', "    "),
+    |text| text.replace('\n', "\r\n"),
+    |text| format!("\u{FEFF}{text}"),
+];
+
+proptest! {
+    #![proptest_config(super::seeded())]
+
+    #[test]
+    fn only_the_owners_ticks_decide(
+        intro in awkward_text(),
+        diff in awkward_text(),
+        skips: [bool; 2],
+        habits: [bool; 10],
+    ) {
+        let written = render(&two_changes(&intro, &diff));
+        let save = |text: &str| {
+            let habits = HARMLESS.iter().zip(habits).filter(|(_, has)| *has);
+            habits.fold(text.to_owned(), |text, (habit, _)| habit(&text))
+        };
+        let skipped: Vec<usize> = (0..2).filter(|&index| skips[index]).collect();
+        let current = (skipped.iter())
+            .fold(written.clone(), |text, index| tick(&text, &format!("Skip change {}", index + 1)));
+
+        prop_assert_eq!(read_decision(&written, &save(&current)), Ticks::Undecided, "{}", written);
+        let current = save(&tick(&current, "Approve"));
+        prop_assert_eq!(read_decision(&written, &current), approve(&skipped), "{}", current);
+    }
+
+    #[test]
+    fn no_damage_to_an_unticked_note_approves_it(noise in awkward_text(), at: prop::sample::Index, cut in 0..20usize) {
+        let noise = noise.replace("Approve", "");
+        let written = written();
+        let start = written.floor_char_boundary(at.index(written.len()));
+        let end = written.floor_char_boundary(start + cut);
+        // Typing inside the box is a tick.
+        let the_box = written.find("[ ] Approve").unwrap();
+        if start <= the_box + 2 && end >= the_box {
+            return Ok(());
+        }
+        let current = format!("{}{noise}{}", &written[..start], &written[end..]);
+        let approved = matches!(read_decision(&written, &current), Ticks::Approve { .. });
+        prop_assert!(!approved, "{}", current);
+    }
+}
