@@ -154,13 +154,13 @@ fn defuse(text: &str, place: Place) -> String {
                 out.push_str("text ");
             }
             taken = fence.marks.len();
-        } else if let Some(ticked) = checkbox(here).filter(|_| line_opening) {
-            let ours = is_our_label(near(&here[3..]));
+        } else if let Some((mark, label)) = checkbox(here).filter(|_| line_opening) {
+            let ours = is_our_label(near(label));
             match place {
                 Place::CodeBlock if ours => out.extend(['[', BREAK]),
                 Place::Report | Place::OwnersNote if ours || place == Place::Report => {
-                    out.push(if ticked { '☑' } else { '☐' });
-                    taken = 3;
+                    out.push(if mark.is_whitespace() { '☐' } else { '☑' });
+                    taken = here.len() - label.len();
                 }
                 _ => out.push(c),
             }
@@ -276,16 +276,14 @@ fn hides_definition<'a>(before: &'a str, rest: &str, footnotes: &mut HashSet<&'a
     !ends_wikilink && !footnote.is_some_and(|name| footnotes.contains(name))
 }
 
-/// Whether the box at the start of `text` is ticked, if there is one.
-fn checkbox(text: &str) -> Option<bool> {
-    match text.as_bytes() {
-        [b'[', mark, b']'] | [b'[', mark, b']', b' ' | b'\t' | b'\n', ..]
-            if !mark.is_ascii_digit() && !b"[]\n".contains(mark) =>
-        {
-            Some(!mark.is_ascii_whitespace())
-        }
-        _ => None,
-    }
+/// The mark in the box at the start of `text`, and its label. Obsidian takes any mark as a tick,
+/// but a digit is far more likely to be a citation.
+fn checkbox(text: &str) -> Option<(char, &str)> {
+    let mut chars = text.strip_prefix('[')?.chars();
+    let mark = chars.next().filter(|mark| !"[]\n".contains(*mark))?;
+    let label = chars.as_str().strip_prefix(']')?;
+    let spaced = label.is_empty() || label.starts_with(char::is_whitespace);
+    (spaced && !mark.is_ascii_digit() || is_our_label(near(label))).then_some((mark, label))
 }
 
 fn is_our_label(label: &str) -> bool {

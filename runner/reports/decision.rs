@@ -153,10 +153,9 @@ impl<'a> Form<'a> {
     }
 }
 
+/// A box in a quote never counts, because that is where the model's words stand.
 fn checkbox(line: &str) -> Option<(&str, Control, &str)> {
-    let item = line
-        .trim_start_matches([' ', '\t', '>'])
-        .strip_prefix(['-', '*', '+'])?;
+    let item = line.trim_start().strip_prefix(['-', '*', '+'])?;
     let (mark, label) = item.trim_start().strip_prefix('[')?.split_once(']')?;
     let (control, comment) = Control::parse(unstamped(label))?;
     (mark.trim().chars().count() <= 2).then_some((mark.trim(), control, comment))

@@ -71,7 +71,7 @@ fn an_open_fence_is_closed() {
 #[test]
 fn our_boxes_cannot_be_imitated_and_reports_hold_no_tasks() {
     assert_eq!(
-        inert("- [x] Approve\n> 1. [ ] Skip change 2"),
+        inert("- [✓] Approve\n> 1. [ ] Skip change 2"),
         "- ☑ Approve\n> 1. ☐ Skip change 2"
     );
     assert_eq!(
