@@ -1,1 +1,22 @@
-//! catalog
+//! What is in the vault: each file's identity and fingerprint, each note's metadata, and where links lead.
+//!
+//! The catalogue lives in the store. A refresh walks the vault, reads only the files whose stat
+//! changed, and writes nothing when nothing did. Readers work on an immutable [`Snapshot`].
+
+mod entry;
+mod identity;
+mod meta;
+mod reading;
+mod refresh;
+mod repair;
+mod resolve;
+mod snapshot;
+mod tables;
+
+pub use entry::{Entry, NoteId, OwnWrite, Problem};
+pub use meta::{LinkRef, NoteMeta};
+pub use reading::{MAX_NOTE_BYTES, fingerprint};
+pub use refresh::{Catalog, CatalogError};
+pub use repair::{LinkRepair, Unlinkable, link_path};
+pub use resolve::{FileNames, LinkName, NameIndex, resolve};
+pub use snapshot::Snapshot;

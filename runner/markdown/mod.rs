@@ -4,6 +4,7 @@
 
 mod active;
 mod blocks;
+mod canvas;
 mod edit;
 mod error;
 mod fields;
@@ -21,6 +22,7 @@ pub mod yaml;
 mod yaml_layout;
 
 pub use active::{ActiveContent, added_active_content};
+pub use canvas::{CanvasString, CanvasStringKind, canvas_strings};
 pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
 pub use error::EditError;
 pub use frontmatter::{Frontmatter, Properties, aliases_of, frontmatter, property, tags_of};

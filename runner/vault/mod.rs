@@ -3,25 +3,30 @@
 //! Every path is opened one component at a time without following symlinks, so no link, however
 //! late it appears, leads out of the vault or from one folder's permissions into another's.
 
+mod daily;
 mod debris;
 mod error;
 mod hash;
+pub mod moment;
 mod names;
 mod own;
 mod ownership;
 mod path;
 mod rename;
+mod settings;
 mod slot;
 mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use daily::DailyNotes;
 pub use debris::is_debris;
 pub use error::VaultError;
 pub use hash::Hash;
 pub use names::{NameError, check_name, numbered_name};
 pub use path::{PathError, PathKey, VaultPath};
+pub use settings::{LinkFormat, ObsidianSettings, Trash};
 pub use slot::{Kind, Slot};
 pub use walk::{Listing, Stat};
 

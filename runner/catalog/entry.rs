@@ -1,0 +1,65 @@
+//! One file as the catalogue knows it.
+
+use std::fmt;
+
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
+use serde::{Deserialize, Serialize};
+
+use crate::vault::{Hash, Stat, VaultPath};
+
+/// A file's identity. It survives edits, renames and a brief absence, and is never reused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NoteId(pub i64);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub id: NoteId,
+    pub path: VaultPath,
+    pub stat: Stat,
+    /// The [`fingerprint`](super::fingerprint) of the content.
+    pub hash: Hash,
+    /// Changes only when somebody other than the runner changes the content.
+    pub owner_hash: Hash,
+    /// Whether the runner created the file.
+    pub by_runner: bool,
+    /// Where it has been, oldest first.
+    pub former_paths: Vec<VaultPath>,
+    pub problem: Option<Problem>,
+}
+
+/// Why a file is listed but not parsed. Displays as what follows its name in a sentence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Problem {
+    #[error("is larger than 10 MB, so it is listed but not read. Split it into smaller notes")]
+    TooLarge,
+    #[error("is not UTF-8 text, so it is left alone. Save it as UTF-8")]
+    NotUtf8,
+    #[error("cannot be read. Check its owner and permissions")]
+    Unreadable,
+}
+
+/// A write that the runner is about to make, so that it is not taken for the owner's.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OwnWrite {
+    pub path: VaultPath,
+    pub hash: Hash,
+    pub moved_from: Option<VaultPath>,
+}
+
+impl fmt::Display for NoteId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl ToSql for NoteId {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(slot)
+    }
+}
+
+impl FromSql for NoteId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        i64::column_result(value).map(Self)
+    }
+}

@@ -1,0 +1,149 @@
+//! The facts about a note that can be asked for without reading it.
+
+use serde::{Deserialize, Serialize};
+
+use super::resolve::LinkName;
+use crate::markdown::{
+    self, CanvasStringKind, Link, LinkPlace, Parsed, Properties, yaml::YamlError,
+};
+use crate::vault::VaultPath;
+
+/// Empty for a file that is neither a note nor a canvas.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NoteMeta {
+    #[serde(skip_serializing_if = "Properties::is_empty")]
+    pub properties: Properties,
+    /// From the frontmatter and the body, without `#`, each once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<LinkRef>,
+    /// Inline `key:: value` fields.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<(String, String)>,
+    /// How many checkboxes it has, ticked or not.
+    pub tasks: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frontmatter_error: Option<YamlError>,
+}
+
+/// A link or embed, unresolved: where it leads depends on the other files.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LinkRef {
+    /// Such as `dir/Note#Heading`.
+    #[serde(rename = "to")]
+    pub target: String,
+    /// Counted from 1; 0 in a canvas.
+    pub line: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub embed: bool,
+    /// The property that holds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub property: Option<String>,
+}
+
+impl LinkRef {
+    /// The file that it names. Empty means the linking note itself.
+    pub fn path(&self) -> &str {
+        markdown::split_subpath(&self.target).0
+    }
+
+    pub fn subpath(&self) -> Option<&str> {
+        markdown::split_subpath(&self.target).1
+    }
+}
+
+impl From<Link> for LinkRef {
+    fn from(link: Link) -> Self {
+        let property = match link.place {
+            LinkPlace::Property { name, .. } => Some(name),
+            LinkPlace::Body => None,
+        };
+        Self {
+            target: link.target,
+            line: link.line,
+            embed: link.embed,
+            property,
+        }
+    }
+}
+
+impl From<Parsed> for NoteMeta {
+    fn from(parsed: Parsed) -> Self {
+        Self {
+            tags: parsed.all_tags(),
+            aliases: parsed.aliases(),
+            properties: parsed.properties,
+            links: parsed.links.into_iter().map(LinkRef::from).collect(),
+            fields: parsed
+                .fields
+                .into_iter()
+                .map(|field| (field.key, field.value))
+                .collect(),
+            tasks: parsed.tasks.len(),
+            frontmatter_error: parsed.frontmatter_error,
+        }
+    }
+}
+
+impl NoteMeta {
+    /// Whether files like this one have metadata: notes and canvases do.
+    pub fn applies_to(path: &VaultPath) -> bool {
+        path.is_note() || path.has_extension("canvas")
+    }
+
+    pub fn of(path: &VaultPath, text: &str) -> Self {
+        if path.is_note() {
+            markdown::parse(text).into()
+        } else if Self::applies_to(path) {
+            Self {
+                links: canvas_links(text),
+                ..Self::default()
+            }
+        } else {
+            Self::default()
+        }
+    }
+
+    /// The names that its links use, each once.
+    pub fn link_names(&self) -> Vec<LinkName> {
+        let paths = self
+            .links
+            .iter()
+            .map(LinkRef::path)
+            .filter(|path| !path.is_empty());
+        let mut names: Vec<LinkName> = paths.map(LinkName::of).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+fn canvas_links(text: &str) -> Vec<LinkRef> {
+    let mut links = Vec::new();
+    for string in markdown::canvas_strings(text) {
+        match string.kind {
+            CanvasStringKind::Path => links.push(LinkRef {
+                target: string.value,
+                embed: true,
+                ..LinkRef::default()
+            }),
+            CanvasStringKind::Markdown => {
+                links.extend(
+                    markdown::parse(&string.value)
+                        .links
+                        .into_iter()
+                        .map(|link| LinkRef {
+                            line: 0,
+                            ..link.into()
+                        }),
+                );
+            }
+        }
+    }
+    links
+}

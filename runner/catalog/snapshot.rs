@@ -1,0 +1,201 @@
+//! The catalogue at one moment.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use super::entry::{Entry, NoteId};
+use super::meta::NoteMeta;
+use super::resolve::{FileNames, LinkName, NameIndex};
+use super::tables;
+use crate::store::{Store, StoreError};
+use crate::vault::{Vault, VaultPath};
+
+/// How many notes' metadata one database read fetches.
+const BATCH: usize = 256;
+
+/// Every file's entry is in memory. Metadata stays in the store until asked for and is not kept,
+/// so a question about the whole vault needs little memory.
+pub struct Snapshot {
+    store: Store,
+    vault: Vault,
+    sequence: u64,
+    entries: Vec<Entry>,
+    folders: Vec<VaultPath>,
+    names: OnceLock<NameIndex>,
+    ids: OnceLock<HashMap<NoteId, usize>>,
+}
+
+impl Snapshot {
+    pub(super) fn new(
+        store: Store,
+        vault: Vault,
+        sequence: u64,
+        mut entries: Vec<Entry>,
+        folders: Vec<VaultPath>,
+    ) -> Self {
+        entries.sort_by(|left, right| left.path.cmp(&right.path));
+        Self {
+            store,
+            vault,
+            sequence,
+            entries,
+            folders,
+            names: OnceLock::new(),
+            ids: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn set_folders(&mut self, folders: Vec<VaultPath>) {
+        self.folders = folders;
+    }
+
+    /// Grows whenever an entry changes.
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+
+    /// Every file, in path order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Every folder, in path order.
+    pub fn folders(&self) -> &[VaultPath] {
+        &self.folders
+    }
+
+    /// The file at exactly this spelling.
+    pub fn exact(&self, path: &VaultPath) -> Option<&Entry> {
+        self.entries
+            .binary_search_by(|entry| entry.path.cmp(path))
+            .ok()
+            .map(|index| &self.entries[index])
+    }
+
+    /// The file at `path`, ignoring case and Unicode form.
+    pub fn get(&self, path: &VaultPath) -> Option<&Entry> {
+        self.exact(path).or_else(|| {
+            let key = path.key();
+            self.exact(
+                self.named(&LinkName::of(path.as_str()))
+                    .iter()
+                    .find(|file| file.key() == key)?,
+            )
+        })
+    }
+
+    pub fn by_id(&self, id: NoteId) -> Option<&Entry> {
+        let ids = self.ids.get_or_init(|| {
+            self.entries
+                .iter()
+                .enumerate()
+                .map(|(index, entry)| (entry.id, index))
+                .collect()
+        });
+        ids.get(&id).map(|&index| &self.entries[index])
+    }
+
+    pub fn meta(&self, entry: &Entry) -> Arc<NoteMeta> {
+        self.load(&[entry]).pop().unwrap_or_default()
+    }
+
+    /// Each entry with its metadata, fetched in batches. Use this for questions about many notes.
+    pub fn metas<'a>(
+        &'a self,
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> impl Iterator<Item = (&'a Entry, Arc<NoteMeta>)> {
+        let mut entries = entries.into_iter();
+        let batches = std::iter::from_fn(move || {
+            Some(entries.by_ref().take(BATCH).collect::<Vec<_>>()).filter(|batch| !batch.is_empty())
+        });
+        batches.flat_map(|batch| {
+            let metas = self.load(&batch);
+            batch.into_iter().zip(metas)
+        })
+    }
+
+    /// The notes and canvases with a link that uses one of `names`, in path order. These are the
+    /// candidates for backlinks: resolve their links to tell namesakes apart.
+    pub fn linking_to<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a LinkName>,
+    ) -> Result<Vec<&Entry>, StoreError> {
+        let names: Vec<&LinkName> = names.into_iter().collect();
+        let (ids, sequence): (BTreeSet<NoteId>, u64) = self
+            .store
+            .read(|db| Ok((tables::linking_to(db, &names)?, tables::sequence(db)?)))?;
+        let mut ids = ids;
+        if sequence != self.sequence {
+            // The table has moved on, so notes that changed since may have had such a link then.
+            ids.extend(
+                self.store
+                    .read(|db| tables::changed_since(db, self.sequence))?,
+            );
+        }
+        let mut entries: Vec<&Entry> = ids.into_iter().filter_map(|id| self.by_id(id)).collect();
+        entries.sort_by_key(|entry| &entry.path);
+        Ok(entries)
+    }
+
+    fn load(&self, entries: &[&Entry]) -> Vec<Arc<NoteMeta>> {
+        let has_meta = |entry: &Entry| entry.problem.is_none() && NoteMeta::applies_to(&entry.path);
+        let stored = self.store.read(|db| {
+            let reading = db.unchecked_transaction()?;
+            let one = |entry: &&Entry| {
+                if has_meta(entry) {
+                    tables::meta(&reading, entry.id)
+                } else {
+                    Ok(Some(NoteMeta::default()))
+                }
+            };
+            entries
+                .iter()
+                .map(one)
+                .collect::<rusqlite::Result<Vec<_>>>()
+        });
+        // The stored metadata is only a cache of what the files say.
+        let stored = stored.unwrap_or_else(|error| {
+            tracing::warn!("{error}");
+            vec![None; entries.len()]
+        });
+        let from_file = |path: &VaultPath| {
+            Some(NoteMeta::of(
+                path,
+                str::from_utf8(&self.vault.read(path).ok()??).ok()?,
+            ))
+        };
+        let complete = |(meta, entry): (Option<NoteMeta>, &&Entry)| {
+            meta.or_else(|| from_file(&entry.path)).unwrap_or_default()
+        };
+        stored
+            .into_iter()
+            .zip(entries)
+            .map(complete)
+            .map(Arc::new)
+            .collect()
+    }
+}
+
+impl FileNames for Snapshot {
+    fn named(&self, name: &LinkName) -> Vec<VaultPath> {
+        self.names
+            .get_or_init(|| {
+                self.entries
+                    .iter()
+                    .map(|entry| entry.path.clone())
+                    .collect()
+            })
+            .named(name)
+    }
+}
+
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "Snapshot {} of {} files",
+            self.sequence,
+            self.entries.len()
+        )
+    }
+}

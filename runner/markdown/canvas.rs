@@ -1,0 +1,68 @@
+//! What a JSON Canvas refers to, with the byte range of each JSON string.
+
+use std::ops::Range;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// A string in a canvas that can name other files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CanvasString {
+    pub kind: CanvasStringKind,
+    pub value: String,
+    /// With its quotes.
+    pub range: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CanvasStringKind {
+    /// A path from the vault's root: a file card, or a group's background.
+    Path,
+    /// The markdown of a text card.
+    Markdown,
+}
+
+#[derive(Deserialize)]
+struct Canvas<'a> {
+    #[serde(borrow, default)]
+    nodes: Vec<Node<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Node<'a> {
+    #[serde(borrow)]
+    file: Option<&'a RawValue>,
+    #[serde(borrow)]
+    background: Option<&'a RawValue>,
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+}
+
+/// Where `part`, which was borrowed from `text` by the JSON parser, lies in it.
+pub(super) fn range_of(text: &str, part: &RawValue) -> Range<usize> {
+    let start = part.get().as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.get().len()
+}
+
+/// The paths and card texts of a canvas. Text that is not a canvas has none.
+pub fn canvas_strings(text: &str) -> Vec<CanvasString> {
+    let Ok(canvas) = serde_json::from_str::<Canvas>(&text[super::lines::text_start(text)..]) else {
+        return Vec::new();
+    };
+    let strings = canvas.nodes.into_iter().flat_map(|node| {
+        [
+            (CanvasStringKind::Path, node.file),
+            (CanvasStringKind::Path, node.background),
+            (CanvasStringKind::Markdown, node.text),
+        ]
+    });
+    strings
+        .filter_map(|(kind, raw)| {
+            Some(CanvasString {
+                kind,
+                value: serde_json::from_str(raw?.get()).ok()?,
+                range: range_of(text, raw?),
+            })
+        })
+        .collect()
+}
