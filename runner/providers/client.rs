@@ -9,8 +9,8 @@ use super::concession::Concession;
 use super::key::Key;
 use super::transport::{Call, Clients, Connection};
 use super::{
-    Endpoint, ErrorKind, KeySource, ModelRef, ProviderError, ProvidersSettings, Recording, Reply,
-    Request, wire,
+    Api, Endpoint, ErrorKind, KeySource, ModelRef, ProviderError, ProvidersSettings, Recording,
+    Reply, Request, Stop, Vendor, wire,
 };
 
 /// How long a `key-command`'s answer is reused. Files and variables are read for each request.
@@ -72,7 +72,10 @@ impl Providers {
                 wire::request(endpoint, model, &request)?,
             );
             let error = match connection.text(call).await {
-                Ok(body) => return wire::reply(endpoint, &body),
+                Ok(body) => {
+                    return wire::reply(endpoint, &body)
+                        .map(|reply| noting_truncation(reply, endpoint, &request));
+                }
                 Err(error) => error,
             };
             let Some(concession) = Concession::for_error(&error, endpoint, &request) else {
@@ -141,6 +144,21 @@ impl Providers {
             }
         }
     }
+}
+
+/// Ollama's Responses route calls a reply complete even when it stopped at the output limit.
+fn noting_truncation(mut reply: Reply, endpoint: &Endpoint, request: &Request) -> Reply {
+    let at_limit = reply
+        .usage
+        .is_some_and(|usage| usage.output == u64::from(request.max_output));
+    if endpoint.api == Api::OpenaiResponses
+        && endpoint.vendor == Vendor::Other
+        && reply.stop == Stop::Finished
+        && at_limit
+    {
+        reply.stop = Stop::Truncated;
+    }
+    reply
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -293,7 +293,10 @@ fn parse_base_url(text: &str, api: Api) -> Result<Url, String> {
     let path = match api {
         Api::OpenaiChat => path.trim_end_matches("/chat/completions").to_owned(),
         Api::OpenaiResponses => path.trim_end_matches("/responses").to_owned(),
-        Api::Anthropic if !path.ends_with("/v1") => format!("{path}/v1"),
+        Api::Anthropic => format!(
+            "{}/v1",
+            path.trim_end_matches("/messages").trim_end_matches("/v1")
+        ),
         Api::Gemini if !path.contains("/v1") => format!("{path}/v1beta"),
         Api::Ollama => path
             .trim_end_matches("/v1")

@@ -1,1 +1,16 @@
-//! providers
+//! Providers: wire formats, transport, keys, batches and recordings.
+
+mod batches;
+mod concessions;
+mod failures;
+mod keys;
+mod listing;
+mod media;
+mod openai_schema;
+mod real_ollama;
+mod recorded_traffic;
+mod recordings;
+mod requests;
+mod rig;
+mod settings;
+mod streams;

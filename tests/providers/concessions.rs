@@ -1,0 +1,126 @@
+//! Optional parameters are given up when a model refuses them, and only then.
+
+use serde_json::{Value, json};
+use vaultrun::providers::{Effort, ErrorKind, Request};
+
+use super::rig::{chat_body, conversation, illustrated_conversation, local, model, provider};
+use crate::support::{Response, Server, assert_has};
+
+fn refusing(complaint: fn(&Value) -> Option<&'static str>) -> Server {
+    Server::start(move |request| match complaint(&request.json()) {
+        Some(message) => Response::json(400, json!({"error": {"message": message}})),
+        None => Response::json(200, chat_body("Hi")),
+    })
+}
+
+fn sent(server: &Server, field: &str) -> Value {
+    server
+        .received()
+        .iter()
+        .map(|request| request.json()[field].clone())
+        .collect()
+}
+
+#[tokio::test]
+async fn a_refused_reasoning_level_steps_down_and_is_remembered() {
+    let server = refusing(|body| {
+        body.get("reasoning_effort")
+            .map(|_| "Unsupported parameter: 'reasoning_effort'")
+    });
+    let providers = local("openai-chat", &server);
+    let request = Request {
+        reasoning: Some(Effort::Max),
+        ..conversation()
+    };
+    for name in ["local/m", "local/m", "local/other"] {
+        providers.chat(&model(name), &request).await.unwrap();
+    }
+    assert_eq!(
+        sent(&server, "reasoning_effort"),
+        json!(["max", "high", null, null, "max", "high", null])
+    );
+}
+
+#[tokio::test]
+async fn the_output_limit_is_renamed_and_lowered_to_suit_but_never_dropped() {
+    let server = refusing(|body| match body["max_completion_tokens"].as_u64() {
+        None => Some(
+            "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+        ),
+        Some(limit) => (limit > 5000).then_some("max_completion_tokens is too large"),
+    });
+    local("openai-chat", &server)
+        .chat(&model("local/m"), &Request::plain("Hello", 16_000))
+        .await
+        .unwrap();
+    assert_eq!(
+        sent(&server, "max_completion_tokens"),
+        json!([null, 16_000, 8000, 4000])
+    );
+}
+
+#[tokio::test]
+async fn a_model_without_flex_runs_at_the_standard_tier() {
+    let server = refusing(|body| {
+        body.get("service_tier")
+            .map(|_| "Invalid service_tier argument")
+    });
+    provider("local", &server.url(), json!({"flex": true}))
+        .chat(&model("local/m"), &conversation())
+        .await
+        .unwrap();
+    assert_eq!(sent(&server, "service_tier"), json!(["flex", null]));
+}
+
+#[tokio::test]
+async fn a_blind_model_is_told_of_a_picture_it_fetched_but_fails_on_one_it_was_given() {
+    let server = refusing(|body| {
+        body.to_string()
+            .contains("image_url")
+            .then_some("unknown variant `image_url`")
+    });
+    let providers = local("openai-chat", &server);
+    let mut request = illustrated_conversation();
+    assert_eq!(
+        providers
+            .chat(&model("local/m"), &request)
+            .await
+            .unwrap_err()
+            .kind,
+        ErrorKind::Rejected
+    );
+
+    request.messages[0] = conversation().messages.remove(0);
+    providers.chat(&model("local/m"), &request).await.unwrap();
+    assert_has(
+        &server.received().last().unwrap().text(),
+        "could not be shown",
+    );
+}
+
+#[tokio::test]
+async fn a_server_that_refuses_everything_is_not_asked_for_ever() {
+    let server =
+        refusing(|_| Some("max_tokens flex cache_control stream image reasoning temperature"));
+    let request = Request {
+        max_output: 64_000,
+        reasoning: Some(Effort::Max),
+        temperature: Some(1.0),
+        ..illustrated_conversation()
+    };
+    let providers = provider(
+        "local",
+        &server.url(),
+        json!({"flex": true, "stream": true}),
+    );
+    assert_eq!(
+        providers
+            .chat(&model("local/m"), &request)
+            .await
+            .unwrap_err()
+            .kind,
+        ErrorKind::Rejected
+    );
+    assert!(server.count() < 15);
+    assert_eq!(server.received().last().unwrap().json()["temperature"], 1.0);
+}

@@ -1,0 +1,154 @@
+//! Where keys come from, and where they must never go.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use vaultrun::providers::{ErrorKind, Providers};
+
+use super::rig::{answering, ask, chat_body, provider};
+use crate::support::{Response, Server, assert_has, assert_lacks};
+
+const KEY: &str = "sk-test-0123456789abcdef";
+
+fn with_key_file(api: &str, server: &Server, content: &str) -> (Providers, TempDir) {
+    let dir = TempDir::new().unwrap();
+    let file = dir.path().join("key");
+    std::fs::write(&file, content).unwrap();
+    (
+        provider(
+            "local",
+            &server.url(),
+            json!({"api": api, "key-file": file}),
+        ),
+        dir,
+    )
+}
+
+#[tokio::test]
+async fn each_format_sends_the_key_in_its_own_header_only() {
+    let bearer = format!("Bearer {KEY}");
+    for (api, header, value) in [
+        ("openai-chat", "authorization", bearer.as_str()),
+        ("openai-responses", "authorization", &bearer),
+        ("ollama", "authorization", &bearer),
+        ("anthropic", "x-api-key", KEY),
+        ("gemini", "x-goog-api-key", KEY),
+    ] {
+        let server = answering(json!({}));
+        // As Notepad saves it.
+        let (providers, _dir) = with_key_file(api, &server, &format!("\u{feff}{KEY}\r\n"));
+        let _ = ask(&providers).await;
+        let request = &server.received()[0];
+        assert_eq!(request.headers[header], value);
+        assert_eq!(
+            format!("{request:?}{}", request.text())
+                .matches(KEY)
+                .count(),
+            1
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_the_provider_echoes_is_removed() {
+    let refusing = Server::start(|_| {
+        Response::json(
+            401,
+            json!({"error": {"message": format!("Incorrect key {KEY}")}}),
+        )
+    });
+    let (providers, _dir) = with_key_file("openai-chat", &refusing, KEY);
+    let error = ask(&providers).await.unwrap_err();
+    assert_has(&error.to_string(), "Incorrect key [key]");
+
+    let echoing = answering(chat_body(&format!("You sent {KEY}")));
+    let (providers, _dir) = with_key_file("openai-chat", &echoing, KEY);
+    assert_lacks(&format!("{:?}", ask(&providers).await.unwrap()), KEY);
+}
+
+#[tokio::test]
+async fn a_placeholder_key_does_not_censor_the_answer() {
+    let server = answering(chat_body("Install lm-studio first."));
+    let (providers, _dir) = with_key_file("openai-chat", &server, "lm-studio");
+    assert_eq!(
+        ask(&providers).await.unwrap().text,
+        "Install lm-studio first."
+    );
+}
+
+#[tokio::test]
+async fn a_redirect_is_not_followed() {
+    let elsewhere = answering(json!({}));
+    let target = elsewhere.url();
+    let server = Server::start(move |_| Response::json(307, json!({})).header("location", &target));
+    let (providers, _dir) = with_key_file("anthropic", &server, KEY);
+    assert_has(
+        &ask(&providers).await.unwrap_err().to_string(),
+        "redirects are not followed",
+    );
+    assert_eq!(elsewhere.count(), 0);
+}
+
+#[tokio::test]
+async fn a_key_command_runs_once_until_its_key_is_refused() {
+    let dir = TempDir::new().unwrap();
+    let runs = dir.path().join("runs");
+    let command = format!(
+        "echo run >> '{}'; printf '{KEY}\\nlogin: me\\n'",
+        runs.display()
+    );
+    let calls = std::sync::atomic::AtomicUsize::new(0);
+    let server =
+        Server::start(
+            move |_| match calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+                2 => Response::json(401, json!({})),
+                _ => Response::json(200, chat_body("Hi")),
+            },
+        );
+    let providers = provider("local", &server.url(), json!({"key-command": command}));
+    let mut run_counts = Vec::new();
+    for _ in 0..4 {
+        let _ = ask(&providers).await;
+        run_counts.push(std::fs::read_to_string(&runs).unwrap().lines().count());
+    }
+    assert_eq!(run_counts, [1, 1, 1, 2]);
+    assert_eq!(
+        server.received()[0].headers["authorization"],
+        format!("Bearer {KEY}")
+    );
+}
+
+#[tokio::test]
+async fn a_key_that_cannot_be_had_is_explained_and_nothing_is_sent() {
+    let server = answering(chat_body("Hi"));
+    let cases: [(Value, &str); 5] = [
+        (
+            json!({"key-env": "VAULTRUN_TEST_UNSET_KEY"}),
+            "set VAULTRUN_TEST_UNSET_KEY",
+        ),
+        (
+            json!({"key-env": KEY.replace('-', "_") + "0123"}),
+            "the variable that `key-env` names",
+        ),
+        (
+            json!({"key-file": "no/such/key"}),
+            "cannot read the `key-file` no/such/key",
+        ),
+        (
+            json!({"key-command": format!("echo {KEY}; echo {KEY} >&2; exit 3")}),
+            "failed (exit status: 3)",
+        ),
+        (
+            json!({"key-command": format!("echo Bearer {KEY}")}),
+            "should hold only the key",
+        ),
+    ];
+    for (settings, explanation) in cases {
+        let error = ask(&provider("local", &server.url(), settings))
+            .await
+            .unwrap_err();
+        assert_eq!(error.kind, ErrorKind::BadKey);
+        assert_has(&error.to_string(), explanation);
+        assert_lacks(&error.to_string(), "0123456789abcdef");
+    }
+    assert_eq!(server.count(), 0);
+}
