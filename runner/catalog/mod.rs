@@ -10,6 +10,7 @@ mod reading;
 mod refresh;
 mod repair;
 mod resolve;
+mod selector;
 mod snapshot;
 mod tables;
 
@@ -19,4 +20,5 @@ pub use reading::{MAX_NOTE_BYTES, fingerprint};
 pub use refresh::{Catalog, CatalogError};
 pub use repair::{LinkRepair, Unlinkable, link_path};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};
+pub use selector::{Selector, SelectorError, Subject};
 pub use snapshot::Snapshot;

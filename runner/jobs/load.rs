@@ -40,12 +40,11 @@ pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
     let Ok(home) = folder.join("Jobs") else {
         return jobs;
     };
-    let mut entries: Vec<_> = snapshot
+    let entries: Vec<_> = snapshot
         .entries()
-        .into_iter()
+        .iter()
         .filter(|entry| entry.path.is_within(&home) && entry.path.is_note())
         .collect();
-    entries.sort_by(|left, right| left.path.cmp(&right.path));
     for entry in &entries {
         match read(vault, entry) {
             Ok(job) => jobs.valid.push(with_real_folders(job, snapshot)),

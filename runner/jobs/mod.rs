@@ -1,5 +1,14 @@
 //! Job notes: what each may do, what it is about, and when it runs.
 
+mod frontmatter;
+mod job;
+mod keys;
+mod load;
+mod parse;
 mod schedule;
 
+pub use frontmatter::untick_run_now;
+pub use job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
+pub use keys::KEYS;
+pub use load::{BrokenJob, Jobs, NoSuchJob, load};
 pub use schedule::{Schedule, ScheduleError};
