@@ -45,3 +45,13 @@ pip_install() {
 free_port() {
     python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
 }
+
+# check_demo COMMAND...: that build of the program runs `demo` with no key, config or state.
+check_demo() {
+    local home
+    home="$(mktemp -d -p "$CI_SCRATCH")"
+    env -i HOME="$home" PATH="$PATH" "$@" demo "$home/demo"
+    for folder in Approvals Runs Reports; do
+        find "$home/demo" -path "*/Automation/$folder/*.md" | grep -q .
+    done
+}
