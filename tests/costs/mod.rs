@@ -1,1 +1,15 @@
-//! costs
+//! Prices, the ledger, caps, quotas, batches and the cost report.
+
+mod agreement;
+mod amounts;
+mod batch_api;
+mod batches;
+mod caps;
+mod clock_jumps;
+mod failures;
+mod prices;
+mod quotas;
+mod report;
+mod rig;
+mod savings;
+mod services;

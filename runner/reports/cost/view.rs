@@ -1,10 +1,11 @@
 //! What the cost templates get beyond the month's figures.
 
+use jiff::civil::Date;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use crate::gateway::{DayCost, Money, MonthCosts, WARN_AT_PERCENT, unpriced_notice};
+use crate::gateway::{DayCost, Line, Money, MonthCosts, WARN_AT_PERCENT, unpriced_notice};
 
 const HEAT_LEVELS: u64 = 4;
 
@@ -34,9 +35,24 @@ pub fn context(costs: &MonthCosts) -> Value {
         warn_at => WARN_AT_PERCENT,
         dearest_day => Serde(dearest_day),
         weeks => Serde(weeks(&costs.last_30_days, dearest_day)),
+        chart => chart(&costs.by_day),
         price_notices => Serde(unpriced),
         ..Value::from(Serde(costs))
     }
+}
+
+/// Dollars for each day of the month up to the last with a request, those without one included.
+fn chart(by_day: &[Line]) -> Vec<String> {
+    let mut bars = Vec::new();
+    for line in by_day {
+        let day = line
+            .name
+            .parse()
+            .map_or(1, |date: Date| date.day().unsigned_abs());
+        bars.resize(usize::from(day) - 1, "0".to_owned());
+        bars.push(line.totals.cost.exact());
+    }
+    bars
 }
 
 /// Rows of seven, from Monday, with gaps before the first day and after the last.

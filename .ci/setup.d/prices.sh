@@ -1,0 +1,3 @@
+# The reference for our cost arithmetic, at the version that the shipped catalogue came from.
+pip_install genai-prices genai-prices==0.4.2
+export VAULTRUN_TEST_GENAI_PRICES="$CI_TOOLS/genai-prices/bin/python"

@@ -1,0 +1,193 @@
+//! Batches: half price, kept across restarts, and never submitted twice.
+
+use vaultrun::gateway::{Answer, Cap, Gateway, GatewayError, Money, Payer, Wait};
+use vaultrun::providers::{Message, Request};
+
+use super::batch_api::BatchApi;
+use super::rig::*;
+use crate::support::{Response, assert_has};
+
+fn request_of(payer: &Payer) -> Request {
+    Request::plain(format!("{} {}", "word ".repeat(200), payer.run), 1_000)
+}
+
+async fn turn(gateway: &Gateway, payer: &Payer) -> Result<Answer, GatewayError> {
+    gateway
+        .chat_in_batch(payer, &[model("local/m")], &request_of(payer))
+        .await
+}
+
+async fn submitted(rig: &Rig) -> Payer {
+    let (gateway, payer) = (rig.open(), payer("Job"));
+    assert_eq!(waiting(turn(&gateway, &payer).await).0, Wait::Batch);
+    gateway.advance_batches().await.unwrap();
+    payer
+}
+
+#[tokio::test]
+async fn runs_share_one_batch_and_get_their_own_replies_after_a_restart() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server);
+    let payers = ["A", "A", "B"].map(payer);
+    for payer in &payers {
+        waiting(turn(&rig.open(), payer).await);
+    }
+    rig.open().advance_batches().await.unwrap();
+    for payer in &payers {
+        waiting(turn(&rig.open(), payer).await);
+    }
+    assert_eq!(
+        rig.open().standing(rig.now()).unwrap().batches[0].requests,
+        3
+    );
+
+    api.state().status = Some("completed");
+    // Twice each, as after a crash between getting the reply and saving it.
+    for payer in payers.iter().chain(&payers) {
+        let answer = turn(&rig.open(), payer).await.unwrap();
+        assert_eq!(
+            (&answer.reply.text, answer.cost),
+            (&payer.run, dollars("0.0007"))
+        );
+    }
+    let gateway = rig.open();
+    let month = gateway.month(gateway.today().unwrap()).unwrap();
+    assert_eq!(
+        (month.total.cost, month.saved.batching, month.held),
+        (dollars("0.0021"), dollars("0.0021"), Money::ZERO)
+    );
+    assert_eq!(api.sizes(), [3]);
+
+    let before = api.server.count();
+    gateway.advance_batches().await.unwrap();
+    assert_eq!(api.server.count(), before);
+
+    let mut next = request_of(&payers[0]);
+    next.messages.push(Message::user("more"));
+    waiting(
+        gateway
+            .chat_in_batch(&payers[0], &[model("local/m")], &next)
+            .await,
+    );
+    gateway.advance_batches().await.unwrap();
+    assert_eq!(api.sizes(), [3, 1]);
+}
+
+#[tokio::test]
+async fn a_batch_whose_id_was_lost_is_found_and_not_sent_again() {
+    for answer in [Response::Raw(Vec::new()), error(502, "bad_gateway")] {
+        let api = BatchApi::start();
+        api.state().mishap = Some((true, answer));
+        let rig = Rig::new(&api.server);
+        let payer = submitted(&rig).await;
+        api.state().status = Some("completed");
+        assert_eq!(
+            turn(&rig.open_at("2027-01-15T13:00:00Z"), &payer)
+                .await
+                .unwrap()
+                .reply
+                .text,
+            payer.run
+        );
+        assert_eq!(api.sizes(), [1]);
+    }
+}
+
+#[tokio::test]
+async fn a_batch_that_never_arrived_is_sent_once_that_is_certain() {
+    let api = BatchApi::start();
+    api.state().mishap = Some((false, error(500, "server_error")));
+    let rig = Rig::new(&api.server);
+    submitted(&rig).await;
+    rig.open_at("2027-01-15T12:01:00Z")
+        .advance_batches()
+        .await
+        .unwrap();
+    assert!(api.sizes().is_empty());
+    rig.open_at("2027-01-15T12:06:00Z")
+        .advance_batches()
+        .await
+        .unwrap();
+    assert_eq!(api.sizes(), [1]);
+}
+
+#[tokio::test]
+async fn peers_do_not_submit_the_same_queue() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server);
+    waiting(turn(&rig.open(), &payer("Job")).await);
+    let peers = [rig.open(), rig.open(), rig.open()];
+    futures::future::try_join_all(peers.iter().map(Gateway::advance_batches))
+        .await
+        .unwrap();
+    assert_eq!(api.sizes(), [1]);
+}
+
+#[tokio::test]
+async fn a_batch_holds_its_worst_case_against_the_caps_until_it_ends() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server).with("budget: {day: 0.004}");
+    submitted(&rig).await;
+    let (gateway, second) = (rig.open_at("2027-01-16T01:00:00Z"), payer("Job"));
+    assert_eq!(
+        waiting(turn(&gateway, &second).await).0,
+        Wait::Cap(Cap::Day)
+    );
+    api.state().status = Some("completed");
+    gateway.advance_batches().await.unwrap();
+    assert_eq!(waiting(turn(&gateway, &second).await).0, Wait::Batch);
+}
+
+#[tokio::test]
+async fn an_expired_or_refused_batch_costs_nothing_and_says_why() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server);
+    let expired = submitted(&rig).await;
+    api.state().status = Some("expired");
+    assert_has(
+        &turn(&rig.open(), &expired).await.unwrap_err().to_string(),
+        "expired",
+    );
+
+    api.state().mishap = Some((false, error(401, "invalid_api_key")));
+    let refused = submitted(&rig).await;
+    assert_eq!(waiting(turn(&rig.open(), &refused).await).0, Wait::Pause);
+    assert_eq!(
+        rig.open().budget_left(rig.now()).unwrap().day.left,
+        dollars("2")
+    );
+}
+
+#[tokio::test]
+async fn a_vanished_batch_is_reported_and_in_the_end_counted_as_billed() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server);
+    let payer = submitted(&rig).await;
+    api.state().status = Some("gone");
+    waiting(turn(&rig.open(), &payer).await);
+    assert_has(
+        &rig.open().standing(rig.now()).unwrap().problems()[0].message,
+        "cannot be checked",
+    );
+    let gateway = rig.open_at("2027-01-18T12:00:00Z");
+    assert_has(
+        &turn(&gateway, &payer).await.unwrap_err().to_string(),
+        "three days",
+    );
+    assert!(gateway.spent_by_run(&payer.run).unwrap().estimated);
+}
+
+#[tokio::test]
+async fn a_provider_without_batches_is_asked_at_once() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server);
+    let answer = rig
+        .open()
+        .chat_in_batch(
+            &payer("Job"),
+            &[model("deepseek/deepseek-v4-flash")],
+            &question(),
+        )
+        .await;
+    assert_eq!(answer.unwrap().reply.text, "Done.");
+}
