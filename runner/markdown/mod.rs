@@ -3,7 +3,9 @@
 //! A note is never written back from parsed values, so an edit changes only its own bytes.
 
 mod active;
+mod anchor;
 mod blocks;
+mod breaks;
 mod canvas;
 mod edit;
 mod error;
@@ -22,6 +24,8 @@ pub mod yaml;
 mod yaml_layout;
 
 pub use active::{ActiveContent, added_active_content};
+pub use anchor::anchor;
+pub use breaks::natural_break;
 pub use canvas::{CanvasString, CanvasStringKind, canvas_strings};
 pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
 pub use error::EditError;

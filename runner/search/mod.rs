@@ -1,1 +1,216 @@
-//! search
+//! Finds the sections of the vault that answer a query: by keywords, and by meaning when embeddings are set up.
+//!
+//! Nothing is opened or built until a search needs it, and nothing stays in memory after it. All that a
+//! search returns, counts or sends away comes from its [`Corpus`].
+
+mod bm25;
+mod collection;
+mod document;
+mod excerpt;
+mod feedback;
+mod index;
+mod language;
+mod meaning;
+mod ranking;
+mod terms;
+mod vectors;
+mod words;
+
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use serde::Serialize;
+
+use crate::catalog::Snapshot;
+use crate::gateway::{Gateway, Payer};
+use crate::providers::ModelRef;
+use crate::store::{Store, StoreError};
+use crate::vault::{Vault, VaultPath};
+use collection::Collection;
+use meaning::Embedder;
+pub use meaning::{Backlog, EmbeddingError, Observer};
+
+/// The notes that a search may see, as it may see them.
+pub trait Corpus: Sync {
+    fn snapshot(&self) -> &Snapshot;
+    fn notes(&self) -> &[VaultPath];
+    /// The paths whose text is not the one on disk.
+    fn drafted(&self) -> Vec<VaultPath>;
+    fn text(&self, path: &VaultPath) -> Option<String>;
+    fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath>;
+}
+
+pub struct Query<'a> {
+    pub text: &'a str,
+    pub limit: usize,
+    /// Asked of the best notes in turn, until there are enough.
+    pub filter: &'a (dyn Fn(&VaultPath) -> bool + Sync),
+}
+
+/// A note's best section.
+#[derive(Debug, Clone, Serialize)]
+pub struct Hit {
+    pub path: VaultPath,
+    pub heading: Option<String>,
+    /// Where the excerpt starts, counted from 1.
+    pub line: usize,
+    pub score: f32,
+    pub excerpt: String,
+    /// Further sections of the note that match.
+    pub other_headings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// Why the search was less than it should have been, for the owner.
+    pub notices: Vec<String>,
+}
+
+/// What bringing the index up to date did.
+#[derive(Debug, Default, Clone, Copy, Serialize)]
+pub struct Update {
+    pub notes: usize,
+    pub sections: usize,
+    pub indexed: usize,
+    pub removed: usize,
+    pub embedded: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SearchError {
+    #[error(
+        "the search index cannot be built: {0}. Check the state folder's disk for space and errors"
+    )]
+    Index(#[from] tantivy::TantivyError),
+    #[error(
+        "the keyword index is up to date, but embedding stopped: {0}. What was embedded is kept for the next try"
+    )]
+    Embedding(#[from] EmbeddingError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+#[derive(Clone)]
+pub struct Search {
+    store: Store,
+    vault: Vault,
+    gateway: Gateway,
+    embeddings: Option<ModelRef>,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+impl Search {
+    /// Touches nothing yet. `embeddings` is the model that notes may be sent to.
+    pub fn new(store: Store, vault: Vault, gateway: Gateway, embeddings: Option<ModelRef>) -> Self {
+        Self {
+            store,
+            vault,
+            gateway,
+            embeddings,
+            observer: None,
+        }
+    }
+
+    /// For use at a terminal: a search embeds all that is missing, after telling `observer` the price.
+    pub fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
+        Self {
+            observer: Some(observer),
+            ..self
+        }
+    }
+
+    /// Checks the whole index, brings it up to date, and embeds what has no vector.
+    pub async fn update(&self, corpus: &dyn Corpus, payer: &Payer) -> Result<Update, SearchError> {
+        self.mending(|| async {
+            let (collection, mut update) = self.open(corpus, true)?;
+            if let Some(embedder) = self.embedder(&collection, corpus, payer) {
+                update.embedded = embedder.complete().await?;
+            }
+            Ok(Update {
+                notes: collection.notes.len(),
+                sections: collection.sections.len(),
+                ..update
+            })
+        })
+        .await
+    }
+
+    /// The best notes for `query`, each by its best section. The index is brought up to date first.
+    pub async fn query(
+        &self,
+        corpus: &dyn Corpus,
+        query: &Query<'_>,
+        payer: &Payer,
+    ) -> Result<Found, SearchError> {
+        self.mending(|| async {
+            let (collection, _) = self.open(corpus, false)?;
+            let (mut meaning, mut notices) = (None, Vec::new());
+            if let Some(embedder) = self
+                .embedder(&collection, corpus, payer)
+                .filter(|_| !query.text.trim().is_empty())
+            {
+                match embedder.compare(query.text, &mut notices).await {
+                    Ok(similarities) => meaning = Some(similarities),
+                    Err(error) => notices.push(format!(
+                        "Searched by keywords only, because embedding with {} failed: {error}",
+                        embedder.model
+                    )),
+                }
+            }
+            let hits = ranking::rank(&collection, corpus, query, meaning.as_deref())?;
+            Ok(Found { hits, notices })
+        })
+        .await
+    }
+
+    fn index_dir(&self) -> PathBuf {
+        self.store.dir().join("index")
+    }
+
+    fn open<'a>(
+        &self,
+        corpus: &'a dyn Corpus,
+        verify: bool,
+    ) -> Result<(Collection<'a>, Update), SearchError> {
+        let lock = self.store.lock("index")?;
+        let (searcher, update) = index::refresh(&self.index_dir(), &self.vault, corpus, verify)?;
+        drop(lock);
+        Ok((Collection::new(&searcher, corpus)?, update))
+    }
+
+    fn embedder<'a>(
+        &'a self,
+        collection: &'a Collection,
+        corpus: &'a dyn Corpus,
+        payer: &'a Payer,
+    ) -> Option<Embedder<'a>> {
+        Some(Embedder {
+            search: self,
+            model: self.embeddings.as_ref()?,
+            payer,
+            collection,
+            corpus,
+        })
+    }
+
+    /// Runs `work`, and once more on a new index if it fails on the old one. Tantivy trusts its own
+    /// files, so damage can show as a panic.
+    async fn mending<T, F: Future<Output = Result<T, SearchError>>>(
+        &self,
+        work: impl Fn() -> F,
+    ) -> Result<T, SearchError> {
+        let cause = match AssertUnwindSafe(work()).catch_unwind().await {
+            Ok(Err(SearchError::Index(error))) => error.to_string(),
+            Err(_) => "it could not be decoded".to_owned(),
+            Ok(result) => return result,
+        };
+        tracing::warn!("rebuilding the search index: {cause}");
+        let lock = self.store.lock("index")?;
+        std::fs::remove_dir_all(self.index_dir()).map_err(tantivy::TantivyError::from)?;
+        drop(lock);
+        work().await
+    }
+}

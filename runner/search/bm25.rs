@@ -1,0 +1,198 @@
+//! BM25F over sections, and over whole notes so that words spread across sections add up.
+
+use tantivy::Result;
+
+use super::collection::Collection;
+use super::index::Field;
+use super::language::Family;
+
+/// How slowly repeats of a word stop counting.
+const K1: f32 = 1.5;
+
+impl Field {
+    fn weight(self) -> f32 {
+        match self {
+            Field::Title => 4.0,
+            Field::Headings | Field::Tags => 2.0,
+            Field::Body => 1.0,
+        }
+    }
+
+    /// What one occurrence counts in a field `relative_length` times as long as the average.
+    fn count(self, relative_length: f32) -> f32 {
+        let b = if self == Field::Body { 0.75 } else { 0.5 };
+        self.weight() / (1.0 - b + b * relative_length)
+    }
+}
+
+/// A score for each section and each note of a collection.
+#[derive(Clone)]
+pub(super) struct Scores {
+    pub sections: Vec<f32>,
+    pub notes: Vec<f32>,
+}
+
+impl Scores {
+    pub fn zero(collection: &Collection) -> Self {
+        Self {
+            sections: vec![0.0; collection.sections.len()],
+            notes: vec![0.0; collection.notes.len()],
+        }
+    }
+
+    pub fn add(&mut self, matches: &Matches, weight: f32) {
+        let weight = weight * matches.rarity;
+        for (scores, counts) in [
+            (&mut self.sections, &matches.sections),
+            (&mut self.notes, &matches.notes),
+        ] {
+            for &(number, count) in counts {
+                scores[number as usize] += weight * count / (K1 + count);
+            }
+        }
+    }
+}
+
+/// Where one word or phrase occurs, with counts weighted by field and length.
+pub(super) struct Matches {
+    /// Its inverse document frequency.
+    pub rarity: f32,
+    sections: Vec<(u32, f32)>,
+    notes: Vec<(u32, f32)>,
+}
+
+impl Matches {
+    pub fn sections(&self) -> impl Iterator<Item = usize> {
+        self.sections.iter().map(|&(section, _)| section as usize)
+    }
+
+    pub fn note_count(&self) -> usize {
+        self.notes.len()
+    }
+}
+
+pub(super) struct Scorer<'a> {
+    collection: &'a Collection<'a>,
+    average_lengths: [f32; 4],
+    /// What one occurrence in the body counts for each note as a whole.
+    note_counts: Vec<f32>,
+    section_tally: Tally,
+    note_tally: Tally,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(collection: &'a Collection<'a>) -> Self {
+        let mut note_lengths = vec![0.0; collection.notes.len()];
+        for section in &collection.sections {
+            note_lengths[section.note as usize] += section.length(Field::Body);
+        }
+        let average_note = average(note_lengths.iter().copied());
+        Self {
+            collection,
+            average_lengths: Field::ALL.map(|field| {
+                average(
+                    collection
+                        .sections
+                        .iter()
+                        .map(|section| section.length(field)),
+                )
+            }),
+            note_counts: note_lengths
+                .iter()
+                .map(|length| Field::Body.count(length / average_note))
+                .collect(),
+            section_tally: Tally::new(collection.sections.len()),
+            note_tally: Tally::new(collection.notes.len()),
+        }
+    }
+
+    pub fn word(&mut self, family: &Family) -> Result<Matches> {
+        for field in Field::ALL {
+            self.collection
+                .occurrences(family, field, |section, count| {
+                    self.tally(field, section, count)
+                })?;
+        }
+        Ok(self.take())
+    }
+
+    pub fn phrase(&mut self, phrase: &[(u32, &str)]) -> Result<Matches> {
+        for field in Field::ALL {
+            self.collection
+                .phrase_occurrences(phrase, field, |section, count| {
+                    self.tally(field, section, count)
+                })?;
+        }
+        Ok(self.take())
+    }
+
+    fn tally(&mut self, field: Field, number: usize, count: f32) {
+        let section = &self.collection.sections[number];
+        let weighted =
+            count * field.count(section.length(field) / self.average_lengths[field as usize]);
+        self.section_tally.add(number as u32, weighted);
+        if field == Field::Body {
+            self.note_tally.add(
+                section.note,
+                count * self.note_counts[section.note as usize],
+            );
+        } else if section.ordinal == 0 {
+            // Every section repeats the note's title and tags, and its own headings are in its body.
+            self.note_tally.add(section.note, weighted);
+        }
+    }
+
+    fn take(&mut self) -> Matches {
+        let (sections, notes) = (self.section_tally.take(), self.note_tally.take());
+        let (all, having) = (self.collection.notes.len() as f32, notes.len() as f32);
+        Matches {
+            rarity: (1.0 + (all - having + 0.5) / (having + 0.5)).ln(),
+            sections,
+            notes,
+        }
+    }
+}
+
+/// The mean of the lengths that are not zero.
+fn average(lengths: impl Iterator<Item = f32>) -> f32 {
+    let (sum, count) = lengths
+        .filter(|&length| length > 0.0)
+        .fold((0.0, 0.0), |(sum, count), length| {
+            (sum + f64::from(length), count + 1.0)
+        });
+    if count == 0.0 {
+        1.0
+    } else {
+        (sum / count) as f32
+    }
+}
+
+/// Sums by number, emptied in time proportional to what was added.
+struct Tally {
+    sums: Vec<f32>,
+    touched: Vec<u32>,
+}
+
+impl Tally {
+    fn new(size: usize) -> Self {
+        Self {
+            sums: vec![0.0; size],
+            touched: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, number: u32, amount: f32) {
+        let sum = &mut self.sums[number as usize];
+        if *sum == 0.0 {
+            self.touched.push(number);
+        }
+        *sum += amount;
+    }
+
+    fn take(&mut self) -> Vec<(u32, f32)> {
+        self.touched
+            .drain(..)
+            .map(|number| (number, std::mem::take(&mut self.sums[number as usize])))
+            .collect()
+    }
+}

@@ -1,0 +1,196 @@
+//! A note as search sees it: its names and tags, and its text cut into sections at headings.
+
+use std::ops::Range;
+
+use super::words::words;
+use crate::markdown::{self, CanvasStringKind, Heading};
+use crate::vault::VaultPath;
+
+/// A longer section is cut at paragraphs. In any script this is about 500 to 1,000 tokens.
+const LONGEST_SECTION: usize = 2_400;
+/// Each section repeats its note's names, tags and headings, so these must not grow with the note.
+const LONGEST_LABEL: usize = 300;
+const MOST_LABELS: usize = 50;
+
+pub(super) struct Document {
+    pub text: String,
+    /// Where the text after the properties begins.
+    pub body_start: usize,
+    pub name: String,
+    /// With the `title` property.
+    pub aliases: Vec<String>,
+    pub tags: Vec<String>,
+    /// At least one. Together they cover the text.
+    pub sections: Vec<Section>,
+    headings: Vec<Heading>,
+}
+
+pub(super) struct Section {
+    /// The headings that it lies under, outermost first.
+    pub headings: Vec<String>,
+    pub range: Range<usize>,
+    /// The place of the innermost among the note's headings.
+    heading: Option<usize>,
+}
+
+impl Document {
+    pub fn new(path: &VaultPath, text: String) -> Self {
+        let text = if path.is_note() {
+            text
+        } else {
+            canvas_text(&text)
+        };
+        let parsed = markdown::parse(&text);
+        let title =
+            markdown::property(&parsed.properties, "title").and_then(|(_, title)| title.as_str());
+        let aliases = title
+            .map(str::to_owned)
+            .into_iter()
+            .chain(parsed.aliases())
+            .filter(|alias| alias != path.stem());
+        let tags = parsed
+            .all_tags()
+            .iter()
+            .take(MOST_LABELS)
+            .map(|tag| label(tag))
+            .collect();
+        // A link cannot point at a heading inside a canvas.
+        let headings = if path.is_note() {
+            parsed.headings
+        } else {
+            Vec::new()
+        };
+        Self {
+            sections: sections(&text, parsed.body_start, &headings),
+            body_start: parsed.body_start,
+            name: path.stem().to_owned(),
+            aliases: aliases
+                .take(MOST_LABELS)
+                .map(|alias| label(&alias))
+                .collect(),
+            tags,
+            headings,
+            text,
+        }
+    }
+
+    pub fn titles(&self) -> impl Iterator<Item = &String> {
+        [&self.name].into_iter().chain(&self.aliases)
+    }
+
+    /// The section at this place, or the last one if the note has shrunk since it was indexed.
+    pub fn section(&self, ordinal: u32) -> &Section {
+        &self.sections[(ordinal as usize).min(self.sections.len() - 1)]
+    }
+
+    pub fn text_of(&self, section: &Section) -> &str {
+        &self.text[section.range.clone()]
+    }
+
+    /// What a link to the section writes after `#`.
+    pub fn anchor(&self, section: &Section) -> Option<String> {
+        section
+            .heading
+            .map(|index| markdown::anchor(&self.headings, index))
+            .filter(|anchor| !anchor.is_empty())
+    }
+
+    /// All the words that a section is indexed under.
+    pub fn words_of(&self, section: &Section) -> Vec<String> {
+        let labels = self
+            .titles()
+            .chain(&self.tags)
+            .chain(&section.headings)
+            .map(String::as_str);
+        labels
+            .chain([self.text_of(section)])
+            .flat_map(words)
+            .collect()
+    }
+
+    /// What is embedded for a section. Properties change often and say little, so they count only
+    /// where there is nothing else.
+    pub fn passage(&self, section: &Section) -> String {
+        let prose = self
+            .text
+            .get(section.range.start.max(self.body_start)..section.range.end)
+            .unwrap_or_default()
+            .trim();
+        let text = if prose.is_empty() {
+            self.text_of(section).trim()
+        } else {
+            prose
+        };
+        let context = self
+            .titles()
+            .chain(&section.headings)
+            .map(String::as_str)
+            .filter(|label| {
+                !text
+                    .lines()
+                    .next()
+                    .is_some_and(|first| first.contains(label))
+            });
+        context.chain([text]).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn label(text: &str) -> String {
+    text[..text.floor_char_boundary(LONGEST_LABEL)].to_owned()
+}
+
+/// Properties, and headings with nothing under them, go with the section that follows.
+fn sections(text: &str, body_start: usize, headings: &[Heading]) -> Vec<Section> {
+    let mut sections = Vec::new();
+    let mut trail: Vec<usize> = Vec::new();
+    let (mut start, mut content_start) = (0, body_start);
+    let mut close = |trail: &[usize], range: Range<usize>| {
+        let labels: Vec<String> = trail
+            .iter()
+            .map(|&index| label(&headings[index].text))
+            .collect();
+        sections.extend(pieces(text, range).into_iter().map(|range| Section {
+            headings: labels.clone(),
+            range,
+            heading: trail.last().copied(),
+        }));
+    };
+    for (index, heading) in headings.iter().enumerate() {
+        if text
+            .get(content_start..heading.range.start)
+            .is_some_and(|content| !content.trim().is_empty())
+        {
+            close(&trail, start..heading.range.start);
+            start = heading.range.start;
+        }
+        trail.retain(|&outer| headings[outer].level < heading.level);
+        trail.push(index);
+        content_start = heading.range.end;
+    }
+    close(&trail, start..text.len());
+    sections
+}
+
+fn pieces(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    let mut start = range.start;
+    // A short remainder is better left with the piece before it.
+    while range.end - start > LONGEST_SECTION * 5 / 4 {
+        let end = start + markdown::natural_break(&text[start..range.end], LONGEST_SECTION);
+        pieces.push(start..end);
+        start = end;
+    }
+    pieces.push(start..range.end);
+    pieces
+}
+
+/// What is written on a canvas's cards.
+fn canvas_text(json: &str) -> String {
+    let cards = markdown::canvas_strings(json)
+        .into_iter()
+        .filter(|string| matches!(string.kind, CanvasStringKind::Markdown));
+    cards
+        .map(|card| card.value)
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}

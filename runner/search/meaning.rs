@@ -1,0 +1,273 @@
+//! Compares a query's meaning with each section's, embedding the sections that have no vector yet.
+//!
+//! Only text that the corpus shows is ever sent. Vectors are named by their passage, so a section that
+//! merely moved is not paid for again.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::io;
+use std::time::Duration;
+
+use super::collection::Collection;
+use super::document::Document;
+use super::vectors::{Vector, VectorFile};
+use super::{Corpus, Search};
+use crate::gateway::{GatewayError, Money, Payer};
+use crate::providers::{ModelRef, Purpose};
+use crate::store::{Lock, StoreError};
+
+/// Vectors are saved after each batch, so an interrupted build loses little.
+const BATCH: usize = 64;
+/// What one search embeds when nobody is there to see the estimate.
+const UNATTENDED_SECTIONS: usize = 500;
+const LONGEST_QUERY: usize = 2_000;
+const LOCK: &str = "vectors";
+
+#[derive(Debug, thiserror::Error)]
+pub enum EmbeddingError {
+    #[error(transparent)]
+    Gateway(#[from] GatewayError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the vectors could not be stored: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// Sections that have no vector yet.
+#[derive(Debug, Clone)]
+pub struct Backlog {
+    pub sections: usize,
+    pub model: ModelRef,
+    pub cost: Money,
+    /// Whether the model's price is known. If not, `cost` is deliberately high.
+    pub priced: bool,
+}
+
+impl fmt::Display for Backlog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            sections,
+            model,
+            cost,
+            ..
+        } = self;
+        write!(
+            f,
+            "{sections} sections to embed with {model}, for an estimated {cost}"
+        )?;
+        if !self.priced {
+            f.write_str(
+                " (a deliberately high guess; set the model's price under `prices` in the config)",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Somebody who watches vectors being built.
+pub trait Observer: Send + Sync {
+    /// Called before the first request.
+    fn starting(&self, backlog: &Backlog);
+    fn embedded(&self, sections: usize);
+}
+
+pub(super) struct Embedder<'a> {
+    pub search: &'a Search,
+    pub model: &'a ModelRef,
+    pub payer: &'a Payer,
+    pub collection: &'a Collection<'a>,
+    pub corpus: &'a dyn Corpus,
+}
+
+impl Embedder<'_> {
+    fn file(&self) -> VectorFile {
+        VectorFile::of(self.model, self.search.store.dir())
+    }
+
+    /// Each section's similarity to `query`, from 0 for the average to 1 for the best, or NaN if it has no
+    /// vector. Whatever kept a section from getting one is added to `notices`.
+    pub async fn compare(
+        &self,
+        query: &str,
+        notices: &mut Vec<String>,
+    ) -> Result<Vec<f32>, EmbeddingError> {
+        let query = [query.chars().take(LONGEST_QUERY).collect()];
+        let query = self
+            .search
+            .gateway
+            .embed(self.payer, self.model, &query, Purpose::Query)
+            .await?;
+        let query = Vector::new(query.first().map_or(&[], Vec::as_slice));
+        // Taken before the scan, so that what is missing then is still missing when we pay for it.
+        let lock = self.search.store.try_lock(LOCK)?;
+        let mut cosines: HashMap<u64, f32> = HashMap::with_capacity(self.collection.sections.len());
+        let mut stored = 0;
+        self.file().scan(|record| {
+            stored += 1;
+            cosines.extend(record.cosine(&query).map(|cosine| (record.key(), cosine)));
+        })?;
+
+        let mut missing = self.missing(|passage| cosines.contains_key(&passage));
+        if let Some(lock) = lock {
+            let now = if self.search.observer.is_some() {
+                missing.len()
+            } else {
+                missing.len().min(UNATTENDED_SECTIONS)
+            };
+            let keep =
+                |passage, vector: &Vector| drop(cosines.insert(passage, query.cosine(vector)));
+            if let Err(error) = self.embed(&missing[..now], &lock, keep).await {
+                notices.push(format!("Embedding stopped: {error}"));
+            }
+            missing
+                .retain(|&number| !cosines.contains_key(&self.collection.sections[number].passage));
+            self.compact(stored, &lock)?;
+        }
+        if !missing.is_empty() {
+            let backlog = self.backlog(&missing);
+            notices.push(format!("Some notes were searched by keywords only: {backlog}. Each search embeds more; `vaultrun index` embeds all."));
+        }
+
+        let cosine = |passage| cosines.get(passage).copied().unwrap_or(f32::NAN);
+        Ok(scaled(
+            self.collection
+                .sections
+                .iter()
+                .map(|section| cosine(&section.passage))
+                .collect(),
+        ))
+    }
+
+    /// Embeds every section that has no vector, and returns how many those were.
+    pub async fn complete(&self) -> Result<usize, EmbeddingError> {
+        let lock = loop {
+            match self.search.store.try_lock(LOCK)? {
+                Some(lock) => break lock,
+                None => tokio::time::sleep(Duration::from_millis(200)).await,
+            }
+        };
+        let mut stored = HashSet::new();
+        self.file()
+            .scan(|record| drop(stored.insert(record.key())))?;
+        let missing = self.missing(|passage| stored.contains(&passage));
+        self.embed(&missing, &lock, |_, _| {}).await?;
+        self.compact(stored.len(), &lock)?;
+        Ok(missing.len())
+    }
+
+    /// One section for each passage that has no vector.
+    fn missing(&self, is_stored: impl Fn(u64) -> bool) -> Vec<usize> {
+        let mut seen = HashSet::new();
+        let sections = self.collection.sections.iter().enumerate();
+        sections
+            .filter(|(_, section)| !is_stored(section.passage) && seen.insert(section.passage))
+            .map(|(number, _)| number)
+            .collect()
+    }
+
+    /// Sizes come from the catalogue, so that an estimate reads no note.
+    fn backlog(&self, missing: &[usize]) -> Backlog {
+        let mut section_counts = vec![0; self.collection.notes.len()];
+        for section in &self.collection.sections {
+            section_counts[section.note as usize] += 1;
+        }
+        let size = |&number: &usize| {
+            let note = self.collection.sections[number].note as usize;
+            let path = &self.collection.notes[note];
+            path.name().len() as u64
+                + self
+                    .corpus
+                    .snapshot()
+                    .get(path)
+                    .map_or(0, |entry| entry.stat.size)
+                    / section_counts[note]
+        };
+        let estimate = self
+            .search
+            .gateway
+            .estimate_embedding(self.model, missing.iter().map(size).sum());
+        Backlog {
+            sections: missing.len(),
+            model: self.model.clone(),
+            cost: estimate.cost,
+            priced: estimate.priced,
+        }
+    }
+
+    async fn embed(
+        &self,
+        numbers: &[usize],
+        _lock: &Lock,
+        mut keep: impl FnMut(u64, &Vector),
+    ) -> Result<(), EmbeddingError> {
+        let observer = self
+            .search
+            .observer
+            .as_ref()
+            .filter(|_| !numbers.is_empty());
+        observer.inspect(|observer| observer.starting(&self.backlog(numbers)));
+        let mut open: Option<(u32, Document)> = None;
+        for batch in numbers.chunks(BATCH) {
+            let (mut passages, mut texts) = (Vec::new(), Vec::new());
+            for section in batch
+                .iter()
+                .map(|&number| &self.collection.sections[number])
+            {
+                let (_, document) = match open.take().filter(|(note, _)| *note == section.note) {
+                    Some(same) => open.insert(same),
+                    None => {
+                        let path = &self.collection.notes[section.note as usize];
+                        open.insert((
+                            section.note,
+                            Document::new(path, self.corpus.text(path).unwrap_or_default()),
+                        ))
+                    }
+                };
+                passages.push(section.passage);
+                texts.push(document.passage(document.section(section.ordinal)));
+            }
+            let exact = self
+                .search
+                .gateway
+                .embed(self.payer, self.model, &texts, Purpose::Document)
+                .await?;
+            let vectors: Vec<(u64, Vector)> = passages
+                .into_iter()
+                .zip(exact.iter().map(|exact| Vector::new(exact)))
+                .collect();
+            self.file().append(&vectors)?;
+            vectors
+                .iter()
+                .for_each(|(passage, vector)| keep(*passage, vector));
+            observer.inspect(|observer| observer.embedded(batch.len()));
+        }
+        Ok(())
+    }
+
+    /// Drops the vectors of text that is gone, once they are a third of the file.
+    fn compact(&self, stored: usize, _lock: &Lock) -> io::Result<()> {
+        if stored <= self.collection.indexed_count() * 3 / 2 + BATCH {
+            return Ok(());
+        }
+        let alive = self
+            .collection
+            .indexed_passages()
+            .map_err(io::Error::other)?;
+        self.file().retain(|passage| alive.contains(&passage))
+    }
+}
+
+/// Models differ widely in how similar they find unrelated texts, so raw cosines cannot be mixed with anything.
+fn scaled(mut cosines: Vec<f32>) -> Vec<f32> {
+    let known = || cosines.iter().copied().filter(|cosine| !cosine.is_nan());
+    let mean = (known().map(f64::from).sum::<f64>() / known().count() as f64) as f32;
+    let best = known().fold(f32::MIN, f32::max);
+    for cosine in cosines.iter_mut().filter(|cosine| !cosine.is_nan()) {
+        *cosine = if best > mean {
+            ((*cosine - mean) / (best - mean)).max(0.0)
+        } else {
+            1.0
+        };
+    }
+    cosines
+}

@@ -1,0 +1,347 @@
+//! Puts notes in order: keywords and meaning, then feedback, then links between the hits.
+//!
+//! Relevance is scaled so that the best section has about 1. Being called what was asked for, or holding
+//! it word for word, adds a bonus on that scale.
+
+use std::collections::{HashMap, HashSet};
+
+use tantivy::Result;
+
+use super::bm25::{Scorer, Scores};
+use super::collection::Collection;
+use super::document::{Document, Section};
+use super::feedback::{self, Source};
+use super::index::{Field, Naming};
+use super::language::Languages;
+use super::terms::Terms;
+use super::words::words;
+use super::{Corpus, Hit, Query, excerpt};
+
+/// How much of a section's keyword score is that of its whole note.
+const NOTE_SHARE: f32 = 0.5;
+const NEIGHBOUR_WEIGHT: f32 = 0.15;
+/// The weight of the lent words, against that of the query's own.
+const FEEDBACK_WEIGHT: f32 = 1.0;
+/// A query of one or two words names what it wants, and other hits' words would only blur it.
+const SHORT_FEEDBACK_WEIGHT: f32 = 0.25;
+/// How much of the relevance is meaning, when there are vectors.
+const MEANING_SHARE: f32 = 0.6;
+const NAME_BONUSES: [(Naming, f32); 3] = [
+    (Naming::File, 4.0),
+    (Naming::Alias, 3.0),
+    (Naming::Roughly, 2.0),
+];
+/// The bonus for holding the whole query grows with its length, up to 1 at this many words.
+const FULL_QUOTATION: usize = 5;
+/// How many of the best notes are looked at for links, and what each of up to three links adds.
+const LINKED_NOTES: usize = 20;
+const LINK_BONUS: f32 = 0.02;
+const OTHER_HEADINGS: usize = 3;
+
+/// A note, by its best section.
+#[derive(Clone, Copy)]
+struct Ranked {
+    note: u32,
+    section: usize,
+    score: f32,
+}
+
+struct Ranker<'a> {
+    collection: &'a Collection<'a>,
+    corpus: &'a dyn Corpus,
+    query: &'a Query<'a>,
+    /// Each section's similarity to the query, scaled, or NaN if it has no vector.
+    meaning: Option<&'a [f32]>,
+    terms: Terms,
+    keywords: Scores,
+    bonuses: Vec<f32>,
+    /// Whether each section holds enough of the query's words, and all its phrases.
+    matching: Vec<bool>,
+    /// The notes looked at so far; `None` for one that the query's filters refuse.
+    documents: HashMap<u32, Option<Document>>,
+}
+
+pub(super) fn rank(
+    collection: &Collection,
+    corpus: &dyn Corpus,
+    query: &Query,
+    meaning: Option<&[f32]>,
+) -> Result<Vec<Hit>> {
+    let mut languages = Languages::detect(|word| collection.share_with(word))?;
+    let mut scorer = Scorer::new(collection);
+    let mut ranker = Ranker {
+        collection,
+        corpus,
+        query,
+        meaning,
+        terms: Terms::parse(query.text, &mut languages),
+        keywords: Scores::zero(collection),
+        bonuses: vec![0.0; collection.sections.len()],
+        matching: Vec::new(),
+        documents: HashMap::new(),
+    };
+    let rarities = ranker.score_keywords(&mut scorer)?;
+    ranker.award_bonuses(&mut scorer)?;
+
+    // With no more hits than sources, they would only vote for themselves.
+    let first_hits = ranker.best(&ranker.scores(), feedback::SOURCES + 1);
+    if first_hits.len() > feedback::SOURCES {
+        let sources: Vec<Source> = first_hits[..feedback::SOURCES]
+            .iter()
+            .filter_map(|hit| ranker.source(hit))
+            .collect();
+        let own_weight: f32 = ranker.terms.words.iter().map(|word| word.weight).sum();
+        let share = if own_weight < 2.5 {
+            SHORT_FEEDBACK_WEIGHT
+        } else {
+            FEEDBACK_WEIGHT
+        };
+        feedback::expand(
+            &mut ranker.keywords,
+            &sources,
+            share * own_weight,
+            &mut scorer,
+            &mut languages,
+        )?;
+    }
+
+    let scores = ranker.scores();
+    let mut best = ranker.best(&scores, query.limit.max(LINKED_NOTES));
+    ranker.reward_links(&mut best);
+    best.truncate(query.limit);
+    Ok(best
+        .iter()
+        .filter_map(|ranked| ranker.hit(ranked, &scores, &rarities))
+        .collect())
+}
+
+impl Ranker<'_> {
+    /// Returns the rarity of each of the query's words.
+    fn score_keywords(&mut self, scorer: &mut Scorer) -> Result<Vec<f32>> {
+        let mut proofs = vec![0.0; self.collection.sections.len()];
+        let mut rarities = Vec::new();
+        for word in &self.terms.words {
+            let matches = scorer.word(&word.family)?;
+            self.keywords.add(&matches, word.weight);
+            matches
+                .sections()
+                .for_each(|section| proofs[section] += word.proof);
+            rarities.push(matches.rarity);
+        }
+        for pair in &self.terms.neighbours {
+            self.keywords
+                .add(&scorer.phrase(&pair.fixed_words())?, NEIGHBOUR_WEIGHT);
+        }
+        self.matching = proofs.iter().map(|&proof| proof >= 1.0).collect();
+        for phrase in self
+            .terms
+            .required
+            .iter()
+            .map(|phrase| phrase.fixed_words())
+            .filter(|words| !words.is_empty())
+        {
+            let mut holding = vec![false; self.matching.len()];
+            for field in Field::ALL {
+                self.collection
+                    .phrase_occurrences(&phrase, field, |section, _| {
+                        holding[section] = self.matching[section]
+                    })?;
+            }
+            self.matching = holding;
+        }
+        Ok(rarities)
+    }
+
+    fn award_bonuses(&mut self, scorer: &mut Scorer) -> Result<()> {
+        let quotation = self.terms.whole.fixed_words();
+        if quotation.len() > 1 {
+            let matches = scorer.phrase(&quotation)?;
+            let length =
+                (quotation.len().min(FULL_QUOTATION) - 1) as f32 / (FULL_QUOTATION - 1) as f32;
+            // A stock phrase, found in many notes, singles none of them out.
+            let bonus = length * (5.0 / matches.note_count() as f32).min(1.0).sqrt();
+            matches
+                .sections()
+                .for_each(|section| self.bonuses[section] = bonus);
+        }
+        let name = self.query.text.trim();
+        let name = name
+            .strip_prefix("[[")
+            .and_then(|name| name.strip_suffix("]]"))
+            .unwrap_or(name);
+        for (naming, bonus) in NAME_BONUSES {
+            if matches!(naming, Naming::Roughly) && self.terms.whole.len() == 0 {
+                continue;
+            }
+            for section in self.collection.named(naming, name)? {
+                self.bonuses[section] = self.bonuses[section].max(bonus);
+                self.matching[section] = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each section's score, or zero if it is no hit.
+    fn scores(&self) -> Vec<f32> {
+        let keyword = |number: usize| match self.matching[number] {
+            true => {
+                (1.0 - NOTE_SHARE) * self.keywords.sections[number]
+                    + NOTE_SHARE
+                        * self.keywords.notes[self.collection.sections[number].note as usize]
+            }
+            false => 0.0,
+        };
+        let numbers = 0..self.matching.len();
+        let highest = numbers
+            .clone()
+            .map(keyword)
+            .fold(f32::MIN_POSITIVE, f32::max);
+        let score = |number: usize| {
+            if !self.matching[number] && !self.terms.required.is_empty() {
+                return 0.0;
+            }
+            let keyword = keyword(number) / highest;
+            let meaning = self
+                .meaning
+                .map(|meaning| meaning[number])
+                .filter(|meaning| !meaning.is_nan());
+            (1.0 - MEANING_SHARE) * keyword
+                + MEANING_SHARE * meaning.unwrap_or(keyword)
+                + self.bonuses[number]
+        };
+        numbers.map(score).collect()
+    }
+
+    /// The best `count` notes that pass the query's filters.
+    fn best(&mut self, scores: &[f32], count: usize) -> Vec<Ranked> {
+        let mut by_note: Vec<Option<Ranked>> = vec![None; self.collection.notes.len()];
+        for (section, &score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
+            let note = self.collection.sections[section].note;
+            if by_note[note as usize].is_none_or(|best| score > best.score) {
+                by_note[note as usize] = Some(Ranked {
+                    note,
+                    section,
+                    score,
+                });
+            }
+        }
+        let mut ranked: Vec<Ranked> = by_note.into_iter().flatten().collect();
+        self.sort(&mut ranked);
+        ranked
+            .into_iter()
+            .filter(|ranked| self.admits(ranked))
+            .take(count)
+            .collect()
+    }
+
+    fn sort(&self, ranked: &mut [Ranked]) {
+        let path = |ranked: &Ranked| &self.collection.notes[ranked.note as usize];
+        ranked.sort_unstable_by(|a, b| {
+            b.score
+                .total_cmp(&a.score)
+                .then_with(|| path(a).cmp(path(b)))
+        });
+    }
+
+    fn admits(&mut self, ranked: &Ranked) -> bool {
+        let path = &self.collection.notes[ranked.note as usize];
+        let document = self.documents.entry(ranked.note).or_insert_with(|| {
+            (self.query.filter)(path)
+                .then(|| Document::new(path, self.corpus.text(path).unwrap_or_default()))
+        });
+        document.is_some() && self.shows_match(ranked.section)
+    }
+
+    /// The index knows a note as it is on disk, with the names of the private notes that it links to.
+    /// So a keyword hit counts only if the text that may be seen bears it out.
+    fn shows_match(&self, number: usize) -> bool {
+        let is_named = self.bonuses[number] > 1.0 && self.terms.words.is_empty();
+        !self.matching[number]
+            || is_named
+            || self
+                .words_of(number)
+                .is_some_and(|words| self.terms.are_in(&words))
+    }
+
+    fn document_of(&self, number: usize) -> Option<(&Document, &Section)> {
+        let section = &self.collection.sections[number];
+        let document = self.documents.get(&section.note)?.as_ref()?;
+        Some((document, document.section(section.ordinal)))
+    }
+
+    fn words_of(&self, number: usize) -> Option<Vec<String>> {
+        self.document_of(number)
+            .map(|(document, section)| document.words_of(section))
+    }
+
+    fn source(&self, hit: &Ranked) -> Option<Source> {
+        // A steep weight lets the surest hits speak loudest.
+        let relevance = hit.score - self.bonuses[hit.section];
+        Some(Source {
+            words: self.words_of(hit.section)?,
+            trust: relevance.powi(4),
+        })
+    }
+
+    fn reward_links(&self, best: &mut [Ranked]) {
+        let top = &best[..best.len().min(LINKED_NOTES)];
+        let paths: Vec<_> = top
+            .iter()
+            .map(|ranked| &self.collection.notes[ranked.note as usize])
+            .collect();
+        let mut partners = vec![HashSet::new(); top.len()];
+        for (from, path) in paths.iter().enumerate() {
+            for target in self.corpus.linked_from(path) {
+                if let Some(to) = paths
+                    .iter()
+                    .position(|path| **path == target)
+                    .filter(|&to| to != from)
+                {
+                    partners[from].insert(to);
+                    partners[to].insert(from);
+                }
+            }
+        }
+        for (ranked, partners) in best.iter_mut().zip(partners) {
+            ranked.score += LINK_BONUS * partners.len().min(3) as f32;
+        }
+        self.sort(best);
+    }
+
+    fn hit(&self, ranked: &Ranked, scores: &[f32], rarities: &[f32]) -> Option<Hit> {
+        let (document, section) = self.document_of(ranked.section)?;
+        let heading = document.anchor(section);
+        let range = excerpt::choose(document, section, &self.terms, rarities);
+        Some(Hit {
+            path: self.collection.notes[ranked.note as usize].clone(),
+            other_headings: self.other_headings(ranked, scores, heading.as_deref()),
+            heading,
+            line: document.text[..range.start].matches('\n').count() + 1,
+            excerpt: document.text[range].to_owned(),
+            score: ranked.score,
+        })
+    }
+
+    /// The note's other sections that match by their own text, best first.
+    fn other_headings(&self, ranked: &Ranked, scores: &[f32], own: Option<&str>) -> Vec<String> {
+        let sections = &self.collection.sections;
+        let mut others: Vec<usize> = (0..sections.len())
+            .filter(|&number| sections[number].note == ranked.note && self.matching[number])
+            .collect();
+        others.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        let mut headings: Vec<String> = Vec::new();
+        for (document, section) in others
+            .into_iter()
+            .take(2 * OTHER_HEADINGS)
+            .filter_map(|number| self.document_of(number))
+        {
+            let heading = document
+                .anchor(section)
+                .filter(|heading| Some(heading.as_str()) != own && !headings.contains(heading));
+            headings
+                .extend(heading.filter(|_| self.terms.are_in(&words(document.text_of(section)))));
+        }
+        headings.truncate(OTHER_HEADINGS);
+        headings
+    }
+}

@@ -1,0 +1,165 @@
+//! Reads a query. There is no syntax to get wrong: any text is words, and quotes ask for a phrase.
+
+use std::collections::HashMap;
+
+use super::language::{Family, Languages};
+use super::words::{is_ideograph, is_unpaired, words};
+
+/// The rest of a longer query is not looked at.
+const MOST_WORDS: usize = 400;
+/// A longer query says enough without its single characters and its word order.
+const SHORT_QUERY: usize = 48;
+/// With more words than this around them, quotes are part of a pasted text and bind nothing.
+const MOST_WORDS_AROUND_QUOTES: usize = 12;
+/// What one Chinese character counts beside the pairs that it is part of.
+const CHARACTER_WEIGHT: f32 = 0.4;
+/// A section with none of the query's pairs still matches if it has this share of its characters.
+const ENOUGH_CHARACTERS: f32 = 0.65;
+
+/// Words with their positions.
+pub(super) struct Phrase(Vec<(u32, String)>);
+
+pub(super) struct Word {
+    pub family: Family,
+    pub weight: f32,
+    /// A section matches once the words that it holds add up to 1.
+    pub proof: f32,
+}
+
+pub(super) struct Terms {
+    pub words: Vec<Word>,
+    /// Each two words that follow each other, stop words aside.
+    pub neighbours: Vec<Phrase>,
+    pub whole: Phrase,
+    /// Quoted phrases, all of which a hit must hold.
+    pub required: Vec<Phrase>,
+}
+
+impl Terms {
+    pub fn parse(query: &str, languages: &mut Languages) -> Self {
+        let mut all = words(query);
+        all.truncate(MOST_WORDS);
+        let is_short = all.len() <= SHORT_QUERY;
+        let mut telling = without_run_ends(&all);
+        if telling
+            .iter()
+            .any(|(_, word)| !languages.is_stop_word(word))
+        {
+            telling.retain(|(_, word)| !languages.is_stop_word(word));
+        }
+
+        let mut terms: Vec<Word> = Vec::new();
+        let mut places = HashMap::new();
+        let mut add = |word: &str, weight: f32, proof: f32| {
+            let place = *places.entry(word.to_owned()).or_insert(terms.len());
+            match terms.get_mut(place) {
+                Some(repeated) => repeated.weight += weight * weight / (repeated.weight + weight),
+                None => terms.push(Word {
+                    family: languages.family(word),
+                    weight,
+                    proof,
+                }),
+            }
+        };
+        for (_, word) in &telling {
+            add(word, 1.0, 1.0);
+        }
+        if is_short {
+            let characters: Vec<char> = all
+                .iter()
+                .filter_map(|word| word.chars().next())
+                .filter(|&c| is_ideograph(c))
+                .collect();
+            for character in &characters {
+                add(
+                    &character.to_string(),
+                    CHARACTER_WEIGHT,
+                    1.0 / (ENOUGH_CHARACTERS * characters.len() as f32),
+                );
+            }
+        }
+
+        let neighbours = telling
+            .windows(2)
+            .filter(|pair| is_short && !pair.iter().any(|(_, word)| is_unpaired(word)));
+        Self {
+            words: terms,
+            neighbours: neighbours.map(|pair| Phrase(pair.to_vec())).collect(),
+            whole: Phrase(without_run_ends(&all)),
+            required: quoted(query, all.len()),
+        }
+    }
+
+    /// Whether a text of these words matches.
+    pub fn are_in(&self, text: &[String]) -> bool {
+        let present = self
+            .words
+            .iter()
+            .filter(|word| text.iter().any(|other| word.family.weight(other).is_some()));
+        present.map(|word| word.proof).sum::<f32>() >= 1.0
+            && self.required.iter().all(|phrase| phrase.is_in(text))
+    }
+}
+
+impl Phrase {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The words to look up. A character on its own begins any pair, so it only holds its place.
+    pub fn fixed_words(&self) -> Vec<(u32, &str)> {
+        self.0
+            .iter()
+            .filter(|(_, word)| !is_unpaired(word))
+            .map(|(position, word)| (*position, word.as_str()))
+            .collect()
+    }
+
+    pub fn is_in(&self, text: &[String]) -> bool {
+        let fits = |word: &str, other: &String| {
+            other == word || (is_unpaired(word) && other.starts_with(word))
+        };
+        (0..text.len()).any(|start| {
+            self.0.iter().all(|(position, word)| {
+                text.get(start + *position as usize)
+                    .is_some_and(|other| fits(word, other))
+            })
+        })
+    }
+}
+
+/// The words with their positions, but for the last character of each run, which the pair before it holds.
+fn without_run_ends(words: &[String]) -> Vec<(u32, String)> {
+    let ends_run = |place: usize| {
+        place > 0
+            && is_unpaired(&words[place])
+            && words[place - 1] != words[place]
+            && words[place - 1].ends_with(&words[place])
+    };
+    (0..words.len())
+        .filter(|&place| !ends_run(place))
+        .map(|place| (place as u32, words[place].clone()))
+        .collect()
+}
+
+fn quoted(query: &str, word_count: usize) -> Vec<Phrase> {
+    let pieces: Vec<&str> = query.split(['"', '“', '”', '„']).collect();
+    // What follows the last quote is never inside one, even if that quote has no partner.
+    let inside: Vec<Vec<String>> = pieces[..pieces.len() - 1]
+        .iter()
+        .skip(1)
+        .step_by(2)
+        .map(|piece| words(piece))
+        .collect();
+    let inside_count: usize = inside.iter().map(Vec::len).sum();
+    if inside_count > MOST_WORDS
+        || word_count.saturating_sub(inside_count) > MOST_WORDS_AROUND_QUOTES
+    {
+        return Vec::new();
+    }
+    inside
+        .iter()
+        .filter(|words| !words.is_empty())
+        .map(|words| Phrase(without_run_ends(words)))
+        .collect()
+}
