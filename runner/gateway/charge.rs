@@ -97,6 +97,7 @@ fn by_tokens(tariff: &Tariff, at: Timestamp, tier: Tier, usage: Usage) -> Charge
     let cost = rates.cost(&usage);
     let counted = Charge {
         usage: Some(usage),
+        credits: usage.searches,
         ..priced(tariff, cost)
     };
     if tariff.is_guess() {

@@ -64,6 +64,8 @@ pub struct Usage {
     pub reasoning: u64,
     /// The part of `input` that is audio.
     pub input_audio: u64,
+    /// Not tokens: web searches that the provider made itself, and charges for.
+    pub searches: u64,
 }
 
 impl Usage {

@@ -198,7 +198,7 @@ fn every_listed_model_costs_what_the_package_says() {
                     cache_write_long: long,
                     output: text + reasoning,
                     reasoning,
-                    input_audio: 0,
+                    ..Usage::default()
                 };
                 let counts = json!({
                     "input_tokens": usage.prompt(), "cache_read_tokens": cache_read, "cache_write_tokens": usage.cache_write,

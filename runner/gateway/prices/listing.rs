@@ -107,6 +107,9 @@ impl Listing {
             audio_hour: price("input_audio_hours")
                 .or(price("audio_hours"))
                 .unwrap_or_default(),
+            search: price("web_searches_kcount")
+                .unwrap_or_default()
+                .scaled(1, 1_000),
             request: price("requests_kcount")
                 .unwrap_or_default()
                 .scaled(1, 1_000),

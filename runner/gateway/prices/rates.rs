@@ -7,7 +7,7 @@ use crate::providers::{Tier, Usage};
 
 const MILLION: u64 = 1_000_000;
 
-/// Dollars per million tokens, but for the last two.
+/// Dollars per million tokens, but for the last three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Rates {
     pub input: Money,
@@ -19,6 +19,7 @@ pub struct Rates {
     pub reasoning: Money,
     pub audio_hour: Money,
     pub request: Money,
+    pub search: Money,
 }
 
 impl Rates {
@@ -93,7 +94,7 @@ impl Rates {
             .div_ceil(MILLION.into())
             .try_into()
             .unwrap_or(u64::MAX);
-        Money::from_nanos(nanos) + self.request
+        Money::from_nanos(nanos) + self.request + self.search.scaled(usage.searches, 1)
     }
 
     pub fn cost_of_audio(&self, seconds: f64) -> Money {

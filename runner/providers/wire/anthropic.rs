@@ -119,6 +119,7 @@ impl Format for Anthropic {
             output: token_count(&usage["output_tokens"])?,
             reasoning: count(&usage["output_tokens_details"]["thinking_tokens"]),
             input_audio: 0,
+            searches: count(&usage["server_tool_use"]["web_search_requests"]),
         };
         (usage.prompt() > 0).then_some(usage)
     }

@@ -218,10 +218,10 @@ pub(in crate::providers) fn usage(body: &Value) -> Option<Usage> {
         input,
         cache_read,
         cache_write,
-        cache_write_long: 0,
         output,
         reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]).min(output),
         input_audio: count(&details["audio_tokens"]).min(input),
+        ..Usage::default()
     })
 }
 
