@@ -1,1 +1,30 @@
-//! changes
+//! From a tool call to bytes on disk.
+//!
+//! Tools read a [`View`] and change a [`Draft`], and neither touches the vault. A draft yields a
+//! [`Plan`] of intents, which the [`Journal`] replays on the vault as it is by then, and commits.
+
+pub mod audit;
+mod diff;
+mod draft;
+mod error;
+mod guards;
+mod journal;
+mod links;
+mod mask;
+mod merge;
+mod moving;
+mod naming;
+mod plan;
+mod replay;
+mod tree;
+mod view;
+
+pub use draft::{Draft, Receipt};
+pub use error::DraftError;
+pub use journal::{
+    Applied, Authority, EntryId, Journal, JournalEntry, JournalError, Rescue, UndoOutcome, Undone,
+};
+pub use merge::{Overlap, merge};
+pub use plan::{Action, Change, Edit, Plan};
+pub use replay::ChangeOutcome;
+pub use view::{View, is_private};

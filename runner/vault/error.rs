@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::VaultPath;
+
 #[derive(Debug, thiserror::Error)]
 pub enum VaultError {
     #[error(
@@ -29,6 +31,14 @@ pub enum VaultError {
 }
 
 impl VaultError {
+    /// Names the note, in place of the scratch file that was written for it.
+    pub fn about(mut self, note: &VaultPath) -> Self {
+        if let Self::Io { path, .. } = &mut self {
+            *path = note.to_string();
+        }
+        self
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
     }

@@ -78,6 +78,13 @@ impl Slot {
         Ok(file.as_ref().map(Stat::of))
     }
 
+    /// The permission bits of what is there.
+    pub fn mode(&self) -> Result<Option<u32>, VaultError> {
+        // The field is narrower on macOS.
+        #[allow(clippy::useless_conversion)]
+        Ok(self.status()?.map(|raw| u32::from(raw.st_mode) & 0o777))
+    }
+
     pub fn open(&self) -> Result<Option<File>, VaultError> {
         let Some(folder) = self.find_folder()? else {
             return Ok(None);

@@ -1,0 +1,119 @@
+//! The log of permission decisions, each with the rule that made it.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::policy::{Decision, Verdict};
+use crate::store::{Json, Millis, Store, StoreError};
+
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY,
+        at INTEGER NOT NULL,
+        run TEXT NOT NULL,
+        job TEXT NOT NULL,
+        effect TEXT NOT NULL,
+        target TEXT NOT NULL,
+        decision TEXT NOT NULL,
+        rule TEXT NOT NULL
+    );
+"];
+
+/// One decision, not yet logged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decided {
+    /// An effect, or the name of an outside call.
+    pub effect: String,
+    pub target: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Record {
+    pub at: Timestamp,
+    pub run: String,
+    pub job: String,
+    pub effect: String,
+    pub target: String,
+    pub decision: Decision,
+    pub rule: String,
+}
+
+/// Which records to list. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub run: Option<String>,
+    pub job: Option<String>,
+    pub limit: Option<u32>,
+}
+
+impl Decided {
+    pub fn new(effect: impl Display, target: impl Display, verdict: Verdict) -> Self {
+        Self {
+            effect: effect.to_string(),
+            target: target.to_string(),
+            verdict,
+        }
+    }
+}
+
+pub fn record(
+    store: &Store,
+    run: &str,
+    job: &str,
+    decisions: &[Decided],
+    now: Timestamp,
+) -> Result<(), StoreError> {
+    if decisions.is_empty() {
+        return Ok(());
+    }
+    store.migrate("audit", MIGRATIONS)?;
+    store.write(|tx| {
+        let mut insert =
+            tx.prepare_cached("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?;
+        for Decided {
+            effect,
+            target,
+            verdict,
+        } in decisions
+        {
+            let rule = verdict.reason.to_string();
+            insert.execute((
+                Millis(now),
+                run,
+                job,
+                effect,
+                target,
+                Json(verdict.decision),
+                rule,
+            ))?;
+        }
+        Ok(())
+    })
+}
+
+/// Newest first.
+pub fn list(store: &Store, filter: &Filter) -> Result<Vec<Record>, StoreError> {
+    store.migrate("audit", MIGRATIONS)?;
+    store.read(|db| {
+        db.prepare_cached(
+            "SELECT at, run, job, effect, target, decision, rule FROM audit
+             WHERE run = coalesce(?, run) AND job = coalesce(?, job) COLLATE NOCASE
+             ORDER BY id DESC LIMIT coalesce(?, -1)",
+        )?
+        .query_map((&filter.run, &filter.job, filter.limit), |row| {
+            Ok(Record {
+                at: row.get::<_, Millis>(0)?.0,
+                run: row.get(1)?,
+                job: row.get(2)?,
+                effect: row.get(3)?,
+                target: row.get(4)?,
+                decision: row.get::<_, Json<_>>(5)?.0,
+                rule: row.get(6)?,
+            })
+        })?
+        .collect()
+    })
+}

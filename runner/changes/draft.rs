@@ -1,0 +1,395 @@
+//! The changes that one run wants, each judged as it is made. Nothing here writes to the disk.
+
+use std::sync::Arc;
+
+use super::audit::Decided;
+use super::tree::{Content, Op, Tree, check_text_size};
+use super::{Action, Change, DraftError, Edit, Plan, View, diff, guards};
+use crate::catalog::Snapshot;
+use crate::markdown;
+use crate::policy::{Decision, Effect, Policy, Reason, Verdict};
+use crate::vault::{Hash, Trash, Vault, VaultError, VaultPath};
+
+pub struct Draft {
+    pub(super) view: View,
+    pub(super) changes: Vec<Change>,
+    /// What the latest change did; empty if it changed nothing.
+    pub(super) last_ops: Vec<Op>,
+    pub(super) mode: Mode,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Drafting,
+    /// Making recorded changes again: no previews, and no verdict stricter than this passes.
+    Replaying(Decision),
+}
+
+/// What became of a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    /// As it is spelled in the vault; for a move, the destination.
+    pub path: VaultPath,
+    pub verdict: Verdict,
+    /// False if everything was as asked already.
+    pub changed: bool,
+    /// The visible notes whose links a move repaired.
+    pub repaired: Vec<VaultPath>,
+}
+
+impl Draft {
+    pub fn new(vault: Vault, snapshot: Arc<Snapshot>, policy: Arc<Policy>) -> Self {
+        Self {
+            view: View::new(vault, snapshot, policy),
+            changes: Vec::new(),
+            last_ops: Vec::new(),
+            mode: Mode::Drafting,
+        }
+    }
+
+    pub fn view(&self) -> View {
+        self.view.clone()
+    }
+
+    pub fn plan(&self) -> Plan {
+        Plan {
+            changes: self.changes.clone(),
+        }
+    }
+
+    /// The refusals and noted calls, then one decision for each change.
+    pub fn decisions(&self) -> Vec<Decided> {
+        let mut decisions = self.other_decisions();
+        decisions.extend(self.changes.iter().map(Change::decided));
+        decisions
+    }
+
+    /// The decisions that led to no change: refusals, and what was [noted](Self::note).
+    pub fn other_decisions(&self) -> Vec<Decided> {
+        self.view.log().decisions.clone()
+    }
+
+    /// Keeps a decision made elsewhere, such as on an outside call, for the audit log.
+    pub fn note(&self, decided: Decided) {
+        self.view.log().decisions.push(decided);
+    }
+
+    /// Makes the changes that write a job's `output`. See [`Policy::judge_output`].
+    pub fn as_output<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        self.view.is_output = true;
+        let result = write(self);
+        self.view.is_output = false;
+        result
+    }
+
+    /// Queues the change that the latest call made, if it made one.
+    pub fn hold_last(&mut self, reason: Reason) {
+        if let Some(change) = self
+            .changes
+            .last_mut()
+            .filter(|_| !self.last_ops.is_empty())
+        {
+            change.verdict = change.verdict.clone().and(Verdict::ask(reason));
+        }
+    }
+
+    /// Never overwrites. Missing folders are made.
+    pub fn create(
+        &mut self,
+        path: &VaultPath,
+        text: impl Into<String>,
+    ) -> Result<Receipt, DraftError> {
+        let text: String = text.into();
+        let mut verdict = self.judge(Effect::Create, path)?;
+        let path = self.confined(Effect::Create, path, self.view.tree.free_path(path, None))?;
+        check_text_size(&path, &text)?;
+        if path.is_note() && !self.view.is_output {
+            markdown::check_frontmatter("", &text).map_err(|source| DraftError::Edit {
+                path: path.clone(),
+                source,
+            })?;
+        }
+        // Deleting a note and creating it anew is an edit by other means.
+        if let Some(replaced) = self.view.tree.snapshot.get(&path) {
+            verdict = self.restricted(verdict, Effect::Edit, &replaced.path);
+        }
+        let verdict = self.admit(
+            Effect::Create,
+            &path,
+            held(verdict, guards::active_content(&path, "", &text)),
+        )?;
+        let diff = self.preview(&path, "", &text);
+        let ops = self
+            .tree_mut()
+            .create(&path, Content::Text(text.as_str().into()), None);
+        Ok(self.record(Action::Create { path, text }, verdict, diff, ops))
+    }
+
+    pub fn create_folder(&mut self, path: &VaultPath) -> Result<Receipt, DraftError> {
+        let verdict = self.judge(Effect::Create, path)?;
+        let path = self.confined(Effect::Create, path, self.view.tree.folder_path(path))?;
+        let ops = self.tree_mut().make_folder(&path);
+        Ok(self.record(Action::CreateFolder { path }, verdict, String::new(), ops))
+    }
+
+    pub fn edit(&mut self, path: &VaultPath, edit: Edit) -> Result<Receipt, DraftError> {
+        let (path, verdict) = self.subject(Effect::Edit, path)?;
+        let before = self.view.tree.text(&path)?;
+        if edit.replaces_text() {
+            self.check_unchanged(&path, || Hash::of(&*before))?;
+        }
+        let edit = match self.mode {
+            Mode::Drafting => self.view.mask(&path, &before).restore(edit),
+            Mode::Replaying(_) => edit,
+        };
+        let after = match &edit {
+            Edit::Rewrite(text) if !path.is_note() => text.clone(),
+            edit => edit
+                .apply_to(&before)
+                .map_err(|source| self.edit_error(&path, edit, &before, source))?,
+        };
+        check_text_size(&path, &after)?;
+        let base = edit.replaces_text().then(|| before.clone());
+        let action = Action::Edit {
+            path: path.clone(),
+            edit,
+            base,
+        };
+        if *before == after {
+            return Ok(self.record(action, verdict, String::new(), Vec::new()));
+        }
+        let verdict = self.admit(
+            Effect::Edit,
+            &path,
+            held(verdict, self.guard_edit(&path, &before, &after)),
+        )?;
+        let diff = self.preview(&path, &before, &after);
+        let op = self.tree_mut().rewrite(&path, before, after.into());
+        Ok(self.record(action, verdict, diff, vec![op]))
+    }
+
+    /// Follows the vault's trash setting.
+    pub fn delete(&mut self, path: &VaultPath) -> Result<Receipt, DraftError> {
+        self.delete_version(path, None, true)
+    }
+
+    pub(super) fn delete_version(
+        &mut self,
+        path: &VaultPath,
+        expected: Option<Hash>,
+        may_be_permanent: bool,
+    ) -> Result<Receipt, DraftError> {
+        let (path, verdict) = self.subject(Effect::Delete, path)?;
+        let hash = self.view.tree.hash(&path)?;
+        self.check_unchanged(&path, || hash)?;
+        if expected.is_some_and(|expected| expected != hash) {
+            return Err(DraftError::Changed(path));
+        }
+        let permanent = may_be_permanent && self.view.settings().trash == Trash::Permanent;
+        let verdict = self.admit(
+            Effect::Delete,
+            &path,
+            held(verdict, permanent.then_some(Reason::PermanentDelete)),
+        )?;
+        let diff = self
+            .view
+            .tree
+            .text(&path)
+            .map(|text| self.preview(&path, &text, ""))
+            .unwrap_or_default();
+        let note = self.view.tree.id(&path);
+        let op = self.tree_mut().remove(&path, hash, !permanent)?;
+        let receipt = self.record(
+            Action::Delete {
+                path,
+                hash,
+                permanent,
+            },
+            verdict,
+            diff,
+            vec![op],
+        );
+        self.amend_last(|change| change.note = note);
+        Ok(receipt)
+    }
+
+    fn guard_edit(&self, path: &VaultPath, before: &str, after: &str) -> Option<Reason> {
+        // Measured from the text on disk, so that many small cuts count as one.
+        let original = match self.view.tree.drafted.get(path) {
+            Some(file) if file.content.is_some() => file.base.as_deref(),
+            _ => Some(before),
+        };
+        guards::active_content(path, before, after)
+            .or_else(|| guards::removes_most(original.filter(|_| !self.view.is_output)?, after))
+    }
+
+    /// Such errors list headings, so they are taken from the masked text.
+    fn edit_error(
+        &self,
+        path: &VaultPath,
+        edit: &Edit,
+        text: &Arc<str>,
+        error: markdown::EditError,
+    ) -> DraftError {
+        let masked = self.view.masked(path, text.clone());
+        let source = edit.apply_to(&masked).err().unwrap_or(error);
+        DraftError::Edit {
+            path: path.clone(),
+            source,
+        }
+    }
+
+    /// Refuses to replace a file that was saved after the caller read it.
+    fn check_unchanged(
+        &self,
+        path: &VaultPath,
+        hash: impl FnOnce() -> Hash,
+    ) -> Result<(), DraftError> {
+        let tree = &self.view.tree;
+        let on_disk = tree
+            .origin(path)
+            .filter(|_| tree.drafted_text(path).is_none());
+        match on_disk.and_then(|origin| self.view.log().seen.get(origin).copied()) {
+            Some(seen) if seen != hash() => Err(DraftError::Changed(path.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// The existing file that a change is about, and the verdict on it so far.
+    pub(super) fn subject(
+        &mut self,
+        effect: Effect,
+        path: &VaultPath,
+    ) -> Result<(VaultPath, Verdict), DraftError> {
+        self.last_ops.clear();
+        let Some(file) = self.view.file(path).cloned() else {
+            if self.view.policy.is_runner_folder(path) {
+                self.judge(effect, path)?;
+            } else if self.view.tree.file(path).is_some() {
+                self.note(Decided::new(effect, path, Verdict::deny(Reason::Private)));
+            }
+            return Err(match self.view.folder(path) {
+                Some(_) => DraftError::IsAFolder(path.clone()),
+                None => DraftError::NotFound(path.clone()),
+            });
+        };
+        let mut verdict = self.judge(effect, &file)?;
+        // A note that this run has moved is still under the rules of the place that it came from.
+        if let Some(origin) = self.view.tree.origin(&file) {
+            verdict = self.restricted(verdict, effect, origin);
+        }
+        Ok((file.clone(), self.admit(effect, &file, verdict)?))
+    }
+
+    pub(super) fn judge(
+        &mut self,
+        effect: Effect,
+        path: &VaultPath,
+    ) -> Result<Verdict, DraftError> {
+        self.last_ops.clear();
+        let verdict = match self.view.is_output {
+            true => self.view.policy.judge_output(effect, path),
+            false => self.view.policy.judge(effect, &[path]),
+        };
+        self.admit(effect, path, verdict)
+    }
+
+    pub(super) fn restricted(&self, verdict: Verdict, effect: Effect, path: &VaultPath) -> Verdict {
+        self.view
+            .policy
+            .restriction(effect, path)
+            .into_iter()
+            .fold(verdict, Verdict::and)
+    }
+
+    pub(super) fn admit(
+        &self,
+        effect: Effect,
+        path: &VaultPath,
+        verdict: Verdict,
+    ) -> Result<Verdict, DraftError> {
+        match (verdict.decision, self.mode) {
+            (Decision::Deny, _) => {
+                self.note(Decided::new(effect, path, verdict.clone()));
+                Err(DraftError::Denied {
+                    effect,
+                    path: path.clone(),
+                    reason: verdict.reason,
+                })
+            }
+            (Decision::Ask, Mode::Replaying(Decision::Allow)) => {
+                Err(DraftError::NeedsApproval(verdict.reason))
+            }
+            _ => Ok(verdict),
+        }
+    }
+
+    /// Logs a path that was refused for leading through a symlink.
+    pub(super) fn confined<T>(
+        &self,
+        effect: Effect,
+        path: &VaultPath,
+        result: Result<T, DraftError>,
+    ) -> Result<T, DraftError> {
+        if let Err(DraftError::Vault(error @ VaultError::Symlink(_))) = &result {
+            self.note(Decided::new(
+                effect,
+                path,
+                Verdict::deny(Reason::OffLimits(error.to_string())),
+            ));
+        }
+        result
+    }
+
+    pub(super) fn preview(&self, path: &VaultPath, before: &str, after: &str) -> String {
+        if self.mode != Mode::Drafting {
+            return String::new();
+        }
+        let [before, after] = [before, after].map(|text| self.view.masked(path, text.into()));
+        diff::preview(path, &before, &after)
+    }
+
+    pub(super) fn record(
+        &mut self,
+        action: Action,
+        verdict: Verdict,
+        diff: String,
+        ops: Vec<Op>,
+    ) -> Receipt {
+        let path = action.destination().unwrap_or(action.path()).clone();
+        let changed = !ops.is_empty();
+        if changed {
+            self.changes.push(Change {
+                action,
+                verdict: verdict.clone(),
+                note: self.view.tree.id(&path),
+                is_output: self.view.is_output,
+                repaired: Vec::new(),
+                diff,
+            });
+        }
+        self.last_ops = ops;
+        Receipt {
+            path,
+            verdict,
+            changed,
+            repaired: Vec::new(),
+        }
+    }
+
+    pub(super) fn amend_last(&mut self, amend: impl FnMut(&mut Change)) {
+        self.changes.last_mut().into_iter().for_each(amend);
+    }
+
+    pub(super) fn tree_mut(&mut self) -> &mut Tree {
+        Arc::make_mut(&mut self.view.tree)
+    }
+}
+
+/// A guard's reason says more than a rule's, since no rule could spare the question.
+pub(super) fn held(verdict: Verdict, guard: Option<Reason>) -> Verdict {
+    match guard {
+        Some(reason) => Verdict::ask(reason).and(verdict),
+        None => verdict,
+    }
+}

@@ -1,0 +1,73 @@
+//! Changes that wait for approval at every level, judged by what they do to a text.
+
+use std::collections::HashMap;
+
+use crate::markdown;
+use crate::policy::Reason;
+use crate::vault::VaultPath;
+
+/// A body of one block counts as longer than a paragraph past this size.
+const PARAGRAPH_BYTES: usize = 400;
+
+/// Kinds of file that hold no script, or whose scripts `added_active_content` finds.
+const PLAIN_EXTENSIONS: &[&str] = &[
+    "md", "canvas", "base", "txt", "csv", "tsv", "json", "yaml", "yml", "ics", "bib",
+];
+
+pub(super) fn active_content(path: &VaultPath, before: &str, after: &str) -> Option<Reason> {
+    let is_plain = PLAIN_EXTENSIONS
+        .iter()
+        .any(|plain| path.has_extension(plain));
+    match path.extension() {
+        Some(extension) if !is_plain => Some(format!("the content of a .{extension} file")),
+        _ => markdown::added_active_content(before, after).map(|what| what.to_string()),
+    }
+    .map(Reason::ActiveContent)
+}
+
+/// Counts words, so that sorting or rewrapping a note removes nothing.
+pub(super) fn removes_most(before: &str, after: &str) -> Option<Reason> {
+    let body = &before[markdown::frontmatter(before).map_or(0, |block| block.range.end)..];
+    if after.contains(body) || !is_longer_than_a_paragraph(body) {
+        return None;
+    }
+    let mut available = HashMap::<&str, usize>::new();
+    for word in words(after) {
+        *available.entry(word).or_default() += 1;
+    }
+    let (mut kept, mut lost) = (0, 0);
+    for word in words(body) {
+        match available.get_mut(word) {
+            Some(count @ 1..) => {
+                *count -= 1;
+                kept += word.len();
+            }
+            _ => lost += word.len(),
+        }
+    }
+    (lost > kept).then_some(Reason::RemovesMost)
+}
+
+fn is_longer_than_a_paragraph(body: &str) -> bool {
+    let prose = body
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#'));
+    let lines: Vec<&str> = prose.collect();
+    let blocks = lines
+        .split(|line| line.is_empty())
+        .filter(|block| !block.is_empty());
+    body.len() > PARAGRAPH_BYTES || blocks.count() > 1
+}
+
+/// Chinese and Japanese have no spaces, so each of their characters counts as a word.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .flat_map(|run| run.split_inclusive(|c| c >= '\u{2e80}'))
+}
+
+/// A merge by lines knows nothing of the commas and brackets in a canvas.
+pub(super) fn stays_well_formed(path: &VaultPath, before: &str, merged: &str) -> bool {
+    let is_json = |text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    path.is_note() || !is_json(before) || is_json(merged)
+}

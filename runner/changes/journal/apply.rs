@@ -1,0 +1,189 @@
+//! Applying a plan: replay it on today's vault, then commit the difference.
+
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::commit::Commit;
+use super::records::NewEntry;
+use super::steps::{Step, Steps};
+use super::{Applied, Authority, EntryId, Journal, JournalError};
+use crate::catalog::{Entry, OwnWrite, Snapshot, fingerprint};
+use crate::changes::tree::{Op, Tree};
+use crate::changes::{Action, Draft, Plan};
+use crate::policy::Decision;
+use crate::vault::VaultPath;
+
+/// How often a plan is replayed when a save gets in between.
+const ATTEMPTS: usize = 6;
+/// A file that somebody else saved this recently may be about to be saved again.
+const IN_USE: SignedDuration = SignedDuration::from_secs(1);
+/// Walks of the whole vault take at most this fraction of the time spent applying.
+const WALK_SHARE: u32 = 10;
+
+impl Journal {
+    /// Applies all changes that still fit and are still permitted, or none if a write fails.
+    /// A second call with the same `key` changes nothing, and returns the first call's result.
+    pub fn apply(
+        &self,
+        plan: &Plan,
+        authority: Authority,
+        key: &str,
+    ) -> Result<Applied, JournalError> {
+        let _lock = self.lock_and_recover()?;
+        if let Some(earlier) = self.applied_under(key)? {
+            return Ok(earlier);
+        }
+        let (policy, strictest) = match authority {
+            Authority::Policy(policy) => (Arc::new(policy.clone()), Decision::Allow),
+            Authority::Approved(policy) => (Arc::new(policy.clone()), Decision::Ask),
+        };
+        with_attempts(|| {
+            let snapshot = self.snapshot_for(plan, strictest)?;
+            let replayed =
+                Draft::new(self.vault.clone(), snapshot, policy.clone()).replay(plan, strictest)?;
+            let entry = NewEntry {
+                key: Some(key),
+                outcomes: &replayed.outcomes,
+                ops: &replayed.ops,
+                undoes: None,
+                runner_folder: &policy.ceiling().folder,
+            };
+            let id = self.commit(&replayed.draft.view.tree, &entry)?;
+            Ok(Applied {
+                id,
+                outcomes: replayed.outcomes,
+            })
+        })
+    }
+
+    /// When every note that the plan rewrites or removes will have lain still for `settle`, if
+    /// that is later than `now`. Until then it may be half synced, or in the middle of a sentence.
+    pub fn settles_at(
+        &self,
+        plan: &Plan,
+        settle: SignedDuration,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let snapshot = self.catalog.snapshot();
+        let targets = plan.changes.iter().map(|change| change.action.path());
+        let saved = targets.filter_map(|path| self.saved_by_another(&snapshot, path));
+        // A change time in the future means that the clock was set back, not that anyone is typing.
+        let latest = saved.filter(|&saved| saved <= now + IN_USE).max()?;
+        latest
+            .checked_add(settle)
+            .ok()
+            .filter(|&settled| settled > now && settle.is_positive())
+    }
+
+    /// When the file last changed, unless that was our own write.
+    fn saved_by_another(&self, snapshot: &Snapshot, path: &VaultPath) -> Option<Timestamp> {
+        let stat = self.vault.stat(path).ok()??;
+        let is_ours = |entry: &Entry| {
+            entry.stat == stat && (entry.hash != entry.owner_hash || self.has_written(entry.hash))
+        };
+        (!snapshot.exact(path).is_some_and(is_ours)).then_some(stat.changed)
+    }
+
+    /// The catalogue, walked again only if the plan depends on something that may have changed.
+    fn snapshot_for(
+        &self,
+        plan: &Plan,
+        strictest: Decision,
+    ) -> Result<Arc<Snapshot>, JournalError> {
+        self.check_present()?;
+        let snapshot = self.catalog.snapshot();
+        let is_stale = |path: &VaultPath| {
+            let is_file = matches!(self.vault.stat(path), Ok(Some(_)));
+            is_file != snapshot.exact(path).is_some()
+        };
+        let mut paths = plan.changes.iter().flat_map(|change| change.paths());
+        // A move must know of every link, even one written while the model was thinking.
+        let moves = plan.changes.iter().any(|change| {
+            matches!(
+                change.action,
+                Action::Move { .. } | Action::MoveFolder { .. }
+            )
+        });
+        let mut expires = self
+            .walk_expires
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let is_recent = expires.is_some_and(|expires| Instant::now() < expires);
+        let is_late = strictest == Decision::Ask;
+        if !(paths.any(is_stale) || is_late || (moves && !is_recent)) {
+            return Ok(snapshot);
+        }
+        let started = Instant::now();
+        let snapshot = self.catalog.refresh()?;
+        *expires = Some(started + (started.elapsed() * WALK_SHARE).min(Duration::from_secs(5)));
+        Ok(snapshot)
+    }
+
+    /// Makes the vault on disk match the tree. The caller holds the apply lock.
+    pub(super) fn commit(&self, tree: &Tree, entry: &NewEntry) -> Result<EntryId, JournalError> {
+        let (steps, stagings) = Steps::of(tree)?;
+        if steps.list.is_empty() {
+            return self.begin(entry, &steps);
+        }
+        for op in entry.ops.iter().flatten() {
+            if let Op::Removed {
+                hash, text: None, ..
+            } = op
+                && let Some(removed) = tree.removed.iter().find(|removed| removed.hash == *hash)
+            {
+                self.keep_copy(&removed.origin, *hash)?;
+            }
+        }
+        let in_use = steps.list.iter().any(|step| {
+            matches!(step, Step::Replace { .. } | Step::Remove { .. })
+                && self
+                    .saved_by_another(&tree.snapshot, step.path())
+                    .is_some_and(|saved| Timestamp::now().duration_since(saved).abs() < IN_USE)
+        });
+        self.catalog.expect(&own_writes(tree))?;
+        let id = self.begin(entry, &steps)?;
+        Commit {
+            journal: self,
+            id,
+            steps: &steps,
+        }
+        .run(stagings, in_use)?;
+        // The plan is applied whatever happens now, and the next refresh would catch up.
+        if let Err(error) = self.catalog.refresh_paths(&steps.paths()) {
+            tracing::warn!(%error, "the catalogue was not updated after a write");
+        }
+        Ok(id)
+    }
+}
+
+pub(super) fn with_attempts<T>(
+    attempt: impl Fn() -> Result<T, JournalError>,
+) -> Result<T, JournalError> {
+    for _ in 1..ATTEMPTS {
+        match attempt() {
+            Err(JournalError::Busy(path)) => {
+                tracing::debug!(%path, "saved during our write; trying again")
+            }
+            settled => return settled,
+        }
+    }
+    attempt()
+}
+
+fn own_writes(tree: &Tree) -> Vec<OwnWrite> {
+    let write = |path: &VaultPath| {
+        let hash = match tree.drafted_text(path) {
+            Some(text) => fingerprint(path, text.as_bytes()),
+            None => tree.entry(path)?.hash,
+        };
+        let moved_from = tree.origin(path).filter(|origin| *origin != path).cloned();
+        Some(OwnWrite {
+            path: path.clone(),
+            hash,
+            moved_from,
+        })
+    };
+    tree.drafted.keys().filter_map(write).collect()
+}

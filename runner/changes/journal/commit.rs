@@ -1,0 +1,264 @@
+//! Taking an entry's steps all or nothing, and picking up after a crash.
+//!
+//! | Phase | On disk | After a crash |
+//! |---|---|---|
+//! | `Staging` | scratch files only | remove them, and forget the entry |
+//! | `Prepared` | any number of steps taken | finish if one was taken, else revert |
+//! | `Committed` | displaced files still in scratch | dispose of them |
+//! | `Done` | nothing of ours | |
+
+use std::collections::HashSet;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, SystemTime};
+
+use super::records::Phase;
+use super::steps::{Staging, Step, Steps};
+use super::{EntryId, Journal, JournalError};
+use crate::changes::tree::Content;
+use crate::vault::{Slot, VaultError, VaultPath};
+
+/// Time for a save that has opened a file to finish writing to it.
+pub(super) const SAVE_GRACE: Duration = Duration::from_millis(200);
+
+pub(super) struct Commit<'a> {
+    pub journal: &'a Journal,
+    pub id: EntryId,
+    pub steps: &'a Steps,
+}
+
+impl Commit<'_> {
+    /// `in_use` says that somebody saved one of the files a moment ago, and may be saving again.
+    pub fn run(&self, stagings: Vec<Staging>, in_use: bool) -> Result<(), JournalError> {
+        let prepared = self
+            .stage(stagings)
+            .and_then(|()| self.enter(Phase::Prepared));
+        if let Err(error) = prepared {
+            log_unfinished(self.abandon());
+            return Err(error);
+        }
+        self.finish(0, in_use)
+    }
+
+    pub fn resume(&self, phase: Phase) -> Result<(), JournalError> {
+        match phase {
+            Phase::Staging => self.abandon(),
+            Phase::Prepared => match self.steps.progress(&self.journal.vault)? {
+                0 => self.revert(),
+                taken => match self.finish(taken, false) {
+                    Err(error) if self.journal.is_unfinished(self.id)? => Err(error),
+                    _ => Ok(()),
+                },
+            },
+            Phase::Committed => self.dispose(),
+            Phase::Done => Ok(()),
+        }
+    }
+
+    fn stage(&self, stagings: Vec<Staging>) -> Result<(), JournalError> {
+        let vault = &self.journal.vault;
+        for Staging {
+            step,
+            content,
+            like,
+            mode,
+        } in stagings
+        {
+            let (scratch, like) = (self.scratch(step), like.map(|path| vault.slot(&path)));
+            let path = self.steps.list[step].path();
+            let file = match content {
+                Some(Content::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
+                Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(hash)?, None),
+                None => {
+                    let original = like.as_ref().map(Slot::open).transpose()?.flatten();
+                    scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())
+                }
+            };
+            let file = file.map_err(|error| error.about(path))?;
+            mark_modified(&file);
+            mode.map_or(Ok(()), |mode| {
+                file.set_permissions(Permissions::from_mode(mode))
+            })
+            .and_then(|()| file.sync_all())
+            .map_err(|source| VaultError::Io {
+                action: "write",
+                path: path.to_string(),
+                source,
+            })?;
+        }
+        if self
+            .steps
+            .list
+            .iter()
+            .any(|step| matches!(step, Step::Remove { to_trash: true, .. }))
+        {
+            vault.trash().make_folder()?;
+        }
+        Ok(())
+    }
+
+    fn finish(&self, taken: usize, in_use: bool) -> Result<(), JournalError> {
+        if let Err(error) = self.take_steps(taken, in_use) {
+            log_unfinished(self.revert());
+            return Err(error);
+        }
+        // A commit that reports an error may still have reached the disk, so it is taken back first.
+        if let Err(error) = self.enter(Phase::Committed) {
+            log_unfinished(self.enter(Phase::Prepared).and_then(|()| self.revert()));
+            return Err(error);
+        }
+        log_unfinished(self.dispose());
+        Ok(())
+    }
+
+    fn take_steps(&self, taken: usize, in_use: bool) -> Result<(), JournalError> {
+        for (index, step) in self.steps.list.iter().enumerate().skip(taken) {
+            self.take(index).map_err(|error| match error {
+                JournalError::Vault(VaultError::Occupied(_)) => busy(step.path()),
+                JournalError::Vault(error) if error.is_not_found() => busy(step.path()),
+                other => other,
+            })?;
+        }
+        self.sync_folders()?;
+        if in_use {
+            std::thread::sleep(SAVE_GRACE);
+        }
+        // Only the displaced file can tell whether a save came between our look and our rename.
+        for (index, step) in self.steps.list.iter().enumerate() {
+            if let Step::Replace { before, .. } | Step::Remove { before, .. } = step
+                && self.scratch(index).hash()? != Some(*before)
+            {
+                return Err(busy(step.path()));
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&self, index: usize) -> Result<(), JournalError> {
+        let step = &self.steps.list[index];
+        let vault = &self.journal.vault;
+        let (scratch, target) = (self.scratch(index), vault.slot(step.path()));
+        if let Step::Replace { before, .. } | Step::Remove { before, .. } = step
+            && target.hash()? != Some(*before)
+        {
+            return Err(busy(step.path()));
+        }
+        match step {
+            Step::Replace { .. } => scratch.exchange(&target)?,
+            Step::Remove { .. } => target.rename_new(&scratch)?,
+            Step::MakeFolder { .. } => drop(target.make_folder()?),
+            Step::Rename { from, .. } => vault.slot(from).rename_new(&target)?,
+            Step::Create { .. } => scratch.rename_new(&target)?,
+            Step::DropFolder { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Takes the steps back, last first. It needs no space on the disk, since it only renames.
+    fn revert(&self) -> Result<(), JournalError> {
+        let vault = &self.journal.vault;
+        let taken = self.steps.progress(vault)?;
+        for (index, step) in self.steps.list.iter().enumerate().rev() {
+            let (scratch, target) = (self.scratch(index), vault.slot(step.path()));
+            match step {
+                Step::MakeFolder { .. } => target.remove_empty_folder()?,
+                _ if index >= taken || !self.steps.shows_taken(vault, index)? => {}
+                Step::Replace { path, after, .. } => self.journal.fold(&scratch, *after, path)?,
+                Step::Remove { path, .. } => self.journal.put_back(&scratch, path)?,
+                Step::Rename { from, .. } => self.journal.put_back(&target, from)?,
+                Step::Create { path, after, .. } => {
+                    target.rename_new(&scratch)?;
+                    if scratch.hash()? != Some(*after) {
+                        self.journal.put_back(&scratch, path)?;
+                    }
+                }
+                Step::DropFolder { .. } => {}
+            }
+        }
+        self.sync_folders()?;
+        self.abandon()
+    }
+
+    fn abandon(&self) -> Result<(), JournalError> {
+        // In a prepared entry, a missing scratch file would read as a step taken.
+        self.enter(Phase::Staging)?;
+        for (index, step) in self.steps.list.iter().enumerate() {
+            self.journal
+                .rescue_strays(&self.scratch(index), step.path())?;
+            self.scratch(index).remove()?;
+        }
+        self.journal.forget(self.id)
+    }
+
+    fn dispose(&self) -> Result<(), JournalError> {
+        let vault = &self.journal.vault;
+        for (index, step) in self.steps.list.iter().enumerate() {
+            let scratch = self.scratch(index);
+            match step {
+                Step::Replace { path, before, .. } => {
+                    // A program that had the old file open may have written to it since.
+                    let path = self.final_path(path);
+                    if scratch.hash()?.is_some_and(|hash| hash != *before) {
+                        self.journal.fold(&scratch, *before, path)?;
+                    }
+                    self.journal.rescue_strays(&scratch, path)?;
+                    scratch.remove()?;
+                }
+                Step::Remove {
+                    path,
+                    before,
+                    to_trash,
+                } => match scratch.hash()? {
+                    None => {}
+                    Some(hash) if hash != *before => self.journal.put_back(&scratch, path)?,
+                    Some(_) if *to_trash => drop(vault.move_to_trash(&scratch, path.name())?),
+                    Some(_) => scratch.remove()?,
+                },
+                Step::DropFolder { path } => vault.slot(path).remove_empty_folder()?,
+                _ => {}
+            }
+        }
+        self.enter(Phase::Done)
+    }
+
+    fn final_path<'a>(&'a self, path: &'a VaultPath) -> &'a VaultPath {
+        let renamed = self
+            .steps
+            .list
+            .iter()
+            .find(|step| matches!(step, Step::Rename { from, .. } if from == path));
+        renamed.map_or(path, Step::path)
+    }
+
+    fn sync_folders(&self) -> Result<(), VaultError> {
+        let mut synced = HashSet::new();
+        let paths = self.steps.list.iter().flat_map(Step::paths);
+        paths
+            .filter(|path| synced.insert(path.folder()))
+            .try_for_each(|path| self.journal.vault.slot(path).sync_folder())
+    }
+
+    fn scratch(&self, index: usize) -> Slot {
+        self.steps.scratch(&self.journal.vault, index)
+    }
+
+    fn enter(&self, phase: Phase) -> Result<(), JournalError> {
+        self.journal.set_phase(self.id, phase)
+    }
+}
+
+/// A time finer than the file system's clock, so that even a save within the same tick shows.
+fn mark_modified(file: &File) {
+    let _ = file.set_modified(SystemTime::now());
+}
+
+fn busy(path: &VaultPath) -> JournalError {
+    JournalError::Busy(path.clone())
+}
+
+/// The entry stays in its phase, and the next recovery tries again and reports what stops it.
+fn log_unfinished(result: Result<(), JournalError>) {
+    if let Err(error) = result {
+        tracing::warn!(%error, "a journal entry is left for recovery");
+    }
+}

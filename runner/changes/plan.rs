@@ -1,0 +1,294 @@
+//! Changes as intents, which can wait for approval and be replayed on a vault that has moved on.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::audit::Decided;
+use crate::catalog::NoteId;
+use crate::markdown::{self, EditError, PropertyEdit};
+use crate::policy::{Decision, Effect, Reason, Verdict};
+use crate::vault::{Hash, VaultPath};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub action: Action,
+    pub verdict: Verdict,
+    /// Lets the change find its note after a rename.
+    pub(super) note: Option<NoteId>,
+    pub(super) is_output: bool,
+    /// Notes whose links a move repaired, private ones included.
+    pub(super) repaired: Vec<VaultPath>,
+    pub(super) diff: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Create {
+        path: VaultPath,
+        text: String,
+    },
+    CreateFolder {
+        path: VaultPath,
+    },
+    /// `base` is the text that a replacement was made for, should it have to be merged.
+    Edit {
+        path: VaultPath,
+        edit: Edit,
+        base: Option<Arc<str>>,
+    },
+    Move {
+        from: VaultPath,
+        to: VaultPath,
+    },
+    /// `files` are those that were in the folder, and so are all that may be moved.
+    MoveFolder {
+        from: VaultPath,
+        to: VaultPath,
+        files: Vec<VaultPath>,
+    },
+    Delete {
+        path: VaultPath,
+        hash: Hash,
+        permanent: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Edit {
+    Rewrite(String),
+    ReplaceSection {
+        heading: Option<String>,
+        text: String,
+    },
+    Append {
+        heading: Option<String>,
+        text: String,
+    },
+    Prepend {
+        heading: Option<String>,
+        text: String,
+    },
+    Properties(PropertyEdit),
+}
+
+impl Edit {
+    pub(super) fn apply_to(&self, note: &str) -> Result<String, EditError> {
+        match self {
+            Self::Rewrite(text) => markdown::check_frontmatter(note, text).map(|()| text.clone()),
+            Self::ReplaceSection { heading, text } => {
+                markdown::replace_section(note, heading.as_deref(), text)
+            }
+            Self::Append { heading, text } => markdown::append(note, heading.as_deref(), text),
+            Self::Prepend { heading, text } => markdown::prepend(note, heading.as_deref(), text),
+            Self::Properties(edit) => markdown::edit_properties(note, edit),
+        }
+    }
+
+    /// Whether making this edit again on a newer text could overwrite what is new in it.
+    pub(super) fn replaces_text(&self) -> bool {
+        matches!(self, Self::Rewrite(_) | Self::ReplaceSection { .. })
+    }
+}
+
+impl Action {
+    pub fn effect(&self) -> Effect {
+        match self {
+            Self::Create { .. } | Self::CreateFolder { .. } => Effect::Create,
+            Self::Edit { .. } => Effect::Edit,
+            Self::Move { .. } | Self::MoveFolder { .. } => Effect::Move,
+            Self::Delete { .. } => Effect::Delete,
+        }
+    }
+
+    /// What the action is about; for a move, where it starts.
+    pub fn path(&self) -> &VaultPath {
+        match self {
+            Self::Create { path, .. }
+            | Self::CreateFolder { path }
+            | Self::Edit { path, .. }
+            | Self::Delete { path, .. } => path,
+            Self::Move { from, .. } | Self::MoveFolder { from, .. } => from,
+        }
+    }
+
+    pub fn destination(&self) -> Option<&VaultPath> {
+        match self {
+            Self::Move { to, .. } | Self::MoveFolder { to, .. } => Some(to),
+            _ => None,
+        }
+    }
+
+    pub(super) fn target(&self) -> String {
+        match self.destination() {
+            Some(to) => format!("{} to {to}", self.path()),
+            None => self.path().to_string(),
+        }
+    }
+}
+
+impl Change {
+    /// One plain line, such as `Move Inbox/A.md to Notes/A.md`.
+    pub fn describe(&self) -> String {
+        format!("{} {}", self.verb(), self.action.target())
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match self.action {
+            Action::Create { .. } => "Create",
+            Action::CreateFolder { .. } => "Create the folder",
+            Action::Edit { .. } => "Edit",
+            Action::Move { .. } => "Move",
+            Action::MoveFolder { .. } => "Move the folder",
+            Action::Delete {
+                permanent: true, ..
+            } => "Permanently delete",
+            Action::Delete { .. } => "Delete",
+        }
+    }
+
+    /// Its path, or both ends of a move. Link repairs are not listed.
+    pub fn paths(&self) -> Vec<&VaultPath> {
+        std::iter::once(self.action.path())
+            .chain(self.action.destination())
+            .collect()
+    }
+
+    /// Hunks headed `@@ path`, link repairs included. Private notes and links to them are hidden.
+    pub fn diff(&self) -> &str {
+        &self.diff
+    }
+
+    /// The `allow` rules that together would have let this through; none if no rule could.
+    pub fn sparing_rules(&self) -> Vec<String> {
+        if !matches!(
+            self.verdict,
+            Verdict {
+                decision: Decision::Ask,
+                reason: Reason::Level(_)
+            }
+        ) {
+            return Vec::new();
+        }
+        let is_folder = matches!(
+            self.action,
+            Action::CreateFolder { .. } | Action::MoveFolder { .. }
+        );
+        let scope = |path: &VaultPath| match path.folder() {
+            _ if is_folder => format!("{path}/**"),
+            "" => format!("*.{}", path.extension().unwrap_or("md")),
+            folder => format!("{folder}/**"),
+        };
+        let mut rules: Vec<String> = self
+            .paths()
+            .into_iter()
+            .map(|path| format!("{}({})", self.action.effect(), scope(path)))
+            .collect();
+        rules.dedup();
+        rules
+    }
+
+    /// Whether this change was drafted on the result of an earlier one.
+    pub fn builds_on(&self, earlier: &Change) -> bool {
+        // A move recomputes its repairs and carries any text along, so repairs are nothing to it.
+        let repaired = earlier
+            .repaired
+            .iter()
+            .filter(|_| self.action.destination().is_none());
+        let own = self.paths();
+        let mut touched = earlier.paths().into_iter().chain(repaired);
+        touched.any(|theirs| {
+            own.iter()
+                .any(|own| own.is_within(theirs) || theirs.is_within(own))
+        })
+    }
+
+    pub fn decided(&self) -> Decided {
+        Decided::new(
+            self.action.effect(),
+            self.action.target(),
+            self.verdict.clone(),
+        )
+    }
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    /// For `max-changes`. A moved note counts once, however many links it takes to repair.
+    pub fn notes_changed(&self) -> usize {
+        let mut current = HashSet::new();
+        let mut count = 0;
+        for change in &self.changes {
+            match &change.action {
+                Action::CreateFolder { .. } => {}
+                Action::MoveFolder { files, .. } => count += files.len(),
+                action => {
+                    count += usize::from(!current.remove(action.path()));
+                    current.insert(action.destination().unwrap_or(action.path()));
+                }
+            }
+        }
+        count
+    }
+
+    /// What to apply now, and what to queue. `hold_all` queues everything.
+    pub fn split(self, hold_all: Option<Reason>) -> (Plan, Plan) {
+        let (mut apply, mut queue) = (Plan::default(), Plan::default());
+        for mut change in self.changes {
+            if change.verdict.decision == Decision::Allow {
+                let waits = || queue.changes.iter().any(|queued| change.builds_on(queued));
+                match hold_all
+                    .clone()
+                    .or_else(|| waits().then_some(Reason::BuildsOnQueued))
+                {
+                    Some(reason) => change.verdict = Verdict::ask(reason),
+                    None => {
+                        apply.changes.push(change);
+                        continue;
+                    }
+                }
+            }
+            queue.changes.push(change);
+        }
+        (apply, queue)
+    }
+
+    /// The positions in `skipped`, and those of the changes that build on them, in order.
+    pub fn skipped_with(&self, skipped: &[usize]) -> Vec<usize> {
+        let mut all: Vec<usize> = Vec::new();
+        for (index, change) in self.changes.iter().enumerate() {
+            if skipped.contains(&index)
+                || all
+                    .iter()
+                    .any(|&earlier| change.builds_on(&self.changes[earlier]))
+            {
+                all.push(index);
+            }
+        }
+        all
+    }
+
+    /// The plan without what [`Self::skipped_with`] gives.
+    pub fn without(&self, skipped: &[usize]) -> Plan {
+        let skipped = self.skipped_with(skipped);
+        let kept = self
+            .changes
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !skipped.contains(index));
+        Plan {
+            changes: kept.map(|(_, change)| change.clone()).collect(),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Making a plan's changes again on the vault as it is now, judged by today's rules.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::Mode;
+use super::tree::Op;
+use super::{Action, Change, Draft, DraftError, Edit, Overlap, Plan, merge};
+use crate::catalog::Snapshot;
+use crate::policy::{Decision, Policy, Reason};
+use crate::vault::{Vault, VaultPath};
+
+/// What the journal did with one change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeOutcome {
+    Applied,
+    /// Applied, together with what was written since it was drafted.
+    Merged,
+    /// Left out, since the vault has changed under it.
+    Conflict(String),
+    Denied(Reason),
+    /// Left out, since today's rules ask for an approval that it does not have.
+    NeedsApproval(Reason),
+    /// Left out with the change at this position, which it builds on.
+    Dependent(usize),
+}
+
+impl ChangeOutcome {
+    pub fn is_applied(&self) -> bool {
+        matches!(self, Self::Applied | Self::Merged)
+    }
+}
+
+impl fmt::Display for ChangeOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Applied => f.write_str("applied"),
+            Self::Merged => f.write_str("applied, and merged with a later edit"),
+            Self::Conflict(cause) => write!(f, "not applied: {cause}"),
+            Self::Denied(reason) => write!(f, "not applied: denied, because {reason}"),
+            Self::NeedsApproval(reason) => {
+                write!(f, "not applied: it now needs approval, because {reason}")
+            }
+            Self::Dependent(_) => {
+                f.write_str("not applied: it builds on a change that was left out")
+            }
+        }
+    }
+}
+
+pub(super) struct Replayed {
+    pub draft: Draft,
+    pub outcomes: Vec<ChangeOutcome>,
+    pub ops: Vec<Vec<Op>>,
+}
+
+impl Draft {
+    /// The draft of a run that goes on after a pause. A change that no longer fits stays in the
+    /// plan, so that applying it reports the conflict.
+    pub fn restore(
+        vault: Vault,
+        snapshot: Arc<Snapshot>,
+        policy: Arc<Policy>,
+        plan: &Plan,
+    ) -> Result<Self, DraftError> {
+        Self::new(vault, snapshot, policy).restored(plan)
+    }
+
+    /// As [`Self::restore`], on this draft's vault, catalogue and policy.
+    pub fn restored(&self, plan: &Plan) -> Result<Self, DraftError> {
+        let tree = &self.view.tree;
+        let fresh = Self::new(
+            tree.vault.clone(),
+            tree.snapshot.clone(),
+            self.view.policy.clone(),
+        );
+        let mut draft = fresh.replay(plan, Decision::Ask)?.draft;
+        draft.changes = plan.changes.clone();
+        draft.last_ops.clear();
+        draft.mode = Mode::Drafting;
+        Ok(draft)
+    }
+
+    /// Fails only if the disk or the database does.
+    pub(super) fn replay(
+        mut self,
+        plan: &Plan,
+        strictest: Decision,
+    ) -> Result<Replayed, DraftError> {
+        self.mode = Mode::Replaying(strictest);
+        let (mut outcomes, mut ops, mut left_out) = (Vec::new(), Vec::new(), Vec::<usize>::new());
+        for (index, change) in plan.changes.iter().enumerate() {
+            let outcome = match left_out
+                .iter()
+                .find(|&&earlier| change.builds_on(&plan.changes[earlier]))
+            {
+                Some(&earlier) => ChangeOutcome::Dependent(earlier),
+                None => self.outcome_of(change, strictest)?,
+            };
+            if !outcome.is_applied() {
+                left_out.push(index);
+                self.last_ops.clear();
+            }
+            outcomes.push(outcome);
+            ops.push(std::mem::take(&mut self.last_ops));
+        }
+        Ok(Replayed {
+            draft: self,
+            outcomes,
+            ops,
+        })
+    }
+
+    fn outcome_of(
+        &mut self,
+        change: &Change,
+        strictest: Decision,
+    ) -> Result<ChangeOutcome, DraftError> {
+        if change.verdict.decision > strictest {
+            return Ok(ChangeOutcome::NeedsApproval(change.verdict.reason.clone()));
+        }
+        let result = match change.is_output {
+            true => self.as_output(|draft| draft.redo(change)),
+            false => self.redo(change),
+        };
+        match result {
+            Ok(outcome) => Ok(outcome),
+            Err(DraftError::Denied { reason, .. }) => Ok(ChangeOutcome::Denied(reason)),
+            Err(DraftError::NeedsApproval(reason)) => Ok(ChangeOutcome::NeedsApproval(reason)),
+            Err(error) if error.is_fault() => Err(error),
+            Err(error) => Ok(ChangeOutcome::Conflict(error.to_string())),
+        }
+    }
+
+    fn redo(&mut self, change: &Change) -> Result<ChangeOutcome, DraftError> {
+        let drafted_at = change.action.path();
+        let now_at = self.view.tree.locate(change.note, drafted_at);
+        let now_at = now_at.as_ref().unwrap_or(drafted_at);
+        if change.note.is_some() && !self.view.shows(now_at) {
+            return Ok(ChangeOutcome::Denied(self.view.why_hidden(now_at)));
+        }
+        match &change.action {
+            Action::Create { path, text } => self.create(path, text),
+            Action::CreateFolder { path } => self.create_folder(path),
+            Action::Edit {
+                edit,
+                base: Some(base),
+                ..
+            } => return self.redo_replacement(now_at, edit, base),
+            Action::Edit { edit, .. } => self.edit(now_at, edit.clone()),
+            // Where the owner has put a note since, it stays.
+            Action::Move { to, .. } if now_at != drafted_at && now_at != to => {
+                Err(DraftError::Moved(drafted_at.clone()))
+            }
+            Action::Move { to, .. } => self.move_file(now_at, to),
+            Action::MoveFolder { from, to, files } => match self.view.folder(from) {
+                Some(_) => self.move_folder(from, to, Some(files)),
+                None => Err(DraftError::NotFound(from.clone())),
+            },
+            Action::Delete { .. } if now_at != drafted_at => {
+                Err(DraftError::Moved(drafted_at.clone()))
+            }
+            Action::Delete {
+                path,
+                hash,
+                permanent,
+            } => self.delete_version(path, Some(*hash), *permanent),
+        }
+        .map(|_| ChangeOutcome::Applied)
+    }
+
+    fn redo_replacement(
+        &mut self,
+        path: &VaultPath,
+        edit: &Edit,
+        base: &str,
+    ) -> Result<ChangeOutcome, DraftError> {
+        let current = self.view.tree.text(self.view.existing(path)?)?;
+        if *current == *base {
+            return self
+                .edit(path, edit.clone())
+                .map(|_| ChangeOutcome::Applied);
+        }
+        let ours = match edit {
+            Edit::Rewrite(text) => Some(text.clone()),
+            other => other.apply_to(base).ok(),
+        };
+        let merged = ours.and_then(|ours| merge(base, &ours, &current, Overlap::Refuse));
+        let merged =
+            merged.filter(|merged| super::guards::stays_well_formed(path, &current, merged));
+        let merged = merged.ok_or_else(|| DraftError::Changed(path.clone()))?;
+        self.edit(path, Edit::Rewrite(merged))
+            .map(|_| ChangeOutcome::Merged)
+    }
+}

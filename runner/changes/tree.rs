@@ -1,0 +1,406 @@
+//! The vault with drafted changes laid over it. It knows nothing of permissions.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Read;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::DraftError;
+use crate::catalog::{Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot};
+use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
+
+const MEGABYTE: u64 = 1024 * 1024;
+const MAX_TEXT_MEGABYTES: u64 = MAX_NOTE_BYTES / MEGABYTE;
+const MAX_ATTACHMENT_MEGABYTES: u64 = 50;
+
+#[derive(Clone)]
+pub(super) struct Tree {
+    pub vault: Vault,
+    pub snapshot: Arc<Snapshot>,
+    settings: Arc<OnceLock<ObsidianSettings>>,
+    /// Every file that is new, edited or moved, by the path it has now.
+    pub drafted: BTreeMap<VaultPath, Drafted>,
+    by_name: HashMap<LinkName, BTreeSet<VaultPath>>,
+    /// Where each overridden file on disk is now; `None` if it is removed.
+    whereabouts: HashMap<VaultPath, Option<VaultPath>>,
+    pub removed: Vec<Removed>,
+    pub new_folders: BTreeSet<VaultPath>,
+    /// To be removed from the disk if nothing is left in them.
+    pub dropped_folders: BTreeSet<VaultPath>,
+}
+
+#[derive(Clone)]
+pub(super) struct Drafted {
+    /// The file on disk that this one continues.
+    pub origin: Option<VaultPath>,
+    /// The origin's text when it was first edited.
+    pub base: Option<Arc<str>>,
+    /// `None` while it is the origin's.
+    pub content: Option<Content>,
+    /// For a file that an undo brings back.
+    pub mode: Option<u32>,
+}
+
+#[derive(Clone)]
+pub(super) enum Content {
+    Text(Arc<str>),
+    /// Among the journal's copies of removed files.
+    Kept(Hash),
+}
+
+#[derive(Clone)]
+pub(super) struct Removed {
+    pub origin: VaultPath,
+    pub hash: Hash,
+    pub to_trash: bool,
+}
+
+/// One elementary thing that a change did. `V` is a version of a text, or its hash.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Op<V = Arc<str>> {
+    MadeFolder(VaultPath),
+    DroppedFolder(VaultPath),
+    Created {
+        path: VaultPath,
+        hash: Hash,
+    },
+    Edited {
+        path: VaultPath,
+        note: Option<NoteId>,
+        before: V,
+        after: V,
+    },
+    Moved {
+        from: VaultPath,
+        to: VaultPath,
+        note: Option<NoteId>,
+    },
+    /// Without `text`, the content is a file on disk with this hash.
+    Removed {
+        path: VaultPath,
+        hash: Hash,
+        text: Option<V>,
+        mode: Option<u32>,
+    },
+}
+
+impl Tree {
+    pub fn new(vault: Vault, snapshot: Arc<Snapshot>) -> Self {
+        Self {
+            vault,
+            snapshot,
+            settings: Arc::default(),
+            drafted: BTreeMap::new(),
+            by_name: HashMap::new(),
+            whereabouts: HashMap::new(),
+            removed: Vec::new(),
+            new_folders: BTreeSet::new(),
+            dropped_folders: BTreeSet::new(),
+        }
+    }
+
+    pub fn settings(&self) -> &ObsidianSettings {
+        self.settings.get_or_init(|| self.vault.settings())
+    }
+
+    /// The file's own spelling, if it exists in any letter case or Unicode form.
+    pub fn file(&self, path: &VaultPath) -> Option<&VaultPath> {
+        if let Some((exact, _)) = self.drafted.get_key_value(path) {
+            return Some(exact);
+        }
+        let listed = self
+            .snapshot
+            .get(path)
+            .filter(|entry| !self.overrides(&entry.path));
+        listed.map(|entry| &entry.path).or_else(|| {
+            let namesakes = self.by_name.get(&LinkName::of(path.as_str()))?;
+            namesakes.iter().find(|file| file.key() == path.key())
+        })
+    }
+
+    /// Each file, with the catalogue's entry for the file on disk that it continues.
+    pub fn files(&self) -> impl Iterator<Item = (&VaultPath, Option<&Entry>)> {
+        let listed = self
+            .snapshot
+            .entries()
+            .iter()
+            .filter(|entry| !self.overrides(&entry.path));
+        let drafted = self.drafted.keys().map(|path| (path, self.entry(path)));
+        listed
+            .map(|entry| (&entry.path, Some(entry)))
+            .chain(drafted)
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &VaultPath> {
+        let listed = self.snapshot.folders().iter();
+        listed
+            .filter(|folder| !self.dropped_folders.contains(*folder))
+            .chain(&self.new_folders)
+    }
+
+    pub fn folder(&self, path: &VaultPath) -> Option<&VaultPath> {
+        self.exact_folder(path).or_else(|| {
+            let key = path.key();
+            self.folders().find(|folder| folder.key() == key)
+        })
+    }
+
+    fn exact_folder(&self, path: &VaultPath) -> Option<&VaultPath> {
+        let listed = self.snapshot.folders();
+        let on_disk = listed.binary_search(path).ok().map(|index| &listed[index]);
+        on_disk
+            .filter(|_| !self.dropped_folders.contains(path))
+            .or_else(|| self.new_folders.get(path))
+    }
+
+    pub fn overrides(&self, on_disk: &VaultPath) -> bool {
+        self.whereabouts.contains_key(on_disk)
+    }
+
+    /// Where the file at `path` lies on disk; `None` if it is new.
+    pub fn origin<'a>(&'a self, path: &'a VaultPath) -> Option<&'a VaultPath> {
+        self.drafted
+            .get(path)
+            .map_or(Some(path), |file| file.origin.as_ref())
+    }
+
+    pub fn entry(&self, path: &VaultPath) -> Option<&Entry> {
+        self.snapshot.exact(self.origin(path)?)
+    }
+
+    pub fn id(&self, path: &VaultPath) -> Option<NoteId> {
+        self.entry(path).map(|entry| entry.id)
+    }
+
+    /// Where a file on disk is now.
+    pub fn follow<'a>(&'a self, on_disk: &'a VaultPath) -> Option<&'a VaultPath> {
+        self.whereabouts
+            .get(on_disk)
+            .map_or(Some(on_disk), Option::as_ref)
+    }
+
+    /// Where the note that was at `path` is now, even if it has been renamed since.
+    pub fn locate(&self, note: Option<NoteId>, path: &VaultPath) -> Option<VaultPath> {
+        let renamed = note.and_then(|id| self.follow(&self.snapshot.by_id(id)?.path));
+        renamed.or_else(|| self.file(path)).cloned()
+    }
+
+    pub fn drafted_text(&self, path: &VaultPath) -> Option<&Arc<str>> {
+        match self.drafted.get(path)?.content.as_ref()? {
+            Content::Text(text) => Some(text),
+            Content::Kept(_) => None,
+        }
+    }
+
+    pub fn text(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+        if let Some(text) = self.drafted_text(path) {
+            return Ok(text.clone());
+        }
+        String::from_utf8(self.read(path, MAX_TEXT_MEGABYTES)?)
+            .map(Arc::from)
+            .map_err(|_| DraftError::NotText(path.clone()))
+    }
+
+    pub fn bytes(&self, path: &VaultPath) -> Result<Vec<u8>, DraftError> {
+        match self.drafted_text(path) {
+            Some(text) => Ok(text.as_bytes().to_vec()),
+            None => self.read(path, MAX_ATTACHMENT_MEGABYTES),
+        }
+    }
+
+    pub fn hash(&self, path: &VaultPath) -> Result<Hash, DraftError> {
+        match self
+            .drafted
+            .get(path)
+            .and_then(|file| file.content.as_ref())
+        {
+            Some(content) => Ok(content.hash()),
+            None => {
+                let on_disk = self.vault.slot(self.origin(path).unwrap_or(path)).hash()?;
+                on_disk.ok_or_else(|| DraftError::NotFound(path.clone()))
+            }
+        }
+    }
+
+    fn read(&self, path: &VaultPath, megabytes: u64) -> Result<Vec<u8>, DraftError> {
+        let missing = || DraftError::NotFound(path.clone());
+        let origin = self.origin(path).ok_or_else(missing)?;
+        let mut file = self.vault.slot(origin).open()?.ok_or_else(missing)?;
+        let failed = |source| VaultError::Io {
+            action: "read",
+            path: path.to_string(),
+            source,
+        };
+        check_size(path, file.metadata().map_err(failed)?.len(), megabytes)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(failed)?;
+        Ok(bytes)
+    }
+
+    /// Adds a file at a free path.
+    pub fn create(&mut self, path: &VaultPath, content: Content, mode: Option<u32>) -> Vec<Op> {
+        let mut ops = self.make_parents(path);
+        ops.push(Op::Created {
+            path: path.clone(),
+            hash: content.hash(),
+        });
+        self.place(
+            path,
+            Drafted {
+                origin: None,
+                base: None,
+                content: Some(content),
+                mode,
+            },
+        );
+        ops
+    }
+
+    /// `before` is what [`Self::text`] gave.
+    pub fn rewrite(&mut self, path: &VaultPath, before: Arc<str>, after: Arc<str>) -> Op {
+        let note = self.id(path);
+        let mut file = self.take(path);
+        if file.content.is_none() {
+            file.base = Some(before.clone());
+        }
+        file.content = Some(Content::Text(after.clone()));
+        self.place(path, file);
+        Op::Edited {
+            path: path.clone(),
+            note,
+            before,
+            after,
+        }
+    }
+
+    /// Moves a file to a free path.
+    pub fn rename(&mut self, from: &VaultPath, to: &VaultPath) -> Vec<Op> {
+        let mut ops = self.make_parents(to);
+        ops.push(Op::Moved {
+            from: from.clone(),
+            to: to.clone(),
+            note: self.id(from),
+        });
+        let file = self.take(from);
+        self.place(to, file);
+        ops
+    }
+
+    /// `hash` is what [`Self::hash`] gave.
+    pub fn remove(
+        &mut self,
+        path: &VaultPath,
+        hash: Hash,
+        to_trash: bool,
+    ) -> Result<Op, DraftError> {
+        let text = match self.text(path) {
+            Ok(text) if Hash::of(&*text) != hash => return Err(DraftError::Changed(path.clone())),
+            text => text.ok(),
+        };
+        let on_disk = self
+            .origin(path)
+            .map(|origin| self.vault.slot(origin).mode());
+        let mode = on_disk.transpose()?.flatten();
+        let file = self.take(path);
+        if let Some(origin) = file.origin {
+            let hash = file.base.map_or(hash, |base| Hash::of(&*base));
+            self.removed.push(Removed {
+                origin,
+                hash,
+                to_trash,
+            });
+        }
+        Ok(Op::Removed {
+            path: path.clone(),
+            hash,
+            text,
+            mode,
+        })
+    }
+
+    pub fn make_folder(&mut self, path: &VaultPath) -> Vec<Op> {
+        if self.exact_folder(path).is_some() {
+            return Vec::new();
+        }
+        let mut ops = self.make_parents(path);
+        if !self.dropped_folders.remove(path) {
+            self.new_folders.insert(path.clone());
+        }
+        ops.push(Op::MadeFolder(path.clone()));
+        ops
+    }
+
+    pub fn drop_folder(&mut self, path: &VaultPath) -> Op {
+        if !self.new_folders.remove(path) {
+            self.dropped_folders.insert(path.clone());
+        }
+        Op::DroppedFolder(path.clone())
+    }
+
+    fn make_parents(&mut self, path: &VaultPath) -> Vec<Op> {
+        path.parent()
+            .map(|parent| self.make_folder(&parent))
+            .unwrap_or_default()
+    }
+
+    fn namesakes(&mut self, path: &VaultPath) -> &mut BTreeSet<VaultPath> {
+        self.by_name.entry(LinkName::of(path.as_str())).or_default()
+    }
+
+    fn take(&mut self, path: &VaultPath) -> Drafted {
+        self.namesakes(path).remove(path);
+        let file = self.drafted.remove(path).unwrap_or_else(|| Drafted {
+            origin: Some(path.clone()),
+            base: None,
+            content: None,
+            mode: None,
+        });
+        if let Some(origin) = &file.origin {
+            self.whereabouts.insert(origin.clone(), None);
+        }
+        file
+    }
+
+    fn place(&mut self, path: &VaultPath, file: Drafted) {
+        if let Some(origin) = &file.origin {
+            self.whereabouts.insert(origin.clone(), Some(path.clone()));
+        }
+        self.namesakes(path).insert(path.clone());
+        self.drafted.insert(path.clone(), file);
+    }
+}
+
+impl FileNames for Tree {
+    fn named(&self, name: &LinkName) -> Vec<VaultPath> {
+        let mut files = self.snapshot.named(name);
+        files.retain(|file| !self.overrides(file));
+        files.extend(self.by_name.get(name).into_iter().flatten().cloned());
+        files
+    }
+}
+
+impl Content {
+    pub fn hash(&self) -> Hash {
+        match self {
+            Self::Text(text) => Hash::of(&**text),
+            Self::Kept(hash) => *hash,
+        }
+    }
+}
+
+/// A longer text could not be read back, and so could be neither edited nor undone.
+pub(super) fn check_text_size(path: &VaultPath, text: &str) -> Result<(), DraftError> {
+    check_size(path, text.len() as u64, MAX_TEXT_MEGABYTES)
+}
+
+fn check_size(path: &VaultPath, bytes: u64, megabytes: u64) -> Result<(), DraftError> {
+    if bytes > megabytes * MEGABYTE {
+        return Err(DraftError::TooLarge {
+            path: path.clone(),
+            megabytes,
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,321 @@
+//! The vault as one job may see it: the catalogue, plus its draft, less what is private.
+//!
+//! A private note is indistinguishable from a missing one.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::DraftError;
+use super::audit::Decided;
+use super::mask::Mask;
+use super::tree::Tree;
+use crate::catalog::{Entry, FileNames, LinkName, NoteMeta, Snapshot, resolve};
+use crate::markdown::{self, CanvasStringKind, split_subpath};
+use crate::policy::{Effect, Policy, Reason, Verdict};
+use crate::vault::{Hash, ObsidianSettings, Vault, VaultPath};
+
+/// Whether the file is private where it is, or was anywhere that it has been.
+pub fn is_private(policy: &Policy, entry: &Entry) -> bool {
+    policy.hides(&entry.path) || entry.former_paths.iter().any(|path| policy.hides(path))
+}
+
+/// The draft as it was when the view was taken. Cheap to clone.
+#[derive(Clone)]
+pub struct View {
+    pub(super) tree: Arc<Tree>,
+    pub(super) policy: Arc<Policy>,
+    /// Set while the runner writes a job's output, which no model sees.
+    pub(super) is_output: bool,
+    log: Arc<Mutex<Log>>,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    /// What each file on disk held when it was last read.
+    pub seen: HashMap<VaultPath, Hash>,
+    pub decisions: Vec<Decided>,
+}
+
+impl View {
+    pub fn new(vault: Vault, snapshot: Arc<Snapshot>, policy: Arc<Policy>) -> Self {
+        Self {
+            tree: Arc::new(Tree::new(vault, snapshot)),
+            policy,
+            is_output: false,
+            log: Arc::default(),
+        }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn settings(&self) -> &ObsidianSettings {
+        self.tree.settings()
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.tree.vault
+    }
+
+    /// The whole catalogue, private notes included.
+    pub fn snapshot(&self) -> &Arc<Snapshot> {
+        &self.tree.snapshot
+    }
+
+    /// In path order.
+    pub fn files(&self) -> Vec<VaultPath> {
+        let visible = self
+            .tree
+            .files()
+            .filter(|(path, entry)| self.shows_entry(path, *entry));
+        let mut files: Vec<_> = visible.map(|(path, _)| path.clone()).collect();
+        files.sort();
+        files
+    }
+
+    /// In path order.
+    pub fn folders(&self) -> Vec<VaultPath> {
+        let mut folders: Vec<_> = self
+            .tree
+            .folders()
+            .filter(|folder| self.shows(folder))
+            .cloned()
+            .collect();
+        folders.sort();
+        folders
+    }
+
+    /// The visible files that are new, edited or moved.
+    pub fn drafted(&self) -> Vec<VaultPath> {
+        self.tree
+            .drafted
+            .keys()
+            .filter(|path| self.shows(path))
+            .cloned()
+            .collect()
+    }
+
+    /// The file's own spelling, if it is visible under this path in any case or Unicode form.
+    pub fn file(&self, path: &VaultPath) -> Option<&VaultPath> {
+        self.tree.file(path).filter(|path| self.shows(path))
+    }
+
+    pub fn folder(&self, path: &VaultPath) -> Option<&VaultPath> {
+        self.tree.folder(path).filter(|path| self.shows(path))
+    }
+
+    pub fn contains(&self, path: &VaultPath) -> bool {
+        self.file(path).is_some()
+    }
+
+    /// Whether searches and selections take it in: visible, and neither a template nor excluded.
+    pub fn selectable(&self, path: &VaultPath) -> bool {
+        self.contains(path)
+            && !self.settings().is_template(path)
+            && !self.settings().is_ignored(path)
+    }
+
+    /// The catalogue's entry for the file on disk that this one continues.
+    pub fn entry(&self, path: &VaultPath) -> Option<&Entry> {
+        self.tree.entry(self.file(path)?)
+    }
+
+    /// The file that a model means by a path, a bare name or a wikilink. A name that several files
+    /// share means none of them, unless one lies at the root.
+    pub fn find(&self, written: &str) -> Option<VaultPath> {
+        let written = written.trim();
+        let wikilink = written
+            .trim_start_matches('!')
+            .strip_prefix("[[")
+            .and_then(|rest| rest.strip_suffix("]]"));
+        let name = wikilink.map_or(written, |inner| {
+            split_subpath(inner.split('|').next().unwrap_or(inner)).0
+        });
+        let found = self.find_among(name, |path| self.shows(path));
+        if found.is_none()
+            && let Some(refused) = self
+                .find_among(name, |_| true)
+                .filter(|path| !self.shows(path))
+        {
+            let verdict = Verdict::deny(self.why_hidden(&refused));
+            self.log()
+                .decisions
+                .push(Decided::new(Effect::Read, refused, verdict));
+        }
+        found
+    }
+
+    fn find_among(&self, name: &str, admits: impl Fn(&VaultPath) -> bool) -> Option<VaultPath> {
+        let path = VaultPath::parse(name).ok()?;
+        let spellings = [VaultPath::parse(&format!("{path}.md")).ok()?, path];
+        let exact = spellings
+            .iter()
+            .rev()
+            .find_map(|path| self.tree.file(path).filter(|path| admits(path)));
+        exact.cloned().or_else(|| {
+            let endings = spellings.map(|path| format!("/{}", path.key().as_str()));
+            let mut namesakes = self.tree.named(&LinkName::of(name));
+            namesakes.retain(|file| {
+                admits(file)
+                    && endings
+                        .iter()
+                        .any(|ending| file.key().as_str().ends_with(ending))
+            });
+            namesakes.pop().filter(|_| namesakes.is_empty())
+        })
+    }
+
+    /// With links to private notes masked.
+    pub fn text(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+        let path = self.existing(path)?;
+        let text = self.tree.text(path)?;
+        if self.tree.drafted_text(path).is_none()
+            && let Some(origin) = self.tree.origin(path)
+        {
+            self.log().seen.insert(origin.clone(), Hash::of(&*text));
+        }
+        Ok(self.masked(path, text))
+    }
+
+    pub fn bytes(&self, path: &VaultPath) -> Result<Vec<u8>, DraftError> {
+        if NoteMeta::applies_to(path) {
+            return Ok(self.text(path)?.as_bytes().to_vec());
+        }
+        self.tree.bytes(self.existing(path)?)
+    }
+
+    pub fn meta(&self, path: &VaultPath) -> Result<Arc<NoteMeta>, DraftError> {
+        let path = self.existing(path)?;
+        let meta = self.tree.meta(path);
+        if self.hides_links()
+            && meta
+                .links
+                .iter()
+                .any(|link| self.private_label(link.path(), path).is_some())
+        {
+            return Ok(Arc::new(NoteMeta::of(
+                path,
+                &self.masked(path, self.tree.text(path)?),
+            )));
+        }
+        Ok(meta)
+    }
+
+    /// Where a link in the note at `from` leads, if that is visible.
+    pub fn resolve(&self, link: &str, from: &VaultPath) -> Option<VaultPath> {
+        resolve(link, Some(from), &*self.tree).filter(|target| self.shows(target))
+    }
+
+    /// The visible files that link to this one, in path order.
+    pub fn backlinks(&self, path: &VaultPath) -> Result<Vec<VaultPath>, DraftError> {
+        let path = self.existing(path)?;
+        let name = LinkName::of(path.as_str());
+        let candidates = self.tree.linking_to(&BTreeSet::from([name.clone()]))?;
+        let links_here = |from: &VaultPath| {
+            let meta = self.tree.meta(from);
+            let mut links = meta
+                .links
+                .iter()
+                .filter(|link| LinkName::of(link.path()) == name);
+            links.any(|link| self.resolve(link.path(), from).as_ref() == Some(path))
+        };
+        Ok(candidates
+            .into_iter()
+            .filter(|from| self.shows(from) && links_here(from))
+            .collect())
+    }
+
+    pub(super) fn existing(&self, path: &VaultPath) -> Result<&VaultPath, DraftError> {
+        self.file(path)
+            .ok_or_else(|| DraftError::NotFound(path.clone()))
+    }
+
+    pub(super) fn shows(&self, path: &VaultPath) -> bool {
+        self.shows_entry(path, self.tree.entry(path))
+    }
+
+    fn shows_entry(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {
+        !self.policy.is_runner_folder(path) && (self.is_output || !self.is_private(path, entry))
+    }
+
+    fn is_private(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {
+        self.policy.hides(path) || entry.is_some_and(|entry| is_private(&self.policy, entry))
+    }
+
+    pub(super) fn why_hidden(&self, path: &VaultPath) -> Reason {
+        if self.policy.is_runner_folder(path) {
+            Reason::RunnerFolder
+        } else {
+            Reason::Private
+        }
+    }
+
+    pub(super) fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn masked(&self, path: &VaultPath, text: Arc<str>) -> Arc<str> {
+        let mask = self.mask(path, &text);
+        if mask.is_empty() {
+            text
+        } else {
+            mask.apply(&text).into()
+        }
+    }
+
+    pub(super) fn mask(&self, path: &VaultPath, text: &str) -> Mask {
+        let mut mask = Mask::default();
+        if !self.hides_links() {
+            return mask;
+        }
+        let private_links = |text: &str| {
+            let links = markdown::parse(text).links.into_iter();
+            links
+                .filter_map(|link| Some((self.private_label(link.path(), path)?, link.range)))
+                .collect::<Vec<_>>()
+        };
+        if path.is_note() {
+            for (label, range) in private_links(text) {
+                mask.hide(text, range, &label);
+            }
+        } else if NoteMeta::applies_to(path) {
+            for string in markdown::canvas_strings(text) {
+                let inside = string.range.start + 1..string.range.end - 1;
+                let label = match string.kind {
+                    CanvasStringKind::Path => self.private_label(&string.value, path),
+                    // Escapes shift the ranges inside a JSON string, so the whole card is hidden.
+                    CanvasStringKind::Markdown => {
+                        private_links(&string.value).pop().map(|(label, _)| label)
+                    }
+                };
+                if let Some(label) = label {
+                    mask.hide(text, inside, &label);
+                }
+            }
+        }
+        mask
+    }
+
+    fn hides_links(&self) -> bool {
+        self.policy.hides_anything() && !self.is_output
+    }
+
+    /// What stands for the link's target, if it is private or would be.
+    fn private_label(&self, link: &str, from: &VaultPath) -> Option<String> {
+        if link.is_empty() {
+            return None;
+        }
+        match resolve(link, Some(from), &*self.tree) {
+            Some(target) => {
+                let entry = self.tree.entry(&target);
+                self.is_private(&target, entry)
+                    .then(|| entry.map_or(0, |entry| entry.id.0).to_string())
+            }
+            None => {
+                let path = VaultPath::parse(link.trim_start_matches(['.', '/'])).ok()?;
+                (path.parent().is_some() && self.policy.hides(&path)).then(|| "0".to_owned())
+            }
+        }
+    }
+}
