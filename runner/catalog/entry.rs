@@ -25,6 +25,8 @@ pub struct Entry {
     /// Where it has been, oldest first.
     pub former_paths: Vec<VaultPath>,
     pub problem: Option<Problem>,
+    /// The catalogue's sequence number when this entry last changed or came back.
+    pub sequence: u64,
 }
 
 /// Why a file is listed but not parsed. Displays as what follows its name in a sentence.

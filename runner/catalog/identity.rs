@@ -167,6 +167,7 @@ pub(super) fn first_entry(id: NoteId, reading: &Reading, announced: &Announced) 
         by_runner: announced.covers(reading) && origin.is_none(),
         former_paths: origin.cloned().into_iter().collect(),
         problem: reading.problem,
+        sequence: 0,
     }
 }
 
@@ -198,5 +199,6 @@ pub(super) fn next_entry(old: &Entry, reading: &Reading, announced: &Announced) 
         by_runner: old.by_runner,
         former_paths,
         problem: reading.problem,
+        sequence: old.sequence,
     }
 }

@@ -294,6 +294,7 @@ impl Catalog {
 
         let pairs = identity::pair(&readings, &known, &announced, now);
         let first_new = NoteId(last_id.0 + 1);
+        let sequence = base.sequence() + 1;
         let mut changed = Vec::new();
         for (reading, pair) in readings.iter_mut().zip(&pairs) {
             let entry = match pair {
@@ -304,7 +305,7 @@ impl Catalog {
                 }
             };
             if base.exact(&entry.path) != Some(&entry) {
-                changed.push((entry, reading.meta.take()));
+                changed.push((Entry { sequence, ..entry }, reading.meta.take()));
             }
         }
         let paired: HashSet<usize> = pairs.into_iter().flatten().collect();
@@ -316,7 +317,6 @@ impl Catalog {
             return Ok(None);
         }
 
-        let sequence = base.sequence() + 1;
         let metas: Vec<_> = changed
             .iter_mut()
             .filter_map(|(entry, meta)| Some((entry.id, meta.take()?)))
@@ -326,7 +326,7 @@ impl Catalog {
                 .iter()
                 .try_for_each(|&id| tables::mark_missing(db, id, now, sequence))?;
             for (entry, _) in &changed {
-                tables::put(db, entry, sequence)?;
+                tables::put(db, entry)?;
                 if entry.id < first_new {
                     tables::remove_meta(db, entry.id)?;
                 }

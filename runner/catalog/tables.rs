@@ -45,8 +45,7 @@ pub(super) const MIGRATIONS: &[&str] = &["
     ) WITHOUT ROWID;
 "];
 
-const COLUMNS: &str =
-    "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem";
+const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence";
 
 /// A name as `catalog_links` holds it. A collision costs one needless candidate.
 pub(super) fn name_number(name: &LinkName) -> i32 {
@@ -94,6 +93,7 @@ fn entry(row: &Row) -> rusqlite::Result<Entry> {
             .get::<_, Option<Json<_>>>(9)?
             .map_or_else(Vec::new, |paths| paths.0),
         problem: row.get::<_, Option<Json<_>>>(10)?.map(|problem| problem.0),
+        sequence: row.get(11)?,
     })
 }
 
@@ -132,7 +132,7 @@ pub(super) fn missing(db: &Connection, since: Timestamp) -> rusqlite::Result<Vec
     let known = |row: &Row| {
         Ok(Known {
             entry: entry(row)?,
-            missing_since: Some(row.get::<_, Millis>(11)?.0),
+            missing_since: Some(row.get::<_, Millis>(12)?.0),
         })
     };
     db.prepare_cached(&sql)?
@@ -146,7 +146,7 @@ pub(super) fn changed_since(db: &Connection, sequence: u64) -> rusqlite::Result<
         .collect()
 }
 
-pub(super) fn put(db: &Connection, entry: &Entry, sequence: u64) -> rusqlite::Result<()> {
+pub(super) fn put(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
     let mut statement = db.prepare_cached(
         "REPLACE INTO catalog_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
     )?;
@@ -164,7 +164,7 @@ pub(super) fn put(db: &Connection, entry: &Entry, sequence: u64) -> rusqlite::Re
             .filter(|paths| !paths.is_empty())
             .map(Json),
         entry.problem.map(Json),
-        sequence,
+        entry.sequence,
     ])?;
     Ok(())
 }

@@ -39,7 +39,7 @@ struct Node<'a> {
 }
 
 /// Where `part`, which was borrowed from `text` by the JSON parser, lies in it.
-pub(super) fn range_of(text: &str, part: &RawValue) -> Range<usize> {
+fn range_of(text: &str, part: &RawValue) -> Range<usize> {
     let start = part.get().as_ptr().addr() - text.as_ptr().addr();
     start..start + part.get().len()
 }

@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::edit::splice;
 use super::error::EditError;
+use super::flow::{Flow, Step};
 use super::frontmatter::{Properties, frontmatter, property, read_properties};
 use super::inline::is_tag;
 use super::lines::{line_ending, text_start};
 use super::scalar;
-use super::yaml_layout::{self, Entry, Flow};
+use super::yaml_layout::{self, Entry};
 
 /// A change to a note's frontmatter, made in the order of the fields. Names and tags ignore case.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -124,8 +125,10 @@ impl Document {
             return Ok(());
         }
         let name = existing.map_or(name, |(key, _)| key).to_owned();
-        let splices = match yaml_layout::flow(&self.source, 0..self.source.len()) {
-            Some(mapping) => self.change_json(&mapping, &name, value),
+        let splices = match Flow::read(&self.source, 0..self.source.len()) {
+            Some(mapping) => {
+                vec![mapping.set(&name, value.map(|value| scalar::in_flow(value, "\"")))]
+            }
             None => self.change_block(&name, old, value),
         };
         let mut expected = self.properties.clone();
@@ -202,7 +205,7 @@ impl Document {
     fn change_list(&self, entry: &Entry, old: Option<&Value>, new: &Value) -> Option<Splices> {
         let (old, new) = (old?.as_array()?, new.as_array()?);
         let steps = align(old, new);
-        if let Some(list) = yaml_layout::flow(&self.source, entry.colon_end..entry.end) {
+        if let Some(list) = Flow::read(&self.source, entry.colon_end..entry.end) {
             let like = list
                 .items
                 .last()
@@ -210,7 +213,7 @@ impl Document {
             let items = steps
                 .iter()
                 .map(|step| step.map(|value| scalar::in_flow(value, like_for(value, like))));
-            return (list.items.len() == old.len()).then(|| vec![self.rewrite_flow(&list, items)]);
+            return (list.items.len() == old.len()).then(|| vec![list.rewrite(items)]);
         }
         let items = yaml_layout::block_items(&self.source, entry.first_line_end..entry.lines.end);
         if items.len() != old.len() || new.is_empty() {
@@ -229,7 +232,7 @@ impl Document {
                     );
                     (at, next) = (items[index].end, index + 1);
                 }
-                Step::Add(value) => {
+                Step::Add(value) | Step::Replace(_, value) => {
                     let written = scalar::inline(value, like_for(value, like.trim_start()));
                     splices.push((at..at, format!("{indent}- {written}{}", self.ending)));
                 }
@@ -241,64 +244,6 @@ impl Document {
                 .map(|gone| (gone.clone(), String::new())),
         );
         Some(splices)
-    }
-
-    /// Changes frontmatter that is written as one JSON object.
-    fn change_json(&self, mapping: &Flow, name: &str, value: Option<&Value>) -> Splices {
-        let found = mapping.items.iter().enumerate().find_map(|(index, item)| {
-            let (key, colon_end) = yaml_layout::key_at(&self.source, item.clone())?;
-            (key == name).then_some((index, colon_end..item.end))
-        });
-        let written = value.map(|value| scalar::in_flow(value, "\""));
-        if let (Some((_, range)), Some(written)) = (&found, &written) {
-            return vec![(range.clone(), format!(" {written}"))];
-        }
-        let gone = found.map(|(index, _)| index);
-        let kept = (0..mapping.items.len())
-            .filter(|&index| Some(index) != gone)
-            .map(Step::Keep);
-        let added =
-            written.map(|written| Step::Add(format!("{}: {written}", scalar::double_quoted(name))));
-        vec![self.rewrite_flow(mapping, kept.chain(added))]
-    }
-
-    /// The inside of a bracketed collection, where each item that stays keeps the gap before it.
-    fn rewrite_flow(
-        &self,
-        flow: &Flow,
-        steps: impl Iterator<Item = Step<String>>,
-    ) -> (Range<usize>, String) {
-        let items = &flow.items;
-        let (Some(first), Some(last)) = (items.first(), items.last()) else {
-            let added: Vec<String> = steps.filter_map(Step::added).collect();
-            return (flow.inside.start..flow.inside.start, added.join(", "));
-        };
-        let gap_before = |index: usize| &self.source[items[index - 1].end..items[index].start];
-        let opening = &self.source[flow.inside.start..first.start];
-        let usual_gap = match opening.rsplit_once('\n') {
-            Some((_, indent)) => format!(",{}{indent}", self.ending),
-            None if items.len() > 1 && gap_before(1) == "," => ",".to_owned(),
-            None => ", ".to_owned(),
-        };
-        let mut written = String::new();
-        for step in steps {
-            let (gap, item) = match &step {
-                Step::Keep(index @ 1..) => {
-                    (gap_before(*index), &self.source[items[*index].clone()])
-                }
-                Step::Keep(_) => (usual_gap.as_str(), &self.source[first.clone()]),
-                Step::Add(item) => (usual_gap.as_str(), item.as_str()),
-            };
-            written.extend([if written.is_empty() { "" } else { gap }, item]);
-        }
-        (
-            if written.is_empty() {
-                flow.inside.clone()
-            } else {
-                first.start..last.end
-            },
-            written,
-        )
     }
 }
 
@@ -313,30 +258,6 @@ fn like_for<'a>(value: &Value, neighbour: &'a str) -> &'a str {
         ""
     } else {
         neighbour
-    }
-}
-
-/// One item of a new list.
-#[derive(Clone, Copy)]
-enum Step<T> {
-    /// The old item at this index.
-    Keep(usize),
-    Add(T),
-}
-
-impl<T> Step<T> {
-    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Step<U> {
-        match self {
-            Self::Keep(index) => Step::Keep(index),
-            Self::Add(item) => Step::Add(convert(item)),
-        }
-    }
-
-    fn added(self) -> Option<T> {
-        match self {
-            Self::Keep(_) => None,
-            Self::Add(item) => Some(item),
-        }
     }
 }
 

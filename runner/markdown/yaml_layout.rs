@@ -128,7 +128,7 @@ fn quote_end(source: &str, range: Range<usize>) -> usize {
 }
 
 /// Quoted strings and comments as one token each, and every other visible character by itself.
-fn tokens(source: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn tokens(source: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut at = range.start;
     let mut starts_value = true;
     std::iter::from_fn(move || {
@@ -166,42 +166,6 @@ pub(super) fn quoted_scalars(source: &str, range: Range<usize>) -> Vec<Range<usi
         }
     }
     found
-}
-
-/// A list or mapping in brackets.
-#[derive(Debug)]
-pub(super) struct Flow {
-    /// Between the brackets.
-    pub inside: Range<usize>,
-    pub items: Vec<Range<usize>>,
-}
-
-/// Reads the collection whose opening bracket is the first token of `range`.
-pub(super) fn flow(source: &str, range: Range<usize>) -> Option<Flow> {
-    let mut tokens = tokens(source, range)
-        .filter(|token| !source[token.clone()].starts_with('#') || token.len() == 1);
-    let opening = tokens
-        .next()
-        .filter(|token| matches!(&source[token.clone()], "[" | "{"))?;
-    let (mut items, mut item, mut depth) = (Vec::new(), None::<Range<usize>>, 0);
-    for token in tokens {
-        match &source[token.clone()] {
-            "]" | "}" if depth == 0 => {
-                items.extend(item);
-                return Some(Flow {
-                    inside: opening.end..token.start,
-                    items,
-                });
-            }
-            "," if depth == 0 => items.extend(item.take()),
-            other => {
-                depth +=
-                    i32::from(matches!(other, "[" | "{")) - i32::from(matches!(other, "]" | "}"));
-                item = Some(item.map_or(token.start, |open| open.start)..token.end);
-            }
-        }
-    }
-    None
 }
 
 /// The whole lines of each `- item` in `range`, without the comment lines between them.
