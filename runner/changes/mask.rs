@@ -10,6 +10,12 @@ use serde_json::Value;
 use super::Edit;
 use crate::markdown;
 
+/// Whether a link's target is one of the placeholders, and so neither a note nor a broken link.
+pub fn is_placeholder(target: &str) -> bool {
+    let label = target.trim_matches(['[', ']']).strip_prefix("private-");
+    label.is_some_and(|label| label.split('-').all(|number| number.parse::<u64>().is_ok()))
+}
+
 /// The links of one text that must not be shown.
 #[derive(Default)]
 pub(super) struct Mask {

@@ -24,6 +24,7 @@ pub use error::DraftError;
 pub use journal::{
     Applied, Authority, EntryId, Journal, JournalEntry, JournalError, Rescue, UndoOutcome, Undone,
 };
+pub use mask::is_placeholder;
 pub use merge::{Overlap, merge};
 pub use plan::{Action, Change, Edit, Plan};
 pub use replay::ChangeOutcome;

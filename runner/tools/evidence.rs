@@ -1,0 +1,141 @@
+//! What a run was shown, so that its answer can be checked against it.
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+use super::data;
+use crate::changes::View;
+use crate::markdown;
+use crate::vault::{Hash, Vault, VaultPath};
+
+const ESCAPED_IN_LINKS: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'%')
+    .add(b'#')
+    .add(b'(')
+    .add(b')')
+    .add(b'[')
+    .add(b']')
+    .add(b'|')
+    .add(b'^')
+    .add(b'<');
+
+/// Where an excerpt came from, and what the file held then.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Excerpt {
+    path: VaultPath,
+    /// What a link writes after `#`: a heading, `^block` or `page=3`.
+    anchor: Option<String>,
+    /// The file on disk, unless only the draft has it. This shows the owner's changes.
+    stored: Option<(VaultPath, Hash)>,
+    /// A note's text after its properties. This shows the run's own, but for tagging and filing.
+    body: Option<Hash>,
+}
+
+impl Excerpt {
+    pub fn new(path: &VaultPath, anchor: Option<String>, view: &View) -> Self {
+        let stored = view
+            .entry(path)
+            .and_then(|entry| Some((entry.path.clone(), stored_hash(&entry.path, view.vault())?)));
+        Self {
+            path: path.clone(),
+            anchor,
+            stored,
+            body: body_hash(path, view),
+        }
+    }
+
+    /// A link that opens the excerpt, flagged if the file is no longer as it was.
+    pub fn citation(&self, view: &View) -> String {
+        let stored_path = self.stored.as_ref().map(|(path, _)| path);
+        let moved_to = view.drafted().into_iter().find(|path| {
+            view.entry(path)
+                .is_some_and(|entry| Some(&entry.path) == stored_path)
+        });
+        let path = moved_to.as_ref().unwrap_or(&self.path);
+        // A move may yet be rejected or undone. A bare name finds the file at either end.
+        let target = match stored_path {
+            Some(stored) if stored != path && stored.name() == path.name() => {
+                path.link_text().rsplit('/').next().unwrap_or_default()
+            }
+            _ => path.link_text(),
+        };
+        let is_unchanged = self
+            .stored
+            .as_ref()
+            .is_none_or(|(path, hash)| stored_hash(path, view.vault()) == Some(*hash))
+            && body_hash(path, view) == self.body;
+        let flag = if is_unchanged {
+            ""
+        } else {
+            " (changed since it was read)"
+        };
+        let anchor = self.anchor.as_deref();
+        if target.contains(['[', ']', '|', '^', '#']) {
+            let encode = |text| utf8_percent_encode(text, ESCAPED_IN_LINKS).to_string();
+            let label = path.stem().replace(['[', ']', '|'], " ");
+            return format!(
+                "[{label}]({}){flag}",
+                place(&encode(path.as_str()), anchor.map(encode).as_deref())
+            );
+        }
+        format!("[[{}]]{flag}", place(target, anchor))
+    }
+}
+
+fn stored_hash(path: &VaultPath, vault: &Vault) -> Option<Hash> {
+    vault.read(path).ok().flatten().map(Hash::of)
+}
+
+fn body_hash(path: &VaultPath, view: &View) -> Option<Hash> {
+    let text = path.is_note().then(|| view.text(path).ok())??;
+    Some(Hash::of(
+        text[markdown::frontmatter(&text).map_or(0, |block| block.range.end)..]
+            .trim_start_matches('\u{feff}')
+            .trim(),
+    ))
+}
+
+fn place(file: &str, anchor: Option<&str>) -> String {
+    match anchor {
+        Some(anchor) => format!("{file}#{anchor}"),
+        None => file.to_owned(),
+    }
+}
+
+/// An excerpt as a model gets it. `read` takes its `from` as a path.
+pub(super) fn present(
+    id: &str,
+    path: &VaultPath,
+    anchor: Option<&str>,
+    more: &[(&str, &str)],
+    text: &str,
+) -> String {
+    data::mark(
+        &[&[("id", id), ("from", &place(path.as_str(), anchor))], more].concat(),
+        text,
+    )
+}
+
+/// The excerpts delivered so far. The first is `E1`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Evidence(Vec<Excerpt>);
+
+impl Evidence {
+    /// The excerpt's id, which is the same each time it is delivered.
+    pub fn add(&mut self, excerpt: Excerpt) -> String {
+        let place = self
+            .0
+            .iter()
+            .position(|known| *known == excerpt)
+            .unwrap_or_else(|| {
+                self.0.push(excerpt);
+                self.0.len() - 1
+            });
+        format!("E{}", place + 1)
+    }
+
+    pub fn get(&self, number: usize) -> Option<&Excerpt> {
+        self.0.get(number.checked_sub(1)?)
+    }
+}

@@ -1,0 +1,109 @@
+//! `list`: notes with chosen properties, or a report on the state of the vault.
+
+mod columns;
+mod reports;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::paging::{PAGE, Page};
+use super::parameter::filled;
+use super::scope::{FOLDER, Scope, WHERE};
+use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use reports::Report;
+
+pub(super) static TOOL: Tool = Tool {
+    name: "list",
+    aliases: &[
+        "vault_list",
+        "list_files",
+        "list_tags",
+        "search_by_tag",
+        "glob",
+    ],
+    description: "List notes, or report on them.",
+    parameters: &[
+        FOLDER,
+        WHERE,
+        Parameter::text("stage", "`type` property, else folder"),
+        Parameter::text_list(
+            "show",
+            "properties to show, or one report: tags, properties, folders, stages, orphans, broken-links, attachments, unused-attachments, duplicates",
+        ),
+        Parameter::text("sort", "property, modified or size; -x reverses"),
+        Parameter::integer("limit", ""),
+        PAGE,
+    ],
+    offer: Offer::Reading,
+    run: Run::Blocking(run),
+};
+
+#[derive(Deserialize)]
+struct Args {
+    folder: Option<String>,
+    r#where: Option<String>,
+    stage: Option<String>,
+    #[serde(default)]
+    show: Vec<String>,
+    sort: Option<String>,
+    limit: Option<usize>,
+    page: Option<usize>,
+}
+
+/// One result, for a template and for a model.
+struct Row {
+    value: Value,
+    line: String,
+}
+
+fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+    let args: Args = arguments.parse()?;
+    let view = toolbox.view();
+    let mut shown: Vec<&str> = args
+        .show
+        .iter()
+        .flat_map(|names| names.split(','))
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .collect();
+    // Beside other properties, `tags` is a property too.
+    let report = match shown[..] {
+        [only] => Report::named(only),
+        _ => shown
+            .iter()
+            .filter_map(|name| Report::named(name))
+            .find(|report| report.picks_files()),
+    };
+    shown.retain(|name| report.is_none() || Report::named(name) != report);
+    let report = report.unwrap_or(Report::Notes);
+
+    let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
+    let mut files = scope.files(|path| report.covers(path, scope.names_extension()));
+    if let Some(stage) = filled(&args.stage).map(str::to_lowercase) {
+        files.retain(|path| columns::stage(&view, path).to_lowercase().contains(&stage));
+    }
+    let table = columns::Table {
+        view: &view,
+        timezone: &toolbox.services.timezone,
+    };
+    let rows = report.rows(&table, files, &shown, filled(&args.sort))?;
+
+    let most_rows = args.limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
+    let page = Page::of_lines(
+        rows.iter().map(|row| row.line.len()),
+        args.page,
+        toolbox.limits.page,
+        most_rows,
+    )?;
+    let mut summary = format!("{} {}.", rows.len(), report.counted());
+    if report.rests_on_links() && view.policy().hides_anything() {
+        summary.push_str(" Links from notes that this job may not read are not counted.");
+    }
+    let (values, lines): (Vec<Value>, Vec<String>) = rows
+        .into_iter()
+        .take(page.range.end)
+        .skip(page.range.start)
+        .map(|row| (row.value, row.line))
+        .unzip();
+    Ok(ToolOutput::table(values, &summary, &lines, &page.more()))
+}

@@ -1,0 +1,230 @@
+//! `match`: every line that holds some exact text, with the lines around it.
+
+use std::ops::Range;
+
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
+use serde_json::json;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::paging::{PAGE, Page};
+use super::scope::{FOLDER, Scope};
+use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
+use crate::catalog::NoteMeta;
+use crate::markdown::{self, LineIndex};
+use crate::vault::VaultPath;
+
+pub(super) static TOOL: Tool = Tool {
+    name: "match",
+    aliases: &["grep_vault", "grep"],
+    description: "Find every line with this exact text, ignoring case.",
+    parameters: &[
+        Parameter::text("pattern", "").required(),
+        Parameter::boolean("regex", ""),
+        FOLDER,
+        PAGE,
+    ],
+    offer: Offer::Reading,
+    run: Run::Blocking(run),
+};
+
+/// The scan stops here, so that a pattern such as `.` cannot fill the memory.
+const MOST_MATCHES: usize = 10_000;
+/// Bytes shown on either side of a match, and of the lines above and below.
+const CONTEXT: usize = 120;
+/// What a match's tag and line numbers add to a page.
+const OVERHEAD: usize = 60;
+
+#[derive(Deserialize)]
+struct Args {
+    pattern: String,
+    #[serde(default)]
+    regex: bool,
+    folder: Option<String>,
+    page: Option<usize>,
+}
+
+struct Match {
+    path: VaultPath,
+    line: usize,
+    before: String,
+    text: String,
+    after: String,
+}
+
+fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+    let args: Args = arguments.parse()?;
+    let pattern = compile(&args)?;
+    let view = toolbox.view();
+    let (mut matches, mut unread) = (Vec::new(), 0);
+    for path in Scope::new(toolbox, &args.folder, &None)?.files(NoteMeta::applies_to) {
+        match view.text(&path) {
+            Ok(text) if is_nfc(&text) => scan(&path, &text, &pattern, &mut matches),
+            Ok(text) => scan(
+                &path,
+                &text.nfc().collect::<String>(),
+                &pattern,
+                &mut matches,
+            ),
+            Err(_) => unread += 1,
+        }
+        if matches.len() >= MOST_MATCHES {
+            break;
+        }
+    }
+
+    let notes = matches.chunk_by(|a, b| a.path == b.path).count();
+    let at_least = if matches.len() >= MOST_MATCHES {
+        "At least "
+    } else {
+        ""
+    };
+    let mut parts = vec![format!(
+        "{at_least}{} lines match in {notes} notes.",
+        matches.len()
+    )];
+    if unread > 0 {
+        parts.push(format!(
+            "{unread} notes are too large or not text, and were left out."
+        ));
+    }
+    let size = |found: &Match| {
+        OVERHEAD
+            + found.path.as_str().len()
+            + found.before.len()
+            + found.text.len()
+            + found.after.len()
+    };
+    let page = Page::of_lines(
+        matches.iter().map(size),
+        args.page,
+        toolbox.limits.page,
+        usize::MAX,
+    )?;
+    let mut rows = Vec::new();
+    for in_note in matches[page.range.clone()].chunk_by(|a, b| a.path == b.path) {
+        let path = &in_note[0].path;
+        let headings = if path.is_note() {
+            markdown::parse(&view.text(path)?).headings
+        } else {
+            Vec::new()
+        };
+        let heading_of = |found: &Match| {
+            headings
+                .partition_point(|heading| heading.line <= found.line)
+                .checked_sub(1)
+        };
+        for in_section in in_note.chunk_by(|a, b| heading_of(a) == heading_of(b)) {
+            let anchor = heading_of(&in_section[0])
+                .map(|index| markdown::anchor(&headings, index))
+                .filter(|anchor| !anchor.is_empty());
+            let id = toolbox.deliver(path, anchor.clone());
+            parts.push(evidence::present(
+                &id,
+                path,
+                anchor.as_deref(),
+                &[],
+                &numbered(in_section),
+            ));
+            rows.extend(in_section.iter().map(|found| {
+                json!({"path": path, "heading": anchor, "line": found.line, "text": found.text, "before": found.before, "after": found.after, "id": id})
+            }));
+        }
+    }
+    parts.push(page.more());
+    Ok(ToolOutput::new(rows.into(), parts.join("\n").trim_end()))
+}
+
+fn compile(args: &Args) -> Result<Regex, ToolError> {
+    let refuse = |problem| ToolError::Arguments {
+        tool: TOOL.name,
+        problem,
+    };
+    if args.pattern.is_empty() {
+        return Err(refuse("`pattern` is empty".into()));
+    }
+    let pattern: String = args.pattern.nfc().collect();
+    let pattern = if args.regex {
+        pattern
+    } else {
+        regex::escape(&pattern)
+            .replace("\r\n", "\n")
+            .replace('\n', "\r?\n")
+    };
+    let regex = RegexBuilder::new(&pattern)
+        .case_insensitive(true)
+        .multi_line(true)
+        .crlf(true)
+        .build();
+    regex.map_err(|error| {
+        refuse(format!(
+            "`pattern` is not a usable regular expression: {:.400}",
+            error.to_string()
+        ))
+    })
+}
+
+/// Adds the first match of each line.
+fn scan(path: &VaultPath, text: &str, pattern: &Regex, matches: &mut Vec<Match>) {
+    let text = text.trim_start_matches('\u{feff}');
+    let (mut index, mut from) = (None, 0);
+    while from < text.len() && matches.len() < MOST_MATCHES {
+        let Some(found) = pattern.find_at(text, from) else {
+            break;
+        };
+        let lines: &LineIndex = index.get_or_insert_with(|| LineIndex::new(text));
+        let line = lines.bounds(found.start());
+        let neighbour = |offset: Option<usize>| {
+            let bounds = offset
+                .filter(|&offset| offset < text.len())
+                .map(|offset| lines.bounds(offset));
+            bounds
+                .map(|bounds| around(text, bounds.clone(), bounds.start..bounds.start))
+                .unwrap_or_default()
+        };
+        matches.push(Match {
+            path: path.clone(),
+            line: lines.line(found.start()),
+            before: neighbour(line.start.checked_sub(1)),
+            text: around(text, line.clone(), found.range()),
+            after: neighbour(Some(line.end + 1)),
+        });
+        from = line.end + 1;
+    }
+}
+
+/// The part of `line` near `focus`.
+fn around(text: &str, line: Range<usize>, focus: Range<usize>) -> String {
+    let start = text
+        .floor_char_boundary(focus.start.saturating_sub(CONTEXT))
+        .max(line.start);
+    let end = text
+        .floor_char_boundary(focus.end.min(focus.start + 2 * CONTEXT) + CONTEXT)
+        .min(line.end);
+    let cut = |is_cut| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        cut(start > line.start),
+        text[start..end].trim_end(),
+        cut(end < line.end)
+    )
+}
+
+/// As grep prints them: `12:` for a match and `11-` for a line beside one.
+fn numbered(matches: &[Match]) -> String {
+    let mut lines = std::collections::BTreeMap::new();
+    for found in matches {
+        for (number, text) in [
+            (found.line - 1, &found.before),
+            (found.line + 1, &found.after),
+        ] {
+            if !text.is_empty() {
+                lines
+                    .entry(number)
+                    .or_insert_with(|| format!("{number}-{text}"));
+            }
+        }
+        lines.insert(found.line, format!("{}:{}", found.line, found.text));
+    }
+    lines.into_values().collect::<Vec<_>>().join("\n")
+}

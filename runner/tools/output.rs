@@ -1,0 +1,64 @@
+//! What a tool call gives back.
+
+use serde_json::Value;
+
+use super::data;
+use crate::changes::DraftError;
+use crate::policy::OutsideCall;
+use crate::providers::Image;
+
+#[derive(Debug, Clone)]
+pub struct ToolOutput {
+    /// For templates and `--json`.
+    pub value: Value,
+    /// For a model: compact, with whatever came from a note or the web marked as data.
+    pub text: String,
+    /// For a model that has vision.
+    pub images: Vec<Image>,
+}
+
+impl ToolOutput {
+    pub fn new(value: Value, text: impl Into<String>) -> Self {
+        Self {
+            value,
+            text: text.into(),
+            images: Vec::new(),
+        }
+    }
+
+    /// Rows for a template, and for a model one line each, between a summary and any hint at more.
+    pub(super) fn table(rows: Vec<Value>, summary: &str, lines: &[String], more: &str) -> Self {
+        let table = if lines.is_empty() {
+            String::new()
+        } else {
+            data::mark(&[], &lines.join("\n"))
+        };
+        let parts: Vec<&str> = [summary, &table, more]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect();
+        Self::new(rows.into(), parts.join("\n"))
+    }
+}
+
+/// Worded for the model, which can often put it right.
+#[derive(Debug, thiserror::Error)]
+pub enum ToolError {
+    #[error("there is no tool `{name:.60}` here. Available: {available}")]
+    NotOffered { name: String, available: String },
+    #[error("bad arguments for `{tool}`: {problem}")]
+    Arguments { tool: &'static str, problem: String },
+    /// The call was not made. Once [`super::Toolbox::grant`] has it, the same call goes through.
+    #[error("this call needs the owner's approval")]
+    NeedsApproval(OutsideCall),
+    #[error(transparent)]
+    Draft(#[from] DraftError),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl ToolError {
+    pub fn failed(cause: impl ToString) -> Self {
+        Self::Failed(cause.to_string())
+    }
+}

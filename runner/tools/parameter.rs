@@ -1,0 +1,241 @@
+//! A tool's parameters: the schema that a model sees, and the check of what it sends back.
+//!
+//! Schemas go out with every request, so they hold nothing that a name already says.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::ToolError;
+
+/// One named argument of a tool.
+#[derive(Debug, Clone, Copy)]
+pub struct Parameter {
+    pub name: &'static str,
+    /// Left empty when the name says it all.
+    description: &'static str,
+    kind: Kind,
+    required: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Kind {
+    Text,
+    Integer,
+    Boolean,
+    TextList,
+    Object,
+    ObjectList,
+    Choice(&'static [&'static str]),
+}
+
+impl Parameter {
+    const fn new(name: &'static str, description: &'static str, kind: Kind) -> Self {
+        Self {
+            name,
+            description,
+            kind,
+            required: false,
+        }
+    }
+
+    pub const fn text(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Kind::Text)
+    }
+
+    /// A whole number that is not negative.
+    pub const fn integer(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Kind::Integer)
+    }
+
+    pub const fn boolean(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Kind::Boolean)
+    }
+
+    pub const fn text_list(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Kind::TextList)
+    }
+
+    pub const fn object(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Kind::Object)
+    }
+
+    pub const fn object_list(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Kind::ObjectList)
+    }
+
+    pub const fn choice(
+        name: &'static str,
+        description: &'static str,
+        choices: &'static [&'static str],
+    ) -> Self {
+        Self::new(name, description, Kind::Choice(choices))
+    }
+
+    pub const fn required(mut self) -> Self {
+        self.required = true;
+        self
+    }
+
+    fn schema(&self) -> Value {
+        let mut schema = match self.kind {
+            Kind::Text => json!({"type": "string"}),
+            Kind::Integer => json!({"type": "integer"}),
+            Kind::Boolean => json!({"type": "boolean"}),
+            Kind::TextList => json!({"type": "array", "items": {"type": "string"}}),
+            Kind::Object => json!({"type": "object"}),
+            Kind::ObjectList => json!({"type": "array", "items": {"type": "object"}}),
+            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+        };
+        if !self.description.is_empty() {
+            schema["description"] = self.description.into();
+        }
+        schema
+    }
+}
+
+impl Kind {
+    /// The value in this kind's own form. Small models quote numbers and leave out list brackets;
+    /// where only one reading is possible, that is not worth a turn.
+    fn accept(self, value: Value) -> Option<Value> {
+        match (self, value) {
+            (Kind::Text, value @ Value::String(_))
+            | (Kind::Boolean, value @ Value::Bool(_))
+            | (Kind::Object, value @ Value::Object(_)) => Some(value),
+            (Kind::Text, Value::Number(number)) => Some(number.to_string().into()),
+            (Kind::Integer, Value::Number(number)) => {
+                let whole = number.as_f64().filter(|n| n.fract() == 0.0 && *n >= 0.0)?;
+                Some((whole as u64).into())
+            }
+            (Kind::TextList, Value::Array(items)) => items
+                .into_iter()
+                .map(|item| Kind::Text.accept(item))
+                .collect(),
+            (Kind::ObjectList, Value::Array(items)) => items
+                .into_iter()
+                .map(|item| Kind::Object.accept(item))
+                .collect(),
+            (Kind::ObjectList, item @ Value::Object(_)) => Some(json!([item])),
+            (Kind::TextList, Value::String(text)) => {
+                Some(match serde_json::from_str::<Vec<String>>(&text) {
+                    Ok(items) => items.into(),
+                    Err(_) => json!([text]),
+                })
+            }
+            (Kind::Choice(choices), Value::String(text)) => {
+                let wanted = text.trim().replace(['_', ' '], "-");
+                let choice = choices
+                    .iter()
+                    .find(|choice| choice.replace('_', "-").eq_ignore_ascii_case(&wanted))?;
+                Some((*choice).into())
+            }
+            (Kind::Boolean, Value::String(text)) => text
+                .trim()
+                .to_lowercase()
+                .parse::<bool>()
+                .ok()
+                .map(Value::from),
+            (Kind::Integer | Kind::Object | Kind::ObjectList, Value::String(text)) => {
+                match serde_json::from_str(&text).ok()? {
+                    Value::String(_) => None,
+                    unquoted => self.accept(unquoted),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn expected(self) -> String {
+        match self {
+            Kind::Text => "a string".into(),
+            Kind::Integer => "a whole number, 0 or more".into(),
+            Kind::Boolean => "true or false".into(),
+            Kind::TextList => "a list of strings".into(),
+            Kind::Object => "an object".into(),
+            Kind::ObjectList => "a list of objects".into(),
+            Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
+        }
+    }
+}
+
+/// The JSON Schema of a tool that takes `parameters`.
+pub(super) fn schema(parameters: &[Parameter]) -> Value {
+    let properties: Map<String, Value> = parameters
+        .iter()
+        .map(|parameter| (parameter.name.to_owned(), parameter.schema()))
+        .collect();
+    let required: Vec<&str> = parameters
+        .iter()
+        .filter(|parameter| parameter.required)
+        .map(|parameter| parameter.name)
+        .collect();
+    let mut schema = json!({"type": "object", "properties": properties});
+    if !required.is_empty() {
+        schema["required"] = required.into();
+    }
+    schema
+}
+
+/// Arguments that fit a tool's parameters: none unknown, none missing, each of the right kind.
+#[derive(Debug)]
+pub struct Arguments {
+    tool: &'static str,
+    values: Map<String, Value>,
+}
+
+impl Arguments {
+    pub(super) fn check(
+        tool: &'static str,
+        parameters: &[Parameter],
+        given: Value,
+    ) -> Result<Self, ToolError> {
+        let refuse = |problem: String| {
+            let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name).collect();
+            ToolError::Arguments {
+                tool,
+                problem: format!("{problem}. It takes: {}", names.join(", ")),
+            }
+        };
+        let given = match given {
+            Value::Object(given) => given,
+            Value::Null => Map::new(),
+            _ => return Err(refuse("the arguments must be one JSON object".into())),
+        };
+        let mut values = Map::new();
+        for (name, value) in given {
+            let Some(parameter) = parameters.iter().find(|parameter| parameter.name == name) else {
+                return Err(refuse(format!("unknown argument `{name:.60}`")));
+            };
+            // Models fill the arguments that they do not need with null or "". Empty text can be meant.
+            if value.is_null() || (value == "" && !matches!(parameter.kind, Kind::Text)) {
+                continue;
+            }
+            let value = parameter
+                .kind
+                .accept(value)
+                .ok_or_else(|| refuse(format!("`{name}` must be {}", parameter.kind.expected())))?;
+            values.insert(name, value);
+        }
+        match parameters
+            .iter()
+            .find(|parameter| parameter.required && !values.contains_key(parameter.name))
+        {
+            Some(missing) => Err(refuse(format!("`{}` is missing", missing.name))),
+            None => Ok(Self { tool, values }),
+        }
+    }
+
+    /// The arguments as the tool's own struct.
+    pub fn parse<T: DeserializeOwned>(self) -> Result<T, ToolError> {
+        serde_json::from_value(Value::Object(self.values)).map_err(|error| ToolError::Arguments {
+            tool: self.tool,
+            problem: error.to_string(),
+        })
+    }
+}
+
+/// An optional text argument, with a blank one read as absent.
+pub(super) fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
+}

@@ -1,0 +1,276 @@
+//! `read`: a note, one of its sections or its outline; or a canvas, PDF, picture or recording.
+
+mod canvas;
+mod media;
+mod pdf;
+mod pdf_text;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::paging::{PAGE, Page};
+use super::parameter::filled;
+use super::{
+    Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, data, evidence,
+};
+use crate::markdown::{self, LineIndex, Parsed};
+use crate::vault::VaultPath;
+pub use pdf::print_pdf_pages;
+
+pub(super) static TOOL: Tool = Tool {
+    name: "read",
+    aliases: &[
+        "vault_read",
+        "read_note",
+        "read_files",
+        "read_canvas",
+        "read_pdf",
+        "view_image",
+        "query_metadata",
+        "get_periodic_note",
+    ],
+    description: "Read a note, canvas, PDF, image or audio file.",
+    parameters: &[
+        Parameter::text("path", "").required(),
+        Parameter::text("heading", "only this section or ^block"),
+        Parameter::boolean("outline", "only the headings"),
+        PAGE,
+    ],
+    offer: Offer::Reading,
+    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+};
+
+const ATTACHED_PAGES: usize = 3;
+/// The first page of a longer note names this many of the headings that follow.
+const HEADINGS_AHEAD: usize = 30;
+
+#[derive(Deserialize)]
+struct Args {
+    path: String,
+    heading: Option<String>,
+    #[serde(default)]
+    outline: bool,
+    page: Option<usize>,
+}
+
+/// Which part of a file is wanted.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    heading: Option<&'a str>,
+    outline: bool,
+    page: Option<usize>,
+    /// How many pages to give at once.
+    pages: usize,
+}
+
+async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+    let args: Args = arguments.parse()?;
+    let (path, subpath) = locate(toolbox, &args.path)?;
+    let pdf_page = subpath.and_then(|subpath| subpath.strip_prefix("page=")?.parse().ok());
+    let heading = filled(&args.heading).or(subpath.filter(|_| pdf_page.is_none()));
+    read(
+        toolbox,
+        &path,
+        Part {
+            heading,
+            outline: args.outline,
+            page: args.page.or(pdf_page),
+            pages: 1,
+        },
+    )
+    .await
+}
+
+pub(super) async fn attach(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+) -> Result<ToolOutput, ToolError> {
+    read(
+        toolbox,
+        path,
+        Part {
+            heading: None,
+            outline: false,
+            page: None,
+            pages: ATTACHED_PAGES,
+        },
+    )
+    .await
+}
+
+/// The file, and what follows its name after `#`. A name may itself hold a `#`.
+fn locate<'a>(
+    toolbox: &Toolbox,
+    written: &'a str,
+) -> Result<(VaultPath, Option<&'a str>), ToolError> {
+    let written = written.trim();
+    let link = written
+        .trim_start_matches('!')
+        .strip_prefix("[[")
+        .and_then(|rest| rest.strip_suffix("]]"));
+    let target = link.map_or(written, |link| link.split('|').next().unwrap_or(link));
+    let view = toolbox.view();
+    let ends = [target.len()]
+        .into_iter()
+        .chain(target.rmatch_indices('#').map(|(at, _)| at).take(16));
+    let exact = ends
+        .filter_map(|end| Some((VaultPath::parse(&target[..end]).ok()?, end)))
+        .find(|(path, _)| view.contains(path));
+    let (name, subpath) = match exact {
+        Some((_, end)) => (&target[..end], target.get(end + 1..)),
+        None => markdown::split_subpath(target),
+    };
+    Ok((
+        toolbox.find(name)?,
+        subpath.filter(|subpath| !subpath.is_empty()),
+    ))
+}
+
+async fn read(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+    part: Part<'_>,
+) -> Result<ToolOutput, ToolError> {
+    if path.has_extension("pdf") {
+        return pdf::read(toolbox, path, part).await;
+    }
+    if media::is_picture(path) {
+        return media::picture(toolbox, path);
+    }
+    if media::is_recording(path) {
+        let transcript = media::transcript(toolbox, path).await?;
+        return paged(toolbox, path, &transcript, None, part, |_| String::new());
+    }
+    let text = toolbox.view().text(path)?;
+    if path.is_note() {
+        note(toolbox, path, &text, part)
+    } else if path.has_extension("canvas") {
+        paged(
+            toolbox,
+            path,
+            &canvas::describe(path, &text)?,
+            None,
+            part,
+            |_| String::new(),
+        )
+    } else {
+        paged(toolbox, path, &text, None, part, |_| String::new())
+    }
+}
+
+fn note(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+    text: &str,
+    part: Part,
+) -> Result<ToolOutput, ToolError> {
+    let parsed = markdown::parse(text);
+    if part.outline {
+        return outline(toolbox, path, text, &parsed, part);
+    }
+    let range = match part.heading {
+        Some(heading) => markdown::section(text, heading).map_err(ToolError::failed)?,
+        None => 0..text.len(),
+    };
+    let anchor = part.heading.and_then(|heading| {
+        match parsed
+            .headings
+            .iter()
+            .position(|found| found.range.start == range.start)
+        {
+            Some(index) => Some(markdown::anchor(&parsed.headings, index)),
+            None => heading.find('^').map(|at| heading[at..].to_owned()),
+        }
+    });
+    let ahead = |shown: usize| {
+        let later = parsed
+            .headings
+            .iter()
+            .filter(|heading| (range.start + shown..range.end).contains(&heading.range.start));
+        later
+            .take(HEADINGS_AHEAD)
+            .map(|heading| format!("{:.80}", heading.text))
+            .collect::<Vec<_>>()
+            .join(" | ")
+    };
+    let mut output = paged(toolbox, path, &text[range.clone()], anchor, part, ahead)?;
+    output.value["body"] = text[range.start.max(parsed.body_start)..range.end].into();
+    output.value["tags"] = parsed.all_tags().into();
+    output.value["properties"] = json!(parsed.properties);
+    Ok(output)
+}
+
+/// `ahead` names the headings after the given number of bytes.
+fn paged(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+    text: &str,
+    anchor: Option<String>,
+    part: Part,
+    ahead: impl Fn(usize) -> String,
+) -> Result<ToolOutput, ToolError> {
+    let first = Page::of_text(text, part.page, toolbox.limits.page)?;
+    let start = first.range.start;
+    let last = match (first.number + part.pages - 1).min(first.count) {
+        same if same == first.number => first,
+        later => Page::of_text(text, Some(later), toolbox.limits.page)?,
+    };
+    let shown = text[start..last.range.end].trim_start_matches('\u{feff}');
+    let ahead = if start == 0 {
+        ahead(last.range.end)
+    } else {
+        String::new()
+    };
+    let id = toolbox.deliver(path, anchor.clone());
+    let excerpt = evidence::present(&id, path, anchor.as_deref(), &[("later", &ahead)], shown);
+    let value = json!({"path": path, "heading": anchor, "text": shown, "page": last.number, "pages": last.count, "id": id});
+    Ok(ToolOutput::new(
+        value,
+        format!("{excerpt}\n{}", last.more()).trim_end(),
+    ))
+}
+
+fn outline(
+    toolbox: &Toolbox,
+    path: &VaultPath,
+    text: &str,
+    parsed: &Parsed,
+    part: Part,
+) -> Result<ToolOutput, ToolError> {
+    let lines: Vec<String> = parsed
+        .headings
+        .iter()
+        .map(|heading| {
+            format!(
+                "{}:{} {:.200}",
+                heading.line,
+                "#".repeat(heading.level.into()),
+                heading.text
+            )
+        })
+        .collect();
+    let page = Page::of_lines(
+        lines.iter().map(String::len),
+        part.page,
+        toolbox.limits.page,
+        usize::MAX,
+    )?;
+    let headings = parsed.headings[page.range.clone()]
+        .iter()
+        .map(|heading| json!({"text": heading.text, "level": heading.level, "line": heading.line}));
+    let value = json!({"path": path, "headings": headings.collect::<Vec<_>>(), "properties": parsed.properties});
+    let line_count = LineIndex::new(text).line(text.len().saturating_sub(1));
+    let listing = data::mark(
+        &[("from", path.as_str())],
+        &lines[page.range.clone()].join("\n"),
+    );
+    Ok(ToolOutput::new(
+        value,
+        format!(
+            "{} headings in {line_count} lines.\n{listing}\n{}",
+            lines.len(),
+            page.more()
+        )
+        .trim_end(),
+    ))
+}

@@ -1,0 +1,135 @@
+//! `search`: the best sections for a query.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::scope::{FOLDER, Scope, WHERE};
+use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
+use crate::catalog::{NoteMeta, Snapshot};
+use crate::changes::View;
+use crate::search::{Corpus, Query};
+use crate::vault::VaultPath;
+
+pub(super) static TOOL: Tool = Tool {
+    name: "search",
+    aliases: &["vault_search", "search_vault", "semantic_search"],
+    description: "Find the best note sections for words or a \"phrase\".",
+    parameters: &[
+        Parameter::text("query", "").required(),
+        FOLDER,
+        WHERE,
+        Parameter::integer("limit", ""),
+    ],
+    offer: Offer::Reading,
+    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+};
+
+/// No hit takes fewer bytes, so a page has no room for more of them.
+const SMALLEST_HIT: usize = 200;
+
+#[derive(Deserialize)]
+struct Args {
+    query: String,
+    folder: Option<String>,
+    r#where: Option<String>,
+    limit: Option<usize>,
+}
+
+async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+    let args: Args = arguments.parse()?;
+    let corpus = Searchable::new(toolbox.view());
+    let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
+    let limit = args
+        .limit
+        .unwrap_or(toolbox.limits.hits)
+        .min(toolbox.limits.page.div_ceil(SMALLEST_HIT));
+    let query = Query {
+        text: &args.query,
+        limit,
+        filter: &|path| scope.admits(path),
+    };
+    let found = toolbox
+        .services
+        .search
+        .query(&corpus, &query, &toolbox.payer)
+        .await
+        .map_err(ToolError::failed)?;
+
+    let mut parts: Vec<String> = found
+        .notices
+        .into_iter()
+        .filter(|notice| toolbox.notify(notice))
+        .collect();
+    let mut rows = Vec::new();
+    let mut room = toolbox.limits.page;
+    for hit in found.hits.iter() {
+        if room == 0 {
+            parts.push(format!(
+                "{} more hits did not fit.",
+                found.hits.len() - rows.len()
+            ));
+            break;
+        }
+        let id = toolbox.deliver(&hit.path, hit.heading.clone());
+        let part = evidence::present(
+            &id,
+            &hit.path,
+            hit.heading.as_deref(),
+            &[("also", &hit.other_headings.join(" | "))],
+            &hit.excerpt,
+        );
+        room = room.saturating_sub(part.len());
+        parts.push(part);
+        let mut row = json!(hit);
+        row["id"] = id.into();
+        rows.push(row);
+    }
+    if rows.is_empty() {
+        parts
+            .push("Nothing found. Try other or fewer words, without quotes or filters.".to_owned());
+    }
+    Ok(ToolOutput::new(rows.into(), parts.join("\n")))
+}
+
+/// What search may see of a view.
+pub struct Searchable {
+    view: View,
+    notes: Vec<VaultPath>,
+}
+
+impl Searchable {
+    pub fn new(view: View) -> Self {
+        let notes = view
+            .files()
+            .into_iter()
+            .filter(|path| NoteMeta::applies_to(path) && view.selectable(path))
+            .collect();
+        Self { view, notes }
+    }
+}
+
+impl Corpus for Searchable {
+    fn snapshot(&self) -> &Snapshot {
+        self.view.snapshot()
+    }
+
+    fn notes(&self) -> &[VaultPath] {
+        &self.notes
+    }
+
+    fn drafted(&self) -> Vec<VaultPath> {
+        self.view.drafted()
+    }
+
+    fn text(&self, path: &VaultPath) -> Option<String> {
+        self.view.text(path).ok().map(|text| text.to_string())
+    }
+
+    fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath> {
+        let meta = self.view.meta(path);
+        meta.iter()
+            .flat_map(|meta| &meta.links)
+            .filter_map(|link| self.view.resolve(link.path(), path))
+            .collect()
+    }
+}

@@ -1,0 +1,228 @@
+//! `tasks`: checkboxes across the vault, with their subtasks, line numbers and Tasks-plugin fields.
+
+mod fields;
+
+use std::ops::RangeInclusive;
+
+use jiff::civil::Date;
+use jiff::{Span, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::paging::{PAGE, Page};
+use super::parameter::filled;
+use super::scope::{FOLDER, Scope, WHERE};
+use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use crate::markdown::{self, Parsed};
+use crate::vault::VaultPath;
+use fields::{Fields, Plugin};
+
+pub(super) static TOOL: Tool = Tool {
+    name: "tasks",
+    aliases: &["tasks_query"],
+    description: "List checkbox tasks with line numbers; open ones by default.",
+    parameters: &[
+        FOLDER,
+        WHERE,
+        Parameter::text("due", "overdue, none, or by: today, 7d, a date"),
+        Parameter::choice("status", "", &["open", "done", "all"]),
+        PAGE,
+    ],
+    offer: Offer::Reading,
+    run: Run::Blocking(run),
+};
+
+/// A model sees this many characters of a task and this many of its subtasks; `read` gives the rest.
+const LONGEST_LINE: usize = 400;
+const SHOWN_SUBTASKS: usize = 30;
+
+#[derive(Deserialize)]
+struct Args {
+    folder: Option<String>,
+    r#where: Option<String>,
+    due: Option<String>,
+    #[serde(default)]
+    status: Status,
+    page: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    #[default]
+    Open,
+    Done,
+    All,
+}
+
+enum Due {
+    Whenever,
+    Never,
+    Within(RangeInclusive<Date>),
+}
+
+#[derive(Serialize)]
+struct Task {
+    path: VaultPath,
+    line: usize,
+    status: char,
+    done: bool,
+    text: String,
+    #[serde(flatten)]
+    fields: Fields,
+    /// How many list items enclose it.
+    depth: usize,
+    /// Those at any depth that are not results themselves.
+    subtasks: Vec<Task>,
+}
+
+fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+    let args: Args = arguments.parse()?;
+    let today = toolbox
+        .services
+        .timezone
+        .to_datetime(Timestamp::now())
+        .date();
+    let due = Due::parse(filled(&args.due), today)?;
+    let view = toolbox.view();
+    let plugin = Plugin::load(view.vault());
+    let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
+
+    let mut tasks = Vec::new();
+    for path in Scope::new(toolbox, &args.folder, &None)?.files(VaultPath::is_note) {
+        if !view.meta(&path).is_ok_and(|meta| meta.tasks > 0) {
+            continue;
+        }
+        let Ok(text) = view.text(&path) else { continue };
+        let parsed = markdown::parse(&text);
+        tasks.extend(wanted_tasks(&path, &parsed, &plugin, |written, task| {
+            let has_status =
+                args.status == Status::All || task.done == (args.status == Status::Done);
+            has_status
+                && due.admits(task.fields.due)
+                && written.text.contains(plugin.global_filter())
+                && scope.admits_line(&path, &parsed, &written.range, &text)
+        }));
+    }
+    if matches!(due, Due::Within(_)) {
+        tasks.sort_by_key(|task| task.fields.due);
+    }
+
+    let page = Page::of_lines(
+        tasks
+            .iter()
+            .map(|task| task.lines().len() + task.path.as_str().len() / 2),
+        args.page,
+        toolbox.limits.page,
+        usize::MAX,
+    )?;
+    let shown = &tasks[page.range.clone()];
+    let in_note = |tasks: &[Task]| {
+        format!(
+            "{}\n{}",
+            tasks[0].path,
+            tasks.iter().map(Task::lines).collect::<Vec<_>>().join("\n")
+        )
+    };
+    let lines: Vec<String> = shown
+        .chunk_by(|a, b| a.path == b.path)
+        .map(in_note)
+        .collect();
+    let summary = format!("{} tasks. Today is {today}.", tasks.len());
+    Ok(ToolOutput::table(
+        shown.iter().map(|task| json!(task)).collect(),
+        &summary,
+        &lines,
+        &page.more(),
+    ))
+}
+
+fn wanted_tasks(
+    path: &VaultPath,
+    parsed: &Parsed,
+    plugin: &Plugin,
+    is_wanted: impl Fn(&markdown::Task, &Task) -> bool,
+) -> Vec<Task> {
+    let mut wanted: Vec<Task> = Vec::new();
+    // For each checkbox, the result that it is or lies under.
+    let mut owners: Vec<Option<usize>> = Vec::new();
+    for written in &parsed.tasks {
+        let is_open = plugin.is_open(written.status);
+        let task = Task {
+            path: path.clone(),
+            line: written.line,
+            status: written.status,
+            done: is_open == Some(false),
+            text: written.text.clone(),
+            fields: Fields::parse(&written.text),
+            depth: written.depth,
+            subtasks: Vec::new(),
+        };
+        let mut owner = written.parent.and_then(|parent| owners[parent]);
+        if is_open.is_some() && is_wanted(written, &task) {
+            owner = Some(wanted.len());
+            wanted.push(task);
+        } else if let Some(owner) = owner {
+            wanted[owner].subtasks.push(task);
+        }
+        owners.push(owner);
+    }
+    wanted
+}
+
+impl Task {
+    fn lines(&self) -> String {
+        let line = |task: &Task| {
+            format!(
+                "{}:{}[{}] {:.LONGEST_LINE$}",
+                task.line,
+                "  ".repeat(task.depth.min(8)),
+                task.status,
+                task.text
+            )
+        };
+        [self]
+            .into_iter()
+            .chain(self.subtasks.iter().take(SHOWN_SUBTASKS))
+            .map(line)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+impl Due {
+    fn parse(written: Option<&str>, today: Date) -> Result<Self, ToolError> {
+        let Some(written) = written.map(str::to_lowercase) else {
+            return Ok(Self::Whenever);
+        };
+        let in_days = |days: i64| today.checked_add(Span::new().try_days(days).ok()?).ok();
+        let day = |text: &str| match text.trim() {
+            "today" => Some(today),
+            "overdue" => in_days(-1),
+            "tomorrow" => in_days(1),
+            "week" => in_days(7),
+            "any" => Some(Date::MAX),
+            text => text
+                .parse()
+                .ok()
+                .or_else(|| in_days(text.strip_suffix('d')?.parse().ok()?)),
+        };
+        let range = match written.split_once("..") {
+            _ if written == "none" => return Ok(Self::Never),
+            Some((first, last)) => day(first).zip(day(last)).map(|(first, last)| first..=last),
+            None => day(&written).map(|last| Date::MIN..=last),
+        };
+        range.map(Self::Within).ok_or_else(|| ToolError::Arguments {
+            tool: TOOL.name,
+            problem: "`due` must be overdue, none, any, today, tomorrow, days ahead such as 7d, a date such as 2027-01-31, or a range such as today..7d".into(),
+        })
+    }
+
+    fn admits(&self, due: Option<Date>) -> bool {
+        match self {
+            Self::Whenever => true,
+            Self::Never => due.is_none(),
+            Self::Within(range) => due.is_some_and(|due| range.contains(&due)),
+        }
+    }
+}

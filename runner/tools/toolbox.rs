@@ -1,0 +1,293 @@
+//! One run's tools, with the draft that they change and the evidence that they have delivered.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::citation::{self, Form};
+use super::evidence::{Evidence, Excerpt};
+use super::{Arguments, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read};
+use crate::changes::{Draft, Plan, View};
+use crate::gateway::{Gateway, Payer};
+use crate::policy::{Level, OutsideCall};
+use crate::providers::{EffortProfile, ModelRef, ToolSpec};
+use crate::search::Search;
+use crate::store::Store;
+use crate::vault::VaultPath;
+
+/// What tools use besides the draft.
+#[derive(Clone)]
+pub struct Services {
+    pub store: Store,
+    pub search: Search,
+    pub gateway: Gateway,
+    /// The model that recordings may be sent to.
+    pub transcription: Option<ModelRef>,
+    /// Decides what "today" is.
+    pub timezone: TimeZone,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ToolLimits {
+    /// Results of a search that names no `limit`.
+    pub hits: usize,
+    /// Bytes in one page of a result. Bytes track tokens across scripts better than characters do.
+    pub page: usize,
+}
+
+impl From<&EffortProfile> for ToolLimits {
+    fn from(profile: &EffortProfile) -> Self {
+        Self {
+            hits: profile.hits,
+            page: profile.page,
+        }
+    }
+}
+
+/// Tools that are known only at run time.
+pub trait ToolSource: Send + Sync {
+    /// Those that the model is told of now.
+    fn specs(&self) -> Vec<ToolSpec>;
+    fn has(&self, name: &str) -> bool;
+    fn call<'a>(
+        &'a self,
+        toolbox: &'a mut Toolbox,
+        name: &'a str,
+        arguments: Value,
+    ) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
+}
+
+/// What a parked or interrupted run needs to go on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub plan: Plan,
+    evidence: Evidence,
+    notices: Vec<String>,
+}
+
+pub struct Toolbox {
+    pub(super) services: Services,
+    pub(super) payer: Payer,
+    pub(super) limits: ToolLimits,
+    draft: Draft,
+    /// The job's `allowed-tools`, if it has any.
+    named: Option<Vec<ToolName>>,
+    sources: Vec<Arc<dyn ToolSource>>,
+    evidence: Evidence,
+    notices: Vec<String>,
+    granted: Option<OutsideCall>,
+}
+
+impl Toolbox {
+    /// `offered` is the job's `allowed-tools`; `None` means the vault tools.
+    pub fn new(
+        services: Services,
+        payer: Payer,
+        draft: Draft,
+        offered: Option<Vec<ToolName>>,
+        limits: ToolLimits,
+    ) -> Self {
+        Self {
+            services,
+            payer,
+            limits,
+            draft,
+            named: offered,
+            sources: Vec::new(),
+            evidence: Evidence::default(),
+            notices: Vec::new(),
+            granted: None,
+        }
+    }
+
+    pub fn add_source(&mut self, source: Arc<dyn ToolSource>) {
+        self.sources.push(source);
+    }
+
+    fn offers(&self, tool: &Tool) -> bool {
+        let is_wanted = match &self.named {
+            Some(names) => names.contains(&ToolName::BuiltIn(tool.name)),
+            None => tool.offer.is_default(),
+        };
+        is_wanted && !(tool.offer.writes() && self.view().policy().level() == Level::ReadOnly)
+    }
+
+    /// The tools to tell the model of.
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        let built_in = TOOLS
+            .iter()
+            .filter(|tool| self.offers(tool))
+            .map(|tool| tool.spec());
+        built_in
+            .chain(self.sources.iter().flat_map(|source| source.specs()))
+            .collect()
+    }
+
+    pub async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolOutput, ToolError> {
+        if let Some(source) = self.sources.iter().find(|source| source.has(name)).cloned() {
+            return source.call(self, name, arguments).await;
+        }
+        let Some(tool) = Tool::named(name).filter(|tool| self.offers(tool)) else {
+            let names: Vec<String> = self.specs().into_iter().map(|spec| spec.name).collect();
+            let available = if names.is_empty() {
+                "none".to_owned()
+            } else {
+                names.join(", ")
+            };
+            return Err(ToolError::NotOffered {
+                name: name.to_owned(),
+                available,
+            });
+        };
+        let arguments = Arguments::check(tool.name, tool.parameters, arguments)?;
+        match tool.run {
+            Run::Blocking(run) => run(self, arguments),
+            Run::Async(run) => run(self, arguments).await,
+        }
+    }
+
+    /// A call whose result is not cut into pages: a template cannot be told that there is more.
+    pub async fn call_unpaged(
+        &mut self,
+        name: &str,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
+        let page = std::mem::replace(&mut self.limits.page, usize::MAX);
+        let output = self.call(name, arguments).await;
+        self.limits.page = page;
+        output
+    }
+
+    /// A file for the prompt, as `read` gives it but up to three pages long, whether or not `read` is offered.
+    pub async fn attach(&mut self, path: &VaultPath) -> Result<ToolOutput, ToolError> {
+        read::attach(self, path).await
+    }
+
+    pub fn draft(&self) -> &Draft {
+        &self.draft
+    }
+
+    pub fn draft_mut(&mut self) -> &mut Draft {
+        &mut self.draft
+    }
+
+    pub fn into_draft(self) -> Draft {
+        self.draft
+    }
+
+    pub(super) fn view(&self) -> View {
+        self.draft.view()
+    }
+
+    /// The file that a model means by a path, a name or a wikilink.
+    pub(super) fn find(&self, written: &str) -> Result<VaultPath, ToolError> {
+        let view = self.view();
+        view.find(written).ok_or_else(|| {
+            let wanted = written
+                .trim_matches(['[', ']', ' '])
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches(".md")
+                .to_lowercase();
+            let likeness =
+                |path: &VaultPath| strsim::sorensen_dice(&wanted, &path.stem().to_lowercase());
+            let mut similar: Vec<(f64, VaultPath)> = view
+                .files()
+                .into_iter()
+                .filter(|_| wanted.len() < 256)
+                .map(|path| (likeness(&path), path))
+                .collect();
+            let best = similar
+                .iter()
+                .map(|(likeness, _)| *likeness)
+                .fold(0.6, f64::max);
+            similar.retain(|(likeness, _)| *likeness >= best);
+            let closest: Vec<String> = similar
+                .iter()
+                .take(5)
+                .map(|(_, path)| format!("{:?}", path.as_str()))
+                .collect();
+            ToolError::Failed(match &closest[..] {
+                [] => format!("there is no file \"{written:.300}\""),
+                [one] => format!("there is no file \"{written:.300}\"; the closest is {one}"),
+                several => format!(
+                    "no single file is called \"{written:.300}\"; give a whole path, such as {}",
+                    several.join(" or ")
+                ),
+            })
+        })
+    }
+
+    /// Lets the next such call through, once the owner has approved it.
+    pub fn grant(&mut self, call: OutsideCall) {
+        self.granted = Some(call);
+    }
+
+    /// Whether the owner has approved `call`. An approval is used up by asking.
+    pub fn take_grant(&mut self, call: &OutsideCall) -> bool {
+        self.granted.take_if(|granted| granted == call).is_some()
+    }
+
+    /// What the owner should hear of this run's tools, such as a search that fell back to keywords.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// Keeps `notice` in place of any earlier one that opens with the same words. Returns whether it is news.
+    pub(super) fn notify(&mut self, notice: &str) -> bool {
+        let before = self.notices.len();
+        self.notices
+            .retain(|earlier| earlier.split(':').next() != notice.split(':').next());
+        self.notices.push(notice.to_owned());
+        self.notices.len() > before
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            plan: self.draft.plan(),
+            evidence: self.evidence.clone(),
+            notices: self.notices.clone(),
+        }
+    }
+
+    pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), ToolError> {
+        self.draft = self.draft.restored(&checkpoint.plan)?;
+        self.evidence = checkpoint.evidence;
+        self.notices = checkpoint.notices;
+        Ok(())
+    }
+
+    /// Records that part of a file is being shown, and returns the id to cite it by.
+    pub(super) fn deliver(&mut self, path: &VaultPath, anchor: Option<String>) -> String {
+        self.evidence.add(Excerpt::new(path, anchor, &self.view()))
+    }
+
+    /// `answer` with its citations turned into links, and those that cannot be trusted flagged.
+    pub fn cite(&self, answer: &str) -> String {
+        self.link_citations(answer, true)
+    }
+
+    /// The same for text on its way into a note, where what is not one of our ids stays as it is.
+    pub(super) fn cite_in_note(&self, text: &str) -> String {
+        self.link_citations(text, false)
+    }
+
+    fn link_citations(&self, text: &str, flag_unknown: bool) -> String {
+        let view = self.view();
+        citation::replace(text, |numbers, form| {
+            let all_known = numbers
+                .iter()
+                .all(|&number| self.evidence.get(number).is_some());
+            let cite = |&number: &usize| match self.evidence.get(number) {
+                Some(excerpt) => excerpt.citation(&view),
+                None => format!("(unverified citation: E{number} was never delivered)"),
+            };
+            (all_known || (flag_unknown && form == Form::Plain))
+                .then(|| numbers.iter().map(cite).collect::<Vec<_>>().join(" "))
+        })
+    }
+}
