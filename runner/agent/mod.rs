@@ -1,1 +1,19 @@
-//! agent
+//! The turn loop: asks the model, runs its tool calls, and stops at the answer or at a limit.
+//!
+//! Every decision and result is appended to a transcript before the run moves on, and the next
+//! move follows from the transcript alone. So a parked or crashed run goes on where it was, and
+//! repeats at most the one request that was in flight.
+
+mod calls;
+mod compaction;
+mod conversation;
+mod outcome;
+mod repeats;
+mod task;
+mod transcript;
+mod turns;
+
+pub use outcome::{End, Limit, Outcome, Step};
+pub use task::{Limits, Task};
+pub use transcript::Transcripts;
+pub use turns::run;

@@ -1,0 +1,79 @@
+//! Runs the tool calls of one turn, and words every failure so that the model can mend it.
+
+use serde_json::Value;
+
+use super::repeats::Repeats;
+use super::transcript::{CallKind, Ran};
+use crate::policy::OutsideCall;
+use crate::providers::{Image, ToolCall, ToolResult};
+use crate::tools::{Tool, ToolError, ToolOutput, Toolbox};
+
+/// Chat Completions and Ollama have no flag for a failed call, so the text has to say it.
+pub(super) const ERROR_PREFIX: &str = "Error: ";
+
+/// Runs one call, unless it is malformed or a repeat. `Err` means that it waits for the owner.
+pub(super) async fn run(
+    call: &ToolCall,
+    repeats: &Repeats,
+    toolbox: &mut Toolbox,
+) -> Result<Ran, OutsideCall> {
+    if repeats.is_repeat(call) {
+        let why = "you already made this exact call, so it was not run again. Use its result, try something else, or answer.";
+        return Ok(failed(call, why, CallKind::Repeated));
+    }
+    match arguments(call) {
+        Ok(arguments) => finished(call, toolbox.call(&call.name, arguments).await),
+        Err(why) => Ok(failed(call, &why, CallKind::Looked)),
+    }
+}
+
+fn arguments(call: &ToolCall) -> Result<Value, String> {
+    let advice = "Nothing was done. Call it again with one JSON object.";
+    match serde_json::from_str(&call.arguments) {
+        Ok(arguments @ Value::Object(_)) => Ok(arguments),
+        Ok(_) => Err(format!("the arguments are not a JSON object. {advice}")),
+        Err(error) => Err(format!(
+            "the arguments are not valid JSON ({error}). {advice}"
+        )),
+    }
+}
+
+fn finished(call: &ToolCall, outcome: Result<ToolOutput, ToolError>) -> Result<Ran, OutsideCall> {
+    match outcome {
+        Ok(output) => {
+            let kind = if only_reads(call) {
+                CallKind::Looked
+            } else {
+                CallKind::Changed
+            };
+            Ok(Ran {
+                result: result(call, output.text, false, output.images),
+                kind,
+            })
+        }
+        Err(ToolError::NeedsApproval(call)) => Err(call),
+        Err(error) => Ok(failed(call, &error.to_string(), CallKind::Looked)),
+    }
+}
+
+/// An MCP tool may change anything.
+fn only_reads(call: &ToolCall) -> bool {
+    Tool::named(&call.name).is_some_and(|tool| !tool.offer.writes())
+}
+
+fn failed(call: &ToolCall, why: &str, kind: CallKind) -> Ran {
+    Ran {
+        result: result(call, format!("{ERROR_PREFIX}{why}"), true, Vec::new()),
+        kind,
+    }
+}
+
+fn result(call: &ToolCall, text: String, is_error: bool, images: Vec<Image>) -> ToolResult {
+    ToolResult {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        text,
+        is_error,
+        images,
+    }
+}

@@ -1,0 +1,202 @@
+//! The state of a run, as a pure function of its transcript.
+
+use super::repeats::Repeats;
+use super::transcript::{Ask, CallKind, Event, Ran};
+use super::{End, Limit, Outcome, Step, compaction};
+use crate::gateway::Cap;
+use crate::providers::{
+    Message, ModelRef, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
+};
+
+const ANSWER_NOW: &str =
+    "No more tool calls are possible. Give your final answer now, and say what is left undone.";
+const TRY_AGAIN: &str = "Your last reply could not be read. Try again.";
+/// Unusable replies that a run puts up with.
+const GARBLED_REPLIES: u32 = 2;
+const TRACE_CHARS: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Conversation {
+    /// System prompt, tools and messages, as the model will next see them.
+    pub(super) request: Request,
+    /// The request that was decided on and has had no reply.
+    pub(super) asking: Option<Ask>,
+    pub(super) replies: u32,
+    pub(super) repeats: Repeats,
+    pub(super) model: Option<ModelRef>,
+    pub(super) end: Option<End>,
+    /// Calls of the last turn that have no result yet.
+    pub(super) waiting: Vec<ToolCall>,
+    /// Tokens by the provider's count, and how many of the messages that covers.
+    measured: Option<(u64, usize)>,
+    /// How many messages the conversation began with, or began again with after compaction.
+    opening: usize,
+    only_repeats: bool,
+    garbled: u32,
+    changes: Vec<String>,
+    answer: String,
+    steps: Vec<Step>,
+}
+
+impl Conversation {
+    pub(super) fn apply(&mut self, event: Event) {
+        match event {
+            Event::Started {
+                system,
+                prompt,
+                tools,
+            } => {
+                self.request = Request {
+                    system,
+                    tools,
+                    messages: vec![Message::User(prompt)],
+                    ..Request::default()
+                };
+                self.opening = 1;
+            }
+            Event::Asking(ask) => {
+                if matches!(ask, Ask::Answer(_)) {
+                    self.request.messages.push(Message::user(ANSWER_NOW));
+                }
+                self.asking = Some(ask);
+            }
+            Event::Replied {
+                turn,
+                stop,
+                usage,
+                shrunk_by,
+            } => {
+                self.replies += 1;
+                self.model = Some(turn.model.clone());
+                match self.asking.take() {
+                    Some(Ask::Summary { room }) => self.take_summary(turn, &stop, room),
+                    Some(Ask::Answer(limit)) => self.take_last_reply(turn, stop, limit),
+                    Some(Ask::Work) | None => self.take_reply(turn, stop, usage, shrunk_by),
+                }
+            }
+            Event::Ran(results) => results.into_iter().for_each(|ran| self.take_result(ran)),
+        }
+    }
+
+    fn take_reply(&mut self, turn: Turn, stop: Stop, usage: Option<Usage>, shrunk_by: Option<Cap>) {
+        let end = match stop {
+            Stop::ToolCalls | Stop::Paused => {
+                if !turn.text.trim().is_empty() {
+                    self.steps
+                        .push(Step::Remark(one_line(&turn.text, TRACE_CHARS)));
+                }
+                self.waiting = turn.calls.clone();
+                self.only_repeats = true;
+                self.request.messages.push(Message::Assistant(turn));
+                self.measured =
+                    usage.map(|usage| (usage.prompt() + usage.output, self.request.messages.len()));
+                return;
+            }
+            Stop::Garbled(_) if self.garbled < GARBLED_REPLIES => {
+                self.garbled += 1;
+                return self.request.messages.push(Message::user(TRY_AGAIN));
+            }
+            Stop::Garbled(reason) => End::Failed(format!(
+                "{} kept giving unusable replies ({reason}); try another model",
+                turn.model
+            )),
+            Stop::Refused(reason) => refusal(&turn.model, &reason),
+            Stop::Truncated if shrunk_by.is_some() => End::Limited(Limit::Budget),
+            Stop::Truncated => End::Limited(Limit::Output),
+            Stop::Finished => End::Answered,
+        };
+        self.finish(end, turn.text);
+    }
+
+    fn take_last_reply(&mut self, turn: Turn, stop: Stop, limit: Limit) {
+        let end = match stop {
+            Stop::Refused(reason) => refusal(&turn.model, &reason),
+            _ => End::Limited(limit),
+        };
+        self.finish(end, turn.text);
+    }
+
+    fn finish(&mut self, end: End, text: String) {
+        if !matches!(end, End::Failed(_)) {
+            self.answer = text.trim().to_owned();
+        }
+        self.end = Some(end);
+    }
+
+    fn take_summary(&mut self, turn: Turn, stop: &Stop, room: usize) {
+        if !matches!(stop, Stop::Finished | Stop::Truncated) || turn.text.trim().is_empty() {
+            self.end = Some(End::Limited(Limit::Context));
+            return;
+        }
+        self.request.messages =
+            compaction::fresh_start(&self.request.messages, turn, &self.changes, room);
+        self.opening = self.request.messages.len();
+        self.measured = None;
+        self.repeats.forget_results();
+        self.steps.push(Step::Compaction);
+    }
+
+    fn take_result(&mut self, Ran { result, kind }: Ran) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        let call = self.waiting.remove(0);
+        self.repeats.note(&call, kind);
+        self.only_repeats &= kind == CallKind::Repeated;
+        if self.waiting.is_empty() && self.only_repeats {
+            self.repeats.note_wasted_turn();
+        }
+        let step = Step::Call {
+            tool: one_line(&call.name, TRACE_CHARS),
+            arguments: one_line(&call.arguments, TRACE_CHARS),
+            error: result.is_error.then(|| {
+                one_line(
+                    result.text.trim_start_matches(super::calls::ERROR_PREFIX),
+                    TRACE_CHARS,
+                )
+            }),
+        };
+        if kind == CallKind::Changed {
+            self.changes.push(step.to_string());
+        }
+        self.steps.push(step);
+        match self.request.messages.last_mut() {
+            Some(Message::ToolResults(results)) => results.push(result),
+            _ => self
+                .request
+                .messages
+                .push(Message::ToolResults(vec![result])),
+        }
+    }
+
+    /// The size of the next prompt: the provider's last count, plus a guess for what came after.
+    pub(super) fn tokens(&self) -> u64 {
+        match self.measured {
+            Some((tokens, covered)) => {
+                tokens + RequestSize::of(&self.request.messages[covered..]).rough_tokens()
+            }
+            None => self.request.size().rough_tokens(),
+        }
+    }
+
+    /// A guess at the tokens that compaction would replace with a summary.
+    pub(super) fn tokens_since_opening(&self) -> u64 {
+        RequestSize::of(&self.request.messages[self.opening..]).rough_tokens()
+    }
+
+    pub(super) fn into_outcome(self, end: End) -> Outcome {
+        Outcome {
+            end,
+            answer: self.answer,
+            model: self.model,
+            steps: self.steps,
+        }
+    }
+}
+
+fn refusal(model: &ModelRef, reason: &str) -> End {
+    End::Failed(format!(
+        "{model} refused ({}); reword the job, or use another model",
+        one_line(reason, TRACE_CHARS)
+    ))
+}

@@ -1,0 +1,94 @@
+//! How a run ended, and what it did on the way.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::gateway::Wait;
+use crate::policy::OutsideCall;
+use crate::providers::ModelRef;
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub end: End,
+    /// As the model wrote it, citation ids included. It may be partial or empty unless `Answered`.
+    pub answer: String,
+    /// The last model that replied.
+    pub model: Option<ModelRef>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub enum End {
+    Answered,
+    Limited(Limit),
+    /// The run goes on when it is started again. With no `cause`, the runner is shutting down.
+    Parked {
+        cause: Option<Wait>,
+        until: Option<Timestamp>,
+        why: String,
+    },
+    /// The run goes on with this call when it is started again, once the owner has decided.
+    NeedsApproval(OutsideCall),
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Turns,
+    Time,
+    Budget,
+    Output,
+    Context,
+    Repetition,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Turns => "the run used all its turns; raise the job's `max-turns` or `effort`",
+            Self::Time => "the run ran out of time; raise the job's `timeout`",
+            Self::Budget => "the run reached its budget; raise the job's `budget`, or `budget` in the config",
+            Self::Output => "the model's reply was cut off at the output limit; raise the job's `effort`",
+            Self::Context => "the conversation outgrew the model's window; narrow the job, or use a larger model",
+            Self::Repetition => "the model kept repeating the same tool call; reword the job, or use a stronger model",
+        })
+    }
+}
+
+/// One line of a run's trace. Its texts are shortened, and are not yet inert.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Call {
+        tool: String,
+        arguments: String,
+        error: Option<String>,
+    },
+    /// What the model said alongside its calls.
+    Remark(String),
+    Compaction,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Call {
+                tool,
+                arguments,
+                error: None,
+            } => write!(f, "{tool} {arguments}"),
+            Self::Call {
+                tool,
+                arguments,
+                error: Some(error),
+            } => write!(f, "{tool} {arguments} failed: {error}"),
+            Self::Remark(text) => write!(f, "Model: {text}"),
+            Self::Compaction => {
+                f.write_str("The conversation so far was summarised, to make room.")
+            }
+        }
+    }
+}

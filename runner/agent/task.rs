@@ -1,0 +1,51 @@
+//! What a run is asked to do, and within what limits.
+
+use std::time::Duration;
+
+use crate::gateway::Payer;
+use crate::providers::{Effort, EffortProfile, ModelRef, Part};
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    /// `payer.run` names the transcript.
+    pub payer: Payer,
+    /// In fallback order.
+    pub models: Vec<ModelRef>,
+    /// A resumed run keeps the system prompt and prompt that it started with.
+    pub system: String,
+    pub prompt: Vec<Part>,
+    pub limits: Limits,
+    /// Sends each request through the provider's batch API, parking until its reply is there.
+    pub batch: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// Model requests, the final answer and any summary included.
+    pub turns: u32,
+    /// Time spent working. Time spent parked does not count.
+    pub timeout: Duration,
+    pub max_output: u32,
+    pub context: u32,
+    pub reasoning: Option<Effort>,
+    pub temperature: Option<f64>,
+}
+
+impl Limits {
+    pub fn for_effort(effort: Effort) -> Self {
+        Self::from(effort.profile())
+    }
+}
+
+impl From<EffortProfile> for Limits {
+    fn from(profile: EffortProfile) -> Self {
+        Self {
+            turns: profile.turns,
+            timeout: profile.timeout,
+            max_output: profile.max_output,
+            context: profile.context,
+            reasoning: profile.reasoning,
+            temperature: profile.temperature,
+        }
+    }
+}

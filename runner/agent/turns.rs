@@ -1,0 +1,294 @@
+//! Drives a run from its transcript to its end, one move at a time.
+
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use super::conversation::Conversation;
+use super::transcript::{Ask, Event};
+use super::{End, Limit, Outcome, Task, Transcripts, calls, compaction};
+use crate::gateway::{Answer, Gateway, GatewayError};
+use crate::providers::{ErrorKind, Request};
+use crate::store::StoreError;
+use crate::tools::Toolbox;
+
+/// How long a request or call in flight may go on after a stop. Docker kills after ten seconds.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+
+/// Starts the run, or goes on with it if `transcripts` has it. Nothing is applied: the changes are
+/// left in the toolbox's draft.
+pub async fn run(
+    task: Task,
+    toolbox: &mut Toolbox,
+    gateway: &Gateway,
+    transcripts: &Transcripts,
+    stop: &CancellationToken,
+) -> Outcome {
+    let mut run = Run {
+        task,
+        toolbox,
+        gateway,
+        transcripts,
+        conversation: Conversation::default(),
+        resumed: Instant::now(),
+        worked_before: Duration::ZERO,
+        slowest_move: Duration::ZERO,
+    };
+    let end = run.drive(stop).await;
+    run.conversation.into_outcome(end)
+}
+
+struct Run<'a> {
+    task: Task,
+    toolbox: &'a mut Toolbox,
+    gateway: &'a Gateway,
+    transcripts: &'a Transcripts,
+    conversation: Conversation,
+    resumed: Instant,
+    worked_before: Duration,
+    slowest_move: Duration,
+}
+
+impl From<StoreError> for End {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl Run<'_> {
+    async fn drive(&mut self, stop: &CancellationToken) -> End {
+        if let Err(end) = self.begin() {
+            return end;
+        }
+        let shutdown = || End::Parked {
+            cause: None,
+            until: None,
+            why: "the runner was stopped".into(),
+        };
+        loop {
+            if let Some(end) = self.conversation.end.take() {
+                return end;
+            }
+            if stop.is_cancelled() {
+                return shutdown();
+            }
+            let (began, time_left) = (Instant::now(), self.time_left());
+            if time_left.is_zero() {
+                return End::Limited(Limit::Time);
+            }
+            let grace_over = async {
+                stop.cancelled().await;
+                tokio::time::sleep(SHUTDOWN_GRACE).await;
+            };
+            let moved = tokio::select! {
+                biased;
+                moved = self.next_move() => moved,
+                () = tokio::time::sleep(time_left) => Err(End::Limited(Limit::Time)),
+                () = grace_over => Err(shutdown()),
+            };
+            if let Err(end) = moved {
+                return end;
+            }
+            self.slowest_move = self.slowest_move.max(began.elapsed());
+        }
+    }
+
+    fn begin(&mut self) -> Result<(), End> {
+        let saved = self.transcripts.load(&self.task.payer.run)?;
+        let Some(checkpoint) = saved.checkpoint else {
+            let (system, prompt) = (
+                std::mem::take(&mut self.task.system),
+                std::mem::take(&mut self.task.prompt),
+            );
+            return self.record(Event::Started {
+                system,
+                prompt,
+                tools: self.toolbox.specs(),
+            });
+        };
+        self.worked_before = saved.worked;
+        saved
+            .events
+            .into_iter()
+            .for_each(|event| self.conversation.apply(event));
+        self.toolbox.restore(checkpoint).map_err(|error| {
+            End::Failed(format!(
+                "the run cannot go on from where it waited: {error}"
+            ))
+        })
+    }
+
+    /// `Err` ends the run, or parks it.
+    async fn next_move(&mut self) -> Result<(), End> {
+        if let Some(call) = self.conversation.waiting.first() {
+            let ran = calls::run(call, &self.conversation.repeats, self.toolbox)
+                .await
+                .map_err(End::NeedsApproval)?;
+            return self.record(Event::Ran(vec![ran]));
+        }
+        match self.conversation.asking {
+            Some(ask) => self.send(ask).await,
+            None => self.record(Event::Asking(self.decide()?)),
+        }
+    }
+
+    fn decide(&self) -> Result<Ask, End> {
+        let conversation = &self.conversation;
+        if self.turns_left() == 0 {
+            return Err(End::Limited(Limit::Turns));
+        }
+        if conversation.request.tools.is_empty() {
+            return Ok(Ask::Work);
+        }
+        if self.turns_left() == 1 {
+            return Ok(Ask::Answer(Limit::Turns));
+        }
+        if conversation.replies == 0 {
+            return Ok(Ask::Work);
+        }
+        let window = self.window();
+        Ok(if conversation.repeats.is_stuck() {
+            Ask::Answer(Limit::Repetition)
+        } else if self.time_left() < self.slowest_move * 2 {
+            Ask::Answer(Limit::Time)
+        } else if !self.can_afford_another_turn()? {
+            Ask::Answer(Limit::Budget)
+        } else if self.turns_left() > 2
+            && compaction::is_due(
+                conversation.tokens(),
+                conversation.tokens_since_opening(),
+                window,
+            )
+        {
+            Ask::Summary {
+                room: compaction::room_in(window),
+            }
+        } else {
+            Ask::Work
+        })
+    }
+
+    async fn send(&mut self, ask: Ask) -> Result<(), End> {
+        let (payer, models, request) = (&self.task.payer, &self.task.models, self.request(ask));
+        let answer = if self.task.batch {
+            self.gateway.chat_in_batch(payer, models, &request).await
+        } else {
+            self.gateway.chat(payer, models, &request).await
+        };
+        match answer {
+            Ok(Answer {
+                reply,
+                model,
+                shrunk_by,
+                ..
+            }) => {
+                let (stop, usage) = (reply.stop.clone(), reply.usage);
+                self.record(Event::Replied {
+                    turn: reply.into_turn(model),
+                    stop,
+                    usage,
+                    shrunk_by,
+                })
+            }
+            Err(GatewayError::Waiting { cause, until, why }) => Err(End::Parked {
+                cause: Some(cause),
+                until: Some(until),
+                why,
+            }),
+            Err(GatewayError::RunCap { .. }) if self.conversation.replies > 0 => {
+                Err(End::Limited(Limit::Budget))
+            }
+            Err(GatewayError::Provider(error))
+                if error.kind == ErrorKind::ContextFull && self.conversation.replies > 0 =>
+            {
+                let smaller = self
+                    .after_overflow(ask)
+                    .ok_or(End::Limited(Limit::Context))?;
+                self.record(Event::Asking(smaller))
+            }
+            Err(error) => Err(End::Failed(error.to_string())),
+        }
+    }
+
+    /// The window turned out smaller than we knew, so summarise, from ever less text if need be.
+    fn after_overflow(&self, ask: Ask) -> Option<Ask> {
+        const SMALLEST_DIGEST: usize = 2_000;
+        let room = match ask {
+            Ask::Work if self.conversation.tokens_since_opening() > 0 => {
+                compaction::room_in(self.conversation.tokens())
+            }
+            Ask::Summary { room } => room / 2,
+            Ask::Work | Ask::Answer(_) => return None,
+        };
+        (room >= SMALLEST_DIGEST && self.turns_left() > 1).then_some(Ask::Summary { room })
+    }
+
+    fn request(&self, ask: Ask) -> Request {
+        let limits = &self.task.limits;
+        let work = Request {
+            max_output: limits.max_output,
+            context: limits.context,
+            reasoning: limits.reasoning,
+            temperature: limits.temperature,
+            answer_only: matches!(ask, Ask::Answer(_)),
+            // A hash, because the job's name is none of the provider's business.
+            cache_key: Some(blake3::hash(self.task.payer.job.as_bytes()).to_hex()[..16].to_owned()),
+            ..self.conversation.request.clone()
+        };
+        match ask {
+            Ask::Summary { room } => compaction::summary_request(&work, room),
+            Ask::Work | Ask::Answer(_) => work,
+        }
+    }
+
+    /// The effort level's context, stretched for a long prompt, within the model's own window.
+    fn window(&self) -> u64 {
+        let opening = self
+            .conversation
+            .tokens()
+            .saturating_sub(self.conversation.tokens_since_opening());
+        let wanted = u64::from(self.task.limits.context).max(opening * 2);
+        let known = self
+            .conversation
+            .model
+            .as_ref()
+            .and_then(|model| self.gateway.context_window(model));
+        known.map_or(wanted, |known| wanted.min(known.into()))
+    }
+
+    fn can_afford_another_turn(&self) -> Result<bool, StoreError> {
+        let Some(model) = &self.conversation.model else {
+            return Ok(true);
+        };
+        self.gateway
+            .has_room_after(&self.task.payer, model, &self.request(Ask::Work))
+    }
+
+    fn record(&mut self, event: Event) -> Result<(), End> {
+        let checkpoint = matches!(event, Event::Started { .. } | Event::Ran(_))
+            .then(|| self.toolbox.checkpoint());
+        self.transcripts.append(
+            &self.task.payer.run,
+            &event,
+            self.worked(),
+            checkpoint.as_ref(),
+        )?;
+        self.conversation.apply(event);
+        Ok(())
+    }
+
+    fn turns_left(&self) -> u32 {
+        self.task
+            .limits
+            .turns
+            .saturating_sub(self.conversation.replies)
+    }
+
+    fn worked(&self) -> Duration {
+        self.worked_before + self.resumed.elapsed()
+    }
+
+    fn time_left(&self) -> Duration {
+        self.task.limits.timeout.saturating_sub(self.worked())
+    }
+}
