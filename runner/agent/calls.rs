@@ -1,8 +1,10 @@
 //! Runs the tool calls of one turn, and words every failure so that the model can mend it.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
-use super::repeats::Repeats;
+use super::repeats::{Repeats, identity};
 use super::transcript::{CallKind, Ran};
 use crate::policy::OutsideCall;
 use crate::providers::{Image, ToolCall, ToolResult};
@@ -11,8 +13,37 @@ use crate::tools::{Tool, ToolError, ToolOutput, Toolbox};
 /// Chat Completions and Ollama have no flag for a failed call, so the text has to say it.
 pub(super) const ERROR_PREFIX: &str = "Error: ";
 
-/// Runs one call, unless it is malformed or a repeat. `Err` means that it waits for the owner.
-pub(super) async fn run(
+/// Calls that run at once. It bounds the requests that one turn has open on the web.
+const MOST_AT_ONCE: usize = 8;
+
+/// Runs the first of the waiting calls, along with any that follow it if they all only read.
+/// `Err` stands for a call that waits for the owner.
+pub(super) async fn run_next(
+    waiting: &[ToolCall],
+    repeats: &Repeats,
+    toolbox: &mut Toolbox,
+) -> Vec<Result<Ran, OutsideCall>> {
+    let mut distinct = HashSet::new();
+    let together: Vec<(&str, Value)> = (waiting.iter().take(MOST_AT_ONCE))
+        .take_while(|call| {
+            Toolbox::runs_together(&call.name)
+                && !repeats.is_repeat(call)
+                && distinct.insert(identity(call))
+        })
+        .map_while(|call| Some((call.name.as_str(), arguments(call).ok()?)))
+        .collect();
+    if together.len() < 2 {
+        return vec![run_alone(&waiting[0], repeats, toolbox).await];
+    }
+    let outcomes = toolbox.call_together(together).await;
+    waiting
+        .iter()
+        .zip(outcomes)
+        .map(|(call, outcome)| finished(call, outcome))
+        .collect()
+}
+
+async fn run_alone(
     call: &ToolCall,
     repeats: &Repeats,
     toolbox: &mut Toolbox,

@@ -120,16 +120,27 @@ impl Run<'_> {
 
     /// `Err` ends the run, or parks it.
     async fn next_move(&mut self) -> Result<(), End> {
-        if let Some(call) = self.conversation.waiting.first() {
-            let ran = calls::run(call, &self.conversation.repeats, self.toolbox)
-                .await
-                .map_err(End::NeedsApproval)?;
-            return self.record(Event::Ran(vec![ran]));
+        if !self.conversation.waiting.is_empty() {
+            return self.run_calls().await;
         }
         match self.conversation.asking {
             Some(ask) => self.send(ask).await,
             None => self.record(Event::Asking(self.decide()?)),
         }
+    }
+
+    async fn run_calls(&mut self) -> Result<(), End> {
+        let Conversation {
+            waiting, repeats, ..
+        } = &self.conversation;
+        let outcomes = calls::run_next(waiting, repeats, self.toolbox).await;
+        let held = outcomes
+            .iter()
+            .find_map(|outcome| outcome.as_ref().err().cloned());
+        self.record(Event::Ran(
+            outcomes.into_iter().map_while(Result::ok).collect(),
+        ))?;
+        held.map_or(Ok(()), |call| Err(End::NeedsApproval(call)))
     }
 
     fn decide(&self) -> Result<Ask, End> {

@@ -47,6 +47,16 @@ impl Draft {
         }
     }
 
+    /// A draft that sees what this one sees and shares its log of decisions, with no changes of its own.
+    pub fn fork(&self) -> Self {
+        Self {
+            view: self.view(),
+            changes: Vec::new(),
+            last_ops: Vec::new(),
+            mode: self.mode,
+        }
+    }
+
     pub fn view(&self) -> View {
         self.view.clone()
     }

@@ -117,6 +117,23 @@ pub(super) fn present(
     )
 }
 
+/// `text` with the id of its first excerpt replaced by the first of `ids`, and so on. Text from a
+/// note cannot pass for an excerpt's tag, since marking it escapes the tag.
+pub(super) fn renumbered(text: &str, ids: &[String]) -> String {
+    const OPENING: &str = "<untrusted id=\"";
+    let mut pieces = text.split(OPENING);
+    let mut renumbered = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (id, rest) = piece.split_at(piece.find('"').unwrap_or(0));
+        let number = id
+            .strip_prefix('E')
+            .and_then(|number| number.parse::<usize>().ok());
+        let new_id = number.and_then(|number| ids.get(number.checked_sub(1)?));
+        renumbered.extend([OPENING, new_id.map_or(id, String::as_str), rest]);
+    }
+    renumbered
+}
+
 /// The excerpts delivered so far. The first is `E1`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence(Vec<Excerpt>);
@@ -133,6 +150,22 @@ impl Evidence {
                 self.0.len() - 1
             });
         format!("E{}", place + 1)
+    }
+
+    /// Adds all of `other`, and gives the ids that they have here.
+    pub fn absorb(&mut self, other: Self) -> Vec<String> {
+        other
+            .0
+            .into_iter()
+            .map(|excerpt| self.add(excerpt))
+            .collect()
+    }
+
+    /// Whether any of it comes from a file that is private now.
+    pub fn is_hidden_in(&self, view: &View) -> bool {
+        self.0
+            .iter()
+            .any(|excerpt| view.policy().hides(&excerpt.path))
     }
 
     pub fn get(&self, number: usize) -> Option<&Excerpt> {

@@ -15,6 +15,7 @@ mod registry;
 mod scope;
 mod search;
 mod tasks;
+mod together;
 mod toolbox;
 
 pub use output::{ToolError, ToolOutput};

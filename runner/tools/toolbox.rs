@@ -246,6 +246,30 @@ impl Toolbox {
         self.notices.len() > before
     }
 
+    /// A toolbox for one read-only call, whose excerpts are numbered from `E1` until it is absorbed.
+    pub(super) fn fork(&mut self) -> Self {
+        Self {
+            services: self.services.clone(),
+            payer: self.payer.clone(),
+            limits: self.limits,
+            draft: self.draft.fork(),
+            named: self.named.clone(),
+            sources: self.sources.clone(),
+            evidence: Evidence::default(),
+            notices: self.notices.clone(),
+            // The approved call is the first that has no result.
+            granted: self.granted.take(),
+        }
+    }
+
+    /// Takes over what a fork delivered and noticed, and gives its excerpts' new ids.
+    pub(super) fn absorb(&mut self, fork: Self) -> Vec<String> {
+        for notice in &fork.notices {
+            self.notify(notice);
+        }
+        self.evidence.absorb(fork.evidence)
+    }
+
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint {
             plan: self.draft.plan(),
@@ -255,6 +279,10 @@ impl Toolbox {
     }
 
     pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), ToolError> {
+        // Going on would send the whole conversation again.
+        if checkpoint.evidence.is_hidden_in(&self.view()) {
+            return Err(ToolError::failed("a note that it had read is private now"));
+        }
         self.draft = self.draft.restored(&checkpoint.plan)?;
         self.evidence = checkpoint.evidence;
         self.notices = checkpoint.notices;
