@@ -141,6 +141,11 @@ impl Change {
         format!("{} {}", self.verb(), self.action.target())
     }
 
+    /// The note that it is about, unless it creates one or is about a folder.
+    pub fn note(&self) -> Option<NoteId> {
+        self.note
+    }
+
     pub fn verb(&self) -> &'static str {
         match self.action {
             Action::Create { .. } => "Create",

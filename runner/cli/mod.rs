@@ -1,1 +1,31 @@
-//! cli
+//! The command line: parse, wire up, print. One file for each command.
+
+mod approvals;
+mod approve;
+mod audit;
+mod commands;
+mod completions;
+mod context;
+mod error;
+mod print;
+mod reject;
+mod runs;
+mod startup;
+mod tool;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use commands::Cli;
+use context::Context;
+use error::{CliError, Exit};
+
+pub fn main() -> ExitCode {
+    let Cli { options, command } = Cli::parse();
+    startup::start_logging(command.is_service(), options.json);
+    let context = Context::new(options);
+    let finished = startup::run_to_end(command.run(&context), &context.stop);
+    finished.unwrap_or_else(|error| error.report(context.json)).into()
+}

@@ -1,0 +1,37 @@
+//! `vaultrun approve`
+
+use std::num::NonZeroUsize;
+
+use serde_json::json;
+
+use super::{CliError, Context, Exit, print};
+use crate::run::{Decision, Stage};
+
+/// Apply a pending proposal, as ticking Approve does
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vaultrun approve k3m9x2ab --skip 2")]
+pub struct Args {
+    /// Its id, from `vaultrun approvals`, or the name of its note
+    id: String,
+    /// Leave out this change, and those that build on it
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    skip: Vec<NonZeroUsize>,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+    let skipped = args.skip.iter().map(|number| number.get() - 1).collect();
+    decide(context, &args.id, Decision::Approve { skipped })
+}
+
+pub(super) fn decide(context: &Context, id: &str, decision: Decision) -> Result<Exit, CliError> {
+    let runner = context.runner()?;
+    let jobs = runner.jobs(&*runner.catalog.refresh()?);
+    let proposal = runner.proposals.find(id)?;
+    let Some(pass) = runner.decide(&proposal.id, decision, &jobs)? else {
+        context.print(&json!({"id": proposal.id}), |out| writeln!(out, "Noted. The next pass acts on it."))?;
+        return Ok(Exit::Done);
+    };
+    print::pass(context, &runner, pass)?;
+    let changes = runner.changes_of(&proposal)?;
+    Ok(Exit::failed_if(changes.iter().any(|change| change.stage == Stage::Conflict)))
+}

@@ -1,0 +1,75 @@
+//! The commands, and the options that all of them take.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use super::*;
+
+const EXAMPLES: &str = "\
+Examples:
+  vaultrun demo                          Try it on a sample vault, with no key
+  vaultrun init --vault ~/Notes          Set your own vault up
+  vaultrun watch --vault ~/Notes         Run its jobs until stopped
+  vaultrun run 'Inbox triage' --dry-run  See what one job would do
+
+Exit status: 0 done or waiting for approval, 1 a run or check failed, 2 bad usage or config.";
+
+/// Runs markdown job notes against an Obsidian vault, unattended.
+#[derive(Parser)]
+#[command(name = "vaultrun", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    pub(super) options: Options,
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub(super) struct Options {
+    /// The vault's folder [default: this folder, if it is a vault]
+    #[arg(long, global = true, env = "VAULTRUN_VAULT", value_name = "DIR")]
+    pub vault: Option<PathBuf>,
+    /// Where to keep the ledger, journal and index [default: under ~/.local/state/vaultrun]
+    #[arg(long, global = true, env = "VAULTRUN_STATE", value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    /// The config file [default: ~/.config/vaultrun/config.yaml, if it exists]
+    #[arg(long, global = true, env = "VAULTRUN_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    Approvals(approvals::Args),
+    Approve(approve::Args),
+    Reject(reject::Args),
+    Runs(runs::Args),
+    Undo(undo::Args),
+    Audit(audit::Args),
+    Tool(tool::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    /// Whether its log is its only output.
+    pub fn is_service(&self) -> bool {
+        false
+    }
+
+    pub async fn run(self, context: &Context) -> Result<Exit, CliError> {
+        match self {
+            Self::Approvals(args) => approvals::run(args, context).await,
+            Self::Approve(args) => approve::run(args, context).await,
+            Self::Reject(args) => reject::run(args, context).await,
+            Self::Runs(args) => runs::run(args, context).await,
+            Self::Undo(args) => undo::run(args, context).await,
+            Self::Audit(args) => audit::run(args, context).await,
+            Self::Tool(args) => tool::run(args, context).await,
+            Self::Completions(args) => completions::run(args, context).await,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! `vaultrun tool`
+
+use serde_json::Value;
+
+use super::print::{PassReport, plain};
+use super::{CliError, Context, Exit};
+use crate::policy::Level;
+use crate::run::Stage;
+use crate::tools::{ToolError, ToolName};
+
+const EXAMPLES: &str = r#"Examples:
+  vaultrun tool list '{"where": "tag:#project", "show": ["status"]}'
+  vaultrun tool move '{"from": "Inbox/Idea.md", "to": "Notes/"}' --permission vault"#;
+
+/// Call one vault tool. Changes are queued for approval unless --permission says otherwise
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Such as search, read, list, edit, properties or move
+    name: ToolName,
+    /// Its arguments as a JSON object, or - to read them from standard input
+    #[arg(default_value = "{}", value_name = "JSON")]
+    arguments: String,
+    /// read-only, ask, vault or full; the config's max-permission still applies
+    #[arg(long, default_value = "ask", value_name = "LEVEL")]
+    permission: Level,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+    let text = if args.arguments == "-" { std::io::read_to_string(std::io::stdin())? } else { args.arguments };
+    let arguments: Value = serde_json::from_str(&text).map_err(|error| {
+        CliError::usage(format!("the arguments are not JSON: {error}. Write them as '{{\"path\": \"Note.md\"}}'"))
+    })?;
+    let runner = context.runner()?;
+    let mut bench = runner.bench("Command line", args.permission, Some(vec![args.name.clone()]))?;
+    let called = bench.toolbox.call(&args.name.to_string(), arguments).await;
+    let pass = runner.submit(bench)?;
+    let output = called.map_err(|error| match error {
+        ToolError::Arguments { .. } => CliError::usage(error),
+        error => CliError::failed(error),
+    })?;
+    let Some(pass) = pass else {
+        context.print(&output.value, |out| writeln!(out, "{}", plain(&output.text)))?;
+        return Ok(Exit::Done);
+    };
+    let changes = runner.passes.changes(&pass.id)?;
+    let report = PassReport::of(&runner, pass)?;
+    context.print(&report, |out| report.write(out))?;
+    Ok(Exit::failed_if(changes.iter().any(|change| change.stage == Stage::Conflict)))
+}

@@ -1,0 +1,23 @@
+//! `vaultrun undo`
+
+use super::{CliError, Context, Exit, print};
+use crate::run::Stage;
+
+/// Take back what a run changed, keeping whatever you wrote since
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vaultrun undo 20270102-073000-k3m9x2 --change 2")]
+pub struct Args {
+    /// From `vaultrun runs`, or the run note's `run_id`
+    run_id: String,
+    /// Only this change, by its number in the run note
+    #[arg(long, value_name = "N")]
+    change: Option<usize>,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+    let runner = context.runner()?;
+    runner.catalog.refresh()?;
+    let tried = runner.undo(&args.run_id, args.change)?;
+    context.print(&tried, |out| tried.iter().try_for_each(|change| writeln!(out, "{}", print::describe(change))))?;
+    Ok(Exit::failed_if(tried.iter().any(|change| change.stage != Stage::Undone)))
+}

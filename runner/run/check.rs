@@ -1,0 +1,53 @@
+//! What can be wrong with a job beyond its properties: its tools, its templates and its model.
+
+use super::output::Target;
+use super::template;
+use crate::config::{Config, Problem};
+use crate::jobs::{Job, ModelChoice};
+use crate::providers::ModelRef;
+use crate::tools::{ToolName, UnknownTool};
+
+pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    if let Err(unknown) = offered_tools(job) {
+        problems.push(Problem::new(job.line_of("allowed-tools"), unknown, ""));
+    }
+    if let Err(error) = template::check(&job.body) {
+        problems.push(error.problem(job.body_line));
+    }
+    if let Some(Err(error)) = job.output.as_ref().map(|output| Target::check(&output.target)) {
+        problems.push(error.problem(job.line_of("output")));
+    }
+    let line = job.line_of("model");
+    match models(job, config) {
+        // A job that is switched off may wait for its model to be set up.
+        Some([]) if job.enabled => problems.push(no_model(line)),
+        Some(models) => problems.extend(
+            (models.iter().filter_map(|model| config.gateway.providers.endpoint(model.provider()).err()))
+                .map(|error| Problem::new(line, error, "")),
+        ),
+        None => {}
+    }
+    problems
+}
+
+pub(super) fn no_model(line: usize) -> Problem {
+    Problem::new(
+        line,
+        "no model is set",
+        "Set `model` in the config or VAULTRUN_MODEL, or give this job `model: provider/name` or `model: none`",
+    )
+}
+
+/// `None` for `model: none`.
+pub(super) fn models<'a>(job: &'a Job, config: &'a Config) -> Option<&'a [ModelRef]> {
+    match &job.model {
+        ModelChoice::Default => Some(&config.model),
+        ModelChoice::Listed(models) => Some(models),
+        ModelChoice::None => None,
+    }
+}
+
+pub(super) fn offered_tools(job: &Job) -> Result<Option<Vec<ToolName>>, UnknownTool> {
+    job.tools.as_ref().map(|names| names.iter().map(|name| name.parse()).collect()).transpose()
+}

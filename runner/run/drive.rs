@@ -1,0 +1,141 @@
+//! Takes a pass as far as it can go now.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+
+use super::execute::{Progress, Run};
+use super::passes::runs;
+use super::{Ending, Parked, PassId, PassRecord, RunError, RunRecord, RunResult, Runner};
+use crate::jobs::Job;
+use crate::policy::Policy;
+use crate::store::Lock;
+
+/// A released backlog is applied or queued after this many runs, so that it shows progress.
+const BULK_WAVE: usize = 25;
+/// A job with this many approval notes waits for the owner.
+const MAX_PENDING: usize = 10;
+const LOCK_POLL: Duration = Duration::from_millis(100);
+
+impl Runner {
+    /// Runs what is left of a pass, applies or queues its changes, and writes its run note.
+    /// Waits for any other pass of the job to stop first. Writes nothing if the pass must still wait.
+    pub async fn drive(self: &Arc<Self>, job: &Job, id: &PassId) -> Result<PassRecord, RunError> {
+        let lock = self.lock_job(job).await?;
+        let pass = self.passes.get(id)?;
+        if lock.is_none() || pass.finished.is_some() {
+            return Ok(pass);
+        }
+        if pass.parked.is_some() && pass.parked == self.waits_for_owner(job)? {
+            return Ok(pass);
+        }
+        let (job, policy, pass) = (Arc::new(job.clone()), self.policy(job), Arc::new(pass));
+        let runs = self.passes.unended_runs(id)?;
+        let mut parked = None;
+        for wave in runs.chunks(if pass.options.bulk { BULK_WAVE } else { usize::MAX }) {
+            parked = match self.waits_for_owner(&job)? {
+                Some(crowded) => Some(crowded),
+                None => self.run_wave(&job, &policy, &pass, wave).await?,
+            };
+            if parked.is_some() {
+                break;
+            }
+            let (pass, policy) = (pass.clone(), policy.clone());
+            self.blocking(move |runner| runner.carry_out(&runner.outcome_lock()?, &pass, Some(&policy))).await?;
+        }
+        if let Err(error) = self.gateway.advance_batches().await {
+            tracing::warn!(%error, "batches could not be sent or fetched");
+        }
+        self.blocking(move |runner| {
+            let lock = runner.outcome_lock()?;
+            runner.passes.set_parked(&pass.id, parked.as_ref())?;
+            let pass = runner.advance(&lock, &pass.id, Some(&policy))?;
+            runner.reports.update_costs(&runner.gateway)?;
+            Ok(pass)
+        })
+        .await
+    }
+
+    /// Ends a pass that cannot go on, such as one whose job is gone. What it drafted is dropped.
+    pub fn abandon(&self, id: &PassId, why: &str) -> Result<PassRecord, RunError> {
+        let lock = self.outcome_lock()?;
+        let drafted = self.passes.drafts(id)?.into_iter().map(|(number, _)| number);
+        for number in self.passes.unended_runs(id)?.iter().map(|run| run.number).chain(drafted) {
+            self.end_run(id, number, RunResult::ended(Ending::Failed(why.to_owned())).into())?;
+        }
+        self.passes.set_parked(id, None)?;
+        self.advance(&lock, id, None)
+    }
+
+    /// `None` if the runner was told to stop while it waited.
+    async fn lock_job(&self, job: &Job) -> Result<Option<Lock>, RunError> {
+        while !self.stop.is_cancelled() {
+            if let Some(lock) = self.store.try_lock(&format!("job-{}", job.id.0))? {
+                return Ok(Some(lock));
+            }
+            tokio::time::sleep(LOCK_POLL).await;
+        }
+        Ok(None)
+    }
+
+    fn waits_for_owner(&self, job: &Job) -> Result<Option<Parked>, RunError> {
+        Ok((self.proposals.pending_count(job.id)? >= MAX_PENDING).then(|| Parked {
+            until: None,
+            why: format!("This job has {MAX_PENDING} approval notes pending. It goes on when you decide one."),
+            trouble: false,
+        }))
+    }
+
+    /// Returns the soonest reason to come back, if any run parked.
+    async fn run_wave(
+        self: &Arc<Self>,
+        job: &Arc<Job>,
+        policy: &Arc<Policy>,
+        pass: &Arc<PassRecord>,
+        wave: &[RunRecord],
+    ) -> Result<Option<Parked>, RunError> {
+        let runs: Vec<Run> = (wave.iter())
+            .map(|record| Run {
+                runner: self.clone(),
+                job: job.clone(),
+                policy: policy.clone(),
+                pass: pass.clone(),
+                number: record.number,
+                work: record.work.clone(),
+            })
+            .collect();
+        // Few wait for a slot at a time, so that another job's runs get their turn between ours.
+        let ends: Vec<_> =
+            stream::iter(runs).map(|run| self.run_in_slot(run)).buffer_unordered(self.config.concurrency).collect().await;
+        let parked = ends.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
+        Ok(parked.into_iter().min_by_key(|parked| parked.until.unwrap_or(Timestamp::MAX)))
+    }
+
+    async fn run_in_slot(&self, run: Run) -> Result<Option<Parked>, RunError> {
+        let _slot = self.slots.acquire().await;
+        let (pass, number) = (run.pass.clone(), run.number);
+        let left = match tokio::spawn(run.execute()).await {
+            Ok(progress) => match progress? {
+                Progress::Parked(parked) => return Ok(Some(parked)),
+                Progress::Ended(left) => *left,
+            },
+            // Recorded as a failure, or the same run would crash again at every start.
+            Err(crash) => RunResult::ended(Ending::Failed(RunError::from(crash).to_string())).into(),
+        };
+        if let Some(problem) = left.result.ending.problem() {
+            tracing::warn!(job = pass.job, run = pass.id.run(number), "{problem}");
+        }
+        self.end_run(&pass.id, number, left)?;
+        Ok(None)
+    }
+
+    pub(super) fn end_run(&self, pass: &PassId, number: usize, mut left: runs::Yield) -> Result<(), RunError> {
+        let run = pass.run(number);
+        let spent = self.gateway.spent_by_run(&run)?;
+        (left.result.cost, left.result.estimated) = (spent.cost, spent.estimated);
+        self.store.write(|db| runs::end(db, pass, number, &left))?;
+        Ok(self.transcripts.forget(&run)?)
+    }
+}

@@ -1,0 +1,218 @@
+//! One run: render the job's template, let the model work, and draft the output.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::check::{models, no_model, offered_tools};
+use super::output::Target;
+use super::passes::{self, runs::Yield};
+use super::template::{Audience, Rendered, Scope};
+use super::{Ending, Parked, PassRecord, RunError, RunResult, Runner, Subject, Work, prompt};
+use crate::agent::{self, End, Limits, Task};
+use crate::changes::{Draft, audit, is_private};
+use crate::gateway::{Payer, Wait};
+use crate::jobs::Job;
+use crate::policy::Policy;
+use crate::providers::{EffortProfile, ModelRef, Part};
+use crate::store::StoreError;
+use crate::tools::{ToolLimits, Toolbox};
+use crate::vault::VaultPath;
+
+pub(super) struct Run {
+    pub runner: Arc<Runner>,
+    pub job: Arc<Job>,
+    pub policy: Arc<Policy>,
+    pub pass: Arc<PassRecord>,
+    pub number: usize,
+    pub work: Work,
+}
+
+pub(super) enum Progress {
+    Ended(Box<Yield>),
+    Parked(Parked),
+}
+
+/// Why a run stops before it has a draft to hand over.
+enum Halt {
+    Ended(RunResult),
+    Parked(Parked),
+    Error(RunError),
+}
+
+impl<E: Into<RunError>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+fn failed(cause: impl ToString) -> Halt {
+    Halt::Ended(RunResult::ended(Ending::Failed(cause.to_string())))
+}
+
+impl Run {
+    pub async fn execute(self) -> Result<Progress, RunError> {
+        if self.runner.stop.is_cancelled() {
+            let why = "The runner stopped. This goes on when it starts again.".to_owned();
+            return Ok(Progress::Parked(Parked { until: Some(Timestamp::now()), why, trouble: false }));
+        }
+        let draft = Draft::new(self.runner.vault.clone(), self.runner.catalog.snapshot(), self.policy.clone());
+        // A job whose tools cannot be parsed is broken and never gets here; it would have none.
+        let offered = offered_tools(&self.job).unwrap_or(Some(Vec::new()));
+        let limits = ToolLimits::from(&self.profile());
+        let toolbox = Toolbox::new(self.runner.services(), self.payer(), draft, offered, limits);
+        let toolbox = Arc::new(tokio::sync::Mutex::new(toolbox));
+        let progress = match self.work_with(&toolbox).await {
+            Ok(left) => Progress::Ended(Box::new(left)),
+            Err(Halt::Ended(result)) => Progress::Ended(Box::new(result.into())),
+            Err(Halt::Parked(parked)) => Progress::Parked(parked),
+            Err(Halt::Error(error)) => return Err(error),
+        };
+        let toolbox = toolbox.lock().await;
+        self.runner.audit_calls(&self.payer(), &toolbox)?;
+        for notice in toolbox.notices() {
+            self.runner.store.write(|db| passes::add_notice(db, &self.pass.id, notice))?;
+        }
+        Ok(progress)
+    }
+
+    async fn work_with(&self, shared: &Arc<tokio::sync::Mutex<Toolbox>>) -> Result<Yield, Halt> {
+        let Self { runner, job, .. } = self;
+        let models = models(job, &runner.config);
+        if models.is_some_and(<[_]>::is_empty) {
+            return Err(failed(no_model(job.line_of("model")).in_file(&job.path)));
+        }
+        let notes = self.notes()?;
+        let scope = Scope {
+            toolbox: shared.clone(),
+            settings: runner.vault.settings(),
+            now: self.pass.started.to_zoned(job.zone(&runner.config.timezone).clone()),
+            job: job.name.clone(),
+            note: self.work.subject.single().and(notes.first().cloned()),
+            notes: notes.clone(),
+            input: self.work.input.clone(),
+            last_run: runner.passes.last_good(job.id)?,
+            deadline: std::time::Instant::now() + self.limits().timeout,
+        };
+        // The target comes first, so that a mistake in it costs nothing.
+        let target = match &job.output {
+            Some(output) => Some(
+                (Target::render(&output.target, &scope).await)
+                    .map_err(|error| failed(error.problem(job.line_of("output")).in_file(&job.path)))?,
+            ),
+            None => None,
+        };
+        let mut result = match models {
+            None => RunResult { answer: self.render(&scope, Audience::Owner).await?.text, ..RunResult::default() },
+            // A resumed run has its prompt in its transcript, and its template's changes in its draft.
+            Some(models) if runner.transcripts.has(&self.payer().run)? => {
+                self.converse(models, Vec::new(), &mut *shared.lock().await).await?
+            }
+            Some(models) => {
+                let rendered = self.render(&scope, Audience::Model).await?;
+                let toolbox = &mut *shared.lock().await;
+                let room = self.profile().context as usize;
+                let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room).await.map_err(failed)?;
+                self.converse(models, prompt, toolbox).await?
+            }
+        };
+        let toolbox = &mut *shared.lock().await;
+        let mut delivery = None;
+        if let Some((output, target)) = job.output.as_ref().zip(target).filter(|_| !result.answer.is_empty()) {
+            let wanted = target.delivery(output, &result.answer);
+            match runner.deliver(&wanted, toolbox.draft_mut(), output.create_daily.then_some(&scope.now))? {
+                Ok(true) => {}
+                Ok(false) => delivery = Some(wanted).filter(|_| !self.pass.options.dry_run),
+                Err(cause) => {
+                    result.ending = Ending::Failed(format!("The answer could not go to {}: {cause}", wanted.path));
+                    return Err(Halt::Ended(result));
+                }
+            }
+        }
+        Ok(Yield { result, plan: toolbox.draft().plan(), delivery })
+    }
+
+    /// Where the notes that this run is about are now.
+    fn notes(&self) -> Result<Vec<VaultPath>, Halt> {
+        let snapshot = self.runner.catalog.snapshot();
+        let entries = self.work.subject.notes().iter().filter_map(|note| snapshot.by_id(note.id));
+        let (private, visible): (Vec<_>, Vec<_>) = entries.partition(|entry| is_private(&self.policy, entry));
+        match (&self.work.subject, private.first()) {
+            (Subject::Note(_), Some(entry)) => Err(failed(format!(
+                "{} is private, so this job cannot read it. Choose another note, or change `private` or `deny`",
+                entry.path
+            ))),
+            (Subject::Note(_) | Subject::Notes(_), _) if visible.is_empty() => {
+                Err(Halt::Ended(RunResult::ended(Ending::Moot)))
+            }
+            _ => Ok(visible.into_iter().map(|entry| entry.path.clone()).collect()),
+        }
+    }
+
+    async fn render(&self, scope: &Scope, audience: Audience) -> Result<Rendered, Halt> {
+        let rendered = scope.render(&self.job.body, audience).await;
+        rendered.map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))
+    }
+
+    async fn converse(&self, models: &[ModelRef], prompt: Vec<Part>, toolbox: &mut Toolbox) -> Result<RunResult, Halt> {
+        let runner = &self.runner;
+        let task = Task {
+            payer: self.payer(),
+            models: models.to_vec(),
+            system: runner.reports.system_prompt()?,
+            prompt,
+            limits: self.limits(),
+            batch: self.job.batch,
+        };
+        conclude_turns(agent::run(task, toolbox, &runner.gateway, &runner.transcripts, &runner.stop).await, toolbox)
+    }
+
+    fn payer(&self) -> Payer {
+        let cap = self.job.budget.unwrap_or(self.runner.gateway.budget().run);
+        Payer { run: self.pass.id.run(self.number), job: self.job.name.clone(), cap }
+    }
+
+    fn profile(&self) -> EffortProfile {
+        self.runner.config.effort.profile(self.job.effort)
+    }
+
+    fn limits(&self) -> Limits {
+        let (config, usual) = (&self.runner.config, Limits::from(self.profile()));
+        Limits {
+            turns: self.job.max_turns.or(config.max_turns).unwrap_or(usual.turns),
+            timeout: self.job.timeout.or(config.timeout).unwrap_or(usual.timeout),
+            ..usual
+        }
+    }
+}
+
+fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResult, Halt> {
+    let result = |ending| RunResult {
+        ending,
+        answer: toolbox.cite(outcome.answer.trim()),
+        model: outcome.model.as_ref().map(ModelRef::to_string),
+        steps: outcome.steps.iter().map(ToString::to_string).collect(),
+        ..RunResult::default()
+    };
+    match &outcome.end {
+        End::Answered => Ok(result(Ending::Done)),
+        End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
+        End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
+        End::NeedsApproval(call) => {
+            Err(Halt::Ended(result(Ending::Failed(format!("The call needs approval. Add `allow: {call}` to the job")))))
+        }
+        End::Parked { cause, until, why } => Err(Halt::Parked(Parked {
+            until: Some(until.unwrap_or_else(Timestamp::now)),
+            why: why.clone(),
+            trouble: matches!(cause, Some(Wait::Cap(_) | Wait::Quota | Wait::Pause)),
+        })),
+    }
+}
+
+impl Runner {
+    /// Logs refusals and outside calls. Changes are logged later, since a limit may still queue them.
+    pub(super) fn audit_calls(&self, payer: &Payer, toolbox: &Toolbox) -> Result<(), StoreError> {
+        let decisions = toolbox.draft().other_decisions();
+        audit::record(&self.store, &payer.run, &payer.job, decisions, Timestamp::now())
+    }
+}

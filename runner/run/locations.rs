@@ -1,0 +1,91 @@
+//! Where the vault, its state and the config are.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::vault::Hash;
+
+#[derive(Clone, Debug)]
+pub struct Locations {
+    pub vault: PathBuf,
+    pub state: PathBuf,
+    /// Where the config is, or would be. `None` if none is named and there is no home folder.
+    pub config_path: Option<PathBuf>,
+    config_is_named: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LocationError {
+    #[error("no vault is named, and this folder is not one. Pass --vault DIR or set VAULTRUN_VAULT")]
+    NoVault,
+    #[error("cannot open {path}: {source}. Check the path, and that it is mounted")]
+    Unreachable { path: PathBuf, source: io::Error },
+    #[error("there is no home folder to keep state in. Pass --state DIR or set VAULTRUN_STATE")]
+    NoHome,
+    #[error("{path} is inside the vault, where sync and jobs could reach it. Choose a place outside with --{flag}")]
+    InsideVault { path: PathBuf, flag: &'static str },
+}
+
+impl Locations {
+    /// What is not named defaults to this folder if it is a vault, and to the XDG folders.
+    pub fn resolve(
+        vault: Option<&Path>,
+        state: Option<&Path>,
+        config: Option<&Path>,
+    ) -> Result<Self, LocationError> {
+        let here = Path::new(".obsidian").is_dir().then_some(Path::new("."));
+        let vault = vault.or(here).ok_or(LocationError::NoVault)?;
+        let vault = vault.canonicalize().map_err(|source| unreachable(vault, source))?;
+        let home = etcetera::choose_base_strategy().ok();
+        let state = match (state, &home) {
+            (Some(state), _) => state.to_owned(),
+            (None, Some(home)) => {
+                home.state_dir().unwrap_or_else(|| home.data_dir()).join("vaultrun").join(state_name(&vault))
+            }
+            (None, None) => return Err(LocationError::NoHome),
+        };
+        let usual_config = home.map(|home| home.config_dir().join("vaultrun/config.yaml"));
+        let config_path = config.map(Path::to_owned).or(usual_config);
+        Ok(Self {
+            state: outside(&vault, &state, "state")?,
+            config_path: config_path.map(|path| outside(&vault, &path, "config")).transpose()?,
+            config_is_named: config.is_some(),
+            vault,
+        })
+    }
+
+    /// The config to load. One that was named must exist: its restrictions may not vanish with it.
+    pub fn config(&self) -> Option<&Path> {
+        self.config_path.as_deref().filter(|path| self.config_is_named || path.exists())
+    }
+}
+
+/// One folder for each vault, named so that a person can tell which.
+fn state_name(vault: &Path) -> String {
+    let hash = Hash::of(vault.as_os_str().as_encoded_bytes()).to_string();
+    format!("{}-{hash:.8}", vault.file_name().unwrap_or_default().to_string_lossy())
+}
+
+/// `path`, made absolute, unless it or its target lies in the vault. It need not exist yet.
+fn outside(vault: &Path, path: &Path, flag: &'static str) -> Result<PathBuf, LocationError> {
+    let path = std::path::absolute(path).map_err(|source| unreachable(path, source))?;
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(component);
+            real = real.canonicalize().unwrap_or(real);
+        }
+    }
+    if real.starts_with(vault) {
+        return Err(LocationError::InsideVault { path, flag });
+    }
+    Ok(path)
+}
+
+fn unreachable(path: &Path, source: io::Error) -> LocationError {
+    LocationError::Unreachable { path: path.to_owned(), source }
+}

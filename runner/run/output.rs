@@ -1,0 +1,229 @@
+//! `output`: putting a run's answer into one of the owner's notes.
+
+use jiff::{Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+
+use super::passes::runs::Yield;
+use super::template::{self, Audience, Scope, TemplateError};
+use super::{Ending, PassRecord, RunError, Runner};
+use crate::changes::{Draft, DraftError, Edit, View};
+use crate::jobs::{Output, OutputMode};
+use crate::markdown;
+use crate::policy::{Policy, Reason};
+use crate::store::{Lock, Millis, StoreError};
+use crate::vault::{Hash, VaultPath};
+
+/// How many of its texts are remembered for one target; an undo can bring an older one back.
+const REMEMBERED: usize = 50;
+/// The level of a heading that `output` has to add.
+const ADDED_HEADING_LEVEL: usize = 2;
+
+pub(super) struct Target {
+    path: VaultPath,
+    heading: Option<String>,
+    is_daily: bool,
+}
+
+/// An answer with its destination.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub path: VaultPath,
+    heading: Option<String>,
+    is_daily: bool,
+    mode: OutputMode,
+    text: String,
+}
+
+impl Target {
+    pub fn check(source: &str) -> Result<(), TemplateError> {
+        let (path, heading) = split(source);
+        template::check(heading.unwrap_or_default())?;
+        template::check(path)?;
+        if path.contains('{') { Ok(()) } else { note_path(path).map(drop) }
+    }
+
+    pub async fn render(source: &str, scope: &Scope) -> Result<Self, TemplateError> {
+        let (path, heading) = split(source);
+        let is_daily = path.eq_ignore_ascii_case("daily");
+        let path = if is_daily {
+            scope.settings.daily_path(scope.now.date()).map_err(TemplateError::plain)?
+        } else {
+            note_path(&scope.render(path, Audience::Owner).await?.text)?
+        };
+        let heading = match heading {
+            Some(heading) => Some(markdown::inert_line(&scope.render(heading, Audience::Owner).await?.text)),
+            None => None,
+        };
+        Ok(Self { path, heading: heading.filter(|heading| !heading.is_empty()), is_daily })
+    }
+
+    pub fn delivery(self, output: &Output, answer: &str) -> Delivery {
+        let Self { path, heading, is_daily } = self;
+        Delivery { path, heading, is_daily, mode: output.mode, text: markdown::inert(answer) }
+    }
+}
+
+/// Splits before rendering, so that a `#` in a value cannot name a heading. A wikilink is unwrapped.
+fn split(source: &str) -> (&str, Option<&str>) {
+    let source = source.trim();
+    let source = source.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")).unwrap_or(source);
+    let outside_tags = |at: usize| source[..at].matches('{').count() == source[..at].matches('}').count();
+    match source.match_indices('#').find(|(at, _)| outside_tags(*at)) {
+        Some((at, _)) => (source[..at].trim(), Some(source[at..].trim_start_matches(['#', ' ']))),
+        None => (source, None),
+    }
+}
+
+fn note_path(text: &str) -> Result<VaultPath, TemplateError> {
+    if text.ends_with('/') {
+        return Err(TemplateError::plain(format!("`output` is the folder {text}. Add the note's name")));
+    }
+    let path = VaultPath::parse(text).map_err(TemplateError::plain)?;
+    if path.is_note() { Ok(path) } else { VaultPath::parse(&format!("{path}.md")).map_err(TemplateError::plain) }
+}
+
+impl Delivery {
+    /// The part of `note` that `replace` would overwrite.
+    fn region<'a>(&self, note: &'a str) -> &'a str {
+        markdown::section_body(note, self.heading.as_deref()).map_or("", |range| note[range].trim())
+    }
+
+    /// Line ends may be changed by an editor or by sync without making the text the owner's.
+    fn fingerprint(&self, note: &str) -> (String, Hash) {
+        let heading = markdown::heading_key(self.heading.as_deref().unwrap_or_default());
+        (format!("{}#{heading}", self.path.key().as_str()), Hash::of(markdown::with_line_ending(self.region(note), "\n")))
+    }
+
+    fn edit(&self, note: &str) -> Edit {
+        let (heading, text) = (self.heading.clone(), self.nested_in(note));
+        match self.mode {
+            OutputMode::Replace => Edit::ReplaceSection { heading, text },
+            OutputMode::Append => Edit::Append { heading, text },
+            OutputMode::Prepend => Edit::Prepend { heading, text },
+        }
+    }
+
+    /// The text with its headings pushed below the target's, or they would end its section.
+    fn nested_in(&self, note: &str) -> String {
+        let Some(heading) = &self.heading else { return self.text.clone() };
+        let level = markdown::section(note, heading)
+            .map_or(ADDED_HEADING_LEVEL, |range| note[range].chars().take_while(|&c| c == '#').count().max(1));
+        let headings = markdown::parse(&self.text).headings;
+        let highest = headings.iter().map(|heading| usize::from(heading.level)).min().unwrap_or(usize::MAX);
+        let shift = (level + 1).saturating_sub(highest);
+        let lowered = headings.iter().filter(|_| shift > 0).map(|heading| {
+            let ending = if self.text[heading.range.clone()].ends_with('\n') { "\n" } else { "" };
+            match usize::from(heading.level) + shift {
+                level @ ..=6 => (heading.range.clone(), format!("{} {}{ending}", "#".repeat(level), heading.text)),
+                _ => (heading.range.clone(), format!("**{}**{ending}", heading.text)),
+            }
+        });
+        markdown::splice(&self.text, lowered.collect())
+    }
+}
+
+impl Runner {
+    /// Drafts the delivery. `Ok(false)` means that its daily note does not exist yet: of two notes
+    /// created at one path, sync would lose one. With `create_daily` it is made as of that time.
+    pub(super) fn deliver(
+        &self,
+        delivery: &Delivery,
+        draft: &mut Draft,
+        create_daily: Option<&ZonedDateTime>,
+    ) -> Result<Result<bool, DraftError>, StoreError> {
+        let replaced = match draft.as_output(|draft| draft_delivery(delivery, draft, create_daily)) {
+            Ok(Some(notes)) => notes,
+            Ok(None) => return Ok(Ok(false)),
+            Err(error) => return Ok(Err(error)),
+        };
+        let (before, after) = replaced;
+        if delivery.mode == OutputMode::Replace && before != after {
+            if !delivery.region(&before).is_empty() && !self.is_own_output(delivery.fingerprint(&before))? {
+                draft.hold_last(Reason::ReplacesOwnerText);
+            }
+            self.remember_output(delivery.fingerprint(&after))?;
+        }
+        Ok(Ok(true))
+    }
+
+    /// Drafts the answers of this pass whose daily note has arrived and settled, and gives up on
+    /// those older than `keep`. Returns when to look again.
+    pub(super) fn deliver_waiting(
+        &self,
+        lock: &Lock,
+        pass: &PassRecord,
+        policy: &std::sync::Arc<Policy>,
+        now: Timestamp,
+    ) -> Result<Option<Timestamp>, RunError> {
+        let snapshot = self.catalog.snapshot();
+        let (mut again, mut moved_on) = (None, false);
+        for run in self.passes.runs(&pass.id)? {
+            let Some((delivery, mut result)) = run.delivery.zip(run.result) else { continue };
+            let mut draft = Draft::new(self.vault.clone(), snapshot.clone(), policy.clone());
+            let failure = match snapshot.get(&delivery.path).map(|entry| entry.stat.changed + self.config.settle) {
+                Some(settled) if settled > now => {
+                    again = Some(settled);
+                    continue;
+                }
+                Some(_) => self.deliver(&delivery, &mut draft, None)?.err().map(|error| error.to_string()),
+                None if pass.started + self.config.keep > now => continue,
+                None => Some("that daily note was never created".to_owned()),
+            };
+            if let Some(cause) = failure {
+                result.ending = Ending::Limited(format!("The answer could not go to {}: {cause}", delivery.path));
+            }
+            self.end_run(&pass.id, run.number, Yield { result, plan: draft.plan(), delivery: None })?;
+            moved_on = true;
+        }
+        if moved_on {
+            self.advance(lock, &pass.id, Some(policy))?;
+        }
+        Ok(again)
+    }
+
+    fn is_own_output(&self, (target, text): (String, Hash)) -> Result<bool, StoreError> {
+        self.store.read(|db| db.prepare_cached("SELECT 1 FROM own_output WHERE target = ? AND text = ?")?.exists((target, text)))
+    }
+
+    fn remember_output(&self, (target, text): (String, Hash)) -> Result<(), StoreError> {
+        self.store.write(|db| {
+            db.execute("REPLACE INTO own_output VALUES (?, ?, ?)", (&target, text, Millis(Timestamp::now())))?;
+            db.execute(
+                "DELETE FROM own_output WHERE target = ?1
+                 AND at < (SELECT at FROM own_output WHERE target = ?1 ORDER BY at DESC LIMIT 1 OFFSET ?2)",
+                (&target, REMEMBERED),
+            )
+            .map(drop)
+        })
+    }
+}
+
+/// Returns the note's text before and after, or `None` if the delivery must wait.
+fn draft_delivery(
+    delivery: &Delivery,
+    draft: &mut Draft,
+    create_daily: Option<&ZonedDateTime>,
+) -> Result<Option<(String, String)>, DraftError> {
+    let (path, view) = (&delivery.path, draft.view());
+    if view.contains(path) {
+        let before = view.text(path)?;
+        draft.edit(path, delivery.edit(&before))?;
+        return Ok(Some((before.to_string(), draft.view().text(path)?.to_string())));
+    }
+    let start = match (delivery.is_daily, create_daily) {
+        (true, None) => return Ok(None),
+        (true, Some(now)) => daily_template(&view, path, now)?,
+        (false, _) => String::new(),
+    };
+    // A new note has no text of the owner's to replace, so what its template holds is kept.
+    let after = markdown::append(&start, delivery.heading.as_deref(), &delivery.nested_in(&start))?;
+    draft.create(path, after.clone())?;
+    Ok(Some((String::new(), after)))
+}
+
+fn daily_template(view: &View, path: &VaultPath, now: &ZonedDateTime) -> Result<String, DraftError> {
+    match view.settings().daily_template() {
+        Some(template) => Ok(view.settings().fill_template(&view.text(&template)?, path.stem(), now)),
+        None => Ok(String::new()),
+    }
+}

@@ -1,0 +1,127 @@
+//! Everything that one process needs to work on one vault.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{Locations, PassRecord, Passes, Proposals, RunError, check_job};
+use crate::agent::Transcripts;
+use crate::catalog::{Catalog, Snapshot};
+use crate::changes::Journal;
+use crate::config::Config;
+use crate::gateway::Gateway;
+use crate::jobs::{self, Job, Jobs};
+use crate::policy::{Level, Policy, Rules};
+use crate::reports::Reports;
+use crate::search::Search;
+use crate::store::{Lock, Store};
+use crate::tools::Services;
+use crate::vault::Vault;
+
+/// Whether somebody asked for this work just now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attendance {
+    Attended,
+    /// Changes wait until the notes that they touch have settled.
+    Unattended,
+}
+
+pub struct Runner {
+    pub locations: Locations,
+    pub config: Config,
+    pub vault: Vault,
+    pub store: Store,
+    pub catalog: Catalog,
+    pub journal: Journal,
+    pub gateway: Gateway,
+    pub search: Search,
+    pub reports: Reports,
+    pub passes: Passes,
+    pub proposals: Proposals,
+    /// Cancelled to shut down: runs park after the request in flight.
+    pub stop: CancellationToken,
+    pub(super) attendance: Attendance,
+    pub(super) transcripts: Transcripts,
+    /// One permit for each run that may be in flight.
+    pub(super) slots: Semaphore,
+}
+
+impl Runner {
+    /// Finishes or reverts whatever a crash left half applied. The catalogue is not yet refreshed.
+    pub fn open(locations: Locations, attendance: Attendance, stop: CancellationToken) -> Result<Arc<Self>, RunError> {
+        let config = Config::load(locations.config())?;
+        let vault = Vault::open(&locations.vault)?;
+        let store = Store::open(&locations.state)?;
+        let catalog = Catalog::open(store.clone(), vault.clone())?;
+        let journal = Journal::open(store.clone(), vault.clone(), catalog.clone())?;
+        journal.recover()?;
+        let gateway = Gateway::open(store.clone(), config.gateway.clone())?;
+        Ok(Arc::new(Self {
+            search: Search::new(store.clone(), vault.clone(), gateway.clone(), config.embeddings.clone()),
+            reports: Reports::new(vault.clone(), config.folder.clone(), config.timezone.clone()),
+            passes: Passes::new(store.clone())?,
+            proposals: Proposals::new(store.clone()),
+            transcripts: Transcripts::open(store.clone())?,
+            slots: Semaphore::new(config.concurrency),
+            locations,
+            config,
+            vault,
+            store,
+            catalog,
+            journal,
+            gateway,
+            stop,
+            attendance,
+        }))
+    }
+
+    /// The job notes, with those whose tools, template or model are wrong among the broken ones.
+    pub fn jobs(&self, snapshot: &Snapshot) -> Jobs {
+        let mut jobs = jobs::load(&self.vault, snapshot, &self.config.folder);
+        jobs.reject(|job| check_job(job, &self.config));
+        jobs
+    }
+
+    pub fn policy(&self, job: &Job) -> Arc<Policy> {
+        Arc::new(Policy::new(&self.config.ceiling, job.level, &job.rules))
+    }
+
+    /// For work that has no job note, and so no rules but the config's.
+    pub fn policy_at(&self, level: Level) -> Arc<Policy> {
+        Arc::new(Policy::new(&self.config.ceiling, level, &Rules::default()))
+    }
+
+    /// Today's policy for a pass. `None` while its job is broken or gone.
+    pub(super) fn policy_for(&self, pass: &PassRecord, jobs: &Jobs) -> Option<Arc<Policy>> {
+        match pass.job_id {
+            Some(id) => jobs.by_id(id).map(|job| self.policy(job)),
+            None => Some(self.policy_at(pass.level)),
+        }
+    }
+
+    pub fn services(&self) -> Services {
+        Services {
+            store: self.store.clone(),
+            vault: self.vault.clone(),
+            search: self.search.clone(),
+            gateway: self.gateway.clone(),
+            transcription: self.config.transcription.clone(),
+            timezone: self.config.timezone.clone(),
+        }
+    }
+
+    /// Held while changes, proposals and run notes move on, so that each step is taken once.
+    pub(super) fn outcome_lock(&self) -> Result<Lock, RunError> {
+        Ok(self.store.lock("outcomes")?)
+    }
+
+    /// Runs file and database work, and waits for locks, where it holds up no other run.
+    pub(super) async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, RunError> + Send + 'static,
+    ) -> Result<T, RunError> {
+        let runner = self.clone();
+        tokio::task::spawn_blocking(move || work(&runner)).await?
+    }
+}

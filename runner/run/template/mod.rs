@@ -1,0 +1,191 @@
+//! A job's body as a minijinja template, with the job's tools as functions.
+//!
+//! Only the job note is ever template source. Text from other notes arrives as values.
+
+mod dialect;
+mod functions;
+mod note;
+
+use std::fmt::{self, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use jiff::ZonedDateTime;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::ValueKind;
+use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value, context};
+
+use super::PassRecord;
+use crate::config::Problem;
+use crate::tools::{Toolbox, data};
+use crate::vault::{ObsidianSettings, VaultPath};
+use note::Note;
+
+/// Enough to loop over every note of a very large vault, and spent within seconds.
+const FUEL: u64 = 20_000_000;
+const MAX_RENDERED_BYTES: usize = 10 << 20;
+/// A printed value that is longer, or has several lines, is marked as data for a model.
+const MAX_UNMARKED: usize = 200;
+
+/// What a template can see and do.
+#[derive(Clone)]
+pub(super) struct Scope {
+    pub toolbox: Arc<tokio::sync::Mutex<Toolbox>>,
+    pub settings: ObsidianSettings,
+    /// When the pass began, so that all its runs agree on the date.
+    pub now: ZonedDateTime,
+    pub job: String,
+    pub note: Option<VaultPath>,
+    pub notes: Vec<VaultPath>,
+    pub input: Option<String>,
+    pub last_run: Option<PassRecord>,
+    pub deadline: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Audience {
+    Model,
+    Owner,
+}
+
+#[derive(Default)]
+pub(super) struct Rendered {
+    pub text: String,
+    /// Notes that the text holds whole, and that need not be attached.
+    pub shown: Vec<VaultPath>,
+    /// Embedded files that are not text.
+    pub attachments: Vec<VaultPath>,
+    pub uses_input: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct TemplateError {
+    /// Counted from 1.
+    line: usize,
+    cause: String,
+    fix: &'static str,
+}
+
+impl TemplateError {
+    pub fn plain(cause: impl fmt::Display) -> Self {
+        Self { line: 1, cause: cause.to_string(), fix: "" }
+    }
+
+    /// `first_line` is the line of the job note on which the template starts.
+    pub fn problem(&self, first_line: usize) -> Problem {
+        Problem::new(first_line + self.line - 1, &self.cause, self.fix)
+    }
+}
+
+impl From<minijinja::Error> for TemplateError {
+    fn from(error: minijinja::Error) -> Self {
+        let (cause, fix) = match (error.kind(), error.detail()) {
+            (ErrorKind::InvalidOperation, Some(detail)) => (detail.to_owned(), ""),
+            (ErrorKind::OutOfFuel, _) => ("the template does too much work".to_owned(), "Narrow its loops"),
+            (kind, detail) => {
+                let fix = match kind {
+                    ErrorKind::SyntaxError => "Correct the tag, or put text that only looks like one between {% raw %} and {% endraw %}",
+                    ErrorKind::UndefinedError => "Check the name; `note` needs `for-each` or --note, and `| default(\"\")` covers a missing property",
+                    _ => "Check the name and its arguments",
+                };
+                (detail.map_or_else(|| kind.to_string(), |detail| format!("{kind}: {detail}")), fix)
+            }
+        };
+        Self { line: error.line().unwrap_or(1), cause, fix }
+    }
+}
+
+/// Finds syntax errors without running anything.
+pub(super) fn check(source: &str) -> Result<(), TemplateError> {
+    if let Some(source) = dialect::translate(source) {
+        Environment::empty().template_from_str(&source)?;
+    }
+    Ok(())
+}
+
+/// One rendering, shared by the functions and values that the template uses.
+struct Rendering {
+    scope: Scope,
+    audience: Audience,
+    runtime: tokio::runtime::Handle,
+    result: Mutex<Rendered>,
+}
+
+impl Scope {
+    pub async fn render(&self, source: &str, audience: Audience) -> Result<Rendered, TemplateError> {
+        let Some(source) = dialect::translate(source) else {
+            return Ok(Rendered { text: source.trim().to_owned(), ..Rendered::default() });
+        };
+        let runtime = tokio::runtime::Handle::current();
+        let rendering = Arc::new(Rendering { scope: self.clone(), audience, runtime, result: Mutex::default() });
+        // Rendering is synchronous and tools are not, so it gets a thread that may wait for them.
+        tokio::task::spawn_blocking(move || rendering.render(&source)).await.map_err(TemplateError::plain)?
+    }
+}
+
+impl Rendering {
+    fn render(self: &Arc<Self>, source: &str) -> Result<Rendered, TemplateError> {
+        let mut environment = Environment::new();
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+        environment.set_debug(true);
+        environment.set_fuel(Some(FUEL));
+        let rendering = self.clone();
+        environment.set_formatter(move |out, _, value| Ok(out.write_str(&rendering.print(value))?));
+        functions::add_to(&mut environment, self);
+
+        let template = environment.template_from_str(source)?;
+        let text = template.render(self.variables())?;
+        if text.len() > MAX_RENDERED_BYTES {
+            return Err(TemplateError::plain("the template gives more than 10 MB of text. Narrow its loops"));
+        }
+        let uses_input = template.undeclared_variables(false).contains("input");
+        Ok(Rendered { text: text.trim().to_owned(), uses_input, ..std::mem::take(&mut self.result()) })
+    }
+
+    fn variables(self: &Arc<Self>) -> Value {
+        let scope = &self.scope;
+        let last_run = scope.last_run.as_ref().map(|last| {
+            let time = last.started.to_zoned(scope.now.time_zone().clone());
+            context! { time => time.strftime("%Y-%m-%dT%H:%M:%S").to_string(), output => last.answer.as_str() }
+        });
+        let named = ["date", "time", "title", "yesterday", "tomorrow"].map(|name| (name, self.placeholder(name)));
+        context! {
+            note => scope.note.clone().map_or(Value::UNDEFINED, |path| Note::loaded(self, path)),
+            notes => scope.notes.iter().map(|path| Note::lazy(self, path.clone())).collect::<Value>(),
+            input => Value::from_safe_string(scope.input.clone().unwrap_or_default()),
+            last_run => last_run.unwrap_or_else(|| Value::from_object(functions::NeverRun)),
+            ..Value::from_pairs(named)
+        }
+    }
+
+    /// What Obsidian's `{{inside}}` stands for. The title is the note's, or else the job's.
+    fn placeholder(&self, inside: &str) -> String {
+        let title = self.scope.note.as_ref().map_or(self.scope.job.as_str(), VaultPath::stem);
+        self.scope.settings.fill_template(&format!("{{{{{inside}}}}}"), title, &self.scope.now)
+    }
+
+    fn print(&self, value: &Value) -> String {
+        if let Some(note) = value.downcast_object_ref::<Note>() {
+            return note.print();
+        }
+        let text = match value.kind() {
+            ValueKind::None | ValueKind::Undefined => String::new(),
+            ValueKind::Bool => value.is_true().to_string(),
+            _ => value.to_string(),
+        };
+        let is_prose = text.len() > MAX_UNMARKED || text.contains('\n');
+        if is_prose && !value.is_safe() { self.as_data(None, &text) } else { text }
+    }
+
+    fn as_data(&self, from: Option<&str>, text: &str) -> String {
+        match self.audience {
+            Audience::Model => data::mark(from.map(|from| ("from", from)).as_slice(), text),
+            Audience::Owner => text.to_owned(),
+        }
+    }
+
+    fn result(&self) -> MutexGuard<'_, Rendered> {
+        self.result.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

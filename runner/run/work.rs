@@ -1,0 +1,135 @@
+//! What there is to do: a pass is one job's runs, which start together and share a run note.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Entry, NoteId};
+use crate::jobs::Job;
+use crate::vault::{Hash, VaultPath};
+
+/// The `run_id` of a run note: the time in UTC, and a random tail.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PassId(String);
+
+impl PassId {
+    pub(super) fn new(now: Timestamp) -> Self {
+        let time = TimeZone::UTC.to_datetime(now).strftime("%Y%m%d-%H%M%S");
+        Self(format!("{time}-{}", random_tail(6)))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// What the ledger, the transcript and the audit log call one run of this pass.
+    pub(super) fn run(&self, number: usize) -> String {
+        format!("{self}/{number}")
+    }
+}
+
+/// Without letters and digits that look alike, since people type these.
+pub(super) fn random_tail(length: usize) -> String {
+    const ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
+    (0..length).map(|_| char::from(ALPHABET[fastrand::usize(..ALPHABET.len())])).collect()
+}
+
+impl fmt::Display for PassId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl ToSql for PassId {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(slot)
+    }
+}
+
+impl FromSql for PassId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        String::column_result(value).map(Self)
+    }
+}
+
+/// A note as it was when it became due.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NoteRef {
+    pub id: NoteId,
+    pub path: VaultPath,
+    pub owner_hash: Hash,
+}
+
+impl From<&Entry> for NoteRef {
+    fn from(entry: &Entry) -> Self {
+        Self { id: entry.id, path: entry.path.clone(), owner_hash: entry.owner_hash }
+    }
+}
+
+/// What a run is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Subject {
+    #[default]
+    Nothing,
+    Note(NoteRef),
+    Notes(Vec<NoteRef>),
+}
+
+impl Subject {
+    pub fn notes(&self) -> &[NoteRef] {
+        match self {
+            Self::Nothing => &[],
+            Self::Note(note) => std::slice::from_ref(note),
+            Self::Notes(notes) => notes,
+        }
+    }
+
+    pub fn single(&self) -> Option<&NoteRef> {
+        match self {
+            Self::Note(note) => Some(note),
+            Self::Nothing | Self::Notes(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    pub subject: Subject,
+    /// From `--input`, or the result of the job that this one comes after.
+    pub input: Option<String>,
+    /// Set when the owner ticked Revise on an earlier proposal for this work.
+    pub revision: Option<Revision>,
+}
+
+impl Work {
+    pub fn on(subject: Subject) -> Self {
+        Self { subject, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    /// The changes that were proposed, a line each.
+    pub proposed: Vec<String>,
+    pub comment: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PassOptions {
+    /// Preview the changes and apply nothing.
+    pub dry_run: bool,
+    /// A backlog that the owner released: `max-changes` counts for each run, not for the pass.
+    pub bulk: bool,
+    /// Propose changes even for notes whose last proposal is pending or was declined.
+    pub again: bool,
+}
+
+pub struct NewPass<'a> {
+    pub job: &'a Job,
+    pub work: Vec<Work>,
+    pub options: PassOptions,
+    pub now: Timestamp,
+}
