@@ -15,7 +15,11 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     if let Err(error) = template::check(&job.body) {
         problems.push(error.problem(job.body_line));
     }
-    if let Some(Err(error)) = job.output.as_ref().map(|output| Target::check(&output.target)) {
+    if let Some(Err(error)) = job
+        .output
+        .as_ref()
+        .map(|output| Target::check(&output.target))
+    {
         problems.push(error.problem(job.line_of("output")));
     }
     let line = job.line_of("model");
@@ -23,8 +27,10 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
         // A job that is switched off may wait for its model to be set up.
         Some([]) if job.enabled => problems.push(no_model(line)),
         Some(models) => problems.extend(
-            (models.iter().filter_map(|model| config.gateway.providers.endpoint(model.provider()).err()))
-                .map(|error| Problem::new(line, error, "")),
+            (models
+                .iter()
+                .filter_map(|model| config.gateway.providers.endpoint(&model.provider).err()))
+            .map(|error| Problem::new(line, error, "")),
         ),
         None => {}
     }
@@ -49,5 +55,8 @@ pub(super) fn models<'a>(job: &'a Job, config: &'a Config) -> Option<&'a [ModelR
 }
 
 pub(super) fn offered_tools(job: &Job) -> Result<Option<Vec<ToolName>>, UnknownTool> {
-    job.tools.as_ref().map(|names| names.iter().map(|name| name.parse()).collect()).transpose()
+    job.tools
+        .as_ref()
+        .map(|names| names.iter().map(|name| name.parse()).collect())
+        .transpose()
 }

@@ -54,9 +54,17 @@ impl Run {
     pub async fn execute(self) -> Result<Progress, RunError> {
         if self.runner.stop.is_cancelled() {
             let why = "The runner stopped. This goes on when it starts again.".to_owned();
-            return Ok(Progress::Parked(Parked { until: Some(Timestamp::now()), why, trouble: false }));
+            return Ok(Progress::Parked(Parked {
+                until: Some(Timestamp::now()),
+                why,
+                trouble: false,
+            }));
         }
-        let draft = Draft::new(self.runner.vault.clone(), self.runner.catalog.snapshot(), self.policy.clone());
+        let draft = Draft::new(
+            self.runner.vault.clone(),
+            self.runner.catalog.snapshot(),
+            self.policy.clone(),
+        );
         // A job whose tools cannot be parsed is broken and never gets here; it would have none.
         let offered = offered_tools(&self.job).unwrap_or(Some(Vec::new()));
         let limits = ToolLimits::from(&self.profile());
@@ -71,7 +79,9 @@ impl Run {
         let toolbox = toolbox.lock().await;
         self.runner.audit_calls(&self.payer(), &toolbox)?;
         for notice in toolbox.notices() {
-            self.runner.store.write(|db| passes::add_notice(db, &self.pass.id, notice))?;
+            self.runner
+                .store
+                .write(|db| passes::add_notice(db, &self.pass.id, notice))?;
         }
         Ok(progress)
     }
@@ -86,7 +96,10 @@ impl Run {
         let scope = Scope {
             toolbox: shared.clone(),
             settings: runner.vault.settings(),
-            now: self.pass.started.to_zoned(job.zone(&runner.config.timezone).clone()),
+            now: self
+                .pass
+                .started
+                .to_zoned_datetime(job.zone(&runner.config.timezone).clone()),
             job: job.name.clone(),
             note: self.work.subject.single().and(notes.first().cloned()),
             notes: notes.clone(),
@@ -96,47 +109,74 @@ impl Run {
         };
         // The target comes first, so that a mistake in it costs nothing.
         let target = match &job.output {
-            Some(output) => Some(
-                (Target::render(&output.target, &scope).await)
-                    .map_err(|error| failed(error.problem(job.line_of("output")).in_file(&job.path)))?,
-            ),
+            Some(output) => Some((Target::render(&output.target, &scope).await).map_err(
+                |error| failed(error.problem(job.line_of("output")).in_file(&job.path)),
+            )?),
             None => None,
         };
         let mut result = match models {
-            None => RunResult { answer: self.render(&scope, Audience::Owner).await?.text, ..RunResult::default() },
+            None => RunResult {
+                answer: self.render(&scope, Audience::Owner).await?.text,
+                ..RunResult::default()
+            },
             // A resumed run has its prompt in its transcript, and its template's changes in its draft.
             Some(models) if runner.transcripts.has(&self.payer().run)? => {
-                self.converse(models, Vec::new(), &mut *shared.lock().await).await?
+                self.converse(models, Vec::new(), &mut *shared.lock().await)
+                    .await?
             }
             Some(models) => {
                 let rendered = self.render(&scope, Audience::Model).await?;
                 let toolbox = &mut *shared.lock().await;
                 let room = self.profile().context as usize;
-                let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room).await.map_err(failed)?;
+                let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room)
+                    .await
+                    .map_err(failed)?;
                 self.converse(models, prompt, toolbox).await?
             }
         };
         let toolbox = &mut *shared.lock().await;
         let mut delivery = None;
-        if let Some((output, target)) = job.output.as_ref().zip(target).filter(|_| !result.answer.is_empty()) {
+        if let Some((output, target)) = job
+            .output
+            .as_ref()
+            .zip(target)
+            .filter(|_| !result.answer.is_empty())
+        {
             let wanted = target.delivery(output, &result.answer);
-            match runner.deliver(&wanted, toolbox.draft_mut(), output.create_daily.then_some(&scope.now))? {
+            match runner.deliver(
+                &wanted,
+                toolbox.draft_mut(),
+                output.create_daily.then_some(&scope.now),
+            )? {
                 Ok(true) => {}
                 Ok(false) => delivery = Some(wanted).filter(|_| !self.pass.options.dry_run),
                 Err(cause) => {
-                    result.ending = Ending::Failed(format!("The answer could not go to {}: {cause}", wanted.path));
+                    result.ending = Ending::Failed(format!(
+                        "The answer could not go to {}: {cause}",
+                        wanted.path
+                    ));
                     return Err(Halt::Ended(result));
                 }
             }
         }
-        Ok(Yield { result, plan: toolbox.draft().plan(), delivery })
+        Ok(Yield {
+            result,
+            plan: toolbox.draft().plan(),
+            delivery,
+        })
     }
 
     /// Where the notes that this run is about are now.
     fn notes(&self) -> Result<Vec<VaultPath>, Halt> {
         let snapshot = self.runner.catalog.snapshot();
-        let entries = self.work.subject.notes().iter().filter_map(|note| snapshot.by_id(note.id));
-        let (private, visible): (Vec<_>, Vec<_>) = entries.partition(|entry| is_private(&self.policy, entry));
+        let entries = self
+            .work
+            .subject
+            .notes()
+            .iter()
+            .filter_map(|note| snapshot.by_id(note.id));
+        let (private, visible): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| is_private(&self.policy, entry));
         match (&self.work.subject, private.first()) {
             (Subject::Note(_), Some(entry)) => Err(failed(format!(
                 "{} is private, so this job cannot read it. Choose another note, or change `private` or `deny`",
@@ -145,7 +185,10 @@ impl Run {
             (Subject::Note(_) | Subject::Notes(_), _) if visible.is_empty() => {
                 Err(Halt::Ended(RunResult::ended(Ending::Moot)))
             }
-            _ => Ok(visible.into_iter().map(|entry| entry.path.clone()).collect()),
+            _ => Ok(visible
+                .into_iter()
+                .map(|entry| entry.path.clone())
+                .collect()),
         }
     }
 
@@ -154,7 +197,12 @@ impl Run {
         rendered.map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))
     }
 
-    async fn converse(&self, models: &[ModelRef], prompt: Vec<Part>, toolbox: &mut Toolbox) -> Result<RunResult, Halt> {
+    async fn converse(
+        &self,
+        models: &[ModelRef],
+        prompt: Vec<Part>,
+        toolbox: &mut Toolbox,
+    ) -> Result<RunResult, Halt> {
         let runner = &self.runner;
         let task = Task {
             payer: self.payer(),
@@ -164,12 +212,26 @@ impl Run {
             limits: self.limits(),
             batch: self.job.batch,
         };
-        conclude_turns(agent::run(task, toolbox, &runner.gateway, &runner.transcripts, &runner.stop).await, toolbox)
+        conclude_turns(
+            agent::run(
+                task,
+                toolbox,
+                &runner.gateway,
+                &runner.transcripts,
+                &runner.stop,
+            )
+            .await,
+            toolbox,
+        )
     }
 
     fn payer(&self) -> Payer {
         let cap = self.job.budget.unwrap_or(self.runner.gateway.budget().run);
-        Payer { run: self.pass.id.run(self.number), job: self.job.name.clone(), cap }
+        Payer {
+            run: self.pass.id.run(self.number),
+            job: self.job.name.clone(),
+            cap,
+        }
     }
 
     fn profile(&self) -> EffortProfile {
@@ -179,7 +241,11 @@ impl Run {
     fn limits(&self) -> Limits {
         let (config, usual) = (&self.runner.config, Limits::from(self.profile()));
         Limits {
-            turns: self.job.max_turns.or(config.max_turns).unwrap_or(usual.turns),
+            turns: self
+                .job
+                .max_turns
+                .or(config.max_turns)
+                .unwrap_or(usual.turns),
             timeout: self.job.timeout.or(config.timeout).unwrap_or(usual.timeout),
             ..usual
         }
@@ -198,9 +264,9 @@ fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResul
         End::Answered => Ok(result(Ending::Done)),
         End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
         End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
-        End::NeedsApproval(call) => {
-            Err(Halt::Ended(result(Ending::Failed(format!("The call needs approval. Add `allow: {call}` to the job")))))
-        }
+        End::NeedsApproval(call) => Err(Halt::Ended(result(Ending::Failed(format!(
+            "The call needs approval. Add `allow: {call}` to the job"
+        ))))),
         End::Parked { cause, until, why } => Err(Halt::Parked(Parked {
             until: Some(until.unwrap_or_else(Timestamp::now)),
             why: why.clone(),
@@ -213,6 +279,12 @@ impl Runner {
     /// Logs refusals and outside calls. Changes are logged later, since a limit may still queue them.
     pub(super) fn audit_calls(&self, payer: &Payer, toolbox: &Toolbox) -> Result<(), StoreError> {
         let decisions = toolbox.draft().other_decisions();
-        audit::record(&self.store, &payer.run, &payer.job, decisions, Timestamp::now())
+        audit::record(
+            &self.store,
+            &payer.run,
+            &payer.job,
+            &decisions,
+            Timestamp::now(),
+        )
     }
 }

@@ -39,47 +39,83 @@ impl Target {
         let (path, heading) = split(source);
         template::check(heading.unwrap_or_default())?;
         template::check(path)?;
-        if path.contains('{') { Ok(()) } else { note_path(path).map(drop) }
+        if path.contains('{') {
+            Ok(())
+        } else {
+            note_path(path).map(drop)
+        }
     }
 
     pub async fn render(source: &str, scope: &Scope) -> Result<Self, TemplateError> {
         let (path, heading) = split(source);
         let is_daily = path.eq_ignore_ascii_case("daily");
         let path = if is_daily {
-            scope.settings.daily_path(scope.now.date()).map_err(TemplateError::plain)?
+            scope
+                .settings
+                .daily_path(scope.now.date())
+                .map_err(TemplateError::plain)?
         } else {
             note_path(&scope.render(path, Audience::Owner).await?.text)?
         };
         let heading = match heading {
-            Some(heading) => Some(markdown::inert_line(&scope.render(heading, Audience::Owner).await?.text)),
+            Some(heading) => Some(markdown::inert_line(
+                &scope.render(heading, Audience::Owner).await?.text,
+            )),
             None => None,
         };
-        Ok(Self { path, heading: heading.filter(|heading| !heading.is_empty()), is_daily })
+        Ok(Self {
+            path,
+            heading: heading.filter(|heading| !heading.is_empty()),
+            is_daily,
+        })
     }
 
     pub fn delivery(self, output: &Output, answer: &str) -> Delivery {
-        let Self { path, heading, is_daily } = self;
-        Delivery { path, heading, is_daily, mode: output.mode, text: markdown::inert(answer) }
+        let Self {
+            path,
+            heading,
+            is_daily,
+        } = self;
+        Delivery {
+            path,
+            heading,
+            is_daily,
+            mode: output.mode,
+            text: markdown::inert(answer),
+        }
     }
 }
 
 /// Splits before rendering, so that a `#` in a value cannot name a heading. A wikilink is unwrapped.
 fn split(source: &str) -> (&str, Option<&str>) {
     let source = source.trim();
-    let source = source.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")).unwrap_or(source);
-    let outside_tags = |at: usize| source[..at].matches('{').count() == source[..at].matches('}').count();
+    let source = source
+        .strip_prefix("[[")
+        .and_then(|rest| rest.strip_suffix("]]"))
+        .unwrap_or(source);
+    let outside_tags =
+        |at: usize| source[..at].matches('{').count() == source[..at].matches('}').count();
     match source.match_indices('#').find(|(at, _)| outside_tags(*at)) {
-        Some((at, _)) => (source[..at].trim(), Some(source[at..].trim_start_matches(['#', ' ']))),
+        Some((at, _)) => (
+            source[..at].trim(),
+            Some(source[at..].trim_start_matches(['#', ' '])),
+        ),
         None => (source, None),
     }
 }
 
 fn note_path(text: &str) -> Result<VaultPath, TemplateError> {
     if text.ends_with('/') {
-        return Err(TemplateError::plain(format!("`output` is the folder {text}. Add the note's name")));
+        return Err(TemplateError::plain(format!(
+            "`output` is the folder {text}. Add the note's name"
+        )));
     }
     let path = VaultPath::parse(text).map_err(TemplateError::plain)?;
-    if path.is_note() { Ok(path) } else { VaultPath::parse(&format!("{path}.md")).map_err(TemplateError::plain) }
+    if path.is_note() {
+        Ok(path)
+    } else {
+        VaultPath::parse(&format!("{path}.md")).map_err(TemplateError::plain)
+    }
 }
 
 impl Delivery {
@@ -91,7 +127,10 @@ impl Delivery {
     /// Line ends may be changed by an editor or by sync without making the text the owner's.
     fn fingerprint(&self, note: &str) -> (String, Hash) {
         let heading = markdown::heading_key(self.heading.as_deref().unwrap_or_default());
-        (format!("{}#{heading}", self.path.key().as_str()), Hash::of(markdown::with_line_ending(self.region(note), "\n")))
+        (
+            format!("{}#{heading}", self.path.key().as_str()),
+            Hash::of(markdown::with_line_ending(self.region(note), "\n")),
+        )
     }
 
     fn edit(&self, note: &str) -> Edit {
@@ -105,17 +144,34 @@ impl Delivery {
 
     /// The text with its headings pushed below the target's, or they would end its section.
     fn nested_in(&self, note: &str) -> String {
-        let Some(heading) = &self.heading else { return self.text.clone() };
-        let level = markdown::section(note, heading)
-            .map_or(ADDED_HEADING_LEVEL, |range| note[range].chars().take_while(|&c| c == '#').count().max(1));
+        let Some(heading) = &self.heading else {
+            return self.text.clone();
+        };
+        let level = markdown::section(note, heading).map_or(ADDED_HEADING_LEVEL, |range| {
+            note[range].chars().take_while(|&c| c == '#').count().max(1)
+        });
         let headings = markdown::parse(&self.text).headings;
-        let highest = headings.iter().map(|heading| usize::from(heading.level)).min().unwrap_or(usize::MAX);
+        let highest = headings
+            .iter()
+            .map(|heading| usize::from(heading.level))
+            .min()
+            .unwrap_or(usize::MAX);
         let shift = (level + 1).saturating_sub(highest);
         let lowered = headings.iter().filter(|_| shift > 0).map(|heading| {
-            let ending = if self.text[heading.range.clone()].ends_with('\n') { "\n" } else { "" };
+            let ending = if self.text[heading.range.clone()].ends_with('\n') {
+                "\n"
+            } else {
+                ""
+            };
             match usize::from(heading.level) + shift {
-                level @ ..=6 => (heading.range.clone(), format!("{} {}{ending}", "#".repeat(level), heading.text)),
-                _ => (heading.range.clone(), format!("**{}**{ending}", heading.text)),
+                level @ ..=6 => (
+                    heading.range.clone(),
+                    format!("{} {}{ending}", "#".repeat(level), heading.text),
+                ),
+                _ => (
+                    heading.range.clone(),
+                    format!("**{}**{ending}", heading.text),
+                ),
             }
         });
         markdown::splice(&self.text, lowered.collect())
@@ -131,14 +187,17 @@ impl Runner {
         draft: &mut Draft,
         create_daily: Option<&ZonedDateTime>,
     ) -> Result<Result<bool, DraftError>, StoreError> {
-        let replaced = match draft.as_output(|draft| draft_delivery(delivery, draft, create_daily)) {
+        let replaced = match draft.as_output(|draft| draft_delivery(delivery, draft, create_daily))
+        {
             Ok(Some(notes)) => notes,
             Ok(None) => return Ok(Ok(false)),
             Err(error) => return Ok(Err(error)),
         };
         let (before, after) = replaced;
         if delivery.mode == OutputMode::Replace && before != after {
-            if !delivery.region(&before).is_empty() && !self.is_own_output(delivery.fingerprint(&before))? {
+            if !delivery.region(&before).is_empty()
+                && !self.is_own_output(delivery.fingerprint(&before))?
+            {
                 draft.hold_last(Reason::ReplacesOwnerText);
             }
             self.remember_output(delivery.fingerprint(&after))?;
@@ -158,21 +217,40 @@ impl Runner {
         let snapshot = self.catalog.snapshot();
         let (mut again, mut moved_on) = (None, false);
         for run in self.passes.runs(&pass.id)? {
-            let Some((delivery, mut result)) = run.delivery.zip(run.result) else { continue };
+            let Some((delivery, mut result)) = run.delivery.zip(run.result) else {
+                continue;
+            };
             let mut draft = Draft::new(self.vault.clone(), snapshot.clone(), policy.clone());
-            let failure = match snapshot.get(&delivery.path).map(|entry| entry.stat.changed + self.config.settle) {
+            let failure = match snapshot
+                .get(&delivery.path)
+                .map(|entry| entry.stat.changed + self.config.settle)
+            {
                 Some(settled) if settled > now => {
                     again = Some(settled);
                     continue;
                 }
-                Some(_) => self.deliver(&delivery, &mut draft, None)?.err().map(|error| error.to_string()),
+                Some(_) => self
+                    .deliver(&delivery, &mut draft, None)?
+                    .err()
+                    .map(|error| error.to_string()),
                 None if pass.started + self.config.keep > now => continue,
                 None => Some("that daily note was never created".to_owned()),
             };
             if let Some(cause) = failure {
-                result.ending = Ending::Limited(format!("The answer could not go to {}: {cause}", delivery.path));
+                result.ending = Ending::Limited(format!(
+                    "The answer could not go to {}: {cause}",
+                    delivery.path
+                ));
             }
-            self.end_run(&pass.id, run.number, Yield { result, plan: draft.plan(), delivery: None })?;
+            self.end_run(
+                &pass.id,
+                run.number,
+                Yield {
+                    result,
+                    plan: draft.plan(),
+                    delivery: None,
+                },
+            )?;
             moved_on = true;
         }
         if moved_on {
@@ -182,7 +260,10 @@ impl Runner {
     }
 
     fn is_own_output(&self, (target, text): (String, Hash)) -> Result<bool, StoreError> {
-        self.store.read(|db| db.prepare_cached("SELECT 1 FROM own_output WHERE target = ? AND text = ?")?.exists((target, text)))
+        self.store.read(|db| {
+            db.prepare_cached("SELECT 1 FROM own_output WHERE target = ? AND text = ?")?
+                .exists((target, text))
+        })
     }
 
     fn remember_output(&self, (target, text): (String, Hash)) -> Result<(), StoreError> {
@@ -208,7 +289,10 @@ fn draft_delivery(
     if view.contains(path) {
         let before = view.text(path)?;
         draft.edit(path, delivery.edit(&before))?;
-        return Ok(Some((before.to_string(), draft.view().text(path)?.to_string())));
+        return Ok(Some((
+            before.to_string(),
+            draft.view().text(path)?.to_string(),
+        )));
     }
     let start = match (delivery.is_daily, create_daily) {
         (true, None) => return Ok(None),
@@ -216,14 +300,30 @@ fn draft_delivery(
         (false, _) => String::new(),
     };
     // A new note has no text of the owner's to replace, so what its template holds is kept.
-    let after = markdown::append(&start, delivery.heading.as_deref(), &delivery.nested_in(&start))?;
+    let after = markdown::append(
+        &start,
+        delivery.heading.as_deref(),
+        &delivery.nested_in(&start),
+    )
+    .map_err(|source| DraftError::Edit {
+        path: path.clone(),
+        source,
+    })?;
     draft.create(path, after.clone())?;
     Ok(Some((String::new(), after)))
 }
 
-fn daily_template(view: &View, path: &VaultPath, now: &ZonedDateTime) -> Result<String, DraftError> {
+fn daily_template(
+    view: &View,
+    path: &VaultPath,
+    now: &ZonedDateTime,
+) -> Result<String, DraftError> {
     match view.settings().daily_template() {
-        Some(template) => Ok(view.settings().fill_template(&view.text(&template)?, path.stem(), now)),
+        Some(template) => {
+            Ok(view
+                .settings()
+                .fill_template(&view.text(&template)?, path.stem(), now))
+        }
         None => Ok(String::new()),
     }
 }

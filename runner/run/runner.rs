@@ -49,7 +49,11 @@ pub struct Runner {
 
 impl Runner {
     /// Finishes or reverts whatever a crash left half applied. The catalogue is not yet refreshed.
-    pub fn open(locations: Locations, attendance: Attendance, stop: CancellationToken) -> Result<Arc<Self>, RunError> {
+    pub fn open(
+        locations: Locations,
+        attendance: Attendance,
+        stop: CancellationToken,
+    ) -> Result<Arc<Self>, RunError> {
         let config = Config::load(locations.config())?;
         let vault = Vault::open(&locations.vault)?;
         let store = Store::open(&locations.state)?;
@@ -58,8 +62,17 @@ impl Runner {
         journal.recover()?;
         let gateway = Gateway::open(store.clone(), config.gateway.clone())?;
         Ok(Arc::new(Self {
-            search: Search::new(store.clone(), vault.clone(), gateway.clone(), config.embeddings.clone()),
-            reports: Reports::new(vault.clone(), config.folder.clone(), config.timezone.clone()),
+            search: Search::new(
+                store.clone(),
+                vault.clone(),
+                gateway.clone(),
+                config.embeddings.clone(),
+            ),
+            reports: Reports::new(
+                vault.clone(),
+                config.folder.clone(),
+                config.timezone.clone(),
+            ),
             passes: Passes::new(store.clone())?,
             proposals: Proposals::new(store.clone()),
             transcripts: Transcripts::open(store.clone())?,
@@ -103,7 +116,6 @@ impl Runner {
     pub fn services(&self) -> Services {
         Services {
             store: self.store.clone(),
-            vault: self.vault.clone(),
             search: self.search.clone(),
             gateway: self.gateway.clone(),
             transcription: self.config.transcription.clone(),

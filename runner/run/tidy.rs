@@ -12,8 +12,12 @@ use crate::store::{Json, Millis};
 impl Runner {
     /// Needs a fresh catalogue. Writes nothing if nothing is old enough.
     pub fn tidy(&self, now: Timestamp) -> Result<(), RunError> {
-        let Ok(limit) = now.checked_sub(self.config.keep) else { return Ok(()) };
-        let old = self.passes.select("WHERE NOT pruned AND outcome_at < ?", [Millis(limit)])?;
+        let Ok(limit) = now.checked_sub(self.config.keep) else {
+            return Ok(());
+        };
+        let old = self
+            .passes
+            .select("WHERE NOT pruned AND outcome_at < ?", [Millis(limit)])?;
         if old.is_empty() {
             return Ok(());
         }
@@ -25,23 +29,39 @@ impl Runner {
             self.prune(pass)?;
         }
         // Undo counts from a pass's last outcome, so its earlier journal entries must last as long.
-        let oldest_kept: Option<Millis> =
-            self.store.read(|db| db.query_row("SELECT min(started) FROM passes WHERE NOT pruned", [], |row| row.get(0)))?;
-        self.journal.prune(oldest_kept.map_or(limit, |started| started.0.min(limit)))?;
+        let oldest_kept: Option<Millis> = self.store.read(|db| {
+            db.query_row(
+                "SELECT min(started) FROM passes WHERE NOT pruned",
+                [],
+                |row| row.get(0),
+            )
+        })?;
+        self.journal
+            .prune(oldest_kept.map_or(limit, |started| started.0.min(limit)))?;
         Ok(())
     }
 
     /// A note that the owner edited or linked to is theirs, and only loses its undo box.
     fn retire_run_note(&self, Written { path, text }: &Written) -> Result<(), RunError> {
-        let Some(current) = self.vault.read(path)? else { return Ok(()) };
+        let Some(current) = self.vault.read(path)? else {
+            return Ok(());
+        };
         let snapshot = self.catalog.snapshot();
-        let linking = snapshot.linking_to([&LinkName::of(path)])?;
-        let is_linked = linking.iter().any(|entry| !entry.path.is_within(&self.config.folder));
+        let linking = snapshot.linking_to([&LinkName::of(path.as_str())])?;
+        let is_linked = linking
+            .iter()
+            .any(|entry| !entry.path.is_within(&self.config.folder));
         if current == text.as_bytes() && !is_linked {
             return self.remove_own_note(path, true);
         }
-        let no_undo = PropertyEdit { remove: vec!["run_undo".to_owned()], ..PropertyEdit::default() };
-        if let Some(Ok(text)) = str::from_utf8(&current).ok().map(|text| markdown::edit_properties(text, &no_undo)) {
+        let no_undo = PropertyEdit {
+            remove: vec!["run_undo".to_owned()],
+            ..PropertyEdit::default()
+        };
+        if let Some(Ok(text)) = str::from_utf8(&current)
+            .ok()
+            .map(|text| markdown::edit_properties(text, &no_undo))
+        {
             self.vault.write_own(path, text)?;
         }
         Ok(())

@@ -13,7 +13,11 @@ use crate::run::{Attendance, ChangeRecord, PassRecord, RunError, Runner, Stage};
 const BUSY_PAUSE: Duration = Duration::from_secs(5);
 
 impl Runner {
-    pub(super) fn apply_changes(&self, pass: &PassRecord, policy: Option<&Policy>) -> Result<(), RunError> {
+    pub(super) fn apply_changes(
+        &self,
+        pass: &PassRecord,
+        policy: Option<&Policy>,
+    ) -> Result<(), RunError> {
         let mut ready = self.ready_changes(pass)?;
         // Stable, so each batch keeps its order; the journal applies a batch once, whenever it is asked.
         ready.sort_by(|one, other| one.batch.cmp(&other.batch));
@@ -26,19 +30,29 @@ impl Runner {
                 },
                 None => {
                     for record in batch.iter_mut() {
-                        left_out(record, "its job is gone, so there is no permission to judge it by");
+                        left_out(
+                            record,
+                            "its job is gone, so there is no permission to judge it by",
+                        );
                     }
                 }
             }
-            self.store.write(|db| changes::update(db, &pass.id, batch, Timestamp::now()))?;
+            self.store
+                .write(|db| changes::update(db, &pass.id, batch, Timestamp::now()))?;
         }
         Ok(())
     }
 
     /// When to try again, if some changes were put off because their notes are being written.
-    pub(in crate::run) fn retry_at(&self, pass: &PassRecord) -> Result<Option<Timestamp>, RunError> {
+    pub(in crate::run) fn retry_at(
+        &self,
+        pass: &PassRecord,
+    ) -> Result<Option<Timestamp>, RunError> {
         let ready = self.ready_changes(pass)?;
-        Ok((!ready.is_empty()).then(|| self.settles_at(&ready).unwrap_or(Timestamp::now() + BUSY_PAUSE)))
+        Ok((!ready.is_empty()).then(|| {
+            self.settles_at(&ready)
+                .unwrap_or(Timestamp::now() + BUSY_PAUSE)
+        }))
     }
 
     fn ready_changes(&self, pass: &PassRecord) -> Result<Vec<ChangeRecord>, RunError> {
@@ -49,40 +63,78 @@ impl Runner {
 
     /// A note that has only just changed may be half synced. Somebody at a terminal knows better.
     fn settles_at(&self, records: &[ChangeRecord]) -> Option<Timestamp> {
-        let settle = Some(self.config.settle).filter(|_| self.attendance == Attendance::Unattended)?;
-        self.journal.settles_at(&changes::plan(records), settle, Timestamp::now())
+        let settle = self
+            .config
+            .settle
+            .try_into()
+            .ok()
+            .filter(|_| self.attendance == Attendance::Unattended)?;
+        self.journal
+            .settles_at(&changes::plan(records), settle, Timestamp::now())
     }
 
-    fn apply_batch(&self, pass: &PassRecord, batch: &mut [ChangeRecord], policy: &Policy) -> Result<(), RunError> {
+    fn apply_batch(
+        &self,
+        pass: &PassRecord,
+        batch: &mut [ChangeRecord],
+        policy: &Policy,
+    ) -> Result<(), RunError> {
         let plan = changes::plan(batch);
         let is_approved = batch[0].stage == Stage::Approved;
-        let authority = if is_approved { Authority::Approved(policy) } else { Authority::Policy(policy) };
-        let Applied { id, outcomes, .. } = self.journal.apply(&plan, authority, batch[0].batch.as_deref().unwrap_or_default())?;
+        let authority = if is_approved {
+            Authority::Approved(policy)
+        } else {
+            Authority::Policy(policy)
+        };
+        let Applied { id, outcomes, .. } = self.journal.apply(
+            &plan,
+            authority,
+            batch[0].batch.as_deref().unwrap_or_default(),
+        )?;
         for (index, outcome) in outcomes.iter().enumerate() {
             let waits_with = |earlier: usize| batch[earlier].stage == Stage::Queued;
             let verdict = match outcome {
                 ChangeOutcome::Denied(reason) => Some(Verdict::deny(reason.clone())),
                 ChangeOutcome::NeedsApproval(reason) => Some(Verdict::ask(reason.clone())),
-                ChangeOutcome::Dependent(earlier) if waits_with(*earlier) => Some(Verdict::ask(Reason::BuildsOnQueued)),
-                ChangeOutcome::Applied | ChangeOutcome::Merged if is_approved => Some(Verdict::allow(Reason::Approved)),
+                ChangeOutcome::Dependent(earlier) if waits_with(*earlier) => {
+                    Some(Verdict::ask(Reason::BuildsOnQueued))
+                }
+                ChangeOutcome::Applied | ChangeOutcome::Merged if is_approved => {
+                    Some(Verdict::allow(Reason::Approved))
+                }
                 _ => None,
             };
             let record = &mut batch[index];
             if let Some((change, verdict)) = record.change.as_mut().zip(verdict.clone()) {
                 change.verdict = verdict;
-                audit::record(&self.store, &pass.id.run(record.run), &pass.job, &[change.decided()], Timestamp::now())?;
+                audit::record(
+                    &self.store,
+                    &pass.id.run(record.run),
+                    &pass.job,
+                    &[change.decided()],
+                    Timestamp::now(),
+                )?;
             }
             match outcome {
                 ChangeOutcome::Applied | ChangeOutcome::Merged => {
                     (record.stage, record.applied) = (Stage::Applied, Some((id, index)));
-                    record.remark = matches!(outcome, ChangeOutcome::Merged).then(|| "merged with your later edit".to_owned());
+                    record.remark = matches!(outcome, ChangeOutcome::Merged)
+                        .then(|| "merged with your later edit".to_owned());
                 }
                 ChangeOutcome::Conflict(cause) => left_out(record, cause),
-                ChangeOutcome::Denied(reason) => left_out(record, &format!("it is no longer permitted, because {reason}")),
-                ChangeOutcome::Dependent(_) if verdict.is_none() => left_out(record, "it builds on a change that was left out"),
+                ChangeOutcome::Denied(reason) => left_out(
+                    record,
+                    &format!("it is no longer permitted, because {reason}"),
+                ),
+                ChangeOutcome::Dependent(_) if verdict.is_none() => {
+                    left_out(record, "it builds on a change that was left out")
+                }
                 ChangeOutcome::NeedsApproval(_) | ChangeOutcome::Dependent(_) => {
                     (record.stage, record.batch) = (Stage::Queued, None);
-                    record.card = record.change.as_ref().map_or(record.card.clone(), changes::card);
+                    record.card = record
+                        .change
+                        .as_ref()
+                        .map_or(record.card.clone(), changes::card);
                 }
             }
         }

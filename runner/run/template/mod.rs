@@ -6,7 +6,7 @@ mod dialect;
 mod functions;
 mod note;
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -68,7 +68,11 @@ pub(super) struct TemplateError {
 
 impl TemplateError {
     pub fn plain(cause: impl fmt::Display) -> Self {
-        Self { line: 1, cause: cause.to_string(), fix: "" }
+        Self {
+            line: 1,
+            cause: cause.to_string(),
+            fix: "",
+        }
     }
 
     /// `first_line` is the line of the job note on which the template starts.
@@ -81,17 +85,31 @@ impl From<minijinja::Error> for TemplateError {
     fn from(error: minijinja::Error) -> Self {
         let (cause, fix) = match (error.kind(), error.detail()) {
             (ErrorKind::InvalidOperation, Some(detail)) => (detail.to_owned(), ""),
-            (ErrorKind::OutOfFuel, _) => ("the template does too much work".to_owned(), "Narrow its loops"),
+            (ErrorKind::OutOfFuel, _) => (
+                "the template does too much work".to_owned(),
+                "Narrow its loops",
+            ),
             (kind, detail) => {
                 let fix = match kind {
-                    ErrorKind::SyntaxError => "Correct the tag, or put text that only looks like one between {% raw %} and {% endraw %}",
-                    ErrorKind::UndefinedError => "Check the name; `note` needs `for-each` or --note, and `| default(\"\")` covers a missing property",
+                    ErrorKind::SyntaxError => {
+                        "Correct the tag, or put text that only looks like one between {% raw %} and {% endraw %}"
+                    }
+                    ErrorKind::UndefinedError => {
+                        "Check the name; `note` needs `for-each` or --note, and `| default(\"\")` covers a missing property"
+                    }
                     _ => "Check the name and its arguments",
                 };
-                (detail.map_or_else(|| kind.to_string(), |detail| format!("{kind}: {detail}")), fix)
+                (
+                    detail.map_or_else(|| kind.to_string(), |detail| format!("{kind}: {detail}")),
+                    fix,
+                )
             }
         };
-        Self { line: error.line().unwrap_or(1), cause, fix }
+        Self {
+            line: error.line().unwrap_or(1),
+            cause,
+            fix,
+        }
     }
 }
 
@@ -112,21 +130,40 @@ struct Rendering {
 }
 
 impl Scope {
-    pub async fn render(&self, source: &str, audience: Audience) -> Result<Rendered, TemplateError> {
+    pub async fn render(
+        &self,
+        source: &str,
+        audience: Audience,
+    ) -> Result<Rendered, TemplateError> {
         let Some(source) = dialect::translate(source) else {
-            return Ok(Rendered { text: source.trim().to_owned(), ..Rendered::default() });
+            return Ok(Rendered {
+                text: source.trim().to_owned(),
+                ..Rendered::default()
+            });
         };
         let runtime = tokio::runtime::Handle::current();
-        let rendering = Arc::new(Rendering { scope: self.clone(), audience, runtime, result: Mutex::default() });
+        let rendering = Arc::new(Rendering {
+            scope: self.clone(),
+            audience,
+            runtime,
+            result: Mutex::default(),
+        });
         // Rendering is synchronous and tools are not, so it gets a thread that may wait for them.
-        tokio::task::spawn_blocking(move || rendering.render(&source)).await.map_err(TemplateError::plain)?
+        tokio::task::spawn_blocking(move || rendering.render(&source))
+            .await
+            .map_err(TemplateError::plain)?
     }
 }
 
 impl Rendering {
     fn render(self: &Arc<Self>, source: &str) -> Result<Rendered, TemplateError> {
         let mut environment = Environment::new();
-        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        environment.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .lstrip_blocks(true)
+                .build()?,
+        );
         environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
         environment.set_debug(true);
         environment.set_fuel(Some(FUEL));
@@ -137,19 +174,26 @@ impl Rendering {
         let template = environment.template_from_str(source)?;
         let text = template.render(self.variables())?;
         if text.len() > MAX_RENDERED_BYTES {
-            return Err(TemplateError::plain("the template gives more than 10 MB of text. Narrow its loops"));
+            return Err(TemplateError::plain(
+                "the template gives more than 10 MB of text. Narrow its loops",
+            ));
         }
         let uses_input = template.undeclared_variables(false).contains("input");
-        Ok(Rendered { text: text.trim().to_owned(), uses_input, ..std::mem::take(&mut self.result()) })
+        Ok(Rendered {
+            text: text.trim().to_owned(),
+            uses_input,
+            ..std::mem::take(&mut self.result())
+        })
     }
 
     fn variables(self: &Arc<Self>) -> Value {
         let scope = &self.scope;
         let last_run = scope.last_run.as_ref().map(|last| {
-            let time = last.started.to_zoned(scope.now.time_zone().clone());
+            let time = last.started.to_zoned_datetime(scope.now.time_zone().clone());
             context! { time => time.strftime("%Y-%m-%dT%H:%M:%S").to_string(), output => last.answer.as_str() }
         });
-        let named = ["date", "time", "title", "yesterday", "tomorrow"].map(|name| (name, self.placeholder(name)));
+        let named = ["date", "time", "title", "yesterday", "tomorrow"]
+            .map(|name| (name, self.placeholder(name)));
         context! {
             note => scope.note.clone().map_or(Value::UNDEFINED, |path| Note::loaded(self, path)),
             notes => scope.notes.iter().map(|path| Note::lazy(self, path.clone())).collect::<Value>(),
@@ -161,8 +205,14 @@ impl Rendering {
 
     /// What Obsidian's `{{inside}}` stands for. The title is the note's, or else the job's.
     fn placeholder(&self, inside: &str) -> String {
-        let title = self.scope.note.as_ref().map_or(self.scope.job.as_str(), VaultPath::stem);
-        self.scope.settings.fill_template(&format!("{{{{{inside}}}}}"), title, &self.scope.now)
+        let title = self
+            .scope
+            .note
+            .as_ref()
+            .map_or(self.scope.job.as_str(), VaultPath::stem);
+        self.scope
+            .settings
+            .fill_template(&format!("{{{{{inside}}}}}"), title, &self.scope.now)
     }
 
     fn print(&self, value: &Value) -> String {
@@ -175,7 +225,11 @@ impl Rendering {
             _ => value.to_string(),
         };
         let is_prose = text.len() > MAX_UNMARKED || text.contains('\n');
-        if is_prose && !value.is_safe() { self.as_data(None, &text) } else { text }
+        if is_prose && !value.is_safe() {
+            self.as_data(None, &text)
+        } else {
+            text
+        }
     }
 
     fn as_data(&self, from: Option<&str>, text: &str) -> String {
