@@ -50,6 +50,9 @@ pub(super) enum Command {
     Runs(runs::Args),
     Undo(undo::Args),
     Audit(audit::Args),
+    Cost(cost::Args),
+    Models(models::Args),
+    Doctor(doctor::Args),
     Tool(tool::Args),
     Completions(completions::Args),
 }
@@ -68,6 +71,9 @@ impl Command {
             Self::Runs(args) => runs::run(args, context).await,
             Self::Undo(args) => undo::run(args, context).await,
             Self::Audit(args) => audit::run(args, context).await,
+            Self::Cost(args) => cost::run(args, context).await,
+            Self::Models(args) => models::run(args, context).await,
+            Self::Doctor(args) => doctor::run(args, context).await,
             Self::Tool(args) => tool::run(args, context).await,
             Self::Completions(args) => completions::run(args, context).await,
         }

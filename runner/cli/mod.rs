@@ -6,7 +6,10 @@ mod audit;
 mod commands;
 mod completions;
 mod context;
+mod cost;
+mod doctor;
 mod error;
+mod models;
 mod print;
 mod reject;
 mod runs;
@@ -27,5 +30,7 @@ pub fn main() -> ExitCode {
     startup::start_logging(command.is_service(), options.json);
     let context = Context::new(options);
     let finished = startup::run_to_end(command.run(&context), &context.stop);
-    finished.unwrap_or_else(|error| error.report(context.json)).into()
+    finished
+        .unwrap_or_else(|error| error.report(context.json))
+        .into()
 }

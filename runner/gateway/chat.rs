@@ -19,6 +19,9 @@ use crate::store::StoreError;
 const LEAST_OUTPUT: u64 = 256;
 /// What a round of tool calls usually adds to the worst case of the next prompt.
 const USUAL_RESULT_BYTES: u64 = 2_000;
+/// The worst case, in tokens, of what goes before a job's own prompt.
+const USUAL_OPENING: u64 = 1_000;
+const USUAL_OPENING_WITH_TOOLS: u64 = 5_000;
 /// Some prices change by the hour, and a request may end in the dearer one.
 const LONGEST_REQUEST: Duration = Duration::from_secs(15 * 60);
 /// No provider caches a shorter start: 512 tokens, at three bytes each.
@@ -87,6 +90,18 @@ impl Gateway {
         );
         Ok(this + next.cost(LEAST_OUTPUT)
             <= self.run_cap(payer) - self.spent_by_run(&payer.run)?.cost)
+    }
+
+    /// About the smallest cap under which a job with a prompt of `bytes` can start.
+    pub fn least_first_request(&self, model: &ModelRef, with_tools: bool, bytes: usize) -> Money {
+        let prompt = bytes as u64
+            + if with_tools {
+                USUAL_OPENING_WITH_TOOLS
+            } else {
+                USUAL_OPENING
+            };
+        self.worst_case(model, Tier::Standard, prompt, LEAST_OUTPUT)
+            .cost(LEAST_OUTPUT)
     }
 
     pub fn estimate(&self, model: &ModelRef, input_bytes: u64, output_tokens: u64) -> Estimate {

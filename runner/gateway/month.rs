@@ -123,15 +123,25 @@ impl Gateway {
                 month.today = month.last_30_days.last().copied();
                 month.forecast = Some(month.total.cost + rest_of_month(&month.last_30_days, today));
             }
-            if !month.total.guessed.is_zero() {
-                month.unpriced = models_used(db, first, last)?;
-            }
+
             Ok(month)
         })?;
-        month
-            .unpriced
-            .retain(|(model, kind)| self.tariff(model, *kind).is_guess());
+        if month.by_model.iter().any(|line| line.estimated) {
+            month.unpriced =
+                self.still_unpriced(self.0.store.read(|db| models_used(db, first, last))?);
+        }
         Ok(month)
+    }
+
+    /// A model without a price is no concern while its provider reports each cost.
+    pub(super) fn still_unpriced(
+        &self,
+        used: Vec<(ModelRef, Kind, bool)>,
+    ) -> Vec<(ModelRef, Kind)> {
+        let unpriced = used
+            .into_iter()
+            .filter(|(model, kind, estimated)| *estimated && self.tariff(model, *kind).is_guess());
+        unpriced.map(|(model, kind, _)| (model, kind)).collect()
     }
 
     /// Counts runs that the job's schedule called for but that had nothing new to work on.
@@ -258,14 +268,15 @@ fn rest_of_month(recent: &[DayCost], today: Date) -> Money {
     )
 }
 
-/// Each model used on these days, with what it was used for.
+/// Each model used on these days, with what it was used for and whether its cost is an estimate.
 pub(super) fn models_used(
     db: &Connection,
     first: Date,
     last: Date,
-) -> rusqlite::Result<Vec<(ModelRef, Kind)>> {
+) -> rusqlite::Result<Vec<(ModelRef, Kind, bool)>> {
     db.prepare_cached(
-        "SELECT DISTINCT provider, model, kind FROM ledger_totals WHERE day BETWEEN ? AND ? ORDER BY 1, 2, 3",
+        "SELECT provider, model, kind, sum(guessed + unconfirmed) > 0 FROM ledger_totals
+         WHERE day BETWEEN ? AND ? GROUP BY 1, 2, 3",
     )?
     .query_map((Day(first), Day(last)), |row| {
         Ok((
@@ -274,6 +285,7 @@ pub(super) fn models_used(
                 model: row.get(1)?,
             },
             row.get::<_, Named<_>>(2)?.0,
+            row.get(3)?,
         ))
     })?
     .collect()

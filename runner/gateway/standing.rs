@@ -86,14 +86,14 @@ impl Gateway {
             .to_datetime(now)
             .date()
             .saturating_sub(IN_USE_DAYS.days());
-        let mut in_use = self
+        let in_use = self
             .0
             .store
             .read(|db| month::models_used(db, since, Date::MAX))?;
         // A pattern stands in for the models that it matches, so that an unused quota shows too.
         let configured = self.0.quotas.0.keys().map(|pattern| pattern.as_model());
         let mut quotas = Vec::<QuotaLeft>::new();
-        for model in configured.chain(in_use.iter().map(|(model, _)| model)) {
+        for model in configured.chain(in_use.iter().map(|(model, ..)| model)) {
             let is_new = self
                 .quota(model)
                 .is_some_and(|quota| quotas.iter().all(|seen| seen.name != quota.name));
@@ -101,12 +101,12 @@ impl Gateway {
                 quotas.extend(self.quota_left(model, now)?);
             }
         }
-        in_use.retain(|(model, kind)| self.tariff(model, *kind).is_guess());
+
         Ok(Standing {
             budget: self.budget_left(now)?,
             pauses: self.pauses(now)?,
             quotas,
-            unpriced: in_use,
+            unpriced: self.still_unpriced(in_use),
             batches: self.0.store.read(batch::open_batches)?,
         })
     }

@@ -6,6 +6,8 @@ mod batch_api;
 mod batches;
 mod caps;
 mod clock_jumps;
+mod commands;
+mod doctor;
 mod failures;
 mod prices;
 mod quotas;

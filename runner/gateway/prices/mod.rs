@@ -31,6 +31,8 @@ const TAVILY_CREDIT: Money = Money::from_nanos(8_000_000);
 pub enum PriceSource {
     Config,
     Catalogue,
+    /// The provider's own list of models.
+    Provider,
     Local,
     FreeTier,
     /// No price is known, so costs are estimates.
