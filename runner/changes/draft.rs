@@ -92,6 +92,19 @@ impl Draft {
         result
     }
 
+    /// Keeps the changes that `make` drafts only if it succeeds. Refusals stay in the audit log.
+    pub fn all_or_nothing<T, E>(
+        &mut self,
+        make: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (tree, count) = (self.view.tree.clone(), self.changes.len());
+        make(self).inspect_err(|_| {
+            self.view.tree = tree;
+            self.changes.truncate(count);
+            self.last_ops.clear();
+        })
+    }
+
     /// Queues the change that the latest call made, if it made one.
     pub fn hold_last(&mut self, reason: Reason) {
         if let Some(change) = self

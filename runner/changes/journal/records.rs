@@ -61,6 +61,8 @@ pub(super) enum Phase {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recorded {
     pub changes: Vec<Vec<Op<Hash>>>,
+    /// What went to the trash, by its path on disk.
+    pub trashed: Vec<(VaultPath, Hash)>,
     /// Links in it are not repaired.
     pub runner_folder: VaultPath,
 }
@@ -155,6 +157,7 @@ impl Journal {
                 .map(|ops| ops.iter().map(|op| keep_versions(tx, op, &now)).collect());
             let ops = Recorded {
                 changes: ops.collect::<Result<_, _>>()?,
+                trashed: steps.trashed(),
                 runner_folder: entry.runner_folder.clone(),
             };
             tx.prepare_cached("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?)")?

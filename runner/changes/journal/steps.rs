@@ -141,6 +141,18 @@ impl Steps {
         self.list.iter().flat_map(Step::paths).cloned().collect()
     }
 
+    pub fn trashed(&self) -> Vec<(VaultPath, Hash)> {
+        let trashed = |step: &Step| match step {
+            Step::Remove {
+                path,
+                before,
+                to_trash: true,
+            } => Some((path.clone(), *before)),
+            _ => None,
+        };
+        self.list.iter().filter_map(trashed).collect()
+    }
+
     pub fn scratch(&self, vault: &Vault, index: usize) -> Slot {
         let folder = match &self.list[index] {
             Step::Create { staged_in, .. } => staged_in,

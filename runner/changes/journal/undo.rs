@@ -71,6 +71,7 @@ impl Journal {
         let entry = self.entry(id)?.ok_or(JournalError::NoEntry(id))?;
         let Recorded {
             changes: recorded,
+            trashed,
             runner_folder,
         } = self.recorded(id)?.ok_or(JournalError::Pruned)?;
         if last.is_some_and(|last| last >= recorded.len()) {
@@ -112,7 +113,7 @@ impl Journal {
                         runner_folder: &runner_folder,
                     },
                 )?;
-                self.take_out_of_trash(undone.iter().flat_map(|&index| &recorded[index]));
+                self.take_out_of_trash(&trashed, &inverse.tree);
             }
             outcomes.reverse();
             Ok(Undone { outcomes })
@@ -120,11 +121,12 @@ impl Journal {
     }
 
     /// Best effort: a copy left in the trash does no harm.
-    fn take_out_of_trash<'a>(&self, ops: impl Iterator<Item = &'a Op<Hash>>) {
-        for op in ops {
-            let Op::Removed { path, hash, .. } = op else {
-                continue;
-            };
+    fn take_out_of_trash(&self, trashed: &[(VaultPath, Hash)], tree: &Tree) {
+        let created = tree.drafted.values().filter(|file| file.origin.is_none());
+        let restored: HashSet<Hash> = created
+            .filter_map(|file| file.content.as_ref().map(Content::hash))
+            .collect();
+        for (path, hash) in trashed.iter().filter(|(_, hash)| restored.contains(hash)) {
             let numbered = (2..TRASH_NAMESAKES).map(|number| numbered_name(path.name(), number));
             let copies = std::iter::once(path.name().to_owned())
                 .chain(numbered)

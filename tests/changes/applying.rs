@@ -1,0 +1,259 @@
+//! The journal applies a plan once, to the vault as it is by then.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+use vaultrun::changes::ChangeOutcome::{
+    Applied, Conflict, Denied, Dependent, Merged, NeedsApproval,
+};
+use vaultrun::changes::{Authority, Plan};
+use vaultrun::policy::Level;
+
+use super::rig::{Rig, append, open_ceiling, path, properties, rewrite, rules};
+use crate::support::{assert_has, files_below};
+
+#[test]
+fn a_plan_is_applied_once_however_often_it_is_handed_in() {
+    let rig = Rig::with(&[("Log.md", "a\n")]);
+    let plan = rig.plan(|draft| draft.edit(&path("Log.md"), append("line")));
+    let apply = |rig: &Rig| {
+        rig.journal
+            .apply(&plan, Authority::Policy(&rig.policy), "run")
+            .unwrap()
+    };
+    let first = apply(&rig);
+    let rig = rig.restarted();
+    rig.journal.prune(Timestamp::MAX).unwrap();
+    assert_eq!(apply(&rig), first);
+    assert_eq!(rig.read("Log.md").matches("line").count(), 1);
+    assert_eq!(files_below(&rig.vault()).len(), 1);
+}
+
+#[test]
+fn a_late_approval_replays_appends_and_properties_and_merges_other_edits() {
+    let rig = Rig::with(&[
+        ("A.md", "a\n"),
+        ("B.md", "one\ntwo\n"),
+        ("C.md", "one\n"),
+        ("D.md", "d\n"),
+    ]);
+    let plan = rig.plan(|draft| {
+        draft.edit(&path("A.md"), append("ours"))?;
+        draft.edit(&path("A.md"), properties(json!({"set": {"done": true}})))?;
+        draft.edit(&path("B.md"), rewrite("ONE\ntwo\n"))?;
+        draft.edit(&path("C.md"), rewrite("ONE\n"))?;
+        draft.move_to(&path("C.md"), &path("Done/C.md"))?;
+        draft.delete(&path("D.md"))
+    });
+    rig.write("A.md", "---\nmine: 1\n---\nnew\n")
+        .write("B.md", "one\ntwo!\n")
+        .write("C.md", "uno\n")
+        .write("D.md", "d\nmore\n");
+    let outcomes = rig.approve(&plan).outcomes;
+    assert!(
+        matches!(
+            outcomes[..],
+            [
+                Applied,
+                Applied,
+                Merged,
+                Conflict(_),
+                Dependent(3),
+                Conflict(_)
+            ]
+        ),
+        "{outcomes:?}"
+    );
+    assert!(
+        rig.read("A.md")
+            .starts_with("---\nmine: 1\ndone: true\n---\nnew\n")
+            && rig.read("A.md").ends_with("ours\n")
+    );
+    assert_eq!(
+        [rig.read("B.md"), rig.read("C.md"), rig.read("D.md")],
+        ["ONE\ntwo!\n", "uno\n", "d\nmore\n"]
+    );
+}
+
+#[test]
+fn a_late_approval_follows_a_renamed_note_and_repairs_links_written_since() {
+    let rig = Rig::with(&[
+        ("A.md", "first\n"),
+        ("B.md", "second\n"),
+        ("C.md", "third\n"),
+    ]);
+    let plan = rig.plan(|draft| {
+        draft.edit(&path("A.md"), append("ours"))?;
+        draft.move_to(&path("B.md"), &path("Bee.md"))?;
+        draft.move_to(&path("C.md"), &path("Sea.md"))
+    });
+    for (from, to) in [("A.md", "Renamed.md"), ("C.md", "Filed.md")] {
+        fs::rename(rig.vault().join(from), rig.vault().join(to)).unwrap();
+    }
+    rig.write("New.md", "[[B]]");
+    assert!(matches!(
+        rig.approve(&plan).outcomes[..],
+        [Applied, Applied, Conflict(_)]
+    ));
+    assert_has(&rig.read("Renamed.md"), "ours");
+    assert_eq!(rig.read("New.md"), "[[Bee]]");
+    assert_eq!(rig.list(""), ["Bee.md", "Filed.md", "New.md", "Renamed.md"]);
+}
+
+#[test]
+fn a_plan_is_judged_again_under_todays_rules() {
+    let rig = Rig::with(&[("A.md", "a\n"), ("B.md", "b\n")]);
+    let plan = rig.plan(|draft| {
+        draft
+            .edit(&path("A.md"), append("x"))
+            .and(draft.edit(&path("B.md"), append("x")))
+    });
+    let before = rig.everything();
+    let rig = rig.under(
+        &open_ceiling(),
+        Level::Ask,
+        &rules(&[], &[], &["edit(A.md)"]),
+    );
+    let unapproved = rig
+        .journal
+        .apply(&plan, Authority::Policy(&rig.policy), "run")
+        .unwrap();
+    assert!(matches!(
+        unapproved.outcomes[..],
+        [Denied(_), NeedsApproval(_)]
+    ));
+    assert_eq!(rig.everything(), before);
+    assert!(matches!(
+        rig.approve(&plan).outcomes[..],
+        [Denied(_), Applied]
+    ));
+}
+
+#[test]
+fn a_delete_approved_for_the_trash_never_becomes_permanent() {
+    let rig = Rig::with(&[("A.md", "new"), (".trash/A.md", "old"), ("B.md", "b")]);
+    let plan = rig.plan(|draft| draft.delete(&path("A.md")));
+    rig.write(".obsidian/app.json", r#"{"trashOption":"none"}"#);
+    rig.approve(&plan);
+    assert_eq!(
+        [rig.read(".trash/A.md"), rig.read(".trash/A 2.md")],
+        ["old", "new"]
+    );
+}
+
+#[test]
+fn plans_drafted_on_one_snapshot_apply_together() {
+    let rig = Rig::with(&[("A.md", "[[B]]\n"), ("B.md", "[[A]]\n"), ("Log.md", "")]);
+    let file = |name: &str| {
+        rig.plan(|draft| {
+            draft.edit(&path("Log.md"), append(&format!("- {name}")))?;
+            draft.edit(
+                &path(&format!("{name}.md")),
+                properties(json!({"set": {"filed": true}})),
+            )?;
+            draft.move_to(
+                &path(&format!("{name}.md")),
+                &path(&format!("Filed/{name}2.md")),
+            )
+        })
+    };
+    let joint = Plan {
+        changes: [file("A").changes, file("B").changes].concat(),
+    };
+    assert_eq!(rig.approve(&joint).outcomes, vec![Applied; 6]);
+    assert_eq!(rig.read("Filed/A2.md"), "---\nfiled: true\n---\n[[B2]]\n");
+    assert_eq!(rig.read("Filed/B2.md"), "---\nfiled: true\n---\n[[A2]]\n");
+    assert_eq!(rig.read("Log.md"), "- A\n- B\n");
+}
+
+#[test]
+fn notes_can_swap_names_and_change_case() {
+    let rig = Rig::with(&[("A.md", "was a"), ("B.md", "was b"), ("c.md", "was c")]);
+    rig.change(|draft| {
+        for (from, to) in [("A.md", "T.md"), ("B.md", "A.md"), ("T.md", "B.md")] {
+            draft.move_to(&path(from), &path(to))?;
+        }
+        draft.move_to(&path("c.md"), &path("C.md"))
+    });
+    assert_eq!(
+        [rig.read("A.md"), rig.read("B.md"), rig.read("C.md")],
+        ["was b", "was a", "was c"]
+    );
+    assert_eq!(files_below(&rig.vault()).len(), 3);
+}
+
+#[test]
+fn mode_and_owner_are_kept_and_new_files_are_like_their_neighbours() {
+    let rig = Rig::with(&[("Home/A.md", "a\n")]);
+    let at = |path: &str| rig.vault().join(path);
+    let identity = |path: &str| {
+        fs::metadata(at(path))
+            .map(|file| (file.mode() & 0o777, file.uid(), file.gid()))
+            .unwrap()
+    };
+    fs::write(at("Home/Plain.md"), "").unwrap();
+    fs::set_permissions(at("Home/A.md"), fs::Permissions::from_mode(0o640)).unwrap();
+    // Only root can give files away; for anyone else the owner stays the same throughout.
+    for path in ["Home", "Home/A.md", "Home/Plain.md"] {
+        let _ = chown(at(path), Some(1234), Some(5678));
+    }
+    let before = identity("Home/A.md");
+    rig.change(|draft| {
+        draft
+            .edit(&path("Home/A.md"), append("x"))
+            .and(draft.create(&path("Home/Sub/New.md"), "n"))
+    });
+    assert_eq!(identity("Home/A.md"), before);
+    assert_eq!(identity("Home/Sub/New.md"), identity("Home/Plain.md"));
+    assert_eq!(identity("Home/Sub"), identity("Home"));
+
+    let deleted = rig.change(|draft| draft.delete(&path("Home/A.md")));
+    rig.journal.undo(deleted.id, None).unwrap();
+    assert_eq!(identity("Home/A.md"), before);
+}
+
+#[test]
+fn changes_that_cancel_out_write_nothing() {
+    let rig = Rig::with(&[("A.md", "a\n")]);
+    let before = rig.files.stat(&path("A.md")).unwrap();
+    rig.change(|draft| {
+        draft
+            .edit(&path("A.md"), rewrite("b\n"))
+            .and(draft.edit(&path("A.md"), rewrite("a\n")))
+    });
+    assert_eq!(rig.files.stat(&path("A.md")).unwrap(), before);
+}
+
+#[test]
+fn nothing_is_written_to_a_bare_mount_point() {
+    let rig = Rig::with(&[("A.md", "a"), ("B.md", "b"), ("C.md", "c")]);
+    let plan = rig.plan(|draft| draft.create(&path("Reports/New.md"), "n"));
+    let apply = || {
+        rig.journal
+            .apply(&plan, Authority::Policy(&rig.policy), "run")
+    };
+    let away = rig.root().join("away");
+    fs::rename(rig.vault(), &away).unwrap();
+    fs::create_dir(rig.vault()).unwrap();
+    assert_has(&apply().unwrap_err().to_string(), "mounted");
+    fs::remove_dir(rig.vault()).unwrap();
+    fs::rename(&away, rig.vault()).unwrap();
+    assert_eq!(apply().unwrap().outcomes, [Applied]);
+}
+
+#[test]
+fn only_the_owners_recent_save_unsettles_a_target() {
+    let rig = Rig::with(&[("A.md", "a\n")]);
+    let plan = rig.plan(|draft| draft.edit(&path("A.md"), append("x")));
+    let settles_at = || {
+        rig.journal
+            .settles_at(&plan, SignedDuration::from_hours(1), Timestamp::now())
+    };
+    assert!(settles_at().is_some());
+    rig.approve(&plan);
+    assert_eq!(settles_at(), None);
+    rig.write("A.md", "half");
+    assert!(settles_at().is_some());
+}
