@@ -37,6 +37,12 @@ pub struct Receipt {
     pub repaired: Vec<VaultPath>,
 }
 
+/// A draft's changes at one moment.
+pub struct Savepoint {
+    tree: Arc<Tree>,
+    changes: usize,
+}
+
 impl Draft {
     pub fn new(vault: Vault, snapshot: Arc<Snapshot>, policy: Arc<Policy>) -> Self {
         Self {
@@ -114,6 +120,20 @@ impl Draft {
         {
             change.verdict = change.verdict.clone().and(Verdict::ask(reason));
         }
+    }
+
+    pub fn savepoint(&self) -> Savepoint {
+        Savepoint {
+            tree: self.view.tree.clone(),
+            changes: self.changes.len(),
+        }
+    }
+
+    /// Takes back the changes made since `savepoint`. Refusals stay in the audit log.
+    pub fn roll_back(&mut self, savepoint: Savepoint) {
+        self.view.tree = savepoint.tree;
+        self.changes.truncate(savepoint.changes);
+        self.last_ops.clear();
     }
 
     /// Never overwrites. Missing folders are made.

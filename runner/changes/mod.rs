@@ -19,7 +19,7 @@ mod replay;
 mod tree;
 mod view;
 
-pub use draft::{Draft, Receipt};
+pub use draft::{Draft, Receipt, Savepoint};
 pub use error::DraftError;
 pub use journal::{
     Applied, Authority, EntryId, Journal, JournalEntry, JournalError, Rescue, UndoOutcome, Undone,

@@ -52,6 +52,7 @@ pub(super) fn scan(text: &str, body_start: usize, layout: &Layout, lines: &LineI
         } else if bytes[start] == b'#' {
             let starts_word = start == token_end
                 || text[..start].ends_with(char::is_whitespace)
+                || is_escaped(bytes, start - 1)
                 || layout.leading_hashes.binary_search(&start).is_ok();
             let name = text[at..]
                 .split(|next| !is_tag_char(next))

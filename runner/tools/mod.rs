@@ -1,15 +1,23 @@
 //! The tools, one to a file, and the [`Toolbox`] that runs them for an agent, a template, the command
 //! line or an MCP client. No tool writes to the disk: they read a `View` and change a `Draft`.
 
+mod canvas;
 mod citation;
+mod create;
 pub mod data;
+mod delete;
+mod edit;
 mod evidence;
 mod links;
 mod list;
 mod match_text;
+mod move_file;
+mod note_template;
 mod output;
 mod paging;
 mod parameter;
+mod patch;
+mod properties;
 mod read;
 mod registry;
 mod scope;
@@ -17,6 +25,7 @@ mod search;
 mod tasks;
 mod together;
 mod toolbox;
+mod writing;
 
 pub use output::{ToolError, ToolOutput};
 pub use parameter::{Arguments, Parameter};

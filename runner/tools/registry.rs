@@ -16,6 +16,13 @@ pub static TOOLS: &[&Tool] = &[
     &super::links::TOOL,
     &super::list::TOOL,
     &super::tasks::TOOL,
+    &super::create::TOOL,
+    &super::edit::TOOL,
+    &super::properties::TOOL,
+    &super::move_file::TOOL,
+    &super::delete::TOOL,
+    &super::patch::TOOL,
+    &super::canvas::TOOL,
 ];
 
 /// A built-in tool.

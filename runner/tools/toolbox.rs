@@ -185,6 +185,12 @@ impl Toolbox {
     /// The file that a model means by a path, a name or a wikilink.
     pub(super) fn find(&self, written: &str) -> Result<VaultPath, ToolError> {
         let view = self.view();
+        if written == super::note_template::DAILY {
+            let today = self.daily_note()?;
+            let missing =
+                || ToolError::Failed(format!("today's daily note, {today}, does not exist yet"));
+            return view.file(&today).cloned().ok_or_else(missing);
+        }
         view.find(written).ok_or_else(|| {
             let wanted = written
                 .trim_matches(['[', ']', ' '])

@@ -1,0 +1,185 @@
+//! The text of a new note: from one of the vault's templates, the daily one, or a built-in note type.
+
+use jiff::{Timestamp, ZonedDateTime};
+use serde_json::Value;
+
+use super::writing::about;
+use super::{ToolError, Toolbox};
+use crate::changes::{DraftError, View};
+use crate::markdown::{self, EditError, Properties, PropertyEdit};
+use crate::vault::{PathKey, VaultPath};
+
+/// As a path, today's daily note; as a template, the one that daily notes start from.
+pub(super) const DAILY: &str = "daily";
+
+/// Where a template takes the content. Without it, the content goes at the end.
+const CONTENT: &str = "{{content}}";
+const MAX_LISTED: usize = 60;
+
+const NOTE_TYPES: [(&str, &str); 3] = [
+    (
+        "fleeting",
+        include_str!("../../templates/note-types/fleeting.md"),
+    ),
+    (
+        "literature",
+        include_str!("../../templates/note-types/literature.md"),
+    ),
+    (
+        "permanent",
+        include_str!("../../templates/note-types/permanent.md"),
+    ),
+];
+
+impl Toolbox {
+    fn now(&self) -> ZonedDateTime {
+        ZonedDateTime::new(Timestamp::now(), self.services.timezone.clone())
+    }
+
+    /// The path of today's daily note, whether or not it exists.
+    pub(super) fn daily_note(&self) -> Result<VaultPath, ToolError> {
+        Ok(self
+            .view()
+            .settings()
+            .daily_path(self.now().date())
+            .map_err(DraftError::from)?)
+    }
+}
+
+/// The filled template with `content` in it. Properties from the content's own frontmatter, then
+/// `properties`, override the template's, except that lists are joined.
+pub(super) fn compose(
+    toolbox: &Toolbox,
+    path: &VaultPath,
+    template: Option<&str>,
+    content: &str,
+    properties: Properties,
+) -> Result<String, ToolError> {
+    let text = match template {
+        Some(name) => {
+            let view = toolbox.view();
+            let source = source(&view, name)?;
+            let now = toolbox.now();
+            insert(&source, content, |part| {
+                view.settings().fill_template(part, path.stem(), &now)
+            })
+        }
+        None => Ok(content.to_owned()),
+    };
+    text.and_then(|text| with_properties(text, properties))
+        .map_err(|cause| about(path, cause))
+}
+
+/// The content is never filled in, so braces in it stay as they are.
+fn insert(source: &str, content: &str, fill: impl Fn(&str) -> String) -> Result<String, EditError> {
+    let block = markdown::frontmatter(content);
+    let own = block
+        .as_ref()
+        .map(|block| block.properties(content))
+        .transpose()
+        .map_err(EditError::WouldBreakFrontmatter)?;
+    let body = content[block.map_or(0, |block| block.range.end)..].trim_matches(['\r', '\n']);
+    let text = match source.split_once(CONTENT) {
+        Some((before, after)) => {
+            let opens_with_title = |text: &str| {
+                text.lines()
+                    .find(|line| line.starts_with("# "))
+                    .map(str::to_owned)
+            };
+            let before = fill(before);
+            // Models repeat the title that the template has already given.
+            let repeated = opens_with_title(&before)
+                .and_then(|title| body.strip_prefix(&title))
+                .filter(|rest| rest.is_empty() || rest.starts_with(['\r', '\n']));
+            let body = repeated.map_or(body, |rest| rest.trim_start_matches(['\r', '\n']));
+            before + &markdown::with_line_ending(body, markdown::line_ending(source)) + &fill(after)
+        }
+        None => markdown::append(&fill(source), None, body)?,
+    };
+    with_properties(text, own.unwrap_or_default())
+}
+
+fn with_properties(text: String, mut set: Properties) -> Result<String, EditError> {
+    if set.is_empty() {
+        return Ok(text);
+    }
+    let present = markdown::frontmatter(&text)
+        .and_then(|block| block.properties(&text).ok())
+        .unwrap_or_default();
+    for (name, value) in &mut set {
+        if let (Some((_, Value::Array(old))), Value::Array(new)) =
+            (markdown::property(&present, name), value)
+        {
+            new.retain(|item| !old.contains(item));
+            new.splice(0..0, old.iter().cloned());
+        }
+    }
+    markdown::edit_properties(
+        &text,
+        &PropertyEdit {
+            set,
+            ..PropertyEdit::default()
+        },
+    )
+}
+
+/// The vault's own template comes before a built-in note type of the same name.
+fn source(view: &View, name: &str) -> Result<String, ToolError> {
+    let settings = view.settings();
+    let key = |text: &str| PathKey::of(text.trim_matches(['[', ']']).trim_end_matches(".md"));
+    let wanted = key(name);
+    let templates: Vec<VaultPath> = view
+        .files()
+        .into_iter()
+        .filter(|file| file.is_note() && settings.is_template(file))
+        .collect();
+    let called = |suffix: &str| {
+        let wanted = format!("{}{suffix}", wanted.as_str());
+        templates
+            .iter()
+            .filter(|file| key(file.name()).as_str() == wanted)
+            .min_by_key(|file| file.as_str().len())
+            .cloned()
+    };
+    let daily = settings
+        .daily_template()
+        .filter(|_| wanted.as_str() == DAILY);
+    if let Some(file) = daily.or_else(|| called("")).or_else(|| called(" template")) {
+        return Ok(view.text(&file)?.to_string());
+    }
+    if let Some((note_type, built_in)) = NOTE_TYPES
+        .iter()
+        .find(|(note_type, _)| *note_type == wanted.as_str())
+    {
+        let place = view
+            .policy()
+            .ceiling()
+            .folder
+            .join(&format!("Templates/note-types/{note_type}.md"))
+            .map_err(DraftError::from)?;
+        return match view.vault().read(&place).map_err(DraftError::from)? {
+            Some(bytes) => String::from_utf8(bytes).map_err(|_| DraftError::NotText(place).into()),
+            None => Ok((*built_in).to_owned()),
+        };
+    }
+    // With no template folder set, any note can serve.
+    match view.find(name).filter(|file| {
+        file.is_note()
+            && (settings.template_folder.is_none()
+                || settings.is_template(file)
+                || name.contains('/'))
+    }) {
+        Some(file) => Ok(view.text(&file)?.to_string()),
+        None => {
+            let names = NOTE_TYPES
+                .iter()
+                .map(|(note_type, _)| *note_type)
+                .chain(templates.iter().map(VaultPath::stem));
+            let names: Vec<&str> = names.take(MAX_LISTED).collect();
+            Err(ToolError::Failed(format!(
+                "there is no template \"{name:.100}\"; leave it out, or use one of: {}",
+                names.join(", ")
+            )))
+        }
+    }
+}
