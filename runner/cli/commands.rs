@@ -53,6 +53,10 @@ pub(super) enum Command {
     Cost(cost::Args),
     Models(models::Args),
     Doctor(doctor::Args),
+    Index(index::Args),
+    Search(search::Args),
+    Ask(ask::Args),
+    PdfPages(pdf_pages::Args),
     Tool(tool::Args),
     Completions(completions::Args),
 }
@@ -74,6 +78,10 @@ impl Command {
             Self::Cost(args) => cost::run(args, context).await,
             Self::Models(args) => models::run(args, context).await,
             Self::Doctor(args) => doctor::run(args, context).await,
+            Self::Index(args) => index::run(args, context).await,
+            Self::Search(args) => search::run(args, context).await,
+            Self::Ask(args) => ask::run(args, context).await,
+            Self::PdfPages(args) => pdf_pages::run(args, context).await,
             Self::Tool(args) => tool::run(args, context).await,
             Self::Completions(args) => completions::run(args, context).await,
         }

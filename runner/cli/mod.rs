@@ -2,6 +2,7 @@
 
 mod approvals;
 mod approve;
+mod ask;
 mod audit;
 mod commands;
 mod completions;
@@ -10,9 +11,12 @@ mod cost;
 mod doctor;
 mod error;
 mod models;
+mod index;
+mod pdf_pages;
 mod print;
 mod reject;
 mod runs;
+mod search;
 mod startup;
 mod tool;
 mod undo;

@@ -5,6 +5,7 @@
 //! Every step is derived from the store and can be taken again, so a crash loses nothing.
 
 mod approvals;
+mod ask;
 mod check;
 mod command;
 mod drive;
@@ -22,13 +23,15 @@ mod undo;
 mod work;
 
 pub use approvals::{Decision, Proposal, Proposals, Question};
+pub use ask::Reply;
 pub use check::check_job;
 pub use command::Bench;
 pub use error::RunError;
 pub use locations::{LocationError, Locations};
 pub use output::Delivery;
 pub use passes::{
-    ChangeRecord, Ending, NoteHistory, Parked, PassRecord, Passes, RunRecord, RunResult, Stage, Standing,
+    ChangeRecord, Ending, NoteHistory, Parked, PassRecord, Passes, RunRecord, RunResult, Stage,
+    Standing,
 };
 pub use runner::{Attendance, Runner};
 pub use work::{NewPass, NoteRef, PassId, PassOptions, Revision, Subject, Work};

@@ -8,6 +8,8 @@ use std::fmt;
 use std::io;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::collection::Collection;
 use super::document::Document;
 use super::vectors::{Vector, VectorFile};
@@ -34,7 +36,7 @@ pub enum EmbeddingError {
 }
 
 /// Sections that have no vector yet.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Backlog {
     pub sections: usize,
     pub model: ModelRef,
@@ -146,13 +148,16 @@ impl Embedder<'_> {
                 None => tokio::time::sleep(Duration::from_millis(200)).await,
             }
         };
-        let mut stored = HashSet::new();
-        self.file()
-            .scan(|record| drop(stored.insert(record.key())))?;
+        let stored = self.file().keys()?;
         let missing = self.missing(|passage| stored.contains(&passage));
         self.embed(&missing, &lock, |_, _| {}).await?;
         self.compact(stored.len(), &lock)?;
         Ok(missing.len())
+    }
+
+    pub fn estimate(&self) -> Result<Backlog, EmbeddingError> {
+        let stored = self.file().keys()?;
+        Ok(self.backlog(&self.missing(|passage| stored.contains(&passage))))
     }
 
     /// One section for each passage that has no vector.

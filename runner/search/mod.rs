@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
 use crate::gateway::{Gateway, Payer};
@@ -50,7 +50,7 @@ pub struct Query<'a> {
 }
 
 /// A note's best section.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Hit {
     pub path: VaultPath,
     pub heading: Option<String>,
@@ -134,6 +134,22 @@ impl Search {
                 sections: collection.sections.len(),
                 ..update
             })
+        })
+        .await
+    }
+
+    /// What [`Self::update`] would embed and at what price, if embeddings are set up. Sends nothing.
+    pub async fn estimate(
+        &self,
+        corpus: &dyn Corpus,
+        payer: &Payer,
+    ) -> Result<Option<Backlog>, SearchError> {
+        self.mending(|| async {
+            let (collection, _) = self.open(corpus, false)?;
+            Ok(self
+                .embedder(&collection, corpus, payer)
+                .map(|embedder| embedder.estimate())
+                .transpose()?)
         })
         .await
     }

@@ -21,9 +21,9 @@ use super::{Corpus, Hit, Query, excerpt};
 const NOTE_SHARE: f32 = 0.5;
 const NEIGHBOUR_WEIGHT: f32 = 0.15;
 /// The weight of the lent words, against that of the query's own.
-const FEEDBACK_WEIGHT: f32 = 1.0;
+const FEEDBACK_WEIGHT: f32 = 0.6;
 /// A query of one or two words names what it wants, and other hits' words would only blur it.
-const SHORT_FEEDBACK_WEIGHT: f32 = 0.25;
+const SHORT_FEEDBACK_WEIGHT: f32 = 0.2;
 /// How much of the relevance is meaning, when there are vectors.
 const MEANING_SHARE: f32 = 0.6;
 const NAME_BONUSES: [(Naming, f32); 3] = [
@@ -275,11 +275,11 @@ impl Ranker<'_> {
     }
 
     fn source(&self, hit: &Ranked) -> Option<Source> {
-        // A steep weight lets the surest hits speak loudest.
+        // So steep that a clear winner, as in a search for one known note, is all but the only source.
         let relevance = hit.score - self.bonuses[hit.section];
         Some(Source {
             words: self.words_of(hit.section)?,
-            trust: relevance.powi(4),
+            trust: relevance.powi(8),
         })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A search compares the query with every vector, so it is exact, and holds one buffer however many there are.
 
+use std::collections::HashSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
@@ -107,6 +108,12 @@ impl VectorFile {
             }
             buffer.chunks_exact(size).map(Record).for_each(&mut visit);
         }
+    }
+
+    pub fn keys(&self) -> io::Result<HashSet<u64>> {
+        let mut keys = HashSet::new();
+        self.scan(|record| keys.extend([record.key()]))?;
+        Ok(keys)
     }
 
     /// The caller holds the vector lock. Vectors of a new size replace all that were there.

@@ -14,7 +14,7 @@ use crate::changes::{Draft, Plan, View};
 use crate::gateway::{Gateway, Payer};
 use crate::policy::{Level, OutsideCall};
 use crate::providers::{EffortProfile, ModelRef, ToolSpec};
-use crate::search::Search;
+use crate::search::{Observer, Search};
 use crate::store::Store;
 use crate::vault::VaultPath;
 
@@ -71,7 +71,7 @@ pub struct Checkpoint {
 pub struct Toolbox {
     pub(super) services: Services,
     pub(super) payer: Payer,
-    pub(super) limits: ToolLimits,
+    pub limits: ToolLimits,
     draft: Draft,
     /// The job's `allowed-tools`, if it has any.
     named: Option<Vec<ToolName>>,
@@ -105,6 +105,11 @@ impl Toolbox {
 
     pub fn add_source(&mut self, source: Arc<dyn ToolSource>) {
         self.sources.push(source);
+    }
+
+    /// Has searches embed all that is missing, and tell `observer` of it.
+    pub fn observe_embedding(&mut self, observer: Arc<dyn Observer>) {
+        self.services.search = self.services.search.clone().observed_by(observer);
     }
 
     fn offers(&self, tool: &Tool) -> bool {

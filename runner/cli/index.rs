@@ -1,0 +1,94 @@
+//! `vaultrun index`
+
+use std::io::Write;
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressDrawTarget};
+
+use super::{CliError, Context, Exit};
+use crate::policy::Level;
+use crate::search::{Backlog, Observer, Update};
+use crate::tools::Searchable;
+
+/// Fewer sections than this are embedded without a word.
+const LARGE_BUILD: usize = 50;
+
+/// Check the search index and bring it up to date. Searches do so themselves when they need to
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only say what embedding would cost
+    #[arg(long)]
+    estimate: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+    let runner = context.runner()?;
+    runner.catalog.refresh_accepting_absence()?;
+    let bench = runner.bench("Index", Level::ReadOnly, None)?;
+    let corpus = Searchable::new(bench.toolbox.draft().view());
+    if args.estimate {
+        let backlog = runner.search.estimate(&corpus, &bench.payer).await?;
+        context.print(&backlog, |out| match &backlog {
+            Some(backlog) => writeln!(out, "{backlog}."),
+            None => writeln!(
+                out,
+                "The config names no `embeddings` model, so indexing costs nothing."
+            ),
+        })?;
+        return Ok(Exit::Done);
+    }
+    let search = runner.search.clone().observed_by(Progress::new());
+    let update = context
+        .stop
+        .run_until_cancelled(search.update(&corpus, &bench.payer))
+        .await
+        .ok_or_else(stopped)??;
+    context.print(&update, |out| {
+        let Update {
+            notes,
+            sections,
+            indexed,
+            removed,
+            embedded,
+        } = update;
+        write!(
+            out,
+            "{notes} notes in {sections} sections: {indexed} notes indexed, {removed} removed"
+        )?;
+        match runner.config.embeddings {
+            Some(_) => writeln!(out, ", {embedded} sections embedded."),
+            None => writeln!(out, "."),
+        }
+    })?;
+    Ok(Exit::Done)
+}
+
+pub(super) fn stopped() -> CliError {
+    CliError::failed("stopped; what was embedded is kept, and the next try goes on from there")
+}
+
+/// Names the price of a large build before it starts, and shows a bar on a terminal.
+pub(super) struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self(ProgressBar::hidden()))
+    }
+}
+
+impl Observer for Progress {
+    fn starting(&self, backlog: &Backlog) {
+        if backlog.sections >= LARGE_BUILD {
+            let _ = writeln!(std::io::stderr(), "{backlog}.");
+            self.0.set_length(backlog.sections as u64);
+            self.0.set_draw_target(ProgressDrawTarget::stderr());
+        }
+    }
+
+    fn embedded(&self, sections: usize) {
+        self.0.inc(sections as u64);
+        if Some(self.0.position()) >= self.0.length() {
+            self.0.finish_and_clear();
+        }
+    }
+}

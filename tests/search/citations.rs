@@ -1,0 +1,144 @@
+//! Citations become links, and those that cannot be trusted are flagged.
+
+use serde_json::json;
+
+use super::{run_job, vault_of};
+use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
+
+fn garden() -> Sandbox {
+    vault_of(&[
+        (
+            "Garden/Beds.md",
+            "# Beds\nFour.\n## Soil: clay [heavy]\nLime in March.\n",
+        ),
+        (
+            "Log.md",
+            "# 2025\n## Harvest\nLeeks.\n# 2026\n## Harvest\nRadishes. ^best\n",
+        ),
+    ])
+}
+
+fn answer(sandbox: &Sandbox, calls: Turn, text: &str) -> String {
+    run_job(
+        sandbox,
+        "output: Answer.md\npermission: vault",
+        vec![calls, Turn::say(text)],
+    );
+    sandbox.read("Answer.md")
+}
+
+#[test]
+fn ids_become_links_that_reach_their_section() {
+    let calls = Turn::call("search", json!({"query": "lime"}))
+        .and("match", json!({"pattern": "radishes"}))
+        .and("read", json!({"path": "Log#^best"}))
+        .and("read", json!({"path": "Garden/Beds.md"}));
+    let (soil, harvest) = ("[[Garden/Beds#Soil clay heavy]]", "[[Log#2026#Harvest]]");
+    let sandbox = garden();
+    let written = answer(
+        &sandbox,
+        calls,
+        "a [E1]. b [E1, E2]. c [E3][E4]. d (E2). e 【E1-E2】. Wow![E1] `x[E1]` (E300) [[E9]]",
+    );
+    assert_has(
+        &written,
+        &format!(
+            "a {soil}. b {soil} {harvest}. c [[Log#^best]] [[Garden/Beds]]. d {harvest}. e {soil} {harvest}."
+        ),
+    );
+    assert_has(&written, &format!("Wow! {soil} `x[E1]` (E300) [[E9]]"));
+    for link in [soil, harvest] {
+        sandbox.ok(&["tool", "read", &json!({"path": link}).to_string()]);
+    }
+}
+
+#[test]
+fn an_id_that_was_never_delivered_is_flagged() {
+    let written = answer(
+        &garden(),
+        Turn::call("search", json!({"query": "leeks"})),
+        "Leeks [E1, E7].",
+    );
+    assert_has(
+        &written,
+        "Leeks [[Log#2025#Harvest]] (unverified citation: E7 was never delivered).",
+    );
+}
+
+#[test]
+fn a_note_that_the_owner_changed_meanwhile_is_flagged() {
+    let sandbox = garden();
+    let log = sandbox.vault().join("Log.md");
+    let model = ScriptedModel::new(move |chat| match chat.turn() {
+        0 => {
+            Turn::call("search", json!({"query": "leeks"})).and("search", json!({"query": "lime"}))
+        }
+        _ => {
+            std::fs::write(&log, "No leeks after all.").unwrap();
+            Turn::say("Leeks [E1]. Lime [E2].")
+        }
+    });
+    sandbox
+        .use_model(&model)
+        .job("Research", "output: Answer.md", "Research.")
+        .ok(&["run", "Research"]);
+    assert_has(
+        &sandbox.read("Answer.md"),
+        "Leeks [[Log#2025#Harvest]] (changed since it was read). Lime [[Garden/Beds#Soil clay heavy]].",
+    );
+}
+
+#[test]
+fn filing_a_note_keeps_its_citation_and_rewriting_it_does_not() {
+    let calls = Turn::call("read", json!({"path": "Garden/Beds.md", "heading": "Beds"}))
+        .and("read", json!({"path": "Log.md"}))
+        .and(
+            "properties",
+            json!({"path": "Garden/Beds.md", "add_tags": ["soil"]}),
+        )
+        .and(
+            "move",
+            json!({"from": "Garden/Beds.md", "to": "Archive/Beds.md"}),
+        )
+        .and(
+            "edit",
+            json!({"path": "Log.md", "old": "Leeks", "new": "Onions"}),
+        )
+        .and(
+            "create",
+            json!({"path": "Digest.md", "content": "Four beds [E1], vitamin [E9]."}),
+        );
+    let sandbox = garden();
+    assert_has(
+        &answer(&sandbox, calls, "Four [E1]. Leeks [E2]."),
+        "Four [[Beds#Beds]]. Leeks [[Log]] (changed since it was read).",
+    );
+    assert_eq!(
+        sandbox.read("Digest.md").trim(),
+        "Four beds [[Beds#Beds]], vitamin [E9]."
+    );
+}
+
+#[test]
+fn ask_prints_a_cited_answer_and_changes_nothing() {
+    let sandbox = garden();
+    let before = sandbox.owner_files();
+    let model = ScriptedModel::playing([
+        Turn::call("search", json!({"query": "lime"})),
+        Turn::say("In March [E1].\u{1b}[2J"),
+    ]);
+    let printed = sandbox
+        .use_model(&model)
+        .ok(&["ask", "When", "do I lime {{ the }} beds?"])
+        .stdout;
+    assert_has(&printed, "In March [[Garden/Beds#Soil clay heavy]].");
+    assert_lacks(&printed, "\u{1b}");
+    let chat = model.chats().remove(0);
+    assert_has(&chat.prompt(), "When do I lime {{ the }} beds?");
+    assert_eq!(
+        chat.tool_names(),
+        ["search", "match", "read", "links", "list", "tasks"]
+    );
+    assert_eq!(sandbox.owner_files(), before);
+    assert_has(&garden().run(&["ask", "Why?"]).exits(2).stderr, "model");
+}

@@ -1,0 +1,122 @@
+//! Search works in any script with no set-up.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{found, vault_of};
+
+/// Each note, with queries that must find it first.
+const NOTES: &[(&str, &[&str])] = &[
+    ("The studies were running late.", &["study", "RUNS"]),
+    (
+        "我今天在图书馆学习机器学习的基础知识，然后回家喂猫。",
+        &[
+            "图书馆",
+            "机器学习",
+            "猫",
+            "喂",
+            "\"基础知识\"",
+            "图书馆的知识",
+        ],
+    ),
+    ("用Rust写了一个命令行工具", &["rust", "Rust命令行"]),
+    (
+        "東京タワーでデータベースの勉強をしました。",
+        &["タワー", "ﾃﾞｰﾀﾍﾞｰｽ", "勉強"],
+    ),
+    (
+        "서울에서 친구와 김치찌개를 먹었습니다.",
+        &["서울", "김치찌개", "친구"],
+    ),
+    (
+        "Мы читали интересные книги про ёжиков.",
+        &["книга", "интересный", "ежик", "КНИГАМИ"],
+    ),
+    (
+        "ذهب الطالب إلى المَكْتَبَة لقراءة المجلات",
+        &["مكتبة", "طالب", "المجلة", "والمكتبه"],
+    ),
+    ("Οι άνθρωποι διαβάζουν βιβλία.", &["ανθρωπος", "ΒΙΒΛΙΟ"]),
+    ("ฉันชอบกินข้าวผัดกุ้ง", &["ข้าวผัด"]),
+    ("मुझे किताबें पढ़ना पसंद है", &["किताब"]),
+    ("שָׁלוֹם לכולם", &["שלום"]),
+    (
+        "Un café à Zürich, Łódź, Straße, İstanbul, ﬁancé.",
+        &[
+            "cafe",
+            "ZURICH",
+            "lodz",
+            "strasse",
+            "istanbul",
+            "ｆｉａｎｃｅ",
+        ],
+    ),
+];
+
+#[test]
+fn every_script_is_found_in_either_unicode_form() {
+    for decomposed in [false, true] {
+        let sandbox = vault_of(&[]);
+        for (number, (text, _)) in NOTES.iter().enumerate() {
+            sandbox.write(
+                &format!("n{number}.md"),
+                if decomposed {
+                    text.nfd().collect()
+                } else {
+                    text.to_string()
+                },
+            );
+        }
+        for (number, (_, queries)) in NOTES.iter().enumerate() {
+            for query in *queries {
+                assert_eq!(
+                    found(&sandbox, query).first(),
+                    Some(&format!("n{number}.md")),
+                    "{query}, decomposed: {decomposed}"
+                );
+            }
+        }
+        assert!(found(&sandbox, "量子物理学").is_empty());
+    }
+}
+
+#[test]
+fn the_language_of_the_vault_decides_the_forms_of_a_word() {
+    for (text, other, query) in [
+        (
+            "Die Häuser in der Stadt sind alt und das ist gut.",
+            "Der Baum und das Feld.",
+            "das Haus",
+        ),
+        (
+            "Die Steuererklärung ist nicht fertig und das stört.",
+            "Der Baum und das Feld.",
+            "Steuer",
+        ),
+        (
+            "Les chevaux sont dans une prairie.",
+            "Les arbres sont dans une forêt.",
+            "le cheval",
+        ),
+        (
+            "Las canciones del grupo son para los niños.",
+            "Los árboles del parque.",
+            "la cancion",
+        ),
+        (
+            "Nie jest łatwo czytać się z książkami.",
+            "To nie jest dla mnie.",
+            "książka",
+        ),
+    ] {
+        assert_eq!(
+            found(&vault_of(&[("a.md", text), ("b.md", other)]), query),
+            ["a.md"],
+            "{query}"
+        );
+    }
+    let english = vault_of(&[
+        ("a.md", "The reach of the plan."),
+        ("b.md", "The team and the way it reacted."),
+    ]);
+    assert_eq!(found(&english, "react"), ["b.md"]);
+}

@@ -1,0 +1,117 @@
+//! `tasks` understands the Tasks plugin.
+
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
+use serde_json::{Value, json};
+
+use super::{column, error, text, value, vault_of};
+use crate::support::{Sandbox, assert_has};
+
+fn described(sandbox: &Sandbox, arguments: Value) -> Vec<String> {
+    column(&value(sandbox, "tasks", arguments), "description")
+}
+
+#[test]
+fn tasks_are_chosen_by_due_date_and_status() {
+    let day = |days: i64| {
+        TimeZone::UTC
+            .to_datetime(Timestamp::now())
+            .date()
+            .checked_add(days.days())
+            .unwrap()
+    };
+    let note = format!(
+        "- [ ] Soon 📅 {}\n- [/] Late [due:: {}]\n- [ ] Later 📅 {}\n- [ ] Someday\n- [x] Done 📅 {1}\n- [-] Dropped\n```\n- [ ] Code\n```\n",
+        day(3),
+        day(-3),
+        day(30)
+    );
+    let sandbox = vault_of(&[("Todo.md", &note)]);
+    assert_eq!(
+        described(&sandbox, json!({})),
+        ["Soon", "Late", "Later", "Someday"]
+    );
+    assert_eq!(described(&sandbox, json!({"due": "overdue"})), ["Late"]);
+    assert_eq!(described(&sandbox, json!({"due": "7d"})), ["Late", "Soon"]);
+    assert_eq!(
+        described(&sandbox, json!({"due": format!("today..{}", day(30))})),
+        ["Soon", "Later"]
+    );
+    assert_eq!(described(&sandbox, json!({"due": "none"})), ["Someday"]);
+    assert_eq!(
+        described(&sandbox, json!({"status": "done"})),
+        ["Done", "Dropped"]
+    );
+    assert_has(
+        &error(&sandbox, "tasks", json!({"due": "soonish"})),
+        "`due` must be overdue",
+    );
+}
+
+#[test]
+fn a_task_comes_with_its_fields_line_and_subtasks() {
+    let note = "# Home\n- [ ] Paint #diy ⏫ 🔁 every year 🛫 2020-01-01 ⏳ 2020-01-02 📅\u{fe0f} 2020-01-03 🆔 p1 ^b\n\t- [x] Buy paint\n\t- [ ] Sand\n- [ ] Cook\n";
+    let sandbox = vault_of(&[
+        ("Home.md", note),
+        ("Shed.md", "---\ntags: [diy]\n---\n- [ ] Sweep"),
+    ]);
+    let task = &value(&sandbox, "tasks", json!({"due": "overdue"}))[0];
+    let fields = ["priority", "recurrence", "start", "scheduled", "due", "id"]
+        .map(|field| task[field].as_str().unwrap());
+    assert_eq!(
+        fields,
+        [
+            "high",
+            "every year",
+            "2020-01-01",
+            "2020-01-02",
+            "2020-01-03",
+            "p1"
+        ]
+    );
+    assert_eq!(column(&task["subtasks"], "line"), ["3", "4"]);
+    assert_has(
+        &text(&sandbox, "tasks", json!({"due": "overdue"})),
+        "3:  [x] Buy paint\n4:  [ ] Sand",
+    );
+    assert_eq!(
+        described(&sandbox, json!({"where": "tag:#diy"})),
+        ["Paint #diy", "Sweep"]
+    );
+}
+
+#[test]
+fn the_plugins_global_filter_and_statuses_apply() {
+    let settings = json!({"globalFilter": "#task", "statusSettings": {"customStatuses": [{"symbol": "P", "type": "NON_TASK"}, {"symbol": "d", "type": "DONE"}]}});
+    let sandbox = vault_of(&[
+        (
+            ".obsidian/plugins/obsidian-tasks-plugin/data.json",
+            &settings.to_string(),
+        ),
+        (
+            "Todo.md",
+            "- [ ] Milk\n- [ ] #task Taxes\n- [P] #task Pro\n- [d] #task Delegated\n",
+        ),
+    ]);
+    assert_eq!(described(&sandbox, json!({})), ["#task Taxes"]);
+    assert_eq!(
+        described(&sandbox, json!({"status": "all"})),
+        ["#task Taxes", "#task Delegated"]
+    );
+}
+
+#[test]
+#[ignore = "needs the outside data"]
+fn the_plugins_own_vault_yields_its_dated_tasks() {
+    let sandbox = Sandbox::copy_of("tasks-demo");
+    let tasks = value(&sandbox, "tasks", json!({"due": "any", "status": "all"}));
+    assert!(tasks.as_array().unwrap().len() > 50);
+    for task in tasks.as_array().unwrap() {
+        let note = sandbox.read(task["path"].as_str().unwrap());
+        assert_has(
+            note.lines()
+                .nth(task["line"].as_u64().unwrap() as usize - 1)
+                .unwrap(),
+            task["due"].as_str().unwrap(),
+        );
+    }
+}
