@@ -12,7 +12,7 @@ use super::caps::Need;
 use super::reserve::{Granted, Order};
 use super::warm::Warming;
 use super::{Cap, Gateway, GatewayError, Kind, Money, Payer, ledger};
-use crate::providers::{ModelRef, Reply, Request, Tier, Usage};
+use crate::providers::{ModelRef, Reply, Request, Stop, Tier, Usage};
 use crate::store::StoreError;
 
 /// A reply limited to fewer tokens is not worth its prompt.
@@ -149,6 +149,13 @@ impl Gateway {
         let bought = self.buy(&order, Patience::Full, call).await?;
         if let Some(warming) = warming {
             warming.done();
+        }
+        let cut_by = bought
+            .granted
+            .shrunk_by
+            .filter(|_| bought.value.stop == Stop::Truncated);
+        if let Some(waiting) = cut_by.and_then(|cap| self.wait_for_whole_reply(cap, &order.need)) {
+            return Err(waiting);
         }
         Ok(Answer {
             reply: bought.value,

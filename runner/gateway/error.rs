@@ -23,7 +23,7 @@ pub enum Wait {
     Quota,
     /// The provider is down, refuses the key, or is out of funds.
     Pause,
-    /// All is well: the request is in a batch.
+    /// All is well: the request is in a batch, or waits for the room that batches hold.
     Batch,
 }
 

@@ -18,6 +18,7 @@ mod month;
 mod pauses;
 mod prices;
 mod quotas;
+mod refusal;
 mod reserve;
 mod services;
 mod settings;

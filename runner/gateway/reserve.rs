@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::bound::Fingerprint;
-use super::calendar::{after, next_midnight, next_month, spoken};
+use super::calendar::spoken;
 use super::caps::{Fit, Limit, Need, fit};
 use super::ledger::{self, Charge, Opening};
 use super::quotas::{Quota, QuotaFit};
+use super::refusal::held_by_batches;
 use super::{Cap, Gateway, GatewayError, Kind, Money, Payer, Wait, spender};
 use crate::providers::{ModelRef, Tier};
 use crate::store::StoreError;
@@ -17,7 +18,6 @@ use crate::store::StoreError;
 /// How often a request that waits for others to settle looks again, at first and at last.
 const FIRST_LOOK: Duration = Duration::from_millis(5);
 const SLOWEST_LOOK: Duration = Duration::from_millis(500);
-const LOOK_FOR_BATCHES: Duration = Duration::from_secs(5 * 60);
 
 /// One request that is about to be made.
 pub(super) struct Order<'a> {
@@ -166,44 +166,6 @@ impl Gateway {
     /// A note can narrow the config's cap, never widen it.
     pub(super) fn run_cap(&self, payer: &Payer) -> Money {
         payer.cap.min(self.0.budget.run)
-    }
-
-    fn over(&self, limit: &Limit, need: &Need, now: Timestamp) -> GatewayError {
-        let (cap, spent, needed) = (limit.amount, limit.load.spent, need.cost(need.least));
-        let zone = &self.0.calendar.zone;
-        let (name, key, until) = match limit.cap {
-            Cap::Run => return GatewayError::RunCap { cap, spent, needed },
-            Cap::Day => ("daily", "budget.day", next_midnight(now, zone)),
-            Cap::Month => ("monthly", "budget.month", next_month(now, zone)),
-        };
-        let why = if needed > cap {
-            format!(
-                "the next request could cost {needed}, more than the whole {name} budget cap of {cap}. Raise `{key}` in the config"
-            )
-        } else {
-            format!(
-                "the {name} budget cap of {cap} is reached: {spent} is spent, and the next request could cost \
-                 {needed}. Work resumes at {}; to go on sooner, raise `{key}` in the config",
-                spoken(until, zone)
-            )
-        };
-        GatewayError::Waiting {
-            cause: Wait::Cap(limit.cap),
-            until,
-            why,
-        }
-    }
-}
-
-fn held_by_batches(limit: &Limit, now: Timestamp) -> GatewayError {
-    let why = format!(
-        "requests in a batch hold {} of the budget cap of {}. Work resumes when their results come in",
-        limit.load.batched, limit.amount
-    );
-    GatewayError::Waiting {
-        cause: Wait::Cap(limit.cap),
-        until: after(now, LOOK_FOR_BATCHES),
-        why,
     }
 }
 

@@ -34,16 +34,29 @@ impl Runner {
         let (job, policy, pass) = (Arc::new(job.clone()), self.policy(job), Arc::new(pass));
         let runs = self.passes.unended_runs(id)?;
         let mut parked = None;
-        for wave in runs.chunks(if pass.options.bulk { BULK_WAVE } else { usize::MAX }) {
-            parked = match self.waits_for_owner(&job)? {
-                Some(crowded) => Some(crowded),
-                None => self.run_wave(&job, &policy, &pass, wave).await?,
-            };
-            if parked.is_some() {
+        for wave in runs.chunks(if pass.options.bulk {
+            BULK_WAVE
+        } else {
+            usize::MAX
+        }) {
+            if let Some(crowded) = self.waits_for_owner(&job)? {
+                parked = Some(crowded);
+                break;
+            }
+            if let Some(waiting) = self.run_wave(&job, &policy, &pass, wave).await? {
+                // The later waves join the same batch, or each would wait for one of its own.
+                let goes_on = job.batch && !waiting.trouble;
+                parked = Some(waiting);
+                if goes_on {
+                    continue;
+                }
                 break;
             }
             let (pass, policy) = (pass.clone(), policy.clone());
-            self.blocking(move |runner| runner.carry_out(&runner.outcome_lock()?, &pass, Some(&policy))).await?;
+            self.blocking(move |runner| {
+                runner.carry_out(&runner.outcome_lock()?, &pass, Some(&policy))
+            })
+            .await?;
         }
         if let Err(error) = self.gateway.advance_batches().await {
             tracing::warn!(%error, "batches could not be sent or fetched");
@@ -61,9 +74,23 @@ impl Runner {
     /// Ends a pass that cannot go on, such as one whose job is gone. What it drafted is dropped.
     pub fn abandon(&self, id: &PassId, why: &str) -> Result<PassRecord, RunError> {
         let lock = self.outcome_lock()?;
-        let drafted = self.passes.drafts(id)?.into_iter().map(|(number, _)| number);
-        for number in self.passes.unended_runs(id)?.iter().map(|run| run.number).chain(drafted) {
-            self.end_run(id, number, RunResult::ended(Ending::Failed(why.to_owned())).into())?;
+        let drafted = self
+            .passes
+            .drafts(id)?
+            .into_iter()
+            .map(|(number, _)| number);
+        for number in self
+            .passes
+            .unended_runs(id)?
+            .iter()
+            .map(|run| run.number)
+            .chain(drafted)
+        {
+            self.end_run(
+                id,
+                number,
+                RunResult::ended(Ending::Failed(why.to_owned())).into(),
+            )?;
         }
         self.passes.set_parked(id, None)?;
         self.advance(&lock, id, None)
@@ -107,10 +134,18 @@ impl Runner {
             })
             .collect();
         // Few wait for a slot at a time, so that another job's runs get their turn between ours.
-        let ends: Vec<_> =
-            stream::iter(runs).map(|run| self.run_in_slot(run)).buffer_unordered(self.config.concurrency).collect().await;
-        let parked = ends.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
-        Ok(parked.into_iter().min_by_key(|parked| parked.until.unwrap_or(Timestamp::MAX)))
+        let ends: Vec<_> = stream::iter(runs)
+            .map(|run| self.run_in_slot(run))
+            .buffer_unordered(self.config.concurrency)
+            .collect()
+            .await;
+        let parked = ends
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(parked
+            .into_iter()
+            .min_by_key(|parked| parked.until.unwrap_or(Timestamp::MAX)))
     }
 
     async fn run_in_slot(&self, run: Run) -> Result<Option<Parked>, RunError> {
@@ -122,7 +157,9 @@ impl Runner {
                 Progress::Ended(left) => *left,
             },
             // Recorded as a failure, or the same run would crash again at every start.
-            Err(crash) => RunResult::ended(Ending::Failed(RunError::from(crash).to_string())).into(),
+            Err(crash) => {
+                RunResult::ended(Ending::Failed(RunError::from(crash).to_string())).into()
+            }
         };
         if let Some(problem) = left.result.ending.problem() {
             tracing::warn!(job = pass.job, run = pass.id.run(number), "{problem}");
@@ -131,7 +168,12 @@ impl Runner {
         Ok(None)
     }
 
-    pub(super) fn end_run(&self, pass: &PassId, number: usize, mut left: runs::Yield) -> Result<(), RunError> {
+    pub(super) fn end_run(
+        &self,
+        pass: &PassId,
+        number: usize,
+        mut left: runs::Yield,
+    ) -> Result<(), RunError> {
         let run = pass.run(number);
         let spent = self.gateway.spent_by_run(&run)?;
         (left.result.cost, left.result.estimated) = (spent.cost, spent.estimated);

@@ -1,6 +1,6 @@
 //! Batches: half price, kept across restarts, and never submitted twice.
 
-use vaultrun::gateway::{Answer, Cap, Gateway, GatewayError, Money, Payer, Wait};
+use vaultrun::gateway::{Answer, Gateway, GatewayError, Money, Payer, Wait};
 use vaultrun::providers::{Message, Request};
 
 use super::batch_api::BatchApi;
@@ -129,13 +129,13 @@ async fn a_batch_holds_its_worst_case_against_the_caps_until_it_ends() {
     let rig = Rig::new(&api.server).with("budget: {day: 0.004}");
     submitted(&rig).await;
     let (gateway, second) = (rig.open_at("2027-01-16T01:00:00Z"), payer("Job"));
-    assert_eq!(
-        waiting(turn(&gateway, &second).await).0,
-        Wait::Cap(Cap::Day)
+    assert_has(
+        &waiting(turn(&gateway, &second).await).2,
+        "of the budget cap of $0.004",
     );
     api.state().status = Some("completed");
     gateway.advance_batches().await.unwrap();
-    assert_eq!(waiting(turn(&gateway, &second).await).0, Wait::Batch);
+    assert_has(&waiting(turn(&gateway, &second).await).2, "is in a batch");
 }
 
 #[tokio::test]

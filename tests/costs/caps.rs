@@ -228,3 +228,32 @@ async fn parallel_endless_runs_never_pass_a_cap() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_reply_that_the_days_cap_cut_short_is_asked_for_again_tomorrow() {
+    let server = Server::start(|request| {
+        let limit = output_limit(request);
+        let mut body = completion(
+            serde_json::json!({"prompt_tokens": 1000, "completion_tokens": limit.min(900)}),
+        );
+        body["choices"][0]["finish_reason"] = if limit < 900 { "length" } else { "stop" }.into();
+        Response::json(200, body)
+    });
+    let rig = Rig::new(&server).with("budget: {day: 0.008}");
+    ask(&rig.open(), "local/m").await.unwrap();
+    assert_eq!(
+        waiting(ask(&rig.open(), "local/m").await).1,
+        at("2027-01-16T00:00:00Z")
+    );
+    assert_eq!(server.count(), 2);
+
+    // Under a cap that no whole reply fits, waiting would spend it again every day.
+    let rig = rig.with("budget: {day: 0.003}");
+    assert_eq!(
+        ask(&rig.open_at("2027-01-16T00:00:00Z"), "local/m")
+            .await
+            .unwrap()
+            .shrunk_by,
+        Some(Cap::Day)
+    );
+}
