@@ -1,37 +1,50 @@
 //! What a link writes after `#` to reach a heading.
 
+use std::collections::HashMap;
+
 use super::parse::Heading;
 use super::section::heading_key;
 
-/// The subpath for the heading at `index`. If the note has another of the same name, the headings
-/// above it come first, as in `2026#Notes`.
-pub fn anchor(headings: &[Heading], index: usize) -> String {
-    let own = &headings[index];
-    let key = heading_key(&own.text);
-    let mut trail = vec![linkable(&own.text)];
-    if headings
+/// A longer heading is a paragraph that a rule of dashes happens to follow.
+const LONGEST_ANCHOR: usize = 500;
+
+/// The subpath for each heading; `None` if a link cannot name it. Where a note has two headings of one
+/// name, those above come first, as in `2026#Notes`.
+pub fn anchors(headings: &[Heading]) -> Vec<Option<String>> {
+    let keys: Vec<String> = headings
         .iter()
-        .filter(|other| heading_key(&other.text) == key)
-        .nth(1)
-        .is_some()
-    {
-        let mut level = own.level;
-        for outer in headings[..index].iter().rev() {
-            if outer.level < level {
-                level = outer.level;
-                trail.insert(0, linkable(&outer.text));
-            }
-        }
+        .map(|heading| heading_key(&heading.text))
+        .collect();
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    keys.iter()
+        .for_each(|key| *uses.entry(key).or_default() += 1);
+    let mut trail: Vec<&Heading> = Vec::new();
+    let mut anchors = Vec::new();
+    for (heading, key) in headings.iter().zip(&keys) {
+        trail.retain(|outer| outer.level < heading.level);
+        trail.push(heading);
+        let first = if uses[key.as_str()] > 1 {
+            0
+        } else {
+            trail.len() - 1
+        };
+        let parts: Vec<String> = trail[first..]
+            .iter()
+            .filter_map(|heading| linkable(&heading.text))
+            .collect();
+        anchors.push((!parts.is_empty()).then(|| parts.join("#")));
     }
-    trail.retain(|part| !part.is_empty());
-    trail.join("#")
+    anchors
 }
 
 /// Obsidian reads these characters as spaces when it compares headings, and a link cannot hold them.
-fn linkable(heading: &str) -> String {
+fn linkable(heading: &str) -> Option<String> {
     let words = heading.split(|c: char| c.is_whitespace() || "#|^:[]\\%<>`".contains(c));
-    words
+    let linkable = words
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
-        .join(" ")
+        .join(" ");
+    (1..=LONGEST_ANCHOR)
+        .contains(&linkable.len())
+        .then_some(linkable)
 }

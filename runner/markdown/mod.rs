@@ -28,7 +28,7 @@ pub mod yaml;
 mod yaml_layout;
 
 pub use active::{ActiveContent, added_active_content};
-pub use anchor::anchor;
+pub use anchor::anchors;
 pub use breaks::natural_break;
 pub use canvas::{CanvasString, CanvasStringKind, canvas_strings};
 pub use canvas_edit::{CanvasEdit, CanvasError, EditedCanvas, edit_canvas};

@@ -1,5 +1,6 @@
 //! A note as search sees it: its names and tags, and its text cut into sections at headings.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::words::words;
@@ -23,6 +24,7 @@ pub(super) struct Document {
     /// At least one. Together they cover the text.
     pub sections: Vec<Section>,
     headings: Vec<Heading>,
+    anchors: OnceCell<Vec<Option<String>>>,
 }
 
 pub(super) struct Section {
@@ -70,6 +72,7 @@ impl Document {
                 .collect(),
             tags,
             headings,
+            anchors: OnceCell::new(),
             text,
         }
     }
@@ -89,10 +92,9 @@ impl Document {
 
     /// What a link to the section writes after `#`.
     pub fn anchor(&self, section: &Section) -> Option<String> {
-        section
-            .heading
-            .map(|index| markdown::anchor(&self.headings, index))
-            .filter(|anchor| !anchor.is_empty())
+        self.anchors
+            .get_or_init(|| markdown::anchors(&self.headings))[section.heading?]
+            .clone()
     }
 
     /// All the words that a section is indexed under.

@@ -21,9 +21,12 @@ use crate::store::{Lock, StoreError};
 /// Vectors are saved after each batch, so an interrupted build loses little.
 const BATCH: usize = 64;
 /// What one search embeds when nobody is there to see the estimate.
-const UNATTENDED_SECTIONS: usize = 500;
+const UNATTENDED_SECTIONS: usize = 256;
+/// And what share of the run's remaining budget it may spend on that.
+const UNATTENDED_SHARE: f64 = 0.2;
 const LONGEST_QUERY: usize = 2_000;
-const LOCK: &str = "vectors";
+/// How long a search waits for another that is embedding, before it makes do with what there is.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum EmbeddingError {
@@ -101,7 +104,10 @@ impl Embedder<'_> {
             .await?;
         let query = Vector::new(query.first().map_or(&[], Vec::as_slice));
         // Taken before the scan, so that what is missing then is still missing when we pay for it.
-        let lock = self.search.store.try_lock(LOCK)?;
+        let lock = tokio::time::timeout(PATIENCE, self.lock())
+            .await
+            .ok()
+            .transpose()?;
         let mut cosines: HashMap<u64, f32> = HashMap::with_capacity(self.collection.sections.len());
         let mut stored = 0;
         self.file().scan(|record| {
@@ -111,11 +117,7 @@ impl Embedder<'_> {
 
         let mut missing = self.missing(|passage| cosines.contains_key(&passage));
         if let Some(lock) = lock {
-            let now = if self.search.observer.is_some() {
-                missing.len()
-            } else {
-                missing.len().min(UNATTENDED_SECTIONS)
-            };
+            let now = self.affordable(&missing)?;
             let keep =
                 |passage, vector: &Vector| drop(cosines.insert(passage, query.cosine(vector)));
             if let Err(error) = self.embed(&missing[..now], &lock, keep).await {
@@ -142,12 +144,7 @@ impl Embedder<'_> {
 
     /// Embeds every section that has no vector, and returns how many those were.
     pub async fn complete(&self) -> Result<usize, EmbeddingError> {
-        let lock = loop {
-            match self.search.store.try_lock(LOCK)? {
-                Some(lock) => break lock,
-                None => tokio::time::sleep(Duration::from_millis(200)).await,
-            }
-        };
+        let lock = self.lock().await?;
         let stored = self.file().keys()?;
         let missing = self.missing(|passage| stored.contains(&passage));
         self.embed(&missing, &lock, |_, _| {}).await?;
@@ -158,6 +155,32 @@ impl Embedder<'_> {
     pub fn estimate(&self) -> Result<Backlog, EmbeddingError> {
         let stored = self.file().keys()?;
         Ok(self.backlog(&self.missing(|passage| stored.contains(&passage))))
+    }
+
+    async fn lock(&self) -> Result<Lock, StoreError> {
+        loop {
+            match self.search.store.try_lock("vectors")? {
+                Some(lock) => return Ok(lock),
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    }
+
+    /// How many of `missing` a search embeds. Unwatched, it must leave the run time and money for its job.
+    fn affordable(&self, missing: &[usize]) -> Result<usize, StoreError> {
+        if self.search.observer.is_some() || missing.is_empty() {
+            return Ok(missing.len());
+        }
+        let gateway = &self.search.gateway;
+        let left = self.payer.cap.min(gateway.budget().run).dollars()
+            - gateway.spent_by_run(&self.payer.run)?.cost.dollars();
+        let mut count = missing.len().min(UNATTENDED_SECTIONS);
+        while count > 0
+            && self.backlog(&missing[..count]).cost.dollars() > left.max(0.0) * UNATTENDED_SHARE
+        {
+            count /= 2;
+        }
+        Ok(count)
     }
 
     /// One section for each passage that has no vector.

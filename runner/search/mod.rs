@@ -225,7 +225,8 @@ impl Search {
         };
         tracing::warn!("rebuilding the search index: {cause}");
         let lock = self.store.lock("index")?;
-        std::fs::remove_dir_all(self.index_dir()).map_err(tantivy::TantivyError::from)?;
+        // If the old one cannot be removed, the second try says what is wrong.
+        let _ = std::fs::remove_dir_all(self.index_dir());
         drop(lock);
         work().await
     }

@@ -4,6 +4,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use super::data;
+use crate::catalog::{MAX_NOTE_BYTES, NoteMeta};
 use crate::changes::View;
 use crate::markdown;
 use crate::vault::{Hash, Vault, VaultPath};
@@ -33,15 +34,24 @@ pub(super) struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn new(path: &VaultPath, anchor: Option<String>, view: &View) -> Self {
+    /// The whole file.
+    pub fn of(path: &VaultPath, view: &View) -> Self {
         let stored = view
             .entry(path)
             .and_then(|entry| Some((entry.path.clone(), stored_hash(&entry.path, view.vault())?)));
         Self {
             path: path.clone(),
-            anchor,
+            anchor: None,
             stored,
             body: body_hash(path, view),
+        }
+    }
+
+    /// One part of the same file.
+    pub fn at(&self, anchor: Option<&str>) -> Self {
+        Self {
+            anchor: anchor.map(str::to_owned),
+            ..self.clone()
         }
     }
 
@@ -83,8 +93,13 @@ impl Excerpt {
     }
 }
 
+/// An attachment can be large, so its size and time stand in for its content.
 fn stored_hash(path: &VaultPath, vault: &Vault) -> Option<Hash> {
-    vault.read(path).ok().flatten().map(Hash::of)
+    let stat = vault.stat(path).ok()??;
+    if NoteMeta::applies_to(path) && stat.size <= MAX_NOTE_BYTES {
+        return vault.read(path).ok()?.map(Hash::of);
+    }
+    Some(Hash::of(format!("{} {}", stat.size, stat.modified)))
 }
 
 fn body_hash(path: &VaultPath, view: &View) -> Option<Hash> {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
 use super::scope::{FOLDER, Scope};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
@@ -109,20 +110,19 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         } else {
             Vec::new()
         };
+        let (anchors, note) = (markdown::anchors(&headings), Excerpt::of(path, &view));
         let heading_of = |found: &Match| {
             headings
                 .partition_point(|heading| heading.line <= found.line)
                 .checked_sub(1)
         };
         for in_section in in_note.chunk_by(|a, b| heading_of(a) == heading_of(b)) {
-            let anchor = heading_of(&in_section[0])
-                .map(|index| markdown::anchor(&headings, index))
-                .filter(|anchor| !anchor.is_empty());
-            let id = toolbox.deliver(path, anchor.clone());
+            let anchor = heading_of(&in_section[0]).and_then(|index| anchors[index].as_deref());
+            let id = toolbox.deliver(note.at(anchor));
             parts.push(evidence::present(
                 &id,
                 path,
-                anchor.as_deref(),
+                anchor,
                 &[],
                 &numbered(in_section),
             ));

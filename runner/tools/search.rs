@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
+use super::evidence::Excerpt;
 use super::scope::{FOLDER, Scope, WHERE};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
 use crate::catalog::{NoteMeta, Snapshot};
@@ -70,7 +71,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
             ));
             break;
         }
-        let id = toolbox.deliver(&hit.path, hit.heading.clone());
+        let id = toolbox.deliver(Excerpt::of(&hit.path, &corpus.view).at(hit.heading.as_deref()));
         let part = evidence::present(
             &id,
             &hit.path,

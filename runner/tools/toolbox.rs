@@ -301,8 +301,8 @@ impl Toolbox {
     }
 
     /// Records that part of a file is being shown, and returns the id to cite it by.
-    pub(super) fn deliver(&mut self, path: &VaultPath, anchor: Option<String>) -> String {
-        self.evidence.add(Excerpt::new(path, anchor, &self.view()))
+    pub(super) fn deliver(&mut self, excerpt: Excerpt) -> String {
+        self.evidence.add(excerpt)
     }
 
     /// `answer` with its citations turned into links, and those that cannot be trusted flagged.

@@ -142,3 +142,48 @@ fn ask_prints_a_cited_answer_and_changes_nothing() {
     assert_eq!(sandbox.owner_files(), before);
     assert_has(&garden().run(&["ask", "Why?"]).exits(2).stderr, "model");
 }
+
+#[test]
+fn a_question_note_holds_a_conversation() {
+    let sandbox = garden();
+    let model =
+        ScriptedModel::new(
+            |chat| match (chat.turn(), chat.prompt().contains("And radishes?")) {
+                (0, false) => Turn::call("search", json!({"query": "leeks", "folder": "Log.md"})),
+                (0, true) => Turn::call("search", json!({"query": "radishes", "folder": "Log.md"})),
+                _ => Turn::say("Then [E1]."),
+            },
+        );
+    let job = "for-each: Questions\ntrigger: changed\npermission: read-only\noutput: \"{{ note.path }}\"\noutput-mode: append";
+    sandbox
+        .use_model(&model)
+        .job("Questions", job, "Answer the last question.");
+    sandbox
+        .write("Questions/Harvest.md", "When did I pick leeks?\n")
+        .ok(&["run", "--due"]);
+    sandbox.ok(&["run", "--due"]);
+    assert_eq!(
+        model.chats().len(),
+        2,
+        "its own answer must not start the job again"
+    );
+
+    sandbox
+        .write(
+            "Questions/Harvest.md",
+            sandbox.read("Questions/Harvest.md") + "\nAnd radishes?\n",
+        )
+        .ok(&["run", "--due"]);
+    assert_has(&model.chats()[2].prompt(), "Then [[Log#2025#Harvest]].");
+    let note = sandbox.read("Questions/Harvest.md");
+    let lines: Vec<&str> = note.lines().filter(|line| !line.is_empty()).collect();
+    assert_eq!(
+        lines,
+        [
+            "When did I pick leeks?",
+            "Then [[Log#2025#Harvest]].",
+            "And radishes?",
+            "Then [[Log#2026#Harvest]]."
+        ]
+    );
+}

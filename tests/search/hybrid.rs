@@ -166,9 +166,9 @@ fn a_large_build_is_priced_first_and_stops_at_the_cap() {
         .ok(&["run", "Find"]);
     assert_has(
         &sandbox.read(&sandbox.run_notes()[0]),
-        "204 sections to embed",
+        "448 sections to embed",
     );
-    assert_eq!(sandbox.json(&["index"])["embedded"], 204);
+    assert_eq!(sandbox.json(&["index"])["embedded"], 448);
 }
 
 #[test]

@@ -101,7 +101,11 @@ fn reports_name_what_needs_tidying() {
     let sandbox = library();
     assert_eq!(
         paths(&sandbox, json!({"show": "orphans"})),
-        ["Fleeting/Emma.md", "Fleeting/Idea.md"]
+        ["Books/Emma.md", "Fleeting/Emma.md", "Fleeting/Idea.md"]
+    );
+    assert_eq!(
+        paths(&sandbox, json!({"show": "no-backlinks", "folder": "Books"})),
+        ["Books/Dune.md", "Books/Emma.md"]
     );
     assert_eq!(
         paths(&sandbox, json!({"show": "unused attachments"})),

@@ -28,7 +28,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::text("stage", "`type` property, else folder"),
         Parameter::text_list(
             "show",
-            "properties to show, or one report: tags, properties, folders, stages, orphans, broken-links, attachments, unused-attachments, duplicates",
+            "properties to show, or one report: tags, properties, folders, stages, orphans, no-backlinks, broken-links, attachments, unused-attachments, duplicates",
         ),
         Parameter::text("sort", "property, modified or size; -x reverses"),
         Parameter::integer("limit", ""),
@@ -86,7 +86,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         view: &view,
         timezone: &toolbox.services.timezone,
     };
-    let rows = report.rows(&table, files, &shown, filled(&args.sort))?;
+    let rows = report.rows(&table, files, &shown, filled(&args.sort));
 
     let most_rows = args.limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
     let page = Page::of_lines(

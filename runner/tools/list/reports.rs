@@ -8,7 +8,7 @@ use super::Row;
 use super::columns::{Table, stage};
 use crate::catalog::NoteMeta;
 use crate::changes::View;
-use crate::tools::ToolError;
+
 use crate::tools::links::outgoing;
 use crate::vault::{Hash, PathKey, VaultPath};
 
@@ -20,6 +20,7 @@ const LARGEST_COMPARED: u64 = 100_000_000;
 pub(super) enum Report {
     Notes,
     Orphans,
+    NoBacklinks,
     Attachments,
     UnusedAttachments,
     Tags,
@@ -36,6 +37,7 @@ impl Report {
             match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
                 "notes" => Self::Notes,
                 "orphans" => Self::Orphans,
+                "nobacklinks" => Self::NoBacklinks,
                 "attachments" => Self::Attachments,
                 "unusedattachments" | "unused" => Self::UnusedAttachments,
                 "tags" => Self::Tags,
@@ -53,7 +55,11 @@ impl Report {
     pub fn picks_files(self) -> bool {
         matches!(
             self,
-            Self::Notes | Self::Orphans | Self::Attachments | Self::UnusedAttachments
+            Self::Notes
+                | Self::Orphans
+                | Self::NoBacklinks
+                | Self::Attachments
+                | Self::UnusedAttachments
         )
     }
 
@@ -65,7 +71,7 @@ impl Report {
             }
             Self::Folders | Self::Duplicates => true,
             Self::Notes | Self::BrokenLinks => is_chosen || NoteMeta::applies_to(path),
-            Self::Orphans | Self::Tags | Self::Properties | Self::Stages => {
+            Self::Orphans | Self::NoBacklinks | Self::Tags | Self::Properties | Self::Stages => {
                 is_chosen || path.is_note()
             }
         }
@@ -73,7 +79,10 @@ impl Report {
 
     /// Whether a link from a private note would take a file off it.
     pub fn rests_on_links(self) -> bool {
-        matches!(self, Self::Orphans | Self::UnusedAttachments)
+        matches!(
+            self,
+            Self::Orphans | Self::NoBacklinks | Self::UnusedAttachments
+        )
     }
 
     /// What its rows are.
@@ -81,6 +90,7 @@ impl Report {
         match self {
             Self::Notes => "notes",
             Self::Orphans => "notes with no link in or out",
+            Self::NoBacklinks => "notes that nothing links to",
             Self::Attachments => "attachments",
             Self::UnusedAttachments => "attachments that nothing links to",
             Self::Tags => "tags, with their note counts",
@@ -98,47 +108,47 @@ impl Report {
         mut files: Vec<VaultPath>,
         columns: &[&str],
         sort: Option<&str>,
-    ) -> Result<Vec<Row>, ToolError> {
+    ) -> Vec<Row> {
         let view = table.view;
         let metas = || files.iter().filter_map(|path| view.meta(path).ok());
         match self {
             Self::Notes | Self::Attachments => {}
-            Self::Orphans | Self::UnusedAttachments => {
-                let linked = linked_files(view)?;
+            Self::Orphans | Self::NoBacklinks | Self::UnusedAttachments => {
+                let linked = linked_files(view, self == Self::Orphans);
                 files.retain(|path| !linked.contains(path));
             }
-            Self::Tags => return Ok(counts("tag", metas().flat_map(|meta| meta.tags.clone()))),
+            Self::Tags => return counts("tag", metas().flat_map(|meta| meta.tags.clone())),
             Self::Properties => {
-                return Ok(counts(
+                return counts(
                     "property",
                     metas().flat_map(|meta| meta.properties.keys().cloned().collect::<Vec<_>>()),
-                ));
+                );
             }
-            Self::Stages => return Ok(counts("stage", files.iter().map(|path| stage(view, path)))),
+            Self::Stages => return counts("stage", files.iter().map(|path| stage(view, path))),
             Self::Folders => {
-                return Ok(counts(
+                return counts(
                     "folder",
                     files.iter().map(|path| format!("{}/", path.folder())),
-                ));
+                );
             }
-            Self::BrokenLinks => return Ok(broken_links(view, &files)),
-            Self::Duplicates => return Ok(duplicates(view, &files)),
+            Self::BrokenLinks => return broken_links(view, &files),
+            Self::Duplicates => return duplicates(view, &files),
         }
-        Ok(table.rows(files, columns, sort))
+        table.rows(files, columns, sort)
     }
 }
 
-/// Every file at either end of a link.
-fn linked_files(view: &View) -> Result<HashSet<VaultPath>, ToolError> {
+/// Every file that a link leads to, and `with_sources` every file that has one.
+fn linked_files(view: &View, with_sources: bool) -> HashSet<VaultPath> {
     let mut linked = HashSet::new();
     for path in view.files().into_iter().filter(NoteMeta::applies_to) {
         let outgoing = outgoing(view, &path);
-        if !outgoing.files.is_empty() || outgoing.has_others {
+        if with_sources && (!outgoing.files.is_empty() || outgoing.has_others) {
             linked.insert(path);
-            linked.extend(outgoing.files);
         }
+        linked.extend(outgoing.files);
     }
-    Ok(linked)
+    linked
 }
 
 /// The commonest first. Names that differ only in case count as one, spelled as first met.

@@ -4,6 +4,7 @@ use rusqlite::OptionalExtension;
 use serde_json::json;
 
 use crate::providers::Image;
+use crate::tools::evidence::Excerpt;
 use crate::tools::{ToolError, ToolOutput, Toolbox, evidence};
 use crate::vault::{Hash, VaultPath};
 
@@ -79,7 +80,7 @@ pub(super) fn picture(toolbox: &mut Toolbox, path: &VaultPath) -> Result<ToolOut
             )));
         }
     };
-    let id = toolbox.deliver(path, None);
+    let id = toolbox.deliver(Excerpt::of(path, &toolbox.view()));
     Ok(ToolOutput {
         value: json!({"path": path, "media_type": media_type, "size": bytes.len(), "id": id}),
         text: evidence::present(&id, path, None, &[], "(picture attached)"),

@@ -8,6 +8,7 @@ mod pdf_text;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
 use super::parameter::filled;
 use super::{
@@ -178,7 +179,7 @@ fn note(
             .iter()
             .position(|found| found.range.start == range.start)
         {
-            Some(index) => Some(markdown::anchor(&parsed.headings, index)),
+            Some(index) => markdown::anchors(&parsed.headings).swap_remove(index),
             None => heading.find('^').map(|at| heading[at..].to_owned()),
         }
     });
@@ -221,7 +222,7 @@ fn paged(
     } else {
         String::new()
     };
-    let id = toolbox.deliver(path, anchor.clone());
+    let id = toolbox.deliver(Excerpt::of(path, &toolbox.view()).at(anchor.as_deref()));
     let excerpt = evidence::present(&id, path, anchor.as_deref(), &[("later", &ahead)], shown);
     let value = json!({"path": path, "heading": anchor, "text": shown, "page": last.number, "pages": last.count, "id": id});
     Ok(ToolOutput::new(

@@ -14,6 +14,7 @@ use tokio::process::Command;
 
 use super::pdf_text::{self, Extract, PdfError};
 use super::{Part, media};
+use crate::tools::evidence::Excerpt;
 use crate::tools::paging::past_the_end;
 use crate::tools::{ToolError, ToolOutput, Toolbox, evidence};
 use crate::vault::VaultPath;
@@ -48,10 +49,11 @@ pub(super) async fn read(
         return Err(past_the_end(first, page_count));
     }
 
+    let file = Excerpt::of(path, &toolbox.view());
     let (mut parts, mut rows) = (Vec::new(), Vec::new());
     for (number, text) in (first..).zip(&pages).filter(|(_, text)| !text.is_empty()) {
         let anchor = format!("page={number}");
-        let id = toolbox.deliver(path, Some(anchor.clone()));
+        let id = toolbox.deliver(file.at(Some(&anchor)));
         parts.push(evidence::present(&id, path, Some(&anchor), &[], text));
         rows.push(json!({"page": number, "text": text, "id": id}));
     }
