@@ -51,7 +51,8 @@ impl Tree {
             .map(|parent| self.folder_path(&parent))
             .transpose()?;
         let path = new_name(parent.as_ref(), wanted.name())?;
-        if self.file(&path).is_some() {
+        // Folders are made before files move, so even a vacated name is taken.
+        if self.file(&path).is_some() || self.snapshot.get(&path).is_some() {
             return Err(DraftError::NotAFolder(wanted.clone()));
         }
         if self.vault.slot(&path).kind()? != Some(Kind::Folder) {

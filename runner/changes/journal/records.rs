@@ -61,6 +61,8 @@ pub(super) enum Phase {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recorded {
     pub changes: Vec<Vec<Op<Hash>>>,
+    /// The catalogue's sequence once it has taken in the entry's own writes.
+    pub sequence: u64,
     /// What went to the trash, by its path on disk.
     pub trashed: Vec<(VaultPath, Hash)>,
     /// Links in it are not repaired.
@@ -150,6 +152,7 @@ impl Journal {
     /// Records the entry with its snapshots, in the phase `Staging` if it has steps.
     pub(super) fn begin(&self, entry: &NewEntry, steps: &Steps) -> Result<EntryId, JournalError> {
         let now = Millis(Timestamp::now());
+        let sequence = self.catalog.snapshot().sequence() + 1;
         Ok(self.store.write(|tx| {
             let ops = entry
                 .ops
@@ -157,7 +160,7 @@ impl Journal {
                 .map(|ops| ops.iter().map(|op| keep_versions(tx, op, &now)).collect());
             let ops = Recorded {
                 changes: ops.collect::<Result<_, _>>()?,
-                trashed: steps.trashed(),
+                sequence, trashed: steps.trashed(),
                 runner_folder: entry.runner_folder.clone(),
             };
             tx.prepare_cached("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?)")?

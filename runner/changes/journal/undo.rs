@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::apply::with_attempts;
@@ -70,7 +69,7 @@ impl Journal {
         let _lock = self.lock_and_recover()?;
         let entry = self.entry(id)?.ok_or(JournalError::NoEntry(id))?;
         let Recorded {
-            changes: recorded,
+            changes: recorded, sequence,
             trashed,
             runner_folder,
         } = self.recorded(id)?.ok_or(JournalError::Pruned)?;
@@ -85,7 +84,7 @@ impl Journal {
             let mut inverse = Inverse {
                 journal: self,
                 tree,
-                applied_at: entry.at,
+                sequence,
                 runner_folder: &runner_folder,
                 ops: Vec::new(),
             };
@@ -146,7 +145,7 @@ impl Journal {
 struct Inverse<'a> {
     journal: &'a Journal,
     tree: Tree,
-    applied_at: Timestamp,
+    sequence: u64,
     runner_folder: &'a VaultPath,
     ops: Vec<Op>,
 }
@@ -286,7 +285,7 @@ impl Inverse<'_> {
     fn is_newer(&self, path: &VaultPath) -> bool {
         self.tree
             .entry(path)
-            .is_some_and(|entry| entry.stat.changed > self.applied_at)
+            .is_some_and(|entry| entry.sequence > self.sequence)
             && !path.is_within(self.runner_folder)
     }
 
