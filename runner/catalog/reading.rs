@@ -107,7 +107,11 @@ pub(super) fn read_all(vault: &Vault, files: &[(VaultPath, Stat)]) -> Vec<Option
 /// A second save within one tick of the file system's clock can leave the stat as it was. Reading
 /// only after that tick means that an unchanged stat always stands for unchanged content.
 fn wait_for_next_tick(files: &[(VaultPath, Stat)]) {
-    let Some(latest) = files.iter().map(|(_, stat)| stat.changed).max() else {
+    // A save makes the two times equal, so it shows in a file where they differ, as in the journal's.
+    let at_risk = files
+        .iter()
+        .filter(|(_, stat)| stat.modified == stat.changed);
+    let Some(latest) = at_risk.map(|(_, stat)| stat.changed).max() else {
         return;
     };
     let tick = if latest.subsec_nanosecond() == 0 {
