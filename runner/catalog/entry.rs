@@ -29,6 +29,17 @@ pub struct Entry {
     pub sequence: u64,
 }
 
+impl Entry {
+    /// Whether the runner created the file, and nobody else has written to it since.
+    pub fn is_runners_own(&self) -> bool {
+        self.owner_hash == Self::no_owner_content()
+    }
+
+    pub(super) fn no_owner_content() -> Hash {
+        Hash::from_bytes([0; 16])
+    }
+}
+
 /// Why a file is listed but not parsed. Displays as what follows its name in a sentence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Problem {

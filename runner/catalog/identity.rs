@@ -158,13 +158,18 @@ pub(super) fn pair(
 /// The entry for a file seen for the first time.
 pub(super) fn first_entry(id: NoteId, reading: &Reading, announced: &Announced) -> Entry {
     let origin = announced.origin(&reading.path);
+    let by_runner = announced.covers(reading) && origin.is_none();
     Entry {
         id,
         path: reading.path.clone(),
         stat: reading.stat,
         hash: reading.hash,
-        owner_hash: reading.hash,
-        by_runner: announced.covers(reading) && origin.is_none(),
+        owner_hash: if by_runner {
+            Entry::no_owner_content()
+        } else {
+            reading.hash
+        },
+        by_runner,
         former_paths: origin.cloned().into_iter().collect(),
         problem: reading.problem,
         sequence: 0,

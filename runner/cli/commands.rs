@@ -44,6 +44,12 @@ pub(super) struct Options {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    Watch(watch::Args),
+    #[command(hide = true)]
+    WatchWorker(watch::WorkerArgs),
+    Run(run::Args),
+    Check(check::Args),
+    Health(health::Args),
     Approvals(approvals::Args),
     Approve(approve::Args),
     Reject(reject::Args),
@@ -64,11 +70,16 @@ pub(super) enum Command {
 impl Command {
     /// Whether its log is its only output.
     pub fn is_service(&self) -> bool {
-        false
+        matches!(self, Self::Watch(_) | Self::WatchWorker(_))
     }
 
     pub async fn run(self, context: &Context) -> Result<Exit, CliError> {
         match self {
+            Self::Watch(args) => watch::run(args, context).await,
+            Self::WatchWorker(args) => watch::run_worker(args, context).await,
+            Self::Run(args) => run::run(args, context).await,
+            Self::Check(args) => check::run(args, context).await,
+            Self::Health(args) => health::run(args, context).await,
             Self::Approvals(args) => approvals::run(args, context).await,
             Self::Approve(args) => approve::run(args, context).await,
             Self::Reject(args) => reject::run(args, context).await,

@@ -9,6 +9,7 @@ use super::print::{BAD, plain};
 use crate::config::ConfigError;
 use crate::jobs::NoSuchJob;
 use crate::run::{LocationError, RunError};
+use crate::service::ServiceError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -39,17 +40,31 @@ pub(super) struct CliError {
 
 impl CliError {
     pub fn usage(message: impl ToString) -> Self {
-        Self { exit: Exit::Usage, message: message.to_string() }
+        Self {
+            exit: Exit::Usage,
+            message: message.to_string(),
+        }
     }
 
     pub fn failed(message: impl ToString) -> Self {
-        Self { exit: Exit::Failed, message: message.to_string() }
+        Self {
+            exit: Exit::Failed,
+            message: message.to_string(),
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     pub fn report(self, json: bool) -> Exit {
         if !self.message.is_empty() {
             // Nothing more can be done if these streams are closed.
-            let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", plain(&self.message));
+            let _ = writeln!(
+                anstream::stderr(),
+                "{BAD}error:{BAD:#} {}",
+                plain(&self.message)
+            );
             if json {
                 let _ = writeln!(io::stdout(), "{}", json!({"error": self.message}));
             }
@@ -61,16 +76,33 @@ impl CliError {
 impl<E: std::error::Error + 'static> From<E> for CliError {
     fn from(error: E) -> Self {
         let error: &(dyn std::error::Error + 'static) = &error;
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Self { exit: Exit::Done, message: String::new() };
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Self {
+                exit: Exit::Done,
+                message: String::new(),
+            };
         }
+        let error = error.downcast_ref().map_or(error, ServiceError::inner);
         let is_usage = error.is::<ConfigError>()
+            || matches!(error.downcast_ref(), Some(ServiceError::NoSuchNote(_)))
             || error.is::<LocationError>()
             || matches!(error.downcast_ref(), Some(NoSuchJob::Missing { .. }))
             || matches!(
                 error.downcast_ref(),
-                Some(RunError::Config(_) | RunError::Location(_) | RunError::NoSuchProposal(_) | RunError::NoSuchRun(_))
+                Some(
+                    RunError::Config(_)
+                        | RunError::Location(_)
+                        | RunError::NoSuchProposal(_)
+                        | RunError::NoSuchRun(_)
+                )
             );
-        if is_usage { Self::usage(error) } else { Self::failed(error) }
+        if is_usage {
+            Self::usage(error)
+        } else {
+            Self::failed(error)
+        }
     }
 }

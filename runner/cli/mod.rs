@@ -4,22 +4,26 @@ mod approvals;
 mod approve;
 mod ask;
 mod audit;
+mod check;
 mod commands;
 mod completions;
 mod context;
 mod cost;
 mod doctor;
 mod error;
-mod models;
+mod health;
 mod index;
+mod models;
 mod pdf_pages;
 mod print;
 mod reject;
+mod run;
 mod runs;
 mod search;
 mod startup;
 mod tool;
 mod undo;
+mod watch;
 
 use std::process::ExitCode;
 

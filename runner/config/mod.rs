@@ -263,7 +263,7 @@ fn known_model(name: &str, providers: &ProvidersSettings) -> Result<ModelRef, St
 fn shape_of(key: &str) -> Option<Shape> {
     match spelling::fold(key).as_str() {
         "private" | "ask" | "deny" | "folder" => Some(Shape::Names),
-        "maxpermission" | "maxchanges" | "backlog" => Some(Shape::Yaml),
+        "maxpermission" | "maxchanges" | "backlog" | "budget" => Some(Shape::Yaml),
         _ => None,
     }
 }

@@ -45,10 +45,14 @@ pub fn mend(text: &str, shape_of: impl Fn(&str) -> Option<Shape>) -> Result<Stri
             .filter(|rest| rest.starts_with(char::is_whitespace));
         let parts = match (item, content.split_once(':')) {
             _ if content.starts_with('#') => None,
+            (Some(value), _) if value.trim_start().starts_with("- ") => None,
             (Some(value), _) => Some((format!("{}-", " ".repeat(indent(line))), value)),
             (None, Some((key, value))) if indent(line) == margin => {
                 current = shape_of(key);
                 Some((format!("{}{key}:", " ".repeat(margin)), value))
+            }
+            (None, Some((key, value))) if value.trim().starts_with('#') => {
+                Some((format!("{}{key}:", " ".repeat(indent(line))), value))
             }
             _ => None,
         };

@@ -74,7 +74,8 @@ pub(super) fn split(text: &str) -> Result<JobNote<'_>, Vec<Problem>> {
 /// Finds keys at the top of the body, or under a line of dashes that is not a valid fence.
 fn stray_keys(body: &str, body_line: usize) -> Option<Problem> {
     let is_fence = |line: &str| {
-        !line.is_empty() && line != "-" && line.chars().all(|c| "-–—+ \u{feff}".contains(c))
+        let dashes = line.chars().filter(|c| "-–—+".contains(*c)).count();
+        line == "—" || (dashes >= 2 && line.chars().count() <= dashes + 2)
     };
     let opens_note = body_line == 1;
     let mut in_block = true;
@@ -99,6 +100,7 @@ fn stray_keys(body: &str, body_line: usize) -> Option<Problem> {
                      must be the very first line of the note",
                 ));
             }
+            prose_seen |= !fenced && key.starts_with(char::is_uppercase);
         } else if !(line.is_empty() || line.starts_with(['-', '#', '`'])) {
             (in_block, prose_seen) = (false, true);
         }

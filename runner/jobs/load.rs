@@ -160,6 +160,15 @@ impl Jobs {
         })
     }
 
+    /// Also for a job that is broken.
+    pub fn id_of(&self, name: &str) -> Option<NoteId> {
+        match self.find(name) {
+            Ok(job) => Some(job.id),
+            Err(NoSuchJob::Broken(job)) => Some(job.id),
+            Err(NoSuchJob::Missing { .. }) => None,
+        }
+    }
+
     /// Moves each job in which `check` finds problems to the broken ones.
     pub fn reject(&mut self, check: impl Fn(&Job) -> Vec<Problem>) {
         self.valid.retain(|job| {

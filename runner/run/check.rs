@@ -46,7 +46,7 @@ pub(super) fn no_model(line: usize) -> Problem {
 }
 
 /// `None` for `model: none`.
-pub(super) fn models<'a>(job: &'a Job, config: &'a Config) -> Option<&'a [ModelRef]> {
+pub fn models<'a>(job: &'a Job, config: &'a Config) -> Option<&'a [ModelRef]> {
     match &job.model {
         ModelChoice::Default => Some(&config.model),
         ModelChoice::Listed(models) => Some(models),

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
 
 use super::execute::{Progress, Run};
 use super::passes::runs;
 use super::{Ending, Parked, PassId, PassRecord, RunError, RunRecord, RunResult, Runner};
+use crate::catalog::NoteId;
+use crate::gateway::Money;
 use crate::jobs::Job;
 use crate::policy::Policy;
 use crate::store::Lock;
@@ -19,10 +22,35 @@ const BULK_WAVE: usize = 25;
 const MAX_PENDING: usize = 10;
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
+/// How far a pass may go.
+pub struct Drive {
+    /// Cancelled to park this pass alone.
+    pub stop: CancellationToken,
+    /// No wave starts once only this much of the day's budget is left.
+    pub leave: Money,
+}
+
 impl Runner {
     /// Runs what is left of a pass, applies or queues its changes, and writes its run note.
     /// Waits for any other pass of the job to stop first. Writes nothing if the pass must still wait.
     pub async fn drive(self: &Arc<Self>, job: &Job, id: &PassId) -> Result<PassRecord, RunError> {
+        self.drive_with(
+            job,
+            id,
+            Drive {
+                stop: self.stop.clone(),
+                leave: Money::ZERO,
+            },
+        )
+        .await
+    }
+
+    pub async fn drive_with(
+        self: &Arc<Self>,
+        job: &Job,
+        id: &PassId,
+        drive: Drive,
+    ) -> Result<PassRecord, RunError> {
         let lock = self.lock_job(job).await?;
         let pass = self.passes.get(id)?;
         if lock.is_none() || pass.finished.is_some() {
@@ -39,11 +67,17 @@ impl Runner {
         } else {
             usize::MAX
         }) {
-            if let Some(crowded) = self.waits_for_owner(&job)? {
-                parked = Some(crowded);
+            if let Some(held) = self
+                .waits_for_owner(&job)?
+                .or(self.waits_for_tomorrow(drive.leave)?)
+            {
+                parked = Some(held);
                 break;
             }
-            if let Some(waiting) = self.run_wave(&job, &policy, &pass, wave).await? {
+            if let Some(waiting) = self
+                .run_wave(&job, &policy, &pass, wave, &drive.stop)
+                .await?
+            {
                 // The later waves join the same batch, or each would wait for one of its own.
                 let goes_on = job.batch && !waiting.trouble;
                 parked = Some(waiting);
@@ -96,10 +130,27 @@ impl Runner {
         self.advance(&lock, id, None)
     }
 
+    /// `None` while some process drives a pass of the job.
+    pub fn try_lock_job(&self, job: NoteId) -> Result<Option<Lock>, RunError> {
+        Ok(self.store.try_lock(&format!("job-{job}"))?)
+    }
+
+    fn waits_for_tomorrow(&self, leave: Money) -> Result<Option<Parked>, RunError> {
+        if leave.is_zero() {
+            return Ok(None);
+        }
+        let day = self.gateway.budget_left(Timestamp::now())?.day;
+        Ok((day.left <= leave).then(|| Parked {
+            until: Some(day.resets),
+            why: "The backlog goes on tomorrow. The rest of today's budget is kept for scheduled jobs.".to_owned(),
+            trouble: false,
+        }))
+    }
+
     /// `None` if the runner was told to stop while it waited.
     async fn lock_job(&self, job: &Job) -> Result<Option<Lock>, RunError> {
         while !self.stop.is_cancelled() {
-            if let Some(lock) = self.store.try_lock(&format!("job-{}", job.id.0))? {
+            if let Some(lock) = self.try_lock_job(job.id)? {
                 return Ok(Some(lock));
             }
             tokio::time::sleep(LOCK_POLL).await;
@@ -122,6 +173,7 @@ impl Runner {
         policy: &Arc<Policy>,
         pass: &Arc<PassRecord>,
         wave: &[RunRecord],
+        stop: &CancellationToken,
     ) -> Result<Option<Parked>, RunError> {
         let runs: Vec<Run> = (wave.iter())
             .map(|record| Run {
@@ -131,6 +183,7 @@ impl Runner {
                 pass: pass.clone(),
                 number: record.number,
                 work: record.work.clone(),
+                stop: stop.clone(),
             })
             .collect();
         // Few wait for a slot at a time, so that another job's runs get their turn between ours.

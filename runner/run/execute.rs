@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
 
 use super::check::{models, no_model, offered_tools};
 use super::output::Target;
@@ -26,6 +27,7 @@ pub(super) struct Run {
     pub pass: Arc<PassRecord>,
     pub number: usize,
     pub work: Work,
+    pub stop: CancellationToken,
 }
 
 pub(super) enum Progress {
@@ -52,8 +54,8 @@ fn failed(cause: impl ToString) -> Halt {
 
 impl Run {
     pub async fn execute(self) -> Result<Progress, RunError> {
-        if self.runner.stop.is_cancelled() {
-            let why = "The runner stopped. This goes on when it starts again.".to_owned();
+        if self.stop.is_cancelled() {
+            let why = "This was interrupted, and goes on as soon as it can.".to_owned();
             return Ok(Progress::Parked(Parked {
                 until: Some(Timestamp::now()),
                 why,
@@ -218,7 +220,7 @@ impl Run {
                 toolbox,
                 &runner.gateway,
                 &runner.transcripts,
-                &runner.stop,
+                &self.stop,
             )
             .await,
             toolbox,

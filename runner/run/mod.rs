@@ -24,8 +24,9 @@ mod work;
 
 pub use approvals::{Decision, Proposal, Proposals, Question};
 pub use ask::Reply;
-pub use check::check_job;
+pub use check::{check_job, models};
 pub use command::Bench;
+pub use drive::Drive;
 pub use error::RunError;
 pub use locations::{LocationError, Locations};
 pub use output::Delivery;

@@ -1,1 +1,26 @@
-//! service
+//! Finds the work that is due and sees it done.
+//!
+//! A *round* looks at the vault, acts on the owner's ticks, records a pass for each job that is due
+//! and writes `Status.md`. Rounds repeat while passes run. `watch`, `run --due` and `run JOB` differ
+//! only in what starts a round, and in which passes they start.
+
+mod backlog;
+mod candidates;
+mod commit;
+mod custody;
+mod dispatch;
+pub mod due;
+mod error;
+mod ledger;
+mod request;
+mod round;
+mod status;
+mod warnings;
+mod watch;
+
+pub use custody::{require_custody, take_over};
+pub use dispatch::{Summary, run_due};
+pub use error::ServiceError;
+pub use request::{Request, run_job};
+pub use warnings::job_warnings;
+pub use watch::{Health, Report, probe, watch, work};

@@ -61,15 +61,7 @@ struct Shared {
 impl Store {
     pub fn open(dir: impl AsRef<Path>) -> Result<Self, StoreError> {
         let dir = dir.as_ref();
-        // The state holds copies of notes, so it is for its owner's eyes only.
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(dir)
-            .map_err(|source| StoreError::Io {
-                path: dir.to_owned(),
-                source,
-            })?;
+        Self::create_folder(dir)?;
         // Switching a new database to WAL does not wait for peers, so first starts take turns.
         let opening = Lock::wait(dir, "open")?;
         let mut connection = Connection::open(dir.join("state.db"))?;
@@ -90,6 +82,18 @@ impl Store {
             id,
             connection: Mutex::new(connection),
         })))
+    }
+
+    pub fn create_folder(dir: &Path) -> Result<(), StoreError> {
+        // The state holds copies of notes, so it is for its owner's eyes only.
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(dir)
+            .map_err(|source| StoreError::Io {
+                path: dir.to_owned(),
+                source,
+            })
     }
 
     /// Brings one area's tables up to date. Released steps are never edited, only added to.

@@ -228,6 +228,14 @@ impl<'a> Parser<'a> {
                 Age::Before(start)
             });
         }
+        if word
+            .strip_suffix('m')
+            .is_some_and(|count| count.parse::<u32>().is_ok())
+        {
+            return Err(format!(
+                "`{word}` could be minutes or months; write {word}in or {word}o"
+            ));
+        }
         let span: Span = word.parse().map_err(|_| FORMS)?;
         // Months and years have no length of their own, so they count from a fixed day.
         let length = span.to_duration(SpanRelativeTo::from(jiff::civil::date(2001, 4, 1)));

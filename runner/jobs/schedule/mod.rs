@@ -122,6 +122,10 @@ impl fmt::Display for Schedule {
 }
 
 impl Rule {
+    fn is_at_midnight(&self) -> bool {
+        matches!(self, Self::Calendar(calendar) if calendar.times.iter().eq(&[0]))
+    }
+
     fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         match self {
             Self::Calendar(calendar) => calendar.next_after(after, zone),
@@ -153,13 +157,21 @@ fn parse_item(text: &str) -> Result<Vec<Rule>, String> {
         Ok(rule) => return Ok(vec![rule]),
         Err(cause) => cause,
     };
+    // In "weekdays at 9, 5pm" a part that is only a time belongs to the days before it.
+    let stands_alone = |part: &&str| phrase::parse_time(&part.to_lowercase()).is_err();
     [";", ", ", " and "]
         .into_iter()
         .find_map(|separator| {
             let parts = text
                 .split(separator)
-                .map(|part| parse_rule(part.trim()).ok());
-            parts.collect::<Option<Vec<_>>>()
+                .map(|part| Some(part.trim()).filter(stands_alone));
+            let rules: Vec<_> = parts
+                .map(|part| parse_rule(part?).ok())
+                .collect::<Option<_>>()?;
+            let timed = rules.iter().filter(|rule| !rule.is_at_midnight()).count();
+            // Nor may "mondays, fridays at 5pm" leave Monday at midnight.
+            (timed == 0 || timed == rules.len() || separator == ";" || text.contains('@'))
+                .then_some(rules)
         })
         .ok_or(cause)
 }
@@ -168,6 +180,8 @@ fn parse_rule(text: &str) -> Result<Rule, String> {
     let text = text.to_lowercase();
     let rule = if starts_with_year(&text) {
         parse_once(&text)?
+    } else if is_local_date(&text) {
+        return Err("write a date year first, as in 2027-03-31".into());
     } else if crontab::is_meant(&text) {
         Rule::Calendar(crontab::parse(&text)?)
     } else {
@@ -184,6 +198,13 @@ fn parse_rule(text: &str) -> Result<Rule, String> {
 fn starts_with_year(text: &str) -> bool {
     text.split_once('-')
         .is_some_and(|(year, _)| year.len() == 4 && year.bytes().all(|b| b.is_ascii_digit()))
+}
+
+/// Such as `01/02/2027`, where day and month cannot be told apart.
+fn is_local_date(text: &str) -> bool {
+    let date = text.split(' ').next().unwrap_or_default();
+    let parts = date.split(['/', '.', '-']).map(str::parse::<u32>);
+    matches!(parts.collect::<Vec<_>>()[..], [Ok(first), Ok(_), Ok(last)] if first.max(last) > 59)
 }
 
 fn parse_once(text: &str) -> Result<Rule, String> {

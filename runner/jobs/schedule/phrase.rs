@@ -132,6 +132,9 @@ impl Clauses {
         if let Some((count, unit)) = glued {
             return self.set_period(count, unit);
         }
+        if words.0.iter().eq(["second"]) {
+            return Err("the shortest period is one minute, not a second".into());
+        }
         let count = words.take(count_named);
         let before_weekday = words
             .0

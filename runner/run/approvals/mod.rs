@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 pub use decide::Decision;
 
-use super::{PassId, RunError};
 use super::work::random_tail;
+use super::{PassId, RunError};
 use crate::catalog::NoteId;
 use crate::gateway::Money;
 use crate::reports::BacklogChoice;
@@ -46,7 +46,11 @@ pub struct Proposal {
 pub enum Question {
     /// Its changes are those of its pass that carry its id.
     Changes { intro: String },
-    Backlog { notes: usize, estimate: Option<Money>, examples: Vec<VaultPath> },
+    Backlog {
+        notes: usize,
+        estimate: Option<Money>,
+        examples: Vec<VaultPath>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,17 +129,36 @@ impl Proposals {
     pub fn find(&self, id: &str) -> Result<Proposal, RunError> {
         let is_meant = |proposal: &Proposal| {
             proposal.id.eq_ignore_ascii_case(id)
-                || proposal.note.as_ref().is_some_and(|note| [note.as_str(), note.name(), note.stem()].contains(&id))
+                || proposal
+                    .note
+                    .as_ref()
+                    .is_some_and(|note| [note.as_str(), note.name(), note.stem()].contains(&id))
         };
-        self.pending()?.into_iter().find(is_meant).ok_or_else(|| RunError::NoSuchProposal(id.to_owned()))
+        self.pending()?
+            .into_iter()
+            .find(is_meant)
+            .ok_or_else(|| RunError::NoSuchProposal(id.to_owned()))
     }
 
     pub fn pending_count(&self, job: NoteId) -> Result<usize, StoreError> {
-        Ok(self.select("job_id = ? AND", [job])?.iter().filter(|proposal| proposal.is_open()).count())
+        Ok(self
+            .select("job_id = ? AND", [job])?
+            .iter()
+            .filter(|proposal| proposal.is_open())
+            .count())
+    }
+
+    pub fn asks_about_backlog(&self, job: NoteId) -> Result<bool, StoreError> {
+        let asked = self.select("job_id = ? AND pass IS NULL AND", [job])?;
+        Ok(asked.iter().any(Proposal::is_open))
     }
 
     pub fn of_pass(&self, pass: &PassId) -> Result<Vec<Proposal>, StoreError> {
-        Ok(self.select("pass = ? AND", [pass])?.into_iter().filter(Proposal::is_open).collect())
+        Ok(self
+            .select("pass = ? AND", [pass])?
+            .into_iter()
+            .filter(Proposal::is_open)
+            .collect())
     }
 
     /// The owner's answer to the job's backlog question, until [`Self::clear_backlog_choice`].
@@ -150,7 +173,11 @@ impl Proposals {
 
     /// Takes the transaction that acts on the choice.
     pub fn clear_backlog_choice(&self, db: &Connection, job: NoteId) -> rusqlite::Result<()> {
-        db.execute("UPDATE proposals SET choice = NULL WHERE job_id = ? AND choice NOT NULL", [job]).map(drop)
+        db.execute(
+            "UPDATE proposals SET choice = NULL WHERE job_id = ? AND choice NOT NULL",
+            [job],
+        )
+        .map(drop)
     }
 
     fn live(&self) -> Result<Vec<Proposal>, StoreError> {
@@ -159,7 +186,8 @@ impl Proposals {
 
     fn was_closed(&self, note: &VaultPath) -> Result<bool, StoreError> {
         self.store.read(|db| {
-            db.prepare_cached("SELECT 1 FROM proposals WHERE note_path = ? AND stage = ?")?.exists((note, Json(Phase::Closed)))
+            db.prepare_cached("SELECT 1 FROM proposals WHERE note_path = ? AND stage = ?")?
+                .exists((note, Json(Phase::Closed)))
         })
     }
 

@@ -1,15 +1,13 @@
 //! Where each job stands with each note: what the scheduler needs to know what is due.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::Passes;
 use crate::catalog::NoteId;
 use crate::run::{NoteRef, PassId};
-use crate::store::{Json, Millis, StoreError};
+use crate::store::{Json, Millis};
 use crate::vault::Hash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,32 +37,26 @@ pub struct NoteHistory {
 }
 
 impl Passes {
-    /// Real runs only; see [`Self::previews_by_note`].
-    pub fn by_note(&self, job: NoteId) -> Result<HashMap<NoteId, NoteHistory>, StoreError> {
-        self.history(job, false)
-    }
-
-    pub fn previews_by_note(&self, job: NoteId) -> Result<HashMap<NoteId, NoteHistory>, StoreError> {
-        self.history(job, true)
-    }
-
-    fn history(&self, job: NoteId, dry_run: bool) -> Result<HashMap<NoteId, NoteHistory>, StoreError> {
-        self.store.read(|db| {
-            db.prepare_cached(
-                "SELECT note_id, owner_hash, standing, attempts, at FROM note_history
-                 WHERE job_id = ? AND dry_run = ?",
-            )?
-            .query_map((job, dry_run), |row| {
-                let history = NoteHistory {
-                    owner_hash: row.get(1)?,
-                    standing: row.get::<_, Json<_>>(2)?.0,
-                    attempts: row.get(3)?,
-                    at: row.get::<_, Millis>(4)?.0,
-                };
-                Ok((row.get(0)?, history))
-            })?
-            .collect()
+    /// Previews have a history of their own. Takes a connection, since many are asked for at once.
+    pub fn history_of(
+        db: &Connection,
+        job: NoteId,
+        note: NoteId,
+        dry_run: bool,
+    ) -> rusqlite::Result<Option<NoteHistory>> {
+        db.prepare_cached(
+            "SELECT owner_hash, standing, attempts, at FROM note_history
+             WHERE job_id = ? AND dry_run = ? AND note_id = ?",
+        )?
+        .query_row((job, dry_run, note), |row| {
+            Ok(NoteHistory {
+                owner_hash: row.get(0)?,
+                standing: row.get::<_, Json<_>>(1)?.0,
+                attempts: row.get(2)?,
+                at: row.get::<_, Millis>(3)?.0,
+            })
         })
+        .optional()
     }
 }
 
@@ -81,7 +73,16 @@ pub(super) fn open(
          ON CONFLICT DO UPDATE SET pass = ?4, number = ?5, owner_hash = ?6, standing = ?7, at = ?8,
              attempts = iif(owner_hash = ?6, attempts, 0)",
     )?
-    .execute(params![job, dry_run, note.id, pass, number, note.owner_hash, Json(Standing::Open), Millis(now)])
+    .execute(params![
+        job,
+        dry_run,
+        note.id,
+        pass,
+        number,
+        note.owner_hash,
+        Json(Standing::Open),
+        Millis(now)
+    ])
     .map(drop)
 }
 

@@ -2,6 +2,7 @@
 
 pub(super) mod changes;
 mod history;
+mod lineage;
 pub(super) mod runs;
 
 use jiff::Timestamp;
@@ -75,18 +76,28 @@ impl Passes {
 
     /// Takes the caller's transaction, so that a slot is claimed together with its pass.
     pub fn create(&self, db: &Connection, pass: NewPass) -> rusqlite::Result<PassId> {
-        let author = Author { job_id: Some(pass.job.id), name: &pass.job.name, level: pass.job.level };
+        let author = Author {
+            job_id: Some(pass.job.id),
+            name: &pass.job.name,
+            level: pass.job.level,
+        };
         insert(db, &author, &pass.work, pass.options, pass.now)
     }
 
     pub fn get(&self, id: &PassId) -> Result<PassRecord, StoreError> {
-        Ok(self.select("WHERE id = ?", [id])?.pop().ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+        Ok(self
+            .select("WHERE id = ?", [id])?
+            .pop()
+            .ok_or(rusqlite::Error::QueryReturnedNoRows)?)
     }
 
     /// By its id, or the random tail of it.
     pub fn find(&self, id: &str) -> Result<PassRecord, RunError> {
         let mut found = self.select("WHERE id = ?1 OR substr(id, -6) = ?1", [id])?;
-        found.pop().filter(|_| found.is_empty()).ok_or_else(|| RunError::NoSuchRun(id.to_owned()))
+        found
+            .pop()
+            .filter(|_| found.is_empty())
+            .ok_or_else(|| RunError::NoSuchRun(id.to_owned()))
     }
 
     /// Unfinished passes, oldest first.
@@ -109,12 +120,23 @@ impl Passes {
 
     /// Newest first.
     pub fn recent(&self, job: Option<&str>, limit: u32) -> Result<Vec<PassRecord>, StoreError> {
-        self.select("WHERE ?1 IS NULL OR job = ?1 COLLATE NOCASE ORDER BY rowid DESC LIMIT ?2", (job, limit))
+        self.select(
+            "WHERE ?1 IS NULL OR job = ?1 COLLATE NOCASE ORDER BY rowid DESC LIMIT ?2",
+            (job, limit),
+        )
     }
 
-    pub(super) fn set_parked(&self, id: &PassId, parked: Option<&Parked>) -> Result<(), StoreError> {
+    pub(super) fn set_parked(
+        &self,
+        id: &PassId,
+        parked: Option<&Parked>,
+    ) -> Result<(), StoreError> {
         self.store.write(|db| {
-            db.execute("UPDATE passes SET parked = ? WHERE id = ?", (parked.map(Json), id)).map(drop)
+            db.execute(
+                "UPDATE passes SET parked = ? WHERE id = ?",
+                (parked.map(Json), id),
+            )
+            .map(drop)
         })
     }
 
@@ -131,7 +153,16 @@ impl Passes {
                      outcome_at = iif(?5, NULL, ?6),
                      finished = coalesce(finished, iif(?4, ?6, NULL))
                  WHERE id = ?1",
-                params![id, Json(summary.status), summary.answer, summary.finished, summary.waits, Millis(now), summary.cost, summary.has_ready_changes],
+                params![
+                    id,
+                    Json(summary.status),
+                    summary.answer,
+                    summary.finished,
+                    summary.waits,
+                    Millis(now),
+                    summary.cost,
+                    summary.has_ready_changes
+                ],
             )
             .map(drop)
         })
@@ -145,12 +176,20 @@ impl Passes {
         })
     }
 
-    pub(super) fn select(&self, filter: &str, values: impl Params) -> Result<Vec<PassRecord>, StoreError> {
+    pub(super) fn select(
+        &self,
+        filter: &str,
+        values: impl Params,
+    ) -> Result<Vec<PassRecord>, StoreError> {
         let query = format!(
             "SELECT id, job_id, job, level, options, started, finished, parked, status, answer, note_path, cost
              FROM passes {filter}"
         );
-        self.store.read(|db| db.prepare_cached(&query)?.query_map(values, read_pass)?.collect())
+        self.store.read(|db| {
+            db.prepare_cached(&query)?
+                .query_map(values, read_pass)?
+                .collect()
+        })
     }
 }
 
@@ -188,7 +227,8 @@ pub(super) fn insert_as(
         "INSERT INTO passes (id, job_id, job, level, options, dry_run, started) VALUES (?, ?, ?, ?, ?, ?, ?)",
         params![id, author.job_id, author.name, Json(author.level), Json(options), options.dry_run, Millis(now)],
     )?;
-    let mut add_run = db.prepare_cached("INSERT INTO runs (pass, number, work) VALUES (?, ?, ?)")?;
+    let mut add_run =
+        db.prepare_cached("INSERT INTO runs (pass, number, work) VALUES (?, ?, ?)")?;
     for (number, work) in (1..).zip(work) {
         add_run.execute((id, number, Json(work)))?;
         for note in work.subject.notes() {
@@ -202,12 +242,17 @@ pub(super) fn insert_as(
 
 /// Says that the pass has something to carry out or to report, so that a restart sees to it.
 pub(super) fn mark_stale(db: &Connection, id: &PassId) -> rusqlite::Result<()> {
-    db.prepare_cached("UPDATE passes SET stale = 1 WHERE id = ?")?.execute([id]).map(drop)
+    db.prepare_cached("UPDATE passes SET stale = 1 WHERE id = ?")?
+        .execute([id])
+        .map(drop)
 }
 
 /// A sentence for the top of the run note.
 pub(super) fn add_notice(db: &Connection, id: &PassId, text: &str) -> rusqlite::Result<()> {
-    db.execute("INSERT OR IGNORE INTO pass_notices VALUES (?, ?)", (id, text))?;
+    db.execute(
+        "INSERT OR IGNORE INTO pass_notices VALUES (?, ?)",
+        (id, text),
+    )?;
     mark_stale(db, id)
 }
 

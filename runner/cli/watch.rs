@@ -1,0 +1,64 @@
+//! `vaultrun watch`, and the hidden command that is its worker.
+
+use std::io::{self, BufReader, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::{CliError, Context, Exit};
+use crate::service::{self, Report};
+
+/// Run the vault's jobs as they fall due, until stopped
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vaultrun watch --vault ~/Notes")]
+pub struct Args {
+    /// Go on although Status.md belongs to another state folder
+    #[arg(long)]
+    take_over: bool,
+}
+
+#[derive(clap::Args)]
+pub struct WorkerArgs {
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+    let locations = context.locations()?;
+    if args.take_over {
+        service::take_over(&*context.runner()?)?;
+    }
+    // This name stays right when an upgrade replaces the file.
+    let program = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
+    let program = program.map_or_else(std::env::current_exe, Ok)?;
+    let worker = |fresh: bool| {
+        let mut command = Command::new(&program);
+        std::os::unix::process::CommandExt::arg0(&mut command, "vaultrun");
+        command
+            .arg("watch-worker")
+            .arg("--vault")
+            .arg(&locations.vault)
+            .arg("--state")
+            .arg(&locations.state);
+        if let Some(config) = locations.config() {
+            command.arg("--config").arg(config);
+        }
+        command
+            .args(fresh.then_some("--fresh"))
+            .args(context.json.then_some("--json"));
+        command
+    };
+    service::watch(&locations, worker, &context.stop).await?;
+    Ok(Exit::Done)
+}
+
+pub async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Exit, CliError> {
+    let tell = |report: &Report| {
+        // If the parent is gone, the end of the input stops the work.
+        let _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
+    };
+    match context.unattended_runner() {
+        Ok(runner) => service::work(&runner, args.fresh, BufReader::new(io::stdin()), tell).await,
+        Err(error) => tell(&Report::of_failure(&error.message())),
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,154 @@
+//! Makes a step durable. An occasion is used up in the transaction that records its pass, so no
+//! crash can run it twice or lose it.
+
+use jiff::Timestamp;
+
+use super::backlog;
+use super::due::{Candidate, Cause, JobState, Mark};
+use super::ledger::{self, Listed};
+use crate::catalog::OwnWrite;
+use crate::jobs::{Job, SourceKind, untick_run_now};
+use crate::run::{NewPass, NoteRef, PassId, PassOptions, RunError, Runner, Subject, Work};
+use crate::vault::Hash;
+
+pub(super) struct Commit<'a> {
+    pub runner: &'a Runner,
+    pub job: &'a Job,
+    pub state: &'a mut JobState,
+    pub now: Timestamp,
+}
+
+impl Commit<'_> {
+    /// One run for each note, one over all of them, or one with none.
+    pub fn subjects(&self, notes: impl IntoIterator<Item = NoteRef>) -> Vec<Subject> {
+        let notes: Vec<_> = notes.into_iter().collect();
+        match self.job.source.as_ref().map(|source| source.kind) {
+            _ if notes.is_empty() => vec![Subject::Nothing],
+            Some(SourceKind::Gather) => vec![Subject::Notes(notes)],
+            Some(SourceKind::ForEach) | None => notes.into_iter().map(Subject::Note).collect(),
+        }
+    }
+
+    pub fn run(
+        &mut self,
+        cause: &Cause,
+        notes: &[&Candidate],
+        input: Option<String>,
+        options: PassOptions,
+    ) -> Result<PassId, RunError> {
+        let subjects = self.subjects(notes.iter().map(|note| note.entry.into()));
+        self.run_on(cause, subjects, notes, input, options)
+    }
+
+    /// `listed` are those of the subjects that came from the job's list.
+    pub fn run_on(
+        &mut self,
+        cause: &Cause,
+        subjects: Vec<Subject>,
+        listed: &[&Candidate],
+        input: Option<String>,
+        options: PassOptions,
+    ) -> Result<PassId, RunError> {
+        let Self {
+            runner, job, now, ..
+        } = *self;
+        let work = subjects.into_iter().map(|subject| Work {
+            input: input.clone(),
+            ..Work::on(subject)
+        });
+        self.state.record(job, cause);
+        Ok(runner.store.write_durably(|db| {
+            let pass = runner.passes.create(
+                db,
+                NewPass {
+                    job,
+                    work: work.collect(),
+                    options,
+                    now,
+                },
+            )?;
+            for note in listed {
+                let id = note.entry.id;
+                ledger::list(
+                    db,
+                    job.id,
+                    id,
+                    Listed {
+                        seen: note.seen,
+                        mark: None,
+                    },
+                )?;
+                if !options.dry_run {
+                    ledger::take_back(db, job.id, id)?;
+                }
+                if *cause == Cause::Notes {
+                    ledger::save_tally(db, job.id, id, note.tally.after_run(now))?;
+                }
+            }
+            self.state.pass = Some(pass.clone());
+            ledger::save_state(db, job.id, self.state)?;
+            ledger::count_start(db)?;
+            Ok(pass)
+        })?)
+    }
+
+    /// If the question is lost in a crash, the marks raise it again.
+    pub fn ask(&mut self, cause: &Cause, notes: &[&Candidate]) -> Result<(), RunError> {
+        self.state.record(self.job, cause);
+        self.runner.store.write(|db| {
+            for note in notes {
+                let listed = Listed {
+                    seen: note.seen,
+                    mark: Some(Mark::Asked),
+                };
+                ledger::list(db, self.job.id, note.entry.id, listed)?;
+            }
+            ledger::save_state(db, self.job.id, self.state)
+        })?;
+        backlog::ask(self.runner, self.job, notes)
+    }
+
+    pub fn dismiss(&mut self, cause: &Cause) -> Result<(), RunError> {
+        self.state.record(self.job, cause);
+        self.save()
+    }
+
+    pub fn save(&self) -> Result<(), RunError> {
+        Ok(self
+            .runner
+            .store
+            .write(|db| ledger::save_state(db, self.job.id, self.state))?)
+    }
+
+    /// Clears `run-now`. If the owner saves the note at this very moment, their version stays.
+    pub fn untick(&mut self) -> Result<(), RunError> {
+        let (vault, path) = (&self.runner.vault, &self.job.path);
+        let ticked = vault
+            .read(path)?
+            .filter(|bytes| Hash::of(bytes) == self.job.hash);
+        let Some(cleared) = ticked.and_then(|bytes| untick_run_now(str::from_utf8(&bytes).ok()?))
+        else {
+            return Ok(());
+        };
+        let hash = Hash::of(&cleared);
+        self.runner.catalog.expect(&[OwnWrite {
+            path: path.clone(),
+            hash,
+            moved_from: None,
+        }])?;
+        let (note, scratch) = (
+            vault.slot(path),
+            vault.scratch(path.folder(), &format!("tick-{}", self.job.id)),
+        );
+        scratch.remove()?;
+        scratch.create_durably(cleared.as_bytes(), Some(&note))?;
+        scratch.exchange(&note)?;
+        if scratch.hash()? != Some(self.job.hash) {
+            scratch.exchange(&note)?;
+            return Ok(scratch.remove()?);
+        }
+        scratch.remove()?;
+        self.state.cleared_tick(hash);
+        self.save()
+    }
+}

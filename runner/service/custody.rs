@@ -1,0 +1,69 @@
+//! Whose vault this is. Two stores that each think it theirs would both run every job.
+//!
+//! `Status.md` names its store and how many passes that has started. Another name means a second
+//! runner or a lost state folder; a higher count means that the state came back from a backup.
+
+use super::{ServiceError, ledger};
+use crate::reports::{Reports, Status, StatusTicks, read_status};
+use crate::run::Runner;
+use crate::vault::Vault;
+
+pub(super) fn read_ticks(vault: &Vault, reports: &Reports) -> Result<StatusTicks, ServiceError> {
+    let text = vault.read(&reports.status_path()?)?.unwrap_or_default();
+    Ok(read_status(&String::from_utf8_lossy(&text)))
+}
+
+/// What `Status.md` should say of this store.
+pub(super) fn signature(runner: &Runner) -> Result<String, ServiceError> {
+    let (starts, _) = runner.store.read(ledger::custody)?;
+    Ok(format!("{}-{starts}", runner.store.id()))
+}
+
+/// Fails if nothing may be spent or applied until the owner lets this store take over.
+pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
+    ledger::migrate(&runner.store)?;
+    let ticks = read_ticks(&runner.vault, &runner.reports)?;
+    let (starts, offered_to) = runner.store.read(ledger::custody)?;
+    let Some(signature) = ticks.store else {
+        return Ok(());
+    };
+    let (store, their_starts) = signature.split_once('-').unwrap_or((&signature, "0"));
+    if store == runner.store.id() && their_starts.parse().unwrap_or(0) <= starts {
+        return Ok(());
+    }
+    if ticks.take_over {
+        return take_over(runner);
+    }
+    // Offered once, because a runner that is alive writes its own note back.
+    if offered_to.as_deref() != Some(store) {
+        let offer = Status {
+            store: signature.clone(),
+            offer_take_over: true,
+            paused: ticks.paused,
+            ..Status::default()
+        };
+        runner.reports.write_status(&offer)?;
+        runner
+            .store
+            .write(|db| ledger::save_custody(db, starts, Some(store)))?;
+    }
+    Err(ServiceError::Foreign)
+}
+
+/// Makes the vault this store's. Another runner stops when it next looks.
+pub fn take_over(runner: &Runner) -> Result<(), ServiceError> {
+    ledger::migrate(&runner.store)?;
+    let ticks = read_ticks(&runner.vault, &runner.reports)?;
+    let ours = signature(runner)?;
+    if ticks.store.is_some_and(|signature| signature != ours) {
+        runner
+            .store
+            .write(|db| ledger::save_custody(db, ledger::custody(db)?.0, None))?;
+        runner.reports.write_status(&Status {
+            store: ours,
+            paused: ticks.paused,
+            ..Status::default()
+        })?;
+    }
+    Ok(())
+}

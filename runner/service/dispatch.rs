@@ -1,0 +1,337 @@
+//! Drives the passes that rounds record, and starts another round whenever one stops.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::ServiceError;
+use super::due::{Cause, earliest, later};
+use super::round::{self, Agenda, Mandate};
+use crate::catalog::NoteId;
+use crate::gateway::Money;
+use crate::jobs::Job;
+use crate::run::{Drive, PassId, PassRecord, Proposal, RunError, Runner};
+use crate::vault::Hash;
+
+/// How soon to look again at what waits for something that raises no event.
+pub(super) const RECHECK: Duration = Duration::from_secs(5);
+
+/// The share of the day's budget, in percent, that a backlog leaves to scheduled jobs.
+const KEPT_FOR_SCHEDULES: u64 = 20;
+
+/// What a command did.
+#[derive(Debug, Default)]
+pub struct Summary {
+    /// Each pass that was driven, as it stands now.
+    pub passes: Vec<PassRecord>,
+    /// Backlog questions that wait for the owner.
+    pub questions: Vec<Proposal>,
+    /// The mistakes in job notes, each with its file and line.
+    pub problems: Vec<String>,
+    pub paused: bool,
+}
+
+pub(super) struct Dispatcher {
+    runner: Arc<Runner>,
+    mandate: Mandate,
+    /// Gives each job at most one slot, so that the work comes to an end.
+    once: bool,
+    /// Tries passes that wait for a cap or a provider at once, since the config may have changed.
+    impatient: bool,
+    drives: JoinSet<Result<PassRecord, RunError>>,
+    flights: HashMap<NoteId, Flight>,
+    /// Passes that came back unfinished, and when to try each again at the earliest.
+    resting: HashMap<PassId, Timestamp>,
+    late: HashSet<PassId>,
+    driven: Vec<PassId>,
+    problems: Vec<String>,
+    paused: bool,
+}
+
+struct Flight {
+    task: tokio::task::Id,
+    pass: PassId,
+    notes: HashSet<NoteId>,
+    bulk: bool,
+    version: Option<Hash>,
+    stop: CancellationToken,
+}
+
+/// One pass of what `watch` does, to completion.
+pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
+    let mut dispatcher = Dispatcher::new(runner, true, true);
+    dispatcher.step().await?;
+    while let Some(landing) = dispatcher.landing().await {
+        dispatcher.land(landing).await?;
+        dispatcher.step().await?;
+    }
+    let summary = Summary::of(runner, &dispatcher.driven, None)?;
+    Ok(Summary {
+        problems: dispatcher.problems,
+        paused: dispatcher.paused,
+        ..summary
+    })
+}
+
+impl Dispatcher {
+    pub fn new(runner: &Arc<Runner>, once: bool, impatient: bool) -> Self {
+        Self {
+            runner: runner.clone(),
+            mandate: Mandate {
+                schedule: true,
+                ..Mandate::default()
+            },
+            once,
+            impatient,
+            drives: JoinSet::new(),
+            flights: HashMap::new(),
+            resting: HashMap::new(),
+            late: HashSet::new(),
+            driven: Vec::new(),
+            problems: Vec::new(),
+            paused: false,
+        }
+    }
+
+    /// The owner may have answered, so passes that wait for them are worth another try.
+    pub fn stir(&mut self) {
+        self.resting.retain(|_, until| *until < Timestamp::MAX);
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.drives.is_empty()
+    }
+
+    /// Takes a round and starts the passes that can go on. Returns when there will be more to do
+    /// even if no file changes. After an error, all that was in flight has parked.
+    pub async fn step(&mut self) -> Result<Option<Timestamp>, ServiceError> {
+        let stepped = self.try_step().await;
+        if stepped.is_err() {
+            self.park_all().await;
+        }
+        stepped
+    }
+
+    async fn try_step(&mut self) -> Result<Option<Timestamp>, ServiceError> {
+        loop {
+            self.mandate.catching_up = self
+                .flights
+                .values()
+                .any(|flight| self.late.contains(&flight.pass));
+            let (runner, mandate) = (self.runner.clone(), self.mandate.clone());
+            let agenda =
+                tokio::task::spawn_blocking(move || round::run(&runner, &mandate)).await??;
+            let look_again = agenda.look_again;
+            let wake = self.follow(agenda)?;
+            if !look_again {
+                // A batch whose pass was abandoned must still be paid for and closed.
+                if self.is_idle()
+                    && let Err(error) = self.runner.gateway.advance_batches().await
+                {
+                    tracing::warn!(%error, "batches could not be fetched");
+                }
+                return Ok(wake);
+            }
+        }
+    }
+
+    /// Waits until a pass stops. `None` if none is in flight. Safe to cancel.
+    pub async fn landing(&mut self) -> Option<Landing> {
+        self.drives.join_next_with_id().await
+    }
+
+    /// Books the pass that stopped, and any that have stopped with it.
+    pub async fn land(&mut self, first: Landing) -> Result<(), ServiceError> {
+        let mut landing = Some(first);
+        while let Some(landed) = landing {
+            if let Err(error) = self.book(landed) {
+                self.park_all().await;
+                return Err(error.into());
+            }
+            landing = self.drives.try_join_next_with_id();
+        }
+        Ok(())
+    }
+
+    pub async fn park_all(&mut self) {
+        self.flights
+            .drain()
+            .for_each(|(_, flight)| flight.stop.cancel());
+        while self.drives.join_next().await.is_some() {}
+    }
+
+    fn book(&mut self, landed: Landing) -> Result<(), RunError> {
+        let (task, pass) = landed?;
+        let flight = self
+            .flights
+            .extract_if(|_, flight| flight.task == task)
+            .next();
+        let pass = pass?;
+        let interrupted = flight.is_some_and(|(_, flight)| flight.stop.is_cancelled());
+        if pass.finished.is_none() && !interrupted {
+            let for_owner = pass.parked.is_some_and(|parked| parked.until.is_none());
+            let again = if self.once || for_owner {
+                Timestamp::MAX
+            } else {
+                later(Timestamp::now(), Duration::from_secs(1))
+            };
+            self.resting.insert(pass.id, again);
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, mut agenda: Agenda) -> Result<Option<Timestamp>, RunError> {
+        (self.paused, self.problems) = (agenda.paused, std::mem::take(&mut agenda.problems));
+        for (job, pass, cause) in &agenda.started {
+            if let Cause::Slot { late, .. } = cause {
+                self.late.extend(late.then(|| pass.clone()));
+                self.mandate.had_slot.extend(self.once.then_some(*job));
+            }
+        }
+        // The runs that are left go on under the job's new permissions, or not at all.
+        for (job, flight) in &self.flights {
+            if agenda.paused || agenda.versions.get(job) != flight.version.as_ref() {
+                flight.stop.cancel();
+            }
+        }
+        let mut wake = agenda.wake;
+        if agenda.paused || self.runner.stop.is_cancelled() {
+            return Ok(wake);
+        }
+        let mut open = std::mem::take(&mut agenda.open);
+        open.sort_by_key(|(job, pass)| (pass.options.bulk, job.schedule.is_none()));
+        let now = Timestamp::now();
+        let mut ready = Vec::new();
+        let mut elsewhere = HashSet::new();
+        for (job, pass) in open
+            .into_iter()
+            .filter(|(job, _)| !self.flights.contains_key(&job.id))
+        {
+            if self.runner.try_lock_job(job.id)?.is_none() {
+                elsewhere.extend(self.notes_of(&pass.id)?);
+                wake = earliest(wake, Some(later(now, RECHECK)));
+                continue;
+            }
+            match self.resumes_at(&pass) {
+                at if at <= now => ready.push((job, pass)),
+                at if at == Timestamp::MAX => {}
+                at => wake = earliest(wake, Some(at)),
+            }
+        }
+        for (job, pass) in ready {
+            let notes = self.notes_of(&pass.id)?;
+            if !self.flights.contains_key(&job.id)
+                && notes.is_disjoint(&elsewhere)
+                && self.clears_way(&pass, &notes)
+            {
+                self.launch(job, &pass, notes, &agenda);
+            }
+        }
+        Ok(wake)
+    }
+
+    fn resumes_at(&self, pass: &PassRecord) -> Timestamp {
+        let rested = self.resting.get(&pass.id).copied();
+        let parked = pass
+            .parked
+            .as_ref()
+            .filter(|_| !self.impatient || rested.is_some());
+        parked
+            .and_then(|parked| parked.until)
+            .max(rested)
+            .unwrap_or(Timestamp::MIN)
+    }
+
+    /// Passes that share a note take turns, so that each sees what the last one did. A backlog is
+    /// asked to step aside.
+    fn clears_way(&self, pass: &PassRecord, notes: &HashSet<NoteId>) -> bool {
+        let mut clear = true;
+        for flight in self
+            .flights
+            .values()
+            .filter(|flight| !flight.notes.is_disjoint(notes))
+        {
+            clear = false;
+            if flight.bulk && !pass.options.bulk {
+                flight.stop.cancel();
+            }
+        }
+        clear
+    }
+
+    fn launch(&mut self, job: Job, pass: &PassRecord, notes: HashSet<NoteId>, agenda: &Agenda) {
+        let (runner, id, job_id, bulk) = (
+            self.runner.clone(),
+            pass.id.clone(),
+            job.id,
+            pass.options.bulk,
+        );
+        let stop = runner.stop.child_token();
+        let kept = runner.gateway.budget().day.scaled(KEPT_FOR_SCHEDULES, 100);
+        let drive = Drive {
+            stop: stop.clone(),
+            leave: if bulk && agenda.has_scheduled_jobs {
+                kept
+            } else {
+                Money::ZERO
+            },
+        };
+        let task = self
+            .drives
+            .spawn(async move { runner.drive_with(&job, &id, drive).await })
+            .id();
+        let version = agenda.versions.get(&job_id).copied();
+        self.flights.insert(
+            job_id,
+            Flight {
+                task,
+                pass: pass.id.clone(),
+                notes,
+                bulk,
+                version,
+                stop,
+            },
+        );
+        if self.once && !self.driven.contains(&pass.id) {
+            self.driven.push(pass.id.clone());
+        }
+    }
+
+    /// The notes that the pass may change one by one. A gather run mostly reads.
+    fn notes_of(&self, pass: &PassId) -> Result<HashSet<NoteId>, RunError> {
+        let runs = self.runner.passes.runs(pass)?;
+        Ok(runs
+            .iter()
+            .filter_map(|run| Some(run.work.subject.single()?.id))
+            .collect())
+    }
+}
+
+pub(super) type Landing =
+    Result<(tokio::task::Id, Result<PassRecord, RunError>), tokio::task::JoinError>;
+
+impl Summary {
+    pub(super) fn of(
+        runner: &Runner,
+        passes: &[PassId],
+        job: Option<NoteId>,
+    ) -> Result<Self, RunError> {
+        let mut questions = runner.proposals.pending()?;
+        questions.retain(|question| {
+            question.pass.is_none() && job.is_none_or(|job| question.job_id == Some(job))
+        });
+        let passes = passes
+            .iter()
+            .map(|pass| runner.passes.get(pass))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            passes,
+            questions,
+            ..Self::default()
+        })
+    }
+}

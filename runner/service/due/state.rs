@@ -1,0 +1,121 @@
+//! What the scheduler remembers about a job. It changes only when the job does, or starts.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, later};
+use crate::catalog::NoteId;
+use crate::jobs::{Job, Schedule};
+use crate::run::PassId;
+use crate::vault::Hash;
+
+/// A clock that goes back by less than this is waited for. Further than that, the later time was
+/// the wrong one, and waiting for it could stop the job for years.
+const LONGEST_CLOCK_WAIT: Duration = Duration::from_secs(2 * 24 * 60 * 60);
+
+const REMEMBERED_SLOTS: usize = 400;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobState {
+    /// No slot up to here runs.
+    pub cursor: Timestamp,
+    /// The latest slots that ran, in seconds, for when the cursor has to be set back.
+    slots: BTreeSet<i64>,
+    /// The keys that the cursor was set for.
+    timing: Option<Hash>,
+    /// The note's hash when `run-now` was served, until it is seen unticked.
+    served_tick: Option<Hash>,
+    /// The note's hash after we unticked it. That edit need not settle.
+    unticked: Option<Hash>,
+    pub missing_since: Option<Timestamp>,
+    /// The passes of the job that this one comes after which it has followed, or need not.
+    pub followed: Vec<PassId>,
+    /// The last pass that the scheduler started.
+    pub pass: Option<PassId>,
+    /// How often the last occasion has been tried. Zero if it is not to be tried again.
+    pub attempts: u32,
+    /// The size of the last backlog that the owner released whole.
+    pub agreed: usize,
+}
+
+impl JobState {
+    /// Takes in edits to the job and jumps of the clock. True if the job starts afresh: it is new,
+    /// was switched on, or has another schedule, and so owes nothing to the past.
+    pub fn observe(
+        &mut self,
+        job: &Job,
+        leader: Option<NoteId>,
+        job_changed: Timestamp,
+        now: Timestamp,
+    ) -> bool {
+        self.missing_since = None;
+        if !job.run_now {
+            self.served_tick = None;
+        }
+        if self.cursor > later(now, LONGEST_CLOCK_WAIT) {
+            self.cursor = now;
+        }
+        let zone = job.timezone.as_ref().and_then(|zone| zone.iana_name());
+        let schedule = job.schedule.as_ref().map(Schedule::to_string);
+        let timing = serde_json::json!([job.enabled, schedule, zone, leader]);
+        let timing = Some(Hash::of(timing.to_string()));
+        let afresh = self.timing != timing;
+        if afresh {
+            // A one-off that was written in time is owed even if we first see it afterwards.
+            let one_off = job.schedule.as_ref().is_some_and(Schedule::is_one_off);
+            self.cursor = self
+                .cursor
+                .max(if one_off { job_changed.min(now) } else { now });
+            self.timing = timing;
+            self.attempts = 0;
+        }
+        afresh
+    }
+
+    /// Uses the occasion up.
+    pub fn record(&mut self, job: &Job, cause: &Cause) {
+        match cause {
+            Cause::Slot { at, .. } => {
+                self.cursor = *at;
+                self.slots.insert(at.as_second());
+                if self.slots.len() > REMEMBERED_SLOTS {
+                    self.slots.pop_first();
+                }
+            }
+            Cause::After(pass) => self.followed.push(pass.clone()),
+            Cause::Tick => self.served_tick = Some(job.hash),
+            Cause::Command | Cause::Notes | Cause::Retry | Cause::Backlog => {}
+        }
+        self.attempts = match cause {
+            Cause::Slot { .. } | Cause::After(_) => 1,
+            Cause::Retry => self.attempts + 1,
+            _ => 0,
+        };
+    }
+
+    pub fn cleared_tick(&mut self, content: Hash) {
+        (self.served_tick, self.unticked) = (None, Some(content));
+    }
+
+    pub fn is_as_we_left_it(&self, job: &Job) -> bool {
+        self.unticked == Some(job.hash) || self.has_served_tick(job)
+    }
+
+    /// Whether slots are held back because the clock has been set back.
+    pub fn waits_for_clock(&self, now: Timestamp) -> bool {
+        self.cursor > later(now, Duration::from_secs(60))
+    }
+
+    pub(super) fn has_run(&self, slot: Timestamp) -> bool {
+        self.slots.contains(&slot.as_second())
+    }
+
+    /// Holds until the tick is seen cleared, so that a note we cannot write does not run forever.
+    pub fn has_served_tick(&self, job: &Job) -> bool {
+        self.served_tick == Some(job.hash)
+    }
+}

@@ -1,0 +1,163 @@
+//! The scheduler's tables. Callers hold the `plan` lock, so that two processes never both decide.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension};
+
+use super::due::{JobState, Mark, Tally};
+use crate::catalog::{Entry, NoteId};
+use crate::store::{Json, Millis, Store, StoreError};
+use crate::vault::Hash;
+
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct JobRecord {
+    pub state: JobState,
+    pub scope: Option<Hash>,
+    pub scanned: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Listed {
+    pub seen: Timestamp,
+    pub mark: Option<Mark>,
+}
+
+pub(super) fn migrate(store: &Store) -> Result<(), StoreError> {
+    store.migrate("service", MIGRATIONS)
+}
+
+pub(super) fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
+    db.prepare_cached("SELECT job_id, state, scope, scanned FROM service_jobs")?
+        .query_map([], |row| {
+            let state = row.get::<_, Json<_>>(1)?.0;
+            Ok((
+                row.get(0)?,
+                JobRecord {
+                    state,
+                    scope: row.get(2)?,
+                    scanned: row.get(3)?,
+                },
+            ))
+        })?
+        .collect()
+}
+
+pub(super) fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::Result<()> {
+    db.prepare_cached(
+        "INSERT INTO service_jobs (job_id, state) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2",
+    )?
+    .execute((job, Json(state)))
+    .map(drop)
+}
+
+pub(super) fn save_scan(
+    db: &Connection,
+    job: NoteId,
+    scope: Hash,
+    scanned: u64,
+) -> rusqlite::Result<()> {
+    db.prepare_cached("UPDATE service_jobs SET scope = ?2, scanned = ?3 WHERE job_id = ?1")?
+        .execute((job, scope, scanned))
+        .map(drop)
+}
+
+pub(super) fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
+    db.prepare_cached("SELECT note_id, seen, mark FROM service_notes WHERE job_id = ?")?
+        .query_map([job], |row| {
+            let seen = row.get::<_, Millis>(1)?.0;
+            let mark = row.get::<_, Option<Json<_>>>(2)?.map(|mark| mark.0);
+            Ok((row.get(0)?, Listed { seen, mark }))
+        })?
+        .collect()
+}
+
+pub(super) fn list(
+    db: &Connection,
+    job: NoteId,
+    note: NoteId,
+    listed: Listed,
+) -> rusqlite::Result<()> {
+    db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?)")?
+        .execute((job, note, Millis(listed.seen), listed.mark.map(Json)))
+        .map(drop)
+}
+
+pub(super) fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
+    db.prepare_cached("DELETE FROM service_notes WHERE job_id = ? AND note_id = ?")?
+        .execute((job, note))
+        .map(drop)
+}
+
+pub(super) fn set_aside(db: &Connection, job: NoteId, note: &Entry) -> rusqlite::Result<()> {
+    db.prepare_cached("REPLACE INTO service_set_aside VALUES (?, ?, ?)")?
+        .execute((job, note.id, note.owner_hash))?;
+    unlist(db, job, note.id)
+}
+
+pub(super) fn content_set_aside(
+    db: &Connection,
+    job: NoteId,
+    note: NoteId,
+) -> rusqlite::Result<Option<Hash>> {
+    db.prepare_cached("SELECT owner_hash FROM service_set_aside WHERE job_id = ? AND note_id = ?")?
+        .query_row((job, note), |row| row.get(0))
+        .optional()
+}
+
+pub(super) fn take_back(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
+    db.prepare_cached("DELETE FROM service_set_aside WHERE job_id = ? AND note_id = ?")?
+        .execute((job, note))
+        .map(drop)
+}
+
+pub(super) fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<Tally> {
+    db.prepare_cached("SELECT since, runs FROM service_tallies WHERE job_id = ? AND note_id = ?")?
+        .query_row((job, note), |row| {
+            Ok(Tally {
+                since: row.get::<_, Millis>(0)?.0,
+                runs: row.get(1)?,
+            })
+        })
+        .optional()
+        .map(Option::unwrap_or_default)
+}
+
+pub(super) fn save_tally(
+    db: &Connection,
+    job: NoteId,
+    note: NoteId,
+    tally: Tally,
+) -> rusqlite::Result<()> {
+    db.prepare_cached("REPLACE INTO service_tallies VALUES (?, ?, ?, ?)")?
+        .execute((job, note, Millis(tally.since), tally.runs))
+        .map(drop)
+}
+
+/// How many passes this store has started, and whose vault it last offered to take over.
+pub(super) fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)> {
+    db.query_row(
+        "SELECT starts, offered_to FROM service_custody",
+        [],
+        |row| Ok((row.get(0)?, row.get(1)?)),
+    )
+}
+
+pub(super) fn save_custody(
+    db: &Connection,
+    starts: u64,
+    offered_to: Option<&str>,
+) -> rusqlite::Result<()> {
+    db.execute(
+        "UPDATE service_custody SET starts = ?, offered_to = ?",
+        (starts, offered_to),
+    )
+    .map(drop)
+}
+
+pub(super) fn count_start(db: &Connection) -> rusqlite::Result<()> {
+    db.execute("UPDATE service_custody SET starts = starts + 1", [])
+        .map(drop)
+}

@@ -1,0 +1,124 @@
+//! `run JOB`: one job, now, whether or not it is enabled, settled or paused.
+
+use std::sync::Arc;
+
+use super::commit::Commit;
+use super::due::{Cause, Step};
+use super::round::{self, Mandate, Round};
+use super::{ServiceError, Summary};
+use crate::catalog::{Entry, Snapshot, resolve};
+use crate::jobs::Job;
+use crate::run::{PassId, PassOptions, Runner};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub job: String,
+    /// A path or name. The job runs on this note alone, whether or not it matches.
+    pub note: Option<String>,
+    pub input: Option<String>,
+    pub dry_run: bool,
+    /// Also run on the notes that the job has finished with.
+    pub again: bool,
+}
+
+/// Finishes the job's interrupted passes first. No pass at all means that no note was due.
+pub async fn run_job(runner: &Arc<Runner>, request: Request) -> Result<Summary, ServiceError> {
+    // A refusal costs nothing, and whoever asks may just have mended the key.
+    runner.gateway.lift_pauses()?;
+    let planner = runner.clone();
+    let (job, passes) = tokio::task::spawn_blocking(move || plan(&planner, &request)).await??;
+    for pass in &passes {
+        runner.drive(&job, pass).await?;
+    }
+    let reporter = runner.clone();
+    tokio::task::spawn_blocking(move || round::run(&reporter, &Mandate::default())).await??;
+    Ok(Summary::of(runner, &passes, Some(job.id))?)
+}
+
+fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), ServiceError> {
+    let _lock = runner.store.lock("plan")?;
+    let snapshot = round::look(runner)?;
+    let jobs = runner.jobs(&snapshot);
+    let job = jobs.find(&request.job)?;
+    let note = request
+        .note
+        .as_ref()
+        .map(|name| find_note(runner, &snapshot, name))
+        .transpose()?;
+    let mut round = Round::new(runner, &snapshot, &jobs)?;
+    // Jobs that come after this one must be known before its pass, or they would not follow it.
+    for follower in jobs.valid.iter().filter(|job| job.after.is_some()) {
+        round.observe(follower)?;
+    }
+    let is_plain = note.is_none() && request.input.is_none() && !request.dry_run;
+    let mut passes = Vec::new();
+    if is_plain && runner.try_lock_job(job.id)?.is_some() {
+        let open = runner.passes.open()?.into_iter();
+        passes.extend(
+            open.filter(|pass| pass.job_id == Some(job.id))
+                .map(|pass| pass.id),
+        );
+    }
+    if job.source.is_none() && !passes.is_empty() {
+        return Ok((job.clone(), passes));
+    }
+    let survey = round.survey(job, request.again)?;
+    let mut state = survey.state.clone();
+    let mut commit = Commit {
+        runner,
+        job,
+        state: &mut state,
+        now: round.now,
+    };
+    let options = PassOptions {
+        dry_run: request.dry_run || job.dry_run,
+        again: request.again,
+        bulk: false,
+    };
+    let input = request.input.clone();
+    if let Some(note) = note {
+        let subjects = commit.subjects([note.into()]);
+        passes.push(commit.run_on(&Cause::Command, subjects, &[], input, options)?);
+        return Ok((job.clone(), passes));
+    }
+    match round
+        .facts(job, &survey)?
+        .on_request(Cause::Command, request.again)
+    {
+        Step::Run { cause, notes } => {
+            let options = PassOptions {
+                bulk: cause == Cause::Backlog,
+                ..options
+            };
+            passes.push(commit.run(&cause, &notes, input, options)?);
+        }
+        // The owner's answer would start a real run, and without the input.
+        Step::Ask { notes, .. } if !is_plain => {
+            return Err(ServiceError::TooManyNotes {
+                job: job.name.clone(),
+                notes: notes.len(),
+            });
+        }
+        Step::Ask { cause, notes } => commit.ask(&cause, &notes)?,
+        Step::Dismiss(_) | Step::Rest { .. } => {}
+    }
+    Ok((job.clone(), passes))
+}
+
+fn find_note<'a>(
+    runner: &Runner,
+    snapshot: &'a Snapshot,
+    name: &str,
+) -> Result<&'a Entry, ServiceError> {
+    let on_disk = std::fs::canonicalize(name).ok();
+    let inside = on_disk
+        .as_ref()
+        .and_then(|path| path.strip_prefix(runner.vault.root()).ok()?.to_str());
+    let link = name.trim_start_matches("[[").trim_end_matches("]]");
+    let path = [Some(link), inside]
+        .into_iter()
+        .flatten()
+        .find_map(|link| resolve(link, None, snapshot));
+    path.and_then(|path| snapshot.get(&path))
+        .ok_or_else(|| ServiceError::NoSuchNote(name.to_owned()))
+}

@@ -1,0 +1,110 @@
+//! What is probably not as the owner meant it, though the job can run.
+
+use jiff::Timestamp;
+
+use crate::catalog::Snapshot;
+use crate::config::spelling::near_miss;
+use crate::config::{Config, Problem};
+use crate::jobs::{Job, Trigger};
+use crate::policy::Glob;
+use crate::vault::VaultPath;
+
+pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    let mut warn =
+        |key, cause: String, fix: String| warnings.push(Problem::new(job.line_of(key), cause, fix));
+    for (source, glob) in job
+        .source
+        .iter()
+        .flat_map(|source| source.globs.iter().map(move |glob| (source, glob)))
+    {
+        if let Some((cause, fix)) = missing_place(glob, snapshot) {
+            warn(source.key(), cause, fix);
+        } else if glob
+            .base()
+            .is_some_and(|base| base.is_within(&config.folder))
+        {
+            let cause = format!("notes under {} never start a job", config.folder);
+            warn(source.key(), cause, "Choose another folder".into());
+        }
+    }
+    let has_occasion = job.schedule.is_some() || job.after.is_some();
+    match (&job.source, job.trigger) {
+        (Some(_), Trigger::Always) if !has_occasion => warn(
+            "trigger",
+            "`trigger: always` runs at each slot, and the job has none".into(),
+            "Add a `schedule`".into(),
+        ),
+        (None, _) if job.line_of("trigger") > 1 => warn(
+            "trigger",
+            "`trigger` has no notes to choose from".into(),
+            "Add `for-each` or `gather`".into(),
+        ),
+        _ => {}
+    }
+    if let Some(schedule) = job
+        .schedule
+        .as_ref()
+        .filter(|schedule| schedule.is_one_off())
+    {
+        let written = snapshot
+            .by_id(job.id)
+            .map_or(Timestamp::MIN, |entry| entry.stat.changed);
+        if schedule
+            .next_after(written, job.zone(&config.timezone))
+            .is_none()
+        {
+            let cause = "its time had passed when the job was last saved".into();
+            warn(
+                "schedule",
+                cause,
+                "Give a later time, or tick `run-now`".into(),
+            );
+        }
+    }
+    if job.level > config.ceiling.max {
+        let cause = format!(
+            "the config lowers `permission: {}` to {}",
+            job.level, config.ceiling.max
+        );
+        warn(
+            "permission",
+            cause,
+            "To allow more, raise `max-permission` there".into(),
+        );
+    }
+    if job
+        .budget
+        .is_some_and(|budget| budget > config.gateway.budget.run)
+    {
+        let cause = format!(
+            "the config lowers `budget` to {}",
+            config.gateway.budget.run
+        );
+        warn(
+            "budget",
+            cause,
+            "To allow more, raise `budget.run` there".into(),
+        );
+    }
+    warnings
+}
+
+/// The cause and the fix, if the folder or file that a glob starts from is not in the vault.
+pub(super) fn missing_place(glob: &Glob, snapshot: &Snapshot) -> Option<(String, String)> {
+    let base = glob.base()?;
+    let is_file =
+        |path: &str| VaultPath::parse(path).is_ok_and(|path| snapshot.get(&path).is_some());
+    let folders = snapshot.folders();
+    let exists = folders.binary_search(&base).is_ok()
+        || folders.iter().any(|folder| folder.is_within(&base))
+        || is_file(base.as_str())
+        || is_file(&format!("{base}.md"));
+    (!exists).then(|| {
+        let fix = match near_miss(base.as_str(), folders.iter().map(VaultPath::as_str)) {
+            Some(folder) => format!("Did you mean `{folder}`?"),
+            None => "Create it, or write its path from the vault's root".to_owned(),
+        };
+        (format!("there is no folder `{base}`"), fix)
+    })
+}

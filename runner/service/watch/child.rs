@@ -1,0 +1,90 @@
+//! The parent's end of a worker process.
+
+use std::io;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+
+use super::Report;
+
+pub(super) struct Child {
+    process: tokio::process::Child,
+    /// Dropped to make the worker park its runs, as it also does if this process dies.
+    input: Option<ChildStdin>,
+    output: Lines<BufReader<ChildStdout>>,
+    pokes: u64,
+    heard: Instant,
+    last: Option<Report>,
+}
+
+pub(super) enum Event {
+    Reported,
+    /// With its last word, and whether it has missed a change.
+    Ended {
+        report: Report,
+        missed: bool,
+    },
+}
+
+impl Child {
+    pub fn start(command: std::process::Command) -> io::Result<Self> {
+        let mut process = Command::from(command)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let output = process.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self {
+            input: process.stdin.take(),
+            output: BufReader::new(output).lines(),
+            process,
+            pokes: 0,
+            heard: Instant::now(),
+            last: None,
+        })
+    }
+
+    pub async fn poke(&mut self) {
+        self.pokes += 1;
+        if let Some(input) = &mut self.input {
+            // A worker that is just leaving cannot be told, and its count will show that.
+            let _ = input.write_all(b"\n").await;
+        }
+    }
+
+    pub fn dismiss(&mut self) {
+        self.input = None;
+    }
+
+    pub fn kill(&mut self) {
+        // It fails only if the worker has already ended.
+        let _ = self.process.start_kill();
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.heard.elapsed()
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Event {
+        if let Ok(Some(line)) = self.output.next_line().await {
+            self.heard = Instant::now();
+            self.last = serde_json::from_str(&line).ok().or(self.last.take());
+            return Event::Reported;
+        }
+        let report = match (self.process.wait().await, self.last.take()) {
+            (Ok(status), Some(report)) if status.success() => report,
+            (Ok(status), _) => Report::of_failure(&format!(
+                "the worker ended early ({status}); its log says why"
+            )),
+            (Err(error), _) => Report::of_failure(&error),
+        };
+        let was_cut_short = self.input.is_none();
+        Event::Ended {
+            missed: was_cut_short || report.pokes < self.pokes,
+            report,
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! The service. It only waits: for a file to change, or for the time that its worker named.
+//!
+//! All work happens in a child process. An idle `watch` has therefore no database open, writes to
+//! no disk, and holds none of the memory that the last run needed.
+
+mod changes;
+mod child;
+mod health;
+mod worker;
+
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+pub use health::{Health, probe};
+pub use worker::{Report, work};
+
+use super::due::later;
+use super::{ServiceError, custody};
+use crate::config::Config;
+use crate::reports::{Problem, Reports, Status};
+use crate::run::Locations;
+use crate::store::{Lock, Store};
+use crate::vault::Vault;
+use changes::Changes;
+use child::{Child, Event};
+use health::{Pulse, STUCK_AFTER};
+use worker::time_until;
+
+/// How often the clock, the config file and the mount are looked at.
+const TICK: Duration = Duration::from_secs(2);
+
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LONGEST_RETRY: Duration = Duration::from_secs(15 * 60);
+
+/// A clock that moves this far against the monotonic one was set, or the machine slept.
+const CLOCK_JUMP: Duration = Duration::from_secs(60);
+
+struct Supervisor<'a> {
+    locations: &'a Locations,
+    vault: Vault,
+    /// The last one that could be read.
+    config: Config,
+    config_stamp: Option<[i64; 5]>,
+    config_problem: Option<String>,
+    worker: Option<Child>,
+    /// A worker should start as soon as it can.
+    wanted: bool,
+    fresh: bool,
+    wake: Option<Timestamp>,
+    trouble: Option<String>,
+    retry: Duration,
+    clocks: (Instant, Timestamp),
+}
+
+/// Runs until `stop`. `worker` makes the command that runs [`work`], given its `fresh`.
+pub async fn watch(
+    locations: &Locations,
+    worker: impl Fn(bool) -> Command,
+    stop: &CancellationToken,
+) -> Result<(), ServiceError> {
+    let mut supervisor = Supervisor::new(locations)?;
+    Store::create_folder(&locations.state)?;
+    let _alone = Lock::try_take(&locations.state, "watch")?
+        .ok_or_else(|| ServiceError::AlreadyWatching(locations.state.clone()))?;
+    let pulse = Pulse::serve(&locations.state);
+    let mut changes = Changes::new(supervisor.vault.clone());
+    let hints = changes.hints();
+    tracing::info!(vault = %locations.vault.display(), "watching");
+    while !stop.is_cancelled() {
+        block_in_place(|| supervisor.check_config());
+        if block_in_place(|| changes.check()) | supervisor.clock_jumped() {
+            supervisor.ask_for_round().await;
+        }
+        supervisor.start_worker_if_due(&worker);
+        pulse.beat(supervisor.problem());
+        let wake = supervisor.wake.filter(|_| supervisor.worker.is_none());
+        let pause = time_until(wake, TICK).min(
+            changes
+                .next_look()
+                .saturating_duration_since(Instant::now()),
+        );
+        tokio::select! {
+            () = stop.cancelled() => {}
+            () = hints.arrived.notified() => {}
+            () = tokio::time::sleep(pause) => {}
+            Some(event) = supervisor.next_event() => supervisor.take(event),
+        }
+    }
+    if let Some(mut worker) = supervisor.worker {
+        tracing::info!("stopping once the runs in flight have parked");
+        worker.dismiss();
+        while let Event::Reported = worker.next().await {}
+    }
+    Ok(())
+}
+
+impl<'a> Supervisor<'a> {
+    fn new(locations: &'a Locations) -> Result<Self, ServiceError> {
+        Ok(Self {
+            locations,
+            config_stamp: config_stamp(locations),
+            config: Config::load(locations.config())?,
+            config_problem: None,
+            vault: Vault::open(&locations.vault)?,
+            worker: None,
+            wanted: true,
+            fresh: true,
+            wake: None,
+            trouble: None,
+            retry: FIRST_RETRY,
+            clocks: (Instant::now(), Timestamp::now()),
+        })
+    }
+
+    /// A config that is wrong stops everything, since the restriction in it may be the new part.
+    fn check_config(&mut self) {
+        let stamp = config_stamp(self.locations);
+        if stamp == self.config_stamp {
+            return;
+        }
+        self.config_stamp = stamp;
+        self.worker.iter_mut().for_each(Child::dismiss);
+        (self.wanted, self.fresh, self.wake) = (true, true, None);
+        // Having had a config, we do not fall back to the defaults because it has vanished.
+        match Config::load(self.locations.config_path.as_deref()) {
+            Ok(config) => {
+                tracing::info!("the config has changed");
+                (self.config, self.config_problem) = (config, None);
+            }
+            Err(error) => {
+                tracing::error!("nothing runs until the config is mended: {error}");
+                self.config_problem = Some(error.to_string());
+                self.announce(&error.to_string());
+            }
+        }
+    }
+
+    /// Says in `Status.md` why no round can run, unless the note is missing, as on an empty mount.
+    fn announce(&self, problem: &str) {
+        let reports = Reports::new(
+            self.vault.clone(),
+            self.config.folder.clone(),
+            self.config.timezone.clone(),
+        );
+        let written = custody::read_ticks(&self.vault, &reports).and_then(|ticks| {
+            let Some(store) = ticks.store else {
+                return Ok(());
+            };
+            let lines = problem.lines().map(|line| format!("nothing runs: {line}"));
+            let problems = lines
+                .map(|message| Problem {
+                    message,
+                    ..Problem::default()
+                })
+                .collect();
+            reports.write_status(&Status {
+                store,
+                paused: ticks.paused,
+                problems,
+                ..Status::default()
+            })?;
+            Ok(())
+        });
+        if let Err(error) = written {
+            tracing::warn!("{error}");
+        }
+    }
+
+    fn clock_jumped(&mut self) -> bool {
+        let (monotonic, wall) =
+            std::mem::replace(&mut self.clocks, (Instant::now(), Timestamp::now()));
+        let expected = later(wall, self.clocks.0 - monotonic);
+        self.clocks.1.duration_since(expected).unsigned_abs() > CLOCK_JUMP
+    }
+
+    async fn ask_for_round(&mut self) {
+        match &mut self.worker {
+            Some(worker) => worker.poke().await,
+            None => self.wanted = true,
+        }
+    }
+
+    fn start_worker_if_due(&mut self, command: impl Fn(bool) -> Command) {
+        if let Some(worker) = &mut self.worker {
+            if worker.silence() > STUCK_AFTER * 3 {
+                worker.kill();
+            }
+            return;
+        }
+        if self
+            .wake
+            .take_if(|wake| *wake <= Timestamp::now())
+            .is_some()
+        {
+            self.wanted = true;
+        }
+        if self.config_problem.is_some() || !std::mem::take(&mut self.wanted) {
+            return;
+        }
+        match Child::start(command(std::mem::take(&mut self.fresh))) {
+            Ok(worker) => self.worker = Some(worker),
+            Err(error) => self.take_last(Report::of_failure(&ServiceError::Worker(error))),
+        }
+    }
+
+    async fn next_event(&mut self) -> Option<Event> {
+        Some(self.worker.as_mut()?.next().await)
+    }
+
+    fn take(&mut self, event: Event) {
+        if let Event::Ended { report, missed } = event {
+            self.worker = None;
+            // After a failure the changes may be its own, and would start it again without a pause.
+            self.wanted |= missed
+                && report
+                    .trouble
+                    .as_ref()
+                    .is_none_or(|trouble| trouble.lasting);
+            self.take_last(report);
+            if let Some(problem) = &self.config_problem {
+                self.announce(problem);
+            }
+        }
+    }
+
+    fn take_last(&mut self, Report { wake, trouble, .. }: Report) {
+        let Some(trouble) = trouble else {
+            if self.trouble.take().is_some() {
+                tracing::info!("working again");
+            }
+            (self.wake, self.retry) = (wake, FIRST_RETRY);
+            return;
+        };
+        if self.trouble.as_ref() != Some(&trouble.message) {
+            tracing::error!("{}", trouble.message);
+            if trouble.announce {
+                self.announce(&trouble.message);
+            }
+        }
+        self.wake = (!trouble.lasting).then(|| later(Timestamp::now(), self.retry));
+        self.retry = (self.retry * 2).min(LONGEST_RETRY);
+        self.trouble = Some(trouble.message);
+    }
+
+    fn problem(&self) -> Option<String> {
+        let stuck = self
+            .worker
+            .as_ref()
+            .filter(|worker| worker.silence() > STUCK_AFTER);
+        let stuck = stuck.map(|_| {
+            "the worker is stuck. Check the vault's mount and the state's disk".to_owned()
+        });
+        stuck
+            .or(self.config_problem.clone())
+            .or(self.trouble.clone())
+    }
+}
+
+fn config_stamp(locations: &Locations) -> Option<[i64; 5]> {
+    let file = std::fs::metadata(locations.config_path.as_ref()?).ok()?;
+    Some([
+        file.ino() as i64,
+        file.size() as i64,
+        file.mtime(),
+        file.ctime(),
+        file.ctime_nsec(),
+    ])
+}

@@ -1,0 +1,131 @@
+//! The child of `watch`, which does the work and exits when there is none.
+//!
+//! Each line on its input asks for another round, and the end of its input means that the parent
+//! is gone. It answers with reports.
+
+use std::io::BufRead;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::catalog::CatalogError;
+use crate::run::{RunError, Runner};
+use crate::service::dispatch::Dispatcher;
+use crate::service::{ServiceError, ledger};
+
+/// Timers stop while the machine is suspended, so the clock is read again this often.
+const TICK: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// How many lines had come in when its last round began.
+    pub pokes: u64,
+    /// When there will be work, even if no file changes.
+    pub wake: Option<Timestamp>,
+    pub trouble: Option<Trouble>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub message: String,
+    /// Only a change in the vault ends it, so trying again before one is useless.
+    pub lasting: bool,
+    /// Whether `Status.md` may be written to say so.
+    pub announce: bool,
+}
+
+impl Report {
+    pub fn of_failure(error: &dyn std::fmt::Display) -> Self {
+        Self {
+            trouble: Some(Trouble {
+                message: error.to_string(),
+                lasting: false,
+                announce: true,
+            }),
+            ..Self::default()
+        }
+    }
+}
+
+/// `fresh` says that `watch` has just started or the config has changed, so that whatever waits
+/// for a provider or a cap is worth trying at once.
+pub async fn work(
+    runner: &Arc<Runner>,
+    fresh: bool,
+    input: impl BufRead + Send + 'static,
+    tell: impl Fn(&Report),
+) {
+    let (poked, pokes) = watch::channel(0);
+    let stop = runner.stop.clone();
+    std::thread::spawn(move || {
+        input
+            .lines()
+            .map_while(Result::ok)
+            .for_each(|_| poked.send_modify(|count| *count += 1));
+        stop.cancel();
+    });
+    let mut report = Report::default();
+    if let Err(error) = serve(runner, fresh, pokes, &mut report, &tell).await {
+        let lasting = matches!(error, ServiceError::Foreign);
+        let gone = matches!(
+            error,
+            ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. }))
+        );
+        report.trouble = Some(Trouble {
+            message: error.to_string(),
+            lasting,
+            announce: !lasting && !gone,
+        });
+        tell(&report);
+    }
+}
+
+async fn serve(
+    runner: &Arc<Runner>,
+    fresh: bool,
+    mut pokes: watch::Receiver<u64>,
+    report: &mut Report,
+    tell: &impl Fn(&Report),
+) -> Result<(), ServiceError> {
+    if fresh {
+        runner.gateway.lift_pauses()?;
+        // An offer to take over that sync has lost is made again after a restart.
+        ledger::migrate(&runner.store)?;
+        runner
+            .store
+            .write(|db| ledger::save_custody(db, ledger::custody(db)?.0, None))?;
+    }
+    let mut dispatcher = Dispatcher::new(runner, false, fresh);
+    loop {
+        report.pokes = *pokes.borrow_and_update();
+        report.wake = dispatcher.step().await?;
+        tell(report);
+        if dispatcher.is_idle() {
+            return Ok(());
+        }
+        loop {
+            tokio::select! {
+                Some(landing) = dispatcher.landing() => break dispatcher.land(landing).await?,
+                Ok(()) = pokes.changed() => break dispatcher.stir(),
+                () = runner.stop.cancelled() => {
+                    dispatcher.park_all().await;
+                    return Ok(());
+                }
+                () = tokio::time::sleep(time_until(report.wake, TICK)) => {}
+            }
+            if report.wake.is_some_and(|wake| wake <= Timestamp::now()) {
+                break dispatcher.stir();
+            }
+            tell(report);
+        }
+    }
+}
+
+/// By the wall clock, and at most `limit`.
+pub(super) fn time_until(instant: Option<Timestamp>, limit: Duration) -> Duration {
+    let left = instant.map(|instant| Duration::try_from(instant.duration_since(Timestamp::now())));
+    left.map_or(limit, |left| left.unwrap_or_default().min(limit))
+}
