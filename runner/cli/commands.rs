@@ -44,6 +44,8 @@ pub(super) struct Options {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    Demo(demo::Args),
+    Init(init::Args),
     Watch(watch::Args),
     #[command(hide = true)]
     WatchWorker(watch::WorkerArgs),
@@ -75,6 +77,8 @@ impl Command {
 
     pub async fn run(self, context: &Context) -> Result<Exit, CliError> {
         match self {
+            Self::Demo(args) => demo::run(args, context).await,
+            Self::Init(args) => init::run(args, context).await,
             Self::Watch(args) => watch::run(args, context).await,
             Self::WatchWorker(args) => watch::run_worker(args, context).await,
             Self::Run(args) => run::run(args, context).await,

@@ -7,12 +7,15 @@ mod audit;
 mod check;
 mod commands;
 mod completions;
+mod container;
 mod context;
 mod cost;
+mod demo;
 mod doctor;
 mod error;
 mod health;
 mod index;
+mod init;
 mod models;
 mod pdf_pages;
 mod print;
@@ -34,8 +37,14 @@ use context::Context;
 use error::{CliError, Exit};
 
 pub fn main() -> ExitCode {
-    let Cli { options, command } = Cli::parse();
+    let Cli {
+        mut options,
+        command,
+    } = Cli::parse();
     startup::start_logging(command.is_service(), options.json);
+    if let Err(error) = container::enter(&mut options, &command) {
+        return error.report(options.json).into();
+    }
     let context = Context::new(options);
     let finished = startup::run_to_end(command.run(&context), &context.stop);
     finished

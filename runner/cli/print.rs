@@ -43,7 +43,12 @@ impl PassReport {
     pub fn of(runner: &Runner, pass: PassRecord) -> Result<Self, CliError> {
         let runs = runner.passes.runs(&pass.id)?;
         let problems = runs.iter().filter_map(|run| {
-            let about = run.work.subject.single().map(|note| format!("{}: ", note.path)).unwrap_or_default();
+            let about = run
+                .work
+                .subject
+                .single()
+                .map(|note| format!("{}: ", note.path))
+                .unwrap_or_default();
             Some(format!("{about}{}", run.result.as_ref()?.ending.problem()?))
         });
         Ok(Self {
@@ -64,7 +69,14 @@ impl PassReport {
 
     /// Waiting for approval is no failure. Waiting for a provider or a cap is.
     pub fn went_wrong(&self) -> bool {
-        self.status == RunStatus::Failed || self.parked.as_ref().is_some_and(|parked| parked.trouble)
+        self.status == RunStatus::Failed
+            || self.parked.as_ref().is_some_and(|parked| parked.trouble)
+    }
+
+    pub fn troubles(&self) -> impl Iterator<Item = &String> {
+        self.problems
+            .iter()
+            .chain(self.parked.iter().map(|parked| &parked.why))
     }
 
     pub fn headline(&self) -> String {
@@ -73,8 +85,16 @@ impl PassReport {
             RunStatus::Waiting | RunStatus::Limited => NOTABLE,
             RunStatus::Failed => BAD,
         };
-        let (status, dry) = (self.status.as_str(), if self.dry_run { " (dry run)" } else { "" });
-        format!("{}  {style}{status:9}{style:#}  {}  {STRONG}{}{STRONG:#}{dry}", self.run_id, self.cost, plain(&self.job))
+        let (status, dry) = (
+            self.status.as_str(),
+            if self.dry_run { " (dry run)" } else { "" },
+        );
+        format!(
+            "{}  {style}{status:9}{style:#}  {}  {STRONG}{}{STRONG:#}{dry}",
+            self.run_id,
+            self.cost,
+            plain(&self.job)
+        )
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -82,15 +102,20 @@ impl PassReport {
         if !self.answer.is_empty() {
             writeln!(out, "\n{}\n", plain(&self.answer))?;
         }
-        for problem in self.problems.iter().chain(self.parked.iter().map(|parked| &parked.why)) {
+        for problem in self.troubles() {
             writeln!(out, "{NOTABLE}{}{NOTABLE:#}", plain(problem))?;
         }
         write_changes(out, &self.changes, self.dry_run)?;
         for Proposal { id, note, .. } in &self.approvals {
             let note = note.as_ref().map(VaultPath::as_str).unwrap_or_default();
-            writeln!(out, "Waiting for approval: tick {note}, or run `vaultrun approve {id}`")?;
+            writeln!(
+                out,
+                "Waiting for approval: tick {note}, or run `vaultrun approve {id}`"
+            )?;
         }
-        self.note.iter().try_for_each(|note| writeln!(out, "{FAINT}Run note: {note}{FAINT:#}"))
+        self.note
+            .iter()
+            .try_for_each(|note| writeln!(out, "{FAINT}Run note: {note}{FAINT:#}"))
     }
 }
 
@@ -101,7 +126,11 @@ pub(super) fn pass(context: &Context, runner: &Runner, pass: PassRecord) -> Resu
     Ok(Exit::failed_if(report.went_wrong()))
 }
 
-pub(super) fn write_changes(out: &mut dyn Write, changes: &[ChangeRecord], with_diffs: bool) -> io::Result<()> {
+pub(super) fn write_changes(
+    out: &mut dyn Write,
+    changes: &[ChangeRecord],
+    with_diffs: bool,
+) -> io::Result<()> {
     for (number, change) in (1..).zip(changes) {
         writeln!(out, "{number:3}. {}", describe(change))?;
         for line in plain(&change.card.diff).lines().filter(|_| with_diffs) {
@@ -129,6 +158,10 @@ pub(super) fn describe(change: &ChangeRecord) -> String {
         Stage::Replaced => (FAINT, "replaced"),
         Stage::Conflict => (BAD, "not applied"),
     };
-    let remark = change.remark.as_ref().map(|remark| format!(" ({})", plain(remark))).unwrap_or_default();
+    let remark = change
+        .remark
+        .as_ref()
+        .map(|remark| format!(" ({})", plain(remark)))
+        .unwrap_or_default();
     format!("{}: {style}{stage}{style:#}{remark}", change.describe())
 }

@@ -129,11 +129,17 @@ impl Run {
             Some(models) => {
                 let rendered = self.render(&scope, Audience::Model).await?;
                 let toolbox = &mut *shared.lock().await;
-                let room = self.profile().context as usize;
-                let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room)
-                    .await
-                    .map_err(failed)?;
-                self.converse(models, prompt, toolbox).await?
+                // A template whose conditions leave no prompt has found that there is nothing to do.
+                let is_gated = rendered.text.is_empty() && job.body.contains("{%");
+                if is_gated && self.work.input.is_none() {
+                    RunResult::default()
+                } else {
+                    let room = self.profile().context as usize;
+                    let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room)
+                        .await
+                        .map_err(failed)?;
+                    self.converse(models, prompt, toolbox).await?
+                }
             }
         };
         let toolbox = &mut *shared.lock().await;

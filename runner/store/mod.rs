@@ -52,6 +52,8 @@ pub enum StoreError {
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
+const DATABASE: &str = "state.db";
+
 struct Shared {
     dir: PathBuf,
     id: String,
@@ -59,12 +61,16 @@ struct Shared {
 }
 
 impl Store {
+    pub fn exists_in(dir: &Path) -> bool {
+        dir.join(DATABASE).exists()
+    }
+
     pub fn open(dir: impl AsRef<Path>) -> Result<Self, StoreError> {
         let dir = dir.as_ref();
         Self::create_folder(dir)?;
         // Switching a new database to WAL does not wait for peers, so first starts take turns.
         let opening = Lock::wait(dir, "open")?;
-        let mut connection = Connection::open(dir.join("state.db"))?;
+        let mut connection = Connection::open(dir.join(DATABASE))?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
         connection.execute_batch(
