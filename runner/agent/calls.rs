@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::conversation::Conversation;
 use super::repeats::{Repeats, identity};
 use super::transcript::{CallKind, Ran};
 use crate::policy::OutsideCall;
@@ -15,16 +16,28 @@ pub(super) const ERROR_PREFIX: &str = "Error: ";
 
 /// Calls that run at once. It bounds the requests that one turn has open on the web.
 const MOST_AT_ONCE: usize = 8;
+/// Far more than a model plans at once, and less than one that has run away produces.
+const MOST_IN_A_TURN: usize = 200;
 
 /// Runs the first of the waiting calls, along with any that follow it if they all only read.
 /// `Err` stands for a call that waits for the owner.
 pub(super) async fn run_next(
-    waiting: &[ToolCall],
-    repeats: &Repeats,
+    conversation: &Conversation,
     toolbox: &mut Toolbox,
 ) -> Vec<Result<Ran, OutsideCall>> {
+    let Conversation {
+        waiting, repeats, ..
+    } = conversation;
+    let room = MOST_IN_A_TURN.saturating_sub(conversation.calls_made());
+    if room == 0 {
+        let why = format!("not run: at most {MOST_IN_A_TURN} calls fit in one turn.");
+        return waiting
+            .iter()
+            .map(|call| Ok(failed(call, &why, CallKind::Skipped)))
+            .collect();
+    }
     let mut distinct = HashSet::new();
-    let together: Vec<(&str, Value)> = (waiting.iter().take(MOST_AT_ONCE))
+    let together: Vec<(&str, Value)> = (waiting.iter().take(MOST_AT_ONCE.min(room)))
         .take_while(|call| {
             Toolbox::runs_together(&call.name)
                 && !repeats.is_repeat(call)
@@ -50,7 +63,7 @@ async fn run_alone(
 ) -> Result<Ran, OutsideCall> {
     if repeats.is_repeat(call) {
         let why = "you already made this exact call, so it was not run again. Use its result, try something else, or answer.";
-        return Ok(failed(call, why, CallKind::Repeated));
+        return Ok(failed(call, why, CallKind::Skipped));
     }
     match arguments(call) {
         Ok(arguments) => finished(call, toolbox.call(&call.name, arguments).await),

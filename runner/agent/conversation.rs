@@ -1,11 +1,13 @@
 //! The state of a run, as a pure function of its transcript.
 
+use std::collections::VecDeque;
+
 use super::repeats::Repeats;
 use super::transcript::{Ask, CallKind, Event, Ran};
 use super::{End, Limit, Outcome, Step, compaction};
 use crate::gateway::Cap;
 use crate::providers::{
-    Message, ModelRef, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
+    Message, ModelRef, Part, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
 };
 
 const ANSWER_NOW: &str =
@@ -26,7 +28,7 @@ pub(super) struct Conversation {
     pub(super) model: Option<ModelRef>,
     pub(super) end: Option<End>,
     /// Calls of the last turn that have no result yet.
-    pub(super) waiting: Vec<ToolCall>,
+    pub(super) waiting: VecDeque<ToolCall>,
     /// Tokens by the provider's count, and how many of the messages that covers.
     measured: Option<(u64, usize)>,
     /// How many messages the conversation began with, or began again with after compaction.
@@ -56,7 +58,7 @@ impl Conversation {
             }
             Event::Asking(ask) => {
                 if matches!(ask, Ask::Answer(_)) {
-                    self.request.messages.push(Message::user(ANSWER_NOW));
+                    self.tell(ANSWER_NOW);
                 }
                 self.asking = Some(ask);
             }
@@ -85,7 +87,7 @@ impl Conversation {
                     self.steps
                         .push(Step::Remark(one_line(&turn.text, TRACE_CHARS)));
                 }
-                self.waiting = turn.calls.clone();
+                self.waiting = turn.calls.clone().into();
                 self.only_repeats = true;
                 self.request.messages.push(Message::Assistant(turn));
                 self.measured =
@@ -94,7 +96,7 @@ impl Conversation {
             }
             Stop::Garbled(_) if self.garbled < GARBLED_REPLIES => {
                 self.garbled += 1;
-                return self.request.messages.push(Message::user(TRY_AGAIN));
+                return self.tell(TRY_AGAIN);
             }
             Stop::Garbled(reason) => End::Failed(format!(
                 "{} kept giving unusable replies ({reason}); try another model",
@@ -114,6 +116,14 @@ impl Conversation {
             _ => End::Limited(limit),
         };
         self.finish(end, turn.text);
+    }
+
+    /// Many local models' templates refuse two user messages in a row.
+    fn tell(&mut self, text: &str) {
+        match self.request.messages.last_mut() {
+            Some(Message::User(parts)) => parts.push(Part::Text(text.into())),
+            _ => self.request.messages.push(Message::user(text)),
+        }
     }
 
     fn finish(&mut self, end: End, text: String) {
@@ -137,12 +147,11 @@ impl Conversation {
     }
 
     fn take_result(&mut self, Ran { result, kind }: Ran) {
-        if self.waiting.is_empty() {
+        let Some(call) = self.waiting.pop_front() else {
             return;
-        }
-        let call = self.waiting.remove(0);
+        };
         self.repeats.note(&call, kind);
-        self.only_repeats &= kind == CallKind::Repeated;
+        self.only_repeats &= kind == CallKind::Skipped;
         if self.waiting.is_empty() && self.only_repeats {
             self.repeats.note_wasted_turn();
         }
@@ -166,6 +175,14 @@ impl Conversation {
                 .request
                 .messages
                 .push(Message::ToolResults(vec![result])),
+        }
+    }
+
+    /// How many calls of the last turn have a result.
+    pub(super) fn calls_made(&self) -> usize {
+        match self.request.messages.last() {
+            Some(Message::ToolResults(results)) => results.len(),
+            _ => 0,
         }
     }
 

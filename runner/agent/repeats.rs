@@ -35,7 +35,7 @@ impl Repeats {
     }
 
     pub(super) fn note(&mut self, call: &ToolCall, kind: CallKind) {
-        if kind == CallKind::Repeated {
+        if kind == CallKind::Skipped {
             return;
         }
         let changed = u32::from(kind == CallKind::Changed);

@@ -66,8 +66,8 @@ pub(super) enum CallKind {
     /// It changed nothing, whether it succeeded or not.
     Looked,
     Changed,
-    /// It was not run, because the same call had just been made.
-    Repeated,
+    /// It was not run, because it repeats an earlier call or its turn had too many.
+    Skipped,
 }
 
 pub(super) struct Saved {

@@ -130,10 +130,7 @@ impl Run<'_> {
     }
 
     async fn run_calls(&mut self) -> Result<(), End> {
-        let Conversation {
-            waiting, repeats, ..
-        } = &self.conversation;
-        let outcomes = calls::run_next(waiting, repeats, self.toolbox).await;
+        let outcomes = calls::run_next(&self.conversation, self.toolbox).await;
         let held = outcomes
             .iter()
             .find_map(|outcome| outcome.as_ref().err().cloned());

@@ -65,6 +65,7 @@ impl Providers {
     pub async fn chat(&self, model: &ModelRef, request: &Request) -> Result<Reply, ProviderError> {
         let mut connection = self.connect(&model.provider).await?;
         let mut request = self.conceded(model, &mut connection.endpoint, request);
+        let mut made = Vec::new();
         loop {
             let endpoint = &connection.endpoint;
             let call = Call::post(
@@ -73,6 +74,7 @@ impl Providers {
             );
             let error = match connection.text(call).await {
                 Ok(body) => {
+                    self.remember(model, made);
                     return wire::reply(endpoint, &body)
                         .map(|reply| noting_truncation(reply, endpoint, &request));
                 }
@@ -86,9 +88,19 @@ impl Providers {
             };
             tracing::info!(%model, ?concession, refusal = error.message, "sending the request again, adjusted");
             concession.apply(&mut connection.endpoint, request.to_mut());
+            made.push(concession);
+        }
+    }
+
+    /// Only concessions that got a request through are kept; any other was a misreading.
+    fn remember(&self, model: &ModelRef, made: Vec<Concession>) {
+        for concession in made
+            .into_iter()
+            .filter(|concession| concession.is_lasting())
+        {
             let mut all = locked(&self.0.concessions);
             let known = all.entry(model.clone()).or_default();
-            if concession.is_lasting() && !known.contains(&concession) {
+            if !known.contains(&concession) {
                 known.push(concession);
             }
         }

@@ -124,3 +124,21 @@ async fn a_server_that_refuses_everything_is_not_asked_for_ever() {
     assert!(server.count() < 15);
     assert_eq!(server.received().last().unwrap().json()["temperature"], 1.0);
 }
+
+#[tokio::test]
+async fn a_concession_that_did_not_help_is_forgotten() {
+    let server = refusing(|body| {
+        body.get("tools")
+            .map(|_| "no tools here, whatever max_tokens is")
+    });
+    let providers = local("openai-chat", &server);
+    providers
+        .chat(&model("local/m"), &conversation())
+        .await
+        .unwrap_err();
+    providers
+        .chat(&model("local/m"), &Request::plain("Hello", 4096))
+        .await
+        .unwrap();
+    assert_eq!(sent(&server, "max_tokens"), json!([4096, 2048, 1024, 4096]));
+}

@@ -14,3 +14,4 @@ mod requests;
 mod rig;
 mod settings;
 mod streams;
+mod tls;

@@ -39,6 +39,17 @@ impl Format for Chat {
         }
         for message in messages {
             match message {
+                // Mistral's models refuse a user message straight after a tool's.
+                Message::User(parts) if !has_images(parts) && endpoint.vendor != Vendor::Openai => {
+                    match sent.last_mut().filter(|last| last["role"] == "tool") {
+                        Some(last) => {
+                            last["content"] =
+                                format!("{}\n\n{}", string(&last["content"]), joined_text(parts))
+                                    .into()
+                        }
+                        None => sent.push(user(parts)),
+                    }
+                }
                 Message::User(parts) => sent.push(user(parts)),
                 Message::Assistant(turn) => sent.push(assistant(turn, endpoint.vendor)),
                 Message::ToolResults(results) => {
