@@ -11,7 +11,7 @@ use crate::vault::{Hash, VaultPath};
 
 /// For this long after a file vanishes, its path or its content alone identifies it. Editors and
 /// sync tools replace a file by deleting it first.
-const BRIEF: SignedDuration = SignedDuration::from_mins(5);
+pub(super) const BRIEF: SignedDuration = SignedDuration::from_mins(1);
 /// For this long, its name and content together still do, as when it comes back from the trash.
 pub(super) const REMEMBERED: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// The first places matter to privacy, and so do the latest.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 
 use super::entry::{Entry, NoteId, OwnWrite, Problem};
-use super::identity::{self, Announced, Known, REMEMBERED};
+use super::identity::{self, Announced, BRIEF, Known, REMEMBERED};
 use super::reading::{Reading, read_all};
 use super::snapshot::Snapshot;
 use super::tables;
@@ -49,6 +49,8 @@ struct Survey {
     /// The files that are new or whose stat changed.
     stale: Vec<(VaultPath, Stat)>,
     gone: Vec<VaultPath>,
+    /// Whether the runner removed those files, so that a new one at the same path is not a save in progress.
+    gone_for_good: bool,
     folders: Vec<VaultPath>,
 }
 
@@ -81,7 +83,7 @@ impl Catalog {
         self.update(|base| self.survey_vault(base, false))
     }
 
-    /// Looks at these files and folders only. Name both ends of a move.
+    /// Looks only at these files and folders, which the runner has just changed. Name both ends of a move.
     pub fn refresh_paths(&self, paths: &[VaultPath]) -> Result<Arc<Snapshot>, CatalogError> {
         self.update(|base| self.survey_paths(base, paths))
     }
@@ -198,6 +200,7 @@ impl Catalog {
         let mut survey = Survey {
             stale: Vec::new(),
             gone: Vec::new(),
+            gone_for_good: false,
             folders: listing.folders,
         };
         let mut entries = base.entries().iter().peekable();
@@ -226,6 +229,7 @@ impl Catalog {
         let mut survey = Survey {
             stale: Vec::new(),
             gone: Vec::new(),
+            gone_for_good: true,
             folders: Vec::new(),
         };
         let mut places = BTreeSet::new();
@@ -317,6 +321,11 @@ impl Catalog {
             return Ok(None);
         }
 
+        let missing_since = now
+            .checked_sub(BRIEF)
+            .ok()
+            .filter(|_| survey.gone_for_good)
+            .unwrap_or(now);
         let metas: Vec<_> = changed
             .iter_mut()
             .filter_map(|(entry, meta)| Some((entry.id, meta.take()?)))
@@ -324,7 +333,7 @@ impl Catalog {
         self.store.write(|db| {
             vanished
                 .iter()
-                .try_for_each(|&id| tables::mark_missing(db, id, now, sequence))?;
+                .try_for_each(|&id| tables::mark_missing(db, id, missing_since, sequence))?;
             for (entry, _) in &changed {
                 tables::put(db, entry)?;
                 if entry.id < first_new {

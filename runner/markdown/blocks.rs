@@ -1,12 +1,17 @@
 //! The CommonMark layer of a note: headings, tasks, block ids, markdown links, and which text is verbatim.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use super::lines::LineIndex;
+use super::lines::{LineIndex, lines_in};
 use super::link::Link;
 use super::parse::{Block, Heading, Task};
+
+/// Quotes and lists nest no deeper than this, since the CommonMark parser walks every open level
+/// on every line.
+const MAX_NESTING: usize = 100;
 
 /// Disjoint byte ranges, in order.
 #[derive(Debug, Default)]
@@ -85,8 +90,9 @@ pub(super) fn layout(text: &str, body_start: usize, lines: &LineIndex) -> Layout
         after_text: false,
         depth: 0,
     };
+    let body = without_deep_nesting(&text[body_start..]);
     let mut inline_links = Vec::new();
-    for (event, range) in Parser::new_ext(&text[body_start..], options).into_offset_iter() {
+    for (event, range) in Parser::new_ext(&body, options).into_offset_iter() {
         let range = body_start + range.start..body_start + range.end;
         match &event {
             Event::Start(Tag::Link { link_type, .. } | Tag::Image { link_type, .. }) => {
@@ -100,6 +106,32 @@ pub(super) fn layout(text: &str, body_start: usize, lines: &LineIndex) -> Layout
         walker.visit(&event, range);
     }
     walker.layout
+}
+
+/// `body` at the same length, with each marker that would nest too deeply turned into a letter.
+fn without_deep_nesting(body: &str) -> Cow<'_, str> {
+    let mut result = Cow::Borrowed(body);
+    for line in lines_in(body, 0..body.len()) {
+        let is_prefix = |byte: &u8| b" \t>-*+.)".contains(byte) || byte.is_ascii_digit();
+        let (bytes, mut depth, mut columns) = (line.text.as_bytes(), 0, 0);
+        for (at, byte) in bytes.iter().take_while(|byte| is_prefix(byte)).enumerate() {
+            match byte {
+                b' ' => columns += 1,
+                b'\t' => columns += 4,
+                _ if *byte == b'>' || matches!(bytes.get(at + 1), Some(b' ' | b'\t')) => {
+                    depth += 1;
+                    if depth.max(columns / 4) > MAX_NESTING {
+                        result
+                            .to_mut()
+                            .replace_range(line.start + at..=line.start + at, "x");
+                        break;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    result
 }
 
 impl Walker<'_> {
@@ -198,12 +230,13 @@ impl Walker<'_> {
                 .trim_start_matches([' ', '\t', '\r', '\n', '>'])
                 .len();
         let parent = self.items.last().and_then(|item| item.task);
-        let line = self.text[start..self.lines.bounds(start).end].trim_end_matches('\r');
-        let task = checkbox(line).map(|(status, text)| {
+        let line = &self.text[start..self.lines.bounds(start).end];
+        let task = checkbox(line).map(|(status, rest)| {
+            let text = rest.split('\r').next().unwrap_or(rest);
             self.layout.tasks.push(Task {
                 status,
-                text: text.to_owned(),
-                range: start..start + line.len(),
+                text: text.trim().to_owned(),
+                range: start..start + line.len() - rest.len() + text.len(),
                 line: self.lines.line(start),
                 depth: self.items.len(),
                 parent,
@@ -264,7 +297,7 @@ fn heading_text(written: &str) -> String {
     .to_owned()
 }
 
-/// The status and text of a list item's first line, if it opens with a checkbox.
+/// The status and the rest of a list item's first line, if it opens with a checkbox.
 fn checkbox(line: &str) -> Option<(char, &str)> {
     let after_marker = line
         .trim_start_matches(|next: char| next.is_ascii_digit())
@@ -272,5 +305,5 @@ fn checkbox(line: &str) -> Option<(char, &str)> {
     let mut inside = after_marker.trim_start().strip_prefix('[')?.chars();
     let status = inside.next()?;
     let rest = inside.as_str().strip_prefix(']')?;
-    (rest.is_empty() || rest.starts_with([' ', '\t'])).then(|| (status, rest.trim()))
+    (rest.is_empty() || rest.starts_with([' ', '\t', '\r'])).then_some((status, rest))
 }

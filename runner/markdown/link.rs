@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
 
+/// Images nest, so whole labels could add up to the square of a note's length.
+const MAX_LABEL_BYTES: usize = 256;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkSyntax {
     /// `[[Note|label]]`
@@ -123,11 +126,9 @@ impl Link {
         }
         let unescaped = without_backslash_escapes(written);
         let decoded = percent_decode_str(&unescaped).decode_utf8();
+        let label = text.get(range.start + usize::from(embed) + 1..label_end)?;
         Some(Self {
-            label: Some(
-                text.get(range.start + usize::from(embed) + 1..label_end)?
-                    .to_owned(),
-            ),
+            label: Some(label[..label.floor_char_boundary(MAX_LABEL_BYTES)].to_owned()),
             range,
             line: 0,
             target: decoded.as_deref().unwrap_or(&unescaped).to_owned(),

@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
-use serde_yaml::Value;
+use serde_yaml::value::{Tag, TaggedValue};
+use serde_yaml::{Mapping, Value};
 
 /// The longest document, in bytes.
 pub const MAX_BYTES: usize = 64 * 1024;
 /// The parser is quadratic in nesting, so brackets are counted before it runs.
 const MAX_BRACKETS: usize = 2_000;
-/// What aliases may expand to, in bytes.
-const MAX_EXPANSION: usize = 4 * 1024 * 1024;
+/// What a document may expand to through aliases, in bytes. None without aliases comes near it.
+const MAX_EXPANSION: usize = 8 * 1024 * 1024;
 const NODE_COST: usize = 64;
 
 /// YAML that cannot be read.
@@ -56,10 +57,7 @@ pub fn parse(text: &str) -> Result<Value, YamlError> {
             "the YAML has more than 2,000 opening brackets",
         ));
     }
-    if text.contains('&') && text.contains('*') {
-        Meter(&Cell::new(MAX_EXPANSION)).deserialize(serde_yaml::Deserializer::from_str(text))?;
-    }
-    Ok(serde_yaml::from_str(text)?)
+    Ok(Bounded(&Cell::new(MAX_EXPANSION)).deserialize(serde_yaml::Deserializer::from_str(text))?)
 }
 
 /// The value as JSON. Tags are dropped and keys become text.
@@ -100,65 +98,89 @@ fn key_text(key: Value) -> String {
     }
 }
 
-/// Walks a document without keeping it, and fails once it has expanded past the budget.
+/// Builds a value, and fails once it has grown past the budget.
 #[derive(Clone, Copy)]
-struct Meter<'a>(&'a Cell<usize>);
+struct Bounded<'a>(&'a Cell<usize>);
 
-impl Meter<'_> {
+impl Bounded<'_> {
     fn charge<E: de::Error>(self, bytes: usize) -> Result<(), E> {
         let left = self.0.get().checked_sub(bytes);
         self.0
-            .set(left.ok_or_else(|| E::custom("the YAML's aliases expand to more than 4 MB"))?);
+            .set(left.ok_or_else(|| E::custom("the YAML's aliases expand to more than 8 MB"))?);
         Ok(())
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Meter<'_> {
-    type Value = ();
+impl<'de> DeserializeSeed<'de> for Bounded<'_> {
+    type Value = Value;
 
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
         self.charge(NODE_COST)?;
         deserializer.deserialize_any(self)
     }
 }
 
-macro_rules! free_scalars {
-    ($($method:ident($($kind:ty)?)),*) => {
-        $(fn $method<E: de::Error>(self $(, _: $kind)?) -> Result<(), E> { Ok(()) })*
+macro_rules! scalars {
+    ($($method:ident($($name:ident: $kind:ty)?) => $value:expr,)*) => {
+        $(fn $method<E: de::Error>(self $(, $name: $kind)?) -> Result<Value, E> { Ok($value.into()) })*
     };
 }
 
-impl<'de> Visitor<'de> for Meter<'_> {
-    type Value = ();
+impl<'de> Visitor<'de> for Bounded<'_> {
+    type Value = Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("YAML")
     }
 
-    free_scalars!(
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_unit(),
-        visit_none()
-    );
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
-        self.charge(text.len())
+    scalars! {
+        visit_unit() => Value::Null,
+        visit_none() => Value::Null,
+        visit_bool(flag: bool) => flag,
+        visit_i64(number: i64) => number,
+        visit_u64(number: u64) => number,
+        visit_f64(number: f64) => number,
+        // An id of twenty digits or more keeps them all as text.
+        visit_i128(number: i128) => number.to_string(),
+        visit_u128(number: u128) => number.to_string(),
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(self)?.is_some() {}
-        Ok(())
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
+        self.charge(text.len()).map(|()| text.into())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        while entries.next_entry_seed(self, self)?.is_some() {}
-        Ok(())
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(self).transpose())
+            .collect::<Result<_, _>>()
+            .map(Value::Sequence)
     }
 
-    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<(), A::Error> {
-        tagged.variant_seed(self)?.1.newtype_variant_seed(self)
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut mapping = Mapping::new();
+        while let Some(key) = entries.next_key_seed(self)? {
+            if mapping.contains_key(&key) {
+                return Err(de::Error::custom(format!(
+                    "duplicate entry with key {:?}",
+                    key_text(key)
+                )));
+            }
+            mapping.insert(key, entries.next_value_seed(self)?);
+        }
+        Ok(mapping.into())
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
+        let (name, content): (String, _) = tagged.variant()?;
+        self.charge(name.len())?;
+        let value = content.newtype_variant_seed(self)?;
+        // `Tag::new` panics on an empty name.
+        Ok(if name.is_empty() {
+            value
+        } else {
+            Value::Tagged(Box::new(TaggedValue {
+                tag: Tag::new(name),
+                value,
+            }))
+        })
     }
 }

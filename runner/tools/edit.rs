@@ -70,16 +70,21 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             "there is nothing to append; give `new`, or `old` to remove text",
         ));
     }
-    let receipt = if path.is_note() {
-        toolbox.draft_mut().edit(
-            &path,
-            Edit::Append {
-                heading: heading.map(str::to_owned),
-                text: new,
-            },
-        )?
-    } else {
-        toolbox.rewrite(&path, |text| markdown::append(text, None, &new))?
+    if !path.is_note() {
+        return Ok(report(
+            "Appended to",
+            &toolbox.rewrite(&path, |text| markdown::append(text, None, &new))?,
+        ));
+    }
+    let done = match heading {
+        Some(heading) if markdown::section(&toolbox.view().text(&path)?, heading).is_err() => {
+            "Appended, under a new heading, to"
+        }
+        _ => "Appended to",
     };
-    Ok(report("Appended to", &receipt))
+    let append = Edit::Append {
+        heading: heading.map(str::to_owned),
+        text: new,
+    };
+    Ok(report(done, &toolbox.draft_mut().edit(&path, append)?))
 }

@@ -3,7 +3,7 @@
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
 
-use super::writing::about;
+use super::writing::{about, make_lists};
 use super::{ToolError, Toolbox};
 use crate::changes::{DraftError, View};
 use crate::markdown::{self, EditError, Properties, PropertyEdit};
@@ -33,7 +33,7 @@ const NOTE_TYPES: [(&str, &str); 3] = [
 
 impl Toolbox {
     fn now(&self) -> ZonedDateTime {
-        ZonedDateTime::new(Timestamp::now(), self.services.timezone.clone())
+        Timestamp::now().to_zoned_datetime(self.services.timezone.clone())
     }
 
     /// The path of today's daily note, whether or not it exists.
@@ -103,6 +103,7 @@ fn with_properties(text: String, mut set: Properties) -> Result<String, EditErro
     if set.is_empty() {
         return Ok(text);
     }
+    make_lists(&mut set)?;
     let present = markdown::frontmatter(&text)
         .and_then(|block| block.properties(&text).ok())
         .unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::writing::{about, report};
+use super::writing::{about, make_lists, report};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
 use crate::changes::Edit;
 use crate::markdown::PropertyEdit;
@@ -45,6 +45,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             .collect();
         tags.retain(|tag| !tag.is_empty());
     }
+    make_lists(&mut edit.set).map_err(|cause| about(&path, cause))?;
     edit.remove.retain(|name| !name.trim().is_empty());
     if edit.is_empty() {
         return Err(about(

@@ -1,11 +1,11 @@
 //! What the tools that change the vault share: paths as a model writes them, and the report of a change.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{ToolError, ToolOutput, Toolbox};
 use crate::changes::audit::Decided;
 use crate::changes::{DraftError, Edit, Receipt};
-use crate::markdown::{self, CanvasEdit, yaml};
+use crate::markdown::{self, CanvasEdit, EditError, Properties, yaml};
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::VaultPath;
 
@@ -75,6 +75,36 @@ impl Toolbox {
 
 pub(super) fn about(path: &VaultPath, cause: impl ToString) -> ToolError {
     ToolError::Failed(format!("{path}: {}", cause.to_string()))
+}
+
+/// Obsidian reads these three properties only as lists, and ignores a tag that is not valid.
+pub(super) fn make_lists(properties: &mut Properties) -> Result<(), EditError> {
+    for (name, value) in properties {
+        let separators: &[char] = match name.to_lowercase().as_str() {
+            "tags" => &[','],
+            "cssclasses" => &[',', ' '],
+            "aliases" => &[],
+            _ => continue,
+        };
+        if let Value::String(text) = value {
+            *value = text
+                .split(separators)
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+                .collect();
+        }
+        if name.eq_ignore_ascii_case("tags") {
+            let mut tags = value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            if let Some(invalid) = tags.find(|tag| !markdown::is_tag(tag.trim_start_matches('#'))) {
+                return Err(EditError::InvalidTag(invalid.to_owned()));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Refuses a canvas or a base that Obsidian could not open.

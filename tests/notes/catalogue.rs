@@ -219,3 +219,20 @@ fn files_that_cannot_be_parsed_are_listed_with_the_reason() {
         fingerprint(&path("Photo.jpg"), &photo[1..])
     );
 }
+
+#[test]
+fn a_new_note_where_the_runner_just_deleted_one_is_a_new_note() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Capture.md", "first");
+    let catalog = catalog(&sandbox);
+    let first = entry(&catalog, "Capture.md").id;
+    sandbox.remove("Capture.md");
+    catalog.refresh().unwrap();
+    sandbox.write("Capture.md", "saved by an editor that deletes first");
+    assert_eq!(entry(&catalog, "Capture.md").id, first);
+
+    sandbox.remove("Capture.md");
+    catalog.refresh_paths(&[path("Capture.md")]).unwrap();
+    sandbox.write("Capture.md", "second");
+    assert_ne!(entry(&catalog, "Capture.md").id, first);
+}

@@ -10,6 +10,8 @@ mod patches;
 mod properties;
 mod random_input;
 mod real_vaults;
+#[cfg(target_os = "linux")]
+mod scale;
 mod text_edits;
 mod tools;
 

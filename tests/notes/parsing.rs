@@ -182,6 +182,11 @@ fn yaml_that_would_exhaust_the_machine_is_refused() {
             .message
             .contains("duplicate")
     );
+    assert!(yaml::parse(&format!("[{}]", "1,".repeat(32_000))).is_ok());
+    assert_eq!(
+        yaml::parse("id: 202601311230451234567").unwrap()["id"],
+        "202601311230451234567"
+    );
     assert_eq!(yaml::parse("a: &x 1\nb: *x").unwrap()["b"], 1);
     assert!(yaml::parse(&"- \"[[Note]]\"\n".repeat(3_000)).is_ok());
 }

@@ -9,8 +9,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use vaultrun::catalog::{LinkRepair, NameIndex, resolve};
 use vaultrun::markdown::{
-    FilePatch, HunkError, PropertyEdit, Replacement, append, apply_hunks, edit_properties, parse,
-    parse_patch, prepend, replace_unique,
+    FilePatch, HunkError, PropertyEdit, Replacement, append, apply_hunks, edit_canvas,
+    edit_properties, parse, parse_patch, prepend, replace_unique,
 };
 use vaultrun::vault::LinkFormat;
 
@@ -229,9 +229,41 @@ proptest! {
         let (note, old, new) = (path("n.md"), path("a.md"), path(name));
         let (before, after): (NameIndex, NameIndex) = ([note.clone(), old.clone()].into_iter().collect(), [note.clone(), new.clone()].into_iter().collect());
         let repair = LinkRepair::new(&before, [(old.clone(), new.clone())], LinkFormat::Shortest);
-        let Ok(repaired) = repair.repair(&note, &text) else { return Err(TestCaseError::reject("refused")) };
+        let repaired = repair.repair(&note, &text).unwrap();
         let count = |text: &str, files: &NameIndex, target| parse(text).links.iter().filter(|link| resolve(&link.target, Some(&note), files).as_ref() == Some(target)).count();
         prop_assert_eq!(count(repaired.as_deref().unwrap_or(&text), &after, &new), count(&text, &before, &old));
+    }
+
+    #[test]
+    fn tags_can_be_added_and_removed_in_any_list_style(yaml in text_of(YAML, 0..5), gone in select(vec!["x", "y", "absent"])) {
+        let text = format!("---\nz: 0\n{yaml}---\n");
+        prop_assume!(parse(&text).frontmatter_error.is_none());
+        let edit = PropertyEdit { add_tags: vec!["new".into()], remove_tags: vec![gone.into()], ..PropertyEdit::default() };
+        let mut expected = parse(&text).all_tags();
+        expected.retain(|tag| tag != gone);
+        expected.push("new".into());
+        prop_assert_eq!(parse(&edit_properties(&text, &edit).unwrap()).all_tags(), expected);
+    }
+
+    #[test]
+    fn windows_line_endings_change_no_fact(text in note()) {
+        let facts = |text: &str| {
+            let parsed = parse(text);
+            let links: Vec<_> = parsed.links.iter().map(|link| (link.path().replace('\r', ""), link.line)).collect();
+            let tasks: Vec<_> = parsed.tasks.iter().map(|task| (task.text.clone(), task.line)).collect();
+            (links, tasks, parsed.all_tags(), parsed.headings.len(), parsed.blocks.len(), parsed.fields.len(), parsed.properties)
+        };
+        let unix = text.replace(['\r', '\u{feff}'], "");
+        prop_assert_eq!(facts(&format!("\u{feff}{}", unix.replace('\n', "\r\n"))), facts(&unix));
+    }
+
+    #[test]
+    fn a_canvas_takes_any_card_and_gives_it_up_again(old in text_of(MARKDOWN, 0..6), new in text_of(MARKDOWN, 0..6), pretty: bool) {
+        let canvas = json!({"nodes": [{"id": "a", "type": "text", "text": old, "x": 0, "y": -1, "width": 1, "height": 1}], "edges": []});
+        let text = if pretty { format!("{canvas:#}") } else { canvas.to_string() };
+        let edit = |text: &str, edit: Value| edit_canvas(text, &serde_json::from_value(edit).unwrap()).unwrap().text;
+        let edited = edit(&text, json!({"nodes": [{"id": "a", "text": new}, {"id": "b", "text": new}]}));
+        prop_assert_eq!(edit(&edited, json!({"nodes": [{"id": "a", "text": old}], "remove": ["b"]})), text);
     }
 
     #[test]

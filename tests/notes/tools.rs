@@ -396,3 +396,26 @@ fn canvas_creates_and_edits() {
         "no file",
     );
 }
+
+#[test]
+fn tags_and_aliases_are_written_as_the_lists_that_obsidian_reads() {
+    let sandbox = Sandbox::new();
+    sandbox.write("N.md", "");
+    done(
+        &sandbox,
+        "properties",
+        json!({"path": "N", "set": {"tags": "a, b", "aliases": "Lee, Ann"}}),
+    );
+    assert_eq!(
+        sandbox.read("N.md"),
+        "---\ntags:\n  - a\n  - b\naliases:\n  - Lee, Ann\n---\n"
+    );
+    assert_has(
+        &refused(
+            &sandbox,
+            "properties",
+            json!({"path": "N", "set": {"tags": ["two words"]}}),
+        ),
+        "not a valid tag",
+    );
+}
