@@ -1,0 +1,107 @@
+//! `output` and `output-mode`.
+
+use super::{last_run, only_run_note, pass};
+use crate::support::{Sandbox, assert_has, assert_lacks};
+
+/// Runs a job whose answer is `text`.
+fn deliver(sandbox: &Sandbox, properties: &str, text: &str) {
+    sandbox.job("Job", &format!("model: none\n{properties}"), "{{ input }}").ok(&["run", "Job", "--input", text]);
+}
+
+fn today(sandbox: &Sandbox) -> String {
+    format!("{:.10}.md", last_run(sandbox)["started"].as_str().unwrap())
+}
+
+#[test]
+fn replace_overwrites_only_the_runners_own_text() {
+    let sandbox = Sandbox::new();
+    let long = "A long first report.\n\n".repeat(60);
+    deliver(&sandbox, "output: Reports/Health\npermission: read-only", &long);
+    deliver(&sandbox, "output: Reports/Health\npermission: read-only", "second");
+    assert_eq!(sandbox.read("Reports/Health.md").trim(), "second");
+
+    sandbox.write("Reports/Health.md", "second\nMy own remark.\n");
+    deliver(&sandbox, "output: Reports/Health\npermission: vault", "third");
+    assert_eq!(sandbox.read("Reports/Health.md"), "second\nMy own remark.\n");
+    sandbox.tick(&sandbox.approval_note(), "Approve");
+    pass(&sandbox);
+    deliver(&sandbox, "output: Reports/Health", "fourth");
+    assert_eq!(sandbox.read("Reports/Health.md").trim(), "fourth");
+}
+
+#[test]
+fn a_section_is_replaced_whole_even_if_the_answer_has_headings() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Home.md", "# Home\r\nMine.\r\n\r\n## Digest\r\n\r\n## Later\r\nAlso mine.\r\n");
+    deliver(&sandbox, "output: Home#Digest", "# News\nold\n## Detail\nstale");
+    assert_has(&sandbox.read("Home.md"), "### News\r\nold\r\n#### Detail\r\nstale");
+    deliver(&sandbox, "output: Home#Digest", "fresh");
+    let home = sandbox.read("Home.md");
+    assert!(home.starts_with("# Home\r\nMine.\r\n\r\n## Digest\r\n") && home.ends_with("## Later\r\nAlso mine.\r\n"), "{home:?}");
+    assert_has(&home, "fresh");
+    assert_lacks(&home, "stale");
+}
+
+#[test]
+fn append_and_prepend_keep_what_is_there() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Log.md", "---\na: b\n---\nmiddle\n");
+    deliver(&sandbox, "output: Log.md\noutput-mode: append", "last");
+    deliver(&sandbox, "output: \"[[Log]]\"\noutput-mode: prepend", "first");
+    assert_eq!(sandbox.read("Log.md").split_whitespace().collect::<Vec<_>>(), ["---", "a:", "b", "---", "first", "middle", "last"]);
+}
+
+#[test]
+fn an_empty_answer_writes_nothing_at_all() {
+    let sandbox = Sandbox::new();
+    deliver(&sandbox, "output: Report", " ");
+    assert!(!sandbox.exists("Report.md") && sandbox.run_notes().is_empty());
+}
+
+#[test]
+fn the_answer_waits_for_the_daily_note() {
+    let sandbox = Sandbox::new();
+    deliver(&sandbox, "output: daily#Briefing", "Good morning.");
+    let daily = today(&sandbox);
+    pass(&sandbox);
+    assert!(!sandbox.exists(&daily));
+    assert_has(&only_run_note(&sandbox), "run_status: waiting");
+
+    pass(sandbox.write(&daily, "Woke early.\n"));
+    pass(&sandbox);
+    assert_eq!(sandbox.read(&daily).split_whitespace().collect::<Vec<_>>().join(" "), "Woke early. ## Briefing Good morning.");
+    assert_has(&only_run_note(&sandbox), "run_status: succeeded");
+}
+
+#[test]
+fn create_daily_starts_from_the_vaults_template() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".obsidian/daily-notes.json", r#"{"template": "Templates/Day"}"#);
+    sandbox.write("Templates/Day.md", "# {{title}}\n## Briefing\n## Log\n");
+    deliver(&sandbox, "output: daily#Briefing\ncreate-daily: true", "Hello.");
+    let daily = today(&sandbox);
+    let words = sandbox.read(&daily).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(words, format!("# {daily:.10} ## Briefing Hello. ## Log"));
+}
+
+#[test]
+fn output_is_made_inert() {
+    let sandbox = Sandbox::new();
+    deliver(&sandbox, "output: Report", "![x](https://example.com/leak.png) <% tp.run() %>\n```dataviewjs\nx\n```");
+    for active in ["![x](", "<%", "```dataviewjs"] {
+        assert_lacks(&sandbox.read("Report.md"), active);
+    }
+}
+
+#[test]
+fn output_waives_the_level_and_nothing_else() {
+    let sandbox = Sandbox::new();
+    deliver(&sandbox, "output: Asked\nask: [\"create(Asked.md)\"]", "text");
+    assert_eq!(sandbox.approval_notes().len(), 1);
+    for properties in ["output: Denied\ndeny: [\"create(**)\"]", "output: Automation/Jobs/New", "output: \"{{ input }}\""] {
+        sandbox.job("Job", &format!("model: none\n{properties}"), "text");
+        sandbox.run(&["run", "Job", "--input", "../outside"]).exits(1);
+    }
+    assert!(sandbox.owner_files().is_empty() && !sandbox.root().join("outside.md").exists());
+    assert_eq!(sandbox.list("Automation/Jobs").len(), 1);
+}
