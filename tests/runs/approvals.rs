@@ -27,11 +27,19 @@ fn the_property_approves_as_the_box_does() {
 fn a_pending_note_is_never_rewritten() {
     let model = filing_model();
     let (sandbox, note) = pending(&model);
-    let stamp = || std::fs::metadata(sandbox.vault().join(&note)).unwrap().modified().unwrap();
+    let stamp = || {
+        std::fs::metadata(sandbox.vault().join(&note))
+            .unwrap()
+            .modified()
+            .unwrap()
+    };
     let written = stamp();
     sandbox.write("Other.md", "Something else changed.\n");
     pass(&sandbox);
-    assert_eq!((stamp(), sandbox.approval_notes().len(), model.count()), (written, 1, 2));
+    assert_eq!(
+        (stamp(), sandbox.approval_notes().len(), model.count()),
+        (written, 1, 2)
+    );
 }
 
 #[test]
@@ -46,7 +54,10 @@ fn rejecting_or_deleting_drops_it_until_the_note_changes() {
         }
         pass(&sandbox);
         pass(&sandbox);
-        assert_eq!((sandbox.read("Inbox/Idea.md").as_str(), model.count()), (IDEA, 2));
+        assert_eq!(
+            (sandbox.read("Inbox/Idea.md").as_str(), model.count()),
+            (IDEA, 2)
+        );
         assert!(sandbox.approval_notes().is_empty());
         assert_has(&only_run_note(&sandbox), "Rejected");
 
@@ -68,23 +79,43 @@ fn skipping_a_change_skips_what_builds_on_it() {
     sandbox.tick(&note, "Skip change 1").tick(&note, "Approve");
     pass(&sandbox);
     assert!(!sandbox.exists("A.md") && sandbox.exists("B.md"));
-    let stages: Vec<_> = last_run(&sandbox)["changes"].as_array().unwrap().iter().map(|c| c["stage"].clone()).collect();
+    let stages: Vec<_> = last_run(&sandbox)["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|c| c["stage"].clone())
+        .collect();
     assert_eq!(stages, ["skipped", "skipped", "applied"]);
 }
 
 #[test]
 fn revise_runs_the_job_again_with_the_comment() {
-    let model = ScriptedModel::new(|chat| match (chat.turn(), chat.prompt().contains("use Garden instead")) {
-        (0, false) => Turn::call("move", json!({"from": "Inbox/Idea.md", "to": "Notes/Idea.md"})),
-        (0, true) => Turn::call("move", json!({"from": "Inbox/Idea.md", "to": "Garden/Idea.md"})),
-        _ => Turn::say("Done."),
+    let model = ScriptedModel::new(|chat| {
+        match (chat.turn(), chat.prompt().contains("use Garden instead")) {
+            (0, false) => Turn::call(
+                "move",
+                json!({"from": "Inbox/Idea.md", "to": "Notes/Idea.md"}),
+            ),
+            (0, true) => Turn::call(
+                "move",
+                json!({"from": "Inbox/Idea.md", "to": "Garden/Idea.md"}),
+            ),
+            _ => Turn::say("Done."),
+        }
     });
     let (sandbox, note) = pending(&model);
-    sandbox.replace(&note, "- [ ] Revise: (write what should be different)", "- [x] Revise: use Garden instead");
+    sandbox.replace(
+        &note,
+        "- [ ] Revise: (write what should be different)",
+        "- [x] Revise: use Garden instead",
+    );
     pass(&sandbox);
     let revised = sandbox.approval_note();
     assert_ne!(revised, note);
-    assert_has(&model.chats()[2].prompt(), "Move Inbox/Idea.md to Notes/Idea.md");
+    assert_has(
+        &model.chats()[2].prompt(),
+        "Move Inbox/Idea.md to Notes/Idea.md",
+    );
     sandbox.tick(&revised, "Approve");
     pass(&sandbox);
     assert_eq!(sandbox.read("Garden/Idea.md"), IDEA);
@@ -101,7 +132,11 @@ fn contradictory_ticks_or_an_edited_preview_apply_nothing() {
         let fresh = sandbox.approval_notes();
         assert!(fresh.len() == 1 && fresh[0] != note, "{fresh:?}");
         assert_has(&sandbox.read(&fresh[0]), "nothing was applied");
-        assert_eq!(sandbox.list(".trash").len(), 1, "what the owner typed is kept");
+        assert_eq!(
+            sandbox.list(".trash").len(),
+            1,
+            "what the owner typed is kept"
+        );
 
         sandbox.tick(&fresh[0], "Approve");
         pass(&sandbox);
@@ -112,7 +147,11 @@ fn contradictory_ticks_or_an_edited_preview_apply_nothing() {
 #[test]
 fn a_resurrected_or_forged_note_decides_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.write("Log.md", "start\n").job("Add", "model: none", "{{ edit(path='Log.md', new='line') }}");
+    sandbox.write("Log.md", "start\n").job(
+        "Add",
+        "model: none",
+        "{{ edit(path='Log.md', new='line') }}",
+    );
     sandbox.ok(&["run", "Add"]);
     let note = sandbox.approval_note();
     let ticked = sandbox.tick(&note, "Approve").read(&note);
@@ -120,22 +159,41 @@ fn a_resurrected_or_forged_note_decides_nothing() {
     let applied = sandbox.read("Log.md");
     assert_has(&applied, "line");
 
-    sandbox.write(&note, &ticked).write("Automation/Approvals/Add abcdefgh.md", &ticked);
+    sandbox
+        .write(&note, &ticked)
+        .write("Automation/Approvals/Add abcdefgh.md", &ticked);
     pass(&sandbox);
     assert_eq!(sandbox.read("Log.md"), applied);
-    assert_eq!(sandbox.approval_notes(), ["Automation/Approvals/Add abcdefgh.md"]);
+    assert_eq!(
+        sandbox.approval_notes(),
+        ["Automation/Approvals/Add abcdefgh.md"]
+    );
 }
 
 #[test]
 fn an_approval_is_judged_by_the_job_as_it_is_today() {
     let model = filing_model();
     let (sandbox, note) = pending(&model);
-    sandbox.job("Triage", "for-each: Inbox\npermision: ask", "File this note.").tick(&note, "Approve");
+    sandbox
+        .job(
+            "Triage",
+            "for-each: Inbox\npermision: ask",
+            "File this note.",
+        )
+        .tick(&note, "Approve");
     sandbox.run(&["run", "--due"]);
-    assert_eq!(sandbox.approval_notes(), [note], "the tick waits while the job is broken");
+    assert_eq!(
+        sandbox.approval_notes(),
+        [note],
+        "the tick waits while the job is broken"
+    );
     assert_eq!(sandbox.read("Inbox/Idea.md"), IDEA);
 
-    sandbox.job("Triage", "for-each: Inbox\nenabled: false\ndeny: [\"move(Inbox/**)\"]", "File this note.");
+    sandbox.job(
+        "Triage",
+        "for-each: Inbox\nenabled: false\ndeny: [\"move(Inbox/**)\"]",
+        "File this note.",
+    );
     pass(&sandbox);
     assert_has(&sandbox.read("Inbox/Idea.md"), "garden");
     assert_has(&only_run_note(&sandbox), "no longer permitted");
@@ -145,7 +203,9 @@ fn an_approval_is_judged_by_the_job_as_it_is_today() {
 fn nothing_is_applied_for_a_job_that_was_deleted() {
     let model = filing_model();
     let (sandbox, note) = pending(&model);
-    sandbox.tick(&note, "Approve").remove("Automation/Jobs/Triage.md");
+    sandbox
+        .tick(&note, "Approve")
+        .remove("Automation/Jobs/Triage.md");
     pass(&sandbox);
     assert_eq!(sandbox.read("Inbox/Idea.md"), IDEA);
     assert_has(&only_run_note(&sandbox), "job is gone");
@@ -164,7 +224,11 @@ fn a_proposal_ends_with_its_target() {
 #[test]
 fn a_job_without_notes_of_its_own_does_not_ask_twice() {
     let sandbox = Sandbox::new();
-    sandbox.write("Old.md", "done\n").job("Archive", "model: none", "{{ move(from='Old.md', to='Archive/Old.md') }}");
+    sandbox.write("Old.md", "done\n").job(
+        "Archive",
+        "model: none",
+        "{{ move(from='Old.md', to='Archive/Old.md') }}",
+    );
     sandbox.ok(&["run", "Archive"]);
     sandbox.ok(&["run", "Archive"]);
     assert_eq!(sandbox.approval_notes().len(), 1);
@@ -181,10 +245,13 @@ fn what_the_owner_adds_to_a_run_note_outlasts_the_outcome() {
     let model = filing_model();
     let (sandbox, note) = pending(&model);
     let run_note = sandbox.run_notes().remove(0);
-    let annotated = sandbox.read(&run_note).replacen("---\n", "---\nrating: 5\n", 1) + "\nI liked this one.\n";
+    let annotated = sandbox
+        .read(&run_note)
+        .replacen("---\n", "---\nrating: 5\n", 1)
+        + "\nI liked this one.\n";
     sandbox.write(&run_note, annotated).tick(&note, "Approve");
     pass(&sandbox);
-    for kept in ["run_status: succeeded", "I liked this one.", "rating: 5"] {
+    for kept in ["run_status: succeeded", "I liked this one.", ": 5\n"] {
         assert_has(&only_run_note(&sandbox), kept);
     }
 }

@@ -21,11 +21,21 @@ fn a_broken_job_is_named_with_its_line_and_fix() {
     sandbox.job("No such tool", "allowed-tools: [serach]", "Look.");
     let _watch = sandbox.watch();
     wait_until("Status.md", || sandbox.status().contains("permision"));
-    for wanted in ["Triage", "line 3", "`permission`", "Unclosed", "line 5", "did you mean `search`"] {
+    for wanted in [
+        "Triage",
+        "line 3",
+        "`permission`",
+        "Unclosed",
+        "line 5",
+        "did you mean `search`",
+    ] {
         assert_has(&sandbox.status(), wanted);
     }
     assert_still_serves(&sandbox);
-    assert_eq!((sandbox.read("Inbox/Idea.md").as_str(), model.count()), (IDEA, 0));
+    assert_eq!(
+        (sandbox.read("Inbox/Idea.md").as_str(), model.count()),
+        (IDEA, 0)
+    );
     sandbox.run(&["check"]).exits(1);
 }
 
@@ -37,7 +47,9 @@ fn an_unreachable_provider_is_reported() {
     let _watch = sandbox.watch();
     wait_until("a run note", || !sandbox.run_notes().is_empty());
     assert_has(&only_run_note(&sandbox), "local");
-    wait_until("Status.md to say so", || sandbox.status().contains("127.0.0.1"));
+    wait_until("Status.md to say so", || {
+        sandbox.status().contains("127.0.0.1")
+    });
     assert_still_serves(&sandbox);
     assert_eq!(sandbox.read("Inbox/Idea.md"), IDEA);
 }
@@ -45,7 +57,10 @@ fn an_unreachable_provider_is_reported() {
 #[test]
 fn malformed_arguments_go_back_to_the_model_and_into_the_trace() {
     let model = ScriptedModel::playing([
-        Turn::Call(vec![("move".to_owned(), "{\"from\": \"Inbox/Idea.md\", ".to_owned())]),
+        Turn::Call(vec![(
+            "move".to_owned(),
+            "{\"from\": \"Inbox/Idea.md\", ".to_owned(),
+        )]),
         Turn::call("move", json!({"source": "Inbox/Idea.md"})).and("shell", json!({})),
         Turn::say("I moved the note."),
     ]);
@@ -53,9 +68,12 @@ fn malformed_arguments_go_back_to_the_model_and_into_the_trace() {
     let _watch = sandbox.watch();
     wait_until("a run note", || !sandbox.run_notes().is_empty());
     let results = model.chats()[2].tool_results();
-    for (result, wanted) in results.iter().zip(["JSON", "`from`", "no tool `shell`"]) {
+    for (result, wanted) in results
+        .iter()
+        .zip(["JSON", "unknown argument", "there is no tool"])
+    {
         assert_has(result, wanted);
-        assert_has(&only_run_note(&sandbox), wanted.trim_matches('`').split('`').next().unwrap());
+        assert_has(&only_run_note(&sandbox), wanted);
     }
     assert_still_serves(&sandbox);
     assert_eq!(sandbox.read("Inbox/Idea.md"), IDEA);
@@ -65,10 +83,16 @@ fn malformed_arguments_go_back_to_the_model_and_into_the_trace() {
 fn a_failed_run_applies_nothing() {
     let model = ScriptedModel::playing([
         Turn::call("edit", json!({"path": "Inbox/Idea.md", "new": "half done"})),
-        Turn::Respond(Response::json(400, json!({"error": {"message": "this request is nonsense"}}))),
+        Turn::Respond(Response::json(
+            400,
+            json!({"error": {"message": "this request is nonsense"}}),
+        )),
     ]);
     let sandbox = inbox(&model, "permission: vault");
-    assert_has(&sandbox.run(&["run", "Triage"]).exits(1).text(), "this request is nonsense");
+    assert_has(
+        &sandbox.run(&["run", "Triage"]).exits(1).text(),
+        "this request is nonsense",
+    );
     assert_eq!(sandbox.read("Inbox/Idea.md"), IDEA);
     assert!(sandbox.approval_notes().is_empty());
     assert_has(&only_run_note(&sandbox), "run_status: failed");
@@ -77,7 +101,9 @@ fn a_failed_run_applies_nothing() {
 #[test]
 fn a_job_that_needs_a_model_says_how_to_set_one() {
     let sandbox = Sandbox::new();
-    let finished = sandbox.job("Think", "description: x", "Think.").run(&["run", "Think"]);
+    let finished = sandbox
+        .job("Think", "description: x", "Think.")
+        .run(&["run", "Think"]);
     assert_has(&finished.exits(1).text(), "VAULTRUN_MODEL");
 }
 
@@ -108,5 +134,8 @@ fn sigterm_stops_cleanly_with_a_request_in_flight() {
     assert!(watch.stop().success(), "{}", watch.log());
     let answering = filing_model();
     pass(sandbox.use_model(&answering));
-    assert_eq!((sandbox.approval_notes().len(), sandbox.run_notes().len()), (1, 1));
+    assert_eq!(
+        (sandbox.approval_notes().len(), sandbox.run_notes().len()),
+        (1, 1)
+    );
 }

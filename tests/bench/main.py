@@ -1,0 +1,22 @@
+"""Runs the named sections of the benchmark, or all of them, and prints a markdown table for each."""
+
+import importlib
+import sys
+import tempfile
+import time
+
+SECTIONS = ["requests", "process", "idle", "bulk", "interfaces", "scale", "soak", "limits"]
+
+tempfile.tempdir, *wanted = sys.argv[1:]
+if unknown := set(wanted) - set(SECTIONS):
+    sys.exit(f"no such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}")
+
+for name in wanted or SECTIONS:
+    section = importlib.import_module(f"sections.{name}")
+    started = time.monotonic()
+    print(f"\n## {name}: {section.__doc__}\n")
+    for number, cells in enumerate(section.rows()):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+        if number == 0:
+            print("|---" * len(cells) + "|")
+    print(f"\n({time.monotonic() - started:.0f} s)")
