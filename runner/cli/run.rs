@@ -1,11 +1,13 @@
 //! `vaultrun run`
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use serde_json::json;
 
 use super::print::{PassReport, plain};
 use super::{CliError, Context, Exit};
+use crate::providers::Recording;
 use crate::run::{Proposal, Question, Runner};
 use crate::service::{self, Request, Summary};
 
@@ -34,6 +36,12 @@ pub struct Args {
     /// Also run on the notes that the job has already done
     #[arg(long)]
     again: bool,
+    /// Save the run's exchanges with providers, without headers, to a new file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["due", "replay"])]
+    record: Option<PathBuf>,
+    /// Rerun the job with the answers in a recording: no key, no provider, no cost
+    #[arg(long, value_name = "FILE", conflicts_with = "due")]
+    replay: Option<PathBuf>,
     /// Go on although Status.md belongs to another state folder
     #[arg(long)]
     take_over: bool,
@@ -47,6 +55,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         input,
         dry_run,
         again,
+        record,
+        replay,
         take_over,
     } = args;
     let runner = if due {
@@ -67,7 +77,25 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         dry_run,
         again,
     };
-    let summary = service::run_job(&runner, request).await?;
+    let recording = record
+        .as_deref()
+        .map(Recording::create)
+        .or_else(|| replay.as_deref().map(Recording::replay));
+    if let Some(recording) = recording.transpose().map_err(CliError::usage)? {
+        runner.gateway.providers().use_recording(recording);
+    }
+    let mut summary = service::run_job(&runner, request.clone()).await?;
+    // The run that was recorded has usually left its notes done.
+    if replay.is_some() && summary.passes.is_empty() && summary.questions.is_empty() {
+        summary = service::run_job(
+            &runner,
+            Request {
+                again: true,
+                ..request
+            },
+        )
+        .await?;
+    }
     let reports = reports(&runner, &summary)?;
     let status = if summary.questions.is_empty() {
         "skipped"

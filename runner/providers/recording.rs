@@ -84,18 +84,20 @@ enum Mode {
 impl Recording {
     /// Starts a new file. It will hold note text, so only its owner may read it.
     pub fn create(path: &Path) -> Result<Self, RecordingError> {
+        let unusable = |source| RecordingError::Io {
+            path: path.into(),
+            source,
+        };
         let file = OpenOptions::new()
-            .write(true)
-            .create_new(true)
+            .append(true)
+            .create(true)
             .mode(0o600)
-            .open(path);
-        let file = file.map_err(|source| match source.kind() {
-            io::ErrorKind::AlreadyExists => RecordingError::Exists(path.into()),
-            _ => RecordingError::Io {
-                path: path.into(),
-                source,
-            },
-        })?;
+            .open(path)
+            .map_err(unusable)?;
+        // An empty file is what a run that never started leaves behind.
+        if file.metadata().map_err(unusable)?.len() > 0 {
+            return Err(RecordingError::Exists(path.into()));
+        }
         Ok(Self {
             path: path.into(),
             mode: Mode::Record(Mutex::new(file)),

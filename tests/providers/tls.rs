@@ -24,8 +24,12 @@ fn secure_server(dir: &Path) -> String {
     .exits(0);
     let certificate = CertificateDer::from_pem_file(dir.join("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(dir.join("key.pem")).unwrap();
+    #[allow(deprecated, reason = "the binary under test uses ring too")]
+    let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let config = Arc::new(
-        ServerConfig::builder()
+        ServerConfig::builder_with_provider(crypto)
+            .with_safe_default_protocol_versions()
+            .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![certificate], key)
             .unwrap(),

@@ -1,0 +1,2 @@
+# The TLS test makes its own certificate.
+apt_install openssl
