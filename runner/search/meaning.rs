@@ -118,8 +118,7 @@ impl Embedder<'_> {
         let mut missing = self.missing(|passage| cosines.contains_key(&passage));
         if let Some(lock) = lock {
             let now = self.affordable(&missing)?;
-            let keep =
-                |passage, vector: &Vector| drop(cosines.insert(passage, query.cosine(vector)));
+            let keep = |passage, vector: &Vector| cosines.extend([(passage, query.cosine(vector))]);
             if let Err(error) = self.embed(&missing[..now], &lock, keep).await {
                 notices.push(format!("Embedding stopped: {error}"));
             }

@@ -25,7 +25,10 @@ const FEEDBACK_WEIGHT: f32 = 0.6;
 /// A query of one or two words names what it wants, and other hits' words would only blur it.
 const SHORT_FEEDBACK_WEIGHT: f32 = 0.2;
 /// How much of the relevance is meaning, when there are vectors.
-const MEANING_SHARE: f32 = 0.6;
+const MEANING_SHARE: f32 = 0.45;
+/// What a fair keyword match scores, of what the query's words could give. If even the best is below that,
+/// the query is not in the vault's words, and meaning counts for more.
+const FAIR_MATCH: f32 = 0.35;
 const NAME_BONUSES: [(Naming, f32); 3] = [
     (Naming::File, 4.0),
     (Naming::Alias, 3.0),
@@ -53,6 +56,8 @@ struct Ranker<'a> {
     /// Each section's similarity to the query, scaled, or NaN if it has no vector.
     meaning: Option<&'a [f32]>,
     terms: Terms,
+    /// The inverse document frequency of each of the query's words.
+    rarities: Vec<f32>,
     keywords: Scores,
     bonuses: Vec<f32>,
     /// Whether each section holds enough of the query's words, and all its phrases.
@@ -75,12 +80,13 @@ pub(super) fn rank(
         query,
         meaning,
         terms: Terms::parse(query.text, &mut languages),
+        rarities: Vec::new(),
         keywords: Scores::zero(collection),
         bonuses: vec![0.0; collection.sections.len()],
         matching: Vec::new(),
         documents: HashMap::new(),
     };
-    let rarities = ranker.score_keywords(&mut scorer)?;
+    ranker.score_keywords(&mut scorer)?;
     ranker.award_bonuses(&mut scorer)?;
 
     // With no more hits than sources, they would only vote for themselves.
@@ -111,22 +117,21 @@ pub(super) fn rank(
     best.truncate(query.limit);
     Ok(best
         .iter()
-        .filter_map(|ranked| ranker.hit(ranked, &scores, &rarities))
+        .filter_map(|ranked| ranker.hit(ranked, &scores))
         .collect())
 }
 
 impl Ranker<'_> {
-    /// Returns the rarity of each of the query's words.
-    fn score_keywords(&mut self, scorer: &mut Scorer) -> Result<Vec<f32>> {
+    fn score_keywords(&mut self, scorer: &mut Scorer) -> Result<()> {
         let mut proofs = vec![0.0; self.collection.sections.len()];
-        let mut rarities = Vec::new();
+
         for word in &self.terms.words {
             let matches = scorer.word(&word.family)?;
             self.keywords.add(&matches, word.weight);
             matches
                 .sections()
                 .for_each(|section| proofs[section] += word.proof);
-            rarities.push(matches.rarity);
+            self.rarities.push(matches.rarity);
         }
         for pair in &self.terms.neighbours {
             self.keywords
@@ -149,7 +154,7 @@ impl Ranker<'_> {
             }
             self.matching = holding;
         }
-        Ok(rarities)
+        Ok(())
     }
 
     fn award_bonuses(&mut self, scorer: &mut Scorer) -> Result<()> {
@@ -192,10 +197,15 @@ impl Ranker<'_> {
             false => 0.0,
         };
         let numbers = 0..self.matching.len();
-        let highest = numbers
-            .clone()
-            .map(keyword)
-            .fold(f32::MIN_POSITIVE, f32::max);
+        let possible: f32 = self
+            .terms
+            .words
+            .iter()
+            .zip(&self.rarities)
+            .map(|(word, rarity)| word.weight * rarity)
+            .sum();
+        let least = self.meaning.map_or(0.0, |_| FAIR_MATCH * possible) + f32::MIN_POSITIVE;
+        let highest = numbers.clone().map(keyword).fold(least, f32::max);
         let score = |number: usize| {
             if !self.matching[number] && !self.terms.required.is_empty() {
                 return 0.0;
@@ -308,10 +318,10 @@ impl Ranker<'_> {
         self.sort(best);
     }
 
-    fn hit(&self, ranked: &Ranked, scores: &[f32], rarities: &[f32]) -> Option<Hit> {
+    fn hit(&self, ranked: &Ranked, scores: &[f32]) -> Option<Hit> {
         let (document, section) = self.document_of(ranked.section)?;
         let heading = document.anchor(section);
-        let range = excerpt::choose(document, section, &self.terms, rarities);
+        let range = excerpt::choose(document, section, &self.terms, &self.rarities);
         Some(Hit {
             path: self.collection.notes[ranked.note as usize].clone(),
             other_headings: self.other_headings(ranked, scores, heading.as_deref()),

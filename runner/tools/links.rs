@@ -156,11 +156,11 @@ pub(super) fn outgoing(view: &View, path: &VaultPath) -> Outgoing {
     for link in view.meta(path).iter().flat_map(|meta| &meta.links) {
         match view.resolve(link.path(), path) {
             Some(target) if target == *path => {}
-            Some(target) => drop(outgoing.files.insert(target)),
+            Some(target) => outgoing.files.extend([target]),
             None if is_placeholder(link.path()) || leads_to_runner_folder(link.path()) => {
                 outgoing.has_others = true
             }
-            None => drop(outgoing.unresolved.insert(link.path().to_owned())),
+            None => outgoing.unresolved.extend([link.path().to_owned()]),
         }
     }
     outgoing

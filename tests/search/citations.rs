@@ -151,7 +151,7 @@ fn a_question_note_holds_a_conversation() {
             |chat| match (chat.turn(), chat.prompt().contains("And radishes?")) {
                 (0, false) => Turn::call("search", json!({"query": "leeks", "folder": "Log.md"})),
                 (0, true) => Turn::call("search", json!({"query": "radishes", "folder": "Log.md"})),
-                _ => Turn::say("Then [E1]."),
+                _ => Turn::say("Then [E2]."),
             },
         );
     let job = "for-each: Questions\ntrigger: changed\npermission: read-only\noutput: \"{{ note.path }}\"\noutput-mode: append";

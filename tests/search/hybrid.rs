@@ -75,6 +75,11 @@ fn meaning_finds_what_keywords_miss() {
     );
     assert_eq!(found(&sandbox, "bread")[0], "Baking.md");
     assert_eq!(
+        found(&sandbox, "fresh bread in paints")[0],
+        "Baking.md",
+        "one stray keyword must not outrank meaning"
+    );
+    assert_eq!(
         found(&sandbox, "oil for the car")[..2],
         ["Garage.md", "Misc.md"]
     );
