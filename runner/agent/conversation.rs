@@ -10,7 +10,7 @@ use crate::providers::{
     Message, ModelRef, Part, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
 };
 
-const ANSWER_NOW: &str =
+pub(super) const ANSWER_NOW: &str =
     "No more tool calls are possible. Give your final answer now, and say what is left undone.";
 const TRY_AGAIN: &str = "Your last reply could not be read. Try again.";
 /// Unusable replies that a run puts up with.

@@ -5,8 +5,10 @@
 //! repeats at most the one request that was in flight.
 
 mod calls;
+mod cli;
 mod compaction;
 mod conversation;
+mod fallback;
 mod outcome;
 mod repeats;
 mod task;

@@ -38,12 +38,12 @@ pub async fn run(
     run.conversation.into_outcome(end)
 }
 
-struct Run<'a> {
-    task: Task,
+pub(super) struct Run<'a> {
+    pub(super) task: Task,
     toolbox: &'a mut Toolbox,
-    gateway: &'a Gateway,
+    pub(super) gateway: &'a Gateway,
     transcripts: &'a Transcripts,
-    conversation: Conversation,
+    pub(super) conversation: Conversation,
     resumed: Instant,
     worked_before: Duration,
     slowest_move: Duration,
@@ -123,13 +123,16 @@ impl Run<'_> {
         if !self.conversation.waiting.is_empty() {
             return self.run_calls().await;
         }
+        if let Some(moved) = self.try_session().await {
+            return moved;
+        }
         match self.conversation.asking {
             Some(ask) => self.send(ask).await,
             None => self.record(Event::Asking(self.decide()?)),
         }
     }
 
-    async fn run_calls(&mut self) -> Result<(), End> {
+    pub(super) async fn run_calls(&mut self) -> Result<(), End> {
         let outcomes = calls::run_next(&self.conversation, self.toolbox).await;
         let held = outcomes
             .iter()
@@ -177,7 +180,7 @@ impl Run<'_> {
     }
 
     async fn send(&mut self, ask: Ask) -> Result<(), End> {
-        let (payer, models, request) = (&self.task.payer, &self.task.models, self.request(ask));
+        let (payer, models, request) = (&self.task.payer, self.gateway_models(), self.request(ask));
         let answer = if self.task.batch {
             self.gateway.chat_in_batch(payer, models, &request).await
         } else {
@@ -198,14 +201,6 @@ impl Run<'_> {
                     shrunk_by,
                 })
             }
-            Err(GatewayError::Waiting { cause, until, why }) => Err(End::Parked {
-                cause: Some(cause),
-                until: Some(until),
-                why,
-            }),
-            Err(GatewayError::RunCap { .. }) if self.conversation.replies > 0 => {
-                Err(End::Limited(Limit::Budget))
-            }
             Err(GatewayError::Provider(error))
                 if error.kind == ErrorKind::ContextFull && self.conversation.replies > 0 =>
             {
@@ -214,7 +209,21 @@ impl Run<'_> {
                     .ok_or(End::Limited(Limit::Context))?;
                 self.record(Event::Asking(smaller))
             }
-            Err(error) => Err(End::Failed(error.to_string())),
+            Err(error) => self.fall_back(models.len(), error),
+        }
+    }
+
+    pub(super) fn end_for(&self, error: GatewayError) -> End {
+        match error {
+            GatewayError::Waiting { cause, until, why } => End::Parked {
+                cause: Some(cause),
+                until: Some(until),
+                why,
+            },
+            GatewayError::RunCap { .. } if self.conversation.replies > 0 => {
+                End::Limited(Limit::Budget)
+            }
+            error => End::Failed(error.to_string()),
         }
     }
 
@@ -272,7 +281,7 @@ impl Run<'_> {
             .has_room_after(&self.task.payer, model, &self.request(Ask::Work))
     }
 
-    fn record(&mut self, event: Event) -> Result<(), End> {
+    pub(super) fn record(&mut self, event: Event) -> Result<(), End> {
         let checkpoint = matches!(event, Event::Started { .. } | Event::Ran(_))
             .then(|| self.toolbox.checkpoint());
         self.transcripts.append(
@@ -285,7 +294,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn turns_left(&self) -> u32 {
+    pub(super) fn turns_left(&self) -> u32 {
         self.task
             .limits
             .turns

@@ -21,14 +21,22 @@ pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     let mut pending = Vec::new();
     for proposal in runner.proposals.pending()? {
-        pending.push(Pending { changes: runner.changes_of(&proposal)?, proposal });
+        pending.push(Pending {
+            changes: runner.changes_of(&proposal)?,
+            proposal,
+        });
     }
     context.print(&pending, |out| {
         for Pending { proposal, changes } in &pending {
             writeln!(out, "{}  {STRONG}{}{STRONG:#}", proposal.id, plain(&proposal.job))?;
             match &proposal.question {
                 Question::Changes { .. } => write_changes(out, changes, true)?,
-                Question::Backlog { notes, .. } => {
+                Question::Call { calls, .. } => {
+for call in calls {
+writeln!(out, "     Call {} {}", plain(&call.tool), plain(&call.arguments.to_string()))?;
+}
+}
+Question::Backlog { notes, .. } => {
                     writeln!(out, "     Start on {notes} notes? Approve runs all of them; reject, only new ones.")?;
                 }
             }

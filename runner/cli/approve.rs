@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use serde_json::json;
 
 use super::{CliError, Context, Exit, print};
-use crate::run::{Decision, Stage};
+use crate::run::{Decision, Question, Stage};
 
 /// Apply a pending proposal, as ticking Approve does
 #[derive(clap::Args)]
@@ -20,18 +20,32 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let skipped = args.skip.iter().map(|number| number.get() - 1).collect();
-    decide(context, &args.id, Decision::Approve { skipped })
+    decide(context, &args.id, Decision::Approve { skipped }).await
 }
 
-pub(super) fn decide(context: &Context, id: &str, decision: Decision) -> Result<Exit, CliError> {
+pub(super) async fn decide(
+    context: &Context,
+    id: &str,
+    decision: Decision,
+) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     let jobs = runner.jobs(&*runner.catalog.refresh()?);
     let proposal = runner.proposals.find(id)?;
-    let Some(pass) = runner.decide(&proposal.id, decision, &jobs)? else {
-        context.print(&json!({"id": proposal.id}), |out| writeln!(out, "Noted. The next pass acts on it."))?;
+    let Some(mut pass) = runner.decide(&proposal.id, decision, &jobs)? else {
+        context.print(&json!({"id": proposal.id}), |out| {
+            writeln!(out, "Noted. The next pass acts on it.")
+        })?;
         return Ok(Exit::Done);
     };
+    if let Question::Call { .. } = proposal.question {
+        if let Some(job) = pass.job_id.and_then(|job| jobs.by_id(job)) {
+            pass = runner.drive(job, &pass.id).await?;
+        }
+        return print::pass(context, &runner, pass);
+    }
     print::pass(context, &runner, pass)?;
     let changes = runner.changes_of(&proposal)?;
-    Ok(Exit::failed_if(changes.iter().any(|change| change.stage == Stage::Conflict)))
+    Ok(Exit::failed_if(
+        changes.iter().any(|change| change.stage == Stage::Conflict),
+    ))
 }

@@ -66,6 +66,8 @@ pub(super) enum Command {
     Ask(ask::Args),
     PdfPages(pdf_pages::Args),
     Tool(tool::Args),
+    Mcp(mcp::Args),
+    PageText(page_text::Args),
     Completions(completions::Args),
 }
 
@@ -97,6 +99,8 @@ impl Command {
             Self::Search(args) => search::run(args, context).await,
             Self::Ask(args) => ask::run(args, context).await,
             Self::PdfPages(args) => pdf_pages::run(args, context).await,
+            Self::Mcp(args) => mcp::run(args, context).await,
+            Self::PageText(args) => page_text::run(args, context).await,
             Self::Tool(args) => tool::run(args, context).await,
             Self::Completions(args) => completions::run(args, context).await,
         }

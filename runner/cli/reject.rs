@@ -12,5 +12,5 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    approve::decide(context, &args.id, Decision::Reject)
+    approve::decide(context, &args.id, Decision::Reject).await
 }

@@ -27,24 +27,41 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    let text = if args.arguments == "-" { std::io::read_to_string(std::io::stdin())? } else { args.arguments };
+    let text = if args.arguments == "-" {
+        std::io::read_to_string(std::io::stdin())?
+    } else {
+        args.arguments
+    };
     let arguments: Value = serde_json::from_str(&text).map_err(|error| {
-        CliError::usage(format!("the arguments are not JSON: {error}. Write them as '{{\"path\": \"Note.md\"}}'"))
+        CliError::usage(format!(
+            "the arguments are not JSON: {error}. Write them as '{{\"path\": \"Note.md\"}}'"
+        ))
     })?;
     let runner = context.runner()?;
-    let mut bench = runner.bench("Command line", args.permission, Some(vec![args.name.clone()]))?;
+    let mut bench = runner.bench(
+        "Command line",
+        args.permission,
+        Some(vec![args.name.clone()]),
+    )?;
     let called = bench.toolbox.call(&args.name.to_string(), arguments).await;
     let pass = runner.submit(bench)?;
     let output = called.map_err(|error| match error {
         ToolError::Arguments { .. } => CliError::usage(error),
-        error => CliError::failed(error),
+        ToolError::NeedsApproval(call) => CliError::failed(format!(
+"`{call}` needs approval, which only a job can wait for. Pass --permission full, with `max-permission: full` in the config"
+)),
+error => CliError::failed(error),
     })?;
     let Some(pass) = pass else {
-        context.print(&output.value, |out| writeln!(out, "{}", plain(&output.text)))?;
+        context.print(&output.value, |out| {
+            writeln!(out, "{}", plain(&output.text))
+        })?;
         return Ok(Exit::Done);
     };
     let changes = runner.passes.changes(&pass.id)?;
     let report = PassReport::of(&runner, pass)?;
     context.print(&report, |out| report.write(out))?;
-    Ok(Exit::failed_if(changes.iter().any(|change| change.stage == Stage::Conflict)))
+    Ok(Exit::failed_if(
+        changes.iter().any(|change| change.stage == Stage::Conflict),
+    ))
 }

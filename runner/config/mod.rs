@@ -5,6 +5,7 @@
 pub mod duration;
 mod fields;
 mod lenient;
+mod outside;
 mod problem;
 pub mod spelling;
 pub mod yaml_text;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 pub use fields::{Fields, parse_flag};
+pub use outside::{McpServer, McpTransport, OutsideSettings, Recipient, SearchApi, WebSearch};
 pub use problem::Problem;
 
 use crate::gateway;
@@ -52,6 +54,12 @@ pub const KEYS: &[&str] = &[
     "backlog",
     "concurrency",
     "keep",
+    "skill-folders",
+    "mcp",
+    "web-search",
+    "notify",
+    "heartbeat",
+    "vault-name",
 ];
 
 #[derive(Clone, Debug)]
@@ -73,6 +81,7 @@ pub struct Config {
     pub keep: Duration,
     pub backlog: usize,
     pub concurrency: usize,
+    pub outside: OutsideSettings,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -113,6 +122,7 @@ impl Default for Config {
             keep: 30 * DAY,
             backlog: 25,
             concurrency: 4,
+            outside: OutsideSettings::default(),
         }
     }
 }
@@ -210,6 +220,7 @@ impl Config {
             concurrency: fields
                 .count("concurrency", 1)
                 .map_or(defaults.concurrency, |n| n as usize),
+            outside: OutsideSettings::read(fields),
             gateway: gateway::Settings {
                 prices: fields.table("prices").unwrap_or_default(),
                 quotas: fields.table("quotas").unwrap_or_default(),

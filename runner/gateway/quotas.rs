@@ -10,12 +10,14 @@ use serde::Serialize;
 
 use super::calendar::{after, last_midnight, next_midnight};
 use super::{Gateway, ModelPattern, QuotaSettings};
-use crate::providers::{ModelRef, Vendor};
+use crate::providers::{Endpoint, ModelRef, Vendor};
 use crate::store::{Millis, StoreError};
 
 /// A little over a minute, because requests do not take equally long to arrive.
 const MINUTE: Duration = Duration::from_secs(61);
 const ASK_KEY_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
+/// A subscription has no price to cap, but it has limits that the owner wants for their own work.
+const CLI_SESSIONS_A_DAY: u32 = 20;
 const OPENROUTER_FREE_A_DAY: u32 = 50;
 const OPENROUTER_PAID_A_DAY: u32 = 1_000;
 
@@ -66,10 +68,12 @@ struct Used {
 
 impl Gateway {
     pub(super) fn quota(&self, model: &ModelRef) -> Option<Quota> {
-        let vendor = self
-            .endpoint(&model.provider)
-            .map(|endpoint| endpoint.vendor);
-        let usual = built_in(&model.provider, vendor).filter(|(pattern, _)| pattern.matches(model));
+        let endpoint = self.endpoint(&model.provider);
+        let vendor = endpoint.as_ref().map(|endpoint| endpoint.vendor);
+        let usual = endpoint
+            .as_ref()
+            .and_then(built_in)
+            .filter(|(pattern, _)| pattern.matches(model));
         let (name, set) = match (self.0.quotas.find(model), &usual) {
             (Some((pattern, set)), _) => (pattern.to_string(), set),
             (None, Some((pattern, set))) => (pattern.to_string(), set),
@@ -87,7 +91,10 @@ impl Gateway {
                 .requests_per_minute
                 .or(usual.requests_per_minute)
                 .map(NonZeroU32::get),
-            per_day: set.requests_per_day.map(NonZeroU32::get),
+            per_day: set
+                .requests_per_day
+                .or(usual.requests_per_day)
+                .map(NonZeroU32::get),
             tokens_per_day: set.tokens_per_day.map(NonZeroU64::get),
             zone: set.timezone.clone().unwrap_or_else(|| reset_zone(vendor)),
             asks_key: vendor == Some(Vendor::Openrouter)
@@ -252,8 +259,16 @@ fn key_allowance(db: &Connection, provider: &str) -> rusqlite::Result<Option<(u3
 }
 
 /// The limits that are the same for every account, as of October 2026.
-fn built_in(provider: &str, vendor: Option<Vendor>) -> Option<(ModelPattern, QuotaSettings)> {
-    let (models, per_minute, free) = match vendor? {
+fn built_in(endpoint: &Endpoint) -> Option<(ModelPattern, QuotaSettings)> {
+    let provider = &endpoint.name;
+    if endpoint.api.is_cli() {
+        let set = QuotaSettings {
+            requests_per_day: NonZeroU32::new(CLI_SESSIONS_A_DAY),
+            ..QuotaSettings::default()
+        };
+        return Some((ModelPattern::new(provider, "*"), set));
+    }
+    let (models, per_minute, free) = match endpoint.vendor {
         Vendor::Openrouter => ("*:free", 20, Some(true)),
         Vendor::Nvidia => ("*", 40, None),
         _ => return None,

@@ -3,7 +3,7 @@
 
 use super::attempts::Patience;
 use super::caps::Need;
-use super::charge::{charge, priced};
+use super::charge::{charge, charge_for_failure, priced};
 use super::ledger::Charge;
 use super::reserve::{Granted, Order};
 use super::{Estimate, Gateway, GatewayError, Kind, Money, Payer, Reservation};
@@ -185,6 +185,19 @@ impl Gateway {
 }
 
 impl Reservation {
+    /// Closes a session that failed, and pauses its provider if the failure is the provider's.
+    pub fn fail_session(self, error: ProviderError) -> GatewayError {
+        let (gateway, model) = (self.gateway.clone(), self.model.clone());
+        let charge = charge_for_failure(
+            &gateway.tariff(&model, Kind::Chat),
+            self.granted.at,
+            Tier::Standard,
+            &error,
+        );
+        self.settle(&charge)
+            .map_or_else(GatewayError::from, |_| gateway.give_up(&model, error))
+    }
+
     /// Closes a session with the totals that its program gave, and returns the cost.
     pub fn settle_session(
         self,
@@ -192,6 +205,13 @@ impl Reservation {
         reported_cost: Option<f64>,
     ) -> Result<Money, StoreError> {
         let tariff = self.gateway.tariff(&self.model, Kind::Chat);
+        self.gateway.end_pause(&self.model)?;
+        // The program reports a list price even when a subscription pays.
+        let reported_cost = if self.amount().is_zero() {
+            Some(0.0)
+        } else {
+            reported_cost
+        };
         let charge = charge(
             &tariff,
             self.granted.at,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 use super::Schedule;
+use super::skills::bundle_of;
 use crate::catalog::{NoteId, Selector};
 use crate::gateway::Money;
 use crate::policy::{Glob, Level, Rules};
@@ -110,6 +111,11 @@ impl Job {
             .iter()
             .find(|(name, _)| *name == key)
             .map_or(1, |(_, line)| *line)
+    }
+
+    /// Its folder, if the job is a skill's `SKILL.md`.
+    pub fn bundle(&self) -> Option<VaultPath> {
+        bundle_of(&self.path)
     }
 
     pub fn zone<'a>(&'a self, default: &'a TimeZone) -> &'a TimeZone {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::Job;
-use super::parse::note_name;
+use super::parse::{job_name, note_name};
+use super::skills::bundle_of;
 use crate::catalog::{Entry, NoteId, Snapshot};
 use crate::config::Problem;
 use crate::config::spelling::near_miss;
@@ -40,17 +41,27 @@ pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
     let Ok(home) = folder.join("Jobs") else {
         return jobs;
     };
-    let entries: Vec<_> = snapshot
+    let mut entries: Vec<_> = snapshot
         .entries()
         .iter()
         .filter(|entry| entry.path.is_within(&home) && entry.path.is_note())
         .collect();
+    // The other notes in a skill's folder are its reference files.
+    let bundles: Vec<_> = entries
+        .iter()
+        .filter_map(|entry| bundle_of(&entry.path))
+        .filter(|folder| folder.key() != home.key())
+        .collect();
+    entries.retain(|entry| {
+        bundle_of(&entry.path).is_some()
+            || !bundles.iter().any(|folder| entry.path.is_within(folder))
+    });
     for entry in &entries {
         match read(vault, entry) {
             Ok(job) => jobs.valid.push(with_real_folders(job, snapshot)),
             Err(problems) => jobs.broken.push(BrokenJob {
                 id: entry.id,
-                name: entry.path.stem().to_owned(),
+                name: job_name(&entry.path),
                 path: entry.path.clone(),
                 problems,
             }),
@@ -59,7 +70,7 @@ pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
     let mut namesakes = HashMap::<_, Vec<_>>::new();
     for entry in &entries {
         namesakes
-            .entry(PathKey::of(entry.path.stem()))
+            .entry(PathKey::of(&job_name(&entry.path)))
             .or_default()
             .push(&entry.path);
     }
@@ -117,12 +128,12 @@ fn follow_rename(job: &mut Job, entries: &[&Entry], exists: impl Fn(&str) -> boo
     let Some(name) = job.after.as_ref().filter(|name| !exists(name)) else {
         return;
     };
-    let had_name = |path: &VaultPath| PathKey::of(path.stem()) == PathKey::of(name);
+    let had_name = |path: &VaultPath| PathKey::of(&job_name(path)) == PathKey::of(name);
     if let Some(entry) = entries
         .iter()
         .find(|entry| entry.former_paths.iter().any(had_name))
     {
-        job.after = Some(entry.path.stem().to_owned());
+        job.after = Some(job_name(&entry.path));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::frontmatter::{self, JobNote};
 use super::job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
+use super::skills::{bundle_of, is_skill_key};
 use super::{Schedule, keys};
 use crate::catalog::{NoteId, Selector};
 use crate::config::{Fields, Problem, duration, parse_flag, read_timeout, zone};
@@ -36,7 +37,7 @@ impl Job {
         };
         let job = Self {
             id,
-            name: path.stem().to_owned(),
+            name: job_name(path),
             path: path.clone(),
             hash: Hash::of(text),
             body: body.replace("\r\n", "\n"),
@@ -84,6 +85,7 @@ impl Job {
         }
         let others = fields
             .untaken()
+            .filter(|(key, _, value)| !is_skill_key(path, key, value))
             .filter_map(|(key, line, value)| keys::mistake(key, line, value));
         for problem in others.collect::<Vec<_>>() {
             fields.report(problem);
@@ -223,6 +225,11 @@ fn read_output(fields: &mut Fields) -> Option<Output> {
         mode,
         create_daily,
     })
+}
+
+/// Its file's name, or for a skill its folder's.
+pub(super) fn job_name(path: &VaultPath) -> String {
+    bundle_of(path).map_or_else(|| path.stem().to_owned(), |folder| folder.name().to_owned())
 }
 
 /// The name in `Name`, `Name.md` or `[[Folder/Name|label]]`.

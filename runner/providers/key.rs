@@ -15,14 +15,11 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 const SHORTEST_REAL_KEY: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct Key(SecretString);
+pub struct Key(SecretString);
 
 impl Key {
     /// `hidden` names the variables that a key command must not inherit.
-    pub(super) async fn fetch(
-        source: &KeySource,
-        hidden: &[String],
-    ) -> Result<Option<Self>, String> {
+    pub async fn fetch(source: &KeySource, hidden: &[String]) -> Result<Option<Self>, String> {
         let (text, origin) = match source {
             KeySource::None => return Ok(None),
             KeySource::Env(names) => from_environment(names)?,
@@ -49,12 +46,12 @@ impl Key {
         Ok(Some(Self(key.into())))
     }
 
-    pub(super) fn expose(&self) -> &str {
+    pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }
 
     /// Removes the key from text that echoes it.
-    pub(super) fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
+    pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if text.contains(self.expose()) {
             text.replace(self.expose(), "[key]").into()
         } else {

@@ -26,6 +26,7 @@ pub use classify::one_line;
 pub use client::Providers;
 pub use effort::{Effort, EffortProfile, EffortSettings};
 pub use error::{ErrorKind, ProviderError};
+pub use key::Key;
 pub use listing::KeyAllowance;
 pub use message::{
     Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn,

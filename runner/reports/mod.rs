@@ -7,6 +7,7 @@ mod approval;
 mod cost;
 mod decision;
 mod filters;
+mod notify;
 mod properties;
 mod run_note;
 mod samples;
@@ -24,6 +25,7 @@ use crate::vault::{PathError, Vault, VaultError, VaultPath};
 pub use approval::{ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
+pub use notify::{Alert, AlertEvent, Notifier};
 pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
 pub use status::{
     Allowance, JobRow, LastRun, PendingApproval, Problem, Status, StatusTicks, read_status,

@@ -20,19 +20,48 @@ pub struct Bench {
 
 impl Runner {
     /// `name` stands in for a job's in notes and reports. `offered: None` means the vault tools.
-    pub fn bench(&self, name: &str, level: Level, offered: Option<Vec<ToolName>>) -> Result<Bench, RunError> {
-        let draft = Draft::new(self.vault.clone(), self.catalog.refresh()?, self.policy_at(level));
+    pub fn bench(
+        &self,
+        name: &str,
+        level: Level,
+        offered: Option<Vec<ToolName>>,
+    ) -> Result<Bench, RunError> {
+        let draft = Draft::new(
+            self.vault.clone(),
+            self.catalog.refresh()?,
+            self.policy_at(level),
+        );
         let pass = PassId::new(Timestamp::now());
-        let payer = Payer { run: pass.run(1), job: name.to_owned(), cap: self.gateway.budget().run };
+        let payer = Payer {
+            run: pass.run(1),
+            job: name.to_owned(),
+            cap: self.gateway.budget().run,
+        };
         let limits = ToolLimits::from(&self.config.effort.profile(Effort::default()));
-        let toolbox = Toolbox::new(self.services(), payer.clone(), draft, offered, limits);
-        Ok(Bench { toolbox, payer, pass, level })
+        let finds_skills = offered.iter().flatten().any(ToolName::finds_skills);
+        let mut toolbox = Toolbox::new(self.services(), payer.clone(), draft, offered, limits);
+        toolbox.reach(&self.outside, false);
+        if finds_skills {
+            self.add_all_skills(&mut toolbox);
+        }
+        Ok(Bench {
+            toolbox,
+            payer,
+            pass,
+            level,
+        })
     }
 
     /// Logs the bench's decisions, and applies or queues its changes as a pass, if it has any.
     pub fn submit(&self, bench: Bench) -> Result<Option<PassRecord>, RunError> {
-        let Bench { toolbox, payer, pass, level } = bench;
+        let Bench {
+            toolbox,
+            payer,
+            pass,
+            level,
+        } = bench;
         self.audit_calls(&payer, &toolbox)?;
+        self.calls.forget(&payer.run)?;
         let plan = toolbox.draft().plan();
         if plan.is_empty() {
             return Ok(None);
@@ -40,12 +69,35 @@ impl Runner {
         let lock = self.outcome_lock()?;
         self.reports.ensure_layout()?;
         self.store.write(|db| {
-            let author = Author { job_id: None, name: &payer.job, level };
-            passes::insert_as(db, &pass, &author, &[Work::default()], PassOptions::default(), Timestamp::now())?;
-            passes::runs::end(db, &pass, 1, &Yield { plan, ..Yield::default() })?;
+            let author = Author {
+                job_id: None,
+                name: &payer.job,
+                level,
+            };
+            passes::insert_as(
+                db,
+                &pass,
+                &author,
+                &[Work::default()],
+                PassOptions::default(),
+                Timestamp::now(),
+            )?;
+            passes::runs::end(
+                db,
+                &pass,
+                1,
+                &Yield {
+                    plan,
+                    ..Yield::default()
+                },
+            )?;
             // No job drives this pass, so after a crash it is seen to as a finished one.
-            db.execute("UPDATE passes SET finished = started, stale = 1 WHERE id = ?", [&pass])
+            db.execute(
+                "UPDATE passes SET finished = started, stale = 1 WHERE id = ?",
+                [&pass],
+            )
         })?;
-        self.advance(&lock, &pass, Some(&self.policy_at(level))).map(Some)
+        self.advance(&lock, &pass, Some(&self.policy_at(level)))
+            .map(Some)
     }
 }

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use super::execute::{Progress, Run};
+use super::execute::{Progress, Run, interrupted};
 use super::passes::runs;
 use super::{Ending, Parked, PassId, PassRecord, RunError, RunRecord, RunResult, Runner};
 use crate::catalog::NoteId;
@@ -56,28 +56,33 @@ impl Runner {
         if lock.is_none() || pass.finished.is_some() {
             return Ok(pass);
         }
-        if pass.parked.is_some() && pass.parked == self.waits_for_owner(job)? {
+        if pass.parked.is_some() && pass.parked == self.waits_for_owner(job.id)? {
+            return Ok(pass);
+        }
+        let (runs, mut parked) = self.runs_to_drive(id)?;
+        if runs.is_empty() && parked.is_some() && parked == pass.parked {
             return Ok(pass);
         }
         let (job, policy, pass) = (Arc::new(job.clone()), self.policy(job), Arc::new(pass));
-        let runs = self.passes.unended_runs(id)?;
-        let mut parked = None;
+
         for wave in runs.chunks(if pass.options.bulk {
             BULK_WAVE
         } else {
             usize::MAX
         }) {
             if let Some(held) = self
-                .waits_for_owner(&job)?
+                .waits_for_owner(job.id)?
                 .or(self.waits_for_tomorrow(drive.leave)?)
             {
                 parked = Some(held);
                 break;
             }
-            if let Some(waiting) = self
+            let waiting = self
                 .run_wave(&job, &policy, &pass, wave, &drive.stop)
-                .await?
-            {
+                .await?;
+            if waiting == Some(Parked::for_call()) {
+                parked = parked.or(waiting);
+            } else if let Some(waiting) = waiting {
                 // The later waves join the same batch, or each would wait for one of its own.
                 let goes_on = job.batch && !waiting.trouble;
                 parked = Some(waiting);
@@ -97,6 +102,10 @@ impl Runner {
         }
         self.blocking(move |runner| {
             let lock = runner.outcome_lock()?;
+            // The owner may have answered while the other runs went on.
+            if parked == Some(Parked::for_call()) && !runner.runs_to_drive(&pass.id)?.0.is_empty() {
+                parked = Some(interrupted());
+            }
             runner.passes.set_parked(&pass.id, parked.as_ref())?;
             let pass = runner.advance(&lock, &pass.id, Some(&policy))?;
             runner.reports.update_costs(&runner.gateway)?;
@@ -126,6 +135,7 @@ impl Runner {
                 RunResult::ended(Ending::Failed(why.to_owned())).into(),
             )?;
         }
+        self.withdraw_calls(id)?;
         self.passes.set_parked(id, None)?;
         self.advance(&lock, id, None)
     }
@@ -133,6 +143,13 @@ impl Runner {
     /// `None` while some process drives a pass of the job.
     pub fn try_lock_job(&self, job: NoteId) -> Result<Option<Lock>, RunError> {
         Ok(self.store.try_lock(&format!("job-{job}"))?)
+    }
+
+    /// The unended runs but those that wait for the owner, and the wait if any does.
+    fn runs_to_drive(&self, pass: &PassId) -> Result<(Vec<RunRecord>, Option<Parked>), RunError> {
+        let (mut runs, asking) = (self.passes.unended_runs(pass)?, self.runs_asking(pass)?);
+        runs.retain(|run| !asking.contains(&run.number));
+        Ok((runs, (!asking.is_empty()).then(Parked::for_call)))
     }
 
     fn waits_for_tomorrow(&self, leave: Money) -> Result<Option<Parked>, RunError> {
@@ -143,7 +160,7 @@ impl Runner {
         Ok((day.left <= leave).then(|| Parked {
             until: Some(day.resets),
             why: "The backlog goes on tomorrow. The rest of today's budget is kept for scheduled jobs.".to_owned(),
-            trouble: false,
+            trouble: false, at_cap: false,
         }))
     }
 
@@ -158,11 +175,11 @@ impl Runner {
         Ok(None)
     }
 
-    fn waits_for_owner(&self, job: &Job) -> Result<Option<Parked>, RunError> {
-        Ok((self.proposals.pending_count(job.id)? >= MAX_PENDING).then(|| Parked {
+    pub(super) fn waits_for_owner(&self, job: NoteId) -> Result<Option<Parked>, RunError> {
+        Ok((self.proposals.pending_count(job)? >= MAX_PENDING).then(|| Parked {
             until: None,
             why: format!("This job has {MAX_PENDING} approval notes pending. It goes on when you decide one."),
-            trouble: false,
+            trouble: false, at_cap: false,
         }))
     }
 
@@ -231,6 +248,7 @@ impl Runner {
         let spent = self.gateway.spent_by_run(&run)?;
         (left.result.cost, left.result.estimated) = (spent.cost, spent.estimated);
         self.store.write(|db| runs::end(db, pass, number, &left))?;
+        self.calls.forget(&run)?;
         Ok(self.transcripts.forget(&run)?)
     }
 }

@@ -39,6 +39,8 @@ pub(super) enum Progress {
 enum Halt {
     Ended(RunResult),
     Parked(Parked),
+    /// For the owner to decide on its held calls.
+    Asks,
     Error(RunError),
 }
 
@@ -52,15 +54,20 @@ fn failed(cause: impl ToString) -> Halt {
     Halt::Ended(RunResult::ended(Ending::Failed(cause.to_string())))
 }
 
+pub(super) fn interrupted() -> Parked {
+    let why = "This was interrupted, and goes on as soon as it can.".to_owned();
+    Parked {
+        until: Some(Timestamp::now()),
+        why,
+        trouble: false,
+        at_cap: false,
+    }
+}
+
 impl Run {
     pub async fn execute(self) -> Result<Progress, RunError> {
         if self.stop.is_cancelled() {
-            let why = "This was interrupted, and goes on as soon as it can.".to_owned();
-            return Ok(Progress::Parked(Parked {
-                until: Some(Timestamp::now()),
-                why,
-                trouble: false,
-            }));
+            return Ok(Progress::Parked(interrupted()));
         }
         let draft = Draft::new(
             self.runner.vault.clone(),
@@ -70,12 +77,26 @@ impl Run {
         // A job whose tools cannot be parsed is broken and never gets here; it would have none.
         let offered = offered_tools(&self.job).unwrap_or(Some(Vec::new()));
         let limits = ToolLimits::from(&self.profile());
-        let toolbox = Toolbox::new(self.runner.services(), self.payer(), draft, offered, limits);
+        let mut toolbox =
+            Toolbox::new(self.runner.services(), self.payer(), draft, offered, limits);
+        toolbox.reach(&self.runner.outside, self.pass.options.dry_run);
         let toolbox = Arc::new(tokio::sync::Mutex::new(toolbox));
         let progress = match self.work_with(&toolbox).await {
             Ok(left) => Progress::Ended(Box::new(left)),
             Err(Halt::Ended(result)) => Progress::Ended(Box::new(result.into())),
             Err(Halt::Parked(parked)) => Progress::Parked(parked),
+            Err(Halt::Asks) => {
+                let (pass, run, calls) = (
+                    self.pass.clone(),
+                    self.number,
+                    toolbox.lock().await.held_calls().to_vec(),
+                );
+                Progress::Parked(
+                    self.runner
+                        .blocking(move |runner| runner.ask_about_calls(&pass, run, calls))
+                        .await?,
+                )
+            }
             Err(Halt::Error(error)) => return Err(error),
         };
         let toolbox = toolbox.lock().await;
@@ -95,6 +116,10 @@ impl Run {
             return Err(failed(no_model(job.line_of("model")).in_file(&job.path)));
         }
         let notes = self.notes()?;
+        let is_resumed = runner.transcripts.has(&self.payer().run)?;
+        let skills = self
+            .equip(&notes, is_resumed, &mut *shared.lock().await)
+            .await?;
         let scope = Scope {
             toolbox: shared.clone(),
             settings: runner.vault.settings(),
@@ -122,8 +147,8 @@ impl Run {
                 ..RunResult::default()
             },
             // A resumed run has its prompt in its transcript, and its template's changes in its draft.
-            Some(models) if runner.transcripts.has(&self.payer().run)? => {
-                self.converse(models, Vec::new(), &mut *shared.lock().await)
+            Some(models) if is_resumed => {
+                self.converse(models, &skills, Vec::new(), &mut *shared.lock().await)
                     .await?
             }
             Some(models) => {
@@ -138,7 +163,7 @@ impl Run {
                     let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room)
                         .await
                         .map_err(failed)?;
-                    self.converse(models, prompt, toolbox).await?
+                    self.converse(models, &skills, prompt, toolbox).await?
                 }
             }
         };
@@ -172,6 +197,27 @@ impl Run {
             plan: toolbox.draft().plan(),
             delivery,
         })
+    }
+
+    /// Gives the skills for the system prompt. A server that cannot list its tools costs no request.
+    async fn equip(
+        &self,
+        notes: &[VaultPath],
+        is_resumed: bool,
+        toolbox: &mut Toolbox,
+    ) -> Result<String, Halt> {
+        if !is_resumed {
+            let listed = self
+                .stop
+                .run_until_cancelled(toolbox.list_mcp_tools())
+                .await;
+            listed
+                .ok_or_else(|| Halt::Parked(interrupted()))?
+                .map_err(failed)?;
+        }
+        self.runner
+            .add_skills(&self.job, notes, self.work.input.as_deref(), toolbox)
+            .map_err(failed)
     }
 
     /// Where the notes that this run is about are now.
@@ -208,6 +254,7 @@ impl Run {
     async fn converse(
         &self,
         models: &[ModelRef],
+        skills: &str,
         prompt: Vec<Part>,
         toolbox: &mut Toolbox,
     ) -> Result<RunResult, Halt> {
@@ -215,7 +262,7 @@ impl Run {
         let task = Task {
             payer: self.payer(),
             models: models.to_vec(),
-            system: runner.reports.system_prompt()?,
+            system: runner.reports.system_prompt()? + skills,
             prompt,
             limits: self.limits(),
             batch: self.job.batch,
@@ -272,19 +319,18 @@ fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResul
         End::Answered => Ok(result(Ending::Done)),
         End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
         End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
-        End::NeedsApproval(call) => Err(Halt::Ended(result(Ending::Failed(format!(
-            "The call needs approval. Add `allow: {call}` to the job"
-        ))))),
+        End::NeedsApproval(_) => Err(Halt::Asks),
         End::Parked { cause, until, why } => Err(Halt::Parked(Parked {
             until: Some(until.unwrap_or_else(Timestamp::now)),
             why: why.clone(),
             trouble: matches!(cause, Some(Wait::Cap(_) | Wait::Quota | Wait::Pause)),
+            at_cap: matches!(cause, Some(Wait::Cap(_) | Wait::Quota)),
         })),
     }
 }
 
 impl Runner {
-    /// Logs refusals and outside calls. Changes are logged later, since a limit may still queue them.
+    /// Logs refusals. Changes are logged later, since a limit may still queue them.
     pub(super) fn audit_calls(&self, payer: &Payer, toolbox: &Toolbox) -> Result<(), StoreError> {
         let decisions = toolbox.draft().other_decisions();
         audit::record(

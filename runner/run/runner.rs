@@ -13,10 +13,10 @@ use crate::config::Config;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Job, Jobs};
 use crate::policy::{Level, Policy, Rules};
-use crate::reports::Reports;
+use crate::reports::{Notifier, Reports};
 use crate::search::Search;
 use crate::store::{Lock, Store};
-use crate::tools::Services;
+use crate::tools::{Calls, Outside, Services};
 use crate::vault::Vault;
 
 /// Whether somebody asked for this work just now.
@@ -37,12 +37,15 @@ pub struct Runner {
     pub gateway: Gateway,
     pub search: Search,
     pub reports: Reports,
+    pub notifier: Notifier,
+    pub outside: Outside,
     pub passes: Passes,
     pub proposals: Proposals,
     /// Cancelled to shut down: runs park after the request in flight.
     pub stop: CancellationToken,
     pub(super) attendance: Attendance,
     pub(super) transcripts: Transcripts,
+    pub(super) calls: Calls,
     /// One permit for each run that may be in flight.
     pub(super) slots: Semaphore,
 }
@@ -73,6 +76,9 @@ impl Runner {
                 config.folder.clone(),
                 config.timezone.clone(),
             ),
+            notifier: Notifier::new(&config.outside, vault.root()),
+            outside: Outside::new(&config.outside),
+            calls: Calls::open(&store)?,
             passes: Passes::new(store.clone())?,
             proposals: Proposals::new(store.clone()),
             transcripts: Transcripts::open(store.clone())?,
@@ -92,7 +98,7 @@ impl Runner {
     /// The job notes, with those whose tools, template or model are wrong among the broken ones.
     pub fn jobs(&self, snapshot: &Snapshot) -> Jobs {
         let mut jobs = jobs::load(&self.vault, snapshot, &self.config.folder);
-        jobs.reject(|job| check_job(job, &self.config));
+        jobs.reject(|job| [check_job(job, &self.config), self.check_reach(job)].concat());
         jobs
     }
 

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::ServiceError;
 use super::due::{Cause, earliest, later};
 use super::round::{self, Agenda, Mandate};
+use super::{ServiceError, alerts};
 use crate::catalog::NoteId;
 use crate::gateway::Money;
 use crate::jobs::Job;
@@ -69,6 +69,7 @@ pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
         dispatcher.land(landing).await?;
         dispatcher.step().await?;
     }
+    runner.notifier.beat().await;
     let summary = Summary::of(runner, &dispatcher.driven, None)?;
     Ok(Summary {
         problems: dispatcher.problems,
@@ -123,9 +124,10 @@ impl Dispatcher {
                 .values()
                 .any(|flight| self.late.contains(&flight.pass));
             let (runner, mandate) = (self.runner.clone(), self.mandate.clone());
-            let agenda =
+            let mut agenda =
                 tokio::task::spawn_blocking(move || round::run(&runner, &mandate)).await??;
             let look_again = agenda.look_again;
+            let due_alerts = std::mem::take(&mut agenda.alerts);
             let wake = self.follow(agenda)?;
             if !look_again {
                 // A batch whose pass was abandoned must still be paid for and closed.
@@ -134,7 +136,10 @@ impl Dispatcher {
                 {
                     tracing::warn!(%error, "batches could not be fetched");
                 }
-                return Ok(wake);
+                return Ok(earliest(
+                    wake,
+                    alerts::send(&self.runner, &due_alerts).await?,
+                ));
             }
         }
     }

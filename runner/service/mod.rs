@@ -4,6 +4,7 @@
 //! and writes `Status.md`. Rounds repeat while passes run. `watch`, `run --due` and `run JOB` differ
 //! only in what starts a round, and in which passes they start.
 
+mod alerts;
 mod backlog;
 mod candidates;
 mod commit;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::commit::Commit;
 use super::due::{Cause, Step};
 use super::round::{self, Mandate, Round};
-use super::{ServiceError, Summary};
+use super::{ServiceError, Summary, alerts};
 use crate::catalog::{Entry, Snapshot, resolve};
 use crate::jobs::Job;
 use crate::run::{PassId, PassOptions, Runner};
@@ -31,7 +31,9 @@ pub async fn run_job(runner: &Arc<Runner>, request: Request) -> Result<Summary, 
         runner.drive(&job, pass).await?;
     }
     let reporter = runner.clone();
-    tokio::task::spawn_blocking(move || round::run(&reporter, &Mandate::default())).await??;
+    let agenda =
+        tokio::task::spawn_blocking(move || round::run(&reporter, &Mandate::default())).await??;
+    alerts::send(runner, &agenda.alerts).await?;
     Ok(Summary::of(runner, &passes, Some(job.id))?)
 }
 

@@ -11,11 +11,11 @@ use super::dispatch::RECHECK;
 use super::due::{Cause, Facts, JobState, Step, earliest, later, next_step};
 use super::ledger::{self, JobRecord};
 use super::status::{self, Remarks};
-use super::{ServiceError, backlog, custody};
+use super::{ServiceError, alerts, backlog, custody};
 use crate::catalog::{NoteId, Snapshot};
-use crate::jobs::{BrokenJob, Job, Jobs};
-use crate::reports::RunStatus;
-use crate::run::{PassId, PassOptions, PassRecord, RunError, Runner};
+use crate::jobs::{BrokenJob, Job, Jobs, SourceKind};
+use crate::reports::{Alert, RunStatus};
+use crate::run::{Parked, PassId, PassOptions, PassRecord, RunError, Runner};
 use crate::vault::Hash;
 
 /// How many of a job's latest passes another job can still follow.
@@ -41,6 +41,7 @@ pub(super) struct Agenda {
     /// Each valid job as its owner wrote it. A pass stops when this changes under it.
     pub versions: HashMap<NoteId, Hash>,
     pub problems: Vec<String>,
+    pub alerts: Vec<Alert>,
     pub paused: bool,
     pub has_scheduled_jobs: bool,
     pub wake: Option<Timestamp>,
@@ -102,6 +103,7 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
         .passes
         .open()?
         .iter()
+        .filter(|pass| holds_up_job(pass, &jobs))
         .filter_map(|pass| pass.job_id)
         .collect();
     for job in &jobs.valid {
@@ -110,7 +112,15 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
     }
     round.list_open(&mut agenda)?;
     status::write(&round, remarks)?;
+    agenda.alerts = alerts::current(runner, &jobs, round.now)?;
     Ok(agenda)
+}
+
+/// A note whose run waits for approval of a call does not keep the job from its other notes.
+fn holds_up_job(pass: &PassRecord, jobs: &Jobs) -> bool {
+    let source = pass.job_id.and_then(|id| jobs.by_id(id)?.source.as_ref());
+    pass.parked != Some(Parked::for_call())
+        || source.is_none_or(|source| source.kind != SourceKind::ForEach)
 }
 
 impl<'a> Round<'a> {

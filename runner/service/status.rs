@@ -88,6 +88,12 @@ pub(super) fn write(
     add_waiting(round, &mut status)?;
     add_vault(round, &mut status)?;
     add_spending(round, &mut status)?;
+    let undelivered = runner.notifier.failures(&runner.store)?.into_iter();
+    status.warnings.extend(undelivered.map(|message| Problem {
+        message,
+        fix: Some("Check `notify` in the config".to_owned()),
+        ..Problem::default()
+    }));
     // Read last, so that a tick made during the round is kept.
     status.paused = custody::read_ticks(&runner.vault, &runner.reports)?.paused;
     let written = runner.reports.write_status(&status)?;

@@ -48,7 +48,7 @@ pub enum ToolError {
     NotOffered { name: String, available: String },
     #[error("bad arguments for `{tool}`: {problem}")]
     Arguments { tool: &'static str, problem: String },
-    /// The call was not made. Once [`super::Toolbox::grant`] has it, the same call goes through.
+    /// The call was not made. [`super::Toolbox::held_calls`] has it, for the owner to decide.
     #[error("this call needs the owner's approval")]
     NeedsApproval(OutsideCall),
     #[error(transparent)]

@@ -23,6 +23,10 @@ pub static TOOLS: &[&Tool] = &[
     &super::delete::TOOL,
     &super::patch::TOOL,
     &super::canvas::TOOL,
+    &super::skill::TOOL,
+    &super::tool_search::TOOL,
+    &super::web::search::TOOL,
+    &super::web::fetch::TOOL,
 ];
 
 /// A built-in tool.

@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use super::citation::{self, Form};
 use super::evidence::{Evidence, Excerpt};
+use super::outside::Reach;
 use super::{Arguments, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read};
 use crate::changes::{Draft, Plan, View};
 use crate::gateway::{Gateway, Payer};
-use crate::policy::{Level, OutsideCall};
+use crate::policy::Level;
 use crate::providers::{EffortProfile, ModelRef, ToolSpec};
 use crate::search::{Observer, Search};
 use crate::store::Store;
@@ -66,6 +67,7 @@ pub struct Checkpoint {
     pub plan: Plan,
     evidence: Evidence,
     notices: Vec<String>,
+    calls_made: u32,
 }
 
 pub struct Toolbox {
@@ -74,11 +76,11 @@ pub struct Toolbox {
     pub limits: ToolLimits,
     draft: Draft,
     /// The job's `allowed-tools`, if it has any.
-    named: Option<Vec<ToolName>>,
+    pub(super) named: Option<Vec<ToolName>>,
     sources: Vec<Arc<dyn ToolSource>>,
     evidence: Evidence,
     notices: Vec<String>,
-    granted: Option<OutsideCall>,
+    pub(super) reach: Reach,
 }
 
 impl Toolbox {
@@ -99,7 +101,7 @@ impl Toolbox {
             sources: Vec::new(),
             evidence: Evidence::default(),
             notices: Vec::new(),
-            granted: None,
+            reach: Reach::default(),
         }
     }
 
@@ -117,7 +119,8 @@ impl Toolbox {
             Some(names) => names.contains(&ToolName::BuiltIn(tool.name)),
             None => tool.offer.is_default(),
         };
-        is_wanted && !(tool.offer.writes() && self.view().policy().level() == Level::ReadOnly)
+        (is_wanted || self.needs(tool))
+            && !(tool.offer.writes() && self.view().policy().level() == Level::ReadOnly)
     }
 
     /// The tools to tell the model of.
@@ -125,7 +128,7 @@ impl Toolbox {
         let built_in = TOOLS
             .iter()
             .filter(|tool| self.offers(tool))
-            .map(|tool| tool.spec());
+            .map(|tool| self.spec_of(tool));
         built_in
             .chain(self.sources.iter().flat_map(|source| source.specs()))
             .collect()
@@ -233,16 +236,6 @@ impl Toolbox {
         })
     }
 
-    /// Lets the next such call through, once the owner has approved it.
-    pub fn grant(&mut self, call: OutsideCall) {
-        self.granted = Some(call);
-    }
-
-    /// Whether the owner has approved `call`. An approval is used up by asking.
-    pub fn take_grant(&mut self, call: &OutsideCall) -> bool {
-        self.granted.take_if(|granted| granted == call).is_some()
-    }
-
     /// What the owner should hear of this run's tools, such as a search that fell back to keywords.
     pub fn notices(&self) -> &[String] {
         &self.notices
@@ -258,7 +251,7 @@ impl Toolbox {
     }
 
     /// A toolbox for one read-only call, whose excerpts are numbered from `E1` until it is absorbed.
-    pub(super) fn fork(&mut self) -> Self {
+    pub(super) fn fork(&self) -> Self {
         Self {
             services: self.services.clone(),
             payer: self.payer.clone(),
@@ -268,8 +261,10 @@ impl Toolbox {
             sources: self.sources.clone(),
             evidence: Evidence::default(),
             notices: self.notices.clone(),
-            // The approved call is the first that has no result.
-            granted: self.granted.take(),
+            reach: Reach {
+                held: Vec::new(),
+                ..self.reach.clone()
+            },
         }
     }
 
@@ -278,6 +273,7 @@ impl Toolbox {
         for notice in &fork.notices {
             self.notify(notice);
         }
+        self.reach.held.extend(fork.reach.held);
         self.evidence.absorb(fork.evidence)
     }
 
@@ -285,6 +281,7 @@ impl Toolbox {
         Checkpoint {
             plan: self.draft.plan(),
             evidence: self.evidence.clone(),
+            calls_made: self.reach.made,
             notices: self.notices.clone(),
         }
     }
@@ -297,6 +294,7 @@ impl Toolbox {
         self.draft = self.draft.restored(&checkpoint.plan)?;
         self.evidence = checkpoint.evidence;
         self.notices = checkpoint.notices;
+        self.reach.made = checkpoint.calls_made;
         Ok(())
     }
 

@@ -21,7 +21,7 @@ pub use rates::Rates;
 use self::catalogue::Catalogue;
 use self::listing::Listing;
 use super::{Kind, Money, PriceSettings, PricesSettings};
-use crate::providers::{Api, Endpoint, ModelRef, Tier, Vendor};
+use crate::providers::{Api, Endpoint, KeySource, ModelRef, Tier, Vendor};
 
 /// Tavily's pay-as-you-go price of one credit.
 const TAVILY_CREDIT: Money = Money::from_nanos(8_000_000);
@@ -35,6 +35,8 @@ pub enum PriceSource {
     Provider,
     Local,
     FreeTier,
+    /// A CLI back end that uses its own login.
+    Subscription,
     /// No price is known, so costs are estimates.
     Unknown,
 }
@@ -129,6 +131,10 @@ impl Prices {
         }
         if endpoint.is_some_and(|endpoint| runs_locally(model, endpoint)) {
             return Tariff::flat(PriceSource::Local, Rates::default());
+        }
+        if endpoint.is_some_and(|endpoint| endpoint.api.is_cli() && endpoint.key == KeySource::None)
+        {
+            return Tariff::flat(PriceSource::Subscription, Rates::default());
         }
         match endpoint.and_then(|endpoint| self.listing(model, endpoint)) {
             Some(listing) => Tariff {

@@ -6,13 +6,18 @@ use super::{Phase, Proposal, Question};
 use crate::jobs::Jobs;
 use crate::reports::BacklogChoice;
 use crate::run::passes::{self, Author, changes};
-use crate::run::{ChangeRecord, NoteRef, PassOptions, PassRecord, Revision, RunError, Runner, Stage, Subject, Work};
+use crate::run::{
+    ChangeRecord, NoteRef, PassOptions, PassRecord, Revision, RunError, Runner, Stage, Subject,
+    Work,
+};
 use crate::store::{Json, Lock};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     /// `skipped` counts from zero.
-    Approve { skipped: Vec<usize> },
+    Approve {
+        skipped: Vec<usize>,
+    },
     Reject,
     Revise(String),
     Backlog(BacklogChoice),
@@ -24,7 +29,12 @@ pub enum Decision {
 
 impl Runner {
     /// For the command line. Returns the proposal's pass, if it has one, as it stands afterwards.
-    pub fn decide(&self, id: &str, decision: Decision, jobs: &Jobs) -> Result<Option<PassRecord>, RunError> {
+    pub fn decide(
+        &self,
+        id: &str,
+        decision: Decision,
+        jobs: &Jobs,
+    ) -> Result<Option<PassRecord>, RunError> {
         let lock = self.outcome_lock()?;
         self.act_on(&lock, self.proposals.find(id)?, decision, jobs)
     }
@@ -36,20 +46,37 @@ impl Runner {
         decision: Decision,
         jobs: &Jobs,
     ) -> Result<Option<PassRecord>, RunError> {
-        if !matches!(decision, Decision::Reject | Decision::Expire) && self.job_is_broken(&proposal, jobs) {
+        if !matches!(decision, Decision::Reject | Decision::Expire)
+            && self.job_is_broken(&proposal, jobs)
+        {
             return Err(RunError::Refused(format!(
                 "the job {} has an error, so its permission is unknown. Correct it first; `vaultrun check` shows how",
                 proposal.job
             )));
         }
-        tracing::info!(job = proposal.job, approval = proposal.id, ?decision, "decided");
+        tracing::info!(
+            job = proposal.job,
+            approval = proposal.id,
+            ?decision,
+            "decided"
+        );
         let is_spoilt = matches!(decision, Decision::AskAgain(_));
-        proposal.phase = if is_spoilt { Phase::Spoilt } else { Phase::Decided };
+        proposal.phase = if is_spoilt {
+            Phase::Spoilt
+        } else {
+            Phase::Decided
+        };
         match (&proposal.question, &proposal.pass) {
             (Question::Changes { .. }, Some(id)) => {
                 let pass = self.passes.get(id)?;
                 self.decide_changes(&proposal, &pass, decision)?;
-                self.advance(lock, id, self.policy_for(&pass, jobs).as_deref()).map(Some)
+                self.advance(lock, id, self.policy_for(&pass, jobs).as_deref())
+                    .map(Some)
+            }
+            (Question::Call { .. }, Some(id)) => {
+                self.decide_calls(&proposal, id, decision)?;
+                let policy = self.policy_for(&self.passes.get(id)?, jobs);
+                self.advance(lock, id, policy.as_deref()).map(Some)
             }
             _ => {
                 self.decide_backlog(&proposal, decision)?;
@@ -59,31 +86,52 @@ impl Runner {
     }
 
     pub(super) fn job_is_broken(&self, proposal: &Proposal, jobs: &Jobs) -> bool {
-        jobs.broken.iter().any(|job| Some(job.id) == proposal.job_id)
+        jobs.broken
+            .iter()
+            .any(|job| Some(job.id) == proposal.job_id)
     }
 
-    fn decide_changes(&self, proposal: &Proposal, pass: &PassRecord, decision: Decision) -> Result<(), RunError> {
+    fn decide_changes(
+        &self,
+        proposal: &Proposal,
+        pass: &PassRecord,
+        decision: Decision,
+    ) -> Result<(), RunError> {
         let mut records = self.changes_of(proposal)?;
         let decision = match decision {
-            Decision::Revise(_) if pass.job_id.is_none() => {
-                Decision::AskAgain("These changes came from a command, so there is no job to revise them.".to_owned())
-            }
+            Decision::Revise(_) if pass.job_id.is_none() => Decision::AskAgain(
+                "These changes came from a command, so there is no job to revise them.".to_owned(),
+            ),
             other => other,
         };
         let (mut successor, mut rerun) = (None, None);
         match decision {
             Decision::Approve { skipped } => approve(&mut records, &skipped)?,
             Decision::Reject => mark(&mut records, Stage::Rejected, None),
-            Decision::Expire => mark(&mut records, Stage::Conflict, Some("its note is gone".to_owned())),
+            Decision::Expire => mark(
+                &mut records,
+                Stage::Conflict,
+                Some("its note is gone".to_owned()),
+            ),
             Decision::Revise(comment) => {
                 rerun = Some(self.revised_work(pass, &records, &comment)?);
-                mark(&mut records, Stage::Replaced, Some(format!("you asked for a revision: {comment}")));
+                mark(
+                    &mut records,
+                    Stage::Replaced,
+                    Some(format!("you asked for a revision: {comment}")),
+                );
             }
             Decision::AskAgain(why) => {
                 let fresh = successor.insert(again(proposal, why));
-                records.iter_mut().for_each(|record| record.batch = Some(fresh.id.clone()));
+                records
+                    .iter_mut()
+                    .for_each(|record| record.batch = Some(fresh.id.clone()));
             }
-            Decision::Backlog(_) => return Err(RunError::Refused("this approval is not about a backlog".to_owned())),
+            Decision::Backlog(_) => {
+                return Err(RunError::Refused(
+                    "this approval is not about a backlog".to_owned(),
+                ));
+            }
         }
         let now = Timestamp::now();
         Ok(self.store.write_durably(|db| {
@@ -91,8 +139,21 @@ impl Runner {
             successor.iter().try_for_each(|fresh| fresh.save(db))?;
             changes::update(db, &pass.id, &records, now)?;
             if let Some(work) = &rerun {
-                let author = Author { job_id: pass.job_id, name: &pass.job, level: pass.level };
-                passes::insert(db, &author, work, PassOptions { again: true, ..pass.options }, now)?;
+                let author = Author {
+                    job_id: pass.job_id,
+                    name: &pass.job,
+                    level: pass.level,
+                };
+                passes::insert(
+                    db,
+                    &author,
+                    work,
+                    PassOptions {
+                        again: true,
+                        ..pass.options
+                    },
+                    now,
+                )?;
             }
             Ok(())
         })?)
@@ -108,15 +169,27 @@ impl Runner {
         };
         Ok(self.store.write_durably(|db| {
             proposal.save(db)?;
-            db.execute("UPDATE proposals SET choice = ? WHERE id = ?", (choice.map(Json), &proposal.id))?;
+            db.execute(
+                "UPDATE proposals SET choice = ? WHERE id = ?",
+                (choice.map(Json), &proposal.id),
+            )?;
             successor.iter().try_for_each(|fresh| fresh.save(db))
         })?)
     }
 
     /// The runs behind these changes again, on their notes as they now are, with the comment.
-    fn revised_work(&self, pass: &PassRecord, records: &[ChangeRecord], comment: &str) -> Result<Vec<Work>, RunError> {
+    fn revised_work(
+        &self,
+        pass: &PassRecord,
+        records: &[ChangeRecord],
+        comment: &str,
+    ) -> Result<Vec<Work>, RunError> {
         let snapshot = self.catalog.snapshot();
-        let current = |note: &NoteRef| snapshot.by_id(note.id).map_or_else(|| note.clone(), NoteRef::from);
+        let current = |note: &NoteRef| {
+            snapshot
+                .by_id(note.id)
+                .map_or_else(|| note.clone(), NoteRef::from)
+        };
         let revise = |same_run: &[ChangeRecord]| {
             let work = self.passes.run(&pass.id, same_run[0].run)?.work;
             let subject = match &work.subject {
@@ -124,21 +197,38 @@ impl Runner {
                 Subject::Note(note) => Subject::Note(current(note)),
                 Subject::Notes(notes) => Subject::Notes(notes.iter().map(current).collect()),
             };
-            let proposed = same_run.iter().map(|record| format!("{}\n{:.1000}", record.describe(), record.card.diff));
-            let revision = Revision { proposed: proposed.collect(), comment: comment.to_owned() };
-            Ok(Work { subject, revision: Some(revision), ..work })
+            let proposed = same_run
+                .iter()
+                .map(|record| format!("{}\n{:.1000}", record.describe(), record.card.diff));
+            let revision = Revision {
+                proposed: proposed.collect(),
+                comment: comment.to_owned(),
+            };
+            Ok(Work {
+                subject,
+                revision: Some(revision),
+                ..work
+            })
         };
-        records.chunk_by(|one, next| one.run == next.run).map(revise).collect()
+        records
+            .chunk_by(|one, next| one.run == next.run)
+            .map(revise)
+            .collect()
     }
 }
 
 fn approve(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunError> {
     if let Some(beyond) = skipped.iter().find(|&&index| index >= records.len()) {
-        return Err(RunError::Refused(format!("there is no change {}: this approval has {}", beyond + 1, records.len())));
+        return Err(RunError::Refused(format!(
+            "there is no change {}: this approval has {}",
+            beyond + 1,
+            records.len()
+        )));
     }
     mark(records, Stage::Approved, None);
     for index in changes::plan(records).skipped_with(skipped) {
-        let remark = (!skipped.contains(&index)).then(|| "it builds on a change that you skipped".to_owned());
+        let remark = (!skipped.contains(&index))
+            .then(|| "it builds on a change that you skipped".to_owned());
         mark(&mut records[index..=index], Stage::Skipped, remark);
     }
     Ok(())
@@ -152,7 +242,15 @@ fn mark(records: &mut [ChangeRecord], stage: Stage, remark: Option<String>) {
 
 /// The same question under a new name: a pending note is never rewritten, since sync could move
 /// a tick onto text that the owner has not seen.
-fn again(proposal: &Proposal, why: String) -> Proposal {
-    let fresh = Proposal::new(proposal.pass.as_ref(), proposal.job_id, &proposal.job, proposal.question.clone());
-    Proposal { notice: Some(why), ..fresh }
+pub(super) fn again(proposal: &Proposal, why: String) -> Proposal {
+    let fresh = Proposal::new(
+        proposal.pass.as_ref(),
+        proposal.job_id,
+        &proposal.job,
+        proposal.question.clone(),
+    );
+    Proposal {
+        notice: Some(why),
+        ..fresh
+    }
 }

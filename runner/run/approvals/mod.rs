@@ -1,5 +1,6 @@
 //! Questions for the owner. The store holds each one whole; its note only carries the answer back.
 
+mod calls;
 mod decide;
 mod notes;
 mod propose;
@@ -17,6 +18,7 @@ use crate::catalog::NoteId;
 use crate::gateway::Money;
 use crate::reports::BacklogChoice;
 use crate::store::{Json, Millis, Store, StoreError};
+use crate::tools::HeldCall;
 use crate::vault::VaultPath;
 
 #[derive(Clone, Debug, Serialize)]
@@ -46,6 +48,8 @@ pub struct Proposal {
 pub enum Question {
     /// Its changes are those of its pass that carry its id.
     Changes { intro: String },
+    /// The web and MCP calls of one turn of this run of its pass.
+    Call { run: usize, calls: Vec<HeldCall> },
     Backlog {
         notes: usize,
         estimate: Option<Money>,

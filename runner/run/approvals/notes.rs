@@ -16,9 +16,13 @@ impl Runner {
         for mut proposal in self.proposals.live()? {
             proposal.phase = match (proposal.phase, proposal.note.clone()) {
                 (Phase::Pending | Phase::Closed, _) => continue,
-                (Phase::New, _) => self.write_approval_note(&mut proposal).map(|()| Phase::Pending)?,
+                (Phase::New, _) => self
+                    .write_approval_note(&mut proposal)
+                    .map(|()| Phase::Pending)?,
                 (Phase::Decided | Phase::Spoilt, None) => Phase::Closed,
-                (phase, Some(note)) => self.remove_own_note(&note, phase == Phase::Spoilt).map(|()| Phase::Closed)?,
+                (phase, Some(note)) => self
+                    .remove_own_note(&note, phase == Phase::Spoilt)
+                    .map(|()| Phase::Closed)?,
             };
             self.proposals.save(&proposal)?;
         }
@@ -28,7 +32,13 @@ impl Runner {
     /// Sync can bring back a note that was decided long ago. It decides nothing, so it goes.
     pub(super) fn remove_resurrected_notes(&self) -> Result<(), RunError> {
         let folder = format!("{}/Approvals", self.config.folder);
-        for entry in self.catalog.snapshot().entries().iter().filter(|entry| entry.path.folder() == folder) {
+        for entry in self
+            .catalog
+            .snapshot()
+            .entries()
+            .iter()
+            .filter(|entry| entry.path.folder() == folder)
+        {
             if self.proposals.was_closed(&entry.path)? && self.vault.stat(&entry.path)?.is_some() {
                 self.remove_own_note(&entry.path, true)?;
             }
@@ -36,9 +46,17 @@ impl Runner {
         Ok(())
     }
 
-    pub(in crate::run) fn remove_own_note(&self, note: &VaultPath, to_trash: bool) -> Result<(), RunError> {
+    pub(in crate::run) fn remove_own_note(
+        &self,
+        note: &VaultPath,
+        to_trash: bool,
+    ) -> Result<(), RunError> {
         if self.vault.stat(note)?.is_some() {
-            if to_trash { self.vault.trash_own(note)? } else { self.vault.remove_own(note)? }
+            if to_trash {
+                self.vault.trash_own(note)?
+            } else {
+                self.vault.remove_own(note)?
+            }
         }
         self.catalog.refresh_paths(std::slice::from_ref(note))?;
         Ok(())
@@ -46,7 +64,9 @@ impl Runner {
 
     fn write_approval_note(&self, proposal: &mut Proposal) -> Result<(), RunError> {
         if proposal.note.is_none() {
-            let written = self.reports.render_approval(&self.approval_note(proposal)?)?;
+            let written = self
+                .reports
+                .render_approval(&self.approval_note(proposal)?)?;
             (proposal.note, proposal.text) = (Some(written.path), Some(written.text));
             // Durably and first, so that no note is ever out whose plan a power cut could take.
             self.store.write_durably(|db| proposal.save(db))?;
@@ -64,12 +84,28 @@ impl Runner {
     fn approval_note(&self, proposal: &Proposal) -> Result<ApprovalNote, RunError> {
         let (intro, cards) = match proposal.question.clone() {
             Question::Changes { intro } => {
-                let cards = self.changes_of(proposal)?.into_iter().map(|record| record.card);
+                let cards = self
+                    .changes_of(proposal)?
+                    .into_iter()
+                    .map(|record| record.card);
                 (intro, reports::Proposal::Changes(cards.collect()))
             }
-            Question::Backlog { notes, estimate, examples } => {
-                (String::new(), reports::Proposal::Backlog(BacklogCard { notes, estimate, examples }))
-            }
+            Question::Call { calls, .. } => (
+                String::new(),
+                reports::Proposal::Call(super::calls::card(&calls)),
+            ),
+            Question::Backlog {
+                notes,
+                estimate,
+                examples,
+            } => (
+                String::new(),
+                reports::Proposal::Backlog(BacklogCard {
+                    notes,
+                    estimate,
+                    examples,
+                }),
+            ),
         };
         Ok(ApprovalNote {
             id: proposal.id.clone(),

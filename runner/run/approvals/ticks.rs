@@ -27,11 +27,20 @@ impl Runner {
     /// Acts on approval ticks, `run_undo`, daily notes that have arrived, and whatever a crash left
     /// half done. Needs a fresh catalogue. Returns when to look again even if nothing changes.
     /// Writes nothing if there is nothing to do.
-    pub fn read_decisions(&self, jobs: &Jobs, now: Timestamp) -> Result<Option<Timestamp>, RunError> {
+    pub fn read_decisions(
+        &self,
+        jobs: &Jobs,
+        now: Timestamp,
+    ) -> Result<Option<Timestamp>, RunError> {
         let lock = self.outcome_lock()?;
         let mut again = self.finish_outcomes(&lock, jobs, now)?;
         self.sync_approval_notes(&lock)?;
-        for mut proposal in self.proposals.live()?.into_iter().filter(|proposal| proposal.phase == Phase::Pending) {
+        for mut proposal in self
+            .proposals
+            .live()?
+            .into_iter()
+            .filter(|proposal| proposal.phase == Phase::Pending)
+        {
             match self.read_proposal(&mut proposal, now)? {
                 Reading::Nothing => {}
                 Reading::NotBefore(time) => again.push(time),
@@ -41,21 +50,30 @@ impl Runner {
             }
         }
         for pass in self.passes.select(STALE, [])? {
-            again.extend(self.retry_at(&pass)?.filter(|_| self.policy_for(&pass, jobs).is_some()));
+            again.extend(
+                self.retry_at(&pass)?
+                    .filter(|_| self.policy_for(&pass, jobs).is_some()),
+            );
         }
         self.remove_resurrected_notes()?;
         again.extend(self.read_undo_ticks(&lock, now)?);
         Ok(again.into_iter().min())
     }
 
-    fn finish_outcomes(&self, lock: &Lock, jobs: &Jobs, now: Timestamp) -> Result<Vec<Timestamp>, RunError> {
+    fn finish_outcomes(
+        &self,
+        lock: &Lock,
+        jobs: &Jobs,
+        now: Timestamp,
+    ) -> Result<Vec<Timestamp>, RunError> {
         let mut again = Vec::new();
         for pass in self.passes.select(STALE, [])? {
             if !jobs.broken.iter().any(|job| Some(job.id) == pass.job_id) {
                 self.advance(lock, &pass.id, self.policy_for(&pass, jobs).as_deref())?;
             }
         }
-        let undelivered = "WHERE finished NOT NULL AND id IN (SELECT pass FROM runs WHERE delivery NOT NULL)";
+        let undelivered =
+            "WHERE finished NOT NULL AND id IN (SELECT pass FROM runs WHERE delivery NOT NULL)";
         for pass in self.passes.select(undelivered, [])? {
             if let Some(policy) = self.policy_for(&pass, jobs) {
                 again.extend(self.deliver_waiting(lock, &pass, &policy, now)?);
@@ -68,7 +86,8 @@ impl Runner {
     pub(in crate::run) fn still_at(&self, stat: &Stat, now: Timestamp) -> Option<Timestamp> {
         let wait = STILL.min(self.config.settle);
         // A change time far ahead comes from another machine's clock, and waiting would never end.
-        Some(stat.changed + wait).filter(|still| !wait.is_zero() && *still > now && *still <= now + wait + STILL)
+        Some(stat.changed + wait)
+            .filter(|still| !wait.is_zero() && *still > now && *still <= now + wait + STILL)
     }
 
     fn read_proposal(&self, proposal: &mut Proposal, now: Timestamp) -> Result<Reading, RunError> {
@@ -83,7 +102,9 @@ impl Runner {
             if let Some(still) = self.still_at(&stat, now) {
                 return Ok(Reading::NotBefore(still));
             }
-            if let Some(decision) = decision(read_decision(&written, &String::from_utf8_lossy(&current))) {
+            if let Some(decision) =
+                decision(read_decision(&written, &String::from_utf8_lossy(&current)))
+            {
                 return Ok(Reading::Decided(decision));
             }
         }
@@ -97,8 +118,17 @@ impl Runner {
     }
 
     /// Editors and sync tools remove a file for a moment as they replace it.
-    fn once_long_gone(&self, proposal: &mut Proposal, decision: Decision, now: Timestamp) -> Result<Reading, RunError> {
-        let wait = if decision == Decision::Reject { STILL.min(self.config.settle) } else { self.config.settle };
+    fn once_long_gone(
+        &self,
+        proposal: &mut Proposal,
+        decision: Decision,
+        now: Timestamp,
+    ) -> Result<Reading, RunError> {
+        let wait = if decision == Decision::Reject {
+            STILL.min(self.config.settle)
+        } else {
+            self.config.settle
+        };
         let certain = proposal.missing_since.unwrap_or(now) + wait;
         if certain <= now {
             return Ok(Reading::Decided(decision));
@@ -113,10 +143,20 @@ impl Runner {
     fn has_lost_its_targets(&self, proposal: &Proposal) -> Result<bool, RunError> {
         let snapshot = self.catalog.snapshot();
         if proposal.pass.is_none() {
-            return Ok(proposal.job_id.is_some_and(|job| snapshot.by_id(job).is_none()));
+            return Ok(proposal
+                .job_id
+                .is_some_and(|job| snapshot.by_id(job).is_none()));
+        }
+        if let Some((pass, run)) = proposal.pass.as_ref().zip(proposal.asking_run()) {
+            let subject = self.passes.run(pass, run)?.work.subject;
+            return Ok(subject
+                .single()
+                .is_some_and(|note| snapshot.by_id(note.id).is_none()));
         }
         let records = self.changes_of(proposal)?;
-        let mut targets = records.iter().map(|record| record.change.as_ref().and_then(|change| change.note()));
+        let mut targets = records
+            .iter()
+            .map(|record| record.change.as_ref().and_then(|change| change.note()));
         Ok(targets.all(|target| target.is_some_and(|id| snapshot.by_id(id).is_none())))
     }
 }

@@ -54,6 +54,8 @@ pub struct Parked {
     pub why: String,
     /// Whether something is wrong, as opposed to a wait that the job asked for.
     pub trouble: bool,
+    /// Whether that trouble is a budget cap or a quota.
+    pub at_cap: bool,
 }
 
 /// Whose work a pass is.

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub use health::{Health, probe};
 pub use worker::{Report, work};
 
+use super::alerts::Beacon;
 use super::due::later;
 use super::{ServiceError, custody};
 use crate::config::Config;
@@ -51,6 +52,7 @@ struct Supervisor<'a> {
     /// A worker should start as soon as it can.
     wanted: bool,
     fresh: bool,
+    has_reported: bool,
     wake: Option<Timestamp>,
     trouble: Option<String>,
     retry: Duration,
@@ -70,6 +72,7 @@ pub async fn watch(
     let pulse = Pulse::serve(&locations.state);
     let mut changes = Changes::new(supervisor.vault.clone());
     let hints = changes.hints();
+    let mut beacon = Beacon::default();
     tracing::info!(vault = %locations.vault.display(), "watching");
     while !stop.is_cancelled() {
         block_in_place(|| supervisor.check_config());
@@ -78,6 +81,14 @@ pub async fn watch(
         }
         supervisor.start_worker_if_due(&worker);
         pulse.beat(supervisor.problem());
+        // Before the first round has reported, nothing is known either way.
+        if supervisor.has_reported || supervisor.problem().is_some() {
+            beacon.signal(
+                &supervisor.config,
+                &supervisor.vault,
+                supervisor.problem().is_none(),
+            );
+        }
         let wake = supervisor.wake.filter(|_| supervisor.worker.is_none());
         let pause = time_until(wake, TICK).min(
             changes
@@ -110,6 +121,7 @@ impl<'a> Supervisor<'a> {
             worker: None,
             wanted: true,
             fresh: true,
+            has_reported: false,
             wake: None,
             trouble: None,
             retry: FIRST_RETRY,
@@ -213,6 +225,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn take(&mut self, event: Event) {
+        self.has_reported = true;
         if let Event::Ended { report, missed } = event {
             self.worker = None;
             // After a failure the changes may be its own, and would start it again without a pause.

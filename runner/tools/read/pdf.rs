@@ -1,29 +1,20 @@
-//! Reads a PDF in a child process with limits on memory and time.
-//!
-//! A PDF can inflate a thousandfold or nest without end. Neither a failed allocation nor a stack overflow
-//! can be caught, so the one safe place for them is another process.
+//! Reads a PDF in a confined child process.
 
 use std::io::{self, Read, Write};
-use std::process::Stdio;
-use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, setrlimit};
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 use super::pdf_text::{self, Extract, PdfError};
 use super::{Part, media};
 use crate::tools::evidence::Excerpt;
 use crate::tools::paging::past_the_end;
-use crate::tools::{ToolError, ToolOutput, Toolbox, evidence};
+use crate::tools::{ToolError, ToolOutput, Toolbox, confined, evidence};
 use crate::vault::VaultPath;
 
 const LARGEST_PDF: u64 = 100_000_000;
 /// What the child may allocate beside the file itself.
 const MEMORY: u64 = 200_000_000;
 const CPU_SECONDS: u64 = 30;
-const PATIENCE: Duration = Duration::from_secs(300);
 /// Even a template gets no more text than the largest note has.
 const MOST_TEXT: usize = 10_000_000;
 
@@ -78,27 +69,10 @@ async fn extract_in_child(
     first: usize,
     room: usize,
 ) -> io::Result<Result<Extract, PdfError>> {
-    let mut child = Command::new(std::env::current_exe()?)
-        .arg("pdf-pages")
-        .args([pdf.len(), first, room].map(|number| number.to_string()))
-        .env_clear()
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()?;
-    let finish = async {
-        if let Some(mut input) = child.stdin.take() {
-            // If the child dies before it has read everything, its exit says more than the broken pipe.
-            let _ = input.write_all(&pdf).await;
-        }
-        drop(pdf);
-        child.wait_with_output().await
-    };
-    let Ok(output) = tokio::time::timeout(PATIENCE, finish).await else {
-        return Ok(Err(PdfError::TooDemanding));
-    };
-    Ok(serde_json::from_slice(&output?.stdout).unwrap_or(Err(PdfError::TooDemanding)))
+    let mut arguments = vec!["pdf-pages".to_owned()];
+    arguments.extend([pdf.len(), first, room].map(|number| number.to_string()));
+    let extract = confined::ask_child(&std::env::current_exe()?, &arguments, pdf).await?;
+    Ok(extract.unwrap_or(Err(PdfError::TooDemanding)))
 }
 
 /// The child's side: limits this process for good, reads a PDF of `size` bytes and writes pages as JSON.
@@ -110,21 +84,7 @@ pub fn print_pdf_pages(
     room: usize,
 ) -> io::Result<()> {
     // The parser copies the file's streams.
-    let memory = MEMORY + 2 * size as u64;
-    for (resource, limit) in [
-        (Resource::Data, memory),
-        (Resource::Cpu, CPU_SECONDS),
-        (Resource::Core, 0),
-    ] {
-        // Only a limit that is lower already makes this fail.
-        let _ = setrlimit(
-            resource,
-            Rlimit {
-                current: Some(limit),
-                maximum: Some(limit),
-            },
-        );
-    }
+    confined::limit_this_process(MEMORY + 2 * size as u64, CPU_SECONDS);
     let mut pdf = vec![0; size];
     input.read_exact(&mut pdf)?;
     Ok(serde_json::to_writer(

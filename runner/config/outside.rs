@@ -1,0 +1,281 @@
+//! The config's `mcp`, `web-search`, `notify` and `heartbeat`: what the runner may contact besides models.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use reqwest::Url;
+use serde::Deserialize;
+use serde_yaml::Value;
+
+use super::Fields;
+use crate::providers::{KeyCommand, KeySource, Period};
+
+const MCP_TIMEOUT: Duration = Duration::from_secs(60);
+const MCP_IDLE: Duration = Duration::from_secs(60);
+const TAVILY_URL: &str = "https://api.tavily.com";
+const TAVILY_KEY: &str = "TAVILY_API_KEY";
+
+#[derive(Clone, Debug, Default)]
+pub struct OutsideSettings {
+    pub mcp: BTreeMap<String, McpServer>,
+    pub web_search: WebSearch,
+    pub notify: Vec<Recipient>,
+    pub heartbeat: Option<Url>,
+    /// What Obsidian calls the vault, if that is not its folder's name here.
+    pub vault_name: Option<String>,
+    /// Relative to the vault, or absolute.
+    pub skill_folders: Vec<PathBuf>,
+}
+
+impl OutsideSettings {
+    pub(super) fn read(fields: &mut Fields) -> Self {
+        let mcp: BTreeMap<String, McpServer> = fields.table("mcp").unwrap_or_default();
+        for name in mcp.keys().filter(|name| !is_server_name(name)) {
+            let fix = "Use up to 30 letters, digits, hyphens and single underscores";
+            fields.complain("mcp", format!("`{name}` cannot name an MCP server"), fix);
+        }
+        let folders = fields.list("skill-folders").unwrap_or_default();
+        Self {
+            mcp,
+            web_search: fields.table("web-search").unwrap_or_default(),
+            notify: read_recipients(fields),
+            heartbeat: fields.read("heartbeat", web_address),
+            vault_name: fields.text("vault-name"),
+            skill_folders: folders.iter().map(|folder| below_home(folder)).collect(),
+        }
+    }
+
+    /// The server's name as the config spells it.
+    pub fn server_named(&self, name: &str) -> Option<&str> {
+        self.mcp
+            .keys()
+            .map(String::as_str)
+            .find(|known| known.eq_ignore_ascii_case(name))
+    }
+}
+
+/// It becomes the first half of `server__tool`.
+fn is_server_name(name: &str) -> bool {
+    (1..=30).contains(&name.len())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && !name.contains("__")
+        && !name.ends_with('_')
+}
+
+fn below_home(folder: &str) -> PathBuf {
+    match (folder.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => folder.into(),
+    }
+}
+
+/// The error leaves the address out, since a webhook's is its secret.
+fn web_address(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text.trim()).ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| "the address must start with http:// or https://".to_owned())
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WrittenServer")]
+pub struct McpServer {
+    pub transport: McpTransport,
+    /// For starting, and for each call.
+    pub timeout: Duration,
+    /// How long it is kept running after its last call.
+    pub idle: Duration,
+}
+
+/// The values of `env` and `headers` may hold `${VARIABLE}`.
+#[derive(Clone, Debug)]
+pub enum McpTransport {
+    Stdio {
+        command: PathBuf,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Http {
+        url: Url,
+        headers: BTreeMap<String, String>,
+    },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenServer {
+    /// Other agents' configs have it. `command` or `url` says the same.
+    r#type: Option<String>,
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+    timeout: Option<Period>,
+    idle: Option<Period>,
+}
+
+impl TryFrom<WrittenServer> for McpServer {
+    type Error = String;
+
+    fn try_from(written: WrittenServer) -> Result<Self, String> {
+        let WrittenServer {
+            args, env, headers, ..
+        } = written;
+        if written
+            .r#type
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("sse"))
+        {
+            return Err(
+                "the old SSE transport is not supported; use the server's streamable HTTP address"
+                    .into(),
+            );
+        }
+        let transport = match (written.command, written.url) {
+            (Some(command), None) if headers.is_empty() => McpTransport::Stdio {
+                command: below_home(&command),
+                args,
+                env,
+            },
+            (None, Some(url)) if args.is_empty() && env.is_empty() => McpTransport::Http {
+                url: web_address(&url)?,
+                headers,
+            },
+            _ => {
+                return Err(
+                    "give either `command`, with `args` and `env`, or `url`, with `headers`".into(),
+                );
+            }
+        };
+        Ok(Self {
+            transport,
+            timeout: written.timeout.map_or(MCP_TIMEOUT, |period| period.0),
+            idle: written.idle.map_or(MCP_IDLE, |period| period.0),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchApi {
+    #[default]
+    Tavily,
+    Searxng,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WrittenSearch")]
+pub struct WebSearch {
+    pub api: SearchApi,
+    /// Ends in `/search`.
+    pub url: Url,
+    pub key: KeySource,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct WrittenSearch {
+    api: SearchApi,
+    base_url: Option<String>,
+    key_env: Option<String>,
+    key_file: Option<PathBuf>,
+    key_command: Option<KeyCommand>,
+}
+
+impl Default for WebSearch {
+    fn default() -> Self {
+        WrittenSearch::default()
+            .try_into()
+            .expect("the defaults are valid")
+    }
+}
+
+impl TryFrom<WrittenSearch> for WebSearch {
+    type Error = String;
+
+    fn try_from(written: WrittenSearch) -> Result<Self, String> {
+        let WrittenSearch {
+            api,
+            base_url,
+            key_env,
+            key_file,
+            key_command,
+        } = written;
+        let usual = (api == SearchApi::Tavily).then_some(TAVILY_URL);
+        let mut url = web_address(
+            base_url
+                .as_deref()
+                .or(usual)
+                .ok_or("SearXNG needs a `base-url`")?,
+        )?;
+        let path = url.path().trim_end_matches('/').trim_end_matches("/search");
+        url.set_path(&format!("{path}/search"));
+        let key = match (key_env, key_file, key_command) {
+            (None, None, None) if api == SearchApi::Tavily => {
+                KeySource::Env(vec![TAVILY_KEY.into()])
+            }
+            (None, None, None) => KeySource::None,
+            (Some(name), None, None) => KeySource::Env(vec![name]),
+            (None, Some(path), None) => KeySource::File(path),
+            (None, None, Some(command)) => KeySource::Command(command),
+            _ => return Err("give only one of `key-env`, `key-file` and `key-command`".into()),
+        };
+        Ok(Self { api, url, key })
+    }
+}
+
+/// Where notifications go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Recipient {
+    Ntfy(Url),
+    Webhook(Url),
+}
+
+impl Recipient {
+    pub fn url(&self) -> &Url {
+        let (Self::Ntfy(url) | Self::Webhook(url)) = self;
+        url
+    }
+
+    fn parse(item: &Value) -> Result<Self, String> {
+        if let Some(text) = item.as_str() {
+            let url = web_address(text)?;
+            let is_ntfy = url.host_str().is_some_and(|host| host.contains("ntfy"));
+            return Ok(if is_ntfy {
+                Self::Ntfy(url)
+            } else {
+                Self::Webhook(url)
+            });
+        }
+        let only = item
+            .as_mapping()
+            .filter(|table| table.len() == 1)
+            .and_then(|table| table.iter().next());
+        match only.and_then(|(kind, url)| Some((kind.as_str()?, url.as_str()?))) {
+            Some((kind, url)) if kind.eq_ignore_ascii_case("ntfy") => {
+                web_address(url).map(Self::Ntfy)
+            }
+            Some((kind, url)) if kind.eq_ignore_ascii_case("webhook") => {
+                web_address(url).map(Self::Webhook)
+            }
+            _ => {
+                Err("write each as an address, as `ntfy: ADDRESS` or as `webhook: ADDRESS`".into())
+            }
+        }
+    }
+}
+
+fn read_recipients(fields: &mut Fields) -> Vec<Recipient> {
+    let items = match fields.value("notify") {
+        None => Vec::new(),
+        Some(Value::Sequence(items)) => items,
+        Some(Value::String(text)) => text.split(", ").map(Value::from).collect(),
+        Some(one) => vec![one],
+    };
+    items
+        .iter()
+        .filter_map(|item| fields.accept("notify", Recipient::parse(item)))
+        .collect()
+}

@@ -1,0 +1,139 @@
+//! Sends each alert once for as long as its cause lasts, across processes and restarts.
+
+use std::collections::HashSet;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Alert, Notifier};
+use crate::config::Recipient;
+use crate::store::{Millis, Store, StoreError};
+use crate::vault::Hash;
+
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE alerts_sent (recipient BLOB NOT NULL, alert TEXT NOT NULL, PRIMARY KEY (recipient, alert));
+    CREATE TABLE alert_failures (
+        recipient BLOB PRIMARY KEY,  -- the hash of its address
+        message   TEXT NOT NULL,
+        strikes   INTEGER NOT NULL,
+        retry_at  INTEGER NOT NULL
+    );
+"];
+const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(30);
+/// Doublings of the first retry, which come to about four hours.
+const MAX_DOUBLINGS: u32 = 9;
+
+impl Notifier {
+    /// `alerts` is all that is true now: one that has lapsed may be sent again when it returns.
+    /// Gives the time of the next retry, if one is owed. Writes nothing if nothing is new.
+    pub async fn send_new(
+        &self,
+        store: &Store,
+        alerts: &[Alert],
+        now: Timestamp,
+    ) -> Result<Option<Timestamp>, StoreError> {
+        store.migrate("alerts", MIGRATIONS)?;
+        let mut retries = Vec::new();
+        for recipient in &self.recipients {
+            retries.extend(self.catch_up(store, recipient, alerts, now).await?);
+        }
+        Ok(retries.into_iter().min())
+    }
+
+    /// Why the last notification to a recipient failed, for each whose last one did.
+    pub fn failures(&self, store: &Store) -> Result<Vec<String>, StoreError> {
+        if self.has_recipients() {
+            store.migrate("alerts", MIGRATIONS)?;
+        }
+        let failure =
+            |recipient| Ok(last_failure(store, id(recipient))?.map(|(message, ..)| message));
+        self.recipients
+            .iter()
+            .map(failure)
+            .filter_map(Result::transpose)
+            .collect()
+    }
+
+    async fn catch_up(
+        &self,
+        store: &Store,
+        recipient: &Recipient,
+        alerts: &[Alert],
+        now: Timestamp,
+    ) -> Result<Option<Timestamp>, StoreError> {
+        let to = id(recipient);
+        let forget = |key: &str| {
+            store.write(|db| {
+                db.execute(
+                    "DELETE FROM alerts_sent WHERE recipient = ? AND alert = ?",
+                    (to, key),
+                )
+                .map(drop)
+            })
+        };
+        let sent: HashSet<String> = store.read(|db| {
+            db.prepare_cached("SELECT alert FROM alerts_sent WHERE recipient = ?")?
+                .query_map([to], |row| row.get(0))?
+                .collect()
+        })?;
+        let current: HashSet<String> = alerts.iter().map(key).collect();
+        sent.difference(&current)
+            .try_for_each(|lapsed| forget(lapsed))?;
+        for alert in alerts.iter().filter(|alert| !sent.contains(&key(alert))) {
+            let (_, strikes, retry_at) =
+                last_failure(store, to)?.unwrap_or((String::new(), 0, now));
+            if now < retry_at {
+                return Ok(Some(retry_at));
+            }
+            // Claimed first: a crash may cost a notification, but never repeats one.
+            if store.write(|db| {
+                db.execute(
+                    "INSERT OR IGNORE INTO alerts_sent VALUES (?, ?)",
+                    (to, key(alert)),
+                )
+            })? == 0
+            {
+                continue;
+            }
+            let Err(failure) = self.send(recipient, alert).await else {
+                store.write(|db| {
+                    db.execute("DELETE FROM alert_failures WHERE recipient = ?", [to])
+                })?;
+                continue;
+            };
+            tracing::warn!("{}", failure.message);
+            if !failure.may_have_arrived {
+                forget(&key(alert))?;
+            }
+            let retry_at = now + FIRST_RETRY * (1 << strikes.min(MAX_DOUBLINGS));
+            let row = (to, &failure.message, strikes + 1, Millis(retry_at));
+            store.write(|db| db.execute("REPLACE INTO alert_failures VALUES (?, ?, ?, ?)", row))?;
+            return Ok(Some(retry_at));
+        }
+        Ok(None)
+    }
+}
+
+fn id(recipient: &Recipient) -> Hash {
+    Hash::of(recipient.url().as_str())
+}
+
+fn key(alert: &Alert) -> String {
+    let (kind, about, _) = alert.event.parts();
+    format!("{kind} {about}")
+}
+
+fn last_failure(
+    store: &Store,
+    recipient: Hash,
+) -> Result<Option<(String, u32, Timestamp)>, StoreError> {
+    store.read(|db| {
+        db.prepare_cached(
+            "SELECT message, strikes, retry_at FROM alert_failures WHERE recipient = ?",
+        )?
+        .query_map([recipient], |row| {
+            Ok((row.get(0)?, row.get(1)?, row.get::<_, Millis>(2)?.0))
+        })?
+        .next()
+        .transpose()
+    })
+}

@@ -1,0 +1,11 @@
+//! The Model Context Protocol: the config's servers as tools of a run, and our tools for a client.
+
+mod connection;
+mod secrets;
+mod serve;
+mod servers;
+mod tools;
+
+pub use serve::{IncomingCall, serve};
+pub use servers::Servers;
+pub(super) use tools::McpTools;

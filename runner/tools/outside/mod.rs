@@ -1,0 +1,114 @@
+//! What a toolbox can reach beyond the vault's notes: the web, MCP servers and skills.
+
+mod calls;
+mod gate;
+mod program;
+
+use std::sync::Arc;
+
+pub use calls::{Calls, HeldCall};
+pub(super) use gate::{Attempt, Outgoing};
+pub use program::Program;
+
+use super::mcp::{McpTools, Servers};
+use super::skill::SkillSet;
+use super::{Tool, ToolError, ToolName, Toolbox, Web, skill, tool_search};
+use crate::config::OutsideSettings;
+use crate::providers::ToolSpec;
+
+/// Shared by the runs of a process. Nothing is started or contacted until a call needs it.
+#[derive(Clone, Default)]
+pub struct Outside {
+    pub web: Web,
+    pub servers: Servers,
+}
+
+impl Outside {
+    pub fn new(settings: &OutsideSettings) -> Self {
+        Self {
+            web: Web::new(settings.web_search.clone()),
+            servers: Servers::new(&settings.mcp),
+        }
+    }
+}
+
+/// One run's part of it.
+#[derive(Clone, Default)]
+pub(super) struct Reach {
+    pub web: Web,
+    pub mcp: Option<Arc<McpTools>>,
+    pub skills: Option<Arc<SkillSet>>,
+    pub dry_run: bool,
+    /// Calls so far that may have changed something. It tells a call made again from a resumed one.
+    pub made: u32,
+    pub held: Vec<HeldCall>,
+}
+
+impl Toolbox {
+    /// Connects the web and MCP tools that the job names. In a `dry_run` no call waits for approval,
+    /// and none is made that could change anything.
+    pub fn reach(&mut self, outside: &Outside, dry_run: bool) {
+        (self.reach.web, self.reach.dry_run) = (outside.web.clone(), dry_run);
+        if let Some(tools) =
+            McpTools::named(&outside.servers, self.named.as_deref().unwrap_or_default())
+        {
+            let tools = Arc::new(tools);
+            self.add_source(tools.clone());
+            self.reach.mcp = Some(tools);
+        }
+    }
+
+    pub fn add_skills(&mut self, skills: SkillSet) {
+        self.reach.skills = Some(Arc::new(skills));
+    }
+
+    /// Asks the job's MCP servers for their tools, so that [`Self::specs`] has them.
+    pub async fn list_mcp_tools(&self) -> Result<(), ToolError> {
+        match &self.reach.mcp {
+            Some(tools) => tools.list().await,
+            None => Ok(()),
+        }
+    }
+
+    /// The calls that were answered with [`ToolError::NeedsApproval`].
+    pub fn held_calls(&self) -> &[HeldCall] {
+        &self.reach.held
+    }
+
+    /// Whether a tool is offered although `allowed-tools` does not name it.
+    pub(super) fn needs(&self, tool: &Tool) -> bool {
+        let skills = self.reach.skills.as_deref();
+        if tool.name == skill::TOOL.name {
+            return skills.is_some_and(SkillSet::has_more_to_load);
+        }
+        tool.name == tool_search::TOOL.name
+            && (self
+                .reach
+                .mcp
+                .as_deref()
+                .is_some_and(|tools| tools.is_large() || !tools.is_listed())
+                || skills.is_some_and(SkillSet::is_large))
+    }
+
+    pub(super) fn spec_of(&self, tool: &Tool) -> ToolSpec {
+        let mut spec = tool.spec();
+        if let Some(skills) = self
+            .reach
+            .skills
+            .as_ref()
+            .filter(|_| tool.name == skill::TOOL.name)
+        {
+            spec.description += &skills.listing();
+        }
+        spec
+    }
+}
+
+impl ToolName {
+    /// Whether a job with this tool lets its model choose among all skills.
+    pub fn finds_skills(&self) -> bool {
+        [skill::TOOL.name, tool_search::TOOL.name]
+            .map(Self::BuiltIn)
+            .contains(self)
+    }
+}

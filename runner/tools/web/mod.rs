@@ -1,0 +1,72 @@
+//! `web_search` and `web_fetch`.
+
+mod download;
+pub(super) mod fetch;
+mod guard;
+mod readable;
+pub(super) mod search;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use reqwest::Client;
+
+pub use guard::{AddressError, AddressGuard};
+pub use readable::print_page_text;
+
+use crate::config::WebSearch;
+use crate::providers::http;
+
+#[derive(Clone, Default)]
+pub struct Web(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    search: WebSearch,
+    guard: AddressGuard,
+    /// The vaultrun that converts pages, if it is not this process's own program.
+    program: Option<PathBuf>,
+    /// For the search service, which the owner chose and which may well be local.
+    trusting: OnceLock<Result<Client, String>>,
+    guarded: OnceLock<Result<Client, String>>,
+}
+
+impl Web {
+    pub fn new(search: WebSearch) -> Self {
+        Self(Arc::new(Shared {
+            search,
+            ..Shared::default()
+        }))
+    }
+
+    /// For a program that embeds this library. No config key or variable changes the guard.
+    pub fn with_guard(search: WebSearch, guard: AddressGuard, vaultrun: PathBuf) -> Self {
+        Self(Arc::new(Shared {
+            search,
+            guard,
+            program: Some(vaultrun),
+            ..Shared::default()
+        }))
+    }
+
+    fn trusting_client(&self) -> Result<Client, String> {
+        self.0
+            .trusting
+            .get_or_init(|| http::client_builder().build().map_err(http::root_cause))
+            .clone()
+    }
+
+    fn guarded_client(&self) -> Result<Client, String> {
+        // A proxy would resolve names itself, out of the guard's sight.
+        let build = || {
+            http::client_builder()
+                .no_proxy()
+                .dns_resolver(self.0.guard)
+                .build()
+        };
+        self.0
+            .guarded
+            .get_or_init(|| build().map_err(http::root_cause))
+            .clone()
+    }
+}
