@@ -1,6 +1,7 @@
 //! Reads, fingerprints and parses the files that changed, on several threads when there are many.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -23,6 +24,9 @@ const PACKED_FORMATS: &[&str] = &[
 ];
 const FILES_PER_THREAD: usize = 64;
 const MAX_THREADS: usize = 4;
+/// Parsing takes several times a note's size in memory, so notes above this size take turns.
+const LARGE_NOTE_BYTES: u64 = 1024 * 1024;
+static LARGE_NOTE_TURN: Mutex<()> = Mutex::new(());
 
 /// A file as it was just read.
 pub(super) struct Reading {
@@ -166,6 +170,7 @@ fn examine(
     if size > MAX_NOTE_BYTES {
         return Ok((hash_stream(path, size, file)?, Err(Problem::TooLarge)));
     }
+    let _turn = (size > LARGE_NOTE_BYTES).then(|| LARGE_NOTE_TURN.lock());
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(MAX_NOTE_BYTES).read_to_end(&mut bytes)?;
     let Ok(text) = str::from_utf8(&bytes) else {

@@ -176,7 +176,7 @@ impl Walker<'_> {
                 text: heading_text(&self.text[range.clone()]),
                 level: *level as u8,
                 line: self.lines.line(range.start),
-                range: self.from_line_start(range),
+                range: self.widened_to_line(range),
             }),
             Tag::List(_) => self.close_item_text(),
             Tag::Item => self.open_item(range),
@@ -203,7 +203,7 @@ impl Walker<'_> {
     }
 
     /// Widens a heading over the indentation or quote marks before it.
-    fn from_line_start(&self, range: Range<usize>) -> Range<usize> {
+    fn widened_to_line(&self, range: Range<usize>) -> Range<usize> {
         let first = super::lines::text_start(self.text);
         self.lines.bounds(range.start).start.max(first)..range.end
     }

@@ -26,6 +26,10 @@ pub enum EditError {
     WouldUnfenceFrontmatter,
     #[error("\"{0}\" is not a valid tag; use letters, digits, _, - and /, and not digits alone")]
     InvalidTag(String),
+    #[error(
+        "its lines end in a bare carriage return, which hides its frontmatter; save it with LF or CRLF line endings"
+    )]
+    BareCarriageReturns,
     #[error("a property needs a name of one line")]
     InvalidName,
     #[error(

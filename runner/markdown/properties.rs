@@ -44,6 +44,9 @@ pub fn edit_properties(text: &str, edit: &PropertyEdit) -> Result<String, EditEr
                 .properties(text)
                 .map_err(EditError::BrokenFrontmatter)?,
         ),
+        None if text[text_start(text)..].starts_with("---\r") && !text.contains('\n') => {
+            return Err(EditError::BareCarriageReturns);
+        }
         None => ("", Properties::new()),
     };
     let mut document = Document {

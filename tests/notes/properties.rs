@@ -130,6 +130,10 @@ fn an_edit_that_changes_no_value_changes_no_byte() {
 #[test]
 fn unsafe_edits_are_refused() {
     let set = || json!({"set": {"a": 2}});
+    assert_eq!(
+        edit("---\ra: 1\r---\r", set()),
+        Err(EditError::BareCarriageReturns)
+    );
     assert!(matches!(
         edit("---\na: [\n---\n", set()),
         Err(EditError::BrokenFrontmatter(_))

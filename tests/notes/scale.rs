@@ -23,7 +23,7 @@ fn cpu_time(work: impl FnOnce()) -> Duration {
 #[track_caller]
 fn assert_linear(what: &str, size: usize, measure: impl Fn(usize) -> Duration) {
     let (small, large) = (measure(size / 8), measure(size));
-    println!("{what:?}: {small:.0?}, then {large:.0?}");
+    println!("{what:?}: {small:.2?}, then {large:.2?}");
     assert!(
         large < 24 * small + Duration::from_millis(50),
         "{what:?}: {small:?}, then {large:?}"
