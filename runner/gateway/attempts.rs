@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::charge::charge_for_failure;
-use super::ledger::Charge;
+use super::ledger::{self, Charge};
 use super::reserve::{Granted, Order};
-use super::{Gateway, GatewayError, Money};
-use crate::providers::ProviderError;
+use super::{Gateway, GatewayError, Kind, Money};
+use crate::providers::{ErrorKind, ProviderError};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer wait is paused instead, which frees the run's place.
@@ -39,7 +39,8 @@ impl Gateway {
     where
         Call: Future<Output = Result<(T, Charge), ProviderError>>,
     {
-        if self.0.providers.is_replaying() {
+        // A recording holds only what went to the model providers.
+        if self.0.providers.is_replaying() && order.kind != Kind::Search {
             return self.replay(order, patience, call).await;
         }
         let (mut attempts, mut unknown) = (0, 0);
@@ -71,7 +72,16 @@ impl Gateway {
                 || unknown >= MOST_UNKNOWN
                 || wait > LONGEST_WAIT
             {
-                return Err(self.give_up(order.model, error));
+                let breaks_server = matches!(error.kind, ErrorKind::Outage | ErrorKind::Timeout)
+                    && self
+                        .0
+                        .store
+                        .read(|db| ledger::fails_alone(db, granted.id))?;
+                return Err(if breaks_server {
+                    error.into()
+                } else {
+                    self.give_up(order.model, error)
+                });
             }
             tracing::warn!(model = %order.model, %error, ?wait, "trying again");
             tokio::time::sleep(wait).await;

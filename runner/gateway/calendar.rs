@@ -1,8 +1,8 @@
 //! Which day a request is booked to. A clock that jumps must not reset a cap.
 
 use std::fs;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -19,117 +19,125 @@ const DRIFT: Duration = Duration::from_secs(5 * 60);
 
 pub(super) struct Calendar {
     pub zone: TimeZone,
-    /// The day last booked by this process, and how long it then had left to run.
-    running: Mutex<Option<(Date, Duration, Stopwatch)>>,
+    /// Names this stretch of unbroken running, within which the machine's uptime can be trusted
+    /// over its clock. `None` where there is no uptime to read.
+    witness: OnceLock<Option<String>>,
 }
 
 /// The day that the caps count, which is the clock's unless the clock has jumped.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Booking {
     day: Date,
     clock_behind_since: Option<Timestamp>,
+    witness: Option<String>,
+    /// The machine's uptime, in seconds, at which the witness expects the day to end.
+    ends: u64,
 }
 
 impl Calendar {
     pub fn new(zone: TimeZone) -> Self {
         Self {
             zone,
-            running: Mutex::default(),
+            witness: OnceLock::new(),
         }
     }
 
+    pub fn work_for(&self, process: u32) {
+        self.witness.get_or_init(|| witness_named(process.into()));
+    }
+
     pub fn today(&self, db: &Connection, now: Timestamp) -> rusqlite::Result<Date> {
-        Ok(self.advance(stored(db)?, now).day)
+        Ok(self.advance(stored(db)?.as_ref(), now).0)
     }
 
     /// As `today`, and remembers the answer.
     pub fn book(&self, db: &Connection, now: Timestamp) -> rusqlite::Result<Date> {
         let before = stored(db)?;
-        let booking = self.advance(before, now);
-        if before != Some(booking) {
-            db.execute(
-                "REPLACE INTO budget_day VALUES (1, ?, ?)",
-                (Day(booking.day), booking.clock_behind_since.map(Millis)),
-            )?;
+        let (day, clock_behind_since) = self.advance(before.as_ref(), now);
+        let witness = self.witness().clone();
+        let ends = match &before {
+            Some(before) if before.day == day && before.witness == witness => before.ends,
+            _ => {
+                uptime().unwrap_or(0)
+                    + now
+                        .duration_until(next_midnight(now, &self.zone))
+                        .unsigned_abs()
+                        .as_secs()
+            }
+        };
+        let booking = Booking {
+            day,
+            clock_behind_since,
+            witness,
+            ends,
+        };
+        if before.as_ref() != Some(&booking) {
+            let row = (
+                Day(day),
+                clock_behind_since.map(Millis),
+                booking.witness,
+                ends,
+            );
+            db.execute("REPLACE INTO budget_day VALUES (1, ?, ?, ?, ?)", row)?;
         }
-        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
-        if running.as_ref().is_none_or(|(day, ..)| *day != booking.day) {
-            let left = now
-                .duration_until(next_midnight(now, &self.zone))
-                .unsigned_abs();
-            *running = Stopwatch::start().map(|watch| (booking.day, left, watch));
-        }
-        Ok(booking.day)
+        Ok(day)
     }
 
-    fn advance(&self, last: Option<Booking>, now: Timestamp) -> Booking {
-        let by_clock = Booking {
-            day: self.zone.to_datetime(now).date(),
-            clock_behind_since: None,
-        };
+    /// The day, and since when the clock has been behind it.
+    fn advance(&self, last: Option<&Booking>, now: Timestamp) -> (Date, Option<Timestamp>) {
+        let by_clock = self.zone.to_datetime(now).date();
         match last {
-            Some(last) if by_clock.day < last.day => {
+            Some(last) if by_clock < last.day => {
                 let since = last.clock_behind_since.unwrap_or(now).min(now);
                 match since.duration_until(now) < BELIEVE_AFTER {
-                    true => Booking {
-                        day: last.day,
-                        clock_behind_since: Some(since),
-                    },
-                    false => by_clock,
+                    true => (last.day, Some(since)),
+                    false => (by_clock, None),
                 }
             }
-            Some(last) if self.is_still(last.day) => Booking {
-                day: last.day,
-                ..by_clock
-            },
-            _ => by_clock,
+            Some(last) if by_clock > last.day && self.is_still(last) => (last.day, None),
+            _ => (by_clock, None),
         }
     }
 
-    /// Whether too little time has really passed for `day` to be over.
-    fn is_still(&self, day: Date) -> bool {
-        let running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
-        running
-            .as_ref()
-            .is_some_and(|(booked, left, watch)| *booked == day && watch.elapsed() + DRIFT < *left)
+    /// Whether too little time has really passed for the day to be over.
+    fn is_still(&self, last: &Booking) -> bool {
+        last.witness.is_some()
+            && last.witness == *self.witness()
+            && uptime().is_some_and(|uptime| uptime + DRIFT.as_secs() < last.ends)
+    }
+
+    fn witness(&self) -> &Option<String> {
+        self.witness
+            .get_or_init(|| witness_named(fastrand::u64(..)))
     }
 }
 
 fn stored(db: &Connection) -> rusqlite::Result<Option<Booking>> {
-    db.prepare_cached("SELECT day, clock_behind_since FROM budget_day")?
+    db.prepare_cached("SELECT day, clock_behind_since, witness, ends FROM budget_day")?
         .query_row([], |row| {
             Ok(Booking {
                 day: row.get::<_, Day>(0)?.0,
                 clock_behind_since: row.get::<_, Option<Millis>>(1)?.map(|since| since.0),
+                witness: row.get(2)?,
+                ends: row.get(3)?,
             })
         })
         .optional()
 }
 
-/// Measures time whatever the clock says. `Instant` alone would miss the time spent suspended.
-struct Stopwatch {
-    started: Instant,
-    uptime: Duration,
+fn witness_named(name: u64) -> Option<String> {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    Some(format!("{}/{name}", boot.trim()))
 }
 
-impl Stopwatch {
-    fn start() -> Option<Self> {
-        Some(Self {
-            started: Instant::now(),
-            uptime: uptime()?,
-        })
-    }
-
-    fn elapsed(&self) -> Duration {
-        self.started
-            .elapsed()
-            .max(uptime().unwrap_or_default().saturating_sub(self.uptime))
-    }
-}
-
-fn uptime() -> Option<Duration> {
-    let text = fs::read_to_string("/proc/uptime").ok()?;
-    Duration::try_from_secs_f64(text.split(' ').next()?.parse().ok()?).ok()
+/// In seconds. Unlike `Instant`, it counts the time spent suspended and is the same for all processes.
+fn uptime() -> Option<u64> {
+    fs::read_to_string("/proc/uptime")
+        .ok()?
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }
 
 fn start_of(day: Date, zone: &TimeZone) -> Timestamp {

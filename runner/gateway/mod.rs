@@ -101,6 +101,12 @@ impl Gateway {
         })))
     }
 
+    /// For a short-lived child of `process`, to be called first. A jump of the clock between two of
+    /// its children then resets no cap, as within one process.
+    pub fn work_for(&self, process: u32) {
+        self.0.calendar.work_for(process);
+    }
+
     /// For the calls that are free, such as listing models.
     pub fn providers(&self) -> &Providers {
         &self.0.providers

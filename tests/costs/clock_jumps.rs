@@ -32,6 +32,23 @@ async fn a_jump_forward_under_a_running_process_resets_nothing() {
     waiting(ask(&running, "local/m").await);
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_jump_forward_between_the_workers_of_one_watch_resets_nothing() {
+    let server = Server::start(usual);
+    let rig = Rig::new(&server).with("budget: {day: 0.005}");
+    let worker = |instant, watch| {
+        let gateway = rig.open_at(instant);
+        gateway.work_for(watch);
+        gateway
+    };
+    while ask(&worker(NOON, 7), "local/m").await.is_ok() {}
+    waiting(ask(&worker("2027-03-01T09:00:00Z", 7), "local/m").await);
+    ask(&worker("2027-03-01T09:00:00Z", 8), "local/m")
+        .await
+        .unwrap();
+}
+
 #[tokio::test]
 async fn a_running_process_gets_its_new_day_at_midnight() {
     let server = Server::start(usual);

@@ -171,3 +171,30 @@ async fn fallback_follows_the_list_and_reports_the_failure_that_may_pass() {
         Wait::Quota
     );
 }
+
+#[tokio::test]
+async fn a_request_that_alone_breaks_the_server_stops_pausing_it() {
+    let server = Server::start(|request| {
+        if request.text().contains("poison") {
+            at_once(error(500, "crash"))
+        } else {
+            usual(request)
+        }
+    });
+    let rig = Rig::new(&server);
+    let (payer, models, poison) = (
+        payer("Job"),
+        [model("local/m")],
+        vaultrun::providers::Request::plain("poison", 100),
+    );
+    for instant in [NOON, "2027-01-15T13:00:00Z", "2027-01-15T14:00:00Z"] {
+        waiting(rig.open_at(instant).chat(&payer, &models, &poison).await);
+    }
+    let gateway = rig.open_at("2027-01-15T15:00:00Z");
+    ask(&gateway, "local/m").await.unwrap();
+    assert!(matches!(
+        gateway.chat(&payer, &models, &poison).await,
+        Err(GatewayError::Provider(_))
+    ));
+    ask(&gateway, "local/m").await.unwrap();
+}

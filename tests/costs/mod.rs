@@ -15,3 +15,4 @@ mod report;
 mod rig;
 mod savings;
 mod services;
+mod whole_runs;

@@ -6,12 +6,12 @@ use std::time::Duration;
 use super::{Finding, Verdict, fit};
 use crate::cli::models::named_providers;
 use crate::gateway::{Gateway, Kind, Payer, unpriced_notice};
-use crate::jobs::{Job, ModelChoice};
+use crate::jobs::Job;
 use crate::providers::{
     Api, Endpoint, ErrorKind, KeySource, ModelInfo, ModelRef, ProviderError, Providers, Request,
     Vendor,
 };
-use crate::run::Runner;
+use crate::run::{self, Runner};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -44,12 +44,10 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
 
     let uses: Vec<(&Job, &ModelRef)> = (jobs.iter().filter(|job| job.enabled))
         .flat_map(|job| {
-            let models = match &job.model {
-                ModelChoice::Default => config.model.as_slice(),
-                ModelChoice::Listed(models) => models,
-                ModelChoice::None => &[],
-            };
-            models.iter().map(move |model| (job, model))
+            run::models(job, config)
+                .into_iter()
+                .flatten()
+                .map(move |model| (job, model))
         })
         .collect();
     let mut wanted: BTreeSet<(&ModelRef, Kind)> = config
@@ -167,7 +165,7 @@ fn program(endpoint: &Endpoint) -> Finding {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut places = std::env::split_paths(&folders)
         .map(|folder| folder.join(&program))
-        .chain([program.clone()]);
+        .chain((program.components().count() > 1).then(|| program.clone()));
     match places.find(|place| {
         place.is_file() && rustix::fs::access(place, rustix::fs::Access::EXEC_OK).is_ok()
     }) {

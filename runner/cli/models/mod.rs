@@ -10,8 +10,8 @@ use self::row::Row;
 use super::print::{BAD, plain};
 use super::{CliError, Context, Exit};
 use crate::gateway::FEED_URL;
-use crate::jobs::{Job, ModelChoice};
-use crate::run::{Attendance, LocationError, Locations, Runner};
+use crate::jobs::Job;
+use crate::run::{Attendance, LocationError, Locations, Runner, models};
 
 /// List the providers' live models, with prices, capabilities and free tiers
 #[derive(clap::Args)]
@@ -125,10 +125,7 @@ pub(super) fn named_providers(runner: &Runner, jobs: &[Job]) -> BTreeSet<String>
     let of_jobs = jobs
         .iter()
         .filter(|job| job.enabled)
-        .flat_map(|job| match &job.model {
-            ModelChoice::Listed(models) => models.as_slice(),
-            _ => &[],
-        });
+        .flat_map(|job| models(job, config).unwrap_or_default());
     let models = config
         .model
         .iter()

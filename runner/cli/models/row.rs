@@ -53,9 +53,7 @@ impl Row {
             free: [input, output, Some(rates.request), Some(rates.audio_hour)]
                 == [Some(Money::ZERO); 4],
             quota: gateway.quota_left(&model, now)?,
-            context: info
-                .context
-                .or_else(|| gateway.context_window(&model).map(u64::from)),
+            context: info.context.or_else(|| gateway.context_window(&model)),
             max_output: info.max_output,
             tools: info.tools,
             vision: info.vision,

@@ -218,6 +218,21 @@ fn load(row: &rusqlite::Row) -> rusqlite::Result<Load> {
     })
 }
 
+/// Whether this very request has failed eight times while its model served others. Then the fault
+/// is the request's, and pausing the provider for it would hold up every job for good.
+pub(super) fn fails_alone(db: &Connection, id: i64) -> rusqlite::Result<bool> {
+    db.query_row(
+        "WITH failed AS (
+             SELECT same.id, provider, model FROM ledger AS this JOIN ledger AS same USING (run, provider, model, digest)
+             WHERE this.id = ?)
+         SELECT (SELECT count(*) FROM failed) >= 8 AND EXISTS (
+             SELECT 1 FROM ledger WHERE id > (SELECT min(id) FROM failed) AND output > 0
+             AND (provider, model) IN (SELECT provider, model FROM failed))",
+        [id],
+        |row| row.get(0),
+    )
+}
+
 /// The run's latest request to this model that the provider counted.
 pub(super) fn last_measured(
     db: &Connection,

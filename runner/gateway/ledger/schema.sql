@@ -59,7 +59,13 @@ CREATE TABLE ledger_totals (
 CREATE TABLE ledger_days (day TEXT PRIMARY KEY, cost INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE skipped_runs (day TEXT NOT NULL, job TEXT NOT NULL, runs INTEGER NOT NULL, PRIMARY KEY (day, job)) WITHOUT ROWID;
 
-CREATE TABLE budget_day (only INTEGER PRIMARY KEY, day TEXT NOT NULL, clock_behind_since INTEGER);
+CREATE TABLE budget_day (
+    only INTEGER PRIMARY KEY,
+    day TEXT NOT NULL,
+    clock_behind_since INTEGER,
+    witness TEXT,
+    ends INTEGER NOT NULL
+);
 
 -- `model` is empty when the whole provider is paused.
 CREATE TABLE provider_pauses (

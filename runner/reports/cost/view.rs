@@ -36,6 +36,7 @@ pub fn context(costs: &MonthCosts) -> Value {
         dearest_day => Serde(dearest_day),
         weeks => Serde(weeks(&costs.last_30_days, dearest_day)),
         chart => chart(&costs.by_day),
+        chart_top => costs.by_day.iter().map(|day| day.totals.cost).max().map(Money::exact),
         price_notices => Serde(unpriced),
         ..Value::from(Serde(costs))
     }
