@@ -188,3 +188,36 @@ fn a_real_ollama_is_examined_and_listed() {
         "ollama pull absent",
     );
 }
+
+#[test]
+fn mcp_servers_are_started_and_the_search_key_is_looked_for() {
+    let (server, sandbox, served) = (Server::start(usual), Sandbox::new(), Sandbox::new());
+    let args = json!([
+        "mcp",
+        "--vault",
+        served.vault(),
+        "--state",
+        served.state(),
+        "--config",
+        served.config()
+    ]);
+    let config = json!({
+        "mcp": {"notes": {"command": env!("CARGO_BIN_EXE_vaultrun"), "args": args}, "gone": {"command": sandbox.root().join("absent")}},
+        "web-search": {"base-url": server.url(), "key-env": "SEARCH_KEY"},
+    });
+    sandbox.configure(&config.to_string()).job(
+        "News",
+        "model: none\nallowed-tools: [web_search]",
+        "Text",
+    );
+    let text = sandbox.run(&["doctor"]).exits(1).stdout;
+    for line in [
+        "ok      mcp:notes: it answers",
+        "failed  mcp:gone: ",
+        "failed  web-search: ",
+        "SEARCH_KEY",
+    ] {
+        assert_has(&text, line);
+    }
+    assert_eq!(server.count(), 0);
+}

@@ -2,6 +2,7 @@
 
 mod fit;
 mod mounts;
+mod outside;
 mod places;
 mod providers;
 
@@ -114,6 +115,8 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
     }
     runner.gateway.lift_pauses()?;
     findings.extend(providers::examine(runner, &jobs.valid, ask).await);
+
+    findings.extend(outside::examine(runner, &jobs.valid).await);
 
     let left = runner.gateway.budget_left(jiff::Timestamp::now())?;
     let verdict = if left.day.is_near() || left.month.is_near() {

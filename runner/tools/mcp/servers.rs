@@ -55,6 +55,15 @@ impl Servers {
         Self(settings.iter().map(server).collect())
     }
 
+    /// Starts each server and asks how many tools it has.
+    pub async fn count_tools(&self) -> Vec<(&str, Result<usize, String>)> {
+        let counts = self.0.iter().map(|server| async {
+            let tools = server.tools().await.map_err(|error| error.to_string());
+            (server.name.as_str(), tools.map(|tools| tools.len()))
+        });
+        futures::future::join_all(counts).await
+    }
+
     pub(super) fn all(&self) -> &[Arc<Server>] {
         &self.0
     }
