@@ -256,11 +256,13 @@ impl<'a> Collection<'a> {
 
     /// The share of the notes whose body holds exactly `word`.
     pub fn share_with(&self, word: &str) -> Result<f32> {
-        let mut notes = Vec::new();
+        let (mut seen, mut count) = (vec![false; self.notes.len()], 0);
         self.occurrences(&Family::exactly(word), Field::Body, |section, _| {
-            notes.push(self.sections[section].note)
+            count += usize::from(!std::mem::replace(
+                &mut seen[self.sections[section].note as usize],
+                true,
+            ));
         })?;
-        notes.dedup();
-        Ok(notes.len() as f32 / self.notes.len().max(1) as f32)
+        Ok(count as f32 / self.notes.len().max(1) as f32)
     }
 }

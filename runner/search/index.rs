@@ -22,7 +22,9 @@ use crate::vault::{Hash, PathKey, Vault, VaultPath};
 
 /// Part of the schema, so changing it rebuilds every index. Raise it when words or sections are cut differently.
 const TOKENIZER: &str = "words-1";
-const WRITER_MEMORY: usize = 48_000_000;
+/// For each thread. A second one is used from this many notes on.
+const WRITER_MEMORY: usize = 24_000_000;
+const LARGE_UPDATE: usize = 500;
 
 const NOTE: &str = "note";
 const CONTENT: &str = "content";
@@ -182,6 +184,7 @@ pub(super) fn refresh(
     };
     let mut changes = Changes {
         index: &index,
+        threads: if stale.len() < LARGE_UPDATE { 1 } else { 2 },
         writer: None,
     };
     for gone in indexed.into_keys() {
@@ -236,6 +239,7 @@ pub(super) fn of_drafts(
 /// Opens a writer only when there is something to write, so that a search of a fresh index writes nothing.
 struct Changes<'a> {
     index: &'a Index,
+    threads: usize,
     writer: Option<IndexWriter>,
 }
 
@@ -246,6 +250,7 @@ impl Changes<'_> {
             None => {
                 let options = tantivy::indexer::IndexWriterOptions::builder()
                     .memory_budget_per_thread(WRITER_MEMORY)
+                    .num_worker_threads(self.threads)
                     .num_merge_threads(1);
                 self.index.writer_with_options(options.build())?
             }

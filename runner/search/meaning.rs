@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -19,11 +19,15 @@ use crate::providers::{ModelRef, Purpose};
 use crate::store::{Lock, StoreError};
 
 /// Vectors are saved after each batch, so an interrupted build loses little.
-const BATCH: usize = 64;
+const BATCH: usize = 32;
 /// What one search embeds when nobody is there to see the estimate.
 const UNATTENDED_SECTIONS: usize = 256;
 /// And what share of the run's remaining budget it may spend on that.
 const UNATTENDED_SHARE: f64 = 0.2;
+/// It starts no further batch after this long.
+const UNATTENDED_TIME: Duration = Duration::from_secs(20);
+/// Enough for a small machine to load its model.
+const QUERY_TIME: Duration = Duration::from_secs(45);
 const LONGEST_QUERY: usize = 2_000;
 /// How long a search waits for another that is embedding, before it makes do with what there is.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -36,6 +40,8 @@ pub enum EmbeddingError {
     Store(#[from] StoreError),
     #[error("the vectors could not be stored: {0}")]
     Io(#[from] io::Error),
+    #[error("it gave no answer within {} seconds", QUERY_TIME.as_secs())]
+    Silent,
 }
 
 /// Sections that have no vector yet.
@@ -97,11 +103,13 @@ impl Embedder<'_> {
         notices: &mut Vec<String>,
     ) -> Result<Vec<f32>, EmbeddingError> {
         let query = [query.chars().take(LONGEST_QUERY).collect()];
-        let query = self
+        let request = self
             .search
             .gateway
-            .embed(self.payer, self.model, &query, Purpose::Query)
-            .await?;
+            .embed(self.payer, self.model, &query, Purpose::Query);
+        let query = tokio::time::timeout(QUERY_TIME, request)
+            .await
+            .map_err(|_| EmbeddingError::Silent)??;
         let query = Vector::new(query.first().map_or(&[], Vec::as_slice));
         // Taken before the scan, so that what is missing then is still missing when we pay for it.
         let lock = tokio::time::timeout(PATIENCE, self.lock())
@@ -118,8 +126,13 @@ impl Embedder<'_> {
         let mut missing = self.missing(|passage| cosines.contains_key(&passage));
         if let Some(lock) = lock {
             let now = self.affordable(&missing)?;
+            let deadline = self
+                .search
+                .observer
+                .is_none()
+                .then(|| Instant::now() + UNATTENDED_TIME);
             let keep = |passage, vector: &Vector| cosines.extend([(passage, query.cosine(vector))]);
-            if let Err(error) = self.embed(&missing[..now], &lock, keep).await {
+            if let Err(error) = self.embed(&missing[..now], &lock, deadline, keep).await {
                 notices.push(format!("Embedding stopped: {error}"));
             }
             missing
@@ -146,7 +159,7 @@ impl Embedder<'_> {
         let lock = self.lock().await?;
         let stored = self.file().keys()?;
         let missing = self.missing(|passage| stored.contains(&passage));
-        self.embed(&missing, &lock, |_, _| {}).await?;
+        self.embed(&missing, &lock, None, |_, _| {}).await?;
         self.compact(stored.len(), &lock)?;
         Ok(missing.len())
     }
@@ -225,6 +238,7 @@ impl Embedder<'_> {
         &self,
         numbers: &[usize],
         _lock: &Lock,
+        deadline: Option<Instant>,
         mut keep: impl FnMut(u64, &Vector),
     ) -> Result<(), EmbeddingError> {
         let observer = self
@@ -235,6 +249,9 @@ impl Embedder<'_> {
         observer.inspect(|observer| observer.starting(&self.backlog(numbers)));
         let mut open: Option<(u32, Document)> = None;
         for batch in numbers.chunks(BATCH) {
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                break;
+            }
             let (mut passages, mut texts) = (Vec::new(), Vec::new());
             for section in batch
                 .iter()

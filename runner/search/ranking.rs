@@ -3,6 +3,7 @@
 //! Relevance is scaled so that the best section has about 1. Being called what was asked for, or holding
 //! it word for word, adds a bonus on that scale.
 
+use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use tantivy::Result;
@@ -215,9 +216,10 @@ impl Ranker<'_> {
                 .meaning
                 .map(|meaning| meaning[number])
                 .filter(|meaning| !meaning.is_nan());
-            (1.0 - MEANING_SHARE) * keyword
-                + MEANING_SHARE * meaning.unwrap_or(keyword)
-                + self.bonuses[number]
+            let relevance =
+                (1.0 - MEANING_SHARE) * keyword + MEANING_SHARE * meaning.unwrap_or(keyword);
+            // Sums differ in their last digits with the order in which sections were indexed.
+            (relevance * 1e4).ceil() / 1e4 + self.bonuses[number]
         };
         numbers.map(score).collect()
     }
@@ -227,7 +229,9 @@ impl Ranker<'_> {
         let mut by_note: Vec<Option<Ranked>> = vec![None; self.collection.notes.len()];
         for (section, &score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
             let note = self.collection.sections[section].note;
-            if by_note[note as usize].is_none_or(|best| score > best.score) {
+            if by_note[note as usize]
+                .is_none_or(|best| self.compare_sections(scores, section, best.section).is_lt())
+            {
                 by_note[note as usize] = Some(Ranked {
                     note,
                     section,
@@ -242,6 +246,14 @@ impl Ranker<'_> {
             .filter(|ranked| self.admits(ranked))
             .take(count)
             .collect()
+    }
+
+    /// The better of two sections of one note comes first, or else the earlier.
+    fn compare_sections(&self, scores: &[f32], left: usize, right: usize) -> Ordering {
+        let ordinal = |number: usize| self.collection.sections[number].ordinal;
+        scores[right]
+            .total_cmp(&scores[left])
+            .then_with(|| ordinal(left).cmp(&ordinal(right)))
     }
 
     fn sort(&self, ranked: &mut [Ranked]) {
@@ -338,7 +350,7 @@ impl Ranker<'_> {
         let mut others: Vec<usize> = (0..sections.len())
             .filter(|&number| sections[number].note == ranked.note && self.matching[number])
             .collect();
-        others.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        others.sort_by(|&a, &b| self.compare_sections(scores, a, b));
         let mut headings: Vec<String> = Vec::new();
         for (document, section) in others
             .into_iter()

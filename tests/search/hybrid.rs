@@ -169,11 +169,12 @@ fn a_large_build_is_priced_first_and_stops_at_the_cap() {
     sandbox
         .job("Find", "model: none", "{{ search(query='rye')[0].path }}")
         .ok(&["run", "Find"]);
+    let left = sandbox.json(&["index"])["embedded"].as_u64().unwrap();
+    assert!((448..704).contains(&left), "{left}");
     assert_has(
         &sandbox.read(&sandbox.run_notes()[0]),
-        "448 sections to embed",
+        &format!("{left} sections to embed"),
     );
-    assert_eq!(sandbox.json(&["index"])["embedded"], 448);
 }
 
 #[test]
@@ -213,4 +214,29 @@ fn vectors_of_text_that_is_gone_are_dropped() {
     sandbox.write("Big.md", "Short.").ok(&["index"]);
     assert!(size() < before / 10);
     assert_eq!(sandbox.json(&["index"])["embedded"], 0);
+}
+
+#[test]
+fn a_job_keeps_most_of_its_budget_for_itself() {
+    let (sandbox, server) = household();
+    let paragraph = "Some more text. ".repeat(60);
+    sandbox.write(
+        "Big.md",
+        (0..200)
+            .map(|part| format!("# Part {part}\n{paragraph}\n"))
+            .collect::<String>(),
+    );
+    sandbox
+        .job(
+            "Find",
+            "model: none\nbudget: 0.2",
+            "{{ search(query='rye')[0].path }}",
+        )
+        .ok(&["run", "Find"]);
+    // All 204 sections come to about $0.50.
+    assert!(
+        (2..30).contains(&sent(&server).len()),
+        "{}",
+        sent(&server).len()
+    );
 }

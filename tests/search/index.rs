@@ -154,3 +154,30 @@ fn notes_that_cannot_be_parsed_are_found_by_name() {
     }
     assert_eq!(sandbox.json(&["search", "fern"])[0]["heading"], "Top");
 }
+
+#[test]
+fn an_index_kept_up_by_small_steps_ranks_like_a_new_one() {
+    const WORDS: [&str; 8] = ["oak", "elm", "ash", "yew", "fir", "birch", "rowan", "alder"];
+    let (sandbox, mut random) = (orchard(), fastrand::Rng::with_seed(6));
+    for _ in 0..25 {
+        let path = format!("Wood {}.md", random.u8(..14));
+        if sandbox.exists(&path) && random.u8(..4) == 0 {
+            sandbox.remove(&path);
+        } else {
+            let mut line = |_| {
+                format!(
+                    "# {}\n{} and {}\n",
+                    WORDS[random.usize(..8)],
+                    WORDS[random.usize(..8)],
+                    WORDS[random.usize(..8)]
+                )
+            };
+            sandbox.write(&path, (0..3).map(&mut line).collect::<String>());
+        }
+        sandbox.ok(&["index"]);
+    }
+    let kept = sandbox.json(&["search", "oak elm birch"]);
+    fs::remove_dir_all(sandbox.state().join("index")).unwrap();
+    assert_eq!(sandbox.json(&["search", "oak elm birch"]), kept);
+    assert!(kept.as_array().unwrap().len() > 5);
+}

@@ -11,7 +11,9 @@ fn offered(properties: &str) -> (Vec<String>, usize) {
     let chat = run_job(&vault_of(&[]), properties, vec![Turn::say("Done.")])
         .chats()
         .remove(0);
-    (chat.tool_names(), chat.0["tools"].to_string().len())
+    let bytes = chat.0["tools"].to_string().len();
+    println!("{bytes} bytes of schemas");
+    (chat.tool_names(), bytes)
 }
 
 #[test]
