@@ -32,18 +32,20 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
     });
 
     environment.add_filter("block", |text: &str| safe(inert_report(text.trim())));
-    environment.add_filter("quote", |text: &str| {
-        safe(quote(&inert_report(text.trim())))
+    environment.add_filter("quote", |value: Value| {
+        let text = value.to_string();
+        safe(quote(&if value.is_safe() { text } else { inert_report(text.trim()) }))
     });
     environment.add_filter("fenced", |text: &str, language: &str, first_line: &str| {
         safe(fenced(language, first_line, text))
     });
-    environment.add_filter(
-        "quoted_fenced",
-        |text: &str, language: &str, first_line: &str| {
-            safe(quote(&fenced(language, first_line, text)))
-        },
-    );
+    environment.add_filter("diff", |text: &str, path: &str| {
+        let (heading, lines) = match text.split_once('\n') {
+            Some((heading, lines)) if heading.starts_with("@@") => (heading.to_owned(), lines),
+            _ => (format!("@@ {path}"), text),
+        };
+        safe(fenced("diff", &heading, lines))
+    });
     environment.add_filter("code", |text: &str| safe(code(text)));
     environment.add_filter("link", |path: &str, label: Option<&str>| {
         safe(link(path, label, "|"))

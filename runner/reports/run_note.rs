@@ -118,6 +118,8 @@ impl Reports {
             .timezone
             .to_datetime(started)
             .strftime("%Y-%m/%Y-%m-%d %H%M");
+        // An id begins with the time, which the name already has.
+        let id = id.rsplit('-').next().unwrap_or(id);
         let (job, id) = (file_name_part(job), file_name_part(id));
         Ok(self.folder.join(&format!("Runs/{start} {job} {id}.md"))?)
     }

@@ -7,7 +7,7 @@ use super::{error, run_job, text, value, vault_of};
 use crate::support::{Response, Sandbox, Server, Turn, assert_has, assert_lacks};
 
 /// A PDF with one page for each content stream.
-fn pdf(contents: &[&[u8]]) -> Vec<u8> {
+pub fn pdf(contents: &[&[u8]]) -> Vec<u8> {
     let mut document = Document::with_version("1.5");
     let tree = document.new_object_id();
     let font = document.add_object(dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica", "Encoding" => "WinAnsiEncoding"});

@@ -1,7 +1,7 @@
 //! Search and the reading tools, through the real program.
 
 mod citations;
-mod files;
+pub mod files;
 mod hybrid;
 mod index;
 mod languages;

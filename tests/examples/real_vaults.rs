@@ -1,0 +1,46 @@
+//! Every example, unchanged, on vaults that other people keep.
+
+use super::{day, examples_folder};
+use crate::support::{Sandbox, ScriptedModel, Turn, files_below};
+
+/// The largest request that any example may start with, whatever the size of the vault.
+const MOST_BYTES: usize = 400_000;
+
+fn every_example_runs(vault: &str, note: &str) {
+    let sandbox = Sandbox::copy_of(vault);
+    let model = ScriptedModel::playing([Turn::say("An answer.")]);
+    sandbox.use_model(&model).ok(&["init"]);
+    sandbox.write(&format!("{}.md", day(0)), "Today.\n");
+    let before = sandbox.owner_files();
+
+    for (file, source) in files_below(examples_folder()).into_iter().filter(|(path, _)| !path.contains('/')) {
+        let mut args = vec!["run", file.trim_end_matches(".md"), "--dry-run"];
+        if String::from_utf8_lossy(&source).contains("\nfor-each:") {
+            args.extend(["--note", note]);
+        }
+        let report = sandbox.json(&args);
+        assert_ne!(report["status"], "failed", "{report:#}");
+        assert_ne!(report["status"], "limited", "{report:#}");
+    }
+    let largest = model.received().iter().map(|request| request.body.len()).max().unwrap();
+    assert!(largest < MOST_BYTES, "{largest}");
+    assert!(sandbox.owner_files() == before);
+}
+
+#[test]
+#[ignore = "needs VAULTRUN_TEST_DATA"]
+fn on_kepano() {
+    every_example_runs("kepano", "Clippings/Buy wisely.md");
+}
+
+#[test]
+#[ignore = "needs VAULTRUN_TEST_DATA"]
+fn on_the_tasks_demo() {
+    every_example_runs("tasks-demo", "ACME.md");
+}
+
+#[test]
+#[ignore = "needs VAULTRUN_TEST_DATA"]
+fn on_the_knowledge_garden() {
+    every_example_runs("knowledge-garden", "AboutTheGarden.md");
+}
