@@ -33,6 +33,7 @@ impl Frontmatter {
 /// A note as it came back from Obsidian, which rewrites the whole block for any one property.
 pub(super) struct ReadBack<'a> {
     properties: Map<String, Value>,
+    yaml: &'a str,
     pub body: &'a str,
 }
 
@@ -41,6 +42,7 @@ impl<'a> ReadBack<'a> {
         let parsed = markdown::parse(text);
         Self {
             body: &text[parsed.body_start..],
+            yaml: parsed.frontmatter.map_or("", |block| &text[block.yaml]),
             properties: parsed.properties,
         }
     }
@@ -54,15 +56,16 @@ impl<'a> ReadBack<'a> {
         })
     }
 
-    /// The properties that are not the runner's, as lines of YAML.
+    /// The lines of the frontmatter that are not the runner's, as the owner wrote them.
     pub fn owners_properties(&self) -> String {
-        let theirs = self
-            .properties
-            .iter()
-            .filter(|(key, _)| !key.starts_with("run_"));
-        theirs
-            .map(|(key, value)| format!("{}: {value}\n", Value::from(key.as_str())))
-            .collect()
+        let mut is_ours = false;
+        let theirs = self.yaml.lines().filter(|line| {
+            if !line.starts_with([' ', '\t', '-']) {
+                is_ours = line.trim_start_matches(['"', '\'']).starts_with("run_");
+            }
+            !is_ours
+        });
+        theirs.flat_map(|line| [line, "\n"]).collect()
     }
 
     pub fn text(&self, key: &str) -> Option<String> {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{day, run_and_approve, sample};
+use crate::costs::batch_api::BatchApi;
 use crate::search::files::pdf;
 use crate::support::{Response, Sandbox, ScriptedModel, Server, Turn, assert_has, assert_lacks};
 
@@ -99,13 +100,21 @@ fn a_pdf_becomes_a_literature_note() {
 }
 
 #[test]
-fn tag_clean_up_asks_only_about_notes_with_stray_tags() {
+fn tag_clean_up_batches_only_the_notes_with_stray_tags() {
+    let (sandbox, api) = (sample(), BatchApi::start());
+    sandbox.write("Bike.md", "---\ntags: [DIYs]\n---\n");
+    sandbox.use_model(&api.server).ok(&["run", "Tag clean-up"]);
+    assert_eq!(api.sizes(), [2]);
+}
+
+#[test]
+fn tag_clean_up_replaces_a_stray_tag() {
     let chutney = "Recipes/Green tomato chutney.md";
     let change = json!({"path": chutney, "add_tags": ["garden"], "remove_tags": ["gardening"]});
     let (sandbox, model) = playing([Turn::call("properties", change), Turn::say("")]);
+    sandbox.replace("Automation/Jobs/Tag clean-up.md", "batch: true", "batch: false");
     run_and_approve(&sandbox, "Tag clean-up");
     assert_has(&prompt(&model), "This note also has: gardening");
-    assert_eq!(model.chats().iter().filter(|chat| chat.turn() == 0).count(), 1);
     assert_has(&sandbox.read(chutney), "tags: [cooking, garden]");
 }
 

@@ -5,6 +5,7 @@ use crate::support::{assert_has, assert_lacks};
 fn vault_health_gives_the_same_report_twice() {
     let sandbox = sample();
     sandbox.write("Garden/unused.png", "x").write("Garden/used.png", "y").write("Photo.md", "![[used.png]]");
+    sandbox.ok(&["run", "--due"]);
     sandbox.ok(&["run", "Vault health"]);
     let report = sandbox.read("Vault health.md");
     assert_has(&report, "- `Tomato chutney` in [[Garden/Tomatoes]]");

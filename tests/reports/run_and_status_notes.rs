@@ -78,7 +78,7 @@ fn an_update_keeps_what_the_owner_added() {
 
     let text = sandbox.read(path);
     assert_eq!(text.matches("Ask about the crown.").count(), 1);
-    assert_eq!(parse(&text).properties["tags"], json!(["keep"]));
+    assert_has(&text, "\ntags:\n  - keep\n---\n");
     assert_lacks(&text, "Waiting");
     assert!(wants_undo(&text));
 }

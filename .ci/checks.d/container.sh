@@ -1,0 +1,124 @@
+# Builds the image with podman and lives through a first hour in it, in 128 MB of memory.
+# VAULTRUN_STATIC_BINARY names a static binary to use instead of building one.
+set -euo pipefail
+source .ci/lib.sh
+
+apt_install podman buildah runc
+binary="${VAULTRUN_STATIC_BINARY:-}"
+if [[ -z "$binary" ]]; then
+    target=x86_64-unknown-linux-gnu
+    RUSTFLAGS="-C target-feature=+crt-static" cargo build --quiet --release --locked --target "$target"
+    binary="target/$target/release/vaultrun"
+fi
+
+name="vaultrun-check-$$"
+image="localhost/$name"
+podman() { command podman --runtime runc "$@"; }
+clean_up() {
+    local status=$?
+    if ((status)); then podman logs "$name" || true; fi
+    podman rm --force --ignore --time 0 "$name" >/dev/null
+    podman volume rm --force "$name" "$name-user" &>/dev/null || true
+    podman rmi --force "$image" &>/dev/null || true
+    finish
+}
+trap clean_up EXIT
+
+fail() { echo "FAILED: $*" >&2 && exit 1; }
+eventually() {
+    for _ in $(seq 600); do "$@" &>/dev/null && return || sleep 0.2; done
+    fail "gave up waiting for: $*"
+}
+# refuses TEXT OPTION...: the container stops with status 2 and says TEXT.
+refuses() {
+    local said status=0
+    said="$(podman run --rm "${options[@]}" "${@:2}" "$image" run --due 2>&1)" || status=$?
+    [[ $status == 2 && $said == *"$1"* ]] || fail "expected \"$1\", got status $status: $said"
+}
+new_vault() {
+    vault="$CI_SCRATCH/$1"
+    mkdir -p "$vault/Inbox" "$vault/Health"
+    chmod -R u=rwx,g=rwx,o=rx "$vault"
+    chown -R 1026:100 "$vault"
+}
+# save PATH: writes standard input into the vault, as its owner's sync tool would.
+save() { install -o 1026 -g 100 -m 664 /dev/stdin "$vault/$1"; }
+all_owned_by() { [[ -z "$(find "${@:3}" \( ! -uid "$1" -o ! -gid "$2" \) -print)" ]] || fail "not all of ${*:3} belongs to $1:$2"; }
+
+step "the image"
+install -D "$binary" "$CI_SCRATCH/context/dist/linux-amd64/vaultrun"
+podman build --quiet --layers=false --format docker --build-arg BINARY=prebuilt \
+    --tag "$image" --file container/Dockerfile "$CI_SCRATCH/context"
+size="$(podman image inspect --format '{{.Size}}' "$image")"
+echo "$size bytes"
+((size <= 30000000)) || fail "the image is larger than 30 MB"
+
+port="$(free_port)"
+in_background "$CI_SCRATCH/model.log" python3 .ci/inbox_model.py "$port"
+# The model is reached by a name, because a static binary must resolve names with no library.
+cat >"$CI_SCRATCH/config.yaml" <<CONFIG
+model: local/scripted
+providers: {local: {api: openai-chat, base-url: "http://model.test:$port/v1"}}
+prices: {local/scripted: {input: 1, output: 4}}
+settle: 1s
+CONFIG
+chmod 644 "$CI_SCRATCH/config.yaml"
+options=(--ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network=host --http-proxy=false
+    --add-host model.test:127.0.0.1 --memory=128m --read-only --cap-drop=all
+    --security-opt no-new-privileges --env TZ=Asia/Tokyo
+    --volume "$CI_SCRATCH/config.yaml:/config/config.yaml:ro")
+as_in_compose=(--cap-add=CHOWN,DAC_READ_SEARCH,SETGID,SETUID)
+
+step "refusals"
+new_vault refused
+refuses "Mount yours" --volume "$name:/state"
+refuses "/state is not a volume" --volume "$vault:/vault"
+refuses "It belongs to 1026:100" --volume "$vault:/vault" --volume "$name:/state" --user 5:5
+refuses "mounted read-only" --volume "$vault:/vault:ro" --volume "$name:/state" --user 1026:100
+refuses "--user 1026:100" --volume "$vault:/vault" --volume "$name:/state"
+refuses "must be a number" --volume "$vault:/vault" --volume "$name:/state" --env PUID=admin
+[[ ! -e "$vault/Automation" ]] || fail "a refused start wrote to the vault"
+
+# story OPTION...: from the first start to an approved change and a clean stop.
+story() {
+    podman run --detach --name "$name" "${options[@]}" --volume "$vault:/vault" "$@" "$image" >/dev/null
+    eventually grep -q "Everything is fine" "$vault/Automation/Status.md"
+    grep -q Asia/Tokyo "$vault/Automation/Status.md"
+    podman healthcheck run "$name"
+
+    sed -i 's/^enabled: false/enabled: true/' "$vault/Automation/Jobs/Inbox triage.md"
+    echo "Book a check-up." | save Inbox/Dentist.md
+    eventually grep -rq -e "- \[ \] Approve" --include '*.md' "$vault/Automation/Approvals"
+    [[ "$(cat "$vault/Inbox/Dentist.md")" == "Book a check-up." ]] || fail "changed before approval"
+    podman exec "$name" vaultrun index >/dev/null
+
+    sed -i 's/^- \[ \] Approve/- [x] Approve/' "$vault"/Automation/Approvals/*.md
+    eventually grep -q health "$vault/Health/Dentist.md"
+    eventually grep -rq "run_status: succeeded" "$vault/Automation/Runs"
+    podman stop --time 60 "$name" >/dev/null
+    [[ "$(podman inspect --format '{{.State.ExitCode}} {{.State.OOMKilled}}' "$name")" == "0 false" ]] || fail "no clean stop"
+    podman rm "$name" >/dev/null
+
+    all_owned_by 1026 100 "$vault"
+    # The vault's folders let the group write, and so must everything made in them.
+    [[ -z "$(find "$vault" -type f ! -perm 664 -print -o -type d ! -perm 775 -print | tee /dev/stderr)" ]] || fail "wrong modes"
+}
+
+step "the inbox story, started as root on a state folder that root owns"
+new_vault as-root
+mkdir "$CI_SCRATCH/state"
+story "${as_in_compose[@]}" --volume "$CI_SCRATCH/state:/state"
+all_owned_by 1026 100 "$CI_SCRATCH/state"
+
+step "a later start with PUID takes the state along, and does not bring deleted examples back"
+rm "$vault/Automation/Jobs/Vault health.md"
+chown -R 1500:100 "$vault"
+chown 1026 "$vault"
+podman run --rm "${options[@]}" "${as_in_compose[@]}" --env PUID=1500 --env PGID=100 \
+    --volume "$vault:/vault" --volume "$CI_SCRATCH/state:/state" "$image" run "Try an approval"
+all_owned_by 1500 100 "$CI_SCRATCH/state" "$vault/Automation"
+[[ ! -e "$vault/Automation/Jobs/Vault health.md" ]] || fail "an example came back"
+
+step "the inbox story, with --user, no capabilities and a named volume"
+new_vault as-user
+story --user 1026:100 --volume "$name-user:/state"
