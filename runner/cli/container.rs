@@ -46,6 +46,9 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
         give_up_root(vault, state)?;
     }
     if runs_jobs {
+        if geteuid().is_root() {
+            tracing::info!("running as root. If your sync tool runs as another user, set PUID and PGID");
+        }
         check_writable(vault, "vault")?;
         check_writable(
             state
