@@ -2,7 +2,7 @@
 
 mod agreement;
 mod amounts;
-mod batch_api;
+pub mod batch_api;
 mod batches;
 mod caps;
 mod clock_jumps;
