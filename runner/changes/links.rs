@@ -33,19 +33,11 @@ impl Tree {
         let listed = listed
             .into_iter()
             .filter_map(|entry| self.follow(&entry.path));
-        let mentions = |path: &VaultPath| {
-            // A name may be spelled in another case or with escapes, so only parsing can tell.
-            self.drafted_text(path).is_some()
-                && self
-                    .meta(path)
-                    .link_names()
-                    .iter()
-                    .any(|name| names.contains(name))
-        };
-        Ok(listed
-            .chain(self.drafted.keys().filter(|path| mentions(path)))
-            .cloned()
-            .collect())
+        let drafted = self.drafted.iter().filter(|(path, file)| {
+            let used = || file.link_names.get_or_init(|| self.meta(path).link_names().into());
+            file.content.is_some() && used().iter().any(|name| names.contains(name))
+        });
+        Ok(listed.chain(drafted.map(|(path, _)| path)).cloned().collect())
     }
 
     /// What keeps every link leading where it does now, once these files have moved.

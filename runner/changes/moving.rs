@@ -58,6 +58,7 @@ impl Draft {
         }
         // Where case is ignored, the new folder could not be made beside the old one.
         let to = self.confined(Effect::Move, to, self.view.tree.free_path(to, None))?;
+        let to = self.view.tree.folder_path(&to)?;
         let relocate = |paths: Vec<VaultPath>| {
             let inside = |path: VaultPath| {
                 let rest = path.as_str().strip_prefix(from.as_str())?;

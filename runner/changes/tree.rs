@@ -40,6 +40,8 @@ pub(super) struct Drafted {
     pub content: Option<Content>,
     /// For a file that an undo brings back.
     pub mode: Option<u32>,
+    /// The names that the drafted text links to, since each move asks this of every drafted note.
+    pub link_names: OnceLock<Arc<[LinkName]>>,
 }
 
 #[derive(Clone)]
@@ -252,7 +254,7 @@ impl Tree {
                 origin: None,
                 base: None,
                 content: Some(content),
-                mode,
+                mode, link_names: OnceLock::new(),
             },
         );
         ops
@@ -266,6 +268,7 @@ impl Tree {
             file.base = Some(before.clone());
         }
         file.content = Some(Content::Text(after.clone()));
+        file.link_names.take();
         self.place(path, file);
         Op::Edited {
             path: path.clone(),
@@ -355,7 +358,7 @@ impl Tree {
             origin: Some(path.clone()),
             base: None,
             content: None,
-            mode: None,
+            mode: None, link_names: OnceLock::new(),
         });
         if let Some(origin) = &file.origin {
             self.whereabouts.insert(origin.clone(), None);

@@ -1,6 +1,8 @@
 //! Writing the runner's own notes. The owner's notes change only through the journal.
 
-use super::{Slot, Vault, VaultError, VaultPath};
+use rustix::fs::FlockOperation;
+
+use super::{Kind, Vault, VaultError, VaultPath};
 
 impl Vault {
     /// Replaces or creates the file atomically. Returns false, having written nothing, if it
@@ -13,7 +15,14 @@ impl Vault {
         if let Some(folder) = path.parent() {
             self.create_folder(&folder)?;
         }
-        let scratch = self.own_scratch(path);
+        // Writers take turns with one scratch name, so that the next clears up after a crash.
+        let turn = target.open_folder()?;
+        let token = match rustix::fs::flock(&turn, FlockOperation::LockExclusive) {
+            Ok(()) => "own".to_owned(),
+            Err(_) => format!("own-{:016x}", fastrand::u64(..)),
+        };
+        let scratch = self.scratch(path.folder(), &token);
+        scratch.remove().map_err(|error| error.about(path))?;
         let written = scratch
             .create_durably(bytes, Some(&target))
             .and_then(|()| scratch.rename_over(&target));
@@ -40,16 +49,12 @@ impl Vault {
     /// Creates the folder and its parents. Nothing is written if it exists.
     pub fn create_folder(&self, path: &VaultPath) -> Result<(), VaultError> {
         let folder = self.slot(path);
-        if folder.kind()? == Some(super::Kind::Folder) {
+        if folder.kind()? == Some(Kind::Folder) {
             return Ok(());
         }
         if let Some(parent) = path.parent() {
             self.create_folder(&parent)?;
         }
         folder.make_folder().map(drop)
-    }
-
-    fn own_scratch(&self, path: &VaultPath) -> Slot {
-        self.scratch(path.folder(), &format!("own-{:016x}", fastrand::u64(..)))
     }
 }

@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use vaultrun::changes::ChangeOutcome::{
     Applied, Conflict, Denied, Dependent, Merged, NeedsApproval,
 };
-use vaultrun::changes::{Authority, Plan};
+use vaultrun::changes::{Authority, Draft, Plan};
 use vaultrun::policy::Level;
 
 use super::rig::{Rig, append, open_ceiling, path, properties, rewrite, rules};
@@ -256,4 +257,29 @@ fn only_the_owners_recent_save_unsettles_a_target() {
     assert_eq!(settles_at(), None);
     rig.write("A.md", "half");
     assert!(settles_at().is_some());
+}
+
+/// With `--nocapture` it prints the rate.
+#[test]
+fn an_edit_is_applied_without_walking_the_vault() {
+    const APPLIES: usize = 200;
+    let rig = Rig::with(&[]);
+    let name = |number: usize| format!("Folder {}/Note {number}.md", number % 30);
+    for number in 0..3000 {
+        rig.write(&name(number), "A line of text.\n");
+    }
+    rig.catalog.refresh().unwrap();
+    let plans: Vec<Plan> = (0..APPLIES).map(|number| {
+        let mut draft = Draft::new(rig.files.clone(), rig.catalog.snapshot(), rig.policy.clone());
+        draft.edit(&path(&name(number)), append("x")).unwrap();
+        draft.plan()
+    }).collect();
+    rig.write("Unseen.md", "");
+    let started = Instant::now();
+    for (key, plan) in plans.iter().enumerate() {
+        let applied = rig.journal.apply(plan, Authority::Policy(&rig.policy), &key.to_string());
+        assert_eq!(applied.unwrap().outcomes, [Applied]);
+    }
+    println!("{:.0} applies a second", APPLIES as f64 / started.elapsed().as_secs_f64());
+    assert!(rig.catalog.snapshot().get(&path("Unseen.md")).is_none());
 }

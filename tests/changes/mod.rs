@@ -3,9 +3,12 @@
 mod applying;
 mod concurrent_saves;
 mod confinement;
+mod crashes;
 mod drafting;
 mod merging;
 mod privacy;
+mod random_runs;
 mod rig;
 mod rules;
+mod syncthing;
 mod undoing;

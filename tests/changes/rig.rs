@@ -1,7 +1,9 @@
 //! A sandbox with the library's handles opened on it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::ops::Deref;
+use std::process::Command;
 use std::sync::Arc;
 
 use vaultrun::catalog::Catalog;
@@ -156,4 +158,13 @@ pub fn rewrite(text: &str) -> Edit {
 
 pub fn properties(edit: serde_json::Value) -> Edit {
     Edit::Properties(serde_json::from_value(edit).unwrap())
+}
+
+/// The command, with its environment and folder, as the last arguments of another.
+pub fn wrapped(wrapper: &[impl AsRef<OsStr>], inner: &Command) -> Command {
+    let mut command = Command::new(&wrapper[0]);
+    command.args(&wrapper[1..]).arg(inner.get_program()).args(inner.get_args());
+    command.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.current_dir(inner.get_current_dir().unwrap());
+    command
 }

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `Staging` | scratch files only | remove them, and forget the entry |
 //! | `Prepared` | any number of steps taken | finish if one was taken, else revert |
+//! | `Reverting` | the same, after a commit that failed | revert |
 //! | `Committed` | displaced files still in scratch | dispose of them |
 //! | `Done` | nothing of ours | |
 
@@ -50,6 +51,7 @@ impl Commit<'_> {
                     _ => Ok(()),
                 },
             },
+            Phase::Reverting => self.revert(),
             Phase::Committed => self.dispose(),
             Phase::Done => Ok(()),
         }
@@ -104,7 +106,7 @@ impl Commit<'_> {
         }
         // A commit that reports an error may still have reached the disk, so it is taken back first.
         if let Err(error) = self.enter(Phase::Committed) {
-            log_unfinished(self.enter(Phase::Prepared).and_then(|()| self.revert()));
+            log_unfinished(self.enter(Phase::Reverting).and_then(|()| self.revert()));
             return Err(error);
         }
         log_unfinished(self.dispose());

@@ -63,7 +63,8 @@ pub struct JournalEntry {
     pub undone: Vec<usize>,
 }
 
-/// After any of these, no part of the plan stays applied, and the same call may be made again.
+/// After any of these the same call may be made again. The plan has been taken back, unless the
+/// disk failed for that too; then the next recovery finishes or reverts it.
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
     #[error("{0} keeps changing, so nothing was written. Try again when it is not being edited")]

@@ -53,6 +53,7 @@ pub(super) const MIGRATIONS: &[&str] = &["
 pub(super) enum Phase {
     Staging,
     Prepared,
+    Reverting,
     Committed,
     Done,
 }
