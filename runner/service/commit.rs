@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use super::backlog;
 use super::due::{Candidate, Cause, JobState, Mark};
 use super::ledger::{self, Listed};
-use crate::catalog::OwnWrite;
 use crate::jobs::{Job, SourceKind, untick_run_now};
 use crate::run::{NewPass, NoteRef, PassId, PassOptions, RunError, Runner, Subject, Work};
 use crate::vault::Hash;
@@ -130,25 +129,10 @@ impl Commit<'_> {
         else {
             return Ok(());
         };
-        let hash = Hash::of(&cleared);
-        self.runner.catalog.expect(&[OwnWrite {
-            path: path.clone(),
-            hash,
-            moved_from: None,
-        }])?;
-        let (note, scratch) = (
-            vault.slot(path),
-            vault.scratch(path.folder(), &format!("tick-{}", self.job.id)),
-        );
-        scratch.remove()?;
-        scratch.create_durably(cleared.as_bytes(), Some(&note))?;
-        scratch.exchange(&note)?;
-        if scratch.hash()? != Some(self.job.hash) {
-            scratch.exchange(&note)?;
-            return Ok(scratch.remove()?);
+        if !self.runner.journal.rewrite(path, self.job.hash, &cleared)? {
+            return Ok(());
         }
-        scratch.remove()?;
-        self.state.cleared_tick(hash);
+        self.state.cleared_tick(Hash::of(&cleared));
         self.save()
     }
 }

@@ -1,11 +1,12 @@
 //! Whose vault this is. Two stores that each think it theirs would both run every job.
 //!
-//! `Status.md` names its store and how many passes that has started. Another name means a second
-//! runner or a lost state folder; a higher count means that the state came back from a backup.
+//! `Status.md` names its store and counts the passes that it has started and the plans that it has
+//! applied. Another name means a second runner or a lost state folder; a higher count means that
+//! the state came back from a backup.
 
 use super::{ServiceError, ledger};
 use crate::reports::{Reports, Status, StatusTicks, read_status};
-use crate::run::Runner;
+use crate::run::{RunError, Runner};
 use crate::vault::Vault;
 
 pub(super) fn read_ticks(vault: &Vault, reports: &Reports) -> Result<StatusTicks, ServiceError> {
@@ -15,8 +16,20 @@ pub(super) fn read_ticks(vault: &Vault, reports: &Reports) -> Result<StatusTicks
 
 /// What `Status.md` should say of this store.
 pub(super) fn signature(runner: &Runner) -> Result<String, ServiceError> {
+    Ok(format!("{}-{}", runner.store.id(), progress(runner)?))
+}
+
+fn progress(runner: &Runner) -> Result<u64, ServiceError> {
     let (starts, _) = runner.store.read(ledger::custody)?;
-    Ok(format!("{}-{starts}", runner.store.id()))
+    Ok(starts + runner.journal.length().map_err(RunError::from)?)
+}
+
+/// For commands that only read: they need custody only if reading can call a paid model.
+pub fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
+    if runner.config.embeddings.is_none() && runner.config.transcription.is_none() {
+        return Ok(());
+    }
+    require_custody(runner)
 }
 
 /// Fails if nothing may be spent or applied until the owner lets this store take over.
@@ -27,8 +40,8 @@ pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
     let Some(signature) = ticks.store else {
         return Ok(());
     };
-    let (store, their_starts) = signature.split_once('-').unwrap_or((&signature, "0"));
-    if store == runner.store.id() && their_starts.parse().unwrap_or(0) <= starts {
+    let (store, their_progress) = signature.split_once('-').unwrap_or((&signature, "0"));
+    if store == runner.store.id() && their_progress.parse().unwrap_or(0) <= progress(runner)? {
         return Ok(());
     }
     if ticks.take_over {

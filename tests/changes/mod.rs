@@ -4,6 +4,7 @@ mod applying;
 mod concurrent_saves;
 mod confinement;
 mod crashes;
+mod custody;
 mod drafting;
 mod merging;
 mod privacy;

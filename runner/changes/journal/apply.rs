@@ -11,9 +11,9 @@ use super::steps::{Step, Steps};
 use super::{Applied, Authority, EntryId, Journal, JournalError};
 use crate::catalog::{Entry, OwnWrite, Snapshot, fingerprint};
 use crate::changes::tree::{Op, Tree};
-use crate::changes::{Action, Draft, Plan};
+use crate::changes::{Action, ChangeOutcome, Draft, Plan};
 use crate::policy::Decision;
-use crate::vault::VaultPath;
+use crate::vault::{Hash, VaultPath};
 
 /// How often a plan is replayed when a save gets in between.
 const ATTEMPTS: usize = 6;
@@ -56,6 +56,22 @@ impl Journal {
                 outcomes: replayed.outcomes,
             })
         })
+    }
+
+    /// Makes one of the runner's own small edits in a note of the owner's, such as clearing a tick.
+    /// Returns false, having changed nothing, if the note no longer has the hash `expected`.
+    pub fn rewrite(&self, path: &VaultPath, expected: Hash, text: &str) -> Result<bool, JournalError> {
+        let _lock = self.lock_and_recover()?;
+        let mut tree = Tree::new(self.vault.clone(), self.catalog.snapshot());
+        let Some(before) = tree.text(path).ok().filter(|before| Hash::of(&**before) == expected) else {
+            return Ok(false);
+        };
+        let ops = [vec![tree.rewrite(path, before, text.into())]];
+        let entry = NewEntry { key: None, outcomes: &[ChangeOutcome::Applied], ops: &ops, undoes: None, runner_folder: path };
+        match self.commit(&tree, &entry) {
+            Err(JournalError::Busy(_)) => Ok(false),
+            other => other.map(|_| true),
+        }
     }
 
     /// When every note that the plan rewrites or removes will have lain still for `settle`, if

@@ -100,6 +100,12 @@ impl Journal {
         })?)
     }
 
+    /// Grows with every plan applied or undone, and never shrinks unless the state is restored.
+    pub fn length(&self) -> Result<u64, JournalError> {
+        let finished = "SELECT id FROM journal WHERE id NOT IN (SELECT id FROM journal_unfinished) ORDER BY id DESC LIMIT 1";
+        Ok(self.store.read(|db| db.query_row(finished, [], |row| row.get(0)).optional())?.unwrap_or(0))
+    }
+
     /// Drops the snapshots of entries made before this time, which can then not be undone. Their
     /// keys stay, so that no plan is ever applied again. Writes nothing if there are none.
     pub fn prune(&self, before: Timestamp) -> Result<usize, JournalError> {
@@ -154,7 +160,7 @@ impl Journal {
     pub(super) fn begin(&self, entry: &NewEntry, steps: &Steps) -> Result<EntryId, JournalError> {
         let now = Millis(Timestamp::now());
         let sequence = self.catalog.snapshot().sequence() + 1;
-        Ok(self.store.write(|tx| {
+        let record = |tx: &Transaction| {
             let ops = entry
                 .ops
                 .iter()
@@ -180,7 +186,12 @@ impl Journal {
                 }
             }
             Ok(EntryId(id))
-        })?)
+        };
+        // With steps to take, the flush comes once their files are staged.
+        Ok(match steps.list.is_empty() {
+            true => self.store.write_durably(record),
+            false => self.store.write(record),
+        }?)
     }
 
     pub(super) fn set_phase(&self, id: EntryId, phase: Phase) -> Result<(), JournalError> {
