@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{CliError, Context, Exit, print};
 use crate::run::{Decision, Question, Stage};
+use crate::service;
 
 /// Apply a pending proposal, as ticking Approve does
 #[derive(clap::Args)]
@@ -29,6 +30,7 @@ pub(super) async fn decide(
     decision: Decision,
 ) -> Result<Exit, CliError> {
     let runner = context.runner()?;
+    service::require_custody(&runner)?;
     let jobs = runner.jobs(&*runner.catalog.refresh()?);
     let proposal = runner.proposals.find(id)?;
     let Some(mut pass) = runner.decide(&proposal.id, decision, &jobs)? else {
@@ -37,6 +39,7 @@ pub(super) async fn decide(
         })?;
         return Ok(Exit::Done);
     };
+    service::sign_status(&runner)?;
     if let Question::Call { .. } = proposal.question {
         if let Some(job) = pass.job_id.and_then(|job| jobs.by_id(job)) {
             pass = runner.drive(job, &pass.id).await?;

@@ -6,6 +6,7 @@ use super::print::{FAINT, plain};
 use super::search::Text;
 use super::{CliError, Context, Exit};
 use crate::providers::{Effort, ModelRef};
+use crate::service;
 
 /// Have the model research a question in the vault, and print its cited answer. Changes nothing
 #[derive(clap::Args)]
@@ -26,6 +27,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         return Err(CliError::usage("the question is empty"));
     }
     let runner = context.runner()?;
+    service::require_custody(&runner)?;
     let models = args
         .model
         .map_or_else(|| runner.config.model.clone(), |model| vec![model]);

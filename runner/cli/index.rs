@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget};
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
 use crate::search::{Backlog, Observer, Update};
+use crate::service;
 use crate::tools::Searchable;
 
 /// Fewer sections than this are embedded without a word.
@@ -23,6 +24,7 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
+    service::require_custody_to_read(&runner)?;
     runner.catalog.refresh_accepting_absence()?;
     let bench = runner.bench("Index", Level::ReadOnly, None)?;
     let corpus = Searchable::new(bench.toolbox.draft().view());

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
+use crate::service;
 use crate::tools::ToolName;
 
 /// Serve the vault tools to another agent over MCP, on standard input and output
@@ -34,10 +35,12 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             }
         }
         None => {
-            context
-                .runner()?
-                .serve_mcp(args.permission, args.tools)
-                .await?
+            let runner = context.runner()?;
+            match args.permission {
+                Level::ReadOnly => service::require_custody_to_read(&runner)?,
+                _ => service::require_custody(&runner)?,
+            }
+            runner.serve_mcp(args.permission, args.tools).await?
         }
     }
     Ok(Exit::Done)

@@ -8,6 +8,7 @@ use super::print::{FAINT, STRONG, plain};
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
 use crate::search::Hit;
+use crate::service;
 
 const EXAMPLES: &str = r#"Examples:
   vaultrun search when to lime clay soil
@@ -48,6 +49,7 @@ impl Text {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
+    service::require_custody_to_read(&runner)?;
     let mut toolbox = runner.bench("Search", Level::ReadOnly, None)?.toolbox;
     toolbox.observe_embedding(Progress::new());
     let arguments = json!({"query": args.query.joined(), "limit": args.limit, "folder": args.folder, "where": args.condition});

@@ -6,6 +6,7 @@ use super::print::{PassReport, plain};
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
 use crate::run::Stage;
+use crate::service;
 use crate::tools::{ToolError, ToolName};
 
 const EXAMPLES: &str = r#"Examples:
@@ -38,12 +39,20 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         ))
     })?;
     let runner = context.runner()?;
+    match args.permission {
+        // Only at this level can a call leave the vault, and cost money.
+        Level::Full => service::require_custody(&runner)?,
+        _ => service::require_custody_to_read(&runner)?,
+    }
     let mut bench = runner.bench(
         "Command line",
         args.permission,
         Some(vec![args.name.clone()]),
     )?;
     let called = bench.toolbox.call(&args.name.to_string(), arguments).await;
+    if !bench.toolbox.draft().plan().is_empty() {
+        service::require_custody(&runner)?;
+    }
     let pass = runner.submit(bench)?;
     let output = called.map_err(|error| match error {
         ToolError::Arguments { .. } => CliError::usage(error),
@@ -58,6 +67,7 @@ error => CliError::failed(error),
         })?;
         return Ok(Exit::Done);
     };
+    service::sign_status(&runner)?;
     let changes = runner.passes.changes(&pass.id)?;
     let report = PassReport::of(&runner, pass)?;
     context.print(&report, |out| report.write(out))?;

@@ -2,6 +2,7 @@
 
 use super::{CliError, Context, Exit, print};
 use crate::run::Stage;
+use crate::service;
 
 /// Take back what a run changed, keeping whatever you wrote since
 #[derive(clap::Args)]
@@ -16,8 +17,16 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
+    service::require_custody(&runner)?;
     runner.catalog.refresh()?;
     let tried = runner.undo(&args.run_id, args.change)?;
-    context.print(&tried, |out| tried.iter().try_for_each(|change| writeln!(out, "{}", print::describe(change))))?;
-    Ok(Exit::failed_if(tried.iter().any(|change| change.stage != Stage::Undone)))
+    service::sign_status(&runner)?;
+    context.print(&tried, |out| {
+        tried
+            .iter()
+            .try_for_each(|change| writeln!(out, "{}", print::describe(change)))
+    })?;
+    Ok(Exit::failed_if(
+        tried.iter().any(|change| change.stage != Stage::Undone),
+    ))
 }

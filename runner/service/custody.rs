@@ -63,6 +63,22 @@ pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
     Err(ServiceError::Foreign)
 }
 
+/// Brings the count in `Status.md` up to date after a command has applied something.
+pub fn sign_status(runner: &Runner) -> Result<(), ServiceError> {
+    let _lock = runner.store.lock("plan")?;
+    let path = runner.reports.status_path()?;
+    let text = String::from_utf8(runner.vault.read(&path)?.unwrap_or_default()).unwrap_or_default();
+    if let Some(old) = read_status(&text)
+        .store
+        .filter(|old| old.starts_with(runner.store.id()))
+    {
+        runner
+            .vault
+            .write_own(&path, text.replacen(&old, &signature(runner)?, 1))?;
+    }
+    Ok(())
+}
+
 /// Makes the vault this store's. Another runner stops when it next looks.
 pub fn take_over(runner: &Runner) -> Result<(), ServiceError> {
     ledger::migrate(&runner.store)?;

@@ -19,7 +19,7 @@ mod status;
 mod warnings;
 mod watch;
 
-pub use custody::{require_custody, take_over};
+pub use custody::{require_custody, require_custody_to_read, sign_status, take_over};
 pub use dispatch::{Summary, run_due};
 pub use error::ServiceError;
 pub use request::{Request, run_job};
