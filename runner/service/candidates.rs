@@ -11,7 +11,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use super::due::{Candidate, Tally};
+use super::due::{Candidate, Tally, in_the_past};
 use super::ledger::{self, JobRecord, Listed};
 use crate::catalog::{Entry, NoteId, NoteMeta, Selector, Snapshot, Subject};
 use crate::changes::is_private;
@@ -227,23 +227,14 @@ impl<'a> Scanner<'a> {
             };
             Some(Candidate {
                 entry,
-                // The clock has been set back since.
-                seen: if listed.seen > self.now {
-                    Timestamp::MIN
-                } else {
-                    listed.seen
-                },
+                seen: in_the_past(listed.seen, self.now),
                 matching,
                 history: None,
                 preview: None,
                 set_aside: None,
                 mark: listed.mark,
                 tally: Tally::default(),
-                job_changed: if job_changed > self.now {
-                    Timestamp::MIN
-                } else {
-                    job_changed
-                },
+                job_changed: in_the_past(job_changed, self.now),
             })
         });
         let mut notes: Vec<_> = present.collect();
@@ -258,6 +249,10 @@ impl<'a> Scanner<'a> {
                 }
                 if note.history.is_some() || note.preview.is_some() {
                     note.tally = ledger::tally(&db, job.id, id)?;
+                    note.tally.since = in_the_past(note.tally.since, self.now);
+                }
+                for history in note.history.iter_mut().chain(&mut note.preview) {
+                    history.at = in_the_past(history.at, self.now);
                 }
             }
             Ok(())

@@ -154,7 +154,7 @@ impl<'a> Round<'a> {
             .map_or(self.now, |entry| entry.stat.changed);
         let record = self.records.entry(job.id).or_default();
         let mut state = record.state.clone();
-        let afresh = state.observe(job, leader, changed, self.now);
+        let afresh = state.observe(job, job.zone(&self.runner.config.timezone), leader, changed, self.now);
         if afresh {
             state.followed = outcomes.clone();
         }

@@ -104,6 +104,11 @@ pub fn later(at: Timestamp, by: Duration) -> Timestamp {
     at.checked_add(by).unwrap_or(Timestamp::MAX)
 }
 
+/// A record from the future was made before the clock was set back, so it is long ago.
+pub fn in_the_past(recorded: Timestamp, now: Timestamp) -> Timestamp {
+    if recorded > later(now, GRACE) { Timestamp::UNIX_EPOCH } else { recorded }
+}
+
 /// The wait after the first and after the second failure.
 pub fn back_off(failures: u32) -> Duration {
     Duration::from_secs(if failures <= 1 { 60 } else { 600 })
@@ -197,10 +202,14 @@ impl<'a> Facts<'a> {
         let were_due = self
             .due()
             .filter(|(note, since)| *since <= slot && note.matches_at(self.now));
-        match were_due.map(|(note, _)| note.settles(self.settle)).max() {
-            None => self.rest_until_slot(),
-            Some(until) if until > self.now => Step::Rest { until: Some(until) },
-            Some(_) => self.start(cause, self.ready().collect()),
+        let settling: Vec<_> = were_due.map(|(note, _)| note.settles(self.settle)).collect();
+        let Some((first, last)) = settling.iter().min().zip(settling.iter().max()) else {
+            return self.rest_until_slot();
+        };
+        // It waits for a note that was being typed as it fell, but not for as long as that goes on.
+        match later(slot, self.settle).clamp(*first, *last) {
+            until if until > self.now => Step::Rest { until: Some(until) },
+            _ => self.start(cause, self.ready().collect()),
         }
     }
 
@@ -294,7 +303,7 @@ impl<'a> Facts<'a> {
         let whole_pass = self
             .failed_at
             .filter(|_| (1..MAX_ATTEMPTS).contains(&attempts));
-        let whole_pass = whole_pass.map(|at| (None, later(at, back_off(attempts))));
+        let whole_pass = whole_pass.map(|at| (None, later(in_the_past(at, self.now), back_off(attempts))));
         let automatic =
             self.job.schedule.is_some() || self.job.after.is_some() || self.job.runs_at_once();
         let retries: Vec<_> = retries.chain(whole_pass).filter(|_| automatic).collect();

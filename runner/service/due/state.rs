@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, later};
@@ -47,8 +48,7 @@ impl JobState {
     /// was switched on, or has another schedule, and so owes nothing to the past.
     pub fn observe(
         &mut self,
-        job: &Job,
-        leader: Option<NoteId>,
+        job: &Job, zone: &TimeZone, leader: Option<NoteId>,
         job_changed: Timestamp,
         now: Timestamp,
     ) -> bool {
@@ -59,7 +59,7 @@ impl JobState {
         if self.cursor > later(now, LONGEST_CLOCK_WAIT) {
             self.cursor = now;
         }
-        let zone = job.timezone.as_ref().and_then(|zone| zone.iana_name());
+        let zone = job.schedule.as_ref().and(zone.iana_name());
         let schedule = job.schedule.as_ref().map(Schedule::to_string);
         let timing = serde_json::json!([job.enabled, schedule, zone, leader]);
         let timing = Some(Hash::of(timing.to_string()));

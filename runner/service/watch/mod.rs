@@ -30,13 +30,13 @@ use crate::vault::Vault;
 use changes::Changes;
 use child::{Child, Event};
 use health::{Pulse, STUCK_AFTER};
-use worker::time_until;
+use worker::{Trouble, TroubleKind, time_until};
 
 /// How often the clock, the config file and the mount are looked at.
 const TICK: Duration = Duration::from_secs(2);
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
-const LONGEST_RETRY: Duration = Duration::from_secs(15 * 60);
+const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
 
 /// A clock that moves this far against the monotonic one was set, or the machine slept.
 const CLOCK_JUMP: Duration = Duration::from_secs(60);
@@ -54,7 +54,7 @@ struct Supervisor<'a> {
     fresh: bool,
     has_reported: bool,
     wake: Option<Timestamp>,
-    trouble: Option<String>,
+    trouble: Option<Trouble>,
     retry: Duration,
     clocks: (Instant, Timestamp),
 }
@@ -187,14 +187,22 @@ impl<'a> Supervisor<'a> {
         let (monotonic, wall) =
             std::mem::replace(&mut self.clocks, (Instant::now(), Timestamp::now()));
         let expected = later(wall, self.clocks.0 - monotonic);
-        self.clocks.1.duration_since(expected).unsigned_abs() > CLOCK_JUMP
+        let jumped = self.clocks.1.duration_since(expected).unsigned_abs() > CLOCK_JUMP;
+// What was parked by the old clock may name a time that is now far away.
+self.fresh |= jumped;
+jumped
     }
 
     async fn ask_for_round(&mut self) {
         match &mut self.worker {
             Some(worker) => worker.poke().await,
-            None => self.wanted = true,
+            None => self.wanted |= !self.is_backing_off(),
         }
+    }
+
+    /// A failing worker may itself change files, and must not be started again without a pause.
+    fn is_backing_off(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|trouble| trouble.kind == TroubleKind::Other)
     }
 
     fn start_worker_if_due(&mut self, command: impl Fn(bool) -> Command) {
@@ -228,13 +236,8 @@ impl<'a> Supervisor<'a> {
         self.has_reported = true;
         if let Event::Ended { report, missed } = event {
             self.worker = None;
-            // After a failure the changes may be its own, and would start it again without a pause.
-            self.wanted |= missed
-                && report
-                    .trouble
-                    .as_ref()
-                    .is_none_or(|trouble| trouble.lasting);
             self.take_last(report);
+self.wanted |= missed && !self.is_backing_off();
             if let Some(problem) = &self.config_problem {
                 self.announce(problem);
             }
@@ -242,22 +245,25 @@ impl<'a> Supervisor<'a> {
     }
 
     fn take_last(&mut self, Report { wake, trouble, .. }: Report) {
-        let Some(trouble) = trouble else {
+        let Some(mut trouble) = trouble else {
             if self.trouble.take().is_some() {
                 tracing::info!("working again");
             }
             (self.wake, self.retry) = (wake, FIRST_RETRY);
             return;
         };
-        if self.trouble.as_ref() != Some(&trouble.message) {
-            tracing::error!("{}", trouble.message);
-            if trouble.announce {
-                self.announce(&trouble.message);
-            }
+        if !self.vault.root().is_dir() {
+            trouble.kind = TroubleKind::VaultGone;
         }
-        self.wake = (!trouble.lasting).then(|| later(Timestamp::now(), self.retry));
+        if self.trouble.as_ref() != Some(&trouble) {
+            tracing::error!("{}", trouble.message);
+        }
+        if trouble.kind == TroubleKind::Other {
+            self.announce(&trouble.message);
+        }
+        self.wake = (trouble.kind != TroubleKind::Foreign).then(|| later(Timestamp::now(), self.retry));
         self.retry = (self.retry * 2).min(LONGEST_RETRY);
-        self.trouble = Some(trouble.message);
+        self.trouble = Some(trouble);
     }
 
     fn problem(&self) -> Option<String> {
@@ -270,7 +276,7 @@ impl<'a> Supervisor<'a> {
         });
         stuck
             .or(self.config_problem.clone())
-            .or(self.trouble.clone())
+            .or_else(|| Some(self.trouble.as_ref()?.message.clone()))
     }
 }
 

@@ -31,10 +31,16 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trouble {
     pub message: String,
-    /// Only a change in the vault ends it, so trying again before one is useless.
-    pub lasting: bool,
-    /// Whether `Status.md` may be written to say so.
-    pub announce: bool,
+    pub kind: TroubleKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TroubleKind {
+    /// Ends with a tick in `Status.md`, which is not ours to write.
+    Foreign,
+    /// Nothing may be written until it is back.
+    VaultGone,
+    Other,
 }
 
 impl Report {
@@ -42,8 +48,7 @@ impl Report {
         Self {
             trouble: Some(Trouble {
                 message: error.to_string(),
-                lasting: false,
-                announce: true,
+                kind: TroubleKind::Other,
             }),
             ..Self::default()
         }
@@ -69,16 +74,12 @@ pub async fn work(
     });
     let mut report = Report::default();
     if let Err(error) = serve(runner, fresh, pokes, &mut report, &tell).await {
-        let lasting = matches!(error, ServiceError::Foreign);
-        let gone = matches!(
-            error,
-            ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. }))
-        );
-        report.trouble = Some(Trouble {
-            message: error.to_string(),
-            lasting,
-            announce: !lasting && !gone,
-        });
+        let kind = match error {
+            ServiceError::Foreign => TroubleKind::Foreign,
+            ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. })) => TroubleKind::VaultGone,
+            _ => TroubleKind::Other,
+        };
+        report.trouble = Some(Trouble { message: error.to_string(), kind });
         tell(&report);
     }
 }
