@@ -12,6 +12,8 @@ use serde_yaml::Value;
 use super::spelling::{fold, unquote};
 use super::{Problem, duration, lenient, yaml_text};
 
+const MAX_KEYS: usize = 300;
+
 pub struct Fields {
     text: String,
     fields: Vec<Field>,
@@ -39,6 +41,9 @@ impl Fields {
                 ));
             }
         };
+        if mapping.len() > MAX_KEYS {
+            return Err(Problem::new(1, format!("there are more than {MAX_KEYS} keys"), "Remove some"));
+        }
         let fields = mapping.into_iter().map(|(key, value)| {
             let written = scalar(&key).unwrap_or_default();
             Field {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use crate::config::Config;
-use crate::jobs::Jobs;
+use crate::jobs::{BrokenJob, Job};
 use crate::reports::{Alert, AlertEvent, Notifier, RunStatus};
 use crate::run::{RunError, Runner};
 use crate::vault::Vault;
@@ -17,7 +17,8 @@ const STOPPAGE_EVERY: Duration = Duration::from_secs(60 * 60);
 /// All that is true now. A job that fails run after run is one alert, until it next succeeds.
 pub(super) fn current(
     runner: &Runner,
-    jobs: &Jobs,
+    valid: &[Job],
+    broken: &[&BrokenJob],
     now: Timestamp,
 ) -> Result<Vec<Alert>, RunError> {
     let mut alerts = Vec::new();
@@ -40,7 +41,7 @@ pub(super) fn current(
             proposal.note,
         );
     }
-    for job in &jobs.broken {
+    for job in broken {
         add(
             AlertEvent::Broken {
                 job: job.name.clone(),
@@ -49,7 +50,7 @@ pub(super) fn current(
         );
     }
     let open = runner.passes.open()?;
-    for job in &jobs.valid {
+    for job in valid {
         let unfinished = open
             .iter()
             .filter(|pass| pass.job_id == Some(job.id) && !pass.options.dry_run)

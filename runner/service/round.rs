@@ -112,7 +112,16 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
     }
     round.list_open(&mut agenda)?;
     status::write(&round, remarks)?;
-    agenda.alerts = alerts::current(runner, &jobs, round.now)?;
+    // A job that is still being typed is no reason for a notification.
+    let mut settled = Vec::new();
+    for job in &jobs.broken {
+        match round.note_settles(job.id) {
+            None => settled.push(job),
+            settles if runner.notifier.has_recipients() => agenda.wake = earliest(agenda.wake, settles),
+            Some(_) => {}
+        }
+    }
+    agenda.alerts = alerts::current(runner, &jobs.valid, &settled, round.now)?;
     Ok(agenda)
 }
 
@@ -255,7 +264,8 @@ impl<'a> Round<'a> {
                 agenda.wake = earliest(agenda.wake, Some(later(self.now, RECHECK)));
             }
             Step::Run { cause, notes } => {
-                let bulk = cause == Cause::Backlog;
+                commit.state.ticked_in_vain = false;
+let bulk = cause == Cause::Backlog;
                 let options = PassOptions {
                     dry_run: job.dry_run,
                     bulk,
@@ -274,7 +284,8 @@ impl<'a> Round<'a> {
                 agenda.look_again = true;
             }
             Step::Dismiss(cause) => {
-                commit.dismiss(&cause)?;
+                commit.state.ticked_in_vain |= cause == Cause::Tick && !survey.asking;
+commit.dismiss(&cause)?;
                 agenda.look_again = true;
             }
         }
@@ -299,17 +310,21 @@ impl<'a> Round<'a> {
             .map(|pass| pass.answer))
     }
 
-    /// When the job's note will have lain still for `settle`, if it has not yet.
     fn settles(&self, job: &Job) -> Option<Timestamp> {
-        let settle = self.runner.config.settle;
         let by_us = self
             .records
             .get(&job.id)
             .is_some_and(|record| record.state.is_as_we_left_it(job));
-        let settles = later(self.snapshot.by_id(job.id)?.stat.changed, settle);
+        self.note_settles(job.id).filter(|_| !by_us)
+    }
+
+    /// When the note will have lain still for `settle`, if it has not yet.
+    fn note_settles(&self, note: NoteId) -> Option<Timestamp> {
+        let settle = self.runner.config.settle;
+        let settles = later(self.snapshot.by_id(note)?.stat.changed, settle);
         // A change time far ahead is from another machine's clock.
         let plausible = self.now < settles && settles <= later(self.now, settle * 2);
-        (plausible && !by_us).then_some(settles)
+        plausible.then_some(settles)
     }
 
     fn list_open(&self, agenda: &mut Agenda) -> Result<(), RunError> {

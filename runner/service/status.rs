@@ -49,6 +49,10 @@ impl Remarks {
             &format!("{name} leaves this note alone: it ends a chain of {MAX_GENERATION} that jobs made from each other"),
             "Check that your jobs do not feed each other. Once you edit the note, it is taken",
         ));
+        if facts.state.ticked_in_vain {
+            let fix = "`vaultrun run --again` repeats the notes that it has done";
+            self.warnings.push(about(&job.path, "`run-now` found no note that is due", fix));
+        }
         if job.schedule.is_some() && facts.state.waits_for_clock(now) {
             let message =
                 "the clock was set back, so this job waits for slots that it has not yet run";

@@ -1,6 +1,7 @@
 //! Job notes, the config file, schedules and the `where` language, through the library.
 
 mod config_files;
+mod documented;
 mod job_files;
 mod schedules;
 mod selectors;

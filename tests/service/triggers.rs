@@ -157,6 +157,14 @@ fn run_now_runs_once_for_each_tick_and_is_unticked() {
 }
 
 #[test]
+fn run_now_says_when_it_finds_nothing() {
+    let sandbox = with_job("for-each: Inbox\nrun-now: true");
+    assert_eq!(due(&sandbox), NOTHING);
+    assert_has(&sandbox.status(), "found no note that is due");
+    assert_has(&sandbox.read("Automation/Jobs/J.md"), "run-now: false");
+}
+
+#[test]
 fn run_paused_holds_everything_and_loses_nothing() {
     let sandbox = with_job("for-each: Inbox");
     due(&sandbox);

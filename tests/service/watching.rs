@@ -1,6 +1,7 @@
 //! `watch` and `health`.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -129,8 +130,9 @@ fn a_burst_that_overflows_the_event_queue_loses_no_note() {
     wait_for_rest(&sandbox);
     watch.signal(Signal::STOP);
     // Hidden files fill the queue, so that only the overflow itself can announce the note.
-    for number in 0..20_000 {
-        fs::write(sandbox.vault().join(format!("Inbox/.burst{}", number % 2)), "x").unwrap();
+    let files = [".left", ".right"].map(|name| fs::File::create(sandbox.vault().join(name)).unwrap());
+    for mut file in files.iter().cycle().take(20_000) {
+        file.write_all(b"x").unwrap();
     }
     sandbox.write("Inbox/a.md", "a");
     watch.signal(Signal::CONT);

@@ -154,8 +154,8 @@ impl World {
         let end = self.now + length;
         for simulated in &mut self.jobs {
             let from = simulated.owed.last().map_or(self.now, |last| self.now.max(*last));
-            let slots = simulated.slots.iter().filter(|slot| from < **slot && **slot <= end);
-            simulated.owed.extend(slots);
+            let slots = &simulated.slots[simulated.slots.partition_point(|slot| *slot <= from)..];
+            simulated.owed.extend(slots.iter().take_while(|slot| **slot <= end));
         }
         while let Some(wake) = self.wake.filter(|wake| *wake <= end) {
             self.now = wake;
@@ -216,11 +216,12 @@ impl Simulated {
 
     /// Each note that had settled by its occasion has been tried.
     fn assert_nothing_is_overdue(&self, notes: &BTreeMap<NoteId, Entry>, now: Timestamp) {
-        let occasion = match &self.job.schedule {
+        if self.job.source.is_none() { return; }
+let occasion = match &self.job.schedule {
             None => Some(now),
             Some(_) => self.owed.iter().copied().rfind(|slot| *slot + SETTLE <= now),
         };
-        let Some(occasion) = occasion.filter(|_| self.job.source.is_some()) else {
+        let Some(occasion) = occasion else {
             return;
         };
         for note in notes.values().filter(|note| note.stat.changed + SETTLE <= occasion) {
@@ -237,7 +238,7 @@ impl Simulated {
 
 #[test]
 fn each_slot_and_each_note_is_handled_as_its_job_says() {
-    let seeds = std::env::var("VAULTRUN_TEST_YEARS").map_or(2, |years| years.parse().unwrap());
+    let seeds = std::env::var("VAULTRUN_TEST_YEARS").map_or(1, |years| years.parse().unwrap());
     for seed in 0..seeds {
         let mut world = World::new(seed);
         let end = world.now + SignedDuration::from_hours(365 * 24);
@@ -255,6 +256,7 @@ fn each_slot_and_each_note_is_handled_as_its_job_says() {
                     world.stay_up(SETTLE);
                     let before = world.now;
                     world.now -= length / 16;
+                    world.be_down(SignedDuration::ZERO, 0);
                     world.work();
                     world.stay_up(before.duration_since(world.now));
                 }

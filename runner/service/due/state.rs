@@ -32,6 +32,9 @@ pub struct JobState {
     served_tick: Option<Hash>,
     /// The note's hash after we unticked it. That edit need not settle.
     unticked: Option<Hash>,
+    /// The last `run-now` found no note to run on, and nothing has run since.
+    pub ticked_in_vain: bool,
+    /// Since when the job's note has been gone, if it left a pass unfinished.
     pub missing_since: Option<Timestamp>,
     /// The passes of the job that this one comes after which it has followed, or need not.
     pub followed: Vec<PassId>,
