@@ -23,7 +23,7 @@ pub use problem::Problem;
 
 use crate::gateway;
 use crate::policy::{Ceiling, Glob};
-use crate::providers::{EffortSettings, ModelRef, ProvidersSettings};
+use crate::providers::{EffortSettings, KeySource, ModelRef, ProvidersSettings};
 use crate::vault::VaultPath;
 use yaml_text::Shape;
 
@@ -146,6 +146,13 @@ impl Config {
             problems,
         })?;
         local_zone.map_err(|cause| ConfigError::Variable { name: "TZ", cause })?;
+        let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
+        for file in config.key_files() {
+            *file = match (file.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(below), Some(home)) => home.join(below),
+                _ => folder.join(&file),
+            };
+        }
         let models = std::env::var(MODEL_VARIABLE).unwrap_or_default();
         if !models.trim().is_empty() {
             let models = models
@@ -160,6 +167,18 @@ impl Config {
                     })?;
         }
         Ok(config)
+    }
+
+    /// Every `key-file`. Once loaded, a relative one starts from the config's own folder.
+    pub fn key_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let search = match &mut self.outside.web_search.key {
+            KeySource::File(file) => Some(file),
+            _ => None,
+        };
+        let providers = self.gateway.providers.0.values_mut();
+        providers
+            .filter_map(|provider| provider.key_file.as_mut())
+            .chain(search)
     }
 
     /// The file's text alone, with nothing from the environment.

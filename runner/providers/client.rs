@@ -54,6 +54,11 @@ impl Providers {
         *locked(&self.0.recording) = Some(Arc::new(recording));
     }
 
+    /// Whether exchanges are being saved to a recording or answered from one.
+    pub fn has_recording(&self) -> bool {
+        locked(&self.0.recording).is_some()
+    }
+
     /// Whether answers come from a recording, and so cost nothing.
     pub fn is_replaying(&self) -> bool {
         locked(&self.0.recording)

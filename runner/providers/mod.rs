@@ -3,6 +3,7 @@
 //! Nothing here retries a failure or counts money; the gateway does both.
 
 mod batch;
+mod built_in;
 mod classify;
 mod client;
 mod concession;
@@ -22,6 +23,7 @@ mod transport;
 pub mod wire;
 
 pub use batch::{BatchSearch, BatchStatus};
+pub use built_in::{Api, Vendor};
 pub use classify::one_line;
 pub use client::Providers;
 pub use effort::{Effort, EffortProfile, EffortSettings};
@@ -35,6 +37,6 @@ pub use model::{ModelInfo, ModelRef, ModelRefError};
 pub use recording::{Recording, RecordingError};
 pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
 pub use settings::{
-    Api, Endpoint, KeyCommand, KeySource, MaxTokensField, Period, ProviderSettings,
-    ProvidersSettings, SettingsError, Vendor,
+    Endpoint, KeyCommand, KeySource, MaxTokensField, Period, ProviderSettings, ProvidersSettings,
+    SettingsError,
 };

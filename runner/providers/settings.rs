@@ -1,4 +1,4 @@
-//! The config's `providers` table, and the built-in providers that it adds to or adjusts.
+//! The config's `providers` table, which adds to the built-in providers or adjusts them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,60 +6,11 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use reqwest::Url;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-/// A wire format, or a local program that stands in for one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Api {
-    OpenaiChat,
-    OpenaiResponses,
-    Anthropic,
-    Gemini,
-    Ollama,
-    ClaudeCli,
-    CodexCli,
-}
+use super::built_in::{Api, BUILT_IN, BuiltIn, Vendor};
 
-impl Api {
-    pub fn is_cli(self) -> bool {
-        matches!(self, Self::ClaudeCli | Self::CodexCli)
-    }
-}
-
-/// A provider whose habits go beyond its wire format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    Openai,
-    Anthropic,
-    Gemini,
-    Openrouter,
-    Nvidia,
-    Deepseek,
-    Other,
-}
-
-struct BuiltIn {
-    name: &'static str,
-    api: Api,
-    vendor: Vendor,
-    base_url: &'static str,
-    key_envs: &'static [&'static str],
-}
-
-#[rustfmt::skip]
-const BUILT_IN: [BuiltIn; 9] = [
-    BuiltIn { name: "openai", api: Api::OpenaiResponses, vendor: Vendor::Openai, base_url: "https://api.openai.com/v1", key_envs: &["OPENAI_API_KEY"] },
-    BuiltIn { name: "anthropic", api: Api::Anthropic, vendor: Vendor::Anthropic, base_url: "https://api.anthropic.com/v1", key_envs: &["ANTHROPIC_API_KEY"] },
-    BuiltIn { name: "gemini", api: Api::Gemini, vendor: Vendor::Gemini, base_url: "https://generativelanguage.googleapis.com/v1beta", key_envs: &["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
-    BuiltIn { name: "openrouter", api: Api::OpenaiChat, vendor: Vendor::Openrouter, base_url: "https://openrouter.ai/api/v1", key_envs: &["OPENROUTER_API_KEY"] },
-    BuiltIn { name: "nvidia", api: Api::OpenaiChat, vendor: Vendor::Nvidia, base_url: "https://integrate.api.nvidia.com/v1", key_envs: &["NVIDIA_API_KEY"] },
-    BuiltIn { name: "deepseek", api: Api::OpenaiChat, vendor: Vendor::Deepseek, base_url: "https://api.deepseek.com", key_envs: &["DEEPSEEK_API_KEY"] },
-    BuiltIn { name: "ollama", api: Api::Ollama, vendor: Vendor::Other, base_url: "http://localhost:11434", key_envs: &[] },
-    BuiltIn { name: "claude-cli", api: Api::ClaudeCli, vendor: Vendor::Anthropic, base_url: "https://api.anthropic.com/v1", key_envs: &[] },
-    BuiltIn { name: "codex-cli", api: Api::CodexCli, vendor: Vendor::Openai, base_url: "https://api.openai.com/v1", key_envs: &[] },
-];
-
+const SMALLEST_CONTEXT: u32 = 512;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 /// For formats that we never stream, where the whole of a long reply is one wait.
 const UNSTREAMED_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -90,22 +41,28 @@ pub struct ProviderSettings {
 
 /// A length of time above zero, such as `90s` or `10m`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "SignedDuration")]
+#[serde(try_from = "String")]
 pub struct Period(pub Duration);
 
-impl TryFrom<SignedDuration> for Period {
-    type Error = &'static str;
+impl TryFrom<String> for Period {
+    type Error = String;
 
-    fn try_from(time: SignedDuration) -> Result<Self, Self::Error> {
-        time.is_positive()
-            .then(|| Self(time.unsigned_abs()))
-            .ok_or("a timeout must be longer than zero")
+    fn try_from(text: String) -> Result<Self, String> {
+        let time = text.trim().parse().ok().filter(SignedDuration::is_positive);
+        time.map(|time| Self(time.unsigned_abs())).ok_or_else(|| {
+            format!(
+                "`{text}` is not a length of time above zero; write it like `90s`, `10m` or `2h`"
+            )
+        })
     }
 }
 
 /// A shell command line, or a program and its arguments.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged)]
+#[serde(
+    untagged,
+    expecting = "expected a command line, or a list of a program and its arguments"
+)]
 pub enum KeyCommand {
     Shell(String),
     Program(Vec<String>),
@@ -241,6 +198,11 @@ impl ProviderSettings {
             None if self.flex => FLEX_TIMEOUT,
             None => DEFAULT_TIMEOUT,
         };
+        if self.context.is_some_and(|tokens| tokens < SMALLEST_CONTEXT) {
+            return Err(format!(
+                "`context` counts tokens, and must be at least {SMALLEST_CONTEXT}"
+            ));
+        }
         Ok(Endpoint {
             name: name.to_owned(),
             api,

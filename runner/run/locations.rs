@@ -18,14 +18,18 @@ pub struct Locations {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LocationError {
-    #[error("no vault is named, and this folder is not one. Pass --vault DIR or set VAULTRUN_VAULT")]
+    #[error(
+        "no vault is named, and this folder is not one. Pass --vault DIR or set VAULTRUN_VAULT"
+    )]
     NoVault,
     #[error("cannot open {path}: {source}. Check the path, and that it is mounted")]
     Unreachable { path: PathBuf, source: io::Error },
     #[error("there is no home folder to keep state in. Pass --state DIR or set VAULTRUN_STATE")]
     NoHome,
-    #[error("{path} is inside the vault, where sync and jobs could reach it. Choose a place outside with --{flag}")]
-    InsideVault { path: PathBuf, flag: &'static str },
+    #[error(
+        "{path} is inside the vault, where sync and jobs could reach it. Choose a place outside with {option}"
+    )]
+    InsideVault { path: PathBuf, option: &'static str },
 }
 
 impl Locations {
@@ -37,39 +41,55 @@ impl Locations {
     ) -> Result<Self, LocationError> {
         let here = Path::new(".obsidian").is_dir().then_some(Path::new("."));
         let vault = vault.or(here).ok_or(LocationError::NoVault)?;
-        let vault = vault.canonicalize().map_err(|source| unreachable(vault, source))?;
+        let vault = vault
+            .canonicalize()
+            .map_err(|source| unreachable(vault, source))?;
         let home = etcetera::choose_base_strategy().ok();
         let state = match (state, &home) {
             (Some(state), _) => state.to_owned(),
-            (None, Some(home)) => {
-                home.state_dir().unwrap_or_else(|| home.data_dir()).join("vaultrun").join(state_name(&vault))
-            }
+            (None, Some(home)) => home
+                .state_dir()
+                .unwrap_or_else(|| home.data_dir())
+                .join("vaultrun")
+                .join(state_name(&vault)),
             (None, None) => return Err(LocationError::NoHome),
         };
         let usual_config = home.map(|home| home.config_dir().join("vaultrun/config.yaml"));
         let config_path = config.map(Path::to_owned).or(usual_config);
         Ok(Self {
-            state: outside(&vault, &state, "state")?,
-            config_path: config_path.map(|path| outside(&vault, &path, "config")).transpose()?,
+            state: outside(&vault, &state, "--state")?,
+            config_path: config_path
+                .map(|path| outside(&vault, &path, "--config"))
+                .transpose()?,
             config_is_named: config.is_some(),
             vault,
         })
     }
 
+    /// Refuses a key that a job could read and sync would spread.
+    pub fn check_key_file(&self, file: &Path) -> Result<(), LocationError> {
+        outside(&self.vault, file, "`key-file`").map(drop)
+    }
+
     /// The config to load. One that was named must exist: its restrictions may not vanish with it.
     pub fn config(&self) -> Option<&Path> {
-        self.config_path.as_deref().filter(|path| self.config_is_named || path.exists())
+        self.config_path
+            .as_deref()
+            .filter(|path| self.config_is_named || path.exists())
     }
 }
 
 /// One folder for each vault, named so that a person can tell which.
 fn state_name(vault: &Path) -> String {
     let hash = Hash::of(vault.as_os_str().as_encoded_bytes()).to_string();
-    format!("{}-{hash:.8}", vault.file_name().unwrap_or_default().to_string_lossy())
+    format!(
+        "{}-{hash:.8}",
+        vault.file_name().unwrap_or_default().to_string_lossy()
+    )
 }
 
 /// `path`, made absolute, unless it or its target lies in the vault. It need not exist yet.
-fn outside(vault: &Path, path: &Path, flag: &'static str) -> Result<PathBuf, LocationError> {
+fn outside(vault: &Path, path: &Path, option: &'static str) -> Result<PathBuf, LocationError> {
     let path = std::path::absolute(path).map_err(|source| unreachable(path, source))?;
     let mut real = PathBuf::new();
     for component in path.components() {
@@ -81,11 +101,14 @@ fn outside(vault: &Path, path: &Path, flag: &'static str) -> Result<PathBuf, Loc
         }
     }
     if real.starts_with(vault) {
-        return Err(LocationError::InsideVault { path, flag });
+        return Err(LocationError::InsideVault { path, option });
     }
     Ok(path)
 }
 
 fn unreachable(path: &Path, source: io::Error) -> LocationError {
-    LocationError::Unreachable { path: path.to_owned(), source }
+    LocationError::Unreachable {
+        path: path.to_owned(),
+        source,
+    }
 }

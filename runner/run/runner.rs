@@ -57,7 +57,10 @@ impl Runner {
         attendance: Attendance,
         stop: CancellationToken,
     ) -> Result<Arc<Self>, RunError> {
-        let config = Config::load(locations.config())?;
+        let mut config = Config::load(locations.config())?;
+        config
+            .key_files()
+            .try_for_each(|file| locations.check_key_file(file))?;
         let vault = Vault::open(&locations.vault)?;
         let store = Store::open(&locations.state)?;
         let catalog = Catalog::open(store.clone(), vault.clone())?;

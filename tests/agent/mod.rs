@@ -2,6 +2,7 @@
 
 mod calls;
 mod compaction;
+mod formats;
 mod limits;
 mod real_model;
 mod replay;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{NOTE, append, read, run_note, vault_with_job};
-use crate::support::{Sandbox, ScriptedModel, Turn, assert_has};
+use crate::support::{Response, Sandbox, ScriptedModel, Server, Turn, assert_has};
 
 /// Records the job in one vault, and gives the file's path with the sandbox that holds it.
 fn recorded(model: &ScriptedModel) -> (Sandbox, String) {
@@ -93,4 +93,43 @@ fn a_job_over_notes_can_be_replayed_where_it_was_recorded() {
         assert_has(&replayed, "Money.");
         assert_eq!(model.count(), 2);
     }
+}
+
+#[test]
+fn a_replay_never_starts_a_cli_back_end() {
+    let model = model();
+    let (sandbox, file) = recorded(&model);
+    sandbox.configure("model: claude-cli/m\nproviders: {claude-cli: {command: 'false'}}");
+    assert_has(
+        &sandbox
+            .run(&["run", "Work", "--replay", &file])
+            .exits(1)
+            .text(),
+        "cannot be recorded or replayed",
+    );
+}
+
+#[test]
+fn a_web_search_in_a_replay_is_real_and_is_booked() {
+    let searches =
+        Server::start(|_| Response::json(200, json!({"results": [], "usage": {"credits": 1}})));
+    let model = ScriptedModel::playing([
+        Turn::call("web_search", json!({"query": "dentists"})),
+        Turn::say("None."),
+    ]);
+    let vault = || {
+        let sandbox = vault_with_job(&model, "allowed-tools: [web_search]\nallow: [web_search]");
+        sandbox.configure(
+            &json!({"web-search": {"base-url": searches.url(), "key-command": "echo key"}})
+                .to_string(),
+        );
+        sandbox
+    };
+    let (original, copy) = (vault(), vault());
+    let file = original.root().join("run.jsonl").display().to_string();
+    original.ok(&["run", "Work", "--record", &file]);
+    copy.ok(&["run", "Work", "--replay", &file]);
+
+    assert_eq!((searches.count(), model.count()), (2, 2));
+    assert_has(&run_note(&copy), "run_cost: 0.008\n");
 }

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use vaultrun::providers::{ErrorKind, Providers};
 
 use super::rig::{answering, ask, chat_body, provider};
-use crate::support::{Response, Server, assert_has, assert_lacks};
+use crate::support::{Finished, Response, Sandbox, Server, assert_has, assert_lacks};
 
 const KEY: &str = "sk-test-0123456789abcdef";
 
@@ -151,4 +151,47 @@ async fn a_key_that_cannot_be_had_is_explained_and_nothing_is_sent() {
         assert_lacks(&error.to_string(), "0123456789abcdef");
     }
     assert_eq!(server.count(), 0);
+}
+
+#[test]
+fn a_key_file_is_found_from_the_config_or_home_and_is_refused_in_the_vault() {
+    let server = answering(chat_body("Hi"));
+    let sandbox = Sandbox::new();
+    sandbox
+        .use_model(&server)
+        .job("Work", "allowed-tools: []", "Say hello.")
+        .write("Key.md", KEY);
+    std::fs::write(sandbox.root().join("key"), KEY).unwrap();
+    let run_with = |file: &str| {
+        sandbox.configure(
+            &json!({"providers": {"local": {"base-url": server.url(), "key-file": file}}})
+                .to_string(),
+        );
+        Finished::of(
+            sandbox
+                .command(&["run", "Work"])
+                .current_dir(sandbox.vault()),
+        )
+    };
+
+    assert_has(
+        &run_with("vault/Key.md").exits(2).text(),
+        "inside the vault",
+    );
+    run_with("key").exits(0);
+    run_with("~/key").exits(0);
+    assert_eq!(server.count(), 2);
+}
+
+#[test]
+fn a_key_command_inherits_no_other_key() {
+    let server = answering(chat_body("Hi"));
+    let sandbox = Sandbox::new();
+    let config = json!({"providers": {"local": {"base-url": server.url(), "key-command": "echo own-$OPENAI_API_KEY"}}});
+    sandbox
+        .use_model(&server)
+        .configure(&config.to_string())
+        .job("Work", "allowed-tools: []", "Say hello.");
+    Finished::of(sandbox.command(&["run", "Work"]).env("OPENAI_API_KEY", KEY)).exits(0);
+    assert_eq!(server.received()[0].headers["authorization"], "Bearer own-");
 }

@@ -73,6 +73,7 @@ fn mistakes_name_the_provider_and_the_fix() {
     for (yaml, fix) in [
         ("p: {api: gemini}", "provider `p`: it needs a `base-url`"),
         ("p: {base-url: 'localhost:1/v1'}", "starts with http://"),
+        ("ollama: {context: 8}", "counts tokens"),
         ("openai: {key-env: A, key-file: b}", "only one of"),
         (
             "openai: {key-env: sk-secret}",
