@@ -71,9 +71,9 @@ impl Conversation {
                 self.replies += 1;
                 self.model = Some(turn.model.clone());
                 match self.asking.take() {
-                    Some(Ask::Summary { room }) => self.take_summary(turn, &stop, room),
-                    Some(Ask::Answer(limit)) => self.take_last_reply(turn, stop, limit),
-                    Some(Ask::Work) | None => self.take_reply(turn, stop, usage, shrunk_by),
+                    Some(Ask::Summary { room }) => self.take_summary(*turn, &stop, room),
+                    Some(Ask::Answer(limit)) => self.take_last_reply(*turn, stop, limit),
+                    Some(Ask::Work) | None => self.take_reply(*turn, stop, usage, shrunk_by),
                 }
             }
             Event::Ran(results) => results.into_iter().for_each(|ran| self.take_result(ran)),

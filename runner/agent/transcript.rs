@@ -33,7 +33,7 @@ pub(super) enum Event {
     /// The next request is decided. A resumed run sends the same one, as a batch requires.
     Asking(Ask),
     Replied {
-        turn: Turn,
+        turn: Box<Turn>,
         stop: Stop,
         usage: Option<Usage>,
         shrunk_by: Option<Cap>,

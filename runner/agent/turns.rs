@@ -195,7 +195,7 @@ impl Run<'_> {
             }) => {
                 let (stop, usage) = (reply.stop.clone(), reply.usage);
                 self.record(Event::Replied {
-                    turn: reply.into_turn(model),
+                    turn: Box::new(reply.into_turn(model)),
                     stop,
                     usage,
                     shrunk_by,
@@ -270,7 +270,7 @@ impl Run<'_> {
             .model
             .as_ref()
             .and_then(|model| self.gateway.context_window(model));
-        known.map_or(wanted, |known| wanted.min(known.into()))
+        known.map_or(wanted, |known| wanted.min(known))
     }
 
     fn can_afford_another_turn(&self) -> Result<bool, StoreError> {

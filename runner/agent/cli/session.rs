@@ -215,7 +215,7 @@ impl Run<'_> {
             raw: Value::Null,
         };
         self.record(Event::Replied {
-            turn,
+            turn: Box::new(turn),
             stop,
             usage: None,
             shrunk_by: None,
