@@ -125,7 +125,7 @@ fn defuse(text: &str, place: Place) -> String {
     let text = show_invisible(text);
     let code = match place {
         Place::CodeBlock => std::iter::once(0..text.len()).collect(),
-        _ if text.contains('<') => code_ranges(&text),
+        _ if text.contains('<') || text.contains("![") => code_ranges(&text),
         _ => Vec::new(),
     };
     let in_code = |at: usize| {
@@ -133,12 +133,15 @@ fn defuse(text: &str, place: Place) -> String {
         code.get(next).is_some_and(|range| range.contains(&at))
     };
     let odd_math = text.matches("$$").count() % 2 == 1;
+    let last_target = text.rfind("](").max(text.rfind("][")).unwrap_or(0);
 
     let mut out = String::with_capacity(text.len() + 16);
     let mut footnotes = HashSet::new();
     // Whether only indentation, quote marks and list markers precede on this line.
     let mut line_opening = true;
     let mut after_backtick = false;
+    // Whether the last bracket opened at the start of a line, as a link definition's does.
+    let mut in_label = false;
     let mut at = 0;
     while let Some(c) = text[at..].chars().next() {
         let (before, here) = text.split_at(at);
@@ -168,17 +171,22 @@ fn defuse(text: &str, place: Place) -> String {
             out.push(c);
             let split = match c {
                 '<' => opens_tag(rest, in_code(at) || before.ends_with("](")),
-                '!' => rest.starts_with('[') && !embeds_media(near(rest)),
+                '!' if rest.starts_with("[[") => !embeds_media(near(rest)),
+                // Code such as `vec![1]` stays if no address follows that could make it a picture.
+                '!' => rest.starts_with('[') && (at < last_target || !in_code(at)),
                 '%' => rest.starts_with('%'),
                 '$' => odd_math && rest.starts_with('$'),
                 '\\' => TEX_COMMANDS.iter().any(|name| rest.starts_with(name)),
                 ']' if rest.starts_with('(') => runs_command(&rest[1..]),
-                ']' => hides_definition(before, rest, &mut footnotes),
+                ']' => hides_definition(before, rest, &mut footnotes) && in_label,
                 _ => false,
             };
             if split {
                 out.push(BREAK);
             }
+        }
+        if matches!(c, '[' | ']') && !before.ends_with('\\') {
+            in_label = c == '[' && line_opening;
         }
         line_opening = c == '\n'
             || line_opening && (c.is_whitespace() || c.is_ascii_digit() || ">-*+.)".contains(c));
@@ -272,8 +280,7 @@ fn hides_definition<'a>(before: &'a str, rest: &str, footnotes: &mut HashSet<&'a
         footnotes.extend(footnote);
         return false;
     }
-    let ends_wikilink = before.ends_with(']') && !before.ends_with("\\]");
-    !ends_wikilink && !footnote.is_some_and(|name| footnotes.contains(name))
+    !footnote.is_some_and(|name| footnotes.contains(name))
 }
 
 /// The mark in the box at the start of `text`, and its label. Obsidian takes any mark as a tick,

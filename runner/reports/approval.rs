@@ -1,5 +1,7 @@
 //! Approval notes: one question for the owner, written once and never revised.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
@@ -90,24 +92,29 @@ impl ApprovalNote {
         }
     }
 
+    /// For the dashboard, where it may be all that the owner reads, so it names every action.
     fn summary(&self) -> String {
         match &self.proposal {
-            Proposal::Changes(changes) => match changes.as_slice() {
-                [] => "Nothing".to_owned(),
-                [only] => format!("{} {}", only.action, only.path.stem()),
-                [first, more @ ..] => {
-                    format!(
-                        "{} {} and {} more",
-                        first.action,
-                        first.path.stem(),
-                        more.len()
-                    )
-                }
-            },
+            Proposal::Changes(changes) => {
+                let actions = distinct(changes.iter().map(|change| change.action.as_str()));
+                let names = distinct(changes.iter().map(|change| change.path.stem()));
+                let (named, more) = names.split_at(names.len().min(2));
+                let more = if more.is_empty() {
+                    String::new()
+                } else {
+                    format!(" and {} more", more.len())
+                };
+                format!("{} {}{more}", actions.join(" + "), named.join(", "))
+            }
             Proposal::Call(call) => format!("Call {}", call.tool),
             Proposal::Backlog(backlog) => format!("Start on {} notes", backlog.notes),
         }
     }
+}
+
+fn distinct<'a>(items: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    items.filter(|item| seen.insert(*item)).collect()
 }
 
 impl Reports {

@@ -21,12 +21,18 @@ fn prompt(model: &ScriptedModel) -> String {
 fn inbox_triage_tags_and_files_a_note_after_approval() {
     let (sandbox, model) = playing([
         Turn::call("search", json!({"query": "compost"})).and("list", json!({"show": ["tags"]})),
-        Turn::call("properties", json!({"path": "Inbox/Slugs.md", "add_tags": ["garden"]}))
-            .and("move", json!({"from": "Inbox/Slugs.md", "to": "Garden/"})),
+        Turn::call(
+            "properties",
+            json!({"path": "Inbox/Slugs.md", "add_tags": ["garden"]}),
+        )
+        .and("move", json!({"from": "Inbox/Slugs.md", "to": "Garden/"})),
         Turn::say("It is about the garden."),
     ]);
     sandbox.remove("Inbox/Leek and potato soup.md");
-    assert_eq!(run_and_approve(&sandbox, "Inbox triage")["status"], "waiting");
+    assert_eq!(
+        run_and_approve(&sandbox, "Inbox triage")["status"],
+        "waiting"
+    );
     assert_has(&prompt(&model), "Copper tape");
     assert_has(&sandbox.read("Garden/Slugs.md"), "garden");
 }
@@ -35,8 +41,12 @@ fn inbox_triage_tags_and_files_a_note_after_approval() {
 fn the_briefing_draws_on_due_tasks_and_yesterday() {
     let (sandbox, model) = playing([Turn::say("Order seeds.")]);
     let tasks = format!("Frost.\n- [ ] Order seeds 📅 {}\n", day(1));
-    sandbox.write(&format!("{}.md", day(-1)), tasks).write(&format!("{}.md", day(0)), "Rain.\n");
-    sandbox.write("Later.md", format!("- [ ] Prune 📅 {}\n", day(30))).ok(&["run", "Morning briefing"]);
+    sandbox
+        .write(&format!("{}.md", day(-1)), tasks)
+        .write(&format!("{}.md", day(0)), "Rain.\n");
+    sandbox
+        .write("Later.md", format!("- [ ] Prune 📅 {}\n", day(30)))
+        .ok(&["run", "Morning briefing"]);
     assert_has(&prompt(&model), &format!("- {}: Order seeds", day(1)));
     assert_has(&prompt(&model), "Frost.");
     assert_lacks(&prompt(&model), "Prune");
@@ -54,7 +64,9 @@ fn the_weekly_review_follows_up_on_the_last_and_skips_a_quiet_week() {
 
     sandbox.ok(&["run", "Weekly review"]);
     assert_eq!(model.count(), 1);
-    sandbox.write("Boards.md", "Bought them.").ok(&["run", "Weekly review"]);
+    sandbox
+        .write("Boards.md", "Bought them.")
+        .ok(&["run", "Weekly review"]);
     assert_has(&model.chats()[1].prompt(), "Next week: buy larch.");
 }
 
@@ -73,7 +85,8 @@ fn a_clipping_gets_an_inert_summary_from_a_model_with_no_tools() {
 #[test]
 fn a_voice_memo_becomes_a_note_with_tasks() {
     let (sandbox, model) = playing([Turn::say("[[Recordings/Walk.m4a]]\n- [ ] Net the cabbages")]);
-    let ears = Server::start(|_| Response::json(200, json!({"text": "um, I must net the cabbages"})));
+    let ears =
+        Server::start(|_| Response::json(200, json!({"text": "um, I must net the cabbages"})));
     let provider = |url: String| json!({"api": "openai-chat", "base-url": format!("{url}/v1")});
     let price = json!({"input": 1, "output": 4});
     let config = json!({
@@ -81,7 +94,10 @@ fn a_voice_memo_becomes_a_note_with_tasks() {
         "providers": {"local": provider(model.url()), "ears": provider(ears.url())},
         "prices": {"local/scripted": price, "ears/small": price},
     });
-    sandbox.configure(&config.to_string()).write("Recordings/Walk.m4a", "sound").ok(&["run", "Voice memo"]);
+    sandbox
+        .configure(&config.to_string())
+        .write("Recordings/Walk.m4a", "sound")
+        .ok(&["run", "Voice memo"]);
     assert_has(&prompt(&model), "um, I must net");
     assert_has(&prompt(&model), "[[Recordings/Walk.m4a]]");
     assert_has(&sandbox.read("Memos/Walk.md"), "- [ ] Net the cabbages");
@@ -89,13 +105,20 @@ fn a_voice_memo_becomes_a_note_with_tasks() {
 
 #[test]
 fn a_pdf_becomes_a_literature_note() {
-    let properties = json!({"source_title": "On mulch", "year": 2020, "source": "[[Papers/Mulch.pdf]]"});
+    let properties =
+        json!({"source_title": "On mulch", "year": 2020, "source": "[[Papers/Mulch.pdf]]"});
     let note = json!({"path": "Literature/On mulch.md", "template": "literature", "properties": properties, "content": "Mulch helps."});
     let (sandbox, model) = playing([Turn::call("create", note), Turn::say("Done.")]);
-    sandbox.write("Papers/Mulch.pdf", pdf(&[b"BT /F1 12 Tf (Mulch keeps soil moist) Tj ET"]));
+    sandbox.write(
+        "Papers/Mulch.pdf",
+        pdf(&[b"BT /F1 12 Tf (Mulch keeps soil moist) Tj ET"]),
+    );
     run_and_approve(&sandbox, "Literature note");
     assert_has(&prompt(&model), "Mulch keeps soil moist");
-    assert_has(&sandbox.read("Literature/On mulch.md"), "source_title: On mulch");
+    assert_has(
+        &sandbox.read("Literature/On mulch.md"),
+        "source_title: On mulch",
+    );
     assert_has(&sandbox.read("Literature/On mulch.md"), "Mulch helps.");
 }
 
@@ -112,7 +135,11 @@ fn tag_clean_up_replaces_a_stray_tag() {
     let chutney = "Recipes/Green tomato chutney.md";
     let change = json!({"path": chutney, "add_tags": ["garden"], "remove_tags": ["gardening"]});
     let (sandbox, model) = playing([Turn::call("properties", change), Turn::say("")]);
-    sandbox.replace("Automation/Jobs/Tag clean-up.md", "batch: true", "batch: false");
+    sandbox.replace(
+        "Automation/Jobs/Tag clean-up.md",
+        "batch: true",
+        "batch: false",
+    );
     run_and_approve(&sandbox, "Tag clean-up");
     assert_has(&prompt(&model), "This note also has: gardening");
     assert_has(&sandbox.read(chutney), "tags: [cooking, garden]");
@@ -128,7 +155,10 @@ fn broken_links_are_repaired_and_a_sound_vault_costs_nothing() {
     assert_has(&sandbox.read("Garden/Tomatoes.md"), new);
 
     sandbox.write("Choosing timber.md", "Larch.");
-    assert_eq!(sandbox.json(&["run", "Broken link repair"])["status"], "succeeded");
+    assert_eq!(
+        sandbox.json(&["run", "Broken link repair"])["status"],
+        "succeeded"
+    );
     assert_eq!(model.count(), 2);
 }
 
@@ -148,23 +178,37 @@ fn a_tagged_note_gets_links_and_loses_its_tag() {
 #[test]
 fn an_outline_cites_the_notes_that_it_read() {
     let read = Turn::call("read", json!({"path": "Compost"}));
-    let (sandbox, _model) = playing([read, Turn::say("1. Feed the soil [E2]\n\nGap: nothing on worms.")]);
-    sandbox.write("Soil essay.md", "Why soil matters. #outline\n").ok(&["run", "Gaps and outline"]);
-    assert_has(&sandbox.read("Soil essay.md"), "1. Feed the soil [[Garden/Compost");
+    let (sandbox, _model) = playing([
+        read,
+        Turn::say("1. Feed the soil [E2]\n\nGap: nothing on worms."),
+    ]);
+    sandbox
+        .write("Soil essay.md", "Why soil matters. #outline\n")
+        .ok(&["run", "Gaps and outline"]);
+    assert_has(
+        &sandbox.read("Soil essay.md"),
+        "1. Feed the soil [[Garden/Compost",
+    );
 }
 
 #[test]
 fn a_question_note_holds_a_conversation() {
-    let (sandbox, model) = playing([Turn::say("**Answer** In October.")]);
+    let (sandbox, model) = playing([Turn::say("## Answer\nIn October.")]);
     let note = "Questions/When can I use the compost.md";
-    sandbox.replace("Automation/Jobs/Question notes.md", "enabled: false", "enabled: true");
+    sandbox.replace(
+        "Automation/Jobs/Question notes.md",
+        "enabled: false",
+        "enabled: true",
+    );
     sandbox.ok(&["run", "--due"]);
     sandbox.ok(&["run", "--due"]);
     assert_eq!(model.count(), 1);
 
-    sandbox.write(note, sandbox.read(note) + "\nAnd if I stop turning it?\n").ok(&["run", "--due"]);
+    sandbox
+        .write(note, sandbox.read(note) + "\nAnd if I stop turning it?\n")
+        .ok(&["run", "--due"]);
     assert_has(&model.chats()[1].prompt(), "In October.");
-    assert_eq!(sandbox.read(note).matches("**Answer**").count(), 2);
+    assert_eq!(sandbox.read(note).matches("## Answer").count(), 2);
 }
 
 #[test]
@@ -180,11 +224,16 @@ fn each_skill_can_be_asked_for_by_a_property() {
         let result = "```mermaid\nflowchart TD\nA[\"Sow\"] --> B[\"Reap\"]\n```";
         let (sandbox, model) = playing([
             Turn::call("skill", json!({"name": skill})),
-            Turn::call("edit", json!({"path": "Draft.md", "new": result}))
-                .and("properties", json!({"path": "Draft.md", "remove": ["skill"]})),
+            Turn::call("edit", json!({"path": "Draft.md", "new": result})).and(
+                "properties",
+                json!({"path": "Draft.md", "remove": ["skill"]}),
+            ),
             Turn::say("Done."),
         ]);
-        sandbox.write("Draft.md", format!("---\nskill: {skill}\n---\nSow, then reap.\n"));
+        sandbox.write(
+            "Draft.md",
+            format!("---\nskill: {skill}\n---\nSow, then reap.\n"),
+        );
         run_and_approve(&sandbox, "Ask for a skill");
         assert_has(&model.chats()[1].tool_results()[0], words);
         assert_has(&sandbox.read("Draft.md"), result);

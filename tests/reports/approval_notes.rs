@@ -1,11 +1,13 @@
 use proptest::prelude::*;
+use serde_json::json;
 use vaultrun::gateway::Money;
+use vaultrun::markdown::parse;
 use vaultrun::reports::{
     ApprovalNote, BacklogCard, BacklogChoice, CallCard, Proposal, Ticks, read_decision,
 };
 
 use super::views::{approval, awkward_text, reports, two_changes};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, ScriptedModel, Turn, assert_has};
 
 const PLACEHOLDER: &str = "(write what should be different)";
 
@@ -45,7 +47,7 @@ fn the_note_says_what_and_why_before_the_boxes_and_the_diffs() {
 run_job: Inbox triage
 run_status: pending
 run_approve: false
-run_summary: Edit Dentist and 1 more
+run_summary: Edit + Move Dentist
 ---
 Inbox triage proposes 2 changes. **Approve** applies all that you have not skipped.
 
@@ -68,12 +70,57 @@ To `Health/Dentist.md`
 - [ ] Skip change 2
 
 > [!question]- Why am I asked?
-> - The job's permission is ask.
->
+> The job's permission is ask.
 > To stop being asked, add to the job's `allow`:
 > - `edit(Inbox/**)`
 "
     );
+}
+
+#[test]
+fn a_guard_is_explained_above_the_boxes() {
+    let sandbox = Sandbox::new();
+    let model = ScriptedModel::playing([
+        Turn::call("edit", json!({"path": "A.md", "new": "Plain."})).and(
+            "edit",
+            json!({"path": "B.md", "new": "![](https://x.test/a)"}),
+        ),
+        Turn::say("Done."),
+    ]);
+    sandbox
+        .use_model(&model)
+        .write("A.md", "a")
+        .write("B.md", "b");
+    sandbox
+        .job("Job", "permission: ask", "Go.")
+        .ok(&["run", "Job"]);
+    let note = sandbox.read(&sandbox.approval_note());
+    let above = note.split("- [ ] Approve").next().unwrap();
+    assert_has(above, "> [!warning] Before you approve\n> - Change 2: ");
+    assert_has(above, "loaded from the web");
+}
+
+#[test]
+fn several_notes_are_approved_from_the_dashboard_at_once() {
+    let sandbox = Sandbox::new();
+    for name in ["A", "B"] {
+        let body = format!("{{{{ create(path='{name}.md', content='text') }}}}");
+        sandbox.job(name, "model: none", &body).ok(&["run", name]);
+    }
+    for path in sandbox.approval_notes() {
+        // A table cell saves the whole block again, in Obsidian's own style.
+        let text = sandbox.read(&path);
+        let mut parsed = parse(&text);
+        parsed.properties["run_approve"] = true.into();
+        let yaml = serde_yaml::to_string(&parsed.properties).unwrap();
+        sandbox.write(
+            &path,
+            format!("---\n{yaml}---\n{}", &text[parsed.body_start..]),
+        );
+    }
+    sandbox.ok(&["run", "--due"]);
+    assert!(sandbox.exists("A.md") && sandbox.exists("B.md"));
+    assert!(sandbox.approval_notes().is_empty());
 }
 
 #[test]

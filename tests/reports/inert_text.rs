@@ -18,6 +18,7 @@ fn ordinary_markdown_is_unchanged() {
         "```rust\nlet names: HashMap<String, Vec<u8>> = f();\n```\nand `Vec<String>`",
         "```mermaid\nflowchart LR\n  A[Idea] --> B{Good?}\n```",
         "Claim.[^1]\n\n[^1]: Source.\n\n$$\nE = mc^2\n$$\n\n<https://x.test/a> [a](<My Note.md>)",
+        "```python\nif rows[0]: pass\n```\n`vec![1]`",
         "> [!tip] 标题\n> 👩‍👩‍👧 می‌خواهم",
     ] {
         assert_eq!(inert(text), text);
@@ -111,6 +112,13 @@ fn long_runs_of_any_token_are_handled() {
 /// What a CommonMark parser finds that acts or hides, by a route independent of `active.rs`.
 fn live_elements(text: &str) -> Vec<String> {
     let parser = Parser::new_ext(text, Options::ENABLE_TABLES);
+    let definitions = parser
+        .reference_definitions()
+        .iter()
+        .map(|(label, _)| label.to_owned());
+    let definitions: Vec<_> = definitions
+        .filter(|label| !label.starts_with('^'))
+        .collect();
     let live = parser.filter(|event| match event {
         Event::Start(Tag::Image { .. }) => true,
         Event::Html(html) | Event::InlineHtml(html) => {
@@ -121,7 +129,9 @@ fn live_elements(text: &str) -> Vec<String> {
         Event::Code(code) => code.trim().starts_with("$="),
         _ => false,
     });
-    live.map(|event| format!("{event:?}")).collect()
+    live.map(|event| format!("{event:?}"))
+        .chain(definitions)
+        .collect()
 }
 
 proptest! {
