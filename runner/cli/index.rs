@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget};
 
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
+use crate::run::Runner;
 use crate::search::{Backlog, Observer, Update};
 use crate::service;
 use crate::tools::Searchable;
@@ -23,8 +24,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    let runner = context.runner()?;
-    service::require_custody_to_read(&runner)?;
+    let runner = retrying_runner(context)?;
     runner.catalog.refresh_accepting_absence()?;
     let bench = runner.bench("Index", Level::ReadOnly, None)?;
     let corpus = Searchable::new(bench.toolbox.draft().view());
@@ -63,6 +63,16 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         }
     })?;
     Ok(Exit::Done)
+}
+
+/// Whoever asks may just have started the embedding server, or mended its key.
+pub(super) fn retrying_runner(context: &Context) -> Result<Arc<Runner>, CliError> {
+    let runner = context.runner()?;
+    service::require_custody_to_read(&runner)?;
+    if runner.config.embeddings.is_some() {
+        runner.gateway.lift_pauses()?;
+    }
+    Ok(runner)
 }
 
 pub(super) fn stopped() -> CliError {

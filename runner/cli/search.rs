@@ -3,12 +3,11 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::index::{Progress, stopped};
+use super::index::{Progress, retrying_runner, stopped};
 use super::print::{FAINT, STRONG, plain};
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
 use crate::search::Hit;
-use crate::service;
 
 const EXAMPLES: &str = r#"Examples:
   vaultrun search when to lime clay soil
@@ -48,8 +47,7 @@ impl Text {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    let runner = context.runner()?;
-    service::require_custody_to_read(&runner)?;
+    let runner = retrying_runner(context)?;
     let mut toolbox = runner.bench("Search", Level::ReadOnly, None)?.toolbox;
     toolbox.observe_embedding(Progress::new());
     let arguments = json!({"query": args.query.joined(), "limit": args.limit, "folder": args.folder, "where": args.condition});

@@ -27,6 +27,8 @@ impl Runner {
         models: Vec<ModelRef>,
         effort: Effort,
     ) -> Result<Reply, RunError> {
+        // A refusal costs nothing, and whoever asks may just have mended the key.
+        self.gateway.lift_pauses()?;
         let mut bench = self.bench("Ask", Level::ReadOnly, None)?;
         let profile = self.config.effort.profile(effort);
         bench.toolbox.limits = (&profile).into();

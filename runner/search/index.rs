@@ -207,7 +207,7 @@ pub(super) fn refresh(
             changes.remove(note_key(&entry.path))?;
         }
         let document = Document::new(&entry.path, String::from_utf8_lossy(&bytes).into_owned());
-        for section in sections(&before.schema(), &entry.path, &document, content)? {
+        for section in sections(before.schema(), &entry.path, &document, content)? {
             changes.writer()?.add_document(section)?;
         }
         update.indexed += 1;

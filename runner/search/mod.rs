@@ -6,12 +6,13 @@
 mod bm25;
 mod collection;
 mod document;
+mod embedding;
 mod excerpt;
 mod feedback;
 mod index;
 mod language;
-mod meaning;
 mod ranking;
+mod similarity;
 mod terms;
 mod vectors;
 mod words;
@@ -29,8 +30,8 @@ use crate::providers::ModelRef;
 use crate::store::{Store, StoreError};
 use crate::vault::{Vault, VaultPath};
 use collection::Collection;
-use meaning::Embedder;
-pub use meaning::{Backlog, EmbeddingError, Observer};
+use embedding::Embedder;
+pub use embedding::{Backlog, EmbeddingError, Observer};
 
 /// The notes that a search may see, as it may see them.
 pub trait Corpus: Sync {
@@ -176,7 +177,7 @@ impl Search {
                     )),
                 }
             }
-            let hits = ranking::rank(&collection, corpus, query, meaning.as_deref())?;
+            let hits = ranking::rank(&collection, corpus, query, meaning)?;
             Ok(Found { hits, notices })
         })
         .await

@@ -14,6 +14,7 @@ use super::document::{Document, Section};
 use super::feedback::{self, Source};
 use super::index::{Field, Naming};
 use super::language::Languages;
+use super::similarity::Similarity;
 use super::terms::Terms;
 use super::words::words;
 use super::{Corpus, Hit, Query, excerpt};
@@ -30,6 +31,8 @@ const MEANING_SHARE: f32 = 0.45;
 /// What a fair keyword match scores, of what the query's words could give. If even the best is below that,
 /// the query is not in the vault's words, and meaning counts for more.
 const FAIR_MATCH: f32 = 0.35;
+/// How many of the best hits the query's vector leans towards.
+const MEANING_SOURCES: usize = 3;
 const NAME_BONUSES: [(Naming, f32); 3] = [
     (Naming::File, 4.0),
     (Naming::Alias, 3.0),
@@ -54,8 +57,7 @@ struct Ranker<'a> {
     collection: &'a Collection<'a>,
     corpus: &'a dyn Corpus,
     query: &'a Query<'a>,
-    /// Each section's similarity to the query, scaled, or NaN if it has no vector.
-    meaning: Option<&'a [f32]>,
+    meaning: Option<Similarity>,
     terms: Terms,
     /// The inverse document frequency of each of the query's words.
     rarities: Vec<f32>,
@@ -71,7 +73,7 @@ pub(super) fn rank(
     collection: &Collection,
     corpus: &dyn Corpus,
     query: &Query,
-    meaning: Option<&[f32]>,
+    meaning: Option<Similarity>,
 ) -> Result<Vec<Hit>> {
     let mut languages = Languages::detect(|word| collection.share_with(word))?;
     let mut scorer = Scorer::new(collection);
@@ -110,6 +112,13 @@ pub(super) fn rank(
             &mut scorer,
             &mut languages,
         )?;
+        if let Some(meaning) = &mut ranker.meaning {
+            let sections: Vec<usize> = first_hits[..MEANING_SOURCES]
+                .iter()
+                .map(|hit| hit.section)
+                .collect();
+            meaning.lean_towards(&sections, share / FEEDBACK_WEIGHT, collection)?;
+        }
     }
 
     let scores = ranker.scores();
@@ -205,17 +214,15 @@ impl Ranker<'_> {
             .zip(&self.rarities)
             .map(|(word, rarity)| word.weight * rarity)
             .sum();
-        let least = self.meaning.map_or(0.0, |_| FAIR_MATCH * possible) + f32::MIN_POSITIVE;
+        let least =
+            self.meaning.as_ref().map_or(0.0, |_| FAIR_MATCH * possible) + f32::MIN_POSITIVE;
         let highest = numbers.clone().map(keyword).fold(least, f32::max);
         let score = |number: usize| {
             if !self.matching[number] && !self.terms.required.is_empty() {
                 return 0.0;
             }
             let keyword = keyword(number) / highest;
-            let meaning = self
-                .meaning
-                .map(|meaning| meaning[number])
-                .filter(|meaning| !meaning.is_nan());
+            let meaning = self.meaning.as_ref().and_then(|meaning| meaning.of(number));
             let relevance =
                 (1.0 - MEANING_SHARE) * keyword + MEANING_SHARE * meaning.unwrap_or(keyword);
             // Sums differ in their last digits with the order in which sections were indexed.

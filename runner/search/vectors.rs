@@ -2,7 +2,7 @@
 //!
 //! A search compares the query with every vector, so it is exact, and holds one buffer however many there are.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
@@ -46,6 +46,10 @@ impl Vector {
         self.components.len()
     }
 
+    pub fn unit(&self) -> impl Iterator<Item = f32> {
+        unit(&self.components, self.scale)
+    }
+
     pub fn cosine(&self, other: &Vector) -> f32 {
         dot(&self.components, &other.components) as f32 * self.scale * other.scale
     }
@@ -56,14 +60,28 @@ impl Record<'_> {
         u64::from_le_bytes(std::array::from_fn(|byte| self.0[byte]))
     }
 
+    fn scale(self) -> f32 {
+        f32::from_le_bytes(std::array::from_fn(|byte| self.0[8 + byte]))
+    }
+
+    pub fn unit(&self) -> impl Iterator<Item = f32> {
+        unit(&self.0[RECORD_HEAD..], self.scale())
+    }
+
     /// `None` if the record is damaged or of another size.
     pub fn cosine(self, query: &Vector) -> Option<f32> {
-        let scale = f32::from_le_bytes(std::array::from_fn(|byte| self.0[8 + byte]));
         let components = Some(&self.0[RECORD_HEAD..])
             .filter(|components| components.len() == query.dimensions())?;
-        Some(dot(components, &query.components) as f32 * scale * query.scale)
+        Some(dot(components, &query.components) as f32 * self.scale() * query.scale)
             .filter(|cosine| cosine.abs() <= 1.01)
     }
+}
+
+/// The components of the vector of length 1 in this direction.
+fn unit(components: &[u8], scale: f32) -> impl Iterator<Item = f32> {
+    components
+        .iter()
+        .map(move |&component| f32::from(component as i8) * scale)
 }
 
 fn dot(left: &[u8], right: &[u8]) -> i32 {
@@ -108,6 +126,15 @@ impl VectorFile {
             }
             buffer.chunks_exact(size).map(Record).for_each(&mut visit);
         }
+    }
+
+    /// Each passage's cosine with `query`.
+    pub fn cosines(&self, query: &Vector) -> io::Result<HashMap<u64, f32>> {
+        let mut cosines = HashMap::new();
+        self.scan(|record| {
+            cosines.extend(record.cosine(query).map(|cosine| (record.key(), cosine)))
+        })?;
+        Ok(cosines)
     }
 
     pub fn keys(&self) -> io::Result<HashSet<u64>> {

@@ -40,19 +40,20 @@ impl Scope {
             .map(Glob::parse)
             .transpose()
             .map_err(ToolError::failed)?;
-        if let Some(base) = folder.as_ref().and_then(Glob::base) {
-            if view.folder(&base).is_none() && !view.contains(&base) {
-                let folders = view.folders();
-                let top: Vec<&str> = folders
-                    .iter()
-                    .filter(|folder| folder.parent().is_none())
-                    .take(30)
-                    .map(VaultPath::as_str)
-                    .collect();
-                return Err(ToolError::Failed(format!(
-                    "there is no folder \"{base}\"; the vault's top folders are {top:?}"
-                )));
-            }
+        if let Some(base) = folder.as_ref().and_then(Glob::base)
+            && view.folder(&base).is_none()
+            && !view.contains(&base)
+        {
+            let folders = view.folders();
+            let top: Vec<&str> = folders
+                .iter()
+                .filter(|folder| folder.parent().is_none())
+                .take(30)
+                .map(VaultPath::as_str)
+                .collect();
+            return Err(ToolError::Failed(format!(
+                "there is no folder \"{base}\"; the vault's top folders are {top:?}"
+            )));
         }
         let selector = filled(condition)
             .map(Selector::parse)

@@ -1,5 +1,8 @@
 //! Search by meaning: what is sent, what it costs, and what happens when it fails.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::{Value, json};
 
 use super::{found, text, vault_of};
@@ -121,9 +124,15 @@ fn private_notes_and_their_names_are_never_sent() {
 #[test]
 fn a_failing_endpoint_leaves_keywords_and_says_so() {
     let (sandbox, _) = household();
-    let broken =
-        Server::start(|_| Response::json(404, json!({"error": {"message": "no such model"}})));
-    use_embeddings(&sandbox, &broken);
+    let is_up = Arc::new(AtomicBool::new(false));
+    let flaky = Server::start({
+        let is_up = is_up.clone();
+        move |request| match is_up.load(Ordering::SeqCst) {
+            true => embed(request),
+            false => Response::json(503, json!({"error": {"message": "loading"}})),
+        }
+    });
+    use_embeddings(&sandbox, &flaky);
     let finished = sandbox.ok(&["search", "rye"]);
     assert_has(&finished.stdout, "Baking.md");
     assert_has(&finished.stderr, "keywords only");
@@ -135,6 +144,8 @@ fn a_failing_endpoint_leaves_keywords_and_says_so() {
         &sandbox.run(&["index"]).exits(1).stderr,
         "embedding stopped",
     );
+    is_up.store(true, Ordering::SeqCst);
+    assert_eq!(found(&sandbox, "bread")[0], "Baking.md");
 }
 
 #[test]

@@ -1,9 +1,9 @@
-//! Compares a query's meaning with each section's, embedding the sections that have no vector yet.
+//! Gets vectors for a query and for the sections that have none yet.
 //!
 //! Only text that the corpus shows is ever sent. Vectors are named by their passage, so a section that
 //! merely moved is not paid for again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 use std::io;
 use std::time::{Duration, Instant};
@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::collection::Collection;
 use super::document::Document;
+use super::similarity::Similarity;
 use super::vectors::{Vector, VectorFile};
 use super::{Corpus, Search};
 use crate::gateway::{GatewayError, Money, Payer};
@@ -95,13 +96,12 @@ impl Embedder<'_> {
         VectorFile::of(self.model, self.search.store.dir())
     }
 
-    /// Each section's similarity to `query`, from 0 for the average to 1 for the best, or NaN if it has no
-    /// vector. Whatever kept a section from getting one is added to `notices`.
+    /// Whatever kept a section from getting a vector is added to `notices`.
     pub async fn compare(
         &self,
         query: &str,
         notices: &mut Vec<String>,
-    ) -> Result<Vec<f32>, EmbeddingError> {
+    ) -> Result<Similarity, EmbeddingError> {
         let query = [query.chars().take(LONGEST_QUERY).collect()];
         let request = self
             .search
@@ -116,12 +116,7 @@ impl Embedder<'_> {
             .await
             .ok()
             .transpose()?;
-        let mut cosines: HashMap<u64, f32> = HashMap::with_capacity(self.collection.sections.len());
-        let mut stored = 0;
-        self.file().scan(|record| {
-            stored += 1;
-            cosines.extend(record.cosine(&query).map(|cosine| (record.key(), cosine)));
-        })?;
+        let mut cosines = self.file().cosines(&query)?;
 
         let mut missing = self.missing(|passage| cosines.contains_key(&passage));
         if let Some(lock) = lock {
@@ -137,20 +132,18 @@ impl Embedder<'_> {
             }
             missing
                 .retain(|&number| !cosines.contains_key(&self.collection.sections[number].passage));
-            self.compact(stored, &lock)?;
+            self.compact(cosines.len(), &lock)?;
         }
         if !missing.is_empty() {
             let backlog = self.backlog(&missing);
             notices.push(format!("Some notes were searched by keywords only: {backlog}. Each search embeds more; `vaultrun index` embeds all."));
         }
 
-        let cosine = |passage| cosines.get(passage).copied().unwrap_or(f32::NAN);
-        Ok(scaled(
-            self.collection
-                .sections
-                .iter()
-                .map(|section| cosine(&section.passage))
-                .collect(),
+        Ok(Similarity::new(
+            self.file(),
+            query,
+            &cosines,
+            self.collection,
         ))
     }
 
@@ -299,19 +292,4 @@ impl Embedder<'_> {
             .map_err(io::Error::other)?;
         self.file().retain(|passage| alive.contains(&passage))
     }
-}
-
-/// Models differ widely in how similar they find unrelated texts, so raw cosines cannot be mixed with anything.
-fn scaled(mut cosines: Vec<f32>) -> Vec<f32> {
-    let known = || cosines.iter().copied().filter(|cosine| !cosine.is_nan());
-    let mean = (known().map(f64::from).sum::<f64>() / known().count() as f64) as f32;
-    let best = known().fold(f32::MIN, f32::max);
-    for cosine in cosines.iter_mut().filter(|cosine| !cosine.is_nan()) {
-        *cosine = if best > mean {
-            ((*cosine - mean) / (best - mean)).max(0.0)
-        } else {
-            1.0
-        };
-    }
-    cosines
 }

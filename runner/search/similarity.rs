@@ -1,0 +1,77 @@
+//! How close each section is in meaning to a query, on a scale that can be mixed with keyword scores.
+
+use std::collections::HashMap;
+use std::io;
+
+use super::collection::Collection;
+use super::vectors::{Vector, VectorFile};
+
+pub(super) struct Similarity {
+    file: VectorFile,
+    query: Vector,
+    /// From 0 for the average section to 1 for the best; NaN for one with no vector.
+    scores: Vec<f32>,
+}
+
+impl Similarity {
+    /// `cosines` are those of `query` with the passages of `file`.
+    pub fn new(
+        file: VectorFile,
+        query: Vector,
+        cosines: &HashMap<u64, f32>,
+        collection: &Collection,
+    ) -> Self {
+        Self {
+            file,
+            query,
+            scores: scaled(cosines, collection),
+        }
+    }
+
+    pub fn of(&self, section: usize) -> Option<f32> {
+        Some(self.scores[section]).filter(|score| !score.is_nan())
+    }
+
+    /// Relevance feedback (Rocchio): moves the query towards the mean of `sections`, and compares again.
+    pub fn lean_towards(
+        &mut self,
+        sections: &[usize],
+        weight: f32,
+        collection: &Collection,
+    ) -> io::Result<()> {
+        let passages: Vec<u64> = sections
+            .iter()
+            .map(|&number| collection.sections[number].passage)
+            .collect();
+        let mut leaning: Vec<f32> = self.query.unit().collect();
+        self.file.scan(|record| {
+            if passages.contains(&record.key()) && record.cosine(&self.query).is_some() {
+                for (sum, component) in leaning.iter_mut().zip(record.unit()) {
+                    *sum += weight * component / passages.len() as f32;
+                }
+            }
+        })?;
+        self.scores = scaled(&self.file.cosines(&Vector::new(&leaning))?, collection);
+        Ok(())
+    }
+}
+
+/// Models differ widely in how similar they find unrelated texts, so raw cosines cannot be mixed with anything.
+fn scaled(cosines: &HashMap<u64, f32>, collection: &Collection) -> Vec<f32> {
+    let mut scores: Vec<f32> = collection
+        .sections
+        .iter()
+        .map(|section| cosines.get(&section.passage).copied().unwrap_or(f32::NAN))
+        .collect();
+    let known = || scores.iter().copied().filter(|cosine| !cosine.is_nan());
+    let mean = (known().map(f64::from).sum::<f64>() / known().count() as f64) as f32;
+    let best = known().fold(f32::MIN, f32::max);
+    for score in scores.iter_mut().filter(|score| !score.is_nan()) {
+        *score = if best > mean {
+            ((*score - mean) / (best - mean)).max(0.0)
+        } else {
+            1.0
+        };
+    }
+    scores
+}
