@@ -51,7 +51,8 @@ impl Remarks {
         ));
         if facts.state.ticked_in_vain {
             let fix = "`vaultrun run --again` repeats the notes that it has done";
-            self.warnings.push(about(&job.path, "`run-now` found no note that is due", fix));
+            self.warnings
+                .push(about(&job.path, "`run-now` found no note that is due", fix));
         }
         if job.schedule.is_some() && facts.state.waits_for_clock(now) {
             let message =
@@ -209,7 +210,9 @@ fn add_vault(round: &Round, status: &mut Status) -> Result<(), RunError> {
         .entries()
         .iter()
         .filter_map(|entry| Some((&entry.path, entry.problem?)));
-    let unread = unread.filter(|(path, _)| !path.is_within(&runner.config.folder));
+    // A job note that cannot be read is among the problems already.
+    let jobs = runner.config.folder.join("Jobs").ok();
+    let unread = unread.filter(|(path, _)| !jobs.as_ref().is_some_and(|jobs| path.is_within(jobs)));
     status.warnings.extend(
         unread
             .take(NAMED)
