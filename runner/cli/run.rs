@@ -1,6 +1,6 @@
 //! `vaultrun run`
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -127,6 +127,13 @@ fn print_due(context: &Context, runner: &Runner, summary: Summary) -> Result<Exi
     context.print(&reports, |out| {
         if summary.paused {
             writeln!(out, "Paused: untick `run_paused` in Status.md to go on.")?;
+        } else if reports.is_empty() && io::stdout().is_terminal() {
+            // Cron mails whatever is printed, so only a person is told this.
+            let next = summary
+                .next
+                .map(|next| runner.config.timezone.to_datetime(next));
+            let until = next.map(|next| next.strftime(" before %Y-%m-%d %H:%M:%S").to_string());
+            writeln!(out, "Nothing is due{}.", until.unwrap_or_default())?;
         }
         write(out, &reports, &summary.questions)
     })?;

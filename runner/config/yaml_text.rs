@@ -31,60 +31,69 @@ pub fn parse(text: &str) -> Result<Value, Problem> {
 /// meant. A value that YAML takes for a comment is refused instead: Obsidian's property editor
 /// would drop it at the next edit.
 pub fn mend(text: &str, shape_of: impl Fn(&str) -> Option<Shape>) -> Result<String, Vec<Problem>> {
+    // Text copied from a web page or typed on a phone has these where YAML needs a space.
+    let text = text.replace(":\u{a0}", ": ");
     let lines: Vec<_> = text.lines().collect();
     let margin = lines
-        .get(first_content_line(text) - 1)
+        .get(first_content_line(&text) - 1)
         .map_or(0, |line| indent(line));
     let mut mended = String::with_capacity(text.len());
     let mut problems = Vec::new();
     let mut current = None;
     for (index, line) in lines.iter().enumerate() {
-        let content = line.trim_start();
+        let (depth, content) = (indent(line), line.trim_start());
         let item = content
-            .strip_prefix('-')
-            .filter(|rest| rest.starts_with(char::is_whitespace));
+            .strip_prefix("- ")
+            .filter(|item| !item.trim_start().starts_with("- "));
         let parts = match (item, content.split_once(':')) {
             _ if content.starts_with('#') => None,
-            (Some(value), _) if value.trim_start().starts_with("- ") => None,
-            (Some(value), _) => Some((format!("{}-", " ".repeat(indent(line))), value)),
-            (None, Some((key, value))) if indent(line) == margin => {
-                current = shape_of(key);
-                Some((format!("{}{key}:", " ".repeat(margin)), value))
+            (Some(value), _) => Some(("-".to_owned(), value.trim())),
+            (None, Some((key, value))) if depth == margin => {
+                // YAML would take such a key for an anchor or a tag, and drop it.
+                let is_marked = key.starts_with(['&', '!']);
+                current = shape_of(key).or(is_marked.then_some(Shape::Yaml));
+                let key = if is_marked {
+                    quoted(key)
+                } else {
+                    key.to_owned()
+                };
+                Some((format!("{key}:"), value.trim()))
             }
-            (None, Some((key, value))) if value.trim().starts_with('#') => {
-                Some((format!("{}{key}:", " ".repeat(indent(line))), value))
+            (None, Some((key, value))) if value.trim().starts_with(['#', '&', '!']) => {
+                Some((format!("{key}:"), value.trim()))
             }
             _ => None,
         };
-        let goes_on = lines.get(index + 1).is_some_and(|next| {
-            indent(next) > indent(line)
-                && !next.trim_start().starts_with('#')
-                && !next.trim().is_empty()
-        });
-        match (parts, current) {
-            (Some((head, value)), Some(shape)) => {
-                let value = value.trim();
-                if value.starts_with(['|', '>']) {
-                    current = None;
-                }
-                if loses_to_comment(value, shape) {
-                    problems.push(Problem::new(
-                        index + 1,
-                        "YAML and Obsidian read everything from `#` on as a comment",
-                        format!("Write `{} {}`", head.trim(), quoted(value)),
-                    ));
-                }
-                let misread = !goes_on && is_misread(value, shape);
-                let value = if misread {
-                    quoted(without_comment(value))
-                } else {
-                    value.to_owned()
-                };
-                mended.push_str(&format!("{head} {value}"));
-            }
-            _ => mended.push_str(line),
+        mended.push_str(&line[..line.len() - content.len()].replace('\u{a0}', " "));
+        let Some(((head, value), shape)) = parts.zip(current) else {
+            mended.push_str(content);
+            mended.push('\n');
+            continue;
+        };
+        if value.starts_with(['|', '>']) {
+            current = None;
         }
-        mended.push('\n');
+        if loses_to_comment(value, shape) {
+            problems.push(Problem::new(
+                index + 1,
+                "YAML and Obsidian read everything from `#` on as a comment",
+                format!("Write `{head} {}`", quoted(value)),
+            ));
+        }
+        let goes_on = lines.get(index + 1).is_some_and(|next| {
+            indent(next) > depth && !next.trim().is_empty() && !next.trim_start().starts_with('#')
+        });
+        let is_alias = || {
+            let name = without_comment(value).strip_prefix('*');
+            name.is_some_and(|name| {
+                name.starts_with(char::is_alphanumeric) && text.contains(&format!("&{name}"))
+            })
+        };
+        if !goes_on && is_misread(value, shape) && !is_alias() {
+            mended.push_str(&format!("{head} {}\n", quoted(without_comment(value))));
+        } else {
+            mended.push_str(&format!("{head} {value}\n"));
+        }
     }
     if problems.is_empty() {
         Ok(mended)
@@ -117,7 +126,7 @@ fn is_misread(value: &str, shape: Shape) -> bool {
     match (shape, read) {
         // `["a", "b"]` is a list, where `[status:done]` is a search.
         (Shape::Query, Some(Value::Sequence(items))) => {
-            !items.is_empty() && !value.starts_with("[\"")
+            !items.is_empty() && !value.starts_with("[\"") && !value.starts_with("['")
         }
         (Shape::Query, None) => !value.starts_with('\''),
         (_, None) => {
@@ -125,9 +134,9 @@ fn is_misread(value: &str, shape: Shape) -> bool {
                 || value.starts_with("{{")
                 || value.starts_with("[[")
         }
-        (Shape::Names, Some(_)) => {
-            value.starts_with("{{") || value.starts_with(['!', '&']) || is_link(value)
-        }
+        // An anchor or a tag would swallow the word that it is written against.
+        (_, Some(Value::Null | Value::Tagged(_))) => value.starts_with(['!', '&']),
+        (Shape::Names, Some(_)) => value.starts_with("{{") || is_link(value),
         _ => false,
     }
 }

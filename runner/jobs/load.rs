@@ -67,6 +67,7 @@ pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
             }),
         }
     }
+    jobs.reject(|job| exclusions(job, snapshot));
     let mut namesakes = HashMap::<_, Vec<_>>::new();
     for entry in &entries {
         namesakes
@@ -122,6 +123,35 @@ fn with_real_folders(mut job: Job, snapshot: &Snapshot) -> Job {
         source.globs = vec![whole];
     }
     job
+}
+
+/// Other tools exclude with `!`. Here it would name a folder, and exclude nothing.
+fn exclusions(job: &Job, snapshot: &Snapshot) -> Vec<Problem> {
+    let Some(source) = job.source.as_ref().filter(|source| source.globs.len() > 1) else {
+        return Vec::new();
+    };
+    let bases = source
+        .globs
+        .iter()
+        .filter_map(|glob| glob.base().or(glob.as_str().parse().ok()));
+    let missing = bases.filter(|base| {
+        !snapshot
+            .folders()
+            .iter()
+            .any(|folder| folder.is_within(base))
+    });
+    let refuse = |base: VaultPath| {
+        let fix = format!(
+            "To leave it out, write `where: -path:\"{}\"`",
+            base.as_str().strip_prefix('!')?
+        );
+        Some(Problem::new(
+            job.line_of(source.key()),
+            format!("there is no folder `{base}`"),
+            fix,
+        ))
+    };
+    missing.filter_map(refuse).collect()
 }
 
 fn follow_rename(job: &mut Job, entries: &[&Entry], exists: impl Fn(&str) -> bool) {

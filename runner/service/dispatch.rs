@@ -33,6 +33,8 @@ pub struct Summary {
     /// The mistakes in job notes, each with its file and line.
     pub problems: Vec<String>,
     pub paused: bool,
+    /// When there will be more to do, even if no file changes.
+    pub next: Option<Timestamp>,
 }
 
 pub(super) struct Dispatcher {
@@ -64,16 +66,17 @@ struct Flight {
 /// One pass of what `watch` does, to completion.
 pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
     let mut dispatcher = Dispatcher::new(runner, true, true);
-    dispatcher.step().await?;
+    let mut next = dispatcher.step().await?;
     while let Some(landing) = dispatcher.landing().await {
         dispatcher.land(landing).await?;
-        dispatcher.step().await?;
+        next = dispatcher.step().await?;
     }
     runner.notifier.beat().await;
     let summary = Summary::of(runner, &dispatcher.driven, None)?;
     Ok(Summary {
         problems: dispatcher.problems,
         paused: dispatcher.paused,
+        next,
         ..summary
     })
 }

@@ -73,6 +73,8 @@ fn a_file_as_people_save_and_type_it_means_the_same() {
     for variant in [
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         format!("---\n{CLEAN}"),
+        CLEAN.replace(": ", ":\u{a0}").replace("  ", "\u{a0} "),
+        CLEAN.replace("private:", "private: &mine"),
         CLEAN
             .replace("max-permission", "maxPermission")
             .replace("base-url", "Base_URL")
@@ -137,6 +139,8 @@ fn a_mistake_names_its_line_and_its_fix() {
             "config:6: `budget`: expected a table",
         ),
         ("0.75", "#0.75", "config:7:"),
+        ("read-only", "!read-only", "config:8: `max-permission`"),
+        ("0.75", "&0.75", "config:7:"),
         ("0.75", "-1", "config:7: `budget.day`"),
         (
             "base-url",

@@ -72,6 +72,19 @@ fn namesakes_cycles_and_missing_leaders_are_errors() {
 }
 
 #[test]
+fn an_exclusion_that_would_exclude_nothing_is_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("Archive/a.md", "a")
+        .job("J", "model: none\nfor-each: [/, \"!Archive/**\"]", "x");
+    assert_has(
+        &sandbox.run(&["check"]).exits(1).stdout,
+        "`where: -path:\"Archive\"`",
+    );
+    sandbox.write("!Archive/a.md", "a").ok(&["check"]);
+}
+
+#[test]
 fn a_wrong_config_job_or_note_is_bad_usage() {
     let sandbox = Sandbox::new();
     sandbox.job("Digest", "model: none", "x");

@@ -35,6 +35,8 @@ use worker::{Trouble, TroubleKind, time_until};
 /// How often the clock, the config file and the mount are looked at.
 const TICK: Duration = Duration::from_secs(2);
 
+const CONFIG_SETTLE: Duration = Duration::from_millis(500);
+
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
 
@@ -131,12 +133,16 @@ impl<'a> Supervisor<'a> {
 
     /// A config that is wrong stops everything, since the restriction in it may be the new part.
     fn check_config(&mut self) {
-        let stamp = config_stamp(self.locations);
+        let mut stamp = config_stamp(self.locations);
         if stamp == self.config_stamp {
             return;
         }
-        self.config_stamp = stamp;
         self.worker.iter_mut().for_each(Child::dismiss);
+        // Half of a file that an editor is still writing may be valid, and lack a restriction.
+        while std::mem::replace(&mut self.config_stamp, stamp) != stamp {
+            std::thread::sleep(CONFIG_SETTLE);
+            stamp = config_stamp(self.locations);
+        }
         (self.wanted, self.fresh, self.wake) = (true, true, None);
         // Having had a config, we do not fall back to the defaults because it has vanished.
         match Config::load(self.locations.config_path.as_deref()) {
@@ -188,9 +194,9 @@ impl<'a> Supervisor<'a> {
             std::mem::replace(&mut self.clocks, (Instant::now(), Timestamp::now()));
         let expected = later(wall, self.clocks.0 - monotonic);
         let jumped = self.clocks.1.duration_since(expected).unsigned_abs() > CLOCK_JUMP;
-// What was parked by the old clock may name a time that is now far away.
-self.fresh |= jumped;
-jumped
+        // What was parked by the old clock may name a time that is now far away.
+        self.fresh |= jumped;
+        jumped
     }
 
     async fn ask_for_round(&mut self) {
@@ -202,7 +208,9 @@ jumped
 
     /// A failing worker may itself change files, and must not be started again without a pause.
     fn is_backing_off(&self) -> bool {
-        self.trouble.as_ref().is_some_and(|trouble| trouble.kind == TroubleKind::Other)
+        self.trouble
+            .as_ref()
+            .is_some_and(|trouble| trouble.kind == TroubleKind::Other)
     }
 
     fn start_worker_if_due(&mut self, command: impl Fn(bool) -> Command) {
@@ -237,7 +245,7 @@ jumped
         if let Event::Ended { report, missed } = event {
             self.worker = None;
             self.take_last(report);
-self.wanted |= missed && !self.is_backing_off();
+            self.wanted |= missed && !self.is_backing_off();
             if let Some(problem) = &self.config_problem {
                 self.announce(problem);
             }
@@ -261,7 +269,8 @@ self.wanted |= missed && !self.is_backing_off();
         if trouble.kind == TroubleKind::Other {
             self.announce(&trouble.message);
         }
-        self.wake = (trouble.kind != TroubleKind::Foreign).then(|| later(Timestamp::now(), self.retry));
+        self.wake =
+            (trouble.kind != TroubleKind::Foreign).then(|| later(Timestamp::now(), self.retry));
         self.retry = (self.retry * 2).min(LONGEST_RETRY);
         self.trouble = Some(trouble);
     }

@@ -76,10 +76,15 @@ pub async fn work(
     if let Err(error) = serve(runner, fresh, pokes, &mut report, &tell).await {
         let kind = match error {
             ServiceError::Foreign => TroubleKind::Foreign,
-            ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. })) => TroubleKind::VaultGone,
+            ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. })) => {
+                TroubleKind::VaultGone
+            }
             _ => TroubleKind::Other,
         };
-        report.trouble = Some(Trouble { message: error.to_string(), kind });
+        report.trouble = Some(Trouble {
+            message: error.to_string(),
+            kind,
+        });
         tell(&report);
     }
 }
@@ -91,6 +96,7 @@ async fn serve(
     report: &mut Report,
     tell: &impl Fn(&Report),
 ) -> Result<(), ServiceError> {
+    runner.gateway.work_for(std::os::unix::process::parent_id());
     if fresh {
         runner.gateway.lift_pauses()?;
         // An offer to take over that sync has lost is made again after a restart.
