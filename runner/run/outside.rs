@@ -6,7 +6,7 @@ use super::Runner;
 use super::check::offered_tools;
 use crate::config::Problem;
 use crate::jobs::{Job, SkillError, Skills};
-use crate::policy::Policy;
+use crate::policy::{Level, Policy};
 use crate::tools::{SkillSet, ToolName, Toolbox};
 use crate::vault::VaultPath;
 
@@ -14,6 +14,30 @@ impl Runner {
     /// The skills of the runner's folder and of the config's `skill-folders`.
     pub fn skills(&self, policy: &Policy) -> Skills {
         self.skills_beside(None, policy)
+    }
+
+    /// Skills that cannot be read, and `skill-folders` that are not there.
+    pub fn skill_problems(&self) -> Vec<String> {
+        let missing = self
+            .config
+            .outside
+            .skill_folders
+            .iter()
+            .filter(|folder| !self.vault.root().join(folder).is_dir());
+        let missing = missing.map(|folder| {
+            format!(
+                "the folder {} in the config's `skill-folders` does not exist",
+                folder.display()
+            )
+        });
+        let broken = self.skills(&self.policy_at(Level::ReadOnly)).broken;
+        missing
+            .chain(
+                broken
+                    .into_iter()
+                    .map(|skill| SkillError::Broken(skill).to_string()),
+            )
+            .collect()
     }
 
     /// A job that is itself a skill comes first, for the sake of its files.

@@ -103,6 +103,22 @@ pub(super) async fn send(runner: &Runner, alerts: &[Alert]) -> Result<Option<Tim
     })
 }
 
+/// The end of `run --due`, which has no `watch` to speak for it.
+pub(super) async fn sign_off(runner: &Runner, is_well: bool) {
+    if is_well {
+        runner.notifier.beat().await;
+    } else if let Ok(note) = runner.reports.status_path() {
+        let alert = Alert {
+            event: AlertEvent::Stopped,
+            note,
+        };
+        runner
+            .notifier
+            .send_one(&runner.store, &alert, Timestamp::now())
+            .await;
+    }
+}
+
 /// What `watch` itself sends. It keeps nothing on disk, so it works when no disk does.
 #[derive(Default)]
 pub(super) struct Beacon {

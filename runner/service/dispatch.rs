@@ -66,12 +66,9 @@ struct Flight {
 /// One pass of what `watch` does, to completion.
 pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
     let mut dispatcher = Dispatcher::new(runner, true, true);
-    let mut next = dispatcher.step().await?;
-    while let Some(landing) = dispatcher.landing().await {
-        dispatcher.land(landing).await?;
-        next = dispatcher.step().await?;
-    }
-    runner.notifier.beat().await;
+    let finished = dispatcher.finish().await;
+    alerts::sign_off(runner, finished.is_ok()).await;
+    let next = finished?;
     let summary = Summary::of(runner, &dispatcher.driven, None)?;
     Ok(Summary {
         problems: dispatcher.problems,
@@ -118,6 +115,15 @@ impl Dispatcher {
             self.park_all().await;
         }
         stepped
+    }
+
+    async fn finish(&mut self) -> Result<Option<Timestamp>, ServiceError> {
+        let mut next = self.step().await?;
+        while let Some(landing) = self.landing().await {
+            self.land(landing).await?;
+            next = self.step().await?;
+        }
+        Ok(next)
     }
 
     async fn try_step(&mut self) -> Result<Option<Timestamp>, ServiceError> {

@@ -218,6 +218,16 @@ fn add_vault(round: &Round, status: &mut Status) -> Result<(), RunError> {
             .take(NAMED)
             .map(|(path, problem)| about(path, &format!("this file {problem}"), "")),
     );
+    status.warnings.extend(
+        runner
+            .skill_problems()
+            .into_iter()
+            .take(NAMED)
+            .map(|message| Problem {
+                message,
+                ..Problem::default()
+            }),
+    );
     // A private folder that was renamed or misspelt protects nothing.
     for (cause, fix) in runner
         .config

@@ -36,6 +36,17 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
         ("web_search".to_owned(), json!("disabled")),
         ("agents.enabled".to_owned(), json!(false)),
         ("project_doc_max_bytes".to_owned(), json!(0)),
+        // `apply_patch` cannot be switched off, and under the usual read-only sandbox its errors tell
+        // whether a file holds a given line. This profile shows it the system's own files and no others.
+        ("default_permissions".to_owned(), json!("vaultrun")),
+        (
+            "permissions.vaultrun.filesystem.:minimal".to_owned(),
+            json!("read"),
+        ),
+        ("approval_policy".to_owned(), json!("never")),
+        ("include_permissions_instructions".to_owned(), json!(false)),
+        ("skills.include_instructions".to_owned(), json!(false)),
+        ("skills.bundled.enabled".to_owned(), json!(false)),
         (
             "model_instructions_file".to_owned(),
             json!(launch.room.system_prompt().to_string_lossy()),
@@ -77,7 +88,6 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
             "--ignore-user-config",
             "--ignore-rules",
         ])
-        .args(["--sandbox", "read-only"])
         // These JSON values are also TOML. Unlike `--disable`, a setting may name a feature that has gone.
         .args(
             settings

@@ -8,7 +8,7 @@ use tokio::process::ChildStdout;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::launch::{Launch, Room};
+use super::launch::{Launch, Room, SERVER};
 use super::{Dialect, Ending, Report};
 use crate::agent::conversation::ANSWER_NOW;
 use crate::agent::transcript::{Ask, Event};
@@ -16,8 +16,8 @@ use crate::agent::turns::Run;
 use crate::agent::{End, Limit};
 use crate::gateway::{GatewayError, Money};
 use crate::providers::{
-    Endpoint, ErrorKind, Key, Message, ModelRef, Part, ProviderError, Stop, ToolCall, Turn,
-    one_line,
+    Endpoint, ErrorKind, Key, Message, ModelRef, Part, ProviderError, Request, Stop, ToolCall,
+    Turn, one_line,
 };
 use crate::tools::{IncomingCall, Program, serve_mcp};
 
@@ -100,7 +100,7 @@ impl Run<'_> {
             );
             ProviderError::new(&endpoint.name, ErrorKind::Config, message)
         };
-        let room = Room::new(&self.conversation.request.system).map_err(unstarted)?;
+        let room = Room::new(&system_prompt(&self.conversation.request)).map_err(unstarted)?;
         let launch = Launch {
             endpoint,
             model: Some(model.model.as_str()).filter(|name| !name.eq_ignore_ascii_case("default")),
@@ -234,6 +234,23 @@ async fn read_report(output: ChildStdout, read: fn(&Value, &mut Report)) -> Repo
         }
     }
     report
+}
+
+/// Codex shows its model only the server's name until the model looks for more.
+fn system_prompt(request: &Request) -> String {
+    let names: Vec<&str> = request
+        .tools
+        .iter()
+        .map(|tool| tool.name.as_str())
+        .collect();
+    match names.is_empty() {
+        true => request.system.clone(),
+        false => format!(
+            "{}\n\nUse only the tools of the MCP server `{SERVER}`: {}.",
+            request.system,
+            names.join(", ")
+        ),
+    }
 }
 
 /// The whole conversation as one text, since a session cannot be handed a history.

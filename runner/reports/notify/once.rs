@@ -32,11 +32,31 @@ impl Notifier {
         now: Timestamp,
     ) -> Result<Option<Timestamp>, StoreError> {
         store.migrate("alerts", MIGRATIONS)?;
+        let current: HashSet<String> = alerts.iter().map(key).collect();
         let mut retries = Vec::new();
         for recipient in &self.recipients {
+            let to = id(recipient);
+            sent_to(store, to)?
+                .difference(&current)
+                .try_for_each(|lapsed| forget(store, to, lapsed))?;
             retries.extend(self.catch_up(store, recipient, alerts, now).await?);
         }
         Ok(retries.into_iter().min())
+    }
+
+    /// For an alert that comes when nothing else is known. If even the store fails, it goes out anyway.
+    pub async fn send_one(&self, store: &Store, alert: &Alert, now: Timestamp) {
+        let recorded = async {
+            for recipient in &self.recipients {
+                store.migrate("alerts", MIGRATIONS)?;
+                self.catch_up(store, recipient, std::slice::from_ref(alert), now)
+                    .await?;
+            }
+            Ok::<_, StoreError>(())
+        };
+        if recorded.await.is_err() {
+            self.send_to_all(alert).await;
+        }
     }
 
     /// Why the last notification to a recipient failed, for each whose last one did.
@@ -61,23 +81,7 @@ impl Notifier {
         now: Timestamp,
     ) -> Result<Option<Timestamp>, StoreError> {
         let to = id(recipient);
-        let forget = |key: &str| {
-            store.write(|db| {
-                db.execute(
-                    "DELETE FROM alerts_sent WHERE recipient = ? AND alert = ?",
-                    (to, key),
-                )
-                .map(drop)
-            })
-        };
-        let sent: HashSet<String> = store.read(|db| {
-            db.prepare_cached("SELECT alert FROM alerts_sent WHERE recipient = ?")?
-                .query_map([to], |row| row.get(0))?
-                .collect()
-        })?;
-        let current: HashSet<String> = alerts.iter().map(key).collect();
-        sent.difference(&current)
-            .try_for_each(|lapsed| forget(lapsed))?;
+        let sent = sent_to(store, to)?;
         for alert in alerts.iter().filter(|alert| !sent.contains(&key(alert))) {
             let (_, strikes, retry_at) =
                 last_failure(store, to)?.unwrap_or((String::new(), 0, now));
@@ -102,7 +106,7 @@ impl Notifier {
             };
             tracing::warn!("{}", failure.message);
             if !failure.may_have_arrived {
-                forget(&key(alert))?;
+                forget(store, to, &key(alert))?;
             }
             let retry_at = now + FIRST_RETRY * (1 << strikes.min(MAX_DOUBLINGS));
             let row = (to, &failure.message, strikes + 1, Millis(retry_at));
@@ -135,5 +139,23 @@ fn last_failure(
         })?
         .next()
         .transpose()
+    })
+}
+
+fn sent_to(store: &Store, recipient: Hash) -> Result<HashSet<String>, StoreError> {
+    store.read(|db| {
+        db.prepare_cached("SELECT alert FROM alerts_sent WHERE recipient = ?")?
+            .query_map([recipient], |row| row.get(0))?
+            .collect()
+    })
+}
+
+fn forget(store: &Store, recipient: Hash, alert: &str) -> Result<(), StoreError> {
+    store.write(|db| {
+        db.execute(
+            "DELETE FROM alerts_sent WHERE recipient = ? AND alert = ?",
+            (recipient, alert),
+        )
+        .map(drop)
     })
 }

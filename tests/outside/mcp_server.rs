@@ -1,0 +1,175 @@
+//! `vaultrun mcp`, spoken to in raw JSON-RPC.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+struct Client {
+    server: Child,
+    replies: Lines<BufReader<ChildStdout>>,
+}
+
+impl Client {
+    fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
+        let mut server = sandbox
+            .command(&[&["mcp"], options].concat())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut client = Self {
+            replies: BufReader::new(server.stdout.take().unwrap()).lines(),
+            server,
+        };
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        assert_eq!(
+            client.ask("initialize", hello)["serverInfo"]["name"],
+            "vaultrun"
+        );
+        client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    fn send(&mut self, message: impl ToString) {
+        writeln!(
+            self.server.stdin.as_mut().unwrap(),
+            "{}",
+            message.to_string()
+        )
+        .unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(
+            json!({"jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params}),
+        );
+        serde_json::from_str::<Value>(&self.replies.next().unwrap().unwrap()).unwrap()["result"]
+            .take()
+    }
+
+    fn call(&mut self, name: &str, arguments: Value) -> Result<String, String> {
+        let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
+        let text = result["content"][0]["text"].as_str().unwrap().to_owned();
+        if result["isError"] == true {
+            Err(text)
+        } else {
+            Ok(text)
+        }
+    }
+
+    fn tools(&mut self) -> Vec<Value> {
+        self.ask("tools/list", json!({}))["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["name"].clone())
+            .collect()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.server.stdin.take());
+        let status = self.server.wait().unwrap();
+        assert!(std::thread::panicking() || status.success());
+    }
+}
+
+#[test]
+fn a_change_waits_in_an_approval_note_and_the_client_sees_the_vault_as_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Plan.md", "Sow peas.\n");
+    let mut client = Client::start(&sandbox, &[]);
+    let said = client
+        .call(
+            "edit",
+            json!({"path": "Plan", "old": "peas", "new": "beans"}),
+        )
+        .unwrap();
+    assert_has(&said, &sandbox.approval_note());
+    assert_has(
+        &client.call("read", json!({"path": "Plan"})).unwrap(),
+        "peas",
+    );
+
+    sandbox
+        .tick(&sandbox.approval_note(), "Approve")
+        .ok(&["run", "--due"]);
+    assert_has(
+        &client.call("read", json!({"path": "Plan"})).unwrap(),
+        "beans",
+    );
+}
+
+#[test]
+fn permission_applies_changes_that_can_be_undone_and_the_ceiling_still_holds() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .configure("private: [Journal/**]")
+        .write("Plan.md", "Sow peas.\n")
+        .write("Journal/Day.md", "peas");
+    let before = sandbox.owner_files();
+    let mut client = Client::start(&sandbox, &["--permission", "full"]);
+    let said = client
+        .call("create", json!({"path": "New.md", "content": "Text."}))
+        .unwrap();
+    assert!(sandbox.exists("New.md"));
+    assert_has(
+        &client.call("delete", json!({"path": "Plan.md"})).unwrap(),
+        "waits for the owner's approval",
+    );
+    assert_lacks(
+        &client.call("search", json!({"query": "peas"})).unwrap(),
+        "Journal",
+    );
+    client.send("not json");
+    for (tool, arguments) in [
+        ("read", json!({"path": "Journal/Day.md"})),
+        (
+            "create",
+            json!({"path": "Automation/Jobs/Mine.md", "content": "Go."}),
+        ),
+        ("create", json!({"path": "../Out.md", "content": "x"})),
+        ("read", json!({"file": "Plan.md"})),
+        ("web_search", json!({"query": "peas"})),
+    ] {
+        assert!(client.call(tool, arguments).is_err(), "{tool}");
+    }
+    sandbox.ok(&["undo", said.rsplit(' ').next().unwrap()]);
+    assert_eq!(sandbox.owner_files(), before);
+}
+
+#[test]
+fn the_list_follows_the_options() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        Client::start(&sandbox, &["--permission", "read-only"]).tools(),
+        ["search", "match", "read", "links", "list", "tasks"]
+    );
+    assert_eq!(
+        Client::start(&sandbox, &["--tools", "read,patch"]).tools(),
+        ["read", "patch"]
+    );
+}
+
+#[test]
+fn requests_piped_in_at_once_are_all_answered() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(&sandbox, &["--permission", "vault"]);
+    for id in 0..5 {
+        let call = json!({"name": "create", "arguments": {"path": format!("{id}.md"), "content": "Text."}});
+        client.send(json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": call}));
+    }
+    drop(client.server.stdin.take());
+    assert_eq!(
+        client
+            .replies
+            .by_ref()
+            .filter(|line| line.as_ref().unwrap().contains("Applied"))
+            .count(),
+        5
+    );
+}
