@@ -56,9 +56,9 @@ pub enum DraftError {
 impl DraftError {
     /// Whether the disk or the database failed, so that the same change may work later.
     pub(super) fn is_fault(&self) -> bool {
-        matches!(
-            self,
-            Self::Vault(VaultError::Io { .. } | VaultError::Root { .. }) | Self::Store(_)
-        )
+        match self {
+            Self::Vault(error) => !error.is_lasting(),
+            other => matches!(other, Self::Store(_)),
+        }
     }
 }

@@ -13,7 +13,9 @@ use crate::markdown::{self, PropertyEdit, line_ending};
 /// What to do with lines that `theirs` added in the middle of a passage that we change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overlap {
+    /// For a new change. Of two additions at one place, ours goes last.
     Refuse,
+    /// For bringing older text back, which goes first.
     KeepTheirs,
 }
 
@@ -192,7 +194,10 @@ fn resolve(
         return Some(theirs);
     }
     if span.is_empty() {
-        return Some(theirs + &ours);
+        return Some(match overlap {
+            Overlap::Refuse => theirs + &ours,
+            Overlap::KeepTheirs => ours + &theirs,
+        });
     }
     match overlap {
         Overlap::Refuse => None,

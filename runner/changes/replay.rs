@@ -1,5 +1,6 @@
 //! Making a plan's changes again on the vault as it is now, judged by today's rules.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -57,6 +58,23 @@ pub(super) struct Replayed {
     pub ops: Vec<Vec<Op>>,
 }
 
+impl Replayed {
+    /// The positions of the changes that write at or below this path.
+    pub fn changes_at(&self, path: &VaultPath) -> Vec<usize> {
+        let touches = |op: &Op| match op {
+            Op::Moved { from, to, .. } => from.is_within(path) || to.is_within(path),
+            Op::MadeFolder(own)
+            | Op::DroppedFolder(own)
+            | Op::Created { path: own, .. }
+            | Op::Edited { path: own, .. }
+            | Op::Removed { path: own, .. } => own.is_within(path),
+        };
+        (0..self.ops.len())
+            .filter(|&index| self.ops[index].iter().any(touches))
+            .collect()
+    }
+}
+
 impl Draft {
     /// The draft of a run that goes on after a pause. A change that no longer fits stays in the
     /// plan, so that applying it reports the conflict.
@@ -77,18 +95,19 @@ impl Draft {
             tree.snapshot.clone(),
             self.view.policy.clone(),
         );
-        let mut draft = fresh.replay(plan, Decision::Ask)?.draft;
+        let mut draft = fresh.replay(plan, Decision::Ask, &HashMap::new())?.draft;
         draft.changes = plan.changes.clone();
         draft.last_ops.clear();
         draft.mode = Mode::Drafting;
         Ok(draft)
     }
 
-    /// Fails only if the disk or the database does.
+    /// Fails only if the disk or the database does. `barred` holds changes known to fail, and why.
     pub(super) fn replay(
         mut self,
         plan: &Plan,
         strictest: Decision,
+        barred: &HashMap<usize, String>,
     ) -> Result<Replayed, DraftError> {
         self.mode = Mode::Replaying(strictest);
         let (mut outcomes, mut ops, mut left_out) = (Vec::new(), Vec::new(), Vec::<usize>::new());
@@ -98,7 +117,10 @@ impl Draft {
                 .find(|&&earlier| change.builds_on(&plan.changes[earlier]))
             {
                 Some(&earlier) => ChangeOutcome::Dependent(earlier),
-                None => self.outcome_of(change, strictest)?,
+                None => match barred.get(&index) {
+                    Some(cause) => ChangeOutcome::Conflict(cause.clone()),
+                    None => self.outcome_of(change, strictest)?,
+                },
             };
             if !outcome.is_applied() {
                 left_out.push(index);

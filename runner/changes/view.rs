@@ -7,10 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::DraftError;
 use super::audit::Decided;
-use super::mask::Mask;
 use super::tree::Tree;
 use crate::catalog::{Entry, FileNames, LinkName, NoteMeta, Snapshot, resolve};
-use crate::markdown::{self, CanvasStringKind, split_subpath};
+use crate::markdown::split_subpath;
 use crate::policy::{Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultPath};
 
@@ -129,9 +128,7 @@ impl View {
             .trim_start_matches('!')
             .strip_prefix("[[")
             .and_then(|rest| rest.strip_suffix("]]"));
-        let name = wikilink.map_or(written, |inner| {
-            split_subpath(inner.split('|').next().unwrap_or(inner)).0
-        });
+        let name = wikilink.map_or(written, linked_name);
         let found = self.find_among(name, |path| self.shows(path));
         if found.is_none()
             && let Some(refused) = self
@@ -188,12 +185,7 @@ impl View {
     pub fn meta(&self, path: &VaultPath) -> Result<Arc<NoteMeta>, DraftError> {
         let path = self.existing(path)?;
         let meta = self.tree.meta(path);
-        if self.hides_links()
-            && meta
-                .links
-                .iter()
-                .any(|link| self.private_label(link.path(), path).is_some())
-        {
+        if self.may_name_private(path, &meta) {
             return Ok(Arc::new(NoteMeta::of(
                 path,
                 &self.masked(path, self.tree.text(path)?),
@@ -239,7 +231,7 @@ impl View {
         !self.policy.is_runner_folder(path) && (self.is_output || !self.is_private(path, entry))
     }
 
-    fn is_private(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {
+    pub(super) fn is_private(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {
         self.policy.hides(path) || entry.is_some_and(|entry| is_private(&self.policy, entry))
     }
 
@@ -254,68 +246,11 @@ impl View {
     pub(super) fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    pub(super) fn masked(&self, path: &VaultPath, text: Arc<str>) -> Arc<str> {
-        let mask = self.mask(path, &text);
-        if mask.is_empty() {
-            text
-        } else {
-            mask.apply(&text).into()
-        }
-    }
-
-    pub(super) fn mask(&self, path: &VaultPath, text: &str) -> Mask {
-        let mut mask = Mask::default();
-        if !self.hides_links() {
-            return mask;
-        }
-        let private_links = |text: &str| {
-            let links = markdown::parse(text).links.into_iter();
-            links
-                .filter_map(|link| Some((self.private_label(link.path(), path)?, link.range)))
-                .collect::<Vec<_>>()
-        };
-        if path.is_note() {
-            for (label, range) in private_links(text) {
-                mask.hide(text, range, &label);
-            }
-        } else if NoteMeta::applies_to(path) {
-            for string in markdown::canvas_strings(text) {
-                let inside = string.range.start + 1..string.range.end - 1;
-                let label = match string.kind {
-                    CanvasStringKind::Path => self.private_label(&string.value, path),
-                    // Escapes shift the ranges inside a JSON string, so the whole card is hidden.
-                    CanvasStringKind::Markdown => {
-                        private_links(&string.value).pop().map(|(label, _)| label)
-                    }
-                };
-                if let Some(label) = label {
-                    mask.hide(text, inside, &label);
-                }
-            }
-        }
-        mask
-    }
-
-    fn hides_links(&self) -> bool {
-        self.policy.hides_anything() && !self.is_output
-    }
-
-    /// What stands for the link's target, if it is private or would be.
-    fn private_label(&self, link: &str, from: &VaultPath) -> Option<String> {
-        if link.is_empty() {
-            return None;
-        }
-        match resolve(link, Some(from), &*self.tree) {
-            Some(target) => {
-                let entry = self.tree.entry(&target);
-                self.is_private(&target, entry)
-                    .then(|| entry.map_or(0, |entry| entry.id.0).to_string())
-            }
-            None => {
-                let path = VaultPath::parse(link.trim_start_matches(['.', '/'])).ok()?;
-                (path.parent().is_some() && self.policy.hides(&path)).then(|| "0".to_owned())
-            }
-        }
-    }
+/// The file that the inside of a wikilink names.
+pub(super) fn linked_name(inner: &str) -> &str {
+    split_subpath(inner.split('|').next().unwrap_or(inner))
+        .0
+        .trim_end_matches('\\')
 }

@@ -72,18 +72,20 @@ impl Glob {
         &self.written
     }
 
-    /// A folder matches all below it, and a note's `.md` may be left out. `*` stops at a `/`.
+    /// A folder matches all below it. `*` stops at a `/`.
     pub fn matches(&self, path: &VaultPath) -> bool {
         self.matches_key(path.key().as_str())
     }
 
     /// The generous reading, for patterns that protect: a match on any folder above the path
-    /// counts, and a glob with no `/`, such as `*.pdf`, applies in every folder.
+    /// counts, a note's `.md` may be left out, and a glob with no `/`, such as `*.pdf`, applies in every folder.
     pub fn covers(&self, path: &VaultPath) -> bool {
         let key = path.key();
         let key = key.as_str();
         let Some(matcher) = &self.matcher else {
-            return self.matches_key(key);
+            let is_bare_name = !self.written.ends_with(['/', '*']);
+            return self.matches_key(key)
+                || (is_bare_name && key.strip_suffix(".md") == Some(self.literal.as_str()));
         };
         self.matches_key(key)
             || matcher.is_match(format!("{key}/"))
@@ -114,9 +116,9 @@ impl Glob {
     fn matches_key(&self, key: &str) -> bool {
         // Tried for globs too, since `[Archive]` may be a folder's real name.
         let literal = self.literal.as_str();
-        let named = key.strip_prefix(literal).is_some_and(|rest| {
-            literal.is_empty() || rest.is_empty() || rest == ".md" || rest.starts_with('/')
-        });
+        let named = key
+            .strip_prefix(literal)
+            .is_some_and(|rest| literal.is_empty() || rest.is_empty() || rest.starts_with('/'));
         named
             || self
                 .matcher

@@ -39,6 +39,23 @@ impl VaultError {
         self
     }
 
+    /// Whether trying again cannot help until the owner changes something about this one path.
+    pub fn is_lasting(&self) -> bool {
+        match self {
+            Self::Root { .. } => false,
+            Self::Io { source, .. } => matches!(
+                source.kind(),
+                io::ErrorKind::PermissionDenied
+                    | io::ErrorKind::CrossesDevices
+                    | io::ErrorKind::InvalidFilename
+                    | io::ErrorKind::ResourceBusy
+            ),
+            Self::Symlink(_) | Self::NotAFile(_) | Self::Occupied(_) | Self::ForeignOwner(_) => {
+                true
+            }
+        }
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
     }

@@ -191,6 +191,8 @@ impl Slot {
         };
         match rustix::fs::unlinkat(&folder, self.name(), flags) {
             Ok(()) | Err(Errno::NOENT | Errno::NOTEMPTY | Errno::EXIST | Errno::NOTDIR) => Ok(()),
+            // A read-only mount refuses before it looks.
+            Err(_) if !self.exists()? => Ok(()),
             Err(errno) => Err(self.failed("remove", errno)),
         }
     }

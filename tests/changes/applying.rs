@@ -12,8 +12,8 @@ use vaultrun::changes::ChangeOutcome::{
 use vaultrun::changes::{Authority, Draft, Plan};
 use vaultrun::policy::Level;
 
-use super::rig::{Rig, append, open_ceiling, path, properties, rewrite, rules};
-use crate::support::{assert_has, files_below};
+use super::rig::{Rig, append, open_ceiling, path, properties, rewrite, rules, wrapped};
+use crate::support::{Finished, Sandbox, assert_has, files_below};
 
 #[test]
 fn a_plan_is_applied_once_however_often_it_is_handed_in() {
@@ -269,17 +269,64 @@ fn an_edit_is_applied_without_walking_the_vault() {
         rig.write(&name(number), "A line of text.\n");
     }
     rig.catalog.refresh().unwrap();
-    let plans: Vec<Plan> = (0..APPLIES).map(|number| {
-        let mut draft = Draft::new(rig.files.clone(), rig.catalog.snapshot(), rig.policy.clone());
-        draft.edit(&path(&name(number)), append("x")).unwrap();
-        draft.plan()
-    }).collect();
+    let plans: Vec<Plan> = (0..APPLIES)
+        .map(|number| {
+            let mut draft = Draft::new(
+                rig.files.clone(),
+                rig.catalog.snapshot(),
+                rig.policy.clone(),
+            );
+            draft.edit(&path(&name(number)), append("x")).unwrap();
+            draft.plan()
+        })
+        .collect();
     rig.write("Unseen.md", "");
     let started = Instant::now();
     for (key, plan) in plans.iter().enumerate() {
-        let applied = rig.journal.apply(plan, Authority::Policy(&rig.policy), &key.to_string());
+        let applied = rig
+            .journal
+            .apply(plan, Authority::Policy(&rig.policy), &key.to_string());
         assert_eq!(applied.unwrap().outcomes, [Applied]);
     }
-    println!("{:.0} applies a second", APPLIES as f64 / started.elapsed().as_secs_f64());
+    println!(
+        "{:.0} applies a second",
+        APPLIES as f64 / started.elapsed().as_secs_f64()
+    );
     assert!(rig.catalog.snapshot().get(&path("Unseen.md")).is_none());
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_folder_that_we_may_not_write_holds_up_only_its_own_changes() {
+    let sandbox = Sandbox::new();
+    let body = r#"{% for note in ["Locked/A.md", "B.md"] %}{% set _ = edit(path=note, new="x") %}{% endfor %}
+{% set _ = create(path="Locked/Sub/New.md", content="x") %}{% set _ = delete(path="C.md") %}"#;
+    sandbox
+        .configure("max-permission: full")
+        .job("Edit", "model: none\npermission: full", body);
+    sandbox
+        .write("Locked/A.md", "a\n")
+        .write("B.md", "b\n")
+        .write("C.md", "c\n")
+        .write(".trash/Old.md", "");
+    let set_mode = |mode| {
+        ["Locked", ".trash"].map(|folder| {
+            fs::set_permissions(
+                sandbox.vault().join(folder),
+                fs::Permissions::from_mode(mode),
+            )
+            .unwrap()
+        })
+    };
+    set_mode(0o555);
+    // In a namespace of its own, even root is held to the mode.
+    let run = |args| Finished::of(&mut wrapped(&["unshare", "-U"], &sandbox.command(args)));
+    run(&["run", "Edit"]);
+    run(&["run", "--due"]).exits(0);
+    set_mode(0o755);
+    assert_eq!(sandbox.list("Locked"), ["Locked/A.md"]);
+    assert_eq!(sandbox.read("Locked/A.md"), "a\n");
+    assert_has(&sandbox.read("B.md"), "x");
+    assert_has(&sandbox.read(&sandbox.run_notes()[0]), "Permission denied");
+    assert_has(&sandbox.status(), "C (conflicted copy vaultrun");
 }

@@ -10,11 +10,11 @@ use std::time::Duration;
 use vaultrun::changes::{Authority, JournalError};
 
 use super::rig::{Rig, append, path};
-use crate::support::{files_below, wait_for};
+use crate::support::{Sandbox, files_below, wait_for, wait_until};
 
 const RUNNER_LINES: usize = 8;
 
-/// Returns the note, once it is checked to hold each of the editor's lines once and in order.
+/// Returns the note, once it is checked to hold each of the editor's lines once.
 fn edit_while_saving(save: fn(&Path, &str)) -> String {
     let rig = Rig::with(&[("Note.md", "start\n")]);
     let plans: Vec<_> = (0..RUNNER_LINES)
@@ -50,12 +50,9 @@ fn edit_while_saving(save: fn(&Path, &str)) -> String {
         editor.join().unwrap()
     });
     let note = rig.read("Note.md");
-    assert_eq!(
-        note.split_inclusive('\n')
-            .filter(|line| line.starts_with("editor"))
-            .collect::<String>(),
-        saved
-    );
+    for line in saved.split_inclusive('\n') {
+        assert_eq!(note.matches(line).count(), 1, "{line}");
+    }
     let left: Vec<_> = files_below(&rig.vault()).into_keys().collect();
     assert_eq!(
         left.len(),
@@ -93,4 +90,41 @@ fn an_editor_that_saves_by_rename_keeps_its_lines() {
         fs::write(&staged, fs::read_to_string(file).unwrap() + line).unwrap();
         fs::rename(staged, file).unwrap();
     });
+}
+
+#[test]
+fn the_service_files_notes_into_a_log_that_is_being_typed_in() {
+    let sandbox = Sandbox::new();
+    let job = r#"{% set _ = edit(path="Log.md", new="runner " ~ note.path) %}"#;
+    sandbox.write("Log.md", "start\n").job(
+        "Log",
+        "model: none\npermission: vault\nfor-each: Inbox",
+        job,
+    );
+    let mut service = sandbox.watch();
+    let (mut typed, mut filed) = (0, 0);
+    wait_until("five notes to be filed", || {
+        let mut log = File::options()
+            .append(true)
+            .open(sandbox.vault().join("Log.md"))
+            .unwrap();
+        log.write_all(format!("editor {typed}\n").as_bytes())
+            .unwrap();
+        typed += 1;
+        if sandbox.read("Log.md").matches("runner").count() == filed {
+            filed += 1;
+            sandbox.write(&format!("Inbox/{filed}.md"), filed.to_string());
+        }
+        filed > 5
+    });
+    assert!(service.stop().success());
+    let log = sandbox.read("Log.md");
+    let kept = log
+        .lines()
+        .filter_map(|line| line.strip_prefix("editor ")?.parse::<usize>().ok());
+    assert!(kept.eq(0..typed), "{log}");
+    assert!(
+        (1..=5).all(|note| log.matches(&format!("runner Inbox/{note}.md")).count() == 1),
+        "{log}"
+    );
 }

@@ -92,6 +92,30 @@ fn links_to_it_are_masked_and_survive_an_edit() {
 }
 
 #[test]
+fn what_only_looks_like_a_link_is_masked_too() {
+    let rig = rig();
+    let note = "---\nup: [[Therapy]]\nsee: also [[Therapy]] today\n---\n`[[Therapy]]` <!-- [[Therapy#Fears]] -->\n";
+    rig.write("Loose.md", note)
+        .write("Table.base", "filters: file.hasLink(\"[[Therapy]]\")\n");
+    let mut draft = rig.draft();
+    let (view, loose) = (draft.view(), path("Loose.md"));
+    let text = view.text(&loose).unwrap();
+    assert_lacks(
+        &format!(
+            "{text} {:?} {}",
+            view.meta(&loose),
+            view.text(&path("Table.base")).unwrap()
+        ),
+        "Therapy",
+    );
+    draft
+        .edit(&loose, rewrite(&format!("{text}more\n")))
+        .unwrap();
+    rig.approve(&draft.plan());
+    assert_eq!(rig.read("Loose.md"), format!("{note}more\n"));
+}
+
+#[test]
 fn its_links_are_repaired_without_a_word() {
     let rig = rig();
     let mut draft = rig.draft();

@@ -1,5 +1,6 @@
 //! Applying a plan: replay it on today's vault, then commit the difference.
 
+use std::collections::HashMap;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -39,35 +40,71 @@ impl Journal {
             Authority::Policy(policy) => (Arc::new(policy.clone()), Decision::Allow),
             Authority::Approved(policy) => (Arc::new(policy.clone()), Decision::Ask),
         };
+        let mut barred = HashMap::new();
         with_attempts(|| {
-            let snapshot = self.snapshot_for(plan, strictest)?;
-            let replayed =
-                Draft::new(self.vault.clone(), snapshot, policy.clone()).replay(plan, strictest)?;
-            let entry = NewEntry {
-                key: Some(key),
-                outcomes: &replayed.outcomes,
-                ops: &replayed.ops,
-                undoes: None,
-                runner_folder: &policy.ceiling().folder,
-            };
-            let id = self.commit(&replayed.draft.view.tree, &entry)?;
-            Ok(Applied {
-                id,
-                outcomes: replayed.outcomes,
-            })
+            loop {
+                let draft = Draft::new(
+                    self.vault.clone(),
+                    self.snapshot_for(plan, strictest)?,
+                    policy.clone(),
+                );
+                let replayed = draft.replay(plan, strictest, &barred)?;
+                let entry = NewEntry {
+                    key: Some(key),
+                    outcomes: &replayed.outcomes,
+                    ops: &replayed.ops,
+                    undoes: None,
+                    runner_folder: &policy.ceiling().folder,
+                };
+                match self.commit(&replayed.draft.view.tree, &entry) {
+                    // One read-only folder must not hold up the rest of the plan, or the service.
+                    Err(JournalError::Unwritable { path, source }) => {
+                        let culprits = replayed.changes_at(&path);
+                        if culprits.is_empty() {
+                            return Err(source.into());
+                        }
+                        let cause = match replayed.draft.view.shows(&path) {
+                        true => source.to_string(),
+                        false => "a private note that it touches cannot be written. Check its owner and mode".to_owned(),
+                    };
+                        barred.extend(culprits.into_iter().map(|index| (index, cause.clone())));
+                    }
+                    committed => {
+                        return Ok(Applied {
+                            id: committed?,
+                            outcomes: replayed.outcomes,
+                        });
+                    }
+                }
+            }
         })
     }
 
     /// Makes one of the runner's own small edits in a note of the owner's, such as clearing a tick.
     /// Returns false, having changed nothing, if the note no longer has the hash `expected`.
-    pub fn rewrite(&self, path: &VaultPath, expected: Hash, text: &str) -> Result<bool, JournalError> {
+    pub fn rewrite(
+        &self,
+        path: &VaultPath,
+        expected: Hash,
+        text: &str,
+    ) -> Result<bool, JournalError> {
         let _lock = self.lock_and_recover()?;
         let mut tree = Tree::new(self.vault.clone(), self.catalog.snapshot());
-        let Some(before) = tree.text(path).ok().filter(|before| Hash::of(&**before) == expected) else {
+        let Some(before) = tree
+            .text(path)
+            .ok()
+            .filter(|before| Hash::of(&**before) == expected)
+        else {
             return Ok(false);
         };
         let ops = [vec![tree.rewrite(path, before, text.into())]];
-        let entry = NewEntry { key: None, outcomes: &[ChangeOutcome::Applied], ops: &ops, undoes: None, runner_folder: path };
+        let entry = NewEntry {
+            key: None,
+            outcomes: &[ChangeOutcome::Applied],
+            ops: &ops,
+            undoes: None,
+            runner_folder: path,
+        };
         match self.commit(&tree, &entry) {
             Err(JournalError::Busy(_)) => Ok(false),
             other => other.map(|_| true),
@@ -175,7 +212,7 @@ impl Journal {
 }
 
 pub(super) fn with_attempts<T>(
-    attempt: impl Fn() -> Result<T, JournalError>,
+    mut attempt: impl FnMut() -> Result<T, JournalError>,
 ) -> Result<T, JournalError> {
     for _ in 1..ATTEMPTS {
         match attempt() {

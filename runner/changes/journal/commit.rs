@@ -58,45 +58,41 @@ impl Commit<'_> {
     }
 
     fn stage(&self, stagings: Vec<Staging>) -> Result<(), JournalError> {
-        let vault = &self.journal.vault;
-        for Staging {
-            step,
-            content,
-            like,
-            mode,
-        } in stagings
-        {
-            let (scratch, like) = (self.scratch(step), like.map(|path| vault.slot(&path)));
-            let path = self.steps.list[step].path();
-            let file = match content {
-                Some(Content::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
-                Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(hash)?, None),
-                None => {
-                    let original = like.as_ref().map(Slot::open).transpose()?.flatten();
-                    scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())
-                }
-            };
-            let file = file.map_err(|error| error.about(path))?;
-            mark_modified(&file);
-            mode.map_or(Ok(()), |mode| {
-                file.set_permissions(Permissions::from_mode(mode))
-            })
-            .and_then(|()| file.sync_all())
-            .map_err(|source| VaultError::Io {
-                action: "write",
-                path: path.to_string(),
-                source,
-            })?;
+        for staging in stagings {
+            let path = self.steps.list[staging.step].path();
+            self.stage_file(staging, path)
+                .map_err(|error| blame(error, path))?;
         }
-        if self
-            .steps
-            .list
-            .iter()
-            .any(|step| matches!(step, Step::Remove { to_trash: true, .. }))
-        {
-            vault.trash().make_folder()?;
+        if let Some((path, _)) = self.steps.trashed().first() {
+            let made = self.journal.vault.trash().make_folder();
+            made.map_err(|error| blame(error.into(), path))?;
         }
         Ok(())
+    }
+
+    fn stage_file(&self, staging: Staging, path: &VaultPath) -> Result<(), JournalError> {
+        let scratch = self.scratch(staging.step);
+        let like = staging.like.map(|path| self.journal.vault.slot(&path));
+        let file = match staging.content {
+            Some(Content::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
+            Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(hash)?, None),
+            None => {
+                let original = like.as_ref().map(Slot::open).transpose()?.flatten();
+                scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())
+            }
+        };
+        let file = file.map_err(|error| error.about(path))?;
+        mark_modified(&file);
+        let set_mode = |mode| file.set_permissions(Permissions::from_mode(mode));
+        let flushed = staging
+            .mode
+            .map_or(Ok(()), set_mode)
+            .and_then(|()| file.sync_all());
+        Ok(flushed.map_err(|source| VaultError::Io {
+            action: "write",
+            path: path.to_string(),
+            source,
+        })?)
     }
 
     fn finish(&self, taken: usize, in_use: bool) -> Result<(), JournalError> {
@@ -117,8 +113,7 @@ impl Commit<'_> {
         for (index, step) in self.steps.list.iter().enumerate().skip(taken) {
             self.take(index).map_err(|error| match error {
                 JournalError::Vault(VaultError::Occupied(_)) => busy(step.path()),
-                JournalError::Vault(error) if error.is_not_found() => busy(step.path()),
-                other => other,
+                other => blame(other, step.path()),
             })?;
         }
         self.sync_folders()?;
@@ -213,14 +208,22 @@ impl Commit<'_> {
                 } => match scratch.hash()? {
                     None => {}
                     Some(hash) if hash != *before => self.journal.put_back(&scratch, path)?,
-                    Some(_) if *to_trash => drop(vault.move_to_trash(&scratch, path.name())?),
+                    Some(_) if *to_trash => self.trash(&scratch, path)?,
                     Some(_) => scratch.remove()?,
                 },
-                Step::DropFolder { path } => vault.slot(path).remove_empty_folder()?,
+                // An empty folder that stays is no reason to hold everything up.
+                Step::DropFolder { path } => drop(vault.slot(path).remove_empty_folder()),
                 _ => {}
             }
         }
         self.enter(Phase::Done)
+    }
+
+    fn trash(&self, file: &Slot, path: &VaultPath) -> Result<(), JournalError> {
+        match self.journal.vault.move_to_trash(file, path.name()) {
+            Err(error) if error.is_lasting() => self.journal.keep_beside(file, path),
+            other => Ok(other.map(drop)?),
+        }
     }
 
     fn final_path<'a>(&'a self, path: &'a VaultPath) -> &'a VaultPath {
@@ -252,6 +255,18 @@ impl Commit<'_> {
 /// A time finer than the file system's clock, so that even a save within the same tick shows.
 fn mark_modified(file: &File) {
     let _ = file.set_modified(SystemTime::now());
+}
+
+/// Tells a file that vanished, or that we may not write, from a failure of the whole disk.
+fn blame(error: JournalError, path: &VaultPath) -> JournalError {
+    match error {
+        JournalError::Vault(error) if error.is_not_found() => busy(path),
+        JournalError::Vault(error) if error.is_lasting() => JournalError::Unwritable {
+            path: path.clone(),
+            source: error.about(path),
+        },
+        other => other,
+    }
 }
 
 fn busy(path: &VaultPath) -> JournalError {

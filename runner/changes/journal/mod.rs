@@ -69,6 +69,8 @@ pub struct JournalEntry {
 pub enum JournalError {
     #[error("{0} keeps changing, so nothing was written. Try again when it is not being edited")]
     Busy(VaultPath),
+    #[error("{source}")]
+    Unwritable { path: VaultPath, source: VaultError },
     #[error("the journal has no entry {0}")]
     NoEntry(EntryId),
     #[error("there is no such change to undo; this run made {0}")]

@@ -78,11 +78,19 @@ impl Journal {
                 Some(merged) if merged == current => return Ok(displaced.remove()?),
                 Some(merged) => {
                     self.rescue_strays(displaced, path)?;
-                    spare.create_durably(merged.as_bytes(), Some(&target))?;
-                    if !exchange_unless_raced(&spare, &target)? {
+                    // Flushed only afterwards, so that few saves can come in between.
+                    let file = spare.create(merged.as_bytes(), Some(&target))?;
+                    if target.hash()? != Some(Hash::of(&current))
+                        || !exchange_unless_raced(&spare, &target)?
+                    {
                         spare.remove()?;
                         continue;
                     }
+                    file.sync_all().map_err(|source| VaultError::Io {
+                        action: "write",
+                        path: path.to_string(),
+                        source,
+                    })?;
                     displaced.remove()?;
                     spare.rename_new(displaced)?;
                     base = Some(current);
@@ -111,7 +119,7 @@ impl Journal {
     }
 
     /// The name marks it as a conflict copy, so it never becomes a trigger or a link target.
-    fn keep_beside(&self, file: &Slot, note: &VaultPath) -> Result<(), JournalError> {
+    pub(super) fn keep_beside(&self, file: &Slot, note: &VaultPath) -> Result<(), JournalError> {
         let label = Timestamp::now()
             .strftime("(conflicted copy vaultrun %Y-%m-%d %H%M%S)")
             .to_string();
