@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::{CliError, Context, Exit};
-use crate::service::{self, Report};
+use crate::service::{self, Briefing, Report};
 
 /// Run the vault's jobs as they fall due, until stopped
 #[derive(clap::Args)]
@@ -18,8 +18,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct WorkerArgs {
-    #[arg(long)]
-    fresh: bool,
+    #[arg(value_parser = |json: &str| serde_json::from_str::<Briefing>(json))]
+    briefing: Briefing,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
@@ -30,7 +30,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     // This name stays right when an upgrade replaces the file.
     let program = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
     let program = program.map_or_else(std::env::current_exe, Ok)?;
-    let worker = |fresh: bool| {
+    let worker = |briefing: Briefing| {
         let mut command = Command::new(&program);
         std::os::unix::process::CommandExt::arg0(&mut command, "vaultrun");
         command
@@ -43,7 +43,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             command.arg("--config").arg(config);
         }
         command
-            .args(fresh.then_some("--fresh"))
+            .arg(serde_json::json!(briefing).to_string())
             .args(context.json.then_some("--json"));
         command
     };
@@ -57,7 +57,9 @@ pub async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Exit, Cli
         let _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
     };
     match context.unattended_runner() {
-        Ok(runner) => service::work(&runner, args.fresh, BufReader::new(io::stdin()), tell).await,
+        Ok(runner) => {
+            service::work(&runner, args.briefing, BufReader::new(io::stdin()), tell).await
+        }
         Err(error) => tell(&Report::of_failure(&error.message())),
     }
     Ok(Exit::Done)

@@ -117,7 +117,7 @@ fn with_real_folders(mut job: Job, snapshot: &Snapshot) -> Job {
         && let Some(base) = whole.base().filter(|base| base.as_str().contains(','))
         && snapshot
             .folders()
-            .into_iter()
+            .iter()
             .any(|folder| folder.key() == base.key())
     {
         source.globs = vec![whole];

@@ -24,4 +24,4 @@ pub use dispatch::{Summary, run_due};
 pub use error::ServiceError;
 pub use request::{Request, run_job};
 pub use warnings::job_warnings;
-pub use watch::{Health, Report, probe, watch, work};
+pub use watch::{Briefing, Health, Report, probe, watch, work};

@@ -8,7 +8,6 @@ mod child;
 mod health;
 mod worker;
 
-use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -17,7 +16,7 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 pub use health::{Health, probe};
-pub use worker::{Report, work};
+pub use worker::{Briefing, Report, work};
 
 use super::alerts::Beacon;
 use super::due::later;
@@ -26,11 +25,11 @@ use crate::config::Config;
 use crate::reports::{Problem, Reports, Status};
 use crate::run::Locations;
 use crate::store::{Lock, Store};
-use crate::vault::Vault;
+use crate::vault::{Hash, Vault};
 use changes::Changes;
 use child::{Child, Event};
 use health::{Pulse, STUCK_AFTER};
-use worker::{Trouble, TroubleKind, time_until};
+use worker::{Trouble, TroubleKind, config_stamp, time_until};
 
 /// How often the clock, the config file and the mount are looked at.
 const TICK: Duration = Duration::from_secs(2);
@@ -48,7 +47,7 @@ struct Supervisor<'a> {
     vault: Vault,
     /// The last one that could be read.
     config: Config,
-    config_stamp: Option<[i64; 5]>,
+    config_stamp: Option<Hash>,
     config_problem: Option<String>,
     worker: Option<Child>,
     /// A worker should start as soon as it can.
@@ -61,10 +60,10 @@ struct Supervisor<'a> {
     clocks: (Instant, Timestamp),
 }
 
-/// Runs until `stop`. `worker` makes the command that runs [`work`], given its `fresh`.
+/// Runs until `stop`. `worker` makes the command that runs [`work`], with that briefing.
 pub async fn watch(
     locations: &Locations,
-    worker: impl Fn(bool) -> Command,
+    worker: impl Fn(Briefing) -> Command,
     stop: &CancellationToken,
 ) -> Result<(), ServiceError> {
     let mut supervisor = Supervisor::new(locations)?;
@@ -213,7 +212,7 @@ impl<'a> Supervisor<'a> {
             .is_some_and(|trouble| trouble.kind == TroubleKind::Other)
     }
 
-    fn start_worker_if_due(&mut self, command: impl Fn(bool) -> Command) {
+    fn start_worker_if_due(&mut self, command: impl Fn(Briefing) -> Command) {
         if let Some(worker) = &mut self.worker {
             if worker.silence() > STUCK_AFTER * 3 {
                 worker.kill();
@@ -230,7 +229,11 @@ impl<'a> Supervisor<'a> {
         if self.config_problem.is_some() || !std::mem::take(&mut self.wanted) {
             return;
         }
-        match Child::start(command(std::mem::take(&mut self.fresh))) {
+        let briefing = Briefing {
+            fresh: std::mem::take(&mut self.fresh),
+            config: self.config_stamp,
+        };
+        match Child::start(command(briefing)) {
             Ok(worker) => self.worker = Some(worker),
             Err(error) => self.take_last(Report::of_failure(&ServiceError::Worker(error))),
         }
@@ -287,15 +290,4 @@ impl<'a> Supervisor<'a> {
             .or(self.config_problem.clone())
             .or_else(|| Some(self.trouble.as_ref()?.message.clone()))
     }
-}
-
-fn config_stamp(locations: &Locations) -> Option<[i64; 5]> {
-    let file = std::fs::metadata(locations.config_path.as_ref()?).ok()?;
-    Some([
-        file.ino() as i64,
-        file.size() as i64,
-        file.mtime(),
-        file.ctime(),
-        file.ctime_nsec(),
-    ])
 }

@@ -4,6 +4,7 @@
 //! is gone. It answers with reports.
 
 use std::io::BufRead;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,12 +13,23 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::catalog::CatalogError;
-use crate::run::{RunError, Runner};
+use crate::run::{Locations, RunError, Runner};
 use crate::service::dispatch::Dispatcher;
 use crate::service::{ServiceError, ledger};
+use crate::vault::Hash;
 
 /// Timers stop while the machine is suspended, so the clock is read again this often.
 const TICK: Duration = Duration::from_secs(5);
+
+/// What the parent tells a new worker.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Briefing {
+    /// The config or the clock has changed, or `watch` has just started, so whatever waits for a
+    /// provider or a cap is worth trying at once.
+    pub(super) fresh: bool,
+    /// The stamp of the config file that the parent has accepted.
+    pub(super) config: Option<Hash>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
@@ -55,14 +67,16 @@ impl Report {
     }
 }
 
-/// `fresh` says that `watch` has just started or the config has changed, so that whatever waits
-/// for a provider or a cap is worth trying at once.
 pub async fn work(
     runner: &Arc<Runner>,
-    fresh: bool,
+    briefing: Briefing,
     input: impl BufRead + Send + 'static,
     tell: impl Fn(&Report),
 ) {
+    // The config was read while it was being saved. The parent will notice, and start over.
+    if config_stamp(&runner.locations) != briefing.config {
+        return tell(&Report::default());
+    }
     let (poked, pokes) = watch::channel(0);
     let stop = runner.stop.clone();
     std::thread::spawn(move || {
@@ -73,7 +87,7 @@ pub async fn work(
         stop.cancel();
     });
     let mut report = Report::default();
-    if let Err(error) = serve(runner, fresh, pokes, &mut report, &tell).await {
+    if let Err(error) = serve(runner, briefing.fresh, pokes, &mut report, &tell).await {
         let kind = match error {
             ServiceError::Foreign => TroubleKind::Foreign,
             ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. })) => {
@@ -135,4 +149,16 @@ async fn serve(
 pub(super) fn time_until(instant: Option<Timestamp>, limit: Duration) -> Duration {
     let left = instant.map(|instant| Duration::try_from(instant.duration_since(Timestamp::now())));
     left.map_or(limit, |left| left.unwrap_or_default().min(limit))
+}
+
+pub(super) fn config_stamp(locations: &Locations) -> Option<Hash> {
+    let file = std::fs::metadata(locations.config_path.as_ref()?).ok()?;
+    let stamp = (
+        file.ino(),
+        file.size(),
+        file.mtime(),
+        file.ctime(),
+        file.ctime_nsec(),
+    );
+    Some(Hash::of(format!("{stamp:?}")))
 }
