@@ -168,6 +168,18 @@ impl Draft {
         Ok(self.record(Action::Create { path, text }, verdict, diff, ops))
     }
 
+    /// As [`Self::create`], but if the note exists by the time that this is applied, it gets `edit`.
+    pub fn create_or_edit(
+        &mut self,
+        path: &VaultPath,
+        text: String,
+        edit: Edit,
+    ) -> Result<Receipt, DraftError> {
+        let receipt = self.create(path, text)?;
+        self.amend_last(|change| change.if_exists = Some(edit.clone()));
+        Ok(receipt)
+    }
+
     pub fn create_folder(&mut self, path: &VaultPath) -> Result<Receipt, DraftError> {
         let verdict = self.judge(Effect::Create, path)?;
         let path = self.confined(Effect::Create, path, self.view.tree.folder_path(path))?;
@@ -407,6 +419,7 @@ impl Draft {
                 verdict: verdict.clone(),
                 note: self.view.tree.id(&path),
                 is_output: self.view.is_output,
+                if_exists: None,
                 repaired: Vec::new(),
                 diff,
             });

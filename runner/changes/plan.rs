@@ -23,6 +23,9 @@ pub struct Change {
     /// Lets the change find its note after a rename.
     pub(super) note: Option<NoteId>,
     pub(super) is_output: bool,
+    /// What a creation turns into if its note has come to exist meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) if_exists: Option<Edit>,
     /// Notes whose links a move repaired, private ones included.
     pub(super) repaired: Vec<VaultPath>,
     pub(super) diff: String,

@@ -118,7 +118,7 @@ impl Draft {
             {
                 Some(&earlier) => ChangeOutcome::Dependent(earlier),
                 None => match barred.get(&index) {
-                    Some(cause) => ChangeOutcome::Conflict(cause.clone()),
+                    Some(cause) => ChangeOutcome::NeedsApproval(Reason::NotWritten(cause.clone())),
                     None => self.outcome_of(change, strictest)?,
                 },
             };
@@ -165,7 +165,10 @@ impl Draft {
             return Ok(ChangeOutcome::Denied(self.view.why_hidden(now_at)));
         }
         match &change.action {
-            Action::Create { path, text } => self.create(path, text),
+            Action::Create { path, text } => match &change.if_exists {
+                Some(edit) if self.view.contains(path) => self.edit(path, edit.clone()),
+                _ => self.create(path, text),
+            },
             Action::CreateFolder { path } => self.create_folder(path),
             Action::Edit {
                 edit,

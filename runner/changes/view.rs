@@ -104,6 +104,20 @@ impl View {
         self.tree.folder(path).filter(|path| self.shows(path))
     }
 
+    /// Where the draft has moved the file that lies at `path` on disk; else `path` itself.
+    pub fn follow<'a>(&'a self, path: &'a VaultPath) -> &'a VaultPath {
+        let on_disk = self.tree.snapshot.get(path);
+        on_disk
+            .and_then(|entry| self.tree.follow(&entry.path))
+            .unwrap_or(path)
+    }
+
+    /// Text from outside this view, such as an earlier answer, with links to private notes masked
+    /// as if it stood in the note at `from`.
+    pub fn mask_links(&self, text: &str, from: &VaultPath) -> String {
+        self.masked(from, text.into()).to_string()
+    }
+
     pub fn contains(&self, path: &VaultPath) -> bool {
         self.file(path).is_some()
     }

@@ -33,6 +33,7 @@ pub(super) async fn decide(
     service::require_custody(&runner)?;
     let jobs = runner.jobs(&*runner.catalog.refresh()?);
     let proposal = runner.proposals.find(id)?;
+    let proposed = runner.changes_of(&proposal)?.len();
     let Some(mut pass) = runner.decide(&proposal.id, decision, &jobs)? else {
         context.print(&json!({"id": proposal.id}), |out| {
             writeln!(out, "Noted. The next pass acts on it.")
@@ -48,7 +49,9 @@ pub(super) async fn decide(
     }
     print::pass(context, &runner, pass)?;
     let changes = runner.changes_of(&proposal)?;
+    // Changes that could not be written have gone into a fresh proposal.
+    let unwritten = changes.len() < proposed;
     Ok(Exit::failed_if(
-        changes.iter().any(|change| change.stage == Stage::Conflict),
+        unwritten || changes.iter().any(|change| change.stage == Stage::Conflict),
     ))
 }

@@ -9,6 +9,8 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 
+use super::frontmatter::frontmatter;
+
 /// Languages that are only highlighted. Any other may belong to a plugin that runs the block.
 const PASSIVE_LANGUAGES: &str = "asm awk bash bat bibtex c c# c++ clojure cmake cmd conf console \
     cpp cs csharp css csv dart diff docker dockerfile elixir env erlang fish go golang graphql \
@@ -37,6 +39,9 @@ const LOADING_ATTRIBUTES: &[&str] = &["background", "data", "poster", "src", "sr
 /// Properties that card views and banner plugins display as a picture.
 const PICTURE_PROPERTIES: &[&str] = &["banner", "cover", "image", "thumbnail"];
 
+/// Excalidraw runs this when it opens the drawing.
+const SCRIPT_PROPERTY: &str = "excalidraw-onload-script";
+
 /// Something in a note that acts without a click.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -50,6 +55,7 @@ pub enum ActiveContent {
     Html(String),
     WebCard,
     Formula,
+    Script,
 }
 
 impl fmt::Display for ActiveContent {
@@ -61,6 +67,7 @@ impl fmt::Display for ActiveContent {
             Self::RemoteImage => f.write_str("a picture or embed loaded from the web"),
             Self::Html(tag) => write!(f, "an HTML {tag} tag that can load or run something"),
             Self::WebCard => f.write_str("a canvas card that loads a web page"),
+            Self::Script => f.write_str("a script in a property"),
             Self::Formula => f.write_str("a formula that can load something"),
         }
     }
@@ -268,7 +275,7 @@ fn read_tag(rest: &str) -> (&str, bool) {
     (tag, loads)
 }
 
-/// Bases formulas, and picture properties in frontmatter.
+/// Bases formulas, and pictures and scripts in frontmatter.
 fn find_in_yaml(text: &str, found: &mut Vec<Finding>) {
     if text
         .lines()
@@ -277,17 +284,20 @@ fn find_in_yaml(text: &str, found: &mut Vec<Finding>) {
     {
         found.push((ActiveContent::Formula, text.to_owned()));
     }
-    let frontmatter = text
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split("\n---").next());
-    for (key, value) in frontmatter
-        .unwrap_or("")
-        .lines()
-        .filter_map(|line| line.split_once(':'))
-    {
-        let value = value.trim().trim_matches(['"', '\'']);
-        if PICTURE_PROPERTIES.contains(&key.to_ascii_lowercase().as_str()) && is_remote(value) {
-            found.push((ActiveContent::RemoteImage, value.to_owned()));
+    let properties = frontmatter(text).and_then(|block| block.properties(text).ok());
+    for (key, value) in properties.unwrap_or_default() {
+        let key = key.to_ascii_lowercase();
+        if key == SCRIPT_PROPERTY {
+            found.push((ActiveContent::Script, value.to_string()));
+        } else if PICTURE_PROPERTIES.contains(&key.as_str()) {
+            let values = value
+                .as_array()
+                .map_or(std::slice::from_ref(&value), Vec::as_slice);
+            let urls = values.iter().filter_map(|value| value.as_str());
+            found.extend(
+                urls.filter(|url| is_remote(url))
+                    .map(|url| (ActiveContent::RemoteImage, url.to_owned())),
+            );
         }
     }
 }

@@ -66,6 +66,13 @@ impl Policy {
         self.hidden.iter().any(|glob| glob.covers(path))
     }
 
+    /// A pattern that is hidden from this job, and that `other` may read.
+    pub fn hidden_but_not_from(&self, other: &Self) -> Option<&Glob> {
+        self.hidden.iter().find(|glob| {
+            !other.hidden.contains(glob) && !glob.base().is_some_and(|base| other.hides(&base))
+        })
+    }
+
     pub fn hides_anything(&self) -> bool {
         !self.hidden.is_empty()
     }

@@ -48,6 +48,8 @@ pub enum Reason {
     BuildsOnQueued,
     RepairsProtectedNote,
     ReplacesOwnerText,
+    /// Why the file refused the write. Only the owner can mend that.
+    NotWritten(String),
     Approved,
     Undo,
 }
@@ -125,6 +127,7 @@ impl fmt::Display for Reason {
             Self::ReplacesOwnerText => {
                 f.write_str("it replaces text that the runner did not write")
             }
+            Self::NotWritten(cause) => f.write_str(cause),
             Self::Approved => f.write_str("the owner approved it"),
             Self::Undo => f.write_str("the owner asked for an undo"),
         }

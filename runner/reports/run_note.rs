@@ -126,7 +126,7 @@ impl Reports {
 
     pub fn write_run(&self, note: &RunNote) -> Result<Written, ReportError> {
         let path = self.run_path(&note.id, &note.job, note.started)?;
-        self.write(path, self.render_run(note, false)?)
+        self.write(path, self.render_run(note)?)
     }
 
     /// Writes the note again where it was, keeping an undo tick that has not been acted on and the
@@ -136,7 +136,7 @@ impl Reports {
         let current = self.vault.read(&earlier.path)?.unwrap_or_default();
         let current = String::from_utf8_lossy(&current);
         let current = ReadBack::of(&current);
-        let text = self.render_run(note, current.is_ticked("run_undo"))?;
+        let text = self.render_run(note)?;
 
         // The new text counts as ours too, in case a crash kept it from being recorded.
         let ours: HashSet<_> = earlier
@@ -155,6 +155,10 @@ impl Reports {
             &format!("\n{}---\n", current.owners_properties()),
             1,
         );
+        // The tick is the owner's share, or it would pass for our own text and never be read.
+        if note.undo == Undo::Available && current.is_ticked("run_undo") {
+            whole = whole.replacen("\nrun_undo: false\n", "\nrun_undo: true\n", 1);
+        }
         if !added.is_empty() {
             whole.push_str(&format!("\n{}\n", added.join("\n")));
         }
@@ -164,7 +168,7 @@ impl Reports {
         })
     }
 
-    fn render_run(&self, note: &RunNote, undo_ticked: bool) -> Result<String, ReportError> {
+    fn render_run(&self, note: &RunNote) -> Result<String, ReportError> {
         let started = self.timezone.to_datetime(note.started);
         let mut properties = Frontmatter::default()
             .text("run_id", &note.id)
@@ -174,7 +178,7 @@ impl Reports {
             .text("run_model", note.model.as_deref().unwrap_or("none"))
             .plain("run_cost", note.cost.dollars());
         if note.undo == Undo::Available {
-            properties = properties.plain("run_undo", undo_ticked);
+            properties = properties.plain("run_undo", false);
         }
         Ok(properties.above(
             &self

@@ -3,7 +3,8 @@
 use super::output::Target;
 use super::template;
 use crate::config::{Config, Problem};
-use crate::jobs::{Job, ModelChoice};
+use crate::jobs::{Job, Jobs, ModelChoice};
+use crate::policy::Policy;
 use crate::providers::ModelRef;
 use crate::tools::{ToolName, UnknownTool};
 
@@ -59,4 +60,19 @@ pub(super) fn offered_tools(job: &Job) -> Result<Option<Vec<ToolName>>, UnknownT
         .as_ref()
         .map(|names| names.iter().map(|name| name.parse()).collect())
         .transpose()
+}
+
+/// A result can hold anything that its job may read, so it must not reach a job that may read less.
+pub(super) fn check_after(job: &Job, jobs: &Jobs, config: &Config) -> Option<Problem> {
+    let leader = jobs.find(job.after.as_ref()?).ok()?;
+    let policy = |job: &Job| Policy::new(&config.ceiling, job.level, &job.rules);
+    let hidden = policy(job).hidden_but_not_from(&policy(leader))?.clone();
+    Some(Problem::new(
+        job.line_of("after"),
+        format!(
+            "the result of {} may hold text from `{hidden}`, which this job may not read",
+            leader.name
+        ),
+        format!("Add `read({hidden})` to the `deny` of {}", leader.name),
+    ))
 }

@@ -12,6 +12,7 @@ use super::template::{Audience, Rendered, Scope};
 use super::{Ending, Parked, PassRecord, RunError, RunResult, Runner, Subject, Work, prompt};
 use crate::agent::{self, End, Limits, Task};
 use crate::changes::{Draft, audit, is_private};
+use crate::config::Problem;
 use crate::gateway::{Payer, Wait};
 use crate::jobs::Job;
 use crate::policy::Policy;
@@ -120,6 +121,9 @@ impl Run {
         let skills = self
             .equip(&notes, is_resumed, &mut *shared.lock().await)
             .await?;
+        let view = shared.lock().await.draft().view();
+        // These were written under other rules, or before a note became private.
+        let masked = |text: &str| view.mask_links(text, &job.path);
         let scope = Scope {
             toolbox: shared.clone(),
             settings: runner.vault.settings(),
@@ -130,8 +134,12 @@ impl Run {
             job: job.name.clone(),
             note: self.work.subject.single().and(notes.first().cloned()),
             notes: notes.clone(),
-            input: self.work.input.clone(),
-            last_run: runner.passes.last_good(job.id)?,
+            input: self.work.input.as_deref().map(masked),
+            input_is_data: job.after.is_some(),
+            last_run: runner.passes.last_good(job.id)?.map(|last| PassRecord {
+                answer: masked(&last.answer),
+                ..last
+            }),
             deadline: std::time::Instant::now() + self.limits().timeout,
         };
         // The target comes first, so that a mistake in it costs nothing.
@@ -141,6 +149,10 @@ impl Run {
             )?),
             None => None,
         };
+        if let Some(cause) = target.as_ref().and_then(|target| target.refusal(&view)) {
+            let problem = Problem::new(job.line_of("output"), cause, "Choose another note");
+            return Err(failed(problem.in_file(&job.path)));
+        }
         let mut result = match models {
             None => RunResult {
                 answer: self.render(&scope, Audience::Owner).await?.text,
@@ -160,7 +172,9 @@ impl Run {
                     RunResult::default()
                 } else {
                     let room = self.profile().context as usize;
-                    let prompt = prompt::assemble(rendered, &self.work, &notes, toolbox, room)
+                    let revision = (self.work.revision.as_ref())
+                        .map(|revision| prompt::revise(revision, &view, &job.path));
+                    let prompt = prompt::assemble(rendered, &scope, revision, toolbox, room)
                         .await
                         .map_err(failed)?;
                     self.converse(models, &skills, prompt, toolbox).await?
@@ -175,7 +189,7 @@ impl Run {
             .zip(target)
             .filter(|_| !result.answer.is_empty())
         {
-            let wanted = target.delivery(output, &result.answer);
+            let wanted = target.delivery(output, &result.answer, &toolbox.draft().view());
             match runner.deliver(
                 &wanted,
                 toolbox.draft_mut(),

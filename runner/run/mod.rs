@@ -37,4 +37,4 @@ pub use passes::{
     Standing,
 };
 pub use runner::{Attendance, Runner};
-pub use work::{NewPass, NoteRef, PassId, PassOptions, Revision, Subject, Work};
+pub use work::{NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};

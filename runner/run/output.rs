@@ -9,7 +9,7 @@ use super::{Ending, PassRecord, RunError, Runner};
 use crate::changes::{Draft, DraftError, Edit, View};
 use crate::jobs::{Output, OutputMode};
 use crate::markdown;
-use crate::policy::{Policy, Reason};
+use crate::policy::{Decision, Effect, Policy, Reason};
 use crate::store::{Lock, Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
 
@@ -70,14 +70,30 @@ impl Target {
         })
     }
 
-    pub fn delivery(self, output: &Output, answer: &str) -> Delivery {
+    /// Why nothing may be written there, if that is so.
+    pub fn refusal(&self, view: &View) -> Option<String> {
+        let effect = match view.snapshot().get(&self.path) {
+            None if !self.is_daily => Effect::Create,
+            _ => Effect::Edit,
+        };
+        let verdict = view.policy().judge_output(effect, &self.path);
+        (verdict.decision == Decision::Deny).then(|| {
+            format!(
+                "`output` cannot go to {}, because {}",
+                self.path, verdict.reason
+            )
+        })
+    }
+
+    /// Follows the note, if the run has moved it.
+    pub fn delivery(self, output: &Output, answer: &str, view: &View) -> Delivery {
         let Self {
             path,
             heading,
             is_daily,
         } = self;
         Delivery {
-            path,
+            path: view.follow(&path).clone(),
             heading,
             is_daily,
             mode: output.mode,
@@ -119,23 +135,37 @@ fn note_path(text: &str) -> Result<VaultPath, TemplateError> {
 }
 
 impl Delivery {
+    /// Whether the text is a whole note, with properties of its own.
+    fn is_whole_note(&self) -> bool {
+        self.heading.is_none() && !markdown::parse(&self.text).properties.is_empty()
+    }
+
     /// The part of `note` that `replace` would overwrite.
     fn region<'a>(&self, note: &'a str) -> &'a str {
+        if self.is_whole_note() {
+            note.trim()
+        } else {
+            self.section(note)
+        }
+    }
+
+    fn section<'a>(&self, note: &'a str) -> &'a str {
         markdown::section_body(note, self.heading.as_deref()).map_or("", |range| note[range].trim())
     }
 
     /// Line ends may be changed by an editor or by sync without making the text the owner's.
-    fn fingerprint(&self, note: &str) -> (String, Hash) {
+    fn fingerprint(&self, region: &str) -> (String, Hash) {
         let heading = markdown::heading_key(self.heading.as_deref().unwrap_or_default());
         (
             format!("{}#{heading}", self.path.key().as_str()),
-            Hash::of(markdown::with_line_ending(self.region(note), "\n")),
+            Hash::of(markdown::with_line_ending(region, "\n")),
         )
     }
 
     fn edit(&self, note: &str) -> Edit {
         let (heading, text) = (self.heading.clone(), self.nested_in(note));
         match self.mode {
+            OutputMode::Replace if self.is_whole_note() => Edit::Rewrite(text + "\n"),
             OutputMode::Replace => Edit::ReplaceSection { heading, text },
             OutputMode::Append => Edit::Append { heading, text },
             OutputMode::Prepend => Edit::Prepend { heading, text },
@@ -196,11 +226,14 @@ impl Runner {
         let (before, after) = replaced;
         if delivery.mode == OutputMode::Replace && before != after {
             if !delivery.region(&before).is_empty()
-                && !self.is_own_output(delivery.fingerprint(&before))?
+                && !self.is_own_output(delivery.fingerprint(delivery.region(&before)))?
             {
                 draft.hold_last(Reason::ReplacesOwnerText);
             }
-            self.remember_output(delivery.fingerprint(&after))?;
+            // The next answer may come without properties, and then replaces the body alone.
+            for region in [delivery.region(&after), delivery.section(&after)] {
+                self.remember_output(delivery.fingerprint(region))?;
+            }
         }
         Ok(Ok(true))
     }
@@ -309,7 +342,13 @@ fn draft_delivery(
         path: path.clone(),
         source,
     })?;
-    draft.create(path, after.clone())?;
+    match delivery.mode {
+        OutputMode::Replace => draft.create(path, after.clone())?,
+        // Each run of a pass finds the note missing, and only the first can create it.
+        OutputMode::Append | OutputMode::Prepend => {
+            draft.create_or_edit(path, after.clone(), delivery.edit(&start))?
+        }
+    };
     Ok(Some((String::new(), after)))
 }
 

@@ -1,7 +1,8 @@
 //! The first message of a run: the job's text, and then what the run is about.
 
-use super::Work;
-use super::template::Rendered;
+use super::template::{Rendered, Scope};
+use super::work::{Proposed, Revision};
+use crate::changes::{View, is_private};
 use crate::providers::Part;
 use crate::tools::{ToolError, Toolbox, data};
 use crate::vault::VaultPath;
@@ -13,16 +14,19 @@ const MAX_NAMED: usize = 200;
 /// Notes are attached up to `room` bytes, and the rest are named.
 pub(super) async fn assemble(
     rendered: Rendered,
-    work: &Work,
-    notes: &[VaultPath],
+    scope: &Scope,
+    revision: Option<String>,
     toolbox: &mut Toolbox,
     room: usize,
 ) -> Result<Vec<Part>, ToolError> {
+    let notes = &scope.notes;
     let mut parts = vec![Part::Text(rendered.text)];
     let mut used = 0;
     let mut unattached = Vec::new();
     let view = toolbox.draft().view();
-    let unseen = notes.iter().filter(|path| !rendered.shown.contains(path) && view.contains(path));
+    let unseen = notes
+        .iter()
+        .filter(|path| !rendered.shown.contains(path) && view.contains(path));
     for path in rendered.attachments.iter().chain(unseen) {
         if used >= room {
             unattached.push(path.to_string());
@@ -40,22 +44,47 @@ pub(super) async fn assemble(
         }
     }
     if !unattached.is_empty() {
-        let named = data::mark(&[], &unattached[..unattached.len().min(MAX_NAMED)].join("\n"));
-        parts.push(Part::Text(format!("{} more notes belong to this job but are not shown:\n{named}", unattached.len())));
-    }
-    if let Some(input) = work.input.as_ref().filter(|_| !rendered.uses_input) {
-        parts.push(Part::Text(format!("Input:\n{input}")));
-    }
-    if let Some(revision) = &work.revision {
+        let named = data::mark(
+            &[],
+            &unattached[..unattached.len().min(MAX_NAMED)].join("\n"),
+        );
         parts.push(Part::Text(format!(
-            "You proposed these changes, and none was made:\n{}\nDo the job again. The owner asks: {}",
-            data::mark(&[], &revision.proposed.join("\n")),
-            revision.comment
+            "{} more notes belong to this job but are not shown:\n{named}",
+            unattached.len()
         )));
     }
+    if let Some(input) = scope.input.as_ref().filter(|_| !rendered.uses_input) {
+        let input = if scope.input_is_data {
+            &data::mark(&[], input)
+        } else {
+            input
+        };
+        parts.push(Part::Text(format!("Input:\n{input}")));
+    }
+    parts.extend(revision.map(Part::Text));
     parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
     if parts.is_empty() {
-        return Err(ToolError::failed("The prompt is empty. Write what to do below the job's properties"));
+        return Err(ToolError::failed(
+            "The prompt is empty. Write what to do below the job's properties",
+        ));
     }
     Ok(parts)
+}
+
+/// The owner's comment, with the changes that it is about. Those to private notes are left out:
+/// an `output` may lie there, and a note may have become private since.
+pub(super) fn revise(revision: &Revision, view: &View, job: &VaultPath) -> String {
+    let is_visible = |change: &&Proposed| {
+        let note = change.note.and_then(|id| view.snapshot().by_id(id));
+        !note.is_some_and(|note| is_private(view.policy(), note))
+            && !change.paths.iter().any(|path| view.policy().hides(path))
+    };
+    let shown: Vec<_> = (revision.proposed.iter().filter(is_visible))
+        .map(|change| view.mask_links(&change.text, job))
+        .collect();
+    format!(
+        "You proposed these changes, and none was made:\n{}\nDo the job again. The owner asks: {}",
+        data::mark(&[], &shown.join("\n")),
+        view.mask_links(&revision.comment, job)
+    )
 }

@@ -1,10 +1,12 @@
 //! Everything that one process needs to work on one vault.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::check::check_after;
 use super::{Locations, PassRecord, Passes, Proposals, RunError, check_job};
 use crate::agent::Transcripts;
 use crate::catalog::{Catalog, Snapshot};
@@ -101,7 +103,13 @@ impl Runner {
     /// The job notes, with those whose tools, template or model are wrong among the broken ones.
     pub fn jobs(&self, snapshot: &Snapshot) -> Jobs {
         let mut jobs = jobs::load(&self.vault, snapshot, &self.config.folder);
-        jobs.reject(|job| [check_job(job, &self.config), self.check_reach(job)].concat());
+        let leaks: HashMap<_, _> = (jobs.valid.iter())
+            .filter_map(|job| Some((job.id, check_after(job, &jobs, &self.config)?)))
+            .collect();
+        jobs.reject(|job| {
+            let leak = Vec::from_iter(leaks.get(&job.id).cloned());
+            [check_job(job, &self.config), self.check_reach(job), leak].concat()
+        });
         jobs
     }
 

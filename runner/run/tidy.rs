@@ -23,8 +23,10 @@ impl Runner {
         }
         let _lock = self.outcome_lock()?;
         for pass in &old {
-            if let Some(written) = self.written_run_note(&pass.id)? {
-                self.retire_run_note(&written)?;
+            if let Some(written) = self.written_run_note(&pass.id)?
+                && let Err(error) = self.retire_run_note(&written)
+            {
+                tracing::warn!(%error, "an old run note stays where it is");
             }
             self.prune(pass)?;
         }
@@ -41,7 +43,7 @@ impl Runner {
         Ok(())
     }
 
-    /// A note that the owner edited or linked to is theirs, and only loses its undo box.
+    /// A note that the owner edited, moved or linked to is theirs, and only loses its undo box.
     fn retire_run_note(&self, Written { path, text }: &Written) -> Result<(), RunError> {
         let Some(current) = self.vault.read(path)? else {
             return Ok(());
@@ -51,7 +53,10 @@ impl Runner {
         let is_linked = linking
             .iter()
             .any(|entry| !entry.path.is_within(&self.config.folder));
-        if current == text.as_bytes() && !is_linked {
+        let is_moved = snapshot
+            .exact(path)
+            .is_some_and(|entry| !entry.former_paths.is_empty());
+        if current == text.as_bytes() && !is_linked && !is_moved {
             return self.remove_own_note(path, true);
         }
         let no_undo = PropertyEdit {

@@ -34,7 +34,9 @@ impl PassId {
 /// Without letters and digits that look alike, since people type these.
 pub(super) fn random_tail(length: usize) -> String {
     const ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
-    (0..length).map(|_| char::from(ALPHABET[fastrand::usize(..ALPHABET.len())])).collect()
+    (0..length)
+        .map(|_| char::from(ALPHABET[fastrand::usize(..ALPHABET.len())]))
+        .collect()
 }
 
 impl fmt::Display for PassId {
@@ -65,7 +67,11 @@ pub struct NoteRef {
 
 impl From<&Entry> for NoteRef {
     fn from(entry: &Entry) -> Self {
-        Self { id: entry.id, path: entry.path.clone(), owner_hash: entry.owner_hash }
+        Self {
+            id: entry.id,
+            path: entry.path.clone(),
+            owner_hash: entry.owner_hash,
+        }
     }
 }
 
@@ -106,15 +112,25 @@ pub struct Work {
 
 impl Work {
     pub fn on(subject: Subject) -> Self {
-        Self { subject, ..Self::default() }
+        Self {
+            subject,
+            ..Self::default()
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision {
-    /// The changes that were proposed, a line each.
-    pub proposed: Vec<String>,
+    pub proposed: Vec<Proposed>,
     pub comment: String,
+}
+
+/// A change as it is told to the model, and what decides whether it may be told.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proposed {
+    pub note: Option<NoteId>,
+    pub paths: Vec<VaultPath>,
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::catalog::Snapshot;
 use crate::config::spelling::near_miss;
 use crate::config::{Config, Problem};
-use crate::jobs::{Job, Trigger};
+use crate::jobs::{Job, Output, OutputMode, SourceKind, Trigger};
 use crate::policy::Glob;
 use crate::vault::VaultPath;
 
@@ -61,6 +61,25 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
                 "Give a later time, or tick `run-now`".into(),
             );
         }
+    }
+    let is_per_note = job
+        .source
+        .as_ref()
+        .is_some_and(|source| source.kind == SourceKind::ForEach);
+    let is_shared = |output: &Output| {
+        output.mode == OutputMode::Replace
+            && !output.target.split_once('{').is_some_and(|(_, tags)| {
+                ["note", "title"]
+                    .iter()
+                    .any(|name| tags.to_lowercase().contains(name))
+            })
+    };
+    if is_per_note && job.output.as_ref().is_some_and(is_shared) {
+        warn(
+            "output",
+            "the answer for each note replaces the one before it".into(),
+            "Add `output-mode: append`, or put {{title}} in `output`".into(),
+        );
     }
     if job.level > config.ceiling.max {
         let cause = format!(

@@ -9,7 +9,7 @@ mod drafting;
 mod merging;
 mod privacy;
 mod random_runs;
-mod rig;
+pub mod rig;
 mod rules;
 mod syncthing;
 mod undoing;

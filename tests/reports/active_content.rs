@@ -9,6 +9,18 @@ fn whatever_runs_or_loads_is_found() {
     for (text, expected) in [
         ("```\n<%+ tp.file.title %>\n```", ActiveContent::Templater),
         ("`$= dv.current()`", ActiveContent::InlineQuery),
+        (
+            "---\ncover:\n  - https://e.example/a\n---\n",
+            ActiveContent::RemoteImage,
+        ),
+        (
+            "---\n\"banner\": >-\n  https://e.example/a\n---\n",
+            ActiveContent::RemoteImage,
+        ),
+        (
+            "---\nexcalidraw-onload-script: run()\n---\n",
+            ActiveContent::Script,
+        ),
         ("```js\n\n= this.file.name\n```", ActiveContent::InlineQuery),
         ("> - ~~~dataviewjs\r\n>   x\r\n>   ~~~", block("dataviewjs")),
         ("```tasks\nfilter by function true\n```", block("tasks")),

@@ -255,3 +255,26 @@ fn what_the_owner_adds_to_a_run_note_outlasts_the_outcome() {
         assert_has(&only_run_note(&sandbox), kept);
     }
 }
+
+#[test]
+fn a_run_note_says_what_was_not_proposed_again() {
+    let model = filing_model();
+    let sandbox = Sandbox::new();
+    sandbox.use_model(&model).write("Inbox/Idea.md", IDEA);
+    sandbox.job("Tidy", "run-now: true", "Tidy up.");
+    pass(&sandbox);
+    pass(sandbox.tick(&sandbox.approval_note(), "Reject"));
+    pass(sandbox.job("Tidy", "run-now: true", "Tidy up."));
+    let note = sandbox.read(last_run(&sandbox)["note"].as_str().unwrap());
+    assert_has(&note, "Left out: Edit Inbox/Idea.md");
+}
+
+#[test]
+fn what_the_owner_wrote_in_a_rejected_note_goes_to_the_trash() {
+    let model = filing_model();
+    let (sandbox, note) = pending(&model);
+    pass(sandbox.replace(&note, "[ ] Reject", "[x] Reject\nA thought of mine."));
+    let trash = crate::support::files_below(&sandbox.vault().join(".trash"));
+    let kept = trash.into_values().next().unwrap();
+    assert_has(str::from_utf8(&kept).unwrap(), "A thought of mine.");
+}

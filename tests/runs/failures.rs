@@ -139,3 +139,16 @@ fn sigterm_stops_cleanly_with_a_request_in_flight() {
         (1, 1)
     );
 }
+
+#[test]
+fn a_note_is_not_done_with_when_time_ran_out_before_any_reply() {
+    let model = ScriptedModel::new(|_| {
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        Turn::say("Late.")
+    });
+    let sandbox = super::inbox(&model, "timeout: 1s");
+    sandbox.run(&["run", "--due"]);
+    sandbox.job("Triage", "for-each: Inbox\nmodel: none", "Second try.");
+    sandbox.ok(&["run", "Triage"]);
+    assert_eq!(super::last_run(&sandbox)["answer"], "Second try.");
+}

@@ -6,8 +6,11 @@ mod failures;
 mod keeping;
 mod limits;
 mod output;
+mod privacy;
+mod rights;
 mod story;
 mod templates;
+mod undo_ticks;
 
 use serde_json::{Value, json};
 
@@ -16,8 +19,14 @@ use crate::support::{Sandbox, ScriptedModel, Turn};
 /// Tags `Inbox/Idea.md`, moves it to `Notes/`, and says so.
 fn filing_model() -> ScriptedModel {
     ScriptedModel::playing([
-        Turn::call("properties", json!({"path": "Inbox/Idea.md", "add_tags": ["garden"]}))
-            .and("move", json!({"from": "Inbox/Idea.md", "to": "Notes/Idea.md"})),
+        Turn::call(
+            "properties",
+            json!({"path": "Inbox/Idea.md", "add_tags": ["garden"]}),
+        )
+        .and(
+            "move",
+            json!({"from": "Inbox/Idea.md", "to": "Notes/Idea.md"}),
+        ),
         Turn::say("Filed it."),
     ])
 }
@@ -28,7 +37,11 @@ const IDEA: &str = "Plant garlic in October.\n";
 fn inbox(model: &ScriptedModel, more_properties: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.use_model(model).write("Inbox/Idea.md", IDEA);
-    sandbox.job("Triage", &format!("for-each: Inbox\n{more_properties}"), "File this note.");
+    sandbox.job(
+        "Triage",
+        &format!("for-each: Inbox\n{more_properties}"),
+        "File this note.",
+    );
     sandbox
 }
 

@@ -1,11 +1,15 @@
 //! `output` and `output-mode`.
 
-use super::{last_run, only_run_note, pass};
-use crate::support::{Sandbox, assert_has, assert_lacks};
+use serde_json::json;
+
+use super::{filing_model, inbox, last_run, only_run_note, pass};
+use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
 
 /// Runs a job whose answer is `text`.
 fn deliver(sandbox: &Sandbox, properties: &str, text: &str) {
-    sandbox.job("Job", &format!("model: none\n{properties}"), "{{ input }}").ok(&["run", "Job", "--input", text]);
+    sandbox
+        .job("Job", &format!("model: none\n{properties}"), "{{ input }}")
+        .ok(&["run", "Job", "--input", text]);
 }
 
 fn today(sandbox: &Sandbox) -> String {
@@ -16,13 +20,28 @@ fn today(sandbox: &Sandbox) -> String {
 fn replace_overwrites_only_the_runners_own_text() {
     let sandbox = Sandbox::new();
     let long = "A long first report.\n\n".repeat(60);
-    deliver(&sandbox, "output: Reports/Health\npermission: read-only", &long);
-    deliver(&sandbox, "output: Reports/Health\npermission: read-only", "second");
+    deliver(
+        &sandbox,
+        "output: Reports/Health\npermission: read-only",
+        &long,
+    );
+    deliver(
+        &sandbox,
+        "output: Reports/Health\npermission: read-only",
+        "second",
+    );
     assert_eq!(sandbox.read("Reports/Health.md").trim(), "second");
 
     sandbox.write("Reports/Health.md", "second\nMy own remark.\n");
-    deliver(&sandbox, "output: Reports/Health\npermission: vault", "third");
-    assert_eq!(sandbox.read("Reports/Health.md"), "second\nMy own remark.\n");
+    deliver(
+        &sandbox,
+        "output: Reports/Health\npermission: vault",
+        "third",
+    );
+    assert_eq!(
+        sandbox.read("Reports/Health.md"),
+        "second\nMy own remark.\n"
+    );
     sandbox.tick(&sandbox.approval_note(), "Approve");
     pass(&sandbox);
     deliver(&sandbox, "output: Reports/Health", "fourth");
@@ -32,12 +51,26 @@ fn replace_overwrites_only_the_runners_own_text() {
 #[test]
 fn a_section_is_replaced_whole_even_if_the_answer_has_headings() {
     let sandbox = Sandbox::new();
-    sandbox.write("Home.md", "# Home\r\nMine.\r\n\r\n## Digest\r\n\r\n## Later\r\nAlso mine.\r\n");
-    deliver(&sandbox, "output: Home#Digest", "# News\nold\n## Detail\nstale");
-    assert_has(&sandbox.read("Home.md"), "### News\r\nold\r\n#### Detail\r\nstale");
+    sandbox.write(
+        "Home.md",
+        "# Home\r\nMine.\r\n\r\n## Digest\r\n\r\n## Later\r\nAlso mine.\r\n",
+    );
+    deliver(
+        &sandbox,
+        "output: Home#Digest",
+        "# News\nold\n## Detail\nstale",
+    );
+    assert_has(
+        &sandbox.read("Home.md"),
+        "### News\r\nold\r\n#### Detail\r\nstale",
+    );
     deliver(&sandbox, "output: Home#Digest", "fresh");
     let home = sandbox.read("Home.md");
-    assert!(home.starts_with("# Home\r\nMine.\r\n\r\n## Digest\r\n") && home.ends_with("## Later\r\nAlso mine.\r\n"), "{home:?}");
+    assert!(
+        home.starts_with("# Home\r\nMine.\r\n\r\n## Digest\r\n")
+            && home.ends_with("## Later\r\nAlso mine.\r\n"),
+        "{home:?}"
+    );
     assert_has(&home, "fresh");
     assert_lacks(&home, "stale");
 }
@@ -47,8 +80,18 @@ fn append_and_prepend_keep_what_is_there() {
     let sandbox = Sandbox::new();
     sandbox.write("Log.md", "---\na: b\n---\nmiddle\n");
     deliver(&sandbox, "output: Log.md\noutput-mode: append", "last");
-    deliver(&sandbox, "output: \"[[Log]]\"\noutput-mode: prepend", "first");
-    assert_eq!(sandbox.read("Log.md").split_whitespace().collect::<Vec<_>>(), ["---", "a:", "b", "---", "first", "middle", "last"]);
+    deliver(
+        &sandbox,
+        "output: \"[[Log]]\"\noutput-mode: prepend",
+        "first",
+    );
+    assert_eq!(
+        sandbox
+            .read("Log.md")
+            .split_whitespace()
+            .collect::<Vec<_>>(),
+        ["---", "a:", "b", "---", "first", "middle", "last"]
+    );
 }
 
 #[test]
@@ -69,25 +112,47 @@ fn the_answer_waits_for_the_daily_note() {
 
     pass(sandbox.write(&daily, "Woke early.\n"));
     pass(&sandbox);
-    assert_eq!(sandbox.read(&daily).split_whitespace().collect::<Vec<_>>().join(" "), "Woke early. ## Briefing Good morning.");
+    assert_eq!(
+        sandbox
+            .read(&daily)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" "),
+        "Woke early. ## Briefing Good morning."
+    );
     assert_has(&only_run_note(&sandbox), "run_status: succeeded");
 }
 
 #[test]
 fn create_daily_starts_from_the_vaults_template() {
     let sandbox = Sandbox::new();
-    sandbox.write(".obsidian/daily-notes.json", r#"{"template": "Templates/Day"}"#);
+    sandbox.write(
+        ".obsidian/daily-notes.json",
+        r#"{"template": "Templates/Day"}"#,
+    );
     sandbox.write("Templates/Day.md", "# {{title}}\n## Briefing\n## Log\n");
-    deliver(&sandbox, "output: daily#Briefing\ncreate-daily: true", "Hello.");
+    deliver(
+        &sandbox,
+        "output: daily#Briefing\ncreate-daily: true",
+        "Hello.",
+    );
     let daily = today(&sandbox);
-    let words = sandbox.read(&daily).split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = sandbox
+        .read(&daily)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     assert_eq!(words, format!("# {daily:.10} ## Briefing Hello. ## Log"));
 }
 
 #[test]
 fn output_is_made_inert() {
     let sandbox = Sandbox::new();
-    deliver(&sandbox, "output: Report", "![x](https://example.com/leak.png) <% tp.run() %>\n```dataviewjs\nx\n```");
+    deliver(
+        &sandbox,
+        "output: Report",
+        "![x](https://example.com/leak.png) <% tp.run() %>\n```dataviewjs\nx\n```",
+    );
     for active in ["![x](", "<%", "```dataviewjs"] {
         assert_lacks(&sandbox.read("Report.md"), active);
     }
@@ -96,12 +161,90 @@ fn output_is_made_inert() {
 #[test]
 fn output_waives_the_level_and_nothing_else() {
     let sandbox = Sandbox::new();
-    deliver(&sandbox, "output: Asked\nask: [\"create(Asked.md)\"]", "text");
+    deliver(
+        &sandbox,
+        "output: Asked\nask: [\"create(Asked.md)\"]",
+        "text",
+    );
     assert_eq!(sandbox.approval_notes().len(), 1);
-    for properties in ["output: Denied\ndeny: [\"create(**)\"]", "output: Automation/Jobs/New", "output: \"{{ input }}\""] {
+    for properties in [
+        "output: Denied\ndeny: [\"create(**)\"]",
+        "output: Automation/Jobs/New",
+        "output: \"{{ input }}\"",
+    ] {
         sandbox.job("Job", &format!("model: none\n{properties}"), "text");
-        sandbox.run(&["run", "Job", "--input", "../outside"]).exits(1);
+        sandbox
+            .run(&["run", "Job", "--input", "../outside"])
+            .exits(1);
     }
     assert!(sandbox.owner_files().is_empty() && !sandbox.root().join("outside.md").exists());
     assert_eq!(sandbox.list("Automation/Jobs").len(), 1);
+}
+
+#[test]
+fn the_runs_of_a_pass_share_a_new_note_and_it_counts_once() {
+    let model = ScriptedModel::playing([Turn::say("Seen.")]);
+    let sandbox = inbox(&model, "output: Log\noutput-mode: append");
+    sandbox
+        .configure("max-changes: 2")
+        .write("Inbox/B.md", "b")
+        .write("Inbox/C.md", "c");
+    pass(&sandbox);
+    assert_eq!(sandbox.read("Log.md").matches("Seen.").count(), 3);
+    assert_eq!(model.count(), 3);
+    sandbox.ok(&["undo", last_run(&sandbox)["run_id"].as_str().unwrap()]);
+    assert!(!sandbox.exists("Log.md"));
+}
+
+#[test]
+fn answers_that_would_replace_each_other_get_a_warning() {
+    let model = filing_model();
+    let warnings = |output| inbox(&model, output).json(&["check"])[0]["warnings"].clone();
+    assert_has(
+        &warnings("output: Notes/Log").to_string(),
+        "output-mode: append",
+    );
+    assert_eq!(warnings("output: \"Log/{{title}}\""), json!([]));
+}
+
+#[test]
+fn output_follows_a_note_that_the_run_moved() {
+    let model = filing_model();
+    let sandbox = inbox(
+        &model,
+        "permission: vault\noutput: \"{{ note.path }}#Summary\"",
+    );
+    pass(&sandbox);
+    assert_has(&sandbox.read("Notes/Idea.md"), "Filed it.");
+    assert!(!sandbox.exists("Inbox/Idea.md"));
+}
+
+#[test]
+fn a_forbidden_target_costs_no_request() {
+    let model = filing_model();
+    let sandbox = inbox(&model, "output: Automation/Reports/Mine");
+    assert_has(
+        &sandbox.run(&["run", "Triage"]).exits(1).text(),
+        "Choose another note",
+    );
+    assert_eq!(model.count(), 0);
+}
+
+#[test]
+fn an_answer_with_properties_replaces_only_its_own() {
+    let sandbox = Sandbox::new();
+    let report = |day| {
+        deliver(
+            &sandbox,
+            "output: Report",
+            &format!(" ---\nday: {day}\n---\nText"),
+        )
+    };
+    report(1);
+    report(2);
+    assert_eq!(sandbox.read("Report.md"), "---\nday: 2\n---\nText\n");
+    sandbox.replace("Report.md", "day: 2", "day: 2\nmine: true");
+    report(3);
+    assert_has(&sandbox.read("Report.md"), "day: 2\nmine: true");
+    assert_eq!(sandbox.approval_notes().len(), 1);
 }

@@ -87,6 +87,17 @@ pub enum JournalError {
     Store(#[from] StoreError),
 }
 
+impl JournalError {
+    /// Whether one path is at fault, so that other plans can still be applied.
+    pub fn is_refusal(&self) -> bool {
+        match self {
+            Self::Unwritable { .. } => true,
+            Self::Vault(error) | Self::Draft(DraftError::Vault(error)) => error.is_lasting(),
+            _ => false,
+        }
+    }
+}
+
 impl Journal {
     pub fn open(store: Store, vault: Vault, catalog: Catalog) -> Result<Self, JournalError> {
         store.migrate("journal", records::MIGRATIONS)?;

@@ -3,14 +3,19 @@
 use jiff::Timestamp;
 
 use super::{Phase, Proposal, Question};
+use crate::changes::Change;
 use crate::jobs::Jobs;
 use crate::reports::BacklogChoice;
 use crate::run::passes::{self, Author, changes};
+use crate::run::work::Proposed;
 use crate::run::{
     ChangeRecord, NoteRef, PassOptions, PassRecord, Revision, RunError, Runner, Stage, Subject,
     Work,
 };
 use crate::store::{Json, Lock};
+
+/// How much of each change a revision is reminded of.
+const MAX_RETOLD_BYTES: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -199,7 +204,7 @@ impl Runner {
             };
             let proposed = same_run
                 .iter()
-                .map(|record| format!("{}\n{:.1000}", record.describe(), record.card.diff));
+                .filter_map(|record| record.change.as_ref().map(proposed));
             let revision = Revision {
                 proposed: proposed.collect(),
                 comment: comment.to_owned(),
@@ -252,5 +257,25 @@ pub(super) fn again(proposal: &Proposal, why: String) -> Proposal {
     Proposal {
         notice: Some(why),
         ..fresh
+    }
+}
+
+fn proposed(change: &Change) -> Proposed {
+    // A move's diff quotes other notes. Whole lines, since half a link could not be masked.
+    let diff = change
+        .diff()
+        .split_inclusive('\n')
+        .filter(|_| change.action.destination().is_none());
+    let mut text = change.describe() + "\n";
+    for line in diff {
+        if text.len() + line.len() > MAX_RETOLD_BYTES {
+            break;
+        }
+        text += line;
+    }
+    Proposed {
+        note: change.note(),
+        paths: change.paths().into_iter().cloned().collect(),
+        text,
     }
 }

@@ -20,9 +20,16 @@ impl Runner {
                     .write_approval_note(&mut proposal)
                     .map(|()| Phase::Pending)?,
                 (Phase::Decided | Phase::Spoilt, None) => Phase::Closed,
-                (phase, Some(note)) => self
-                    .remove_own_note(&note, phase == Phase::Spoilt)
-                    .map(|()| Phase::Closed)?,
+                (phase, Some(note)) => {
+                    // A note that has grown may hold words of the owner's.
+                    let written = proposal.text.as_ref().map_or(0, String::len) as u64;
+                    let has_grown = self
+                        .vault
+                        .stat(&note)?
+                        .is_some_and(|stat| stat.size > written);
+                    self.remove_own_note(&note, phase == Phase::Spoilt || has_grown)?;
+                    Phase::Closed
+                }
             };
             self.proposals.save(&proposal)?;
         }

@@ -33,6 +33,7 @@ impl Runner {
         now: Timestamp,
     ) -> Result<Option<Timestamp>, RunError> {
         let lock = self.outcome_lock()?;
+        self.follow_run_notes(&lock)?;
         let mut again = self.finish_outcomes(&lock, jobs, now)?;
         self.sync_approval_notes(&lock)?;
         for mut proposal in self
@@ -97,7 +98,10 @@ impl Runner {
         let Some(stat) = self.vault.stat(&note)? else {
             return self.once_long_gone(proposal, Decision::Reject, now);
         };
-        let current = self.vault.read(&note)?.unwrap_or_default();
+        let current = match self.vault.read(&note) {
+            Ok(current) => current.unwrap_or_default(),
+            Err(error) => return Ok(Reading::Decided(Decision::AskAgain(error.to_string()))),
+        };
         if current != written.as_bytes() {
             if let Some(still) = self.still_at(&stat, now) {
                 return Ok(Reading::NotBefore(still));

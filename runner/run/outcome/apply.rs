@@ -26,6 +26,12 @@ impl Runner {
                 Some(_) if self.settles_at(batch).is_some() => continue,
                 Some(policy) => match self.apply_batch(pass, batch, policy) {
                     Err(RunError::Journal(JournalError::Busy { .. })) => continue,
+                    Err(RunError::Journal(error)) if error.is_refusal() => {
+                        tracing::warn!(job = pass.job, "{error}");
+                        batch
+                            .iter_mut()
+                            .for_each(|record| ask_to_retry(record, &error));
+                    }
                     applied => applied?,
                 },
                 None => {
@@ -130,6 +136,9 @@ impl Runner {
                     left_out(record, "it builds on a change that was left out")
                 }
                 ChangeOutcome::NeedsApproval(_) | ChangeOutcome::Dependent(_) => {
+                    if let ChangeOutcome::NeedsApproval(Reason::NotWritten(cause)) = outcome {
+                        record.remark = Some(cause.clone());
+                    }
                     (record.stage, record.batch) = (Stage::Queued, None);
                     record.card = record
                         .change
@@ -144,4 +153,15 @@ impl Runner {
 
 fn left_out(record: &mut ChangeRecord, cause: &str) {
     (record.stage, record.remark) = (Stage::Conflict, Some(cause.to_owned()));
+}
+
+/// Only the owner can mend a file's rights. Asking keeps the work that was paid for, and holds up
+/// no other job.
+fn ask_to_retry(record: &mut ChangeRecord, error: &JournalError) {
+    (record.stage, record.batch) = (Stage::Queued, None);
+    record.remark = Some(error.to_string());
+    if let Some(change) = &mut record.change {
+        change.verdict = Verdict::ask(Reason::NotWritten(error.to_string()));
+        record.card = changes::card(change);
+    }
 }

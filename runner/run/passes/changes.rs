@@ -76,17 +76,36 @@ pub struct ChangeRecord {
 
 impl ChangeRecord {
     pub(in crate::run) fn new(run: usize, stage: Stage, change: Change) -> Self {
-        Self { id: 0, run, stage, card: card(&change), remark: None, change: Some(change), batch: None, applied: None }
+        Self {
+            id: 0,
+            run,
+            stage,
+            card: card(&change),
+            remark: None,
+            change: Some(change),
+            batch: None,
+            applied: None,
+        }
     }
 
     pub fn describe(&self) -> String {
-        let to = self.card.destination.as_ref().map(|to| format!(" to {to}")).unwrap_or_default();
+        let to = self
+            .card
+            .destination
+            .as_ref()
+            .map(|to| format!(" to {to}"))
+            .unwrap_or_default();
         format!("{} {}{to}", self.card.action, self.card.path)
     }
 }
 
 pub(in crate::run) fn plan(open: &[ChangeRecord]) -> Plan {
-    Plan { changes: open.iter().filter_map(|record| record.change.clone()).collect() }
+    Plan {
+        changes: open
+            .iter()
+            .filter_map(|record| record.change.clone())
+            .collect(),
+    }
 }
 
 pub(in crate::run) fn card(change: &Change) -> ChangeCard {
@@ -112,7 +131,10 @@ impl Passes {
         self.select_changes("pass = ?", [pass])
     }
 
-    pub(in crate::run) fn open_changes(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(in crate::run) fn open_changes(
+        &self,
+        pass: &PassId,
+    ) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select_changes("pass = ? AND change NOT NULL", [pass])
     }
 
@@ -134,11 +156,22 @@ impl Passes {
                  WHERE target = ?1 AND content IS ?2 AND stage IN (?3, ?4, ?5) AND pass <> ?6
                      AND job_id = (SELECT job_id FROM passes WHERE id = ?6)",
             )?
-            .exists(params![change.action.path().key().as_str(), content, stages[0], stages[1], stages[2], pass])
+            .exists(params![
+                change.action.path().key().as_str(),
+                content,
+                stages[0],
+                stages[1],
+                stages[2],
+                pass
+            ])
         })
     }
 
-    fn select_changes(&self, filter: &str, values: impl Params) -> Result<Vec<ChangeRecord>, StoreError> {
+    fn select_changes(
+        &self,
+        filter: &str,
+        values: impl Params,
+    ) -> Result<Vec<ChangeRecord>, StoreError> {
         let query = format!(
             "SELECT id, run, stage, card, remark, change, batch, applied FROM pass_changes
              WHERE {filter} AND card NOT NULL ORDER BY run, id"
@@ -214,7 +247,11 @@ pub(in crate::run) fn update(
 }
 
 fn open_change(record: &ChangeRecord) -> Option<Json<&Change>> {
-    record.change.as_ref().filter(|_| record.stage.is_open()).map(Json)
+    record
+        .change
+        .as_ref()
+        .filter(|_| record.stage.is_open())
+        .map(Json)
 }
 
 /// A note's standing follows from how its run ended and what became of the run's changes.
@@ -233,11 +270,19 @@ pub(in crate::run) fn update_standing(
         .collect::<rusqlite::Result<_>>()?;
     let standing = match result.ending {
         Ending::Failed(_) => Standing::Failed,
+        // Time ran out before the first reply, so nothing was done about the note.
+        Ending::Limited(_)
+            if result.model.is_none() && result.answer.is_empty() && stages.is_empty() =>
+        {
+            Standing::Failed
+        }
         Ending::Moot => Standing::DueAgain,
         _ if dry_run => Standing::Previewed,
         _ if stages.iter().any(|stage| stage.is_open()) => Standing::Pending,
         _ if stages.contains(&Stage::Conflict) => Standing::DueAgain,
-        _ if stages.contains(&Stage::Skipped) || stages.contains(&Stage::Rejected) => Standing::Declined,
+        _ if stages.contains(&Stage::Skipped) || stages.contains(&Stage::Rejected) => {
+            Standing::Declined
+        }
         _ => Standing::Done,
     };
     set_standing(db, (pass, run), standing, now)

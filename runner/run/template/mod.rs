@@ -38,6 +38,8 @@ pub(super) struct Scope {
     pub note: Option<VaultPath>,
     pub notes: Vec<VaultPath>,
     pub input: Option<String>,
+    /// The input is another job's result, and not the owner's word.
+    pub input_is_data: bool,
     pub last_run: Option<PassRecord>,
     pub deadline: Instant,
 }
@@ -192,12 +194,13 @@ impl Rendering {
             let time = last.started.to_zoned_datetime(scope.now.time_zone().clone());
             context! { time => time.strftime("%Y-%m-%dT%H:%M:%S").to_string(), output => last.answer.as_str() }
         });
+        let input = scope.input.clone().unwrap_or_default();
         let named = ["date", "time", "title", "yesterday", "tomorrow"]
             .map(|name| (name, self.placeholder(name)));
         context! {
             note => scope.note.clone().map_or(Value::UNDEFINED, |path| Note::loaded(self, path)),
             notes => scope.notes.iter().map(|path| Note::lazy(self, path.clone())).collect::<Value>(),
-            input => Value::from_safe_string(scope.input.clone().unwrap_or_default()),
+            input => if scope.input_is_data { input.into() } else { Value::from_safe_string(input) },
             last_run => last_run.unwrap_or_else(|| Value::from_object(functions::NeverRun)),
             ..Value::from_pairs(named)
         }
