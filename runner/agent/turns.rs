@@ -181,7 +181,7 @@ impl Run<'_> {
 
     async fn send(&mut self, ask: Ask) -> Result<(), End> {
         let (payer, models, request) = (&self.task.payer, self.gateway_models(), self.request(ask));
-        let answer = if self.task.batch {
+        let answer = if self.task.batch || self.gateway.awaits_batch(&payer.run)? {
             self.gateway.chat_in_batch(payer, models, &request).await
         } else {
             self.gateway.chat(payer, models, &request).await

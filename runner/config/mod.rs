@@ -219,6 +219,12 @@ impl Config {
             .read("timezone", zone::named)
             .unwrap_or_else(local_zone);
         let ceiling = read_ceiling(fields);
+        let prices: gateway::PricesSettings = fields.table("prices").unwrap_or_default();
+        let quotas: gateway::QuotasSettings = fields.table("quotas").unwrap_or_default();
+        if providers_read {
+            fields.accept("prices", prices.validate(&providers));
+            fields.accept("quotas", quotas.validate(&providers));
+        }
         Self {
             folder: ceiling.folder.clone(),
             model: models
@@ -241,8 +247,8 @@ impl Config {
                 .map_or(defaults.concurrency, |n| n as usize),
             outside: OutsideSettings::read(fields),
             gateway: gateway::Settings {
-                prices: fields.table("prices").unwrap_or_default(),
-                quotas: fields.table("quotas").unwrap_or_default(),
+                prices,
+                quotas,
                 budget: fields.table("budget").unwrap_or_default(),
                 timezone: timezone.clone(),
                 providers,

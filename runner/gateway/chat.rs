@@ -174,7 +174,15 @@ impl Gateway {
         tier: Tier,
     ) -> Result<Order<'a>, StoreError> {
         let prompt_tokens = self.prompt_tokens(payer, model, request)?.most();
-        let need = self.worst_case(model, tier, prompt_tokens, request.max_output.into());
+        let mut need = self.worst_case(model, tier, prompt_tokens, request.max_output.into());
+        // No cap refuses what is free, so a price of 0 holds only until the provider charges.
+        if need.cost(need.wanted).is_zero() {
+            let today = self.today()?;
+            need.fixed = self
+                .0
+                .store
+                .read(|db| ledger::dearest_reported(db, today, model))?;
+        }
         Ok(Order {
             payer,
             model,

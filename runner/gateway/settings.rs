@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::Money;
+use super::prices::TAVILY;
 use crate::providers::{ModelRef, ProvidersSettings};
 
 #[derive(Clone, Debug)]
@@ -106,6 +107,20 @@ impl<T> Default for ByModel<T> {
 }
 
 impl<T> ByModel<T> {
+    /// A model's name alone reads as a provider's, and would silently match nothing.
+    pub fn validate(&self, providers: &ProvidersSettings) -> Result<(), String> {
+        let known = providers.names();
+        let bare = self.0.keys().filter(|pattern| pattern.0.model == "*");
+        let mut named = bare.map(|pattern| &pattern.0.provider);
+        match named.find(|name| *name != TAVILY && !known.contains(name)) {
+            Some(name) => Err(format!(
+                "there is no provider named `{name}`; write `provider/model`, where the provider is one of {}",
+                known.join(", ")
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// The entry that names the model, else the longest pattern that matches it.
     pub fn find(&self, model: &ModelRef) -> Option<(&ModelPattern, &T)> {
         self.0

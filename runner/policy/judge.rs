@@ -73,6 +73,10 @@ impl Policy {
         })
     }
 
+    pub fn hidden(&self) -> &[Glob] {
+        &self.hidden
+    }
+
     pub fn hides_anything(&self) -> bool {
         !self.hidden.is_empty()
     }

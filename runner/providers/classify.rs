@@ -27,6 +27,10 @@ const SPENT_FUNDS: &[&str] = &[
     "key limit exceeded",
 ];
 const DAILY_QUOTA: &[&str] = &["perday", "per-day", "per day"];
+/// A 429 that no wait ends: OpenAI's for one request above the whole limit per minute.
+const OVER_RATE_ALONE: &[&str] = &["request too large for"];
+/// Another: Gemini's for a model that the free tier does not include.
+const NO_ALLOWANCE: &[&str] = &[", limit: 0"];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
 const FULL_CONTEXT: &[&str] = &[
     "context_length_exceeded",
@@ -162,9 +166,13 @@ fn kind(status: Option<u16>, detail: &str, told_to_wait: bool) -> ErrorKind {
         _ if says(SPENT_FUNDS) => ErrorKind::Funds,
         Some(402) if told_to_wait => ErrorKind::RateLimit,
         Some(402) => ErrorKind::Funds,
+        Some(429) if says(OVER_RATE_ALONE) => ErrorKind::ContextFull,
+        Some(429) if says(NO_ALLOWANCE) => ErrorKind::Rejected,
         Some(429) if says(DAILY_QUOTA) => ErrorKind::Quota,
         Some(429) => ErrorKind::RateLimit,
         Some(403) if says(MODERATION) => ErrorKind::Rejected,
+        // The key is good for other models, whose jobs must not be paused.
+        Some(403) if says(UNKNOWN_MODEL) => ErrorKind::UnknownModel,
         Some(401 | 403) => ErrorKind::BadKey,
         _ if says(BAD_KEY) => ErrorKind::BadKey,
         Some(413) => ErrorKind::ContextFull,

@@ -14,7 +14,11 @@ const OUTPUT_LIMIT: &[&str] = &[
     "max_output_tokens",
     "maxoutputtokens",
     "in the completion",
+    "output tokens must be reduced",
 ];
+
+/// The last is Mistral's refusal of the user message that carries a tool's picture.
+const NO_PICTURES: &[&str] = &["image", "vision", "multimodal", "after role 'tool'"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Concession {
@@ -62,7 +66,7 @@ impl Concession {
             Some(Self::NoCacheMarks)
         } else if super::wire::streams(endpoint, request) && names(&["stream"]) {
             Some(Self::NoStream)
-        } else if names(&["image", "vision", "multimodal"]) && has_tool_images(request) {
+        } else if names(NO_PICTURES) && has_tool_images(request) {
             Some(Self::NoToolImages)
         } else {
             let refused = request.reasoning?;

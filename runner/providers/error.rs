@@ -72,6 +72,9 @@ impl ProviderError {
             ErrorKind::UnknownModel => {
                 ". Check the name with `vaultrun models`, and the `base-url`"
             }
+            ErrorKind::Rejected if self.status == Some(429) => {
+                ". The key's plan does not include this model: enable billing, or name another model"
+            }
             ErrorKind::Malformed => ". Check the provider's `api` and `base-url`",
             _ => "",
         }

@@ -245,6 +245,7 @@ impl Runner {
         mut left: runs::Yield,
     ) -> Result<(), RunError> {
         let run = pass.run(number);
+        self.gateway.withdraw_from_batch(&run)?;
         let spent = self.gateway.spent_by_run(&run)?;
         (left.result.cost, left.result.estimated) = (spent.cost, spent.estimated);
         self.store.write(|db| runs::end(db, pass, number, &left))?;

@@ -176,13 +176,6 @@ impl Evidence {
             .collect()
     }
 
-    /// Whether any of it comes from a file that is private now.
-    pub fn is_hidden_in(&self, view: &View) -> bool {
-        self.0
-            .iter()
-            .any(|excerpt| view.policy().hides(&excerpt.path))
-    }
-
     pub fn get(&self, number: usize) -> Option<&Excerpt> {
         self.0.get(number.checked_sub(1)?)
     }

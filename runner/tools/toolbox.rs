@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::citation::{self, Form};
 use super::evidence::{Evidence, Excerpt};
+use super::hidden::Hidden;
 use super::outside::Reach;
 use super::{Arguments, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read};
 use crate::changes::{Draft, Plan, View};
@@ -68,6 +69,8 @@ pub struct Checkpoint {
     evidence: Evidence,
     notices: Vec<String>,
     calls_made: u32,
+    #[serde(default)]
+    hidden: Hidden,
 }
 
 pub struct Toolbox {
@@ -282,14 +285,17 @@ impl Toolbox {
             plan: self.draft.plan(),
             evidence: self.evidence.clone(),
             calls_made: self.reach.made,
+            hidden: Hidden::in_view(&self.view()),
             notices: self.notices.clone(),
         }
     }
 
     pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), ToolError> {
         // Going on would send the whole conversation again.
-        if checkpoint.evidence.is_hidden_in(&self.view()) {
-            return Err(ToolError::failed("a note that it had read is private now"));
+        if !checkpoint.hidden.covers(&Hidden::in_view(&self.view())) {
+            return Err(ToolError::failed(
+                "notes that it may have seen are private now",
+            ));
         }
         self.draft = self.draft.restored(&checkpoint.plan)?;
         self.evidence = checkpoint.evidence;

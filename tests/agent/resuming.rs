@@ -1,6 +1,9 @@
 //! A run that was stopped or killed goes on from its transcript.
 
+use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
 
 use super::{NOTE, append, read, run_note, vault_with_job};
 use crate::support::{Response, Running, Sandbox, ScriptedModel, Turn, assert_has, wait_until};
@@ -76,4 +79,44 @@ fn a_note_made_private_meanwhile_is_not_sent_again() {
             .all(|request| !request.text().contains("cat is ill"))
     );
     assert_has(&run_note(&sandbox), "private now");
+}
+
+/// Whether a run that listed `Vet.md`, and was then killed, goes on after `meanwhile`.
+fn goes_on_after(meanwhile: fn(&Sandbox)) -> bool {
+    let stalled = AtomicBool::new(false);
+    let model = ScriptedModel::new(move |chat| match chat.turn() {
+        0 => Turn::call("list", json!({})),
+        _ if !stalled.swap(true, Ordering::SeqCst) => Turn::Respond(Response::Stall),
+        _ => Turn::say("Done."),
+    });
+    let sandbox = vault_with_job(&model, "");
+    sandbox.configure("private: [Journal, Health]");
+    sandbox
+        .write("Vet.md", "The cat is ill.\n")
+        .write("Journal/Old.md", "Old.\n");
+    let mut running = Running::start(&mut sandbox.command(&["run", "Work"]));
+    wait_until("the hanging request", || model.count() > 1);
+    running.kill();
+    assert_has(&model.received()[1].text(), "Vet");
+    meanwhile(&sandbox);
+    sandbox.run(&["run", "--due"]);
+    let went_on = model.count() > 2;
+    assert_eq!(run_note(&sandbox).contains("private now"), !went_on);
+    went_on
+}
+
+#[test]
+fn a_listed_name_is_not_sent_again_once_it_is_private() {
+    assert!(!goes_on_after(|sandbox| {
+        sandbox.configure("private: [Journal, Health, Vet.md]");
+    }));
+    assert!(!goes_on_after(|sandbox| {
+        let vault = sandbox.vault();
+        fs::rename(vault.join("Vet.md"), vault.join("Journal/Vet.md")).unwrap();
+    }));
+    assert!(goes_on_after(|sandbox| {
+        sandbox
+            .configure("private: [Journal]")
+            .write("Journal/New.md", "New.\n");
+    }));
 }

@@ -99,8 +99,12 @@ impl State {
     }
 }
 
-/// Echoes the last word of the prompt, for $0.0007 on `local/m`.
+/// Echoes the last word of the prompt, for $0.0007 on `local/m`. It takes no reasoning level.
 fn result(request: &Value) -> String {
+    if request["body"]["reasoning_effort"].is_string() {
+        let body = json!({"error": {"message": "Unsupported parameter: 'reasoning_effort'"}});
+        return json!({"custom_id": request["custom_id"], "response": {"status_code": 400, "body": body}}).to_string();
+    }
     let prompt = request["body"]["messages"]
         .as_array()
         .unwrap()

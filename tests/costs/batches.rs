@@ -1,11 +1,11 @@
 //! Batches: half price, kept across restarts, and never submitted twice.
 
 use vaultrun::gateway::{Answer, Gateway, GatewayError, Money, Payer, Wait};
-use vaultrun::providers::{Message, Request};
+use vaultrun::providers::{Effort, Message, Request};
 
 use super::batch_api::BatchApi;
 use super::rig::*;
-use crate::support::{Response, assert_has};
+use crate::support::{Response, Sandbox, Server, assert_has};
 
 fn request_of(payer: &Payer) -> Request {
     Request::plain(format!("{} {}", "word ".repeat(200), payer.run), 1_000)
@@ -190,4 +190,80 @@ async fn a_provider_without_batches_is_asked_at_once() {
         )
         .await;
     assert_eq!(answer.unwrap().reply.text, "Done.");
+}
+
+#[tokio::test]
+async fn a_refused_parameter_is_left_out_of_the_next_batch() {
+    let api = BatchApi::start();
+    api.state().status = Some("completed");
+    let (rig, payer) = (Rig::new(&api.server), payer("Job"));
+    let request = Request {
+        reasoning: Some(Effort::Max),
+        ..request_of(&payer)
+    };
+    let turn = async || {
+        rig.open()
+            .chat_in_batch(&payer, &[model("local/m")], &request)
+            .await
+    };
+    // `max`, then `high`, then none.
+    for _ in 0..3 {
+        assert_eq!(waiting(turn().await).0, Wait::Batch);
+        rig.open().advance_batches().await.unwrap();
+    }
+    assert_eq!(turn().await.unwrap().reply.text, payer.run);
+    assert_eq!(month_cost(&rig.open()), dollars("0.0007"));
+}
+
+#[tokio::test]
+async fn a_server_without_batch_routes_is_asked_at_once() {
+    for status in [404, 405, 501] {
+        let server = Server::start(move |request| match request.path.ends_with("completions") {
+            true => usual(request),
+            false => error(status, "no_such_route"),
+        });
+        let rig = Rig::new(&server);
+        let payer = submitted(&rig).await;
+        assert_eq!(turn(&rig.open(), &payer).await.unwrap().reply.text, "Done.");
+        assert_eq!(month_cost(&rig.open()), dollars("0.0014"));
+    }
+}
+
+#[tokio::test]
+async fn an_ended_runs_request_is_withdrawn_unless_the_provider_has_it() {
+    let api = BatchApi::start();
+    let rig = Rig::new(&api.server);
+    let (sent, queued, gateway) = (submitted(&rig).await, payer("Job"), rig.open());
+    waiting(turn(&gateway, &queued).await);
+    for payer in [&sent, &queued] {
+        gateway.withdraw_from_batch(&payer.run).unwrap();
+    }
+    api.state().status = Some("completed");
+    rig.open().advance_batches().await.unwrap();
+    assert_eq!(api.sizes(), [1]);
+    assert_eq!(
+        gateway.budget_left(rig.now()).unwrap().day.left,
+        dollars("1.9993")
+    );
+}
+
+#[test]
+fn unticking_batch_does_not_buy_the_waiting_reply_again() {
+    let (api, sandbox) = (BatchApi::start(), Sandbox::new());
+    sandbox
+        .use_model(&api.server)
+        .job("Work", "batch: true", "Say batched");
+    sandbox.run(&["run", "Work"]);
+    sandbox
+        .job("Work", "batch: false", "Say batched")
+        .run(&["run", "Work"]);
+    api.state().status = Some("completed");
+    assert_has(&sandbox.ok(&["run", "Work"]).stdout, "succeeded");
+    assert_eq!(api.sizes(), [1]);
+    assert!(
+        api.server
+            .received()
+            .iter()
+            .all(|request| !request.path.ends_with("completions"))
+    );
 }

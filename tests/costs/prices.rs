@@ -5,7 +5,7 @@ use vaultrun::gateway::{Basis, Kind, Money, PriceSource};
 use vaultrun::providers::{Effort, Request, Tier};
 
 use super::rig::*;
-use crate::support::{Response, Server, assert_has};
+use crate::support::{Response, Sandbox, Server, assert_has};
 
 #[tokio::test]
 async fn every_kind_of_token_has_its_own_price_and_column() {
@@ -199,4 +199,38 @@ fn a_refreshed_catalogue_reaches_running_processes_and_a_bad_one_changes_nothing
         );
     }
     assert_eq!(input(), Money::from_cents(7));
+}
+
+#[tokio::test]
+async fn a_free_model_that_charges_is_stopped_by_the_cap() {
+    let server = Server::start(|_| {
+        Response::json(
+            200,
+            completion(json!({"prompt_tokens": 1000, "completion_tokens": 100, "cost": 0.3})),
+        )
+    });
+    let rig = Rig::new(&server).with("{prices: {local: {input: 0, output: 0}}, budget: {day: 1}}");
+    let gateway = rig.open();
+    for _ in 0..3 {
+        ask(&gateway, "local/m").await.unwrap();
+    }
+    waiting(ask(&gateway, "local/m").await);
+    assert_eq!(month_cost(&gateway), dollars("0.9"));
+}
+
+#[test]
+fn a_price_or_quota_without_its_provider_is_refused() {
+    for yaml in [
+        "prices: {gpt-5-mini: {input: 1, output: 4}}",
+        "quotas: {gemini-2.5-flash: {requests-per-day: 5}}",
+    ] {
+        let sandbox = Sandbox::new();
+        assert_has(
+            &sandbox.configure(yaml).run(&["check"]).stderr,
+            "there is no provider named",
+        );
+    }
+    Sandbox::new()
+        .configure("prices: {tavily: {request: 0.005}, OpenAI: {input: 1, output: 4}}")
+        .ok(&["check"]);
 }

@@ -142,3 +142,33 @@ async fn a_concession_that_did_not_help_is_forgotten() {
         .unwrap();
     assert_eq!(sent(&server, "max_tokens"), json!([4096, 2048, 1024, 4096]));
 }
+
+#[tokio::test]
+async fn a_request_above_the_limit_per_minute_asks_for_less_output() {
+    let server = Server::start(|request| match request.json()["max_tokens"].as_u64() {
+        Some(30_000..) => Response::json(
+            429,
+            json!({"error": {"message":
+            "Request too large for m on tokens per min (TPM): Limit 30000. The input or output tokens must be reduced."}}),
+        ),
+        _ => Response::json(200, chat_body("Hi")),
+    });
+    local("openai-chat", &server)
+        .chat(&model("local/m"), &Request::plain("Hello", 32_000))
+        .await
+        .unwrap();
+    assert_eq!(sent(&server, "max_tokens"), json!([32_000, 16_000]));
+}
+
+#[tokio::test]
+async fn a_tools_picture_is_dropped_where_no_user_message_may_follow_a_tools() {
+    let server = refusing(|body| {
+        let last = body["messages"].as_array()?.last()?;
+        (last["role"] == "user").then_some("Unexpected role 'user' after role 'tool'")
+    });
+    local("openai-chat", &server)
+        .chat(&model("local/m"), &illustrated_conversation())
+        .await
+        .unwrap();
+    assert_has(&server.received()[1].text(), "could not be shown");
+}

@@ -22,7 +22,25 @@ async fn failure(response: Response) -> ProviderError {
 
 #[tokio::test]
 async fn errors_are_sorted_by_what_to_do_next() {
-    let cases: [(u16, Value, ErrorKind, bool); 14] = [
+    let cases: [(u16, Value, ErrorKind, bool); 17] = [
+        (
+            429,
+            json!({"code": "rate_limit_exceeded", "message": "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 30233."}),
+            ContextFull,
+            false,
+        ),
+        (
+            429,
+            json!({"message": "Quota exceeded for metric: free_tier_requests, limit: 0, model: m", "details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}),
+            Rejected,
+            false,
+        ),
+        (
+            403,
+            json!({"code": "model_not_found", "message": "Project `p` does not have access to model `m`"}),
+            UnknownModel,
+            false,
+        ),
         (429, json!({"code": "rate_limit_exceeded"}), RateLimit, true),
         (429, json!({"code": "insufficient_quota"}), Funds, false),
         (
@@ -315,4 +333,14 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_call_that_the_server_lost_is_not_an_empty_answer() {
+    let stop = |reason: &str| {
+        let body = json!({"choices": [{"message": {"content": null, "tool_calls": []}, "finish_reason": reason}]});
+        parse("openai-chat", &body.to_string()).unwrap().stop
+    };
+    assert!(matches!(stop("tool_calls"), Stop::Garbled(_)));
+    assert_eq!(stop("stop"), Stop::Finished);
 }

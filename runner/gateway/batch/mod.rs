@@ -19,8 +19,10 @@ use self::queue::{Entry, Outcome};
 use super::bound::Fingerprint;
 use super::calendar::after;
 use super::chat::{limited, passed_over};
+use super::ledger::{self, Charge};
 use super::{Answer, Gateway, GatewayError, Payer, Wait};
 use crate::providers::{ModelRef, ProviderError, Request, Tier};
+use crate::store::StoreError;
 
 /// A parked run looks again after a quarter of the time it has waited, within these bounds.
 const SOONEST_LOOK: Duration = Duration::from_secs(30);
@@ -78,12 +80,24 @@ impl Gateway {
                     message,
                     status,
                 }) => {
-                    self.0.store.write(|db| queue::remove(db, &payer.run))?;
                     let error = ProviderError {
                         status,
                         ..ProviderError::new(&entry.model.provider, kind, message)
                     };
-                    failure = self.give_up(&entry.model, error);
+                    match self
+                        .after_failure(payer, &entry.model, request, error)
+                        .await
+                    {
+                        Err(
+                            error @ GatewayError::Waiting {
+                                cause: Wait::Batch, ..
+                            },
+                        ) => {
+                            return Err(error);
+                        }
+                        Err(error) => failure = passed_over(&entry.model, failure, error)?,
+                        answer => return answer,
+                    }
                     let place = models.iter().position(|model| *model == entry.model);
                     untried = &models[place.map_or(0, |place| place + 1)..];
                 }
@@ -104,6 +118,43 @@ impl Gateway {
             failure = passed_over(model, failure, error)?;
         }
         Err(failure)
+    }
+
+    /// Whether the run has a request in a batch. Asking for it in any other way would pay twice.
+    pub fn awaits_batch(&self, run: &str) -> Result<bool, StoreError> {
+        let entry = self.0.store.read(|db| queue::entry(db, run))?;
+        Ok(entry.is_some_and(|entry| entry.delivered.is_none()))
+    }
+
+    /// For a run that has ended: a request of its that is still queued is never sent.
+    pub fn withdraw_from_batch(&self, run: &str) -> Result<(), StoreError> {
+        self.0.store.write(|db| match queue::take(db, run)? {
+            Some((row, _)) => ledger::close(db, row, &Charge::refused()).map(drop),
+            None => Ok(()),
+        })
+    }
+
+    /// Tries the same model in another way, if the entry's failure suggests one.
+    async fn after_failure(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+        request: &Request,
+        error: ProviderError,
+    ) -> Result<Answer, GatewayError> {
+        let taken = self.0.store.write(|db| queue::take(db, &payer.run))?;
+        // Most compatible servers have no batch routes.
+        if matches!(error.status, Some(404 | 405 | 501)) {
+            return self.chat_with(payer, model, request).await;
+        }
+        let sent = taken.and_then(|(_, sent)| sent);
+        match sent.and_then(|sent| self.0.providers.mended_entry(model, &sent, &error)) {
+            Some(mended) => {
+                self.enqueue(payer, model, &mended).await?;
+                Err(self.still_waiting(model, self.now()))
+            }
+            None => Err(self.give_up(model, error)),
+        }
     }
 
     /// The run's entry, after asking the provider if it has no outcome yet.

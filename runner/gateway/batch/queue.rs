@@ -95,9 +95,18 @@ pub(super) fn mark_delivered(db: &Connection, run: &str, asked: &[u8; 32]) -> ru
     .map(drop)
 }
 
-pub(super) fn remove(db: &Connection, run: &str) -> rusqlite::Result<()> {
-    db.execute("DELETE FROM batch_entries WHERE run = ?", [run])
-        .map(drop)
+/// Removes the run's entry, unless the provider has it, and gives its ledger row and request.
+pub(super) fn take(db: &Connection, run: &str) -> rusqlite::Result<Option<(i64, Option<Request>)>> {
+    db.prepare_cached(
+        "DELETE FROM batch_entries WHERE run = ? AND label IS NULL RETURNING ledger, request",
+    )?
+    .query_row([run], |row| {
+        Ok((
+            row.get(0)?,
+            row.get::<_, Option<Json<_>>>(1)?.map(|request| request.0),
+        ))
+    })
+    .optional()
 }
 
 pub(super) fn has_work(db: &Connection) -> rusqlite::Result<bool> {
@@ -209,10 +218,17 @@ pub(super) fn set_trouble(
     .map(drop)
 }
 
+/// A request that failed is kept, since it may pass once mended.
 pub(super) fn set_outcome(db: &Connection, row: i64, outcome: &Outcome) -> rusqlite::Result<()> {
-    db.prepare_cached("UPDATE batch_entries SET outcome = ?, request = NULL WHERE ledger = ?")?
-        .execute((Json(outcome), row))
-        .map(drop)
+    db.prepare_cached(
+        "UPDATE batch_entries SET outcome = ?, request = iif(?, request, NULL) WHERE ledger = ?",
+    )?
+    .execute((
+        Json(outcome),
+        matches!(outcome, Outcome::Failed { .. }),
+        row,
+    ))
+    .map(drop)
 }
 
 /// Entries that have no outcome go back to the queue.

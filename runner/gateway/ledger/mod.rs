@@ -218,6 +218,19 @@ fn load(row: &rusqlite::Row) -> rusqlite::Result<Load> {
     })
 }
 
+/// The most that the provider says it charged for one request to this model on that day.
+pub(super) fn dearest_reported(
+    db: &Connection,
+    day: Date,
+    model: &ModelRef,
+) -> rusqlite::Result<Money> {
+    db.prepare_cached(
+        "SELECT coalesce(max(cost), 0) FROM ledger
+         WHERE day = ? AND provider = ? AND model = ? AND basis = 'reported'",
+    )?
+    .query_row((Day(day), &model.provider, &model.model), |row| row.get(0))
+}
+
 /// Whether this very request has failed eight times while its model served others. Then the fault
 /// is the request's, and pausing the provider for it would hold up every job for good.
 pub(super) fn fails_alone(db: &Connection, id: i64) -> rusqlite::Result<bool> {

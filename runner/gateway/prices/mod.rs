@@ -23,6 +23,8 @@ use self::listing::Listing;
 use super::{Kind, Money, PriceSettings, PricesSettings};
 use crate::providers::{Api, Endpoint, KeySource, ModelRef, Tier, Vendor};
 
+/// The one paid service that is not a model provider.
+pub(super) const TAVILY: &str = "tavily";
 /// Tavily's pay-as-you-go price of one credit.
 const TAVILY_CREDIT: Money = Money::from_nanos(8_000_000);
 
@@ -122,7 +124,7 @@ impl Prices {
         if let Some((_, set)) = self.overrides.find(model) {
             return Tariff::configured(set, kind);
         }
-        if kind == Kind::Search && model.provider == "tavily" {
+        if kind == Kind::Search && model.provider == TAVILY {
             let rates = Rates {
                 request: TAVILY_CREDIT,
                 ..Rates::default()

@@ -9,6 +9,7 @@ mod openai;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::concession::Concession;
 use super::transport::Connection;
 use super::{
     Api, Endpoint, ErrorKind, ModelRef, ProviderError, Providers, Reply, Request, Tier, Vendor,
@@ -65,13 +66,38 @@ impl Providers {
         let created = match connection.endpoint.api {
             Api::Anthropic => anthropic::submit(&connection, bodies).await,
             Api::Gemini => gemini::submit(&connection, model, label, bodies).await,
-            _ => openai::submit(&connection, model, label, bodies).await,
+            _ => {
+                // No batch exists yet, whatever becomes of the upload.
+                let upload = openai::upload(&connection, model, bodies).await;
+                let upload = upload.map_err(|error| ProviderError {
+                    maybe_billed: false,
+                    ..error
+                })?;
+                openai::submit(&connection, label, upload).await
+            }
         };
         // A server error does not say whether the batch was stored first.
         created.map_err(|error| ProviderError {
             maybe_billed: error.maybe_billed || error.status >= Some(500),
             ..error
         })
+    }
+
+    /// The request without the optional parameter that its entry was refused for, if it was.
+    pub fn mended_entry(
+        &self,
+        model: &ModelRef,
+        request: &Request,
+        error: &ProviderError,
+    ) -> Option<Request> {
+        let mut endpoint = self.endpoint(&model.provider).ok()?;
+        let sent = self.conceded(model, &mut endpoint, request);
+        let mut mended = sent.clone().into_owned();
+        Concession::for_error(error, &endpoint, &sent)?.apply(&mut endpoint, &mut mended);
+        if !endpoint.cache {
+            mended.cache_key = None;
+        }
+        (mended != *sent).then_some(mended)
     }
 
     pub async fn poll_batch(

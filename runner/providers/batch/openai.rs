@@ -12,12 +12,16 @@ use crate::providers::{ModelRef, ProviderError, classify};
 /// The uploaded file holds note text, so it should not outlive the batch by long.
 const UPLOAD_LIFE_SECONDS: u32 = 3 * 24 * 3600;
 
-pub(super) async fn submit(
+pub(super) struct Upload {
+    file: String,
+    route: String,
+}
+
+pub(super) async fn upload(
     connection: &Connection<'_>,
     model: &ModelRef,
-    label: &str,
     bodies: Vec<(&str, Value)>,
-) -> Result<String, ProviderError> {
+) -> Result<Upload, ProviderError> {
     let route = format!("/v1/{}", wire::path(&connection.endpoint, model)?);
     let lines = bodies.into_iter().map(|(id, body)| {
         json!({"custom_id": id, "method": "POST", "url": route, "body": body}).to_string() + "\n"
@@ -35,9 +39,20 @@ pub(super) async fn submit(
             lines.collect::<String>().into(),
         ))
         .await?;
+    Ok(Upload {
+        file: id_in(connection, &file, "id")?,
+        route,
+    })
+}
+
+pub(super) async fn submit(
+    connection: &Connection<'_>,
+    label: &str,
+    upload: Upload,
+) -> Result<String, ProviderError> {
     let request = json!({
-        "input_file_id": id_in(connection, &file, "id")?,
-        "endpoint": route,
+        "input_file_id": upload.file,
+        "endpoint": upload.route,
         "completion_window": "24h",
         "metadata": {"vaultrun": label},
     });

@@ -87,7 +87,7 @@ impl Format for Chat {
         let message = choice
             .get("message")
             .filter(|message| message.is_object())?;
-        let text = match &message["content"] {
+        let text: String = match &message["content"] {
             Value::Array(parts) => parts
                 .iter()
                 .filter(|part| part["type"] == "text")
@@ -112,6 +112,12 @@ impl Format for Chat {
         ) {
             ("content_filter", "") => Stop::Refused("content filter".into()),
             ("length" | "model_length" | "max_tokens", "") => Stop::Truncated,
+            // The server could not parse the model's call, and kept nothing of it.
+            (reason, "")
+                if reason.contains("call") && calls.len() == 0 && text.trim().is_empty() =>
+            {
+                Stop::Garbled(format!("{reason} with no call"))
+            }
             (_, "") => Stop::Finished,
             (_, refusal) => Stop::Refused(refusal.into()),
         };
