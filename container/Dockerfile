@@ -18,11 +18,6 @@ COPY --chmod=755 dist/linux-${TARGETARCH}/vaultrun /vaultrun
 
 FROM ${BINARY} AS binary
 
-# A named volume inherits the mode of its mount point, and must suit any --user.
-FROM scratch AS folders
-WORKDIR /folders/state
-WORKDIR /folders/tmp
-
 FROM node:24-bookworm-slim AS mcp
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates python3 python3-pip \
@@ -38,7 +33,8 @@ CMD ["watch"]
 # CA roots and time zones are compiled into the binary. There is no VOLUME: an anonymous volume
 # would hide a missing mount until the day the container is recreated and the state is gone.
 FROM scratch AS runner
-COPY --from=folders --chmod=1777 /folders/ /
+# A named volume inherits the mode of its mount point, and must suit any --user.
+COPY --chmod=1777 container/skeleton/ /
 COPY --from=binary /vaultrun /usr/local/bin/vaultrun
 ENV VAULTRUN_CONTAINER=1 VAULTRUN_VAULT=/vault VAULTRUN_STATE=/state HOME=/state PATH=/usr/local/bin
 HEALTHCHECK --interval=5m --timeout=20s --start-period=1m CMD ["vaultrun", "health"]

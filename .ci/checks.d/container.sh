@@ -47,7 +47,8 @@ all_owned_by() { [[ -z "$(find "${@:3}" \( ! -uid "$1" -o ! -gid "$2" \) -print)
 
 step "the image"
 install -D "$binary" "$CI_SCRATCH/context/dist/linux-amd64/vaultrun"
-podman build --quiet --layers=false --format docker --build-arg BINARY=prebuilt \
+cp -r container "$CI_SCRATCH/context"
+podman build --quiet --format docker --build-arg BINARY=prebuilt --build-arg TARGETARCH=amd64 \
     --tag "$image" --file container/Dockerfile "$CI_SCRATCH/context"
 size="$(podman image inspect --format '{{.Size}}' "$image")"
 echo "$size bytes"

@@ -47,7 +47,9 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
     }
     if runs_jobs {
         if geteuid().is_root() {
-            tracing::info!("running as root. If your sync tool runs as another user, set PUID and PGID");
+            tracing::info!(
+                "running as root. If your sync tool runs as another user, set PUID and PGID"
+            );
         }
         check_writable(vault, "vault")?;
         check_writable(
@@ -114,7 +116,7 @@ fn give_up_root(vault: &Path, state: &Path) -> Result<(), CliError> {
             ))
         })?;
     // A new volume is open to all, so that it suits any user.
-    if fs::metadata(state).is_ok_and(|state| state.mode() & 0o7777 == 0o1777) {
+    if fs::metadata(state).is_ok_and(|state| state.mode() & 0o777 == 0o777) {
         let _ = fs::set_permissions(state, Permissions::from_mode(0o700));
     }
     Ok(())
