@@ -11,6 +11,7 @@ use serde_yaml::Value;
 
 use super::spelling::{fold, unquote};
 use super::{Problem, duration, lenient, yaml_text};
+use crate::policy::Rule;
 
 const MAX_KEYS: usize = 300;
 
@@ -169,6 +170,13 @@ impl Fields {
                 .filter_map(|item| self.accept(key, item.parse()))
                 .collect(),
         )
+    }
+
+    /// One item of a list may hold several rules, as when a line is pasted into Obsidian's editor.
+    pub fn rules(&mut self, key: &str) -> Vec<Rule> {
+        let items = self.items(key).unwrap_or_default();
+        let rules = items.iter().flat_map(|item| split_commas(item));
+        rules.filter_map(|rule| self.accept(key, rule.parse())).collect()
     }
 
     pub fn read<T, E: Display>(

@@ -57,9 +57,9 @@ impl Job {
             tools: read_tools(&mut fields),
             level: fields.parsed("permission").unwrap_or_default(),
             rules: Rules {
-                allow: fields.parsed_list("allow").unwrap_or_default(),
-                ask: fields.parsed_list("ask").unwrap_or_default(),
-                deny: fields.parsed_list("deny").unwrap_or_default(),
+                allow: fields.rules("allow"),
+                ask: fields.rules("ask"),
+                deny: fields.rules("deny"),
             },
             skills: fields
                 .list("skills")

@@ -64,6 +64,8 @@ pub enum RuleError {
     NotAHost(String),
     #[error("{0:?} lists several paths; write one rule for each, or {{A,B}} for alternatives")]
     SeveralPaths(String),
+    #[error("{0:?} holds several rules; put commas between them")]
+    SeveralRules(String),
     #[error("in the rule {rule:?}, {source}")]
     Glob { rule: String, source: GlobError },
 }
@@ -129,6 +131,12 @@ impl FromStr for Rule {
     }
 }
 
+/// Whether text after a `)` goes on like ` delete(`, and not like the rest of a folder's name.
+fn opens_a_rule(text: &str) -> bool {
+    let name = text.trim_start_matches([',', ';', ' ']).split_once('(').map(|(name, _)| name);
+    name.is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
+}
+
 fn parse_target(rule: &str) -> Result<Target, RuleError> {
     let unknown = || RuleError::Unknown(rule.to_owned());
     if let Some(rest) = rule.to_lowercase().strip_prefix("mcp:") {
@@ -148,6 +156,9 @@ fn parse_target(rule: &str) -> Result<Target, RuleError> {
         }
         None => (rule, "*"),
     };
+    if argument.split(')').skip(1).any(opens_a_rule) {
+        return Err(RuleError::SeveralRules(rule.to_owned()));
+    }
     let effect = match name.replace(['-', '_', ' '], "").to_lowercase().as_str() {
         "read" => Effect::Read,
         "create" => Effect::Create,

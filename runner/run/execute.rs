@@ -141,6 +141,7 @@ impl Run {
                 ..last
             }),
             deadline: std::time::Instant::now() + self.limits().timeout,
+            files: runner.catalog.snapshot().entries().len(),
         };
         // The target comes first, so that a mistake in it costs nothing.
         let target = match &job.output {

@@ -98,20 +98,15 @@ impl<'a> Collection<'a> {
 
     fn add(&mut self, searcher: &Searcher, notes: &HashMap<u64, u32>) -> Result<()> {
         for reader in searcher.segment_readers() {
-            let lengths = Field::ALL
-                .iter()
-                .map(|field| reader.get_fieldnorms_reader(field.id()))
-                .collect::<Result<Vec<_>>>()?;
             let mut numbers = vec![UNSEEN; reader.max_doc() as usize];
             for row in index::rows(reader)? {
                 if let Some(&note) = notes.get(&row.note) {
                     numbers[row.doc as usize] = self.sections.len() as u32;
-                    let lengths = std::array::from_fn(|field| lengths[field].fieldnorm_id(row.doc));
                     self.sections.push(Section {
                         note,
                         ordinal: row.ordinal,
                         passage: row.passage,
-                        lengths,
+                        lengths: row.lengths,
                     });
                 }
             }

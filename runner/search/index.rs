@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
+use tantivy::fieldnorm::FieldNormReader;
 use tantivy::schema::{
     self, FAST, INDEXED, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions,
 };
@@ -16,7 +17,7 @@ use tantivy::{
 };
 
 use super::document::Document;
-use super::words::{WordTokenizer, words};
+use super::words::{WordTokenizer, count_words, words};
 use super::{Corpus, Update};
 use crate::vault::{Hash, PathKey, Vault, VaultPath};
 
@@ -30,6 +31,7 @@ const NOTE: &str = "note";
 const CONTENT: &str = "content";
 const ORDINAL: &str = "ordinal";
 const PASSAGE: &str = "passage";
+const LENGTHS: &str = "lengths";
 const NAMES: &str = "names";
 
 /// The parts of a section that words are looked up in.
@@ -87,6 +89,8 @@ pub(super) struct Row {
     pub ordinal: u32,
     /// Names the section's text, for its vector.
     pub passage: u64,
+    /// How many words each [`Field`] has, in tantivy's one-byte code.
+    pub lengths: [u8; 4],
 }
 
 pub(super) fn note_key(path: &VaultPath) -> u64 {
@@ -100,11 +104,12 @@ pub(super) fn shorten(hash: Hash) -> u64 {
 /// The sections of a segment that have not been deleted.
 pub(super) fn rows(segment: &SegmentReader) -> tantivy::Result<impl Iterator<Item = Row> + '_> {
     let column = |name| segment.fast_fields().column_first_or_default::<u64>(name);
-    let (note, content, ordinal, passage) = (
+    let (note, content, ordinal, passage, lengths) = (
         column(NOTE)?,
         column(CONTENT)?,
         column(ORDINAL)?,
         column(PASSAGE)?,
+        column(LENGTHS)?,
     );
     Ok(segment.doc_ids_alive().map(move |doc| Row {
         doc,
@@ -112,12 +117,15 @@ pub(super) fn rows(segment: &SegmentReader) -> tantivy::Result<impl Iterator<Ite
         content: content.get_val(doc),
         ordinal: ordinal.get_val(doc) as u32,
         passage: passage.get_val(doc),
+        lengths: (lengths.get_val(doc) as u32).to_le_bytes(),
     }))
 }
 
 fn schema() -> Schema {
     let mut schema = Schema::builder();
+    // With lengths of its own, tantivy builds a scoring table for every word, which we never use.
     let indexing = TextFieldIndexing::default()
+        .set_fieldnorms(false)
         .set_tokenizer(TOKENIZER)
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
     for name in ["title", "headings", "tags", "body"] {
@@ -128,7 +136,7 @@ fn schema() -> Schema {
     }
     schema.add_text_field(NAMES, STRING);
     schema.add_u64_field(NOTE, FAST | INDEXED);
-    for name in [CONTENT, ORDINAL, PASSAGE] {
+    for name in [CONTENT, ORDINAL, PASSAGE, LENGTHS] {
         schema.add_u64_field(name, FAST);
     }
     schema.build()
@@ -274,16 +282,17 @@ fn sections(
     let mut sections = Vec::new();
     for (ordinal, section) in document.sections.iter().enumerate() {
         let mut fields = TantivyDocument::new();
-        for title in document.titles() {
-            fields.add_text(Field::Title.id(), title);
-        }
-        for heading in &section.headings {
-            fields.add_text(Field::Headings.id(), heading);
-        }
-        for tag in &document.tags {
-            fields.add_text(Field::Tags.id(), tag);
-        }
-        fields.add_text(Field::Body.id(), document.text_of(section));
+        let mut lengths = [0; 4];
+        let mut add = |field: Field, text: &str| {
+            lengths[field as usize] += count_words(text);
+            fields.add_text(field.id(), text);
+        };
+        document.titles().for_each(|title| add(Field::Title, title));
+        section.headings.iter().for_each(|heading| add(Field::Headings, heading));
+        document.tags.iter().for_each(|tag| add(Field::Tags, tag));
+        add(Field::Body, document.text_of(section));
+        let lengths = u32::from_le_bytes(lengths.map(FieldNormReader::fieldnorm_to_id));
+        fields.add_u64(schema.get_field(LENGTHS)?, lengths.into());
         if ordinal == 0 {
             let names = schema.get_field(NAMES)?;
             fields.add_text(names, Naming::File.key(&document.name));

@@ -21,6 +21,12 @@ pub(super) fn words(text: &str) -> Vec<String> {
     words
 }
 
+pub(super) fn count_words(text: &str) -> u32 {
+    let mut count = 0;
+    Words::new(text).process(&mut |_| count += 1);
+    count
+}
+
 /// Whether words of this character's script are indexed as overlapping pairs of characters.
 pub(super) fn is_unspaced(c: char) -> bool {
     c >= '\u{0E00}'

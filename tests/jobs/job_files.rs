@@ -334,3 +334,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn several_rules_in_one_item_all_count_or_are_refused() {
+    let pasted = job("deny:\n  - edit(A/**), delete(1) B (old)/**)");
+    assert_eq!(pasted.rules.deny.len(), 2);
+    assert_has(&refusal("---\ndeny: edit(A/**) delete(B/**)\n---\nText."), "several rules");
+}

@@ -25,7 +25,7 @@ pub struct Selector {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("cannot read the search `{text}`: {cause}")]
+#[error("cannot read the search `{text:.200}`: {cause}")]
 pub struct SelectorError {
     pub text: String,
     pub cause: String,

@@ -21,8 +21,10 @@ use crate::tools::{Toolbox, data};
 use crate::vault::{ObsidianSettings, VaultPath};
 use note::Note;
 
-/// Enough to loop over every note of a very large vault, and spent within seconds.
-const FUEL: u64 = 20_000_000;
+/// A unit is one step, or about 64 bytes of text, so fuel bounds memory as well as time.
+const BASE_FUEL: u64 = 2_000_000;
+/// So that a loop over every file fits, however large the vault.
+const FUEL_PER_FILE: u64 = 50;
 const MAX_RENDERED_BYTES: usize = 10 << 20;
 /// A printed value that is longer, or has several lines, is marked as data for a model.
 const MAX_UNMARKED: usize = 200;
@@ -42,6 +44,8 @@ pub(super) struct Scope {
     pub input_is_data: bool,
     pub last_run: Option<PassRecord>,
     pub deadline: Instant,
+    /// How many the vault has.
+    pub files: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,7 +172,7 @@ impl Rendering {
         );
         environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
         environment.set_debug(true);
-        environment.set_fuel(Some(FUEL));
+        environment.set_fuel(Some(BASE_FUEL + FUEL_PER_FILE * self.scope.files as u64));
         let rendering = self.clone();
         environment.set_formatter(move |out, _, value| Ok(out.write_str(&rendering.print(value))?));
         functions::add_to(&mut environment, self);
