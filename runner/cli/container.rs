@@ -8,9 +8,8 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::Path;
 
-use rustix::fs::{Access, Gid, Uid, access};
-use rustix::process::{getegid, geteuid};
-use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+use rustix::fs::{Access, Gid, Mode, Uid, access};
+use rustix::process::{getegid, geteuid, umask};
 
 use super::CliError;
 use super::commands::{Command, Options};
@@ -32,6 +31,7 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
     if !is_inside() || matches!(command, Command::Demo(_)) {
         return Ok(());
     }
+    set_umask()?;
     if options.config.is_none() && Path::new(MOUNTED_CONFIG).exists() {
         options.config = Some(MOUNTED_CONFIG.into());
     }
@@ -64,6 +64,17 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
             Some(state),
             options.config.as_deref(),
         )?)?;
+    }
+    Ok(())
+}
+
+/// On a share that several accounts use, the owner may need group rights to tick a box.
+fn set_umask() -> Result<(), CliError> {
+    let text = std::env::var("UMASK").unwrap_or_default();
+    if !text.trim().is_empty() {
+        let mask = u16::from_str_radix(text.trim(), 8).ok().filter(|&mask| mask <= 0o77);
+        let mask = mask.ok_or_else(|| CliError::usage(format!("UMASK is {text:?}, but must be octal, such as 022 or 002")))?;
+        umask(Mode::from_raw_mode(mask.into()));
     }
     Ok(())
 }
@@ -106,10 +117,7 @@ fn give_up_root(vault: &Path, state: &Path) -> Result<(), CliError> {
     if let Err(error) = hand_over(state, uid, gid) {
         tracing::debug!("{} keeps its owner: {error}", state.display());
     }
-    let (user, group) = (Uid::from_raw(uid), Gid::from_raw(gid));
-    set_thread_groups(&[])
-        .and_then(|()| set_thread_res_gid(group, group, group))
-        .and_then(|()| set_thread_res_uid(user, user, user))
+    become_user(Uid::from_raw(uid), Gid::from_raw(gid))
         .map_err(|error| {
             CliError::usage(format!(
                 "cannot change from root to user {uid}:{gid}: {error}. Start the container with --user {uid}:{gid}"
@@ -120,6 +128,18 @@ fn give_up_root(vault: &Path, state: &Path) -> Result<(), CliError> {
         let _ = fs::set_permissions(state, Permissions::from_mode(0o700));
     }
     Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn become_user(user: Uid, group: Gid) -> rustix::io::Result<()> {
+    rustix::thread::set_thread_groups(&[])?;
+    rustix::thread::set_thread_res_gid(group, group, group)?;
+    rustix::thread::set_thread_res_uid(user, user, user)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn become_user(_: Uid, _: Gid) -> rustix::io::Result<()> {
+    Err(rustix::io::Errno::NOSYS)
 }
 
 fn id_in(variable: &str) -> Result<Option<u32>, CliError> {

@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use super::{examples_folder, sample};
 use crate::support::{Finished, Sandbox, ScriptedModel, Turn, assert_has, files_below, wait_until};
@@ -42,6 +43,16 @@ fn the_steps_that_init_prints_lead_to_an_approved_change() {
     sandbox.replace("Automation/Jobs/Try an approval.md", "run-now: false", "run-now: true");
     sandbox.tick(&sandbox.approval_note(), "Approve");
     wait_until("the new note", || sandbox.exists("Hello from vaultrun.md"));
+}
+
+#[test]
+fn in_the_container_umask_sets_the_mode_of_new_files() {
+    let sandbox = Sandbox::new();
+    let init = |mask| Finished::of(sandbox.command(&["init"]).env("VAULTRUN_CONTAINER", "1").env("UMASK", mask));
+    assert_has(&init("rw-r").exits(2).stderr, "must be octal");
+    init("0002").exits(0);
+    let job = fs::metadata(sandbox.vault().join("Automation/Jobs/Vault health.md")).unwrap();
+    assert_eq!(job.mode() & 0o777, 0o664);
 }
 
 /// `demo` as a newcomer runs it, with nothing named.
