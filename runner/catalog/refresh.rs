@@ -21,7 +21,8 @@ const MASS_ABSENCE: usize = 20;
 pub enum CatalogError {
     #[error(
         "the vault at {} holds {found} of its {known} notes, so nothing is done until it is back. \
-         Check that it is mounted and synced. If you removed them yourself, run `vaultrun index`",
+         Check that it is mounted and synced. If you removed them yourself, tick \
+         `run_notes_removed` in Status.md, or run `vaultrun index`",
         .root.display()
     )]
     VaultGone {
@@ -42,6 +43,7 @@ pub struct Catalog {
     vault: Vault,
     latest: Arc<Mutex<Arc<Snapshot>>>,
     refreshing: Arc<Mutex<()>>,
+    unreadable_folders: Arc<Mutex<Vec<VaultPath>>>,
 }
 
 /// How the disk differs from a snapshot.
@@ -65,12 +67,18 @@ impl Catalog {
             vault,
             latest: Arc::new(Mutex::new(Arc::new(snapshot))),
             refreshing: Arc::default(),
+            unreadable_folders: Arc::default(),
         })
     }
 
     /// The catalogue as of the last refresh. Before the first, it lists no folders.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         locked(&self.latest).clone()
+    }
+
+    /// The folders that the last walk could not list, in order.
+    pub fn unreadable_folders(&self) -> Vec<VaultPath> {
+        locked(&self.unreadable_folders).clone()
     }
 
     /// Walks the vault and takes in what changed.
@@ -179,6 +187,8 @@ impl Catalog {
             Err(_) if !self.vault.root().is_dir() => return Err(gone(0)),
             listing => listing?,
         };
+        listing.unreadable.sort_unstable();
+        locked(&self.unreadable_folders).clone_from(&listing.unreadable);
         let found = listing
             .files
             .iter()

@@ -249,13 +249,17 @@ fn relative_path(target: &VaultPath, from: &VaultPath) -> String {
 fn spelled(path: &str, link: &Link, text: &str) -> String {
     let old = &text[link.path_range.clone()];
     let encodes_unicode = old.is_ascii() && !link.path().is_ascii();
+    // A reader that decodes a whole URI leaves `%26` as it is, so `&` is encoded only where it
+    // could begin an entity.
+    let may_hold_entity = path.contains(';');
     let mut written = String::new();
     for next in path.chars() {
         let needs_encoding = match link.syntax {
             LinkSyntax::Wiki => false,
-            LinkSyntax::Angled => "%<>|:&".contains(next),
+            _ if next == '&' => may_hold_entity,
+            LinkSyntax::Angled => "%<>|:".contains(next),
             LinkSyntax::Markdown => {
-                "%<>|:&()\" ".contains(next) || (encodes_unicode && !next.is_ascii())
+                "%<>|:()\" ".contains(next) || (encodes_unicode && !next.is_ascii())
             }
         };
         if needs_encoding {

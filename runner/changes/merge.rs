@@ -8,7 +8,7 @@ use std::ops::Range;
 use similar::DiffTag;
 
 use super::diff::{compare, lines};
-use crate::markdown::{self, PropertyEdit, line_ending};
+use crate::markdown::{self, PropertyEdit, line_ending, with_line_ending};
 
 /// What to do with lines that `theirs` added in the middle of a passage that we change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,14 @@ pub fn merge(base: &str, ours: &str, theirs: &str, overlap: Overlap) -> Option<S
     if let Some(changed) = one_sided(&base, &ours, &theirs) {
         return Some((*changed).to_owned());
     }
+    // An editor that has converted the line endings has not thereby changed every line.
+    let ending = line_ending(theirs);
+    let is_uniform = |text| with_line_ending(text, ending) == text;
+    let converted = (theirs.contains('\n') && !is_uniform(base) && is_uniform(theirs))
+        .then(|| [base, ours].map(|text| with_line_ending(text, ending)));
+    let [base, ours] = converted
+        .as_ref()
+        .map_or([base, ours], |[base, ours]| [base, ours]);
     let [base, ours, theirs] = [base, ours, theirs].map(split_frontmatter);
     let mut head = merge_frontmatter(base.0, ours.0, theirs.0)?;
     let body = merge_lines(base.1, ours.1, theirs.1, overlap)?;

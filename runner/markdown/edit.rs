@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::error::EditError;
-use super::frontmatter::frontmatter;
+use super::frontmatter::{Frontmatter, frontmatter};
 use super::lines::{Line, LineIndex, line_ending, lines_in, text_start, with_line_ending};
-use super::locate::{Haystack, MAX_CANDIDATES, Tolerance, describe, occurrences};
+use super::locate::{Haystack, MAX_CANDIDATES, Quotation, Tolerance, describe, occurrences};
 use super::section::section;
 
 /// One piece of text to replace.
@@ -75,13 +75,24 @@ pub fn replace_unique(text: &str, replacement: &Replacement) -> Result<String, E
         // The quoted last line has no line ending in the note.
         new = new.trim_end_matches(['\r', '\n']);
     }
+    let mut new = with_line_ending(new, "\n");
+    if text[range.clone()].replace("\r\n", "\n") != old {
+        let found: Vec<Line> = lines_in(text, range.clone()).collect();
+        let quotation = Quotation::new(&old.lines().collect::<Vec<_>>(), &found);
+        let respell = |(near, line)| match line {
+            "" => String::new(),
+            _ => quotation.respell(line, near),
+        };
+        let respelled: Vec<String> = new.split('\n').enumerate().map(respell).collect();
+        new = respelled.join("\n");
+    }
     let from_line = &text[index.bounds(range.start).start..];
     let ending = line_ending(if from_line.contains('\n') {
         from_line
     } else {
         text
     });
-    let edited = splice(text, vec![(range, with_line_ending(new, ending))]);
+    let edited = splice(text, vec![(range, with_line_ending(&new, ending))]);
     check_frontmatter(text, &edited)?;
     Ok(edited)
 }
@@ -152,6 +163,9 @@ pub fn check_frontmatter(before: &str, after: &str) -> Result<(), EditError> {
         return Ok(());
     }
     match (old, frontmatter(after)) {
+        (Some(old), Some(new)) if swallows_body(before, &old, after, &new) => {
+            Err(EditError::WouldUnfenceFrontmatter)
+        }
         (_, Some(new)) => new
             .properties(after)
             .map(drop)
@@ -165,4 +179,12 @@ pub fn check_frontmatter(before: &str, after: &str) -> Result<(), EditError> {
         }
         _ => Ok(()),
     }
+}
+
+/// Whether a rule in the body has become the closing fence. The headings and `key: value` lines
+/// above it are valid YAML, and would vanish from the note's text.
+fn swallows_body(before: &str, old: &Frontmatter, after: &str, new: &Frontmatter) -> bool {
+    before[old.range.end..]
+        .strip_suffix(&after[new.yaml.end..])
+        .is_some_and(|above| !above.trim().is_empty() && after[new.yaml.clone()].ends_with(above))
 }

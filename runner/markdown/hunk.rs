@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::edit::{check_frontmatter, splice};
 use super::error::EditError;
 use super::lines::{Line, LineIndex, line_ending, lines_in, text_start};
-use super::locate::{Haystack, MAX_CANDIDATES, Tolerance, describe};
+use super::locate::{Haystack, MAX_CANDIDATES, Quotation, Tolerance, describe};
 use super::parse::{Parsed, parse};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -86,6 +86,8 @@ pub fn apply_hunks(text: &str, hunks: &[Hunk]) -> Result<String, HunkError> {
     let mut cursor = 0;
     for (number, hunk) in (1..).zip(hunks) {
         let mut at = note.place(hunk, number, cursor)?;
+        let first = at;
+        let quotation = Quotation::new(&hunk.old_lines(), &note.lines[first..]);
         let mut span: Option<Range<usize>> = None;
         for line in &hunk.lines {
             let offset = note.lines.get(at).map_or(closed.len(), |line| line.start);
@@ -94,7 +96,10 @@ pub fn apply_hunks(text: &str, hunks: &[Hunk]) -> Result<String, HunkError> {
                     at += 1;
                     continue;
                 }
-                HunkLine::Add(added) => (offset..offset, format!("{added}{ending}")),
+                HunkLine::Add(added) => {
+                    let added = quotation.respell(added, (at - first).saturating_sub(1));
+                    (offset..offset, added + ending)
+                }
                 HunkLine::Remove(_) => {
                     at += 1;
                     (offset..note.lines[at - 1].next, String::new())

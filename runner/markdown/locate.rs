@@ -105,3 +105,42 @@ pub(super) fn describe(number: usize, text: &str) -> String {
         text.trim().chars().take(60).collect::<String>()
     )
 }
+
+/// Lines as a caller quoted them, each with the line of the note that it matched.
+pub(super) struct Quotation<'a>(Vec<(&'a str, &'a str)>);
+
+impl<'a> Quotation<'a> {
+    pub fn new(quoted: &[&'a str], found: &[Line<'a>]) -> Self {
+        let found = found.iter().map(|line| line.text);
+        let pairs: Vec<_> = quoted.iter().copied().zip(found).collect();
+        let is_faithful = pairs.iter().all(|(quoted, found)| quoted == found);
+        Self(if is_faithful { Vec::new() } else { pairs })
+    }
+
+    /// A new line without the caller's slips: one that is only repeated keeps the note's bytes, and
+    /// any other is indented as the note is. `near` is the position of the line that it stands for.
+    pub fn respell(&self, new: &str, near: usize) -> String {
+        let (above, below) = self.0.split_at(near.min(self.0.len()));
+        let nearest_first = || below.iter().chain(above.iter().rev());
+        if let Some((_, found)) = nearest_first().find(|(quoted, _)| *quoted == new) {
+            return (*found).to_owned();
+        }
+        let own = indentation(new);
+        let indents = || {
+            nearest_first()
+                .filter(|(quoted, _)| !quoted.trim().is_empty() && !new.trim().is_empty())
+                .map(|(quoted, found)| (indentation(quoted), indentation(found)))
+        };
+        let model = indents()
+            .find(|(quoted, _)| *quoted == own)
+            .or_else(|| indents().find(|(quoted, _)| own.starts_with(quoted)));
+        match model {
+            Some((quoted, found)) => format!("{found}{}", &new[quoted.len()..]),
+            None => new.to_owned(),
+        }
+    }
+}
+
+fn indentation(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}

@@ -219,11 +219,15 @@ impl Document {
             return (list.items.len() == old.len()).then(|| vec![list.rewrite(items)]);
         }
         let items = yaml_layout::block_items(&self.source, entry.first_line_end..entry.lines.end);
-        if items.len() != old.len() || new.is_empty() {
+        if items.len() != old.len() || (new.is_empty() && !entry.head.is_empty()) {
             return None;
         }
         let (indent, like) = self.source[items.last()?.clone()].split_once('-')?;
         let mut splices = Splices::new();
+        if new.is_empty() {
+            splices.push((entry.colon_end..entry.colon_end, " []".to_owned()));
+        }
+        let new_holds_twice = |value| new.iter().filter(|item| *item == value).count() > 1;
         let (mut at, mut next) = (items[0].start, 0);
         for step in steps {
             match step {
@@ -236,8 +240,17 @@ impl Document {
                     (at, next) = (items[index].end, index + 1);
                 }
                 Step::Add(value) | Step::Replace(_, value) => {
-                    let written = scalar::inline(value, like_for(value, like.trim_start()));
-                    splices.push((at..at, format!("{indent}- {written}{}", self.ending)));
+                    let lines = match old.iter().position(|item| item == value) {
+                        // An item that only changes places takes its quotes and its comment along.
+                        Some(index) if !new_holds_twice(value) => {
+                            self.source[items[index].clone()].to_owned()
+                        }
+                        _ => {
+                            let written = scalar::inline(value, like_for(value, like.trim_start()));
+                            format!("{indent}- {written}{}", self.ending)
+                        }
+                    };
+                    splices.push((at..at, lines));
                 }
             }
         }

@@ -264,17 +264,24 @@ fn kind(line: &str) -> LineKind {
 /// A line break, or a blank line where markdown would otherwise run two different blocks together.
 fn gap(upper: &str, lower: &str) -> &'static str {
     let lower = lower.lines().next().unwrap_or_default();
-    match (
-        kind(upper.lines().next_back().unwrap_or_default()),
-        kind(lower),
-    ) {
+    let upper = upper.lines().next_back().unwrap_or_default();
+    match (kind(upper), kind(lower)) {
         (LineKind::Blank, _) | (_, LineKind::Blank) => "\n",
+        (LineKind::Item | LineKind::Indented, LineKind::Item) => "\n",
+        _ if must_end_its_block(upper) => "\n\n",
         (_, LineKind::Heading | LineKind::Rule) => "\n\n",
         (LineKind::Quote, LineKind::Quote) if lower.contains("[!") => "\n\n",
-        (LineKind::Heading, _)
-        | (LineKind::Text | LineKind::Indented, LineKind::Item)
-        | (_, LineKind::Indented) => "\n",
+        (LineKind::Heading, _) | (LineKind::Text, LineKind::Item) | (_, LineKind::Indented) => "\n",
         (above, below) if above == below => "\n",
         _ => "\n\n",
     }
+}
+
+/// A `^id` counts only at the end of its block, and a footnote or HTML takes in the line below it.
+fn must_end_its_block(line: &str) -> bool {
+    let line = line.trim_end();
+    let before_id = line.trim_end_matches(|next: char| next.is_ascii_alphanumeric() || next == '-');
+    (before_id.len() < line.len() && before_id.ends_with('^'))
+        || (line.starts_with("[^") && line.contains("]:"))
+        || (line.starts_with('<') && line.ends_with('>'))
 }

@@ -19,6 +19,8 @@ pub struct Status {
     pub store: String,
     /// That store is not ours: explains this and offers the `run_take_over` tick.
     pub offer_take_over: bool,
+    /// So many notes have vanished: explains this and offers the `run_notes_removed` tick.
+    pub vanished: Option<usize>,
     pub paused: bool,
     /// What does not work until the owner acts: broken jobs, failed runs, a bad key, a spent cap.
     pub problems: Vec<Problem>,
@@ -75,6 +77,7 @@ pub struct StatusTicks {
     pub store: Option<String>,
     pub paused: bool,
     pub take_over: bool,
+    pub notes_removed: bool,
 }
 
 pub fn read_status(text: &str) -> StatusTicks {
@@ -83,6 +86,7 @@ pub fn read_status(text: &str) -> StatusTicks {
         store: note.text("run_store"),
         paused: note.is_ticked("run_paused"),
         take_over: note.is_ticked("run_take_over"),
+        notes_removed: note.is_ticked("run_notes_removed"),
     }
 }
 
@@ -109,6 +113,9 @@ impl Reports {
         let mut properties = Frontmatter::default().plain("run_paused", status.paused);
         if status.offer_take_over {
             properties = properties.plain("run_take_over", false);
+        }
+        if status.vanished.is_some() {
+            properties = properties.plain("run_notes_removed", false);
         }
         let text = properties
             .text("run_store", &status.store)

@@ -4,7 +4,10 @@
 //! applied. Another name means a second runner or a lost state folder; a higher count means that
 //! the state came back from a backup.
 
+use std::sync::Arc;
+
 use super::{ServiceError, ledger};
+use crate::catalog::{CatalogError, Snapshot};
 use crate::reports::{Reports, Status, StatusTicks, read_status};
 use crate::run::{RunError, Runner};
 use crate::vault::Vault;
@@ -61,6 +64,45 @@ pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
             .write(|db| ledger::save_custody(db, starts, Some(store)))?;
     }
     Err(ServiceError::Foreign)
+}
+
+/// Recovers from a crash and refreshes the catalogue. Fails if the vault is gone or is another store's.
+pub(super) fn enter_vault(runner: &Runner) -> Result<Arc<Snapshot>, ServiceError> {
+    if runner.journal.recover().is_err() {
+        // Recovery too waits for vanished notes.
+        refresh_or_ask(runner)?;
+        runner.journal.recover()?;
+    }
+    let snapshot = refresh_or_ask(runner)?;
+    require_custody(runner)?;
+    Ok(snapshot)
+}
+
+/// When most notes vanish but our own `Status.md` stays, this is the right disk, and the owner may
+/// have removed them. Only then is anything written: the question.
+fn refresh_or_ask(runner: &Runner) -> Result<Arc<Snapshot>, ServiceError> {
+    let (vanished, gone) = match runner.catalog.refresh() {
+        Err(gone @ CatalogError::VaultGone { found, known, .. }) => (known - found, gone),
+        other => return Ok(other?),
+    };
+    let ticks = read_ticks(&runner.vault, &runner.reports).unwrap_or_default();
+    if !ticks
+        .store
+        .is_some_and(|store| store.starts_with(runner.store.id()))
+    {
+        return Err(gone.into());
+    }
+    require_custody(runner)?;
+    if ticks.notes_removed {
+        return Ok(runner.catalog.refresh_accepting_absence()?);
+    }
+    runner.reports.write_status(&Status {
+        store: signature(runner)?,
+        vanished: Some(vanished),
+        paused: ticks.paused,
+        ..Status::default()
+    })?;
+    Err(gone.into())
 }
 
 /// Brings the count in `Status.md` up to date after a command has applied something.

@@ -69,9 +69,7 @@ pub(super) struct Survey<'a> {
 
 /// Refreshes the catalogue, and fails if the vault is gone or is another store's.
 pub(super) fn look(runner: &Runner) -> Result<Arc<Snapshot>, ServiceError> {
-    runner.journal.recover()?;
-    let snapshot = runner.catalog.refresh()?;
-    custody::require_custody(runner)?;
+    let snapshot = custody::enter_vault(runner)?;
     runner.reports.ensure_layout()?;
     Ok(snapshot)
 }
@@ -117,7 +115,9 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
     for job in &jobs.broken {
         match round.note_settles(job.id) {
             None => settled.push(job),
-            settles if runner.notifier.has_recipients() => agenda.wake = earliest(agenda.wake, settles),
+            settles if runner.notifier.has_recipients() => {
+                agenda.wake = earliest(agenda.wake, settles)
+            }
             Some(_) => {}
         }
     }
@@ -163,7 +163,13 @@ impl<'a> Round<'a> {
             .map_or(self.now, |entry| entry.stat.changed);
         let record = self.records.entry(job.id).or_default();
         let mut state = record.state.clone();
-        let afresh = state.observe(job, job.zone(&self.runner.config.timezone), leader, changed, self.now);
+        let afresh = state.observe(
+            job,
+            job.zone(&self.runner.config.timezone),
+            leader,
+            changed,
+            self.now,
+        );
         if afresh {
             state.followed = outcomes.clone();
         }
@@ -265,7 +271,7 @@ impl<'a> Round<'a> {
             }
             Step::Run { cause, notes } => {
                 commit.state.ticked_in_vain = false;
-let bulk = cause == Cause::Backlog;
+                let bulk = cause == Cause::Backlog;
                 let options = PassOptions {
                     dry_run: job.dry_run,
                     bulk,
@@ -285,7 +291,7 @@ let bulk = cause == Cause::Backlog;
             }
             Step::Dismiss(cause) => {
                 commit.state.ticked_in_vain |= cause == Cause::Tick && !survey.asking;
-commit.dismiss(&cause)?;
+                commit.dismiss(&cause)?;
                 agenda.look_again = true;
             }
         }

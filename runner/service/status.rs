@@ -196,16 +196,17 @@ fn add_vault(round: &Round, status: &mut Status) -> Result<(), RunError> {
         runner, snapshot, ..
     } = round;
     for rescue in runner.journal.rescues()? {
-        let message = format!(
-            "holds a version of {} that could not be merged",
-            rescue.note
-        );
-        status.problems.push(about(
-            &rescue.copy,
-            &message,
-            "Copy over what you want to keep, then delete it",
-        ));
+        let (message, fix) = rescue.explain();
+        status.problems.push(about(&rescue.copy, &message, fix));
     }
+    let unlisted = runner.catalog.unreadable_folders().into_iter().take(NAMED);
+    status.warnings.extend(unlisted.map(|folder| Problem {
+        message: format!(
+            "the folder {folder} cannot be read, so jobs miss its notes and moves miss its links"
+        ),
+        fix: Some("Check its owner and mode".to_owned()),
+        ..Problem::default()
+    }));
     let unread = snapshot
         .entries()
         .iter()

@@ -99,3 +99,15 @@ fn no_line_that_the_owner_wrote_is_ever_dropped() {
     }
     assert!(merged_count > 5000, "only {merged_count} merged");
 }
+
+#[test]
+fn converted_line_endings_are_no_conflict() {
+    let (base, ours) = (
+        "---\r\nx: 1\r\n---\r\na\r\nb\r\n",
+        "---\r\nx: 2\r\n---\r\nA\r\nb\r\nours\r\n",
+    );
+    for overlap in [Overlap::Refuse, Overlap::KeepTheirs] {
+        let merged = merge(base, ours, "---\nx: 1\n---\na\nB\n", overlap);
+        assert_eq!(merged.as_deref(), Some("---\nx: 2\n---\nA\nB\nours\n"));
+    }
+}

@@ -198,3 +198,19 @@ fn a_permanently_deleted_attachment_comes_back_until_it_is_pruned() {
         Err(JournalError::Pruned)
     ));
 }
+
+#[test]
+fn a_link_follows_an_undone_move_past_a_namesake_made_since() {
+    let rig = Rig::with(&[
+        ("In/Idea.md", "idea"),
+        ("Index.md", "[[Idea]]"),
+        ("In/Near.md", "[[In/Idea]]"),
+    ]);
+    let moved = rig.change(|draft| draft.move_to(&path("In/Idea.md"), &path("Plan.md")));
+    rig.write("Idea.md", "another");
+    rig.journal.undo(moved.id, None).unwrap();
+    assert_eq!(
+        [rig.read("Index.md"), rig.read("In/Near.md")],
+        ["[[In/Idea]]"; 2]
+    );
+}

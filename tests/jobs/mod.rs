@@ -6,7 +6,8 @@ mod job_files;
 mod schedules;
 mod selectors;
 
-use proptest::test_runner::{Config, RngSeed};
+use crate::support::seeded;
+
 use vaultrun::catalog::NoteId;
 use vaultrun::config::Problem;
 use vaultrun::jobs::Job;
@@ -18,13 +19,4 @@ pub fn parse_note(text: &str) -> Result<Job, Vec<Problem>> {
 #[track_caller]
 pub fn job(keys: &str) -> Job {
     parse_note(&format!("---\n{keys}\n---\nDo it.\n")).unwrap_or_else(|e| panic!("{keys}: {e:#?}"))
-}
-
-/// Seeded and quick. `PROPTEST_CASES` asks for a longer run.
-fn seeded() -> Config {
-    Config {
-        rng_seed: RngSeed::Fixed(4),
-        failure_persistence: None,
-        ..Config::default()
-    }
 }

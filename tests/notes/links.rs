@@ -191,3 +191,20 @@ fn a_move_to_where_no_link_can_reach_is_refused() {
         .is_err()
     );
 }
+
+#[test]
+fn an_ampersand_is_encoded_only_where_it_could_begin_an_entity() {
+    for (to, expected) in [
+        ("Q&A 1.md", "[a](Q&A%201.md) [b](<Q&A 1.md>)"),
+        ("Q&amp;A.md", "[a](Q%26amp;A.md) [b](<Q%26amp;A.md>)"),
+    ] {
+        let text = repaired(
+            &["N.md", "x.md"],
+            ("N.md", to),
+            Shortest,
+            "x.md",
+            "[a](N.md) [b](<N.md>)",
+        );
+        assert_eq!(text.unwrap(), expected);
+    }
+}

@@ -115,3 +115,15 @@ fn hunks_may_come_in_any_order_but_not_overlap() {
         Err(HunkError::Edit(_))
     ));
 }
+
+#[test]
+fn added_lines_are_indented_as_the_note_is() {
+    assert_eq!(
+        apply(
+            "- top\n\t- a\n\t- b\n",
+            "     - a\n-    - b\n+    - B\n+- next"
+        )
+        .unwrap(),
+        "- top\n\t- a\n\t- B\n- next\n"
+    );
+}

@@ -155,3 +155,18 @@ fn unsafe_edits_are_refused() {
         Err(EditError::WouldBreakFrontmatter(_))
     ));
 }
+
+#[test]
+fn comments_in_a_list_survive_reordering_and_emptying() {
+    let list = "tags: # mine\n  - 'a' # why\n  # between\n  - b";
+    assert_edit(
+        list,
+        json!({"set": {"tags": ["b", "a"]}}),
+        "tags: # mine\n  # between\n  - b\n  - 'a' # why",
+    );
+    assert_edit(
+        list,
+        json!({"remove_tags": ["a", "b"]}),
+        "tags: [] # mine\n  # between",
+    );
+}

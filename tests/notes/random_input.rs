@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use vaultrun::catalog::{LinkRepair, NameIndex, resolve};
 use vaultrun::markdown::{
@@ -125,21 +124,6 @@ const PATCH: &[&str] = &[
     "*** ",
 ];
 
-fn config() -> ProptestConfig {
-    let usual = ProptestConfig::default();
-    let rng_seed = if usual.rng_seed == RngSeed::Random {
-        RngSeed::Fixed(1)
-    } else {
-        usual.rng_seed
-    };
-    ProptestConfig {
-        rng_seed,
-        failure_persistence: None,
-        max_global_rejects: u32::MAX,
-        ..usual
-    }
-}
-
 fn text_of(pieces: &'static [&'static str], count: Range<usize>) -> impl Strategy<Value = String> {
     prop::collection::vec(select(pieces), count).prop_map(|pieces| pieces.concat())
 }
@@ -171,7 +155,7 @@ fn value() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(crate::support::seeded())]
 
     #[test]
     fn every_range_of_any_text_holds_what_it_claims(text in note()) {

@@ -166,3 +166,60 @@ fn a_missing_heading_is_added() {
         "## A\na\n\n### Log\nx\n\n## B\n"
     );
 }
+
+#[test]
+fn a_loose_match_does_not_write_the_callers_slips_into_the_note() {
+    let list = "- top\r\n\t- a “q”  \r\n\t- b\r\n\t- c\r\n";
+    for (old, new) in [
+        ("- a \"q\"\n- b", "- a \"q\"\n- B\n\t- under"),
+        (
+            "    - a \"q\"\n    - b\n",
+            "    - a \"q\"\n    - B\n    \t- under\n",
+        ),
+    ] {
+        assert_eq!(
+            replace(list, old, new).unwrap(),
+            "- top\r\n\t- a “q”  \r\n\t- B\r\n\t\t- under\r\n\t- c\r\n"
+        );
+    }
+    assert_eq!(
+        replace("- a\n\t- b\n", "    - b", "- b").unwrap(),
+        "- a\n- b\n"
+    );
+    assert_eq!(replace("\t- a\n", "  - a", "\t- A").unwrap(), "\t- A\n");
+}
+
+#[test]
+fn an_append_neither_unmakes_a_block_id_nor_joins_a_footnote() {
+    for (text, new) in [
+        ("Claim ^id", "More"),
+        ("> Quote ^id", "> More"),
+        ("- Item ^id", "  more"),
+    ] {
+        let edited = append(text, None, new).unwrap();
+        assert_eq!(edited, format!("{text}\n\n{new}"));
+    }
+    assert!(section(&append("Claim ^id", None, "More").unwrap(), "^id").is_ok());
+    assert_eq!(append("- a ^id", None, "- b").unwrap(), "- a ^id\n- b");
+    assert_eq!(
+        append("[^1]: Source", None, "More").unwrap(),
+        "[^1]: Source\n\nMore"
+    );
+    assert_eq!(
+        append("<div>\n</div>", None, "[[N]]").unwrap(),
+        "<div>\n</div>\n\n[[N]]"
+    );
+}
+
+#[test]
+fn a_rule_in_the_body_never_becomes_the_closing_fence() {
+    let text = "---\na: 1\n---\n# Title\n\n---\nrest\n";
+    assert_eq!(
+        replace(text, "a: 1\n---\n", "a: 2\n"),
+        Err(EditError::WouldUnfenceFrontmatter)
+    );
+    assert_eq!(
+        replace(text, "# Title\n\n---\n", "").unwrap(),
+        "---\na: 1\n---\nrest\n"
+    );
+}

@@ -158,6 +158,7 @@ fn an_unchanged_status_is_not_written_again_and_reads_back() {
         store: Some("12e4".into()),
         paused: true,
         take_over: true,
+        notes_removed: false,
     };
     assert_eq!(read_status(&ticked), expected);
 }

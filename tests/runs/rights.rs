@@ -64,3 +64,41 @@ fn unreadable_notes_of_our_own_are_replaced_or_named() {
     assert!(sandbox.exists("Notes/Idea.md"));
     assert_has(&sandbox.status(), "cannot be read");
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_folder_that_cannot_be_listed_is_named() {
+    let sandbox = Sandbox::new();
+    set_mode(sandbox.write("Locked/Note.md", "Text\n"), "Locked", 0);
+    pass(&sandbox);
+    assert_has(&sandbox.status(), "Locked cannot be read");
+    set_mode(&sandbox, "Locked", 0o755);
+    pass(&sandbox);
+    assert!(!sandbox.status().contains("Locked"));
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_note_that_the_trash_refuses_is_kept_and_explained() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .configure("max-permission: full")
+        .write("Old.md", "Text\n");
+    sandbox.job(
+        "Tidy",
+        "model: none\npermission: full\nrun-now: true",
+        "{{ delete(path='Old.md') }}",
+    );
+    set_mode(sandbox.write(".trash/Other.md", ""), ".trash", 0o555);
+    pass(&sandbox);
+    assert_has(
+        &sandbox.status(),
+        "is the deleted Old.md, which could not be moved to `.trash/`",
+    );
+    assert!(
+        sandbox
+            .owner_files()
+            .keys()
+            .any(|path| path.starts_with("Old (conflicted copy"))
+    );
+}

@@ -8,6 +8,8 @@ mod server;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use proptest::test_runner::{Config, RngSeed};
+
 pub use model::{Chat, ScriptedModel, Turn};
 pub use process::{Finished, Running};
 pub use sandbox::{Sandbox, files_below};
@@ -56,4 +58,18 @@ pub fn assert_lacks(text: &str, unwanted: &str) {
         !text.contains(unwanted),
         "did not expect {unwanted:?} in:\n{text}"
     );
+}
+
+/// For property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or a different run.
+pub fn seeded() -> Config {
+    let usual = Config::default();
+    Config {
+        rng_seed: match usual.rng_seed {
+            RngSeed::Random => RngSeed::Fixed(1),
+            chosen => chosen,
+        },
+        failure_persistence: None,
+        max_global_rejects: u32::MAX,
+        ..usual
+    }
 }

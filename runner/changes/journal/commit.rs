@@ -14,6 +14,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, SystemTime};
 
 use super::records::Phase;
+use super::rescue::RescueCause;
 use super::steps::{Staging, Step, Steps};
 use super::{EntryId, Journal, JournalError};
 use crate::changes::tree::Content;
@@ -221,7 +222,10 @@ impl Commit<'_> {
 
     fn trash(&self, file: &Slot, path: &VaultPath) -> Result<(), JournalError> {
         match self.journal.vault.move_to_trash(file, path.name()) {
-            Err(error) if error.is_lasting() => self.journal.keep_beside(file, path),
+            Err(error) if error.is_lasting() => {
+                self.journal
+                    .keep_beside(file, path, RescueCause::TrashRefused)
+            }
             other => Ok(other.map(drop)?),
         }
     }

@@ -45,7 +45,7 @@ pub(super) const MIGRATIONS: &[&str] = &["
         used INTEGER NOT NULL,
         text TEXT -- NULL for a created file, and for one in snapshots/
     );
-    CREATE TABLE journal_rescues (copy TEXT PRIMARY KEY, note TEXT NOT NULL);
+    CREATE TABLE journal_rescues (copy TEXT PRIMARY KEY, note TEXT NOT NULL, cause TEXT NOT NULL);
 "];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,7 +103,10 @@ impl Journal {
     /// Grows with every plan applied or undone, and never shrinks unless the state is restored.
     pub fn length(&self) -> Result<u64, JournalError> {
         let finished = "SELECT id FROM journal WHERE id NOT IN (SELECT id FROM journal_unfinished) ORDER BY id DESC LIMIT 1";
-        Ok(self.store.read(|db| db.query_row(finished, [], |row| row.get(0)).optional())?.unwrap_or(0))
+        Ok(self
+            .store
+            .read(|db| db.query_row(finished, [], |row| row.get(0)).optional())?
+            .unwrap_or(0))
     }
 
     /// Drops the snapshots of entries made before this time, which can then not be undone. Their
@@ -167,7 +170,8 @@ impl Journal {
                 .map(|ops| ops.iter().map(|op| keep_versions(tx, op, &now)).collect());
             let ops = Recorded {
                 changes: ops.collect::<Result<_, _>>()?,
-                sequence, trashed: steps.trashed(),
+                sequence,
+                trashed: steps.trashed(),
                 runner_folder: entry.runner_folder.clone(),
             };
             tx.prepare_cached("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?)")?

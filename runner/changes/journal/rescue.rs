@@ -2,31 +2,58 @@
 
 use jiff::Timestamp;
 use rusqlite::params;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::commit::SAVE_GRACE;
 use super::{Journal, JournalError};
 use crate::changes::{Overlap, merge};
+use crate::store::Json;
 use crate::vault::{Hash, Slot, VaultError, VaultPath, numbered_name};
 
 const MERGE_ATTEMPTS: usize = 8;
 
-/// A version of a note that could not be merged back, and was kept beside it.
+/// A version of a note that had nowhere else to go, and was kept beside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rescue {
     pub note: VaultPath,
     pub copy: VaultPath,
+    pub cause: RescueCause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RescueCause {
+    NotMerged,
+    TrashRefused,
+}
+
+impl Rescue {
+    /// What the copy is, and what the owner should do about it.
+    pub fn explain(&self) -> (String, &'static str) {
+        let note = &self.note;
+        match self.cause {
+            RescueCause::NotMerged => (
+                format!("holds a version of {note} that could not be merged"),
+                "Copy over what you want to keep, then delete it",
+            ),
+            RescueCause::TrashRefused => (
+                format!("is the deleted {note}, which could not be moved to `.trash/`"),
+                "Delete it yourself, and check that the runner may write to `.trash/`",
+            ),
+        }
+    }
 }
 
 impl Journal {
     /// Conflict copies of ours that the owner has not yet dealt with.
     pub fn rescues(&self) -> Result<Vec<Rescue>, JournalError> {
         let mut rescues: Vec<Rescue> = self.store.read(|db| {
-            db.prepare_cached("SELECT note, copy FROM journal_rescues")?
+            db.prepare_cached("SELECT note, copy, cause FROM journal_rescues")?
                 .query_map([], |row| {
                     Ok(Rescue {
                         note: row.get(0)?,
                         copy: row.get(1)?,
+                        cause: row.get::<_, Json<_>>(2)?.0,
                     })
                 })?
                 .collect()
@@ -41,7 +68,7 @@ impl Journal {
             self.vault.create_folder(&folder)?;
         }
         match file.rename_new(&self.vault.slot(path)) {
-            Err(VaultError::Occupied(_)) => self.keep_beside(file, path),
+            Err(VaultError::Occupied(_)) => self.keep_beside(file, path, RescueCause::NotMerged),
             other => Ok(other?),
         }
     }
@@ -100,7 +127,7 @@ impl Journal {
             }
             std::thread::sleep(SAVE_GRACE);
         }
-        self.keep_beside(displaced, path)
+        self.keep_beside(displaced, path, RescueCause::NotMerged)
     }
 
     /// Keeps what an interrupted fold, or an exchange that lost a race, left next to `scratch`.
@@ -119,7 +146,12 @@ impl Journal {
     }
 
     /// The name marks it as a conflict copy, so it never becomes a trigger or a link target.
-    pub(super) fn keep_beside(&self, file: &Slot, note: &VaultPath) -> Result<(), JournalError> {
+    pub(super) fn keep_beside(
+        &self,
+        file: &Slot,
+        note: &VaultPath,
+        cause: RescueCause,
+    ) -> Result<(), JournalError> {
         let label = Timestamp::now()
             .strftime("(conflicted copy vaultrun %Y-%m-%d %H%M%S)")
             .to_string();
@@ -128,11 +160,11 @@ impl Journal {
             .slot(note)
             .sibling(&numbered_name(note.name(), label));
         let copy = file.rename_numbered(&wanted)?.to_string();
-        tracing::warn!(%note, copy, "two versions of a note could not be merged; both are kept");
+        tracing::warn!(%note, copy, ?cause, "a version of a note is kept beside it");
         self.store.write(|tx| {
             tx.execute(
-                "REPLACE INTO journal_rescues VALUES (?, ?)",
-                params![copy, note],
+                "REPLACE INTO journal_rescues VALUES (?, ?, ?)",
+                params![copy, note, Json(cause)],
             )
         })?;
         Ok(())

@@ -1,6 +1,6 @@
 //! Undo: the inverse of an entry's changes, merged with whatever came later, as a new entry.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::apply::with_attempts;
 use super::records::{NewEntry, Recorded};
 use super::{EntryId, Journal, JournalError};
-use crate::catalog::NoteId;
+use crate::catalog::{NoteId, NoteMeta, resolve};
 use crate::changes::tree::{Content, Op, Tree};
 use crate::changes::{ChangeOutcome, DraftError, Overlap, guards, merge};
 use crate::vault::{Hash, VaultPath, numbered_name};
@@ -69,7 +69,8 @@ impl Journal {
         let _lock = self.lock_and_recover()?;
         let entry = self.entry(id)?.ok_or(JournalError::NoEntry(id))?;
         let Recorded {
-            changes: recorded, sequence,
+            changes: recorded,
+            sequence,
             trashed,
             runner_folder,
         } = self.recorded(id)?.ok_or(JournalError::Pruned)?;
@@ -261,6 +262,7 @@ impl Inverse<'_> {
                 _ => {}
             }
         }
+        self.keep_those_that_still_fit(&mut restored, &moves);
         let exact: HashSet<&VaultPath> = restored.iter().map(|(path, ..)| path).collect();
         let repairs = self.tree.repairs(&moves, |path| {
             !exact.contains(path) && (repaired.contains(path) || self.is_newer(path))
@@ -279,6 +281,34 @@ impl Inverse<'_> {
             .rev()
             .filter(|op| matches!(op, Op::MadeFolder(_) | Op::DroppedFolder(_)));
         folders.try_for_each(|op| self.of_op(op))
+    }
+
+    /// Drops each old text in which a link would now lead elsewhere, as to a namesake made since.
+    fn keep_those_that_still_fit(
+        &self,
+        restored: &mut Vec<(VaultPath, Arc<str>, Arc<str>)>,
+        moves: &[(VaultPath, VaultPath)],
+    ) {
+        if restored.is_empty() {
+            return;
+        }
+        let mut moved_back = self.tree.clone();
+        for (from, to) in moves {
+            moved_back.rename(from, to);
+        }
+        let destinations: HashMap<_, _> = moves.iter().map(|(from, to)| (from, to)).collect();
+        let follow = |path: &VaultPath| destinations.get(path).copied().unwrap_or(path).clone();
+        restored.retain(|(path, current, old)| {
+            let [current, old] = [current, old].map(|text| NoteMeta::of(path, text).links);
+            current.iter().zip(&old).all(|(current, old)| {
+                let leads_to = resolve(&current.target, Some(path), &self.tree);
+                current.target == old.target
+                    || leads_to.is_none_or(|target| {
+                        resolve(&old.target, Some(&follow(path)), &moved_back)
+                            == Some(follow(&target))
+                    })
+            })
+        });
     }
 
     /// Whether one of the owner's notes has been written since the entry was applied.
