@@ -20,5 +20,5 @@ pub use reading::{MAX_NOTE_BYTES, fingerprint};
 pub use refresh::{Catalog, CatalogError};
 pub use repair::{LinkRepair, Unlinkable, link_path};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};
-pub use selector::{Selector, SelectorError, Subject};
+pub use selector::{Examined, Selector, SelectorError, Subject};
 pub use snapshot::Snapshot;

@@ -31,6 +31,9 @@ pub fn parse(text: &str) -> Result<Value, Problem> {
 /// meant. A value that YAML takes for a comment is refused instead: Obsidian's property editor
 /// would drop it at the next edit.
 pub fn mend(text: &str, shape_of: impl Fn(&str) -> Option<Shape>) -> Result<String, Vec<Problem>> {
+    if let Some(problem) = bare_carriage_return(text) {
+        return Err(vec![problem]);
+    }
     // Text copied from a web page or typed on a phone has these where YAML needs a space.
     let text = text.replace(":\u{a0}", ": ");
     let lines: Vec<_> = text.lines().collect();
@@ -100,6 +103,18 @@ pub fn mend(text: &str, shape_of: impl Fn(&str) -> Option<Shape>) -> Result<Stri
     } else {
         Err(problems)
     }
+}
+
+/// YAML takes a lone CR for the end of a line, and nothing else here does.
+pub fn bare_carriage_return(text: &str) -> Option<Problem> {
+    let line = text
+        .lines()
+        .position(|line| line.trim_end_matches('\r').contains('\r'))?;
+    Some(Problem::new(
+        line + 1,
+        "its line ends are a bare CR, as on an old Mac",
+        "Save it with LF or CRLF line ends",
+    ))
 }
 
 /// A comment that is meant has a space after its `#`.

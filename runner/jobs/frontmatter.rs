@@ -52,7 +52,9 @@ pub(super) fn split(text: &str) -> Result<JobNote<'_>, Vec<Problem>> {
     let (head, body) = text.split_at(block.as_ref().map_or(0, |block| block.range.end));
     let body_line = head.lines().count() + 1;
     if let Some(problem) = stray_keys(body, body_line) {
-        return Err(vec![problem]);
+        let cause =
+            yaml_text::bare_carriage_return(text).filter(|cause| cause.line <= problem.line);
+        return Err(vec![cause.unwrap_or(problem)]);
     }
     // The comment stands in for the opening fence, so that lines count from the top of the note
     // and gray_matter does not trim the first key's indentation.

@@ -10,7 +10,7 @@ use crate::catalog::{NoteId, Selector};
 use crate::gateway::Money;
 use crate::policy::{Glob, Level, Rules};
 use crate::providers::{Effort, ModelRef};
-use crate::vault::{Hash, VaultPath};
+use crate::vault::{Hash, PathKey, VaultPath};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -156,12 +156,11 @@ impl Job {
 
 impl Source {
     /// A folder or bare glob means notes. An attachment must be asked for by its extension.
-    pub fn covers(&self, path: &VaultPath) -> bool {
+    pub fn covers(&self, path: &VaultPath, key: &PathKey) -> bool {
         self.globs.iter().any(|glob| {
-            let named = || {
-                glob.names_extension() || glob.base().is_some_and(|base| base.key() == path.key())
-            };
-            glob.matches(path) && (path.is_note() || named())
+            let named =
+                || glob.names_extension() || glob.base().is_some_and(|base| base.key() == *key);
+            glob.matches_key(key.as_str()) && (path.is_note() || named())
         })
     }
 

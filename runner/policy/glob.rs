@@ -113,7 +113,8 @@ impl Glob {
         self.matcher.is_some() && last.contains('.')
     }
 
-    fn matches_key(&self, key: &str) -> bool {
+    /// [`Self::matches`], for a path whose key is at hand.
+    pub fn matches_key(&self, key: &str) -> bool {
         // Tried for globs too, since `[Archive]` may be a folder's real name.
         let literal = self.literal.as_str();
         let named = key

@@ -79,6 +79,14 @@ impl Rule {
         }
     }
 
+    /// Its pattern, if it is about files that are there already.
+    pub fn existing_files(&self) -> Option<&Glob> {
+        match &self.target {
+            Target::Paths(effect, glob) if *effect != Effect::Create => Some(glob),
+            _ => None,
+        }
+    }
+
     pub(super) fn covers(&self, effect: Effect, path: &VaultPath) -> bool {
         self.glob(effect).is_some_and(|glob| glob.covers(path))
     }
@@ -133,8 +141,13 @@ impl FromStr for Rule {
 
 /// Whether text after a `)` goes on like ` delete(`, and not like the rest of a folder's name.
 fn opens_a_rule(text: &str) -> bool {
-    let name = text.trim_start_matches([',', ';', ' ']).split_once('(').map(|(name, _)| name);
-    name.is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
+    let name = text
+        .trim_start_matches([',', ';', ' ', '-'])
+        .split_once('(')
+        .map(|(name, _)| name);
+    name.is_some_and(|name| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
+    })
 }
 
 fn parse_target(rule: &str) -> Result<Target, RuleError> {
@@ -144,6 +157,9 @@ fn parse_target(rule: &str) -> Result<Target, RuleError> {
         let (server, tool) = (server.trim().to_owned(), tool.trim().to_owned());
         if server.is_empty() || tool.is_empty() || rest.contains(['(', ',']) {
             return Err(unknown());
+        }
+        if rest.contains(" mcp:") {
+            return Err(RuleError::SeveralRules(rule.to_owned()));
         }
         return Ok(Target::Mcp { server, tool });
     }

@@ -32,7 +32,8 @@ pub struct Drive {
 
 impl Runner {
     /// Runs what is left of a pass, applies or queues its changes, and writes its run note.
-    /// Waits for any other pass of the job to stop first. Writes nothing if the pass must still wait.
+    /// Waits for any other pass of the job, or on one of its notes, to stop first. Writes nothing
+    /// if the pass must still wait.
     pub async fn drive(self: &Arc<Self>, job: &Job, id: &PassId) -> Result<PassRecord, RunError> {
         self.drive_with(
             job,
@@ -51,7 +52,7 @@ impl Runner {
         id: &PassId,
         drive: Drive,
     ) -> Result<PassRecord, RunError> {
-        let lock = self.lock_job(job).await?;
+        let lock = self.wait_for_turn(job, id, &drive.stop).await?;
         let pass = self.passes.get(id)?;
         if lock.is_none() || pass.finished.is_some() {
             return Ok(pass);
@@ -164,11 +165,32 @@ impl Runner {
         }))
     }
 
-    /// `None` if the runner was told to stop while it waited.
-    async fn lock_job(&self, job: &Job) -> Result<Option<Lock>, RunError> {
-        while !self.stop.is_cancelled() {
-            if let Some(lock) = self.try_lock_job(job.id)? {
+    /// `None` if the pass was told to stop while it waited.
+    async fn wait_for_turn(
+        self: &Arc<Self>,
+        job: &Job,
+        pass: &PassId,
+        stop: &CancellationToken,
+    ) -> Result<Option<Lock>, RunError> {
+        let mut has_waited = false;
+        while !stop.is_cancelled() {
+            let (id, pass) = (job.id, pass.clone());
+            if let Some(lock) = self
+                .blocking(move |runner| runner.take_turn(id, &pass))
+                .await?
+            {
+                if has_waited {
+                    // The other pass may have moved or changed the notes.
+                    self.blocking(|runner| Ok(runner.catalog.refresh()?))
+                        .await?;
+                }
                 return Ok(Some(lock));
+            }
+            if !std::mem::replace(&mut has_waited, true) {
+                tracing::warn!(
+                    job = job.name,
+                    "waiting for another pass of this job, or on the same note"
+                );
             }
             tokio::time::sleep(LOCK_POLL).await;
         }

@@ -21,6 +21,7 @@ mod prompt;
 mod runner;
 mod template;
 mod tidy;
+mod turns;
 mod undo;
 mod work;
 

@@ -74,6 +74,13 @@ impl Runner {
 
     fn prune(&self, pass: &PassRecord) -> Result<(), RunError> {
         Ok(self.store.write(|db| {
+            db.execute(
+                "REPLACE INTO pruned_creations
+                 SELECT target, ?3, json_object('subject', work -> 'subject') FROM pass_changes
+                 JOIN runs ON runs.pass = pass_changes.pass AND number = run
+                 WHERE runs.pass = ?1 AND content IS NULL AND stage = ?2",
+                params![pass.id, Json(Stage::Applied), pass.job_id],
+            )?;
             // That a change was declined must be remembered, or the job would ask again.
             let declined = params![pass.id, Json(Stage::Skipped), Json(Stage::Rejected)];
             db.execute("DELETE FROM pass_changes WHERE pass = ? AND stage NOT IN (?, ?)", declined)?;

@@ -3,9 +3,9 @@
 use super::due::{Candidate, JobState, Mark};
 use super::ledger::{self, Listed};
 use crate::gateway::Money;
-use crate::jobs::Job;
+use crate::jobs::{Job, Jobs};
 use crate::reports::BacklogChoice;
-use crate::run::{RunError, Runner, models};
+use crate::run::{Decision, RunError, Runner, models};
 
 const TRIAL: usize = 3;
 
@@ -17,6 +17,25 @@ const REPLY_TOKENS: u64 = 300;
 pub(super) fn ask(runner: &Runner, job: &Job, notes: &[&Candidate]) -> Result<(), RunError> {
     let paths: Vec<_> = notes.iter().map(|note| note.entry.path.clone()).collect();
     runner.ask_backlog(job, &paths, estimate(runner, job, notes)?)
+}
+
+/// Whether a question waits for the owner. One that has no note left is withdrawn.
+pub(super) fn is_asking(
+    runner: &Runner,
+    job: &Job,
+    jobs: &Jobs,
+    notes: &[Candidate],
+) -> Result<bool, RunError> {
+    let asking = runner.proposals.asks_about_backlog(job.id)?;
+    if !asking || notes.iter().any(|note| note.mark == Some(Mark::Asked)) {
+        return Ok(asking);
+    }
+    for question in runner.proposals.pending()? {
+        if question.pass.is_none() && question.job_id == Some(job.id) {
+            runner.decide(&question.id, Decision::Expire, jobs)?;
+        }
+    }
+    Ok(false)
 }
 
 /// Releases or sets aside the notes that were asked about, if the owner has answered.
@@ -45,15 +64,7 @@ pub(super) fn take_answer(
                 ledger::set_aside(db, job.id, note.entry)?;
             } else {
                 note.mark = Some(Mark::Released);
-                ledger::list(
-                    db,
-                    job.id,
-                    note.entry.id,
-                    Listed {
-                        seen: note.seen,
-                        mark: note.mark,
-                    },
-                )?;
+                ledger::list(db, job.id, note.entry.id, Listed::new(note.seen, note.mark))?;
             }
         }
         ledger::save_state(db, job.id, state)?;

@@ -5,22 +5,19 @@
 //! number of jobs times the number of notes.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use super::due::{Candidate, Tally, in_the_past};
+use super::due::{Candidate, Need, Tally, in_the_past};
 use super::ledger::{self, JobRecord, Listed};
-use crate::catalog::{Entry, NoteId, NoteMeta, Selector, Snapshot, Subject};
+use super::origin::{Origin, Origins};
+use super::sieve::{Sieve, Sifted, ages};
+use crate::catalog::{Entry, NoteId, Selector, Snapshot};
 use crate::changes::is_private;
 use crate::jobs::{Job, Source, SourceKind, Trigger};
 use crate::run::{Passes, RunError, Runner};
 use crate::vault::{Hash, ObsidianSettings};
-
-/// A note made from a note that was made from a note starts no further job by itself.
-pub(super) const MAX_GENERATION: usize = 3;
 
 /// Changes that concern no job are looked at again until there are this many, which spares a write.
 const UNRECORDED_CHANGES: usize = 500;
@@ -30,8 +27,10 @@ pub(super) struct Scanner<'a> {
     snapshot: &'a Snapshot,
     settings: ObsidianSettings,
     now: Timestamp,
-    /// The owner's files that changed since a sequence number. Most jobs ask for the same one.
-    changed: HashMap<u64, Arc<[&'a Entry]>>,
+    sieve: Sieve<'a>,
+    origins: Origins<'a>,
+    /// By job, and by the sequence number since which the notes changed.
+    sifted: HashMap<(NoteId, u64), Sifted<'a>>,
 }
 
 #[derive(Default)]
@@ -40,6 +39,8 @@ pub(super) struct Found<'a> {
     pub notes: Vec<Candidate<'a>>,
     /// Left out because they end too long a chain of created notes.
     pub chained: Vec<&'a Entry>,
+    /// Left out because they are old copies of notes that have been done and moved.
+    pub come_back: Vec<&'a Entry>,
 }
 
 impl<'a> Scanner<'a> {
@@ -49,8 +50,41 @@ impl<'a> Scanner<'a> {
             snapshot,
             settings: runner.vault.settings(),
             now,
-            changed: HashMap::new(),
+            sieve: Sieve {
+                runner,
+                snapshot,
+                now,
+            },
+            origins: Origins::new(runner, snapshot),
+            sifted: HashMap::new(),
         }
+    }
+
+    /// Sifts the notes for all of these jobs together, ahead of their scans.
+    pub fn prepare<'j>(&mut self, jobs: impl Iterator<Item = (&'j Job, Option<&'j JobRecord>)>) {
+        let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<&Source>)>::new();
+        for (job, record) in jobs {
+            let current = record.filter(|record| !self.is_new(job, record));
+            if let Some(source) = &job.source {
+                let group = groups
+                    .entry(current.map_or(0, |record| record.scanned))
+                    .or_default();
+                group.0.push(job.id);
+                group.1.push(source);
+            }
+        }
+        for (since, (jobs, sources)) in groups {
+            let keys = jobs.into_iter().map(|job| (job, since));
+            self.sifted
+                .extend(keys.zip(self.sieve.sift(&sources, since)));
+        }
+    }
+
+    /// Whether the job chooses its notes otherwise than at its last scan, or has had none.
+    pub fn is_new(&self, job: &Job, record: &JobRecord) -> bool {
+        job.source
+            .as_ref()
+            .is_some_and(|source| record.scope != Some(self.scope(job, source)))
     }
 
     /// With `everything`, notes that the job has finished with are included.
@@ -63,38 +97,35 @@ impl<'a> Scanner<'a> {
         let Some(source) = &job.source else {
             return Ok(Found::default());
         };
-        let scope = self.scope(job, source);
-        let is_new = record.scope != Some(scope);
-        let changed = self.changed_since(if is_new || everything {
+        let is_new = self.is_new(job, record);
+        let since = if is_new || everything {
             0
         } else {
             record.scanned
-        });
+        };
+        let sifted = self.sifted.remove(&(job.id, since));
+        let sifted = sifted
+            .or_else(|| self.sieve.sift(&[source], since).pop())
+            .unwrap_or_default();
         let before = self.runner.store.read(|db| ledger::listed(db, job.id))?;
         let mut listed = before.clone();
-        let mut windows = HashMap::new();
-        let mut concerned = is_new;
-        for entry in changed.iter() {
-            let covered = source.covers(&entry.path);
-            if !covered && listed.is_empty() {
-                continue;
-            }
-            let earlier = listed.remove(&entry.id);
-            concerned |= covered;
-            if let Some(window) = covered.then(|| self.window(source, entry)).flatten() {
-                let unchanged = earlier.filter(|_| entry.sequence <= record.scanned);
-                let mark = earlier.and_then(|earlier| earlier.mark);
-                listed.insert(
-                    entry.id,
-                    unchanged.unwrap_or(Listed {
-                        seen: self.now,
-                        mark,
-                    }),
-                );
-                windows.insert(entry.id, window);
-            }
+        listed.retain(|id, _| {
+            self.snapshot
+                .by_id(*id)
+                .is_some_and(|entry| entry.sequence <= since)
+        });
+        for entry in &sifted.matching {
+            let listing = match before.get(&entry.id) {
+                Some(earlier) if entry.sequence <= record.scanned => *earlier,
+                Some(earlier) => Listed {
+                    seen: self.now,
+                    ..*earlier
+                },
+                None => Listed::new(self.now, None),
+            };
+            listed.insert(entry.id, listing);
         }
-        let mut notes = self.load(job, source, &listed, windows)?;
+        let mut notes = self.load(job, source, &listed)?;
         let too_old = self.too_old_to_gather(job, source).filter(|_| is_new);
         let mut aside = Vec::new();
         for note in notes.iter_mut().filter(|note| note.history.is_none()) {
@@ -103,28 +134,37 @@ impl<'a> Scanner<'a> {
                 aside.push(note.entry);
             }
         }
-        let mut chained = Vec::new();
         let mut kept = BTreeMap::new();
-        let mut found = Vec::new();
+        let mut found = Found::default();
         for note in notes {
-            let (is_own, generation) = self.lineage(job, note.entry)?;
-            let is_open = !is_own && !note.is_finished(job);
+            let origin = self.origins.of(job, note.entry)?;
+            let is_open = origin != Origin::Own && !note.is_finished(job);
             if is_open {
+                let due_since = match note.need(job) {
+                    Need::Run(since) if job.schedule.is_some() => {
+                        note.due_since.or(Some(since.max(Timestamp::UNIX_EPOCH)))
+                    }
+                    _ => None,
+                };
                 kept.insert(
                     note.entry.id,
                     Listed {
-                        seen: note.seen,
-                        mark: note.mark,
+                        due_since,
+                        ..Listed::new(note.seen, note.mark)
                     },
                 );
             }
-            if is_open && generation >= MAX_GENERATION && job.runs_at_once() {
-                chained.push(note.entry);
-            } else if is_open || (everything && !is_own) {
-                found.push(note);
+            let is_unseen = is_open && note.history.is_none() && job.trigger != Trigger::Always;
+            if is_open && origin == Origin::Chained {
+                found.chained.push(note.entry);
+            } else if is_unseen && !everything && self.origins.has_come_back(job, note.entry)? {
+                found.come_back.push(note.entry);
+            } else if is_open || (everything && origin != Origin::Own) {
+                found.notes.push(note);
             }
         }
-        if concerned || kept != before || changed.len() > UNRECORDED_CHANGES {
+        if is_new || sifted.concerned || kept != before || sifted.changed > UNRECORDED_CHANGES {
+            let scope = self.scope(job, source);
             self.runner.store.write(|db| {
                 aside
                     .iter()
@@ -135,17 +175,14 @@ impl<'a> Scanner<'a> {
         }
         // These stay listed, since they count again as soon as a setting changes.
         let policy = self.runner.policy(job);
-        found.retain(|note| {
+        found.notes.retain(|note| {
             let path = &note.entry.path;
             !is_private(&policy, note.entry)
                 && !self.settings.is_template(path)
                 && !self.settings.is_ignored(path)
         });
-        found.sort_by_key(|note| &note.entry.path);
-        Ok(Found {
-            notes: found,
-            chained,
-        })
+        found.notes.sort_by_key(|note| &note.entry.path);
+        Ok(found)
     }
 
     /// Everything that decides which notes are listed.
@@ -156,63 +193,11 @@ impl<'a> Scanner<'a> {
         Hash::of(keys.to_string())
     }
 
-    fn changed_since(&mut self, sequence: u64) -> Arc<[&'a Entry]> {
-        let entries = self.snapshot.entries();
-        let changed = || {
-            entries
-                .iter()
-                .filter(|entry| entry.sequence > sequence)
-                .collect()
-        };
-        self.changed.entry(sequence).or_insert_with(changed).clone()
-    }
-
-    /// The current or next stretch of time in which the note matches `where`.
-    fn window(&self, source: &Source, entry: &Entry) -> Option<Range<Timestamp>> {
-        // An empty file may be one that sync has only begun to write.
-        if entry.stat.size == 0
-            || entry.problem.is_some()
-            || entry.path.is_within(&self.runner.config.folder)
-        {
-            return None;
-        }
-        let Some(selector) = &source.selector else {
-            return Some(Timestamp::MIN..Timestamp::MAX);
-        };
-        let meta = if selector.needs_meta() {
-            self.snapshot.meta(entry)
-        } else {
-            Arc::<NoteMeta>::default()
-        };
-        let text = || {
-            let bytes = entry
-                .path
-                .is_note()
-                .then(|| self.runner.vault.read(&entry.path))?
-                .ok()??;
-            String::from_utf8(bytes).ok().map(Arc::from)
-        };
-        let subject = Subject {
-            path: &entry.path,
-            modified: entry.stat.modified,
-            meta: &meta,
-            text: &text,
-        };
-        let mut bounds = selector.turning_points(entry.stat.modified);
-        bounds.extend([Timestamp::MIN, Timestamp::MAX]);
-        bounds.sort();
-        let mut stretches = bounds.windows(2).map(|pair| pair[0]..pair[1]);
-        stretches.find(|stretch| {
-            stretch.end > self.now && selector.matches(&subject, stretch.start.max(self.now))
-        })
-    }
-
     fn load(
         &self,
         job: &Job,
         source: &Source,
         listed: &BTreeMap<NoteId, Listed>,
-        mut windows: HashMap<NoteId, Range<Timestamp>>,
     ) -> Result<Vec<Candidate<'a>>, RunError> {
         let job_changed = self
             .snapshot
@@ -220,15 +205,11 @@ impl<'a> Scanner<'a> {
             .map_or(Timestamp::MIN, |entry| entry.stat.changed);
         let present = listed.iter().filter_map(|(id, listed)| {
             let entry = self.snapshot.by_id(*id)?;
-            let matching = match windows.remove(id) {
-                Some(window) => window,
-                None if ages(source) => self.window(source, entry)?,
-                None => Timestamp::MIN..Timestamp::MAX,
-            };
             Some(Candidate {
                 entry,
                 seen: in_the_past(listed.seen, self.now),
-                matching,
+                due_since: listed.due_since,
+                matching: self.sieve.window(source, entry)?,
                 history: None,
                 preview: None,
                 set_aside: None,
@@ -271,42 +252,6 @@ impl<'a> Scanner<'a> {
             .period_at(self.now, job.zone(&self.runner.config.timezone))?;
         self.now.checked_sub(period).ok()
     }
-
-    /// Whether this job made the note, and how many notes the runner made in a row to get to it.
-    /// Once the owner edits a note, it is theirs and has no lineage.
-    fn lineage(&self, job: &Job, entry: &Entry) -> Result<(bool, usize), RunError> {
-        let (mut is_own, mut generation) = (false, 0);
-        let mut notes = vec![entry];
-        while generation < MAX_GENERATION {
-            notes.retain(|note| note.is_runners_own());
-            if notes.is_empty() {
-                break;
-            }
-            let mut sources = Vec::new();
-            for note in notes {
-                let first_path = note.former_paths.first().unwrap_or(&note.path);
-                if let Some((maker, subject)) = self.runner.passes.maker_of(first_path)? {
-                    is_own |= generation == 0 && maker == Some(job.id);
-                    sources.extend(
-                        subject
-                            .notes()
-                            .iter()
-                            .filter_map(|note| self.snapshot.by_id(note.id)),
-                    );
-                }
-            }
-            sources.sort_by_key(|note| note.id);
-            sources.dedup_by_key(|note| note.id);
-            (notes, generation) = (sources, generation + 1);
-        }
-        Ok((is_own, generation))
-    }
-}
-
-/// Whether a note can start or cease to match by growing older.
-fn ages(source: &Source) -> bool {
-    let selector = source.selector.as_ref();
-    selector.is_some_and(|selector| !selector.turning_points(Timestamp::UNIX_EPOCH).is_empty())
 }
 
 fn save_list(

@@ -68,15 +68,7 @@ impl Commit<'_> {
             )?;
             for note in listed {
                 let id = note.entry.id;
-                ledger::list(
-                    db,
-                    job.id,
-                    id,
-                    Listed {
-                        seen: note.seen,
-                        mark: None,
-                    },
-                )?;
+                ledger::list(db, job.id, id, Listed::new(note.seen, None))?;
                 if !options.dry_run {
                     ledger::take_back(db, job.id, id)?;
                 }
@@ -96,10 +88,7 @@ impl Commit<'_> {
         self.state.record(self.job, cause);
         self.runner.store.write(|db| {
             for note in notes {
-                let listed = Listed {
-                    seen: note.seen,
-                    mark: Some(Mark::Asked),
-                };
+                let listed = Listed::new(note.seen, Some(Mark::Asked));
                 ledger::list(db, self.job.id, note.entry.id, listed)?;
             }
             ledger::save_state(db, self.job.id, self.state)

@@ -226,7 +226,7 @@ impl Dispatcher {
             .filter(|(job, _)| !self.flights.contains_key(&job.id))
         {
             if self.runner.try_lock_job(job.id)?.is_none() {
-                elsewhere.extend(self.notes_of(&pass.id)?);
+                elsewhere.extend(self.runner.notes_of(&pass.id)?);
                 wake = earliest(wake, Some(later(now, RECHECK)));
                 continue;
             }
@@ -237,7 +237,7 @@ impl Dispatcher {
             }
         }
         for (job, pass) in ready {
-            let notes = self.notes_of(&pass.id)?;
+            let notes = self.runner.notes_of(&pass.id)?;
             if !self.flights.contains_key(&job.id)
                 && notes.is_disjoint(&elsewhere)
                 && self.clears_way(&pass, &notes)
@@ -313,15 +313,6 @@ impl Dispatcher {
         if self.once && !self.driven.contains(&pass.id) {
             self.driven.push(pass.id.clone());
         }
-    }
-
-    /// The notes that the pass may change one by one. A gather run mostly reads.
-    fn notes_of(&self, pass: &PassId) -> Result<HashSet<NoteId>, RunError> {
-        let runs = self.runner.passes.runs(pass)?;
-        Ok(runs
-            .iter()
-            .filter_map(|run| Some(run.work.subject.single()?.id))
-            .collect())
     }
 }
 

@@ -23,6 +23,17 @@ pub(super) struct JobRecord {
 pub(super) struct Listed {
     pub seen: Timestamp,
     pub mark: Option<Mark>,
+    pub due_since: Option<Timestamp>,
+}
+
+impl Listed {
+    pub fn new(seen: Timestamp, mark: Option<Mark>) -> Self {
+        Self {
+            seen,
+            mark,
+            due_since: None,
+        }
+    }
 }
 
 pub(super) fn migrate(store: &Store) -> Result<(), StoreError> {
@@ -65,11 +76,19 @@ pub(super) fn save_scan(
 }
 
 pub(super) fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
-    db.prepare_cached("SELECT note_id, seen, mark FROM service_notes WHERE job_id = ?")?
+    db.prepare_cached("SELECT note_id, seen, mark, due_since FROM service_notes WHERE job_id = ?")?
         .query_map([job], |row| {
             let seen = row.get::<_, Millis>(1)?.0;
             let mark = row.get::<_, Option<Json<_>>>(2)?.map(|mark| mark.0);
-            Ok((row.get(0)?, Listed { seen, mark }))
+            let due_since = row.get::<_, Option<Millis>>(3)?.map(|since| since.0);
+            Ok((
+                row.get(0)?,
+                Listed {
+                    seen,
+                    mark,
+                    due_since,
+                },
+            ))
         })?
         .collect()
 }
@@ -80,8 +99,14 @@ pub(super) fn list(
     note: NoteId,
     listed: Listed,
 ) -> rusqlite::Result<()> {
-    db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?)")?
-        .execute((job, note, Millis(listed.seen), listed.mark.map(Json)))
+    db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?, ?)")?
+        .execute((
+            job,
+            note,
+            Millis(listed.seen),
+            listed.mark.map(Json),
+            listed.due_since.map(Millis),
+        ))
         .map(drop)
 }
 
@@ -89,6 +114,15 @@ pub(super) fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Re
     db.prepare_cached("DELETE FROM service_notes WHERE job_id = ? AND note_id = ?")?
         .execute((job, note))
         .map(drop)
+}
+
+/// Takes the job's notes out of its backlog question.
+pub(super) fn unask(db: &Connection, job: NoteId) -> rusqlite::Result<()> {
+    db.execute(
+        "UPDATE service_notes SET mark = NULL WHERE job_id = ? AND mark = ?",
+        (job, Json(Mark::Asked)),
+    )
+    .map(drop)
 }
 
 pub(super) fn set_aside(db: &Connection, job: NoteId, note: &Entry) -> rusqlite::Result<()> {

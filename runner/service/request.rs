@@ -57,8 +57,10 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
     if is_plain && runner.try_lock_job(job.id)?.is_some() {
         let open = runner.passes.open()?.into_iter();
         passes.extend(
-            open.filter(|pass| pass.job_id == Some(job.id))
-                .map(|pass| pass.id),
+            open.filter(|pass| {
+                pass.job_id == Some(job.id) && !round::waits_for_real_run(job, pass)
+            })
+            .map(|pass| pass.id),
         );
     }
     if job.source.is_none() && !passes.is_empty() {

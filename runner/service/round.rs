@@ -104,6 +104,7 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
         .filter(|pass| holds_up_job(pass, &jobs))
         .filter_map(|pass| pass.job_id)
         .collect();
+    round.prepare();
     for job in &jobs.valid {
         let may_start = mandate.schedule && !paused && !busy.contains(&job.id);
         round.plan(job, may_start.then_some(mandate), &mut agenda, &mut remarks)?;
@@ -127,9 +128,19 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
 
 /// A note whose run waits for approval of a call does not keep the job from its other notes.
 fn holds_up_job(pass: &PassRecord, jobs: &Jobs) -> bool {
-    let source = pass.job_id.and_then(|id| jobs.by_id(id)?.source.as_ref());
-    pass.parked != Some(Parked::for_call())
-        || source.is_none_or(|source| source.kind != SourceKind::ForEach)
+    let Some(job) = pass.job_id.and_then(|id| jobs.by_id(id)) else {
+        return true;
+    };
+    let is_per_note = job
+        .source
+        .as_ref()
+        .is_some_and(|source| source.kind == SourceKind::ForEach);
+    !(waits_for_real_run(job, pass) || (is_per_note && pass.parked == Some(Parked::for_call())))
+}
+
+/// `dry-run` was ticked after the pass began, and must stop what is left of it too.
+pub(super) fn waits_for_real_run(job: &Job, pass: &PassRecord) -> bool {
+    job.dry_run && !pass.options.dry_run
 }
 
 impl<'a> Round<'a> {
@@ -148,6 +159,19 @@ impl<'a> Round<'a> {
             records,
             scanner: Scanner::new(runner, snapshot, now),
         })
+    }
+
+    /// Does the work that the jobs which are about to be surveyed have in common.
+    fn prepare(&mut self) {
+        let jobs = self.jobs.valid.iter();
+        let ready: Vec<_> = jobs
+            .filter(|job| job.enabled && self.settles(job).is_none())
+            .collect();
+        self.scanner.prepare(
+            ready
+                .into_iter()
+                .map(|job| (job, self.records.get(&job.id))),
+        );
     }
 
     /// Takes note of edits to the job, and gives the pass that it has yet to follow.
@@ -188,11 +212,33 @@ impl<'a> Round<'a> {
     pub fn survey(&mut self, job: &Job, everything: bool) -> Result<Survey<'a>, RunError> {
         let upstream = self.observe(job)?;
         let record = self.records.entry(job.id).or_default();
+        let store = &self.runner.store;
+        if record.scope.is_some() && self.scanner.is_new(job, record) {
+            record.state.reselects = true;
+            // A question that is still open gives the number and price of other notes.
+            let is_stale = self.runner.proposals.asks_about_backlog(job.id)?;
+            store.write(|db| {
+                if is_stale {
+                    ledger::unask(db, job.id)?;
+                }
+                ledger::save_state(db, job.id, &record.state)
+            })?;
+        }
         let mut found = self.scanner.scan(job, record, everything)?;
+        if record.state.reselects {
+            let listed = store.read(|db| ledger::listed(db, job.id))?;
+            if self
+                .runner
+                .narrow(job.id, |note| listed.contains_key(&note))?
+            {
+                record.state.reselects = false;
+                store.write(|db| ledger::save_state(db, job.id, &record.state))?;
+            }
+        }
         let mut asking = false;
         if job.source.is_some() {
             backlog::take_answer(self.runner, job, &mut record.state, &mut found.notes)?;
-            asking = self.runner.proposals.asks_about_backlog(job.id)?;
+            asking = backlog::is_asking(self.runner, job, self.jobs, &found.notes)?;
         }
         Ok(Survey {
             state: record.state.clone(),
@@ -346,7 +392,11 @@ impl<'a> Round<'a> {
                 continue;
             };
             match self.jobs.by_id(id) {
-                Some(job) if job.enabled && self.settles(job).is_none() => {
+                Some(job)
+                    if job.enabled
+                        && self.settles(job).is_none()
+                        && !waits_for_real_run(job, &pass) =>
+                {
                     agenda.open.push((job.clone(), pass))
                 }
                 Some(_) => {}

@@ -7,10 +7,11 @@ CREATE TABLE service_jobs (
 
 -- The notes that a job still has business with. The rest cost nothing until they change.
 CREATE TABLE service_notes (
-    job_id  INTEGER NOT NULL,
-    note_id INTEGER NOT NULL,
-    seen    INTEGER NOT NULL,
-    mark    TEXT,
+    job_id    INTEGER NOT NULL,
+    note_id   INTEGER NOT NULL,
+    seen      INTEGER NOT NULL,
+    mark      TEXT,
+    due_since INTEGER,  -- the change that first made it due for a slot
     PRIMARY KEY (job_id, note_id)
 ) WITHOUT ROWID;
 

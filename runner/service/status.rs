@@ -1,9 +1,10 @@
 //! Fills `Status.md`. Nothing in it changes with the time alone, so an idle round writes nothing.
 
-use super::candidates::{Found, MAX_GENERATION};
+use super::candidates::Found;
 use super::due::{Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
-use super::round::Round;
-use super::warnings::{job_warnings, missing_place};
+use super::origin::MAX_GENERATION;
+use super::round::{Round, waits_for_real_run};
+use super::warnings::{job_warnings, missing_place, missing_places};
 use super::{ServiceError, custody};
 use crate::config;
 use crate::gateway::{CapUse, Notice};
@@ -49,6 +50,18 @@ impl Remarks {
             &format!("{name} leaves this note alone: it ends a chain of {MAX_GENERATION} that jobs made from each other"),
             "Check that your jobs do not feed each other. Once you edit the note, it is taken",
         ));
+        self.warnings.extend(about_notes(
+            found.come_back.iter().map(|entry| &entry.path),
+            &format!(
+                "{name} leaves this note alone: it has done the same one, which was then moved"
+            ),
+            "Sync has probably brought it back. Delete it, or edit it to have it taken",
+        ));
+        if facts.has_dropped_slot() {
+            let message = "its last slot was missed, and `catch-up` has dropped it";
+            let fix = "Keep the runner going at that time, or give `catch-up` a longer window, such as 3h";
+            self.warnings.push(about(&job.path, message, fix));
+        }
         if facts.state.ticked_in_vain {
             let fix = "`vaultrun run --again` repeats the notes that it has done";
             self.warnings
@@ -181,6 +194,12 @@ fn add_waiting(round: &Round, status: &mut Status) -> Result<(), RunError> {
                     job.name
                 ));
             }
+            (Some(job), _) if waits_for_real_run(job, &pass) => {
+                status.waiting.push(format!(
+                    "{} has unfinished runs, which go on once `dry-run` is unticked",
+                    job.name
+                ));
+            }
             (Some(job), Some(parked)) if parked.trouble => {
                 status.problems.push(about(&job.path, &parked.why, ""))
             }
@@ -230,14 +249,16 @@ fn add_vault(round: &Round, status: &mut Status) -> Result<(), RunError> {
             }),
     );
     // A private folder that was renamed or misspelt protects nothing.
-    for (cause, fix) in runner
-        .config
-        .ceiling
+    let ceiling = &runner.config.ceiling;
+    let private = ceiling
         .private
         .iter()
-        .filter_map(|glob| missing_place(glob, snapshot))
-    {
-        let message = format!("the config's `private` names what is not there: {cause}");
+        .filter_map(|glob| missing_place(glob, snapshot));
+    let missing = private
+        .map(|place| ("private", place))
+        .chain(missing_places(&ceiling.deny, &ceiling.ask, snapshot));
+    for (key, (cause, fix)) in missing {
+        let message = format!("the config's `{key}` names what is not there: {cause}");
         status.warnings.push(Problem {
             message,
             fix: Some(fix),

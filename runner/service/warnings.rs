@@ -6,7 +6,7 @@ use crate::catalog::Snapshot;
 use crate::config::spelling::near_miss;
 use crate::config::{Config, Problem};
 use crate::jobs::{Job, Output, OutputMode, SourceKind, Trigger};
-use crate::policy::Glob;
+use crate::policy::{Glob, Rule};
 use crate::vault::VaultPath;
 
 pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
@@ -27,6 +27,13 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
             let cause = format!("notes under {} never start a job", config.folder);
             warn(source.key(), cause, "Choose another folder".into());
         }
+    }
+    for (key, (cause, fix)) in missing_places(&job.rules.deny, &job.rules.ask, snapshot) {
+        warn(
+            key,
+            format!("`{key}` names what is not there: {cause}"),
+            fix,
+        );
     }
     let has_occasion = job.schedule.is_some() || job.after.is_some();
     match (&job.source, job.trigger) {
@@ -107,6 +114,21 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
         );
     }
     warnings
+}
+
+/// The rules that protect nothing, as after a folder was renamed, each with its key.
+pub(super) fn missing_places(
+    deny: &[Rule],
+    ask: &[Rule],
+    snapshot: &Snapshot,
+) -> Vec<(&'static str, (String, String))> {
+    let rules = deny
+        .iter()
+        .map(|rule| ("deny", rule))
+        .chain(ask.iter().map(|rule| ("ask", rule)));
+    rules
+        .filter_map(|(key, rule)| Some((key, missing_place(rule.existing_files()?, snapshot)?)))
+        .collect()
 }
 
 /// The cause and the fix, if the folder or file that a glob starts from is not in the vault.

@@ -273,7 +273,6 @@ fn keys_outside_the_frontmatter_are_never_taken_for_the_prompt() {
         CLEAN.replace("---\n", ""),
         CLEAN.replace("---", "—-"),
         CLEAN.replace("---", "--"),
-        CLEAN.replace('\n', "\r"),
         "---\nmodel: none\n---\nPermission: read-only\nDo it.".to_owned(),
     ] {
         assert_has(&refusal(&text), "outside the frontmatter");
@@ -282,6 +281,17 @@ fn keys_outside_the_frontmatter_are_never_taken_for_the_prompt() {
         &refusal("---\npermission：read-only\n---\nDo it."),
         "`key: value`",
     );
+}
+
+#[test]
+fn bare_carriage_returns_are_named_as_the_cause() {
+    assert_has(&refusal(&CLEAN.replace('\n', "\r")), "line ends");
+    assert_has(
+        &refusal("---\nmodel: none\rbatch: true\n---\nDo it."),
+        "line ends",
+    );
+    let config = vaultrun::config::Config::parse("settle: 0s\rprivate: [A]\r");
+    assert_has(&config.unwrap_err()[0].cause, "line ends");
 }
 
 #[test]
@@ -339,5 +349,14 @@ proptest! {
 fn several_rules_in_one_item_all_count_or_are_refused() {
     let pasted = job("deny:\n  - edit(A/**), delete(1) B (old)/**)");
     assert_eq!(pasted.rules.deny.len(), 2);
-    assert_has(&refusal("---\ndeny: edit(A/**) delete(B/**)\n---\nText."), "several rules");
+    for keys in ["deny:\n  - edit(A)\n   - read(B)", "deny: mcp:a:* mcp:b:*"] {
+        assert_has(
+            &refusal(&format!("---\n{keys}\n---\nText.")),
+            "several rules",
+        );
+    }
+    assert_has(
+        &refusal("---\ndeny: edit(A/**) delete(B/**)\n---\nText."),
+        "several rules",
+    );
 }

@@ -138,3 +138,20 @@ fn run_takes_what_is_due_and_again_takes_everything() {
     assert_eq!(model.count(), 7);
     assert_has(&model.chats()[6].prompt(), "Quickly.");
 }
+
+#[test]
+fn a_rule_that_protects_a_folder_which_is_not_there_is_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("Journal/a.md", "a")
+        .configure("ask: [edit(Taxes/**)]");
+    due(sandbox.job(
+        "J",
+        "model: none\ndeny: [read(Jornal/**), create(Later/**)]",
+        "x",
+    ));
+    let status = sandbox.status();
+    assert_has(&status, "Did you mean `Journal`?");
+    assert_has(&status, "config's `ask` names what is not there");
+    assert!(!status.contains("Later"));
+}

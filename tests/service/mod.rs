@@ -2,7 +2,9 @@
 
 mod backlog;
 mod commands;
+mod edited_jobs;
 mod failures;
+mod origins;
 mod slots;
 mod triggers;
 mod watching;
@@ -42,7 +44,10 @@ fn in_state(sandbox: &Sandbox, sql: &str) {
 /// Makes it as if the runner had last looked at its schedules that many hours ago.
 fn was_down_for(sandbox: &Sandbox, hours: i64) {
     let since = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours);
-    in_state(sandbox, &format!("UPDATE service_jobs SET state = json_set(state, '$.cursor', '{since}')"));
+    in_state(
+        sandbox,
+        &format!("UPDATE service_jobs SET state = json_set(state, '$.cursor', '{since}')"),
+    );
 }
 
 /// A daily schedule, in UTC, whose last slot fell that many minutes ago.
@@ -60,10 +65,18 @@ fn once_in(seconds: i64) -> (String, jiff::Timestamp) {
 /// The size and change time of every file and folder in the vault and the state.
 fn disk(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, u64, i64, i64)> {
     use std::os::unix::fs::MetadataExt;
-    let entries = walkdir::WalkDir::new(sandbox.root()).sort_by_file_name().into_iter().flatten();
+    let entries = walkdir::WalkDir::new(sandbox.root())
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
     let stamp = |entry: walkdir::DirEntry| {
         let stat = entry.path().metadata().ok()?;
-        Some((entry.into_path(), stat.len(), stat.ctime(), stat.ctime_nsec()))
+        Some((
+            entry.into_path(),
+            stat.len(),
+            stat.ctime(),
+            stat.ctime_nsec(),
+        ))
     };
     entries.filter_map(stamp).collect()
 }

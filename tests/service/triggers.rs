@@ -48,7 +48,11 @@ fn changed_follows_the_owner_but_not_the_runner_or_a_touch() {
     let sandbox = Sandbox::new();
     let body = "{{ properties(path=note.path, set={'by': 'NAME'}) and title }}";
     for name in ["A", "B"] {
-        sandbox.job(name, "model: none\nfor-each: Inbox\ntrigger: changed\npermission: vault", &body.replace("NAME", name));
+        sandbox.job(
+            name,
+            "model: none\nfor-each: Inbox\ntrigger: changed\npermission: vault",
+            &body.replace("NAME", name),
+        );
     }
     sandbox.write("Inbox/a.md", "first\n");
     assert_eq!(due(&sandbox), ["A: a", "B: a"]);
@@ -63,7 +67,9 @@ fn changed_follows_the_owner_but_not_the_runner_or_a_touch() {
 #[test]
 fn a_note_is_taken_when_it_first_matches_where() {
     let sandbox = with_job("for-each: \"**\"\nwhere: tag:#clip -[status:done]");
-    sandbox.write("a.md", "plain").write("b.md", "#clip\nstatus:: done");
+    sandbox
+        .write("a.md", "plain")
+        .write("b.md", "#clip\nstatus:: done");
     assert_eq!(due(&sandbox), NOTHING);
     sandbox.write("a.md", "now a #clip");
     assert_eq!(due(&sandbox), ["J: a"]);
@@ -77,11 +83,22 @@ fn what_sync_leaves_behind_and_what_is_private_or_excluded_starts_nothing() {
     sandbox.configure("private: [Journal, Diary]");
     sandbox
         .write(".obsidian/templates.json", r#"{"folder": "Templates"}"#)
-        .write(".obsidian/app.json", r#"{"userIgnoreFilters": ["Archive/"]}"#);
-    for path in ["Journal/a.md", "Templates/b.md", "Archive/c.md", "d.sync-conflict-20270101-101010-ABCDEFG.md", "e (Conflicted copy Phone 202701011010).md"] {
+        .write(
+            ".obsidian/app.json",
+            r#"{"userIgnoreFilters": ["Archive/"]}"#,
+        );
+    for path in [
+        "Journal/a.md",
+        "Templates/b.md",
+        "Archive/c.md",
+        "d.sync-conflict-20270101-101010-ABCDEFG.md",
+        "e (Conflicted copy Phone 202701011010).md",
+    ] {
         sandbox.write(path, format!("text of {path}"));
     }
-    sandbox.write("Arriving.md", "").write("Huge.md", "x".repeat(11 << 20));
+    sandbox
+        .write("Arriving.md", "")
+        .write("Huge.md", "x".repeat(11 << 20));
     assert_eq!(due(&sandbox), NOTHING);
     assert_has(&sandbox.status(), "larger than 10 MB");
     assert_has(&sandbox.status(), "there is no folder `Diary`");
@@ -93,7 +110,12 @@ fn what_sync_leaves_behind_and_what_is_private_or_excluded_starts_nothing() {
 fn attachments_are_named_by_extension_and_a_comma_may_be_part_of_a_folder() {
     let sandbox = with_job("for-each: Scans/*.PDF");
     sandbox.job("K", "model: none\nfor-each: Books, Films", NAME);
-    for path in ["Scans/bill.pdf", "Scans/note.md", "Books, Films/both.md", "Books/book.md"] {
+    for path in [
+        "Scans/bill.pdf",
+        "Scans/note.md",
+        "Books, Films/both.md",
+        "Books/book.md",
+    ] {
         sandbox.write(path, path);
     }
     assert_eq!(due(&sandbox), ["J: bill", "K: both"]);
@@ -111,20 +133,36 @@ fn notes_and_jobs_wait_to_settle_by_their_change_time() {
 
 fn set_age(sandbox: &Sandbox, path: &str, hours: u64) {
     let file = fs::File::open(sandbox.vault().join(path)).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_hours(hours)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_hours(hours))
+        .unwrap();
 }
 
 #[test]
 fn gather_starts_one_period_back_and_then_takes_only_what_changed() {
     let sandbox = Sandbox::new();
-    sandbox.write("Log/old.md", "old").write("Log/fresh.md", "fresh");
+    sandbox
+        .write("Log/old.md", "old")
+        .write("Log/fresh.md", "fresh");
     set_age(&sandbox, "Log/old.md", 30);
-    let keys = format!("model: none\ngather: Log\n{}\noutput: Log/Digest.md", daily(600));
-    sandbox.job("G", &keys, "{% for note in notes %}{{ note.path }} {% endfor %}");
-    let gathered = || sandbox.json(&["run", "G"])["answer"].as_str().map(|answer| answer.trim().to_owned());
+    let keys = format!(
+        "model: none\ngather: Log\n{}\noutput: Log/Digest.md",
+        daily(600)
+    );
+    sandbox.job(
+        "G",
+        &keys,
+        "{% for note in notes %}{{ note.path }} {% endfor %}",
+    );
+    let gathered = || {
+        sandbox.json(&["run", "G"])["answer"]
+            .as_str()
+            .map(|answer| answer.trim().to_owned())
+    };
     assert_eq!(gathered().unwrap(), "Log/fresh.md");
     assert_eq!(gathered(), None, "its own digest is nothing new");
-    sandbox.write("Log/old.md", "edited").write("Log/synced.md", "from last year");
+    sandbox
+        .write("Log/old.md", "edited")
+        .write("Log/synced.md", "from last year");
     set_age(&sandbox, "Log/synced.md", 9000);
     assert_eq!(gathered().unwrap(), "Log/old.md Log/synced.md");
 }
@@ -133,7 +171,13 @@ fn gather_starts_one_period_back_and_then_takes_only_what_changed() {
 fn dry_run_previews_each_content_once_and_leaves_the_note_due() {
     let sandbox = Sandbox::new();
     let keys = "model: none\nfor-each: Inbox\npermission: vault\ndry-run: true";
-    sandbox.job("J", keys, "{{ edit(path=note.path, new='added') and title }}").write("Inbox/a.md", "one\n");
+    sandbox
+        .job(
+            "J",
+            keys,
+            "{{ edit(path=note.path, new='added') and title }}",
+        )
+        .write("Inbox/a.md", "one\n");
     assert_eq!(due(&sandbox), ["J: a"]);
     assert_eq!(due(&sandbox), NOTHING);
     sandbox.write("Inbox/a.md", "two\n");
@@ -151,7 +195,10 @@ fn run_now_runs_once_for_each_tick_and_is_unticked() {
     for _ in 0..2 {
         sandbox.write("Automation/Jobs/J.md", ticked);
         assert_eq!(due(&sandbox), ["J: hello"]);
-        assert_eq!(sandbox.read("Automation/Jobs/J.md"), ticked.replace("true", "false"));
+        assert_eq!(
+            sandbox.read("Automation/Jobs/J.md"),
+            ticked.replace("true", "false")
+        );
         assert_eq!(due(&sandbox), NOTHING);
     }
 }
@@ -168,18 +215,35 @@ fn run_now_says_when_it_finds_nothing() {
 fn run_paused_holds_everything_and_loses_nothing() {
     let sandbox = with_job("for-each: Inbox");
     due(&sandbox);
-    sandbox.replace("Automation/Status.md", "run_paused: false", "run_paused: true").write("Inbox/a.md", "a");
+    sandbox
+        .replace(
+            "Automation/Status.md",
+            "run_paused: false",
+            "run_paused: true",
+        )
+        .write("Inbox/a.md", "a");
     assert_eq!(due(&sandbox), NOTHING);
-    sandbox.replace("Automation/Status.md", "run_paused: true", "run_paused: false");
+    sandbox.replace(
+        "Automation/Status.md",
+        "run_paused: true",
+        "run_paused: false",
+    );
     assert_eq!(due(&sandbox), ["J: a"]);
 }
 
 #[test]
 fn after_waits_until_the_changes_are_applied_and_receives_the_result() {
     let sandbox = Sandbox::new();
-    sandbox.job("First", "model: none\nfor-each: Inbox", "{{ edit(path=note.path, new='x') and title }}");
+    sandbox.job(
+        "First",
+        "model: none\nfor-each: Inbox",
+        "{{ edit(path=note.path, new='x') and title }}",
+    );
     sandbox.job("Second", "model: none\nafter: [[First]]", "got {{ input }}");
-    for (note, tick, expected) in [("a", "Reject", &[][..]), ("b", "Approve", &["Second: got b"])] {
+    for (note, tick, expected) in [
+        ("a", "Reject", &[][..]),
+        ("b", "Approve", &["Second: got b"]),
+    ] {
         sandbox.write(&format!("Inbox/{note}.md"), note);
         assert_eq!(due(&sandbox), [format!("First: {note}")]);
         sandbox.tick(&sandbox.approval_note(), tick);
@@ -209,9 +273,38 @@ fn jobs_that_feed_each_other_stop_and_say_so() {
 #[test]
 fn a_note_that_keeps_changing_is_run_twenty_times_a_day() {
     let sandbox = with_job("for-each: Inbox\ntrigger: changed");
-    let runs = (0..22).flat_map(|version| due(sandbox.write("Inbox/a.md", format!("version {version}"))));
+    let runs =
+        (0..22).flat_map(|version| due(sandbox.write("Inbox/a.md", format!("version {version}"))));
     assert_eq!(runs.count(), 20);
     assert_has(&sandbox.status(), "20 times on this note");
-    in_state(&sandbox, "UPDATE service_tallies SET since = since - 86400000");
+    in_state(
+        &sandbox,
+        "UPDATE service_tallies SET since = since - 86400000",
+    );
     assert_eq!(due(&sandbox), ["J: a"]);
+}
+
+#[test]
+fn jobs_that_are_sifted_together_each_get_their_own_notes() {
+    let sandbox = Sandbox::new();
+    for (name, keys) in [
+        ("A", "for-each: /\nwhere: \"#a\""),
+        ("B", "for-each: /\nwhere: \"[kind:b]\""),
+        ("C", "for-each: Plain\nwhere: needle"),
+    ] {
+        sandbox.job(name, &format!("model: none\n{keys}"), NAME);
+    }
+    for number in 0..300 {
+        sandbox.write(
+            &format!("Notes/{number}.md"),
+            format!("#other needle {number}"),
+        );
+    }
+    sandbox
+        .write("Notes/z.md", "#A")
+        .write("Notes/0.md", "---\nx: b\n---\nKind:: b")
+        .write("Plain/p.md", "needle");
+    let mut passes = due(&sandbox);
+    passes.sort();
+    assert_eq!(passes, ["A: z", "B: 0", "C: p"]);
 }

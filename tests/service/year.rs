@@ -62,28 +62,63 @@ impl World {
         let now: Timestamp = "2027-01-01T10:17:23Z".parse().unwrap();
         let jobs = JOBS.map(|keys| {
             let job = crate::jobs::job(keys);
-            let slots = job.schedule.iter().flat_map(|schedule| schedule.slots_after(now, &zone));
-            let slots = slots.take_while(|slot| *slot < now + SignedDuration::from_hours(500 * 24)).collect();
+            let slots = job
+                .schedule
+                .iter()
+                .flat_map(|schedule| schedule.slots_after(now, &zone));
+            let slots = slots
+                .take_while(|slot| *slot < now + SignedDuration::from_hours(500 * 24))
+                .collect();
             let (history, successes, failures) = Default::default();
-            Simulated { job, state: JobState::default(), history, slots, ran: vec![], owed: vec![], successes, failures }
+            Simulated {
+                job,
+                state: JobState::default(),
+                history,
+                slots,
+                ran: vec![],
+                owed: vec![],
+                successes,
+                failures,
+            }
         });
         let (notes, seen, poisoned) = Default::default();
         let random = fastrand::Rng::with_seed(seed);
-        Self { random, zone, now, jobs: jobs.into(), notes, seen, poisoned, edits: 0, wake: None, idle_wakes: 0 }
+        Self {
+            random,
+            zone,
+            now,
+            jobs: jobs.into(),
+            notes,
+            seen,
+            poisoned,
+            edits: 0,
+            wake: None,
+            idle_wakes: 0,
+        }
     }
 
     /// Creates a note or rewrites one. The oldest leave, as from an inbox.
     fn edit(&mut self) {
         self.edits += 1;
-        let existing = self.random.choice(self.notes.keys().copied().collect::<Vec<_>>());
-        let id = existing.filter(|_| self.random.bool()).unwrap_or(NoteId(self.edits));
+        let existing = self
+            .random
+            .choice(self.notes.keys().copied().collect::<Vec<_>>());
+        let id = existing
+            .filter(|_| self.random.bool())
+            .unwrap_or(NoteId(self.edits));
         let hash = Hash::of(self.edits.to_string());
-        self.poisoned.extend((self.random.u8(..12) == 0).then_some(hash));
+        self.poisoned
+            .extend((self.random.u8(..12) == 0).then_some(hash));
         let entry = Entry {
             id,
             path: format!("Inbox/{id}.md").parse().unwrap(),
             // Sync keeps old modification times.
-            stat: Stat { size: 1, modified: Timestamp::UNIX_EPOCH, changed: self.now, inode: 0 },
+            stat: Stat {
+                size: 1,
+                modified: Timestamp::UNIX_EPOCH,
+                changed: self.now,
+                inode: 0,
+            },
             hash,
             owner_hash: hash,
             by_runner: false,
@@ -102,14 +137,21 @@ impl World {
         let (now, mut worked) = (self.now, false);
         self.wake = None;
         for simulated in &mut self.jobs {
-            simulated.state = serde_json::from_str(&serde_json::to_string(&simulated.state).unwrap()).unwrap();
-            simulated.state.observe(&simulated.job, &self.zone, None, now, now);
+            simulated.state =
+                serde_json::from_str(&serde_json::to_string(&simulated.state).unwrap()).unwrap();
+            simulated
+                .state
+                .observe(&simulated.job, &self.zone, None, now, now);
             loop {
-                let notes = self.notes.values().filter(|_| simulated.job.source.is_some());
+                let notes = self
+                    .notes
+                    .values()
+                    .filter(|_| simulated.job.source.is_some());
                 let notes: Vec<_> = notes
                     .map(|entry| Candidate {
                         entry,
                         seen: *self.seen.entry((entry.id, entry.hash)).or_insert(now),
+                        due_since: None,
                         matching: Timestamp::MIN..Timestamp::MAX,
                         history: simulated.history.get(&entry.id).cloned(),
                         preview: None,
@@ -133,7 +175,10 @@ impl World {
                 };
                 match next_step(&facts) {
                     Step::Rest { until } => {
-                        assert!(until.is_none_or(|until| until > now), "it would spin at {now}");
+                        assert!(
+                            until.is_none_or(|until| until > now),
+                            "it would spin at {now}"
+                        );
                         self.wake = earliest(self.wake, until);
                         break;
                     }
@@ -153,9 +198,14 @@ impl World {
     fn stay_up(&mut self, length: SignedDuration) {
         let end = self.now + length;
         for simulated in &mut self.jobs {
-            let from = simulated.owed.last().map_or(self.now, |last| self.now.max(*last));
+            let from = simulated
+                .owed
+                .last()
+                .map_or(self.now, |last| self.now.max(*last));
             let slots = &simulated.slots[simulated.slots.partition_point(|slot| *slot <= from)..];
-            simulated.owed.extend(slots.iter().take_while(|slot| **slot <= end));
+            simulated
+                .owed
+                .extend(slots.iter().take_while(|slot| **slot <= end));
         }
         while let Some(wake) = self.wake.filter(|wake| *wake <= end) {
             self.now = wake;
@@ -180,7 +230,9 @@ impl World {
             };
             let latest = simulated.slots.iter().rfind(|slot| **slot <= self.now);
             let missed = latest.filter(|slot| simulated.owed.last() < Some(slot));
-            simulated.owed.extend(missed.filter(|slot| self.now.duration_since(**slot) <= window));
+            simulated
+                .owed
+                .extend(missed.filter(|slot| self.now.duration_since(**slot) <= window));
         }
     }
 }
@@ -191,40 +243,84 @@ impl Simulated {
         self.state.record(&self.job, cause);
         match cause {
             Cause::Slot { at, .. } => {
-                assert!(self.slots.binary_search(at).is_ok() && *at <= now, "{when}: {at} is no slot");
+                assert!(
+                    self.slots.binary_search(at).is_ok() && *at <= now,
+                    "{when}: {at} is no slot"
+                );
                 assert!(self.ran.last() < Some(at), "{when}: {at} ran twice");
                 self.ran.push(*at);
             }
             Cause::Notes => assert!(self.job.schedule.is_none(), "{when} ran outside its slots"),
             other => assert_eq!(*other, Cause::Retry),
         }
-        assert_eq!(notes.is_empty(), self.job.source.is_none(), "{when} ran on nothing");
+        assert_eq!(
+            notes.is_empty(),
+            self.job.source.is_none(),
+            "{when} ran on nothing"
+        );
         for note in notes {
-            assert!(note.stat.changed + SETTLE <= now, "{when} took an unsettled note at {now}");
+            assert!(
+                note.stat.changed + SETTLE <= now,
+                "{when} took an unsettled note at {now}"
+            );
             let done_before = self.successes.keys().any(|(id, _)| *id == note.id);
-            assert!(!done_before || self.job.trigger != Trigger::New, "{when} took a note twice");
+            assert!(
+                !done_before || self.job.trigger != Trigger::New,
+                "{when} took a note twice"
+            );
             let fails = poisoned.contains(&note.hash) && !when.contains("one run over");
-            let counts = if fails { &mut self.failures } else { &mut self.successes };
+            let counts = if fails {
+                &mut self.failures
+            } else {
+                &mut self.successes
+            };
             let count = counts.entry((note.id, note.hash)).or_default();
             *count += 1;
-            let most = if fails { 3 } else if self.job.trigger == Trigger::Always { 17 } else { 1 };
+            let most = if fails {
+                3
+            } else if self.job.trigger == Trigger::Always {
+                17
+            } else {
+                1
+            };
             assert!(*count <= most, "{when} ran {count} times on one content");
-            let (standing, attempts) = if fails { (Standing::Failed, *count) } else { (Standing::Done, 0) };
-            self.history.insert(note.id, NoteHistory { owner_hash: note.hash, standing, attempts, at: now });
+            let (standing, attempts) = if fails {
+                (Standing::Failed, *count)
+            } else {
+                (Standing::Done, 0)
+            };
+            self.history.insert(
+                note.id,
+                NoteHistory {
+                    owner_hash: note.hash,
+                    standing,
+                    attempts,
+                    at: now,
+                },
+            );
         }
     }
 
     /// Each note that had settled by its occasion has been tried.
     fn assert_nothing_is_overdue(&self, notes: &BTreeMap<NoteId, Entry>, now: Timestamp) {
-        if self.job.source.is_none() { return; }
-let occasion = match &self.job.schedule {
+        if self.job.source.is_none() {
+            return;
+        }
+        let occasion = match &self.job.schedule {
             None => Some(now),
-            Some(_) => self.owed.iter().copied().rfind(|slot| *slot + SETTLE <= now),
+            Some(_) => self
+                .owed
+                .iter()
+                .copied()
+                .rfind(|slot| *slot + SETTLE <= now),
         };
         let Some(occasion) = occasion else {
             return;
         };
-        for note in notes.values().filter(|note| note.stat.changed + SETTLE <= occasion) {
+        for note in notes
+            .values()
+            .filter(|note| note.stat.changed + SETTLE <= occasion)
+        {
             let history = self.history.get(&note.id);
             let tried = history.is_some_and(|history| match (self.job.trigger, history.standing) {
                 (Trigger::New, Standing::Done) => true,
@@ -265,14 +361,61 @@ fn each_slot_and_each_note_is_handled_as_its_job_says() {
             }
             world.work();
         }
-        for Simulated { job, ran, owed, successes, failures, .. } in &world.jobs {
+        for Simulated {
+            job,
+            ran,
+            owed,
+            successes,
+            failures,
+            ..
+        } in &world.jobs
+        {
             match &job.source {
                 None => assert_eq!(ran, owed, "seed {seed}: {}", job.when()),
-                Some(_) => assert!(ran.iter().all(|slot| owed.contains(slot)), "seed {seed}: {}", job.when()),
+                Some(_) => assert!(
+                    ran.iter().all(|slot| owed.contains(slot)),
+                    "seed {seed}: {}",
+                    job.when()
+                ),
             }
-            assert!(ran.len() + successes.len() > 10, "{} hardly ran", job.when());
+            assert!(
+                ran.len() + successes.len() > 10,
+                "{} hardly ran",
+                job.when()
+            );
             assert!(!job.runs_at_once() || failures.values().any(|count| *count == 3));
         }
-        assert!(world.idle_wakes <= 3, "seed {seed}: {} wakes found nothing to do", world.idle_wakes);
+        assert!(
+            world.idle_wakes <= 3,
+            "seed {seed}: {} wakes found nothing to do",
+            world.idle_wakes
+        );
     }
+}
+
+#[test]
+fn a_job_dated_ahead_of_the_clock_earns_no_attempt_before_that_time() {
+    let mut world = World::new(0);
+    world.edit();
+    let entry = world.notes.values().next().unwrap();
+    let job_changed = world.now + SignedDuration::from_secs(90);
+    let given_up = Candidate {
+        entry,
+        seen: world.now,
+        due_since: None,
+        matching: Timestamp::MIN..Timestamp::MAX,
+        history: Some(NoteHistory {
+            owner_hash: entry.owner_hash,
+            standing: Standing::Failed,
+            attempts: 3,
+            at: world.now,
+        }),
+        preview: None,
+        set_aside: None,
+        mark: None,
+        tally: Tally::default(),
+        job_changed,
+    };
+    let need = given_up.need(&crate::jobs::job("for-each: Inbox"));
+    assert_eq!(need, vaultrun::service::due::Need::Retry(job_changed));
 }

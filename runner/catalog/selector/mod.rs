@@ -92,13 +92,7 @@ impl Selector {
     }
 
     pub fn matches(&self, subject: &Subject, now: Timestamp) -> bool {
-        let note = Note {
-            subject,
-            now,
-            text: OnceCell::new(),
-            parsed: OnceCell::new(),
-        };
-        note.satisfies(&self.expr)
+        Examined::new(subject).matches(self, now)
     }
 
     /// The instants at which the answer for an untouched note may change, in no order.
@@ -182,20 +176,36 @@ impl Expr {
             .into_iter()
             .map(|text| Haystack::new(text, kind))
             .collect();
+        self.is_found_among(&texts)
+    }
+
+    fn is_found_among(&self, texts: &[Haystack]) -> bool {
         self.evaluate(&|term| {
             matches!(term, Self::Text(pattern) if texts.iter().any(|text| pattern.matches(text)))
         })
     }
 }
 
-struct Note<'a> {
+/// A subject with what has been read and folded of it so far, for holding many selectors against.
+pub struct Examined<'a> {
     subject: &'a Subject<'a>,
-    now: Timestamp,
     text: OnceCell<Option<Arc<str>>>,
     parsed: OnceCell<Parsed>,
+    tags: OnceCell<Vec<Haystack<'a>>>,
+    property_names: OnceCell<Vec<Haystack<'a>>>,
 }
 
-impl Note<'_> {
+impl<'a> Examined<'a> {
+    pub fn new(subject: &'a Subject<'a>) -> Self {
+        Self {
+            subject,
+            text: OnceCell::new(),
+            parsed: OnceCell::new(),
+            tags: OnceCell::new(),
+            property_names: OnceCell::new(),
+        }
+    }
+
     fn text(&self) -> &str {
         self.text
             .get_or_init(self.subject.text)
@@ -207,15 +217,15 @@ impl Note<'_> {
         self.parsed.get_or_init(|| markdown::parse(self.text()))
     }
 
-    fn satisfies(&self, expr: &Expr) -> bool {
-        expr.evaluate(&|term| match term {
+    pub fn matches(&self, selector: &Selector, now: Timestamp) -> bool {
+        selector.expr.evaluate(&|term| match term {
             Expr::In(scope, inner) => self.holds(*scope, inner),
             Expr::Property { name, value } => self.has_property(name, value.as_deref()),
             Expr::Modified(age) => {
                 let modified = self.subject.modified;
                 match *age {
-                    Age::Older(age) => self.now.duration_since(modified) >= age,
-                    Age::Newer(age) => self.now.duration_since(modified) < age,
+                    Age::Older(age) => now.duration_since(modified) >= age,
+                    Age::Newer(age) => now.duration_since(modified) < age,
                     Age::Since(start) => modified >= start,
                     Age::Before(start) => modified < start,
                 }
@@ -233,16 +243,11 @@ impl Note<'_> {
             Scope::File => within(self.subject.path.name()),
             Scope::Path => within(self.subject.path.as_str()),
             Scope::Content => within(self.text()),
-            Scope::Tag => {
-                let tags: Vec<_> = self
-                    .subject
-                    .meta
-                    .tags
-                    .iter()
-                    .map(|t| format!("#{t}"))
-                    .collect();
-                expr.is_found_in(tags.iter().map(String::as_str), Kind::Tag)
-            }
+            Scope::Tag => expr.is_found_among(self.tags.get_or_init(|| {
+                let tags = self.subject.meta.tags.iter();
+                tags.map(|tag| Haystack::new(format!("#{tag}"), Kind::Tag))
+                    .collect()
+            })),
             Scope::Line => self.text().lines().any(within),
             Scope::Block => self.text().replace("\r\n", "\n").split("\n\n").any(within),
             Scope::Section => {
@@ -266,14 +271,28 @@ impl Note<'_> {
 
     /// Frontmatter and inline fields of one name count as one list.
     fn has_property(&self, name: &Expr, value: Option<&Expr>) -> bool {
-        let named = |key: &str| name.is_found_in([key], Kind::PropertyName);
         let meta = self.subject.meta;
+        let names = self.property_names.get_or_init(|| {
+            let keys = meta
+                .properties
+                .iter()
+                .map(|(key, _)| key)
+                .chain(meta.fields.iter().map(|(key, _)| key));
+            keys.map(|key| Haystack::new(key.as_str(), Kind::PropertyName))
+                .collect()
+        });
+        let mut named = names.chunks(1).map(|key| name.is_found_among(key));
         let mut values = Vec::new();
-        for (_, value) in meta.properties.iter().filter(|(key, _)| named(key)) {
+        for ((_, value), _) in meta
+            .properties
+            .iter()
+            .zip(&mut named)
+            .filter(|(_, named)| *named)
+        {
             flatten(value, &mut values);
         }
-        let fields = meta.fields.iter().filter(|(key, _)| named(key));
-        values.extend(fields.map(|(_, value)| value.clone()));
+        let fields = meta.fields.iter().zip(named).filter(|(_, named)| *named);
+        values.extend(fields.map(|((_, value), _)| value.clone()));
         let texts = values.iter().map(|text| text.trim());
         !values.is_empty()
             && value.is_none_or(|value| value.is_found_in(texts, Kind::PropertyValue))

@@ -10,6 +10,9 @@ use super::{Age, Expr, Scope};
 const MAX_DEPTH: usize = 32;
 const MAX_REGEX_BYTES: usize = 1 << 20;
 
+const NO_COMMAS: &str =
+    "a comma separates nothing; put a space between terms that must all hold, or `OR`";
+
 const OPERATORS: [(&str, Scope); 10] = [
     ("file", Scope::File),
     ("path", Scope::Path),
@@ -80,9 +83,37 @@ impl<'a> Parser<'a> {
                 self.rest = self.rest.trim_start();
                 terms.push(Expr::Not(Box::new(self.term(context)?)));
             } else if !self.keyword("AND") {
+                self.refuse_foreign_syntax(context)?;
                 terms.push(self.term(context)?);
             }
         }
+    }
+
+    /// Taken as text, these would turn an exclusion into its opposite, or match nothing for ever.
+    fn refuse_foreign_syntax(&self, context: Context) -> Result<(), String> {
+        let (word, after) = self.rest.split_once(' ').unwrap_or((self.rest, ""));
+        let is_filter = |text: &str| {
+            let text = text.trim_start().trim_start_matches(['-', '(']);
+            let named = text.split_once(':').map(|(name, _)| name);
+            text.starts_with(['#', '[']) || OPERATORS.iter().any(|(name, _)| Some(*name) == named)
+        };
+        Err(match word {
+            _ if context.place != Place::Note => return Ok(()),
+            "not" | "and" | "or" if is_filter(after) => {
+                format!(
+                    "`{word}` would be searched for as a word; write `{}`",
+                    word.to_uppercase()
+                )
+            }
+            "=" | "==" | "!=" => {
+                "a property is written `[name:value]`, or `-[name:value]` to leave it out".into()
+            }
+            "," => NO_COMMAS.into(),
+            _ if word.strip_prefix('!').is_some_and(is_filter) => {
+                "write `-` to leave something out, not `!`".into()
+            }
+            _ => return Ok(()),
+        })
     }
 
     fn term(&mut self, mut context: Context) -> Result<Expr, String> {
@@ -96,7 +127,7 @@ impl<'a> Parser<'a> {
                 .rest
                 .strip_prefix('-')
                 .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        let pattern = if !negative_number && (self.eat("-") || self.eat("–")) {
+        let pattern = if !negative_number && (self.eat("-") || self.eat("–") || self.eat("—")) {
             return Ok(Expr::Not(Box::new(self.term(context)?)));
         } else if self.eat("(") {
             let inner = self.alternatives(context)?;
@@ -121,6 +152,9 @@ impl<'a> Parser<'a> {
             return Ok(expr);
         } else {
             let word = self.word(context)?;
+            if word.starts_with('#') && word.contains(',') {
+                return Err(NO_COMMAS.into());
+            }
             let pattern = Pattern::word(word, context.match_case);
             if context.place == Place::Note && word.len() > 1 && word.starts_with('#') {
                 return Ok(Expr::In(Scope::Tag, Box::new(Expr::Text(pattern))));
@@ -173,6 +207,13 @@ impl<'a> Parser<'a> {
                 names.join(", ")
             ));
         };
+        if self.rest.starts_with(['\'', '‘']) {
+            return Err("single quotes would be searched for; use double ones".into());
+        }
+        let first = self.rest.split(' ').next().unwrap_or_default();
+        if first.ends_with(',') && !first.starts_with(['"', '/', '(']) {
+            return Err(NO_COMMAS.into());
+        }
         context.place = Place::Operand;
         Ok(Some(Expr::In(scope, Box::new(self.term(context)?))))
     }

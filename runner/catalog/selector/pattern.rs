@@ -1,5 +1,6 @@
 //! One word, phrase, link or regex, held against one piece of text.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::cmp::Ordering;
 
@@ -39,22 +40,22 @@ pub(super) enum Kind {
 }
 
 pub(super) struct Haystack<'a> {
-    text: &'a str,
+    text: Cow<'a, str>,
     kind: Kind,
     folded: OnceCell<PathKey>,
 }
 
 impl<'a> Haystack<'a> {
-    pub fn new(text: &'a str, kind: Kind) -> Self {
+    pub fn new(text: impl Into<Cow<'a, str>>, kind: Kind) -> Self {
         Self {
-            text,
+            text: text.into(),
             kind,
             folded: OnceCell::new(),
         }
     }
 
     fn folded(&self) -> &str {
-        self.folded.get_or_init(|| PathKey::of(self.text)).as_str()
+        self.folded.get_or_init(|| PathKey::of(&self.text)).as_str()
     }
 }
 
@@ -92,7 +93,7 @@ impl Pattern {
                 match_case,
             } => {
                 let found = if *match_case {
-                    haystack.text
+                    &*haystack.text
                 } else {
                     haystack.folded()
                 };
@@ -108,9 +109,9 @@ impl Pattern {
                 let mut links = haystack.folded().split("[[").skip(1);
                 links.any(|link| same_note(link_target(link), target))
             }
-            Self::Regex(regex) => regex.is_match(haystack.text),
+            Self::Regex(regex) => regex.is_match(&haystack.text),
             Self::Compare(comparison, bound) => {
-                compare(haystack.text, bound).is_some_and(|order| match comparison {
+                compare(&haystack.text, bound).is_some_and(|order| match comparison {
                     Comparison::Less => order.is_lt(),
                     Comparison::AtMost => order.is_le(),
                     Comparison::AtLeast => order.is_ge(),

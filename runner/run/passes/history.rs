@@ -86,6 +86,16 @@ pub(super) fn open(
     .map(drop)
 }
 
+/// As if the job had never taken up the run's notes.
+pub(in crate::run) fn forget(
+    db: &Connection,
+    (pass, number): (&PassId, usize),
+) -> rusqlite::Result<()> {
+    db.prepare_cached("DELETE FROM note_history WHERE pass = ? AND number = ?")?
+        .execute((pass, number))
+        .map(drop)
+}
+
 /// Sets the standing of a run's notes, except those that a later run has taken over.
 pub(super) fn set_standing(
     db: &Connection,

@@ -43,11 +43,12 @@ impl Passes {
     ) -> Result<Option<(Option<NoteId>, Subject)>, StoreError> {
         self.store.read(|db| {
             db.prepare_cached(
-                "SELECT job_id, work FROM pass_changes
+                "SELECT job_id, work, pass_changes.id AS place FROM pass_changes
                  JOIN runs ON runs.pass = pass_changes.pass AND number = run
                  JOIN passes ON passes.id = runs.pass
-                 WHERE target = ? AND content IS NULL AND stage IN (?, ?, ?)
-                 ORDER BY pass_changes.id DESC",
+                 WHERE target = ?1 AND content IS NULL AND stage IN (?2, ?3, ?4)
+                 UNION ALL SELECT job_id, work, 0 FROM pruned_creations WHERE target = ?1
+                 ORDER BY place DESC",
             )?
             .query_row(
                 params![

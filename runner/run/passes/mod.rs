@@ -1,7 +1,7 @@
 //! The durable record of passes and their runs. A restart picks up from here.
 
 pub(super) mod changes;
-mod history;
+pub(super) mod history;
 mod lineage;
 pub(super) mod runs;
 

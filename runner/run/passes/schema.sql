@@ -52,6 +52,13 @@ CREATE INDEX pass_changes_by_run ON pass_changes (pass, run);
 CREATE INDEX pass_changes_by_batch ON pass_changes (batch);
 CREATE INDEX pass_changes_by_target ON pass_changes (target);
 
+-- The notes that pruned passes created. Without this a job would take its own old notes for news.
+CREATE TABLE pruned_creations (
+    target TEXT PRIMARY KEY,
+    job_id INTEGER,
+    work   TEXT NOT NULL
+);
+
 CREATE TABLE pass_notices (
     pass TEXT NOT NULL REFERENCES passes,
     text TEXT NOT NULL,

@@ -23,6 +23,8 @@ pub struct Candidate<'a> {
     pub entry: &'a Entry,
     /// When the scheduler first saw it as it is now.
     pub seen: Timestamp,
+    /// The change that made it due, if the scheduler has seen it due ever since.
+    pub due_since: Option<Timestamp>,
     /// The current or next stretch of time in which it matches.
     pub matching: Range<Timestamp>,
     pub history: Option<NoteHistory>,
@@ -138,6 +140,8 @@ impl Candidate<'_> {
             Standing::Failed if history.attempts < MAX_ATTEMPTS => {
                 Need::Retry(later(history.at, back_off(history.attempts)))
             }
+            // A job note that is dated ahead of our clock would otherwise earn attempts without end.
+            _ if history.attempts >= MAX_ATTEMPTS => Need::Retry(self.job_changed),
             _ => Need::Retry(history.at),
         }
     }
@@ -148,7 +152,8 @@ impl Candidate<'_> {
         if changed > later(self.seen, Duration::from_secs(1)) {
             Timestamp::MIN
         } else {
-            changed
+            // Typing on past a slot does not take the note out of that slot.
+            self.due_since.map_or(changed, |since| since.min(changed))
         }
     }
 }

@@ -106,7 +106,11 @@ pub fn later(at: Timestamp, by: Duration) -> Timestamp {
 
 /// A record from the future was made before the clock was set back, so it is long ago.
 pub fn in_the_past(recorded: Timestamp, now: Timestamp) -> Timestamp {
-    if recorded > later(now, GRACE) { Timestamp::UNIX_EPOCH } else { recorded }
+    if recorded > later(now, GRACE) {
+        Timestamp::UNIX_EPOCH
+    } else {
+        recorded
+    }
 }
 
 /// The wait after the first and after the second failure.
@@ -143,6 +147,12 @@ impl<'a> Facts<'a> {
             .slots_after(self.state.cursor, self.zone)
             .take(MAX_COUNTED_SLOTS);
         slots.take_while(|slot| slot < at).count() as u64
+    }
+
+    /// Whether its latest slot had work, and `catch-up` let it lapse.
+    pub fn has_dropped_slot(&self) -> bool {
+        let dropped = self.unrun_slot().filter(|slot| self.has_lapsed(*slot));
+        dropped.is_some_and(|slot| self.job.source.is_none() || self.due_at(slot).next().is_some())
     }
 
     fn on_tick(&self) -> Step<'a> {
@@ -191,7 +201,7 @@ impl<'a> Facts<'a> {
     /// A slot is for the notes that were due when it fell. One that had none is never written
     /// down, and yet a note that arrives later cannot make it look missed.
     fn on_slot(&self) -> Step<'a> {
-        let Some(slot) = self.open_slot() else {
+        let Some(slot) = self.unrun_slot().filter(|slot| !self.has_lapsed(*slot)) else {
             return self.rest_until_slot();
         };
         let late = later(slot, self.settle + GRACE) < self.now;
@@ -199,10 +209,10 @@ impl<'a> Facts<'a> {
         if self.job.source.is_none() {
             return self.start(cause, Vec::new());
         }
-        let were_due = self
-            .due()
-            .filter(|(note, since)| *since <= slot && note.matches_at(self.now));
-        let settling: Vec<_> = were_due.map(|(note, _)| note.settles(self.settle)).collect();
+        let settling: Vec<_> = self
+            .due_at(slot)
+            .map(|note| note.settles(self.settle))
+            .collect();
         let Some((first, last)) = settling.iter().min().zip(settling.iter().max()) else {
             return self.rest_until_slot();
         };
@@ -213,20 +223,27 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// The latest slot that has not run, unless `catch-up` has let it lapse.
-    fn open_slot(&self) -> Option<Timestamp> {
-        let slot =
-            self.job
-                .schedule
-                .as_ref()?
-                .latest_between(self.state.cursor, self.now, self.zone)?;
+    /// The latest slot, if it has not run.
+    fn unrun_slot(&self) -> Option<Timestamp> {
+        let schedule = self.job.schedule.as_ref()?;
+        let slot = schedule.latest_between(self.state.cursor, self.now, self.zone)?;
+        (!self.state.has_run(slot)).then_some(slot)
+    }
+
+    fn has_lapsed(&self, slot: Timestamp) -> bool {
         let grace = self.settle + GRACE;
-        let lapses = match self.job.catch_up {
-            CatchUp::Always => Timestamp::MAX,
-            CatchUp::Never => later(slot, grace),
-            CatchUp::Within(window) => later(slot, window.max(grace)),
-        };
-        (self.now <= lapses && !self.state.has_run(slot)).then_some(slot)
+        match self.job.catch_up {
+            CatchUp::Always => false,
+            CatchUp::Never => later(slot, grace) < self.now,
+            CatchUp::Within(window) => later(slot, window.max(grace)) < self.now,
+        }
+    }
+
+    fn due_at(&self, slot: Timestamp) -> impl Iterator<Item = &'a Candidate<'a>> {
+        let were_due = self
+            .due()
+            .filter(move |(note, since)| *since <= slot && note.matches_at(self.now));
+        were_due.map(|(note, _)| note)
     }
 
     fn rest_until_slot(&self) -> Step<'a> {
@@ -303,7 +320,8 @@ impl<'a> Facts<'a> {
         let whole_pass = self
             .failed_at
             .filter(|_| (1..MAX_ATTEMPTS).contains(&attempts));
-        let whole_pass = whole_pass.map(|at| (None, later(in_the_past(at, self.now), back_off(attempts))));
+        let whole_pass =
+            whole_pass.map(|at| (None, later(in_the_past(at, self.now), back_off(attempts))));
         let automatic =
             self.job.schedule.is_some() || self.job.after.is_some() || self.job.runs_at_once();
         let retries: Vec<_> = retries.chain(whole_pass).filter(|_| automatic).collect();

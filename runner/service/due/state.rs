@@ -34,6 +34,8 @@ pub struct JobState {
     unticked: Option<Hash>,
     /// The last `run-now` found no note to run on, and nothing has run since.
     pub ticked_in_vain: bool,
+    /// It chooses its notes otherwise now, and its unfinished passes have yet to be told.
+    pub reselects: bool,
     /// Since when the job's note has been gone, if it left a pass unfinished.
     pub missing_since: Option<Timestamp>,
     /// The passes of the job that this one comes after which it has followed, or need not.
@@ -51,7 +53,9 @@ impl JobState {
     /// was switched on, or has another schedule, and so owes nothing to the past.
     pub fn observe(
         &mut self,
-        job: &Job, zone: &TimeZone, leader: Option<NoteId>,
+        job: &Job,
+        zone: &TimeZone,
+        leader: Option<NoteId>,
         job_changed: Timestamp,
         now: Timestamp,
     ) -> bool {
