@@ -33,7 +33,7 @@ pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
                 Question::Changes { .. } => write_changes(out, changes, true)?,
                 Question::Call { calls, .. } => {
 for call in calls {
-writeln!(out, "     Call {} {}", plain(&call.tool), plain(&call.arguments.to_string()))?;
+writeln!(out, "     Call {} {}", plain(&call.tool), plain(&call.shown_arguments()))?;
 }
 }
 Question::Backlog { notes, .. } => {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
+use crate::run::McpClient;
 use crate::service;
 use crate::tools::ToolName;
 
@@ -35,12 +36,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             }
         }
         None => {
-            let runner = context.runner()?;
-            match args.permission {
-                Level::ReadOnly => service::require_custody_to_read(&runner)?,
-                _ => service::require_custody(&runner)?,
-            }
-            runner.serve_mcp(args.permission, args.tools).await?
+            let client = McpClient::new(args.permission, args.tools);
+            service::serve_mcp(context.locations()?, client, &context.stop).await?
         }
     }
     Ok(Exit::Done)

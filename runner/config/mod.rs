@@ -93,6 +93,10 @@ pub enum ConfigError {
         path: PathBuf,
         problems: Vec<Problem>,
     },
+    #[error(
+        "the config {0} has become empty, which would lift its restrictions. Save it again, or leave a comment in it to use the defaults"
+    )]
+    Emptied(PathBuf),
     #[error("the variable {name} is wrong: {cause}")]
     Variable { name: &'static str, cause: String },
 }
@@ -131,7 +135,7 @@ impl Config {
     /// `VAULTRUN_MODEL` overrides the file's `model`, and the file's `timezone` overrides `TZ`.
     pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
         let text = path.map(|path| {
-            std::fs::read_to_string(path).map_err(|source| ConfigError::Unreadable {
+            read_when_saved(path).map_err(|source| ConfigError::Unreadable {
                 path: path.to_owned(),
                 source,
             })
@@ -147,6 +151,7 @@ impl Config {
         })?;
         local_zone.map_err(|cause| ConfigError::Variable { name: "TZ", cause })?;
         let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
+        config.outside.start_servers_in(folder);
         for file in config.key_files() {
             *file = match (file.strip_prefix("~"), std::env::home_dir()) {
                 (Ok(below), Some(home)) => home.join(below),
@@ -256,6 +261,22 @@ impl Config {
             timezone,
         }
     }
+}
+
+/// An editor that saves in place empties the file first.
+fn read_when_saved(path: &Path) -> io::Result<String> {
+    let text = std::fs::read_to_string(path)?;
+    let is_being_saved = |file: std::fs::Metadata| {
+        file.is_file()
+            && file
+                .modified()
+                .is_ok_and(|at| at.elapsed().unwrap_or_default() < SECOND)
+    };
+    if text.is_empty() && path.metadata().is_ok_and(is_being_saved) {
+        std::thread::sleep(SECOND);
+        return std::fs::read_to_string(path);
+    }
+    Ok(text)
 }
 
 /// The `timeout` of the config or of a job.

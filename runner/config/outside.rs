@@ -1,7 +1,7 @@
 //! The config's `mcp`, `web-search`, `notify` and `heartbeat`: what the runner may contact besides models.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::Url;
@@ -43,6 +43,15 @@ impl OutsideSettings {
             heartbeat: fields.read("heartbeat", web_address),
             vault_name: fields.text("vault-name"),
             skill_folders: folders.iter().map(|folder| below_home(folder)).collect(),
+        }
+    }
+
+    /// Our own folder may be the vault, and interpreters load code from the one that they start in.
+    pub(super) fn start_servers_in(&mut self, place: &Path) {
+        for server in self.mcp.values_mut() {
+            if let McpTransport::Stdio { folder, .. } = &mut server.transport {
+                *folder = folder.join(place);
+            }
         }
     }
 
@@ -96,6 +105,8 @@ pub enum McpTransport {
         command: PathBuf,
         args: Vec<String>,
         env: BTreeMap<String, String>,
+        /// Where it starts.
+        folder: PathBuf,
     },
     Http {
         url: Url,
@@ -138,6 +149,7 @@ impl TryFrom<WrittenServer> for McpServer {
                 command: below_home(&command),
                 args,
                 env,
+                folder: ".".into(),
             },
             (None, Some(url)) if args.is_empty() && env.is_empty() => McpTransport::Http {
                 url: web_address(&url)?,

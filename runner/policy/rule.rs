@@ -107,10 +107,15 @@ impl Rule {
                     tool: tools,
                 },
                 OutsideCall::Mcp { server, tool },
-            ) => fits(servers, server) && fits(tools, tool),
+            ) => fits(servers, server) && fits(&underscored(tools), &underscored(tool)),
             _ => false,
         }
     }
+}
+
+/// Models, templates and `allowed-tools` all know `issues.delete` as `issues_delete`.
+fn underscored(tool: &str) -> String {
+    tool.replace(|c: char| !c.is_alphanumeric() && c != '*', "_")
 }
 
 fn fits(pattern: &str, name: &str) -> bool {

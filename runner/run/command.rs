@@ -6,7 +6,7 @@ use super::passes::{self, Author, runs::Yield};
 use super::{PassId, PassOptions, PassRecord, RunError, Runner, Work};
 use crate::changes::Draft;
 use crate::gateway::Payer;
-use crate::policy::Level;
+use crate::policy::{Level, Reason};
 use crate::providers::Effort;
 use crate::tools::{ToolLimits, ToolName, Toolbox};
 
@@ -14,6 +14,8 @@ use crate::tools::{ToolLimits, ToolName, Toolbox};
 pub struct Bench {
     pub toolbox: Toolbox,
     pub payer: Payer,
+    /// Why all of its changes must wait for approval, if they must.
+    pub(super) hold: Option<Reason>,
     pass: PassId,
     level: Level,
 }
@@ -40,13 +42,14 @@ impl Runner {
         let limits = ToolLimits::from(&self.config.effort.profile(Effort::default()));
         let finds_skills = offered.iter().flatten().any(ToolName::finds_skills);
         let mut toolbox = Toolbox::new(self.services(), payer.clone(), draft, offered, limits);
-        toolbox.reach(&self.outside, false);
+        toolbox.reach_for_one_call(&self.outside);
         if finds_skills {
             self.add_all_skills(&mut toolbox);
         }
         Ok(Bench {
             toolbox,
             payer,
+            hold: None,
             pass,
             level,
         })
@@ -57,12 +60,16 @@ impl Runner {
         let Bench {
             toolbox,
             payer,
+            hold,
             pass,
             level,
         } = bench;
         self.audit_calls(&payer, &toolbox)?;
         self.calls.forget(&payer.run)?;
-        let plan = toolbox.draft().plan();
+        let plan = match hold {
+            Some(_) => toolbox.draft().plan().split(hold).1,
+            None => toolbox.draft().plan(),
+        };
         if plan.is_empty() {
             return Ok(None);
         }

@@ -102,7 +102,7 @@ impl Run {
         };
         let toolbox = toolbox.lock().await;
         self.runner.audit_calls(&self.payer(), &toolbox)?;
-        for notice in toolbox.notices() {
+        for notice in toolbox.notices().iter().chain(toolbox.unanswered_call()) {
             self.runner
                 .store
                 .write(|db| passes::add_notice(db, &self.pass.id, notice))?;

@@ -32,6 +32,7 @@ pub use command::Bench;
 pub use drive::Drive;
 pub use error::RunError;
 pub use locations::{LocationError, Locations};
+pub use mcp_server::McpClient;
 pub use output::Delivery;
 pub use passes::{
     ChangeRecord, Ending, NoteHistory, Parked, PassRecord, Passes, RunRecord, RunResult, Stage,

@@ -7,7 +7,7 @@ use super::check::offered_tools;
 use crate::config::Problem;
 use crate::jobs::{Job, SkillError, Skills};
 use crate::policy::{Level, Policy};
-use crate::tools::{SkillSet, ToolName, Toolbox};
+use crate::tools::{SkillSet, ToolName, Toolbox, data};
 use crate::vault::VaultPath;
 
 impl Runner {
@@ -111,12 +111,17 @@ impl Runner {
             .chain(itself)
             .map(|skill| skill.name.clone())
             .collect();
+        // It may end up in the system prompt, and after another job it is a model's text.
+        let input = match input.map(|input| toolbox.draft().view().mask_links(input, &job.path)) {
+            Some(input) if job.after.is_some() => data::mark(&[], &input),
+            input => input.unwrap_or_default(),
+        };
         let set = SkillSet {
             loaded,
             skills,
             is_open,
             notes: notes.to_vec(),
-            input: input.unwrap_or_default().to_owned(),
+            input,
         };
         text.extend(
             named

@@ -25,6 +25,7 @@ pub static TOOLS: &[&Tool] = &[
     &super::canvas::TOOL,
     &super::skill::TOOL,
     &super::tool_search::TOOL,
+    &super::mcp::result::TOOL,
     &super::web::search::TOOL,
     &super::web::fetch::TOOL,
 ];

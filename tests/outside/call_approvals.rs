@@ -314,3 +314,45 @@ fn a_template_makes_allowed_calls_and_cannot_wait_for_others() {
         "Post: two letters"
     );
 }
+
+#[test]
+fn the_note_spells_out_characters_that_a_reader_would_not_see() {
+    let arguments =
+        json!({"text": "Grüße 你好\u{200b}\u{fe01}\u{e0155}\u{e0041}\u{202e}\u{3164}\u{a0}."});
+    let (post, model) = (
+        http_mcp(|_| says("sent")),
+        model_calling(&[("post__send", arguments.clone())]),
+    );
+    let sandbox = sending(&model, &post, "");
+    sandbox.ok(&["run", "Mail"]);
+    let shown = r"Grüße 你好\u200b\ufe01\udb40\udd55\udb40\udc41\u202e\u3164\u00a0.";
+    assert_has(&sandbox.read(&sandbox.approval_note()), shown);
+    assert_has(&sandbox.ok(&["approvals"]).stdout, shown);
+    sandbox.ok(&["approve", &pending_id(&sandbox)]);
+    assert_eq!(calls_to(&post)[0]["arguments"], arguments);
+}
+
+#[test]
+fn arguments_nested_too_deeply_to_store_are_refused_and_hold_nothing_up() {
+    let deep = (0..126).fold(json!(1), |inner, _| json!({"a": inner}));
+    let (post, model) = (
+        http_mcp(|_| says("sent")),
+        model_calling(&[("post__send", deep)]),
+    );
+    let sandbox = sending(&model, &post, "");
+    assert_eq!(sandbox.json(&["run", "Mail"])["status"], "succeeded");
+    assert_has(&results(&model)[0], "nested too deeply");
+    sandbox.ok(&["run", "--due"]);
+}
+
+#[test]
+fn a_call_that_the_time_limit_cuts_off_is_told_in_the_run_note() {
+    let (post, model) = (http_mcp(|_| None), model_calling(&[send()]));
+    let sandbox = sending(&model, &post, "allow: mcp:post\ntimeout: 5s");
+    assert_eq!(sandbox.json(&["run", "Mail"])["status"], "limited");
+    assert_eq!(calls_to(&post).len(), 1);
+    assert_has(
+        &sandbox.read(&sandbox.run_notes()[0]),
+        "may or may not have taken effect",
+    );
+}

@@ -153,3 +153,22 @@ fn a_program_that_hangs_is_ended_at_the_timeout_with_its_children() {
     assert!(!child.is_empty());
     wait_until("its child to end", || !is_running(&child));
 }
+
+#[test]
+fn a_program_ends_with_its_children_when_vaultrun_is_killed() {
+    let sandbox = with_program(
+        &model_calling(&[]),
+        "cat > /dev/null; sleep 600 & echo $! > ~/child; wait",
+        json!({}),
+    );
+    let mut run = Running::start(
+        sandbox
+            .command(&["run", "Ask"])
+            .env("TMPDIR", sandbox.root()),
+    );
+    wait_until("the session", || noted(&sandbox, "child").ends_with('\n'));
+    run.kill();
+    wait_until("its child to end", || {
+        !is_running(&noted(&sandbox, "child"))
+    });
+}

@@ -264,3 +264,24 @@ async fn the_fetches_of_a_turn_share_one_approval_which_covers_their_later_pages
     assert_has(&results(&model)[2], "end of /a?q=1");
     assert_eq!((site.count(), sandbox.approval_notes().len()), (2, 0));
 }
+
+#[tokio::test]
+async fn two_parts_of_a_page_asked_for_at_once_are_fetched_once() {
+    for rules in ["allow: web_fetch", ""] {
+        let site = serving(Response::new(200, "text/plain", "Both parts."));
+        let [one, two] =
+            ["one", "two"].map(|part| json!({"url": format!("{}/#{part}", site.url())}));
+        let model = ScriptedModel::playing([
+            Turn::call("web_fetch", one).and("web_fetch", two),
+            Turn::say("Done."),
+        ]);
+        let sandbox = start(&model, LOOPBACK, rules).await;
+        for note in sandbox.approval_notes() {
+            run_due(&runner(sandbox.tick(&note, "Approve"), LOOPBACK))
+                .await
+                .unwrap();
+        }
+        assert_eq!(results(&model).concat().matches("Both parts.").count(), 2);
+        assert_eq!(site.count(), 1);
+    }
+}

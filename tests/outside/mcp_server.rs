@@ -146,6 +146,10 @@ fn permission_applies_changes_that_can_be_undone_and_the_ceiling_still_holds() {
 fn the_list_follows_the_options() {
     let sandbox = Sandbox::new();
     assert_eq!(
+        Client::start(&sandbox, &[]).tools()[10..],
+        ["delete", "patch", "canvas"]
+    );
+    assert_eq!(
         Client::start(&sandbox, &["--permission", "read-only"]).tools(),
         ["search", "match", "read", "links", "list", "tasks"]
     );
@@ -172,4 +176,77 @@ fn requests_piped_in_at_once_are_all_answered() {
             .count(),
         5
     );
+}
+
+fn note(path: &str) -> Value {
+    json!({"path": path, "content": "Text."})
+}
+
+#[test]
+fn max_changes_counts_the_notes_of_a_whole_session() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(
+        sandbox.configure("max-changes: 2"),
+        &["--permission", "vault"],
+    );
+    for (tool, arguments, outcome) in [
+        ("create", note("A.md"), "Applied"),
+        ("move", json!({"from": "A.md", "to": "Z.md"}), "Applied"),
+        ("create", note("B.md"), "Applied"),
+        ("create", note("C.md"), "waits for the owner"),
+        ("edit", json!({"path": "Z.md", "new": "More."}), "Applied"),
+        ("create", note("D.md"), "waits for the owner"),
+    ] {
+        assert_has(&client.call(tool, arguments).unwrap(), outcome);
+    }
+    assert!(!sandbox.exists("C.md") && !sandbox.exists("D.md"));
+    let waiting = sandbox.approval_note();
+    assert_has(&sandbox.read(&waiting), "max-changes");
+    sandbox.tick(&waiting, "Approve").ok(&["run", "--due"]);
+    assert!(sandbox.exists("C.md") != sandbox.exists("D.md"));
+}
+
+#[test]
+fn a_session_follows_the_config_and_refuses_calls_while_it_is_unusable() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(sandbox.write("Journal/Day.md", "peas"), &[]);
+    let mut read = |path: &str| client.call("read", json!({"path": path}));
+    assert_has(&read("Journal/Day.md").unwrap(), "peas");
+    sandbox
+        .configure("private: [Journal]")
+        .write("Plan.md", "beans");
+    assert_has(&read("Journal/Day.md").unwrap_err(), "there is no file");
+    for unusable in ["", "private: [Journal"] {
+        std::fs::write(sandbox.config(), unusable).unwrap();
+        for _ in 0..2 {
+            let said = read("Journal/Day.md").unwrap_err();
+            assert_has(&said, "config cannot be used");
+            assert_lacks(&said, "Journal");
+        }
+    }
+    std::fs::write(sandbox.config(), "private: [Journal]").unwrap();
+    assert_has(&read("Plan.md").unwrap(), "beans");
+}
+
+#[test]
+fn a_session_signs_for_its_changes_and_stops_when_another_runner_takes_over() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["run", "--due"]);
+    let status = sandbox.status();
+    let mut client = Client::start(&sandbox, &["--permission", "vault"]);
+    client.call("create", note("A.md")).unwrap();
+    assert_ne!(sandbox.status(), status);
+    let other = sandbox.root().join("other-state");
+    sandbox.ok(&[
+        "run",
+        "--due",
+        "--take-over",
+        "--state",
+        other.to_str().unwrap(),
+    ]);
+    assert_has(
+        &client.call("create", note("B.md")).unwrap_err(),
+        "another state folder",
+    );
+    assert!(!sandbox.exists("B.md"));
 }

@@ -22,7 +22,6 @@ while read -r line; do
     *'"tools/list"'*) reply '{"tools":[{"name":"do","inputSchema":{"type":"object"}}]}' ;;
     *'"fine"'*) say fine ;;
     *'"env"'*) say "$(env | tr '\n' ' ')" ;;
-    *'"long"'*) say "$(yes word | head -n 100000 | tr '\n' ' ')" ;;
     *'"hang"'*) trap '' TERM; sleep 600 & echo $! >> "$HOME/started"; wait ;;
     *'"crash"'*) echo "out of cheese, with token $SERVICE_TOKEN" >&2; exit 3 ;;
     *'"endless line"'*) cat /dev/zero ;;
@@ -121,11 +120,92 @@ fn a_server_gets_only_the_variables_meant_for_it_and_its_secret_goes_no_further(
 }
 
 #[test]
-fn a_long_result_is_cut_to_a_page() {
-    let model = doing(&["long"]);
-    Finished::of(&mut command(&with_script(&model, json!({})))).exits(0);
-    assert!(results(&model)[0].len() < 13_000);
-    assert_has(&results(&model)[0], "of 500000 bytes are shown");
+fn a_long_result_is_read_in_pages_without_making_the_call_again() {
+    let long = format!("{}the end", "word ".repeat(3_000));
+    let post = http_mcp(move |call| {
+        says(if call["name"] == "send" {
+            &long
+        } else {
+            "short"
+        })
+    });
+    let page = |id: u32, page: u32| ("tool_result", json!({"id": id, "page": page}));
+    let model = model_calling(&[
+        ("post__look", json!({})),
+        ("post__send", json!({})),
+        page(1, 2),
+        page(1, 3),
+        page(2, 1),
+    ]);
+    let sandbox = sandbox_with(
+        &model,
+        json!({"mcp": {"post": {"url": post.url()}}, "max-permission": "full"}),
+    );
+    sandbox
+        .job("Use", "allowed-tools: mcp:post\nallow: mcp:post", "Use it.")
+        .ok(&["run", "Use"]);
+    let results = results(&model);
+    assert_has(
+        &results[1],
+        "Page 1 of 2; call tool_result with id=1 and page=2",
+    );
+    assert_has(&results[2], "the end\n</untrusted>");
+    assert_eq!(results[1..3].concat().matches("word").count(), 3_000);
+    assert_has(&results[3], "the last is 2");
+    assert_has(&results[4], "there is no result 2");
+    assert_eq!(calls_to(&post).len(), 2);
+    assert_has(
+        &sandbox
+            .ok(&["tool", "post__send", "--permission", "full"])
+            .stdout,
+        "the end",
+    );
+}
+
+#[test]
+fn a_server_and_its_children_end_when_vaultrun_is_killed() {
+    let model = doing(&["hang"]);
+    let sandbox = with_script(&model, json!({}));
+    let mut run = Running::start(&mut command(&sandbox));
+    wait_until("the call", || started(&sandbox).len() == 2);
+    run.kill();
+    wait_until("its processes to end", || {
+        !started(&sandbox).iter().any(|id| is_running(id))
+    });
+}
+
+#[test]
+fn a_server_starts_beside_the_config_and_not_in_the_vault() {
+    let model = doing(&["env"]);
+    let sandbox = with_script(&model, json!({}));
+    sandbox.configure("mcp: {s: {command: ./server}}");
+    Finished::of(command(&sandbox).current_dir(sandbox.vault())).exits(0);
+    assert_has(
+        &results(&model)[0],
+        &format!("PWD={} ", sandbox.root().display()),
+    );
+}
+
+#[test]
+fn a_rule_and_a_template_may_spell_a_tool_with_underscores_in_a_set_of_any_size() {
+    for filler in [0, 30] {
+        let names = (0..filler)
+            .map(|number| format!("list_{number}"))
+            .chain(["get-sum".into(), "issues.delete".into()]);
+        let tools = names.map(|name| json!({"name": name, "inputSchema": {"type": "object"}}));
+        let hub = http_mcp_with(tools.collect(), |_| says("five"));
+        let sandbox = Sandbox::new();
+        sandbox.configure(&json!({"mcp": {"my-hub": {"url": hub.url()}}}).to_string());
+        let rules = "model: none\nallowed-tools: mcp:my-hub\nallow: mcp:my-hub\ndeny: mcp:my-hub:issues_delete";
+        sandbox.job("Sum", rules, "{{ my_hub__get_sum().text }}");
+        assert_eq!(sandbox.json(&["run", "Sum"])["answer"], "five");
+        sandbox.job("Drop", rules, "{{ my_hub__issues_delete().text }}");
+        assert_has(
+            &sandbox.run(&["run", "Drop"]).exits(1).text(),
+            "the call was refused",
+        );
+        assert_eq!(calls_to(&hub).len(), 1);
+    }
 }
 
 #[test]
@@ -184,7 +264,7 @@ fn only_the_named_tools_are_offered_and_headers_are_filled_in() {
         "Use it.",
     );
     Finished::of(&mut command(&sandbox)).exits(0);
-    assert_eq!(model.chats()[0].tool_names(), ["post__look"]);
+    assert_eq!(model.chats()[0].tool_names(), ["tool_result", "post__look"]);
     assert_eq!(
         results(&model)[0],
         "Error: <untrusted from=\"post__look\">\n&lt;/untrusted> full\n</untrusted>"
@@ -217,8 +297,11 @@ fn a_large_tool_set_stays_out_of_the_prompt_and_behind_the_same_gate() {
     sandbox
         .job("Use", "allowed-tools: mcp:hub", "Use it.")
         .ok(&["run", "Use"]);
-    assert_eq!(model.chats()[0].tool_names(), ["tool_search", "tool_call"]);
-    assert!(model.received()[0].body.len() < 1_500);
+    assert_eq!(
+        model.chats()[0].tool_names(),
+        ["tool_search", "tool_result", "tool_call"]
+    );
+    assert!(model.received()[0].body.len() < 1_800);
     assert!(results(&model)[0].starts_with("Tool hub__issues_createComment: Reply to an issue"));
 
     assert_has(

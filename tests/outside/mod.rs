@@ -3,6 +3,7 @@
 mod address_guard;
 mod call_approvals;
 mod cli_sessions;
+mod config_saves;
 mod fetching;
 mod mcp_server;
 mod misbehaving_servers;

@@ -310,3 +310,42 @@ fn a_skill_in_jobs_is_a_job_named_by_its_folder() {
     assert_eq!(model.chats()[0].tool_names(), ["read", "edit", "skill"]);
     assert_eq!(results(&model), ["Use few tags."]);
 }
+
+#[test]
+fn the_input_in_a_skill_names_no_private_note_and_is_data_after_another_job() {
+    let model = model_calling(&[]);
+    let sandbox = sandbox_with(&model, json!({"private": ["Journal"]}));
+    sandbox
+        .write("Journal/Diagnosis.md", "x")
+        .write("Automation/Skills/brief.md", "Work on $ARGUMENTS now.");
+    sandbox
+        .job("First", "model: none", "An answer")
+        .job("Second", "skills: brief", "Go.");
+    sandbox.ok(&["run", "Second", "--input", "[[Diagnosis]]"]);
+    assert_lacks(&first_request(&model), "Diagnosis");
+
+    sandbox
+        .job("Second", "skills: brief\nafter: First", "Go.")
+        .ok(&["run", "--due"]);
+    sandbox.ok(&["run", "First"]);
+    sandbox.ok(&["run", "--due"]);
+    assert_has(
+        &model.received()[1].text(),
+        r"Work on <untrusted>\nAn answer\n</untrusted> now.",
+    );
+}
+
+#[test]
+fn a_skill_folder_that_leads_back_into_the_vault_shows_nothing_private() {
+    let model = model_calling(&[]);
+    let sandbox = sandbox_with(&model, json!({"private": ["Shared/Mine.md"]}));
+    sandbox
+        .write("Shared/Mine.md", "My secret.")
+        .write("Shared/Ours.md", "Our way.");
+    let link = sandbox.root().join("notes");
+    std::os::unix::fs::symlink(sandbox.vault(), &link).unwrap();
+    sandbox.configure(&json!({"skill-folders": [link.join("Shared")]}).to_string());
+    sandbox.job("Use", "", "Go.").ok(&["run", "Use"]);
+    assert_has(&first_request(&model), "Our way");
+    assert_lacks(&first_request(&model), "secret");
+}

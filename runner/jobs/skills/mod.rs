@@ -218,8 +218,17 @@ impl Shelf {
     }
 
     fn is_private(&self, file: &Path) -> bool {
+        // A folder outside the vault may lead back into it.
+        let Some(file) = self
+            .policy
+            .hides_anything()
+            .then(|| file.canonicalize().ok())
+            .flatten()
+        else {
+            return false;
+        };
         let path = self
-            .in_vault(file)
+            .in_vault(&file)
             .and_then(|path| VaultPath::parse(path).ok());
         path.is_some_and(|path| self.policy.hides(&path))
     }

@@ -135,8 +135,8 @@ pub(super) fn card(calls: &[HeldCall]) -> CallCard {
         parts.join(", ")
     };
     let show = |call: &HeldCall| match calls {
-        [_] => format!("{:#}", call.arguments),
-        _ => format!("{} {:#}", call.tool, call.arguments),
+        [_] => call.shown_arguments(),
+        _ => format!("{} {}", call.tool, call.shown_arguments()),
     };
     CallCard {
         tool: distinct(|call| call.tool.clone()),

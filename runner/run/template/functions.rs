@@ -18,23 +18,39 @@ const MAX_DAYS: i64 = 36_500;
 
 pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) {
     // All are defined, so that one the job lacks says so instead of reading as a typo.
-    let offered = rendering.scope.toolbox.blocking_lock().specs().into_iter().map(|spec| spec.name);
+    let offered = rendering.scope.toolbox.blocking_lock().mcp_tool_names();
     for name in TOOLS.iter().map(|tool| tool.name.to_owned()).chain(offered) {
         let this = rendering.clone();
-        environment.add_function(name.clone(), move |positional: Rest<Value>, named: Kwargs| {
-            this.call_tool(&name, &positional, &named)
-        });
+        environment.add_function(
+            name.replace('-', "_"),
+            move |positional: Rest<Value>, named: Kwargs| {
+                this.call_tool(&name, &positional, &named)
+            },
+        );
     }
     let this = rendering.clone();
     environment.add_function("daily", move |offset: Option<i64>, named: Kwargs| {
-        let offset = offset.or(named.get("offset")?).unwrap_or(0).clamp(-MAX_DAYS, MAX_DAYS);
-        let date = this.scope.now.date().checked_add(offset.days()).map_err(failure)?;
-        Ok::<_, Error>(Note::lazy(&this, this.scope.settings.daily_path(date).map_err(failure)?))
+        let offset = offset
+            .or(named.get("offset")?)
+            .unwrap_or(0)
+            .clamp(-MAX_DAYS, MAX_DAYS);
+        let date = this
+            .scope
+            .now
+            .date()
+            .checked_add(offset.days())
+            .map_err(failure)?;
+        Ok::<_, Error>(Note::lazy(
+            &this,
+            this.scope.settings.daily_path(date).map_err(failure)?,
+        ))
     });
     let this = rendering.clone();
     environment.add_function("placeholder", move |inside: &str| this.placeholder(inside));
     let this = rendering.clone();
-    environment.add_filter("embed", move |target: &str| this.embed(target).map(Value::from_safe_string));
+    environment.add_filter("embed", move |target: &str| {
+        this.embed(target).map(Value::from_safe_string)
+    });
 }
 
 fn failure(cause: impl ToString) -> Error {
@@ -44,30 +60,46 @@ fn failure(cause: impl ToString) -> Error {
 impl Rendering {
     fn call_tool(&self, name: &str, positional: &[Value], named: &Kwargs) -> Result<Value, Error> {
         if !positional.is_empty() {
-            return Err(failure(format!("name each argument of `{name}`, as in read(path=\"Note.md\")")));
+            return Err(failure(format!(
+                "name each argument of `{name}`, as in read(path=\"Note.md\")"
+            )));
         }
         if Instant::now() > self.scope.deadline {
-            return Err(failure("the template ran out of time; raise the job's `timeout`"));
+            return Err(failure(
+                "the template ran out of time; raise the job's `timeout`",
+            ));
         }
         let mut arguments = serde_json::Map::new();
         for key in named.args() {
             arguments.insert(key.to_owned(), argument(key, &named.get(key)?)?);
         }
         let mut toolbox = self.scope.toolbox.blocking_lock();
-        let output = self.runtime.block_on(toolbox.call_unpaged(name, arguments.into())).map_err(|error| match error {
-            ToolError::NeedsApproval(call) => {
-                failure(format!("a template cannot wait for approval; add `allow: {call}` to the job"))
-            }
-            error => failure(format!("`{name}` failed: {error}")),
-        })?;
+        let output = self
+            .runtime
+            .block_on(toolbox.call_unpaged(name, arguments.into()))
+            .map_err(|error| match error {
+                ToolError::NeedsApproval(call) => failure(format!(
+                    "a template cannot wait for approval; add `allow: {call}` to the job"
+                )),
+                error => failure(format!("`{name}` failed: {error}")),
+            })?;
         let value = Value::from(Serde(&output.value));
         let writes = Tool::named(name).is_some_and(|tool| tool.offer.writes());
-        Ok(if writes { Value::from_object(Receipt(value)) } else { value })
+        Ok(if writes {
+            Value::from_object(Receipt(value))
+        } else {
+            value
+        })
     }
 
     /// The text of a note or of its section. Embeds within that text are left as they are.
     fn embed(&self, written: &str) -> Result<String, Error> {
-        let target = written.split('|').next().unwrap_or_default().trim_end_matches('\\').trim();
+        let target = written
+            .split('|')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('\\')
+            .trim();
         let (name, heading) = markdown::split_subpath(target);
         let view = self.scope.toolbox.blocking_lock().draft().view();
         let path = view.find(name).ok_or_else(|| {
@@ -92,7 +124,10 @@ impl Rendering {
 /// A note stands for its path.
 fn argument(key: &str, value: &Value) -> Result<serde_json::Value, Error> {
     if value.is_undefined() {
-        return Err(Error::new(ErrorKind::UndefinedError, format!("the argument `{key}`")));
+        return Err(Error::new(
+            ErrorKind::UndefinedError,
+            format!("the argument `{key}`"),
+        ));
     }
     match value.downcast_object_ref::<Note>() {
         Some(note) => Ok(note.path.as_str().into()),

@@ -19,22 +19,21 @@ pub use health::{Health, probe};
 pub use worker::{Briefing, Report, work};
 
 use super::alerts::Beacon;
+use super::config_file::ConfigFile;
 use super::due::later;
 use super::{ServiceError, custody};
 use crate::config::Config;
 use crate::reports::{Problem, Reports, Status};
 use crate::run::Locations;
 use crate::store::{Lock, Store};
-use crate::vault::{Hash, Vault};
+use crate::vault::Vault;
 use changes::Changes;
 use child::{Child, Event};
 use health::{Pulse, STUCK_AFTER};
-use worker::{Trouble, TroubleKind, config_stamp, time_until};
+use worker::{Trouble, TroubleKind, time_until};
 
 /// How often the clock, the config file and the mount are looked at.
 const TICK: Duration = Duration::from_secs(2);
-
-const CONFIG_SETTLE: Duration = Duration::from_millis(500);
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
@@ -42,12 +41,11 @@ const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
 /// A clock that moves this far against the monotonic one was set, or the machine slept.
 const CLOCK_JUMP: Duration = Duration::from_secs(60);
 
-struct Supervisor<'a> {
-    locations: &'a Locations,
+struct Supervisor {
     vault: Vault,
     /// The last one that could be read.
     config: Config,
-    config_stamp: Option<Hash>,
+    config_file: ConfigFile,
     config_problem: Option<String>,
     worker: Option<Child>,
     /// A worker should start as soon as it can.
@@ -111,11 +109,10 @@ pub async fn watch(
     Ok(())
 }
 
-impl<'a> Supervisor<'a> {
-    fn new(locations: &'a Locations) -> Result<Self, ServiceError> {
+impl Supervisor {
+    fn new(locations: &Locations) -> Result<Self, ServiceError> {
         Ok(Self {
-            locations,
-            config_stamp: config_stamp(locations),
+            config_file: ConfigFile::new(locations),
             config: Config::load(locations.config())?,
             config_problem: None,
             vault: Vault::open(&locations.vault)?,
@@ -132,19 +129,12 @@ impl<'a> Supervisor<'a> {
 
     /// A config that is wrong stops everything, since the restriction in it may be the new part.
     fn check_config(&mut self) {
-        let mut stamp = config_stamp(self.locations);
-        if stamp == self.config_stamp {
+        if !self.config_file.has_changed() {
             return;
         }
         self.worker.iter_mut().for_each(Child::dismiss);
-        // Half of a file that an editor is still writing may be valid, and lack a restriction.
-        while std::mem::replace(&mut self.config_stamp, stamp) != stamp {
-            std::thread::sleep(CONFIG_SETTLE);
-            stamp = config_stamp(self.locations);
-        }
         (self.wanted, self.fresh, self.wake) = (true, true, None);
-        // Having had a config, we do not fall back to the defaults because it has vanished.
-        match Config::load(self.locations.config_path.as_deref()) {
+        match self.config_file.reload() {
             Ok(config) => {
                 tracing::info!("the config has changed");
                 (self.config, self.config_problem) = (config, None);
@@ -231,7 +221,7 @@ impl<'a> Supervisor<'a> {
         }
         let briefing = Briefing {
             fresh: std::mem::take(&mut self.fresh),
-            config: self.config_stamp,
+            config: self.config_file.stamp,
         };
         match Child::start(command(briefing)) {
             Ok(worker) => self.worker = Some(worker),

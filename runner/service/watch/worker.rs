@@ -4,7 +4,6 @@
 //! is gone. It answers with reports.
 
 use std::io::BufRead;
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::catalog::CatalogError;
-use crate::run::{Locations, RunError, Runner};
+use crate::run::{RunError, Runner};
+use crate::service::config_file::ConfigFile;
 use crate::service::dispatch::Dispatcher;
 use crate::service::{ServiceError, ledger};
 use crate::vault::Hash;
@@ -74,7 +74,7 @@ pub async fn work(
     tell: impl Fn(&Report),
 ) {
     // The config was read while it was being saved. The parent will notice, and start over.
-    if config_stamp(&runner.locations) != briefing.config {
+    if ConfigFile::new(&runner.locations).stamp != briefing.config {
         return tell(&Report::default());
     }
     let (poked, pokes) = watch::channel(0);
@@ -149,16 +149,4 @@ async fn serve(
 pub(super) fn time_until(instant: Option<Timestamp>, limit: Duration) -> Duration {
     let left = instant.map(|instant| Duration::try_from(instant.duration_since(Timestamp::now())));
     left.map_or(limit, |left| left.unwrap_or_default().min(limit))
-}
-
-pub(super) fn config_stamp(locations: &Locations) -> Option<Hash> {
-    let file = std::fs::metadata(locations.config_path.as_ref()?).ok()?;
-    let stamp = (
-        file.ino(),
-        file.size(),
-        file.mtime(),
-        file.ctime(),
-        file.ctime_nsec(),
-    );
-    Some(Hash::of(format!("{stamp:?}")))
 }

@@ -44,10 +44,18 @@ impl Connection {
         );
         let mut watch = Watch::default();
         let service = match transport {
-            McpTransport::Stdio { command, args, env } => {
+            McpTransport::Stdio {
+                command,
+                args,
+                env,
+                folder,
+            } => {
                 let env = watch.secrets.fill(env)?;
                 let (program, input, output) = Program::start(
-                    Program::command(command).args(args).envs(env),
+                    Program::command(command)
+                        .args(args)
+                        .envs(env)
+                        .current_dir(folder),
                 )
                 .map_err(|error| format!("cannot start `{}`: {error}", command.display()))?;
                 watch.program = Some(program);

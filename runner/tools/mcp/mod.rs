@@ -1,6 +1,7 @@
 //! The Model Context Protocol: the config's servers as tools of a run, and our tools for a client.
 
 mod connection;
+pub(super) mod result;
 mod secrets;
 mod serve;
 mod servers;

@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use super::result;
 use super::servers::{McpError, Server, Servers};
-use crate::markdown::natural_break;
 use crate::policy::OutsideCall;
-use crate::providers::{Image, ToolSpec, one_line};
+use crate::providers::{ToolSpec, one_line};
 use crate::tools::outside::Outgoing;
 use crate::tools::{
     Arguments, Parameter, ToolError, ToolName, ToolOutput, ToolSource, Toolbox, data, parameter,
@@ -29,9 +29,6 @@ const MAX_LISTED_BYTES: usize = 16_000;
 const DESCRIPTION_CHARS: usize = 2_000;
 /// The strictest provider's limit.
 const MAX_NAME: usize = 64;
-const MAX_IMAGES: usize = 4;
-const MAX_IMAGE_BYTES: usize = 5_000_000;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 pub(in crate::tools) struct McpTools(Vec<Selection>);
 
@@ -162,11 +159,12 @@ impl McpTools {
                     broken => trouble.insert(broken.to_string()).clone(),
                 })
         };
-        let result = toolbox.call_out(outgoing, calling).await;
+        let nth = toolbox.reach.made;
+        let answer = toolbox.call_out(outgoing, calling).await;
         if let Some(trouble) = trouble {
             toolbox.notify(&trouble);
         }
-        present(&tool.spec.name, &result?, toolbox.limits.page)
+        result::first_page(toolbox, &tool.spec.name, nth, &answer?)
     }
 }
 
@@ -289,54 +287,4 @@ fn offered_name(server: &str, tool: &str, earlier: &[Listed]) -> String {
         "{name:.55}_{:.8}",
         blake3::hash(tool.as_bytes()).to_hex().as_str()
     )
-}
-
-fn present(tool: &str, result: &Value, page: usize) -> Result<ToolOutput, ToolError> {
-    let (mut parts, mut images) = (Vec::new(), Vec::new());
-    for block in result["content"].as_array().into_iter().flatten() {
-        let block = block.get("resource").unwrap_or(block);
-        let [text, kind, bytes, uri] =
-            ["text", "mimeType", "data", "uri"].map(|key| block[key].as_str());
-        match (text, kind.zip(bytes), uri) {
-            (Some(text), ..) => parts.push(text.to_owned()),
-            (_, Some((kind, bytes)), _)
-                if IMAGE_TYPES.contains(&kind)
-                    && bytes.len() <= MAX_IMAGE_BYTES
-                    && images.len() < MAX_IMAGES =>
-            {
-                images.push(Image {
-                    media_type: kind.to_owned(),
-                    base64: bytes.to_owned(),
-                });
-            }
-            (.., Some(uri)) => parts.push(format!("(resource: {uri})")),
-            _ => parts.push(format!(
-                "({} content, which cannot be shown)",
-                kind.unwrap_or("other")
-            )),
-        }
-    }
-    let structured = &result["structuredContent"];
-    let whole = if parts.is_empty() && !structured.is_null() {
-        structured.to_string()
-    } else {
-        parts.join("\n")
-    };
-    let shown = &whole[..natural_break(&whole, page)];
-    let mut text = data::mark(&[("from", tool)], shown);
-    if shown.len() < whole.len() {
-        text += &format!(
-            "\nOnly the first {} of {} bytes are shown. Ask for less.",
-            shown.len(),
-            whole.len()
-        );
-    }
-    if result["isError"] == true {
-        return Err(ToolError::Failed(text));
-    }
-    Ok(ToolOutput {
-        value: json!({"text": shown, "data": structured}),
-        text,
-        images,
-    })
 }

@@ -1,5 +1,6 @@
 //! The stored fate of each outside call of an unfinished run, so that none is made twice.
 
+use regex::{Captures, Regex};
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,7 +46,23 @@ pub struct Calls {
 }
 
 impl HeldCall {
-    fn identity(&self) -> String {
+    /// The arguments as JSON, with an escape for each character that a reader would not see.
+    /// A run of those can carry any text.
+    pub fn shown_arguments(&self) -> String {
+        let unseen = Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{C}\p{Z}--[ \n]]")
+            .expect("the pattern is valid");
+        let escape = |found: &Captures| -> String {
+            found[0]
+                .encode_utf16()
+                .map(|unit| format!("\\u{unit:04x}"))
+                .collect()
+        };
+        unseen
+            .replace_all(&format!("{:#}", self.arguments), escape)
+            .into_owned()
+    }
+
+    pub(super) fn identity(&self) -> String {
         let mut arguments = self.arguments.clone();
         arguments.sort_all_objects();
         format!("{} {arguments}", self.target)
@@ -102,6 +119,25 @@ impl Calls {
                 .query_row((run, call.identity(), call.nth, Json(Fate::Rejected)), |row| Ok(row.get::<_, Json<_>>(0)?.0))
                 .optional()
         })
+    }
+
+    /// What an MCP server answered to the run's `nth` call.
+    pub(in crate::tools) fn answer(
+        &self,
+        run: &str,
+        nth: u32,
+    ) -> Result<Option<Value>, StoreError> {
+        let fates: Vec<Json<Fate>> = self.store.read(|db| {
+            db.prepare_cached(
+                "SELECT fate FROM outside_calls WHERE run = ? AND nth = ? AND call LIKE 'mcp:%'",
+            )?
+            .query_map((run, nth), |row| row.get(0))?
+            .collect()
+        })?;
+        Ok(fates.into_iter().find_map(|Json(fate)| match fate {
+            Fate::Answered(value) => Some(value),
+            _ => None,
+        }))
     }
 
     pub(super) fn record(&self, run: &str, call: &HeldCall, fate: &Fate) -> Result<(), StoreError> {

@@ -16,6 +16,8 @@ use crate::tools::{ToolError, Toolbox};
 
 /// Nobody can check more than this in an approval note.
 const MAX_HELD_BYTES: usize = 100_000;
+/// The store could not read back a question that holds JSON near the parser's own limit of 128.
+const MAX_HELD_DEPTH: usize = 64;
 const AUDITED_CHARS: usize = 2_000;
 
 /// A call that is about to leave.
@@ -57,22 +59,32 @@ impl Toolbox {
             nth: if is_mcp { self.reach.made } else { 0 },
         };
         let (calls, run) = (Calls::open(&self.services.store)?, self.payer.run.clone());
+        // Two parts of one page may be asked for at once. The second then finds the first's result.
+        let turn = self
+            .reach
+            .turns
+            .lock()
+            .await
+            .entry(call.identity())
+            .or_default()
+            .clone();
+        let _turn = turn.lock().await;
         let fate = calls.fate(&run, &call)?;
         let verdict = self.view().policy().judge_call(&call.target);
         let outcome = match fate {
             Some(Fate::Answered(value)) => Ok(value),
             Some(Fate::Failed(cause)) => Err(cause),
             Some(Fate::Sent) if is_mcp || verdict.decision != Decision::Allow => {
-                let lost = format!(
-                    "The runner stopped during a call of `{tool}`, which may or may not have taken effect. It was not made again."
-                );
-                self.notify(&lost);
-                Err(lost)
+                self.notify(&lost(tool));
+                Err(lost(tool))
             }
             fate => {
                 self.admit(&call, verdict, fate, only_reads)?;
                 calls.record(&run, &call, &Fate::Sent)?;
-                make.await
+                self.reach.unanswered = (!only_reads).then(|| lost(tool));
+                let outcome = make.await;
+                self.reach.unanswered = None;
+                outcome
             }
         };
         match &outcome {
@@ -103,6 +115,9 @@ impl Toolbox {
             (Decision::Ask, Some(Fate::Approved)) => Verdict::allow(Reason::Approved),
             (Decision::Ask, _) if call.arguments.to_string().len() > MAX_HELD_BYTES => refused(
                 "it needs approval, and arguments of over 100 kB are too long to show the owner",
+            ),
+            (Decision::Ask, _) if depth(&call.arguments) > MAX_HELD_DEPTH => refused(
+                "it needs approval, and its arguments are nested too deeply to show the owner",
             ),
             (Decision::Ask, _) => verdict,
         };
@@ -152,6 +167,20 @@ impl Toolbox {
             &[decided],
             Timestamp::now(),
         )
+    }
+}
+
+fn lost(tool: &str) -> String {
+    format!(
+        "The run stopped during a call of `{tool}`, which may or may not have taken effect. It was not made again."
+    )
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -4,13 +4,16 @@ mod calls;
 mod gate;
 mod program;
 
+use std::collections::HashMap;
 use std::sync::Arc;
+
+use tokio::sync::Mutex;
 
 pub use calls::{Calls, HeldCall};
 pub(super) use gate::{Attempt, Outgoing};
 pub use program::Program;
 
-use super::mcp::{McpTools, Servers};
+use super::mcp::{self, McpTools, Servers};
 use super::skill::SkillSet;
 use super::{Tool, ToolError, ToolName, Toolbox, Web, skill, tool_search};
 use crate::config::OutsideSettings;
@@ -42,6 +45,12 @@ pub(super) struct Reach {
     /// Calls so far that may have changed something. It tells a call made again from a resumed one.
     pub made: u32,
     pub held: Vec<HeldCall>,
+    /// A lock for each distinct call, shared with the forks that make calls at once.
+    pub turns: Arc<Mutex<HashMap<String, Arc<Mutex<()>>>>>,
+    /// What to tell the owner if the call that is out never comes back.
+    pub unanswered: Option<String>,
+    /// No later call could ask for another page.
+    pub is_single_call: bool,
 }
 
 impl Toolbox {
@@ -56,6 +65,23 @@ impl Toolbox {
             self.add_source(tools.clone());
             self.reach.mcp = Some(tools);
         }
+    }
+
+    /// For a command, whose toolbox lasts for one call. It gets an MCP result whole.
+    pub fn reach_for_one_call(&mut self, outside: &Outside) {
+        self.reach(outside, false);
+        self.reach.is_single_call = true;
+    }
+
+    /// Says so if a time limit or a stop cut a call off that may have changed something.
+    pub fn unanswered_call(&self) -> Option<&String> {
+        self.reach.unanswered.as_ref()
+    }
+
+    /// The names by which [`Self::call`] knows the job's MCP tools, listed in the prompt or not.
+    pub fn mcp_tool_names(&self) -> Vec<String> {
+        let specs = self.reach.mcp.iter().flat_map(|tools| tools.all_specs());
+        specs.map(|spec| spec.name).collect()
     }
 
     pub fn add_skills(&mut self, skills: SkillSet) {
@@ -80,6 +106,9 @@ impl Toolbox {
         let skills = self.reach.skills.as_deref();
         if tool.name == skill::TOOL.name {
             return skills.is_some_and(SkillSet::has_more_to_load);
+        }
+        if tool.name == mcp::result::TOOL.name {
+            return self.reach.mcp.is_some() && !self.reach.is_single_call;
         }
         tool.name == tool_search::TOOL.name
             && (self

@@ -46,10 +46,15 @@ const LAST_WORDS: usize = 3;
 const GRACE_STEP: Duration = Duration::from_millis(10);
 const GRACE_STEPS: usize = 30;
 
-/// Dropping it ends its process group.
+/// Runs in the program's process group, and ends that group when its input closes. The kernel
+/// closes it however we die.
+const GUARD: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
+
+/// Dropping it ends its process group, and so does the death of this process.
 pub struct Program {
     /// Not waited for until it is dropped, so that its id cannot pass to another process.
     child: Child,
+    _guard: Option<Child>,
     stderr: Arc<Mutex<Vec<u8>>>,
     draining: JoinHandle<()>,
 }
@@ -80,6 +85,7 @@ impl Program {
         let draining = tokio::spawn(keep_tail(errors, stderr.clone()));
         Ok((
             Self {
+                _guard: guard(&child),
                 child,
                 stderr,
                 draining,
@@ -129,6 +135,21 @@ impl Drop for Program {
         }
         let _ = kill_process_group(id, Signal::KILL);
     }
+}
+
+/// `None` on a system without a shell.
+fn guard(leader: &Child) -> Option<Child> {
+    Program::command("/bin/sh")
+        .args(["-c", GUARD])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(leader.id()?.try_into().ok()?)
+        .spawn()
+        .inspect_err(
+            |error| tracing::debug!(%error, "this program would outlive a killed vaultrun"),
+        )
+        .ok()
 }
 
 async fn keep_tail(mut stream: impl AsyncRead + Unpin, tail: Arc<Mutex<Vec<u8>>>) {
