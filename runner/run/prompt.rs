@@ -44,6 +44,10 @@ pub(super) async fn assemble(
         }
     }
     if !unattached.is_empty() {
+        toolbox.notify(&format!(
+            "Not every note was attached: {} were left for the model to look up. To attach more, raise `effort` or run the job more often.",
+            unattached.len()
+        ));
         let named = data::mark(
             &[],
             &unattached[..unattached.len().min(MAX_NAMED)].join("\n"),

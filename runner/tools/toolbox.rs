@@ -245,7 +245,7 @@ impl Toolbox {
     }
 
     /// Keeps `notice` in place of any earlier one that opens with the same words. Returns whether it is news.
-    pub(super) fn notify(&mut self, notice: &str) -> bool {
+    pub(crate) fn notify(&mut self, notice: &str) -> bool {
         let before = self.notices.len();
         self.notices
             .retain(|earlier| earlier.split(':').next() != notice.split(':').next());
