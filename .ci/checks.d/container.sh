@@ -116,7 +116,7 @@ rm "$vault/Automation/Jobs/Vault health.md"
 chown -R 1500:100 "$vault"
 chown 1026 "$vault"
 podman run --rm "${options[@]}" "${as_in_compose[@]}" --env PUID=1500 --env PGID=100 \
-    --volume "$vault:/vault" --volume "$CI_SCRATCH/state:/state" "$image" run "Try an approval"
+    --volume "$vault:/vault" --volume "$CI_SCRATCH/state:/state" "$image" run "Try an approval" >/dev/null
 all_owned_by 1500 100 "$CI_SCRATCH/state" "$vault/Automation"
 [[ ! -e "$vault/Automation/Jobs/Vault health.md" ]] || fail "an example came back"
 

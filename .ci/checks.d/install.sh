@@ -2,7 +2,7 @@
 set -euo pipefail
 source .ci/lib.sh
 
-# Sharing the tests' target folder leaves only this crate to compile.
+# Sharing the tests' target folder spares the dependencies whose features are the same.
 target="$PWD/target"
 install=(cargo install --quiet --locked --debug --target-dir "$target")
 
