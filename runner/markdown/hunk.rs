@@ -98,6 +98,9 @@ pub fn apply_hunks(text: &str, hunks: &[Hunk]) -> Result<String, HunkError> {
                 }
                 HunkLine::Add(added) => {
                     let added = quotation.respell(added, (at - first).saturating_sub(1));
+                    // In a note of mixed endings, it ends as the line that it replaces or follows.
+                    let above = note.lines.get(at.saturating_sub(1));
+                    let ending = above.map_or(ending, |line| line_ending(&closed[line.start..]));
                     (offset..offset, added + ending)
                 }
                 HunkLine::Remove(_) => {

@@ -127,3 +127,11 @@ fn added_lines_are_indented_as_the_note_is() {
         "- top\n\t- a\n\t- B\n- next\n"
     );
 }
+
+#[test]
+fn a_replaced_line_keeps_its_ending_among_mixed_ones() {
+    assert_eq!(
+        apply("a\r\nb\nc\r\n", "-b\n+B\n-c\n+C").unwrap(),
+        "a\r\nB\nC\r\n"
+    );
+}

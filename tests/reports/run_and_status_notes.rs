@@ -132,6 +132,7 @@ fn the_first_line_of_the_status_says_whether_all_is_well() {
         &sandbox.status(),
         "[[Automation/Jobs/A|A]], line 3: unknown key\n  *Fix:* write `permission`",
     );
+    assert!(!sandbox.status().contains("No job is switched on"));
 }
 
 #[test]
