@@ -2,7 +2,6 @@
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use jiff::Timestamp;
 use super::entry::Problem;
 use super::meta::NoteMeta;
 use super::tables::name_number;
-use crate::vault::{Hash, Stat, Vault, VaultPath};
+use crate::vault::{Hash, Stat, Vault, VaultPath, parallel};
 
 /// A larger note or canvas is listed but not parsed.
 pub const MAX_NOTE_BYTES: u64 = 10 * 1024 * 1024;
@@ -22,8 +21,6 @@ const PACKED_FORMATS: &[&str] = &[
     "avif", "docx", "epub", "flac", "gif", "heic", "jpeg", "jpg", "m4a", "mkv", "mov", "mp3",
     "mp4", "ogg", "pdf", "png", "pptx", "webm", "webp", "xlsx", "zip",
 ];
-const FILES_PER_THREAD: usize = 64;
-const MAX_THREADS: usize = 4;
 /// Parsing takes several times a note's size in memory, so notes above this size take turns.
 const LARGE_NOTE_BYTES: u64 = 1024 * 1024;
 static LARGE_NOTE_TURN: Mutex<()> = Mutex::new(());
@@ -75,37 +72,7 @@ fn hash_stream(path: &VaultPath, size: u64, mut file: impl Read + Seek) -> io::R
 /// Reads each file, in order. `None` stands for one that has vanished since it was listed.
 pub(super) fn read_all(vault: &Vault, files: &[(VaultPath, Stat)]) -> Vec<Option<Reading>> {
     wait_for_next_tick(files);
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let claim =
-            || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < files.len());
-        std::iter::from_fn(claim)
-            .map(|index| (index, read(vault, &files[index].0, files[index].1)))
-            .collect::<Vec<_>>()
-    };
-    let helpers = match files.len() / FILES_PER_THREAD {
-        0 => 0,
-        wanted => wanted.min(
-            thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(MAX_THREADS)
-                - 1,
-        ),
-    };
-    let mut readings = thread::scope(|scope| {
-        let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
-        let mut readings = work();
-        for helper in helpers {
-            readings.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
-        }
-        readings
-    });
-    readings.sort_unstable_by_key(|(index, _)| *index);
-    readings.into_iter().map(|(_, reading)| reading).collect()
+    parallel::compute(files, |(path, stat)| read(vault, path, *stat))
 }
 
 /// A second save within one tick of the file system's clock can leave the stat as it was. Reading

@@ -297,8 +297,8 @@ fn read_ceiling(fields: &mut Fields) -> Ceiling {
     }
     Ceiling {
         max: fields.parsed("max-permission").unwrap_or(defaults.max),
-        ask: fields.parsed_list("ask").unwrap_or_default(),
-        deny: fields.parsed_list("deny").unwrap_or_default(),
+        ask: fields.rules("ask"),
+        deny: fields.rules("deny"),
         private,
         max_changes: fields
             .count("max-changes", 0)

@@ -1,12 +1,14 @@
 //! `output`: putting a run's answer into one of the owner's notes.
 
+use std::sync::Arc;
+
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::passes::runs::Yield;
 use super::template::{self, Audience, Scope, TemplateError};
 use super::{Ending, PassRecord, RunError, Runner};
-use crate::changes::{Draft, DraftError, Edit, View};
+use crate::changes::{Draft, DraftError, Edit, Plan, View};
 use crate::jobs::{Output, OutputMode};
 use crate::markdown;
 use crate::policy::{Decision, Effect, Policy, Reason};
@@ -244,7 +246,7 @@ impl Runner {
         &self,
         lock: &Lock,
         pass: &PassRecord,
-        policy: &std::sync::Arc<Policy>,
+        policy: Option<&Arc<Policy>>,
         now: Timestamp,
     ) -> Result<Option<Timestamp>, RunError> {
         let snapshot = self.catalog.snapshot();
@@ -253,21 +255,29 @@ impl Runner {
             let Some((delivery, mut result)) = run.delivery.zip(run.result) else {
                 continue;
             };
-            let mut draft = Draft::new(self.vault.clone(), snapshot.clone(), policy.clone());
-            let failure = match snapshot
+            let settles = snapshot
                 .get(&delivery.path)
-                .map(|entry| entry.stat.changed + self.config.settle)
-            {
-                Some(settled) if settled > now => {
+                .map(|entry| entry.stat.changed + self.config.settle);
+            let (plan, failure) = match settles.zip(policy) {
+                Some((settled, _)) if settled > now => {
                     again = Some(settled);
                     continue;
                 }
-                Some(_) => self
-                    .deliver(&delivery, &mut draft, None)?
-                    .err()
-                    .map(|error| error.to_string()),
+                Some((_, policy)) => {
+                    let mut draft =
+                        Draft::new(self.vault.clone(), snapshot.clone(), policy.clone());
+                    let refusal = self.deliver(&delivery, &mut draft, None)?.err();
+                    (draft.plan(), refusal.map(|error| error.to_string()))
+                }
                 None if pass.started + self.config.keep > now => continue,
-                None => Some("that daily note was never created".to_owned()),
+                None if policy.is_none() => (
+                    Plan::default(),
+                    Some("its job is broken or gone".to_owned()),
+                ),
+                None => (
+                    Plan::default(),
+                    Some("that daily note was never created".to_owned()),
+                ),
             };
             if let Some(cause) = failure {
                 result.ending = Ending::Limited(format!(
@@ -280,14 +290,14 @@ impl Runner {
                 run.number,
                 Yield {
                     result,
-                    plan: draft.plan(),
+                    plan,
                     delivery: None,
                 },
             )?;
             moved_on = true;
         }
         if moved_on {
-            self.advance(lock, &pass.id, Some(policy))?;
+            self.advance(lock, &pass.id, policy.map(Arc::as_ref))?;
         }
         Ok(again)
     }

@@ -185,6 +185,12 @@ fn add_waiting(round: &Round, status: &mut Status) -> Result<(), RunError> {
             })
         })
         .collect();
+    let undelivered = round.runner.passes.undelivered()?.into_iter();
+    let jobs: std::collections::BTreeSet<_> = undelivered.map(|pass| pass.job).collect();
+    status.waiting.extend(
+        jobs.iter()
+            .map(|job| format!("{job} has an answer that waits for its daily note to exist")),
+    );
     for pass in round.runner.passes.open()? {
         let job = pass.job_id.and_then(|id| round.jobs.by_id(id));
         match (job, &pass.parked) {

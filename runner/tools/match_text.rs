@@ -13,7 +13,7 @@ use super::scope::{FOLDER, Scope};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
 use crate::catalog::NoteMeta;
 use crate::markdown::{self, LineIndex};
-use crate::vault::VaultPath;
+use crate::vault::{VaultPath, parallel};
 
 pub(super) static TOOL: Tool = Tool {
     name: "match",
@@ -35,6 +35,9 @@ const MOST_MATCHES: usize = 10_000;
 const CONTEXT: usize = 120;
 /// What a match's tag and line numbers add to a page.
 const OVERHEAD: usize = 60;
+
+/// Scanned side by side, before the matches are counted.
+const NOTES_AT_ONCE: usize = 256;
 
 #[derive(Deserialize)]
 struct Args {
@@ -58,18 +61,26 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let pattern = compile(&args)?;
     let view = toolbox.view();
     let (mut matches, mut unread) = (Vec::new(), 0);
-    for path in Scope::new(toolbox, &args.folder, &None)?.files(NoteMeta::applies_to) {
-        match view.text(&path) {
-            Ok(text) if is_nfc(&text) => scan(&path, &text, &pattern, &mut matches),
-            Ok(text) => scan(
-                &path,
-                &text.nfc().collect::<String>(),
-                &pattern,
-                &mut matches,
-            ),
-            Err(_) => unread += 1,
+    let scan_note = |path: &VaultPath| {
+        let (text, mut found) = (view.text(path).ok()?, Vec::new());
+        if is_nfc(&text) {
+            scan(path, &text, &pattern, &mut found);
+        } else {
+            scan(path, &text.nfc().collect::<String>(), &pattern, &mut found);
+        }
+        Some(found)
+    };
+    let files = Scope::new(toolbox, &args.folder, &None)?.files(NoteMeta::applies_to);
+    for found in files
+        .chunks(NOTES_AT_ONCE)
+        .flat_map(|notes| parallel::compute(notes, scan_note))
+    {
+        match found {
+            Some(found) => matches.extend(found),
+            None => unread += 1,
         }
         if matches.len() >= MOST_MATCHES {
+            matches.truncate(MOST_MATCHES);
             break;
         }
     }

@@ -11,6 +11,7 @@ pub mod moment;
 mod names;
 mod own;
 mod ownership;
+pub mod parallel;
 mod path;
 mod rename;
 mod settings;

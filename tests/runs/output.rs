@@ -108,6 +108,7 @@ fn the_answer_waits_for_the_daily_note() {
     let daily = today(&sandbox);
     pass(&sandbox);
     assert!(!sandbox.exists(&daily));
+    assert_has(&sandbox.status(), "waits for its daily note");
     assert_has(&only_run_note(&sandbox), "run_status: waiting");
 
     pass(sandbox.write(&daily, "Woke early.\n"));

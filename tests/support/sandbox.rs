@@ -14,6 +14,12 @@ pub struct Sandbox {
     dir: TempDir,
 }
 
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Sandbox {
     /// An empty vault with `settle: 0s`, in UTC, and no model.
     pub fn new() -> Self {

@@ -18,7 +18,7 @@ use super::rescue::RescueCause;
 use super::steps::{Staging, Step, Steps};
 use super::{EntryId, Journal, JournalError};
 use crate::changes::tree::Content;
-use crate::vault::{Slot, VaultError, VaultPath};
+use crate::vault::{Slot, VaultError, VaultPath, parallel};
 
 /// Time for a save that has opened a file to finish writing to it.
 pub(super) const SAVE_GRACE: Duration = Duration::from_millis(200);
@@ -59,11 +59,14 @@ impl Commit<'_> {
     }
 
     fn stage(&self, stagings: Vec<Staging>) -> Result<(), JournalError> {
-        for staging in stagings {
+        let stage = |staging: &Staging| {
             let path = self.steps.list[staging.step].path();
             self.stage_file(staging, path)
-                .map_err(|error| blame(error, path))?;
-        }
+                .map_err(|error| blame(error, path))
+        };
+        parallel::flush(&stagings, stage)
+            .into_iter()
+            .collect::<Result<(), _>>()?;
         if let Some((path, _)) = self.steps.trashed().first() {
             let made = self.journal.vault.trash().make_folder();
             made.map_err(|error| blame(error.into(), path))?;
@@ -71,12 +74,15 @@ impl Commit<'_> {
         Ok(())
     }
 
-    fn stage_file(&self, staging: Staging, path: &VaultPath) -> Result<(), JournalError> {
+    fn stage_file(&self, staging: &Staging, path: &VaultPath) -> Result<(), JournalError> {
         let scratch = self.scratch(staging.step);
-        let like = staging.like.map(|path| self.journal.vault.slot(&path));
-        let file = match staging.content {
+        let like = staging
+            .like
+            .as_ref()
+            .map(|path| self.journal.vault.slot(path));
+        let file = match &staging.content {
             Some(Content::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
-            Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(hash)?, None),
+            Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(*hash)?, None),
             None => {
                 let original = like.as_ref().map(Slot::open).transpose()?.flatten();
                 scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())
@@ -242,9 +248,10 @@ impl Commit<'_> {
     fn sync_folders(&self) -> Result<(), VaultError> {
         let mut synced = HashSet::new();
         let paths = self.steps.list.iter().flat_map(Step::paths);
-        paths
-            .filter(|path| synced.insert(path.folder()))
-            .try_for_each(|path| self.journal.vault.slot(path).sync_folder())
+        let paths: Vec<_> = paths.filter(|path| synced.insert(path.folder())).collect();
+        parallel::flush(&paths, |path| self.journal.vault.slot(path).sync_folder())
+            .into_iter()
+            .collect()
     }
 
     fn scratch(&self, index: usize) -> Slot {

@@ -73,12 +73,9 @@ impl Runner {
                 self.advance(lock, &pass.id, self.policy_for(&pass, jobs).as_deref())?;
             }
         }
-        let undelivered =
-            "WHERE finished NOT NULL AND id IN (SELECT pass FROM runs WHERE delivery NOT NULL)";
-        for pass in self.passes.select(undelivered, [])? {
-            if let Some(policy) = self.policy_for(&pass, jobs) {
-                again.extend(self.deliver_waiting(lock, &pass, &policy, now)?);
-            }
+        for pass in self.passes.undelivered()? {
+            let policy = self.policy_for(&pass, jobs);
+            again.extend(self.deliver_waiting(lock, &pass, policy.as_ref(), now)?);
         }
         Ok(again)
     }

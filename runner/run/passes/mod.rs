@@ -107,6 +107,14 @@ impl Passes {
         self.select("WHERE finished IS NULL ORDER BY started", [])
     }
 
+    /// Finished passes with an answer that waits for its daily note.
+    pub fn undelivered(&self) -> Result<Vec<PassRecord>, StoreError> {
+        self.select(
+            "WHERE finished NOT NULL AND id IN (SELECT pass FROM runs WHERE delivery NOT NULL)",
+            [],
+        )
+    }
+
     /// The job's latest finished pass that was not a preview.
     pub fn last(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
         let filter = "WHERE job_id = ? AND finished NOT NULL AND NOT dry_run ORDER BY started DESC, rowid DESC LIMIT 1";
