@@ -317,15 +317,15 @@ fn a_template_makes_allowed_calls_and_cannot_wait_for_others() {
 
 #[test]
 fn the_note_spells_out_characters_that_a_reader_would_not_see() {
-    let arguments =
-        json!({"text": "Grüße 你好\u{200b}\u{fe01}\u{e0155}\u{e0041}\u{202e}\u{3164}\u{a0}."});
+    let arguments = json!({"text": "Grüße 你好\u{200b}\u{fe01}\u{e0155}\u{e0041}\u{202e}\u{3164}\u{a0}. ```js"});
     let (post, model) = (
         http_mcp(|_| says("sent")),
         model_calling(&[("post__send", arguments.clone())]),
     );
     let sandbox = sending(&model, &post, "");
     sandbox.ok(&["run", "Mail"]);
-    let shown = r"Grüße 你好\u200b\ufe01\udb40\udd55\udb40\udc41\u202e\u3164\u00a0.";
+    let shown =
+        r"Grüße 你好\u200b\ufe01\udb40\udd55\udb40\udc41\u202e\u3164\u00a0. \u0060\u0060\u0060js";
     assert_has(&sandbox.read(&sandbox.approval_note()), shown);
     assert_has(&sandbox.ok(&["approvals"]).stdout, shown);
     sandbox.ok(&["approve", &pending_id(&sandbox)]);

@@ -172,3 +172,14 @@ fn a_program_ends_with_its_children_when_vaultrun_is_killed() {
         !is_running(&noted(&sandbox, "child"))
     });
 }
+
+#[test]
+fn an_answer_counts_although_a_child_of_the_program_keeps_its_output_open() {
+    let sandbox = with_program(
+        &model_calling(&[]),
+        &format!("sleep 600 & {ANSWER}"),
+        json!({}),
+    );
+    sandbox.job("Ask", "model: claude-cli/sonnet\ntimeout: 60s", "Go.");
+    assert_eq!(sandbox.json(&["run", "Ask"])["answer"], "From the CLI.");
+}

@@ -246,6 +246,7 @@ fn a_server_that_cannot_serve_the_job_fails_it_before_any_request() {
             .text();
         assert_has(&said, message);
         assert_lacks(&said, "in-the-address");
+        assert_lacks(&said, "rmcp::");
     }
     assert_eq!(model.count(), 0);
 }

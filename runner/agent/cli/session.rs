@@ -1,6 +1,7 @@
 //! One session of a CLI: start it, answer its tool calls, and enter its end in the transcript.
 
 use std::io;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -25,6 +26,8 @@ use crate::tools::{IncomingCall, Program, serve_mcp};
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 /// Calls that are turned away, once it has been told to finish, before the program is ended.
 const MAX_IGNORED_CALLS: u32 = 10;
+/// How long it may take to end after its result. A child of its own may hold its output open.
+const LINGER: Duration = Duration::from_secs(3);
 const PAUSE_NOW: &str = "This call waits for the owner. Make no more calls, and end your turn now: you will be resumed.";
 
 /// How a session went, apart from what its program reported.
@@ -228,12 +231,19 @@ async fn read_report(output: ChildStdout, read: fn(&Value, &mut Report)) -> Repo
         BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n'),
         Report::default(),
     );
-    while let Ok(Some(line)) = lines.next_segment().await {
+    loop {
+        let patience = if report.ending.is_some() {
+            LINGER
+        } else {
+            Duration::MAX
+        };
+        let Ok(Ok(Some(line))) = tokio::time::timeout(patience, lines.next_segment()).await else {
+            return report;
+        };
         if let Ok(line) = serde_json::from_slice(&line) {
             read(&line, &mut report);
         }
     }
-    report
 }
 
 /// Codex shows its model only the server's name until the model looks for more.

@@ -124,7 +124,10 @@ impl Watch {
         if self.received.load(Ordering::Relaxed) > MAX_BYTES {
             return "it sent more than 8 MB in answer to one request".to_owned();
         }
-        let error = one_line(&self.secrets.censor(&error.to_string()), 400);
+        let error = one_line(
+            &self.secrets.censor(&without_type_names(&error.to_string())),
+            400,
+        );
         let Some(program) = &mut self.program else {
             return error;
         };
@@ -137,6 +140,14 @@ impl Watch {
             said => format!("it ended, or does not speak MCP ({error}). It last said: {said}"),
         }
     }
+}
+
+/// rmcp puts the Rust type of its transport into its errors.
+fn without_type_names(error: &str) -> String {
+    let cause = error
+        .split_once("Transport [")
+        .and_then(|(_, rest)| rest.split_once("] error: "));
+    cause.map_or(error, |(_, cause)| cause).to_owned()
 }
 
 /// Breaks off once too much has come.

@@ -47,9 +47,9 @@ pub struct Calls {
 
 impl HeldCall {
     /// The arguments as JSON, with an escape for each character that a reader would not see.
-    /// A run of those can carry any text.
+    /// A run of those can carry any text. Code fences are escaped too, as a note would alter them.
     pub fn shown_arguments(&self) -> String {
-        let unseen = Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{C}\p{Z}--[ \n]]")
+        let unseen = Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{C}\p{Z}--[ \n]]|`{3,}|~{3,}")
             .expect("the pattern is valid");
         let escape = |found: &Captures| -> String {
             found[0]
