@@ -31,7 +31,7 @@ services:
     cap_drop: [ALL]
     cap_add: [CHOWN, DAC_READ_SEARCH, SETGID, SETUID]
     mem_limit: 256m
-    # Time for requests in flight to finish, so that they are not paid for twice.
+    # Time to finish a write and park the runs, even on a disk that must first spin up.
     stop_grace_period: 60s
 
   ollama:
