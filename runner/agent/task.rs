@@ -31,12 +31,6 @@ pub struct Limits {
     pub temperature: Option<f64>,
 }
 
-impl Limits {
-    pub fn for_effort(effort: Effort) -> Self {
-        Self::from(effort.profile())
-    }
-}
-
 impl From<EffortProfile> for Limits {
     fn from(profile: EffortProfile) -> Self {
         Self {

@@ -18,7 +18,7 @@ pub use entry::{Entry, NoteId, OwnWrite, Problem};
 pub use meta::{LinkRef, NoteMeta};
 pub use reading::{MAX_NOTE_BYTES, fingerprint};
 pub use refresh::{Catalog, CatalogError};
-pub use repair::{LinkRepair, Unlinkable, link_path};
+pub use repair::{LinkRepair, Unlinkable};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};
 pub use selector::{Examined, Selector, SelectorError, Subject};
 pub use snapshot::Snapshot;

@@ -170,17 +170,6 @@ impl<'a> LinkRepair<'a> {
     }
 }
 
-/// What to write between `[[` and `]]` in the note at `from` to reach `target`.
-pub fn link_path(
-    target: &VaultPath,
-    from: &VaultPath,
-    format: LinkFormat,
-    files: &dyn FileNames,
-) -> String {
-    path_in_format(target, from, format, false, files)
-        .unwrap_or_else(|| target.link_text().to_owned())
-}
-
 /// The path in the vault's format, or the next more explicit form if that would lead elsewhere.
 fn path_in_format(
     target: &VaultPath,

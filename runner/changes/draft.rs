@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::audit::Decided;
+use super::judging::held;
 use super::tree::{Content, Op, Tree, check_text_size};
 use super::{Action, Change, DraftError, Edit, Plan, View, diff, guards};
 use crate::catalog::Snapshot;
 use crate::markdown;
 use crate::policy::{Decision, Effect, Policy, Reason, Verdict};
-use crate::vault::{Hash, Trash, Vault, VaultError, VaultPath};
+use crate::vault::{Hash, Trash, Vault, VaultPath};
 
 pub struct Draft {
     pub(super) view: View,
@@ -96,19 +97,6 @@ impl Draft {
         let result = write(self);
         self.view.is_output = false;
         result
-    }
-
-    /// Keeps the changes that `make` drafts only if it succeeds. Refusals stay in the audit log.
-    pub fn all_or_nothing<T, E>(
-        &mut self,
-        make: impl FnOnce(&mut Self) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let (tree, count) = (self.view.tree.clone(), self.changes.len());
-        make(self).inspect_err(|_| {
-            self.view.tree = tree;
-            self.changes.truncate(count);
-            self.last_ops.clear();
-        })
     }
 
     /// Queues the change that the latest call made, if it made one.
@@ -310,92 +298,6 @@ impl Draft {
         }
     }
 
-    /// The existing file that a change is about, and the verdict on it so far.
-    pub(super) fn subject(
-        &mut self,
-        effect: Effect,
-        path: &VaultPath,
-    ) -> Result<(VaultPath, Verdict), DraftError> {
-        self.last_ops.clear();
-        let Some(file) = self.view.file(path).cloned() else {
-            if self.view.policy.is_runner_folder(path) {
-                self.judge(effect, path)?;
-            } else if self.view.tree.file(path).is_some() {
-                self.note(Decided::new(effect, path, Verdict::deny(Reason::Private)));
-            }
-            return Err(match self.view.folder(path) {
-                Some(_) => DraftError::IsAFolder(path.clone()),
-                None => DraftError::NotFound(path.clone()),
-            });
-        };
-        let mut verdict = self.judge(effect, &file)?;
-        // A note that this run has moved is still under the rules of the place that it came from.
-        if let Some(origin) = self.view.tree.origin(&file) {
-            verdict = self.restricted(verdict, effect, origin);
-        }
-        Ok((file.clone(), self.admit(effect, &file, verdict)?))
-    }
-
-    pub(super) fn judge(
-        &mut self,
-        effect: Effect,
-        path: &VaultPath,
-    ) -> Result<Verdict, DraftError> {
-        self.last_ops.clear();
-        let verdict = match self.view.is_output {
-            true => self.view.policy.judge_output(effect, path),
-            false => self.view.policy.judge(effect, &[path]),
-        };
-        self.admit(effect, path, verdict)
-    }
-
-    pub(super) fn restricted(&self, verdict: Verdict, effect: Effect, path: &VaultPath) -> Verdict {
-        self.view
-            .policy
-            .restriction(effect, path)
-            .into_iter()
-            .fold(verdict, Verdict::and)
-    }
-
-    pub(super) fn admit(
-        &self,
-        effect: Effect,
-        path: &VaultPath,
-        verdict: Verdict,
-    ) -> Result<Verdict, DraftError> {
-        match (verdict.decision, self.mode) {
-            (Decision::Deny, _) => {
-                self.note(Decided::new(effect, path, verdict.clone()));
-                Err(DraftError::Denied {
-                    effect,
-                    path: path.clone(),
-                    reason: verdict.reason,
-                })
-            }
-            (Decision::Ask, Mode::Replaying(Decision::Allow)) => {
-                Err(DraftError::NeedsApproval(verdict.reason))
-            }
-            _ => Ok(verdict),
-        }
-    }
-
-    /// Logs a path that was refused for leading through a symlink.
-    pub(super) fn confined<T>(
-        &self,
-        effect: Effect,
-        path: &VaultPath,
-        result: Result<T, DraftError>,
-    ) -> Result<T, DraftError> {
-        if let Err(DraftError::Vault(error @ VaultError::Symlink(_))) = &result {
-            self.note(Decided::new(
-                effect,
-                path,
-                Verdict::deny(Reason::OffLimits(error.to_string())),
-            ));
-        }
-        result
-    }
-
     pub(super) fn preview(&self, path: &VaultPath, before: &str, after: &str) -> String {
         if self.mode != Mode::Drafting {
             return String::new();
@@ -439,13 +341,5 @@ impl Draft {
 
     pub(super) fn tree_mut(&mut self) -> &mut Tree {
         Arc::make_mut(&mut self.view.tree)
-    }
-}
-
-/// A guard's reason says more than a rule's, since no rule could spare the question.
-pub(super) fn held(verdict: Verdict, guard: Option<Reason>) -> Verdict {
-    match guard {
-        Some(reason) => Verdict::ask(reason).and(verdict),
-        None => verdict,
     }
 }

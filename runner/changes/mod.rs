@@ -9,6 +9,7 @@ mod draft;
 mod error;
 mod guards;
 mod journal;
+mod judging;
 mod links;
 mod mask;
 mod merge;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::draft::held;
+use super::judging::held;
 use super::tree::Op;
 use super::{Action, Draft, DraftError, Receipt};
 use crate::policy::{Effect, Reason, Verdict};

@@ -12,7 +12,8 @@ use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
 
 const MEGABYTE: u64 = 1024 * 1024;
 const MAX_TEXT_MEGABYTES: u64 = MAX_NOTE_BYTES / MEGABYTE;
-const MAX_ATTACHMENT_MEGABYTES: u64 = 50;
+/// No less than any tool says that it reads.
+const MAX_ATTACHMENT_MEGABYTES: u64 = 100;
 
 #[derive(Clone)]
 pub(super) struct Tree {
@@ -254,7 +255,8 @@ impl Tree {
                 origin: None,
                 base: None,
                 content: Some(content),
-                mode, link_names: OnceLock::new(),
+                mode,
+                link_names: OnceLock::new(),
             },
         );
         ops
@@ -358,7 +360,8 @@ impl Tree {
             origin: Some(path.clone()),
             base: None,
             content: None,
-            mode: None, link_names: OnceLock::new(),
+            mode: None,
+            link_names: OnceLock::new(),
         });
         if let Some(origin) = &file.origin {
             self.whereabouts.insert(origin.clone(), None);

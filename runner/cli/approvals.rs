@@ -8,6 +8,7 @@ use crate::run::{ChangeRecord, Proposal, Question};
 
 /// List what waits for approval, with its diffs
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  vaultrun approvals --vault ~/Notes")]
 pub struct Args {}
 
 #[derive(Serialize)]

@@ -10,6 +10,9 @@ use crate::service;
 
 /// Have the model research a question in the vault, and print its cited answer. Changes nothing
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  vaultrun ask 'What did I decide about the roof?' --effort high"
+)]
 pub struct Args {
     #[command(flatten)]
     question: Text,

@@ -6,6 +6,7 @@ use crate::service::{self, Health};
 
 /// Say whether `watch` is running and able to work; for a container's probe
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  docker exec vaultrun vaultrun health")]
 pub struct Args {}
 
 pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {

@@ -1,22 +1,18 @@
 //! `vaultrun index`
 
-use std::io::Write;
 use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressDrawTarget};
-
+use super::progress::Progress;
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
 use crate::run::Runner;
-use crate::search::{Backlog, Observer, Update};
+use crate::search::Update;
 use crate::service;
 use crate::tools::Searchable;
 
-/// Fewer sections than this are embedded without a word.
-const LARGE_BUILD: usize = 50;
-
 /// Check the search index and bring it up to date. Searches do so themselves when they need to
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  vaultrun index --estimate\n  vaultrun index")]
 pub struct Args {
     /// Only say what embedding would cost
     #[arg(long)]
@@ -77,30 +73,4 @@ pub(super) fn retrying_runner(context: &Context) -> Result<Arc<Runner>, CliError
 
 pub(super) fn stopped() -> CliError {
     CliError::failed("stopped; what was embedded is kept, and the next try goes on from there")
-}
-
-/// Names the price of a large build before it starts, and shows a bar on a terminal.
-pub(super) struct Progress(ProgressBar);
-
-impl Progress {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self(ProgressBar::hidden()))
-    }
-}
-
-impl Observer for Progress {
-    fn starting(&self, backlog: &Backlog) {
-        if backlog.sections >= LARGE_BUILD {
-            let _ = writeln!(std::io::stderr(), "{backlog}.");
-            self.0.set_length(backlog.sections as u64);
-            self.0.set_draw_target(ProgressDrawTarget::stderr());
-        }
-    }
-
-    fn embedded(&self, sections: usize) {
-        self.0.inc(sections as u64);
-        if Some(self.0.position()) >= self.0.length() {
-            self.0.finish_and_clear();
-        }
-    }
 }

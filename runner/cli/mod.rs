@@ -21,6 +21,7 @@ mod models;
 mod page_text;
 mod pdf_pages;
 mod print;
+mod progress;
 mod reject;
 mod run;
 mod runs;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::print::{PassReport, plain};
+use super::progress::with_run_bar;
 use super::{CliError, Context, Exit};
 use crate::providers::Recording;
 use crate::run::{Proposal, Question, Runner};
@@ -68,7 +69,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         service::take_over(&runner)?;
     }
     let Some(job) = job else {
-        return print_due(context, &runner, service::run_due(&runner).await?);
+        let summary = with_run_bar(&runner, None, service::run_due(&runner)).await?;
+        return print_due(context, &runner, summary);
     };
     let request = Request {
         job: job.clone(),
@@ -84,7 +86,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     if let Some(recording) = recording.transpose().map_err(CliError::usage)? {
         runner.gateway.providers().use_recording(recording);
     }
-    let mut summary = service::run_job(&runner, request.clone()).await?;
+    let running = service::run_job(&runner, request.clone());
+    let mut summary = with_run_bar(&runner, Some(&job), running).await?;
     // The run that was recorded has usually left its notes done.
     if replay.is_some() && summary.passes.is_empty() && summary.questions.is_empty() {
         summary = service::run_job(

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::index::{Progress, retrying_runner, stopped};
+use super::index::{retrying_runner, stopped};
 use super::print::{FAINT, STRONG, plain};
+use super::progress::Progress;
 use super::{CliError, Context, Exit};
 use crate::policy::Level;
 use crate::search::Hit;

@@ -185,10 +185,6 @@ impl Toolbox {
         &mut self.draft
     }
 
-    pub fn into_draft(self) -> Draft {
-        self.draft
-    }
-
     pub(super) fn view(&self) -> View {
         self.draft.view()
     }

@@ -5,6 +5,7 @@ pub mod files;
 mod hybrid;
 mod index;
 mod languages;
+mod large_files;
 mod listing;
 mod privacy;
 mod quality;

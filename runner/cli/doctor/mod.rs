@@ -19,6 +19,7 @@ use crate::run::{Attendance, Runner};
 
 /// Test the vault, the state folder, the keys and the models
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  vaultrun doctor\n  vaultrun doctor --ask")]
 pub struct Args {
     /// Also send each chat model a one-word question, which is paid for and booked
     #[arg(long)]

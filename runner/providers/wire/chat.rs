@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Format, argument_object, count, data_url, function_tool, has_images, items, joined_text,
-    non_empty, result_images, stream, streams, string, tier, token_count, tool_call, without_nulls,
-    without_thinking,
+    Format, argument_object, count, data_url, function_calls, function_tool, has_images,
+    joined_text, non_empty, result_images, stream, streams, string, tier, token_count,
+    without_nulls, without_thinking,
 };
 use crate::providers::{
     Endpoint, MaxTokensField, Message, Part, Reply, Request, Stop, Turn, Usage, Vendor,
@@ -95,17 +95,7 @@ impl Format for Chat {
                 .collect(),
             content => without_thinking(string(content)).to_owned(),
         };
-        let calls = items(&message["tool_calls"])
-            .iter()
-            .enumerate()
-            .map(|(position, call)| {
-                tool_call(
-                    &call["id"],
-                    position,
-                    &call["function"]["name"],
-                    &call["function"]["arguments"],
-                )
-            });
+        let calls = function_calls(message);
         let stop = match (
             string(&choice["finish_reason"]),
             string(&message["refusal"]),
@@ -114,7 +104,7 @@ impl Format for Chat {
             ("length" | "model_length" | "max_tokens", "") => Stop::Truncated,
             // The server could not parse the model's call, and kept nothing of it.
             (reason, "")
-                if reason.contains("call") && calls.len() == 0 && text.trim().is_empty() =>
+                if reason.contains("call") && calls.is_empty() && text.trim().is_empty() =>
             {
                 Stop::Garbled(format!("{reason} with no call"))
             }
@@ -123,7 +113,7 @@ impl Format for Chat {
         };
         Some(Reply {
             text,
-            calls: calls.collect(),
+            calls,
             stop,
             tier: tier(&body["service_tier"]),
             raw: message.clone(),

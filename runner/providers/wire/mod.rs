@@ -227,6 +227,21 @@ fn tool_call(id: &Value, position: usize, name: &Value, arguments: &Value) -> To
     }
 }
 
+/// The calls in a message of Chat Completions, whose shape Ollama shares.
+fn function_calls(message: &Value) -> Vec<ToolCall> {
+    (items(&message["tool_calls"]).iter().enumerate())
+        .map(|(position, call)| {
+            let function = &call["function"];
+            tool_call(
+                &call["id"],
+                position,
+                &function["name"],
+                &function["arguments"],
+            )
+        })
+        .collect()
+}
+
 /// A call's arguments for the history, where servers refuse anything but an object.
 fn argument_object(call: &ToolCall) -> Value {
     Value::Object(serde_json::from_str::<Map<_, _>>(&call.arguments).unwrap_or_default())

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Format, argument_object, count, function_tool, items, joined_text, non_empty, result_images,
-    string, token_count, tool_call, without_nulls, without_thinking,
+    Format, argument_object, count, function_calls, function_tool, joined_text, non_empty,
+    result_images, string, token_count, without_nulls, without_thinking,
 };
 use crate::providers::{Effort, Endpoint, Message, Part, Reply, Request, Stop, Turn, Usage};
 
@@ -65,17 +65,7 @@ impl Format for Ollama {
 
     fn reply(&self, body: &Value) -> Option<Reply> {
         let message = body.get("message").filter(|message| message.is_object())?;
-        let calls = items(&message["tool_calls"])
-            .iter()
-            .enumerate()
-            .map(|(position, call)| {
-                tool_call(
-                    &call["id"],
-                    position,
-                    &call["function"]["name"],
-                    &call["function"]["arguments"],
-                )
-            });
+        let calls = function_calls(message);
         let stop = match string(&body["done_reason"]) {
             "length" => Stop::Truncated,
             _ if body["done"] == false => Stop::Garbled("the reply is unfinished".into()),
@@ -84,7 +74,7 @@ impl Format for Ollama {
         let text = without_thinking(string(&message["content"])).to_owned();
         Some(Reply {
             text,
-            calls: calls.collect(),
+            calls,
             stop,
             raw: message.clone(),
             ..Reply::default()

@@ -46,7 +46,10 @@ pub enum Ending {
 
 impl RunResult {
     pub fn ended(ending: Ending) -> Self {
-        Self { ending, ..Self::default() }
+        Self {
+            ending,
+            ..Self::default()
+        }
     }
 }
 
@@ -64,8 +67,23 @@ impl Passes {
         self.select_runs("pass = ? ORDER BY number", [pass])
     }
 
-    pub(in crate::run) fn run(&self, pass: &PassId, number: usize) -> Result<RunRecord, StoreError> {
-        let found = self.select_runs("pass = ? AND number = ?", (pass, number))?.pop();
+    /// How many runs have ended, and how many there are, in the passes under way: `job`'s, or all.
+    pub fn ended_of_all(&self, job: Option<&str>) -> Result<(u64, u64), StoreError> {
+        let count = "SELECT count(result), count(*) FROM runs WHERE pass IN (
+                         SELECT id FROM passes WHERE finished IS NULL AND parked IS NULL
+                         AND (?1 IS NULL OR job = ?1 COLLATE NOCASE))";
+        self.store
+            .read(|db| db.query_row(count, [job], |row| Ok((row.get(0)?, row.get(1)?))))
+    }
+
+    pub(in crate::run) fn run(
+        &self,
+        pass: &PassId,
+        number: usize,
+    ) -> Result<RunRecord, StoreError> {
+        let found = self
+            .select_runs("pass = ? AND number = ?", (pass, number))?
+            .pop();
         Ok(found.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
     }
 
@@ -76,9 +94,11 @@ impl Passes {
     /// The drafts of runs that have ended, until they are entered among the pass's changes.
     pub(in crate::run) fn drafts(&self, pass: &PassId) -> Result<Vec<(usize, Plan)>, StoreError> {
         self.store.read(|db| {
-            db.prepare_cached("SELECT number, plan FROM runs WHERE pass = ? AND plan NOT NULL ORDER BY number")?
-                .query_map([pass], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?
-                .collect()
+            db.prepare_cached(
+                "SELECT number, plan FROM runs WHERE pass = ? AND plan NOT NULL ORDER BY number",
+            )?
+            .query_map([pass], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?
+            .collect()
         })
     }
 
@@ -109,16 +129,38 @@ pub(in crate::run) struct Yield {
 
 impl From<RunResult> for Yield {
     fn from(result: RunResult) -> Self {
-        Self { result, ..Self::default() }
+        Self {
+            result,
+            ..Self::default()
+        }
     }
 }
 
-pub(in crate::run) fn end(db: &Connection, pass: &PassId, number: usize, left: &Yield) -> rusqlite::Result<()> {
-    db.prepare_cached("UPDATE runs SET result = ?, plan = ?, delivery = ? WHERE pass = ? AND number = ?")?
-        .execute(params![Json(&left.result), Json(&left.plan), left.delivery.as_ref().map(Json), pass, number])
-        .map(drop)
+pub(in crate::run) fn end(
+    db: &Connection,
+    pass: &PassId,
+    number: usize,
+    left: &Yield,
+) -> rusqlite::Result<()> {
+    db.prepare_cached(
+        "UPDATE runs SET result = ?, plan = ?, delivery = ? WHERE pass = ? AND number = ?",
+    )?
+    .execute(params![
+        Json(&left.result),
+        Json(&left.plan),
+        left.delivery.as_ref().map(Json),
+        pass,
+        number
+    ])
+    .map(drop)
 }
 
-pub(in crate::run) fn clear_draft(db: &Connection, pass: &PassId, number: usize) -> rusqlite::Result<()> {
-    db.prepare_cached("UPDATE runs SET plan = NULL WHERE pass = ? AND number = ?")?.execute((pass, number)).map(drop)
+pub(in crate::run) fn clear_draft(
+    db: &Connection,
+    pass: &PassId,
+    number: usize,
+) -> rusqlite::Result<()> {
+    db.prepare_cached("UPDATE runs SET plan = NULL WHERE pass = ? AND number = ?")?
+        .execute((pass, number))
+        .map(drop)
 }
