@@ -34,10 +34,16 @@ impl Tree {
             .into_iter()
             .filter_map(|entry| self.follow(&entry.path));
         let drafted = self.drafted.iter().filter(|(path, file)| {
-            let used = || file.link_names.get_or_init(|| self.meta(path).link_names().into());
+            let used = || {
+                file.link_names
+                    .get_or_init(|| self.meta(path).link_names().into())
+            };
             file.content.is_some() && used().iter().any(|name| names.contains(name))
         });
-        Ok(listed.chain(drafted.map(|(path, _)| path)).cloned().collect())
+        Ok(listed
+            .chain(drafted.map(|(path, _)| path))
+            .cloned()
+            .collect())
     }
 
     /// What keeps every link leading where it does now, once these files have moved.

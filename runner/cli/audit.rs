@@ -22,20 +22,53 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
-    let run = args.run.map(|id| runner.passes.find(&id).map_or(id, |pass| pass.id.to_string()));
-    let records = audit::list(&runner.store, &Filter { run, job: args.job, limit: Some(args.limit) })?;
+    let run = args.run.map(|id| {
+        runner
+            .passes
+            .find(&id)
+            .map_or(id, |pass| pass.id.to_string())
+    });
+    let records = audit::list(
+        &runner.store,
+        &Filter {
+            run,
+            job: args.job,
+            limit: Some(args.limit),
+        },
+    )?;
     context.print(&records, |out| {
-        for Record { at, job, effect, target, decision, rule, .. } in &records {
+        for Record {
+            at,
+            job,
+            effect,
+            target,
+            decision,
+            rule,
+            ..
+        } in &records
+        {
             let style = match decision {
                 Decision::Allow => GOOD,
                 Decision::Ask => NOTABLE,
                 Decision::Deny => BAD,
             };
-            let time = runner.config.timezone.to_datetime(*at).strftime("%Y-%m-%d %H:%M:%S");
+            let time = runner
+                .config
+                .timezone
+                .to_datetime(*at)
+                .strftime("%Y-%m-%d %H:%M:%S");
             let what = plain(&format!("{job}: {effect} {target}"));
-            writeln!(out, "{time}  {style}{decision:5}{style:#}  {what}  {FAINT}because {}{FAINT:#}", plain(rule))?;
+            writeln!(
+                out,
+                "{time}  {style}{decision:5}{style:#}  {what}  {FAINT}because {}{FAINT:#}",
+                plain(rule)
+            )?;
         }
-        if records.is_empty() { writeln!(out, "There are no decisions yet.") } else { Ok(()) }
+        if records.is_empty() {
+            writeln!(out, "There are no decisions yet.")
+        } else {
+            Ok(())
+        }
     })?;
     Ok(Exit::Done)
 }

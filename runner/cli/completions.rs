@@ -8,7 +8,9 @@ use super::{Cli, CliError, Context, Exit};
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vaultrun completions bash > ~/.local/share/bash-completion/completions/vaultrun")]
+#[command(
+    after_help = "Example:\n  vaultrun completions bash > ~/.local/share/bash-completion/completions/vaultrun"
+)]
 pub struct Args {
     shell: Shell,
 }
@@ -16,6 +18,9 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "vaultrun", &mut script);
-    context.print(&json!({"script": String::from_utf8_lossy(&script)}), |out| out.write_all(&script))?;
+    context.print(
+        &json!({"script": String::from_utf8_lossy(&script)}),
+        |out| out.write_all(&script),
+    )?;
     Ok(Exit::Done)
 }

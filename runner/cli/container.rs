@@ -72,8 +72,14 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
 fn set_umask() -> Result<(), CliError> {
     let text = std::env::var("UMASK").unwrap_or_default();
     if !text.trim().is_empty() {
-        let mask = u16::from_str_radix(text.trim(), 8).ok().filter(|&mask| mask <= 0o77);
-        let mask = mask.ok_or_else(|| CliError::usage(format!("UMASK is {text:?}, but must be octal, such as 022 or 002")))?;
+        let mask = u16::from_str_radix(text.trim(), 8)
+            .ok()
+            .filter(|&mask| mask <= 0o77);
+        let mask = mask.ok_or_else(|| {
+            CliError::usage(format!(
+                "UMASK is {text:?}, but must be octal, such as 022 or 002"
+            ))
+        })?;
         umask(Mode::from_raw_mode(mask.into()));
     }
     Ok(())

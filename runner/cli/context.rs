@@ -19,21 +19,42 @@ pub(super) struct Context {
 
 impl Context {
     pub fn new(options: Options) -> Self {
-        Self { json: options.json, options, stop: CancellationToken::new() }
+        Self {
+            json: options.json,
+            options,
+            stop: CancellationToken::new(),
+        }
     }
 
     pub fn locations(&self) -> Result<Locations, CliError> {
-        let Options { vault, state, config, .. } = &self.options;
-        Ok(Locations::resolve(vault.as_deref(), state.as_deref(), config.as_deref())?)
+        let Options {
+            vault,
+            state,
+            config,
+            ..
+        } = &self.options;
+        Ok(Locations::resolve(
+            vault.as_deref(),
+            state.as_deref(),
+            config.as_deref(),
+        )?)
     }
 
     /// For what somebody asks for now. Its catalogue is not yet refreshed.
     pub fn runner(&self) -> Result<Arc<Runner>, CliError> {
-        Ok(Runner::open(self.locations()?, Attendance::Attended, self.stop.clone())?)
+        Ok(Runner::open(
+            self.locations()?,
+            Attendance::Attended,
+            self.stop.clone(),
+        )?)
     }
 
     pub fn unattended_runner(&self) -> Result<Arc<Runner>, CliError> {
-        Ok(Runner::open(self.locations()?, Attendance::Unattended, self.stop.clone())?)
+        Ok(Runner::open(
+            self.locations()?,
+            Attendance::Unattended,
+            self.stop.clone(),
+        )?)
     }
 
     /// Prints `value` under `--json`, and otherwise what `for_people` writes. Styles are dropped

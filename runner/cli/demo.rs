@@ -15,7 +15,9 @@ use crate::store::Store;
 use crate::vault::{Vault, VaultPath};
 
 const FREE_JOBS: [&str; 3] = [
-    "File by property", "Archive finished projects", "Vault health"
+    "File by property",
+    "Archive finished projects",
+    "Vault health",
 ];
 /// Each runs on one note, and stays switched off.
 const MODEL_JOBS: [(&str, &str); 3] = [

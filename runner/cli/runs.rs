@@ -5,7 +5,9 @@ use super::{CliError, Context, Exit};
 
 /// List recent runs, newest first, or show one
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  vaultrun runs --job 'Inbox triage'\n  vaultrun runs 20270102-073000-k3m9x2")]
+#[command(
+    after_help = "Examples:\n  vaultrun runs --job 'Inbox triage'\n  vaultrun runs 20270102-073000-k3m9x2"
+)]
 pub struct Args {
     /// Show this run whole. The last six characters of its id are enough
     run_id: Option<String>,
@@ -23,10 +25,19 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         return print::pass(context, &runner, runner.passes.find(id)?).map(|_| Exit::Done);
     }
     let passes = runner.passes.recent(args.job.as_deref(), args.limit)?;
-    let reports = passes.into_iter().map(|pass| PassReport::of(&runner, pass)).collect::<Result<Vec<_>, _>>()?;
+    let reports = passes
+        .into_iter()
+        .map(|pass| PassReport::of(&runner, pass))
+        .collect::<Result<Vec<_>, _>>()?;
     context.print(&reports, |out| {
-        reports.iter().try_for_each(|report| writeln!(out, "{}", report.headline()))?;
-        if reports.is_empty() { writeln!(out, "There are no runs yet.") } else { Ok(()) }
+        reports
+            .iter()
+            .try_for_each(|report| writeln!(out, "{}", report.headline()))?;
+        if reports.is_empty() {
+            writeln!(out, "There are no runs yet.")
+        } else {
+            Ok(())
+        }
     })?;
     Ok(Exit::Done)
 }

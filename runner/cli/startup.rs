@@ -14,15 +14,32 @@ const WORKER_THREADS: usize = 2;
 
 /// `VAULTRUN_LOG` takes a level, or `target=level` pairs.
 pub(super) fn start_logging(is_service: bool, json: bool) {
-    let usual = Targets::new().with_target("vaultrun", if is_service { LevelFilter::INFO } else { LevelFilter::WARN });
-    let filter = std::env::var("VAULTRUN_LOG").ok().and_then(|text| text.parse().ok()).unwrap_or(usual);
-    let log = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let usual = Targets::new().with_target(
+        "vaultrun",
+        if is_service {
+            LevelFilter::INFO
+        } else {
+            LevelFilter::WARN
+        },
+    );
+    let filter = std::env::var("VAULTRUN_LOG")
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(usual);
+    let log = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false);
     let log = match (is_service, json) {
         (true, true) => log.json().boxed(),
         (true, false) => log.with_ansi(io::stderr().is_terminal()).boxed(),
-        (false, _) => log.with_ansi(io::stderr().is_terminal()).without_time().boxed(),
+        (false, _) => log
+            .with_ansi(io::stderr().is_terminal())
+            .without_time()
+            .boxed(),
     };
-    tracing_subscriber::registry().with(log.with_filter(filter)).init();
+    tracing_subscriber::registry()
+        .with(log.with_filter(filter))
+        .init();
 }
 
 /// The first SIGTERM or Ctrl-C cancels `stop`, so that runs park. A second ends the process at once,
@@ -31,9 +48,15 @@ pub(super) fn run_to_end(
     command: impl Future<Output = Result<Exit, CliError>>,
     stop: &CancellationToken,
 ) -> Result<Exit, CliError> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(WORKER_THREADS)
+        .enable_all()
+        .build()?;
     let finished = runtime.block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let (mut terminate, mut interrupt) = (
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        );
         let stop = stop.clone();
         tokio::spawn(async move {
             loop {

@@ -43,7 +43,11 @@ impl Fields {
             }
         };
         if mapping.len() > MAX_KEYS {
-            return Err(Problem::new(1, format!("there are more than {MAX_KEYS} keys"), "Remove some"));
+            return Err(Problem::new(
+                1,
+                format!("there are more than {MAX_KEYS} keys"),
+                "Remove some",
+            ));
         }
         let fields = mapping.into_iter().map(|(key, value)| {
             let written = scalar(&key).unwrap_or_default();
@@ -176,7 +180,9 @@ impl Fields {
     pub fn rules(&mut self, key: &str) -> Vec<Rule> {
         let items = self.items(key).unwrap_or_default();
         let rules = items.iter().flat_map(|item| split_commas(item));
-        rules.filter_map(|rule| self.accept(key, rule.parse())).collect()
+        rules
+            .filter_map(|rule| self.accept(key, rule.parse()))
+            .collect()
     }
 
     pub fn read<T, E: Display>(

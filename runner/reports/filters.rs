@@ -34,7 +34,11 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
     environment.add_filter("block", |text: &str| safe(inert_report(text.trim())));
     environment.add_filter("quote", |value: Value| {
         let text = value.to_string();
-        safe(quote(&if value.is_safe() { text } else { inert_report(text.trim()) }))
+        safe(quote(&if value.is_safe() {
+            text
+        } else {
+            inert_report(text.trim())
+        }))
     });
     environment.add_filter("fenced", |text: &str, language: &str, first_line: &str| {
         safe(fenced(language, first_line, text))

@@ -288,7 +288,10 @@ fn sections(
             fields.add_text(field.id(), text);
         };
         document.titles().for_each(|title| add(Field::Title, title));
-        section.headings.iter().for_each(|heading| add(Field::Headings, heading));
+        section
+            .headings
+            .iter()
+            .for_each(|heading| add(Field::Headings, heading));
         document.tags.iter().for_each(|tag| add(Field::Tags, tag));
         add(Field::Body, document.text_of(section));
         let lengths = u32::from_le_bytes(lengths.map(FieldNormReader::fieldnorm_to_id));

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::language::{Family, Languages};
 use super::words::{is_ideograph, is_unpaired, words};
 
@@ -65,6 +67,14 @@ impl Terms {
             add(word, 1.0, 1.0);
         }
         if is_short {
+            for noun in query
+                .nfc()
+                .collect::<String>()
+                .split_whitespace()
+                .filter_map(short_korean_noun)
+            {
+                add(&noun.to_string(), CHARACTER_WEIGHT, 1.0);
+            }
             let characters: Vec<char> = all
                 .iter()
                 .filter_map(|word| word.chars().next())
@@ -126,6 +136,22 @@ impl Phrase {
             })
         })
     }
+}
+
+/// The noun in a Korean word of one syllable and a particle. With another particle, as in 책이 and 책을,
+/// it has no pair of characters in common.
+fn short_korean_noun(word: &str) -> Option<char> {
+    let mut characters = word.trim_matches(|c: char| !c.is_alphabetic()).chars();
+    let noun = characters.next().filter(|c| ('가'..='힣').contains(c))?;
+    // Unicode orders the syllables in runs of 28, of which the first has no final consonant.
+    let ends_in_vowel = (u32::from(noun) - u32::from('가')).is_multiple_of(28);
+    let is_particle = match characters.as_str() {
+        "에" | "에서" => true,
+        "가" | "는" | "를" | "와" => ends_in_vowel,
+        "이" | "은" | "을" | "과" | "으로" => !ends_in_vowel,
+        _ => false,
+    };
+    is_particle.then_some(noun)
 }
 
 /// The words with their positions, but for the last character of each run, which the pair before it holds.

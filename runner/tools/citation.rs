@@ -1,14 +1,20 @@
 //! Finds the citations in a model's text, in the forms that models write: `[E1]`, `[E1, E2]`, `[E1-E3]`,
-//! `[^E1]`, `【E1】`, `[[E1]]` and `(E1)`. Code is left alone.
+//! `[^E1]`, `【E1†source】`, `[Source: E1]`, `[E1](Note.md)`, `[[E1]]` and `(E1)`. Code is left alone.
 
-const BRACKETS: [(&str, &str, Form); 5] = [
+const BRACKETS: [(&str, &str, Form); 8] = [
     ("[[", "]]", Form::Doubtful),
     ("[^", "]", Form::Plain),
     ("[", "]", Form::Plain),
     ("【", "】", Form::Plain),
+    ("［", "］", Form::Plain),
+    ("\\[", "\\]", Form::Plain),
     ("(", ")", Form::Doubtful),
+    ("（", "）", Form::Doubtful),
 ];
+/// Words that may stand among the ids.
+const FILLERS: [&str; 6] = ["", "and", "see", "source:", "sources:", "ref:"];
 const LONGEST_CITATION: usize = 120;
+const LONGEST_TARGET: usize = 500;
 const LONGEST_RANGE: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +31,7 @@ pub(super) fn replace(
 ) -> String {
     let mut replaced = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(start) = rest.find(['[', '(', '【', '`']) {
+    while let Some(start) = rest.find(['[', '(', '【', '［', '（', '\\', '`']) {
         replaced.push_str(&rest[..start]);
         rest = &rest[start..];
         let rendered = citation(rest)
@@ -59,18 +65,42 @@ fn citation(text: &str) -> Option<(usize, Vec<usize>, Form)> {
         text[open.len()..text.floor_char_boundary(LONGEST_CITATION)].split_once(close)?;
     let length = open.len() + inside.len() + close.len();
     let number = |id: &str| id.trim().strip_prefix('E')?.parse::<usize>().ok();
+    // The link itself will say where in the file the excerpt is.
+    let ids = ["†", ", p. "].into_iter().fold(inside, |ids, place| {
+        ids.split_once(place).map_or(ids, |(ids, _)| ids)
+    });
     let mut numbers = Vec::new();
-    for item in inside
-        .split([',', ';', '，', '、', ' '])
-        .filter(|item| !matches!(*item, "" | "and"))
+    for item in ids
+        .split([',', ';', '，', '、', ' ', '&', '*'])
+        .filter(|item| {
+            !FILLERS
+                .iter()
+                .any(|filler| item.eq_ignore_ascii_case(filler))
+        })
     {
         let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));
-        let (first, last) = (number(first)?, number(last)?);
+        let (first, last) = (number(first)?, number(last).or(last.parse().ok())?);
         numbers
             .extend(Some(first..=last).filter(|_| first <= last && last - first < LONGEST_RANGE)?);
     }
-    let is_link_label = open == "[" && text[length..].starts_with('(');
-    (!numbers.is_empty() && !is_link_label).then_some((length, numbers, form))
+    let length = match open {
+        "[" => length + guessed_target(&text[length..])?,
+        _ => length,
+    };
+    (!numbers.is_empty()).then_some((length, numbers, form))
+}
+
+/// The length of the `(Note.md)` that a model put after an id, which our own link replaces. `None` if
+/// the id is the label of some other link.
+fn guessed_target(after: &str) -> Option<usize> {
+    let Some(rest) = after.strip_prefix('(') else {
+        return Some(0);
+    };
+    let (target, _) = rest[..rest.floor_char_boundary(LONGEST_TARGET)].split_once(')')?;
+    let file = target.split('#').next()?;
+    let is_ours = file.is_empty() || file.ends_with(".md") || file.ends_with(".pdf");
+    (is_ours && !target.contains("://") && !target.contains(['(', '\n']))
+        .then_some(target.len() + 2)
 }
 
 /// How much to pass over where no citation starts: a whole piece of code, or the bracket.

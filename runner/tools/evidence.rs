@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::data;
 use crate::catalog::{MAX_NOTE_BYTES, NoteMeta};
-use crate::changes::View;
-use crate::markdown;
+use crate::changes::{View, is_placeholder};
+use crate::markdown::{self, EditError, LinkPlace, LinkSyntax};
 use crate::vault::{Hash, Vault, VaultPath};
 
 const ESCAPED_IN_LINKS: &AsciiSet = &CONTROLS
@@ -68,6 +68,10 @@ impl Excerpt {
             Some(stored) if stored != path && stored.name() == path.name() => {
                 path.link_text().rsplit('/').next().unwrap_or_default()
             }
+            // `[[x.pdf]]` opens the PDF, not the note `x.pdf.md` beside it.
+            _ if VaultPath::parse(path.link_text()).is_ok_and(|other| view.contains(&other)) => {
+                path.as_str()
+            }
             _ => path.link_text(),
         };
         let is_unchanged = self
@@ -80,7 +84,11 @@ impl Excerpt {
         } else {
             " (changed since it was read)"
         };
-        let anchor = self.anchor.as_deref();
+        // A heading that links to a private note is known to us only in its masked form.
+        let anchor = self
+            .anchor
+            .as_deref()
+            .filter(|anchor| !anchor.split([' ', '#']).any(is_placeholder));
         if target.contains(['[', ']', '|', '^', '#']) {
             let encode = |text| utf8_percent_encode(text, ESCAPED_IN_LINKS).to_string();
             let label = path.stem().replace(['[', ']', '|'], " ");
@@ -91,6 +99,44 @@ impl Excerpt {
         }
         format!("[[{}]]{flag}", place(target, anchor))
     }
+}
+
+/// `answer` with a flag after each `[[note#heading]]` that leads nowhere. A model that has seen our
+/// citations in an earlier answer writes its own in that form.
+pub(super) fn flag_invented_links(answer: &str, view: &View) -> String {
+    let mut flagged = String::new();
+    let mut copied = 0;
+    for link in markdown::parse(answer).links {
+        let (name, Some(heading)) = (link.path(), link.subpath()) else {
+            continue;
+        };
+        let is_wikilink = link.syntax == LinkSyntax::Wiki && link.place == LinkPlace::Body;
+        if !is_wikilink || name.is_empty() || is_placeholder(name) || link.range.start < copied {
+            continue;
+        }
+        // From the root, any of several files of one name resolves.
+        let file = VaultPath::parse("answer.md")
+            .ok()
+            .and_then(|from| view.resolve(name, &from));
+        let lacks_heading = |path: &VaultPath| {
+            path.is_note()
+                && view.text(path).is_ok_and(|text| {
+                    matches!(
+                        markdown::section(&text, heading),
+                        Err(EditError::NoHeading { .. })
+                    )
+                })
+        };
+        let missing = match file {
+            None => "note",
+            Some(path) if lacks_heading(&path) => "heading",
+            Some(_) => continue,
+        };
+        flagged += &answer[copied..link.range.end];
+        flagged += &format!(" (unverified citation: no such {missing} was found)");
+        copied = link.range.end;
+    }
+    flagged + &answer[copied..]
 }
 
 /// An attachment can be large, so its size and time stand in for its content.

@@ -116,13 +116,14 @@ impl Scope {
     }
 
     /// Whether `where` holds for one line of a note, which has the note's properties but only its own
-    /// text, fields and inline tags.
+    /// text, fields and inline tags. `known` are further fields that the caller has read from it.
     pub fn admits_line(
         &self,
         path: &VaultPath,
         parsed: &Parsed,
         line: &Range<usize>,
         text: &str,
+        known: impl FnOnce() -> Vec<(String, String)>,
     ) -> bool {
         let Some(selector) = &self.selector else {
             return true;
@@ -137,6 +138,7 @@ impl Scope {
                 .fields
                 .into_iter()
                 .map(|field| (field.key, field.value))
+                .chain(known())
                 .collect(),
             properties: parsed.properties.clone(),
             ..NoteMeta::default()

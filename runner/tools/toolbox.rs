@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::citation::{self, Form};
-use super::evidence::{Evidence, Excerpt};
+use super::evidence::{Evidence, Excerpt, flag_invented_links};
 use super::hidden::Hidden;
 use super::outside::Reach;
 use super::{Arguments, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read};
@@ -307,7 +307,7 @@ impl Toolbox {
 
     /// `answer` with its citations turned into links, and those that cannot be trusted flagged.
     pub fn cite(&self, answer: &str) -> String {
-        self.link_citations(answer, true)
+        self.link_citations(&flag_invented_links(answer, &self.view()), true)
     }
 
     /// The same for text on its way into a note, where what is not one of our ids stays as it is.

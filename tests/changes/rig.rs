@@ -163,8 +163,15 @@ pub fn properties(edit: serde_json::Value) -> Edit {
 /// The command, with its environment and folder, as the last arguments of another.
 pub fn wrapped(wrapper: &[impl AsRef<OsStr>], inner: &Command) -> Command {
     let mut command = Command::new(&wrapper[0]);
-    command.args(&wrapper[1..]).arg(inner.get_program()).args(inner.get_args());
-    command.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+        .args(&wrapper[1..])
+        .arg(inner.get_program())
+        .args(inner.get_args());
+    command.env_clear().envs(
+        inner
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     command.current_dir(inner.get_current_dir().unwrap());
     command
 }

@@ -11,20 +11,39 @@ const PORTS: [u16; 2] = [22001, 22002];
 
 fn isolated(script: &str, home: &Path) -> Command {
     let mut command = Command::new("unshare");
-    command.args(["-rn", "sh", "-c", &format!("ip link set lo up && {script}"), "sh"]);
-    command.env_clear().env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").env("HOME", home).env("STMONITORED", "1");
+    command.args([
+        "-rn",
+        "sh",
+        "-c",
+        &format!("ip link set lo up && {script}"),
+        "sh",
+    ]);
+    command
+        .env_clear()
+        .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
+        .env("HOME", home)
+        .env("STMONITORED", "1");
     command
 }
 
 fn device_id(device: &Sandbox) -> String {
     let script = r#"syncthing generate --home="$HOME/syncthing" --no-default-folder >&2 && syncthing serve --home="$HOME/syncthing" --device-id"#;
-    Finished::of(&mut isolated(script, device.root())).exits(0).stdout.trim().to_owned()
+    Finished::of(&mut isolated(script, device.root()))
+        .exits(0)
+        .stdout
+        .trim()
+        .to_owned()
 }
 
 fn configure(device: &Sandbox, port: u16, ids: &[String; 2]) {
-    let shared: String = ids.iter().map(|id| format!(r#"<device id="{id}"/>"#)).collect();
+    let shared: String = ids
+        .iter()
+        .map(|id| format!(r#"<device id="{id}"/>"#))
+        .collect();
     let devices: String = (ids.iter().zip(PORTS))
-        .map(|(id, port)| format!(r#"<device id="{id}"><address>tcp://127.0.0.1:{port}</address></device>"#))
+        .map(|(id, port)| {
+            format!(r#"<device id="{id}"><address>tcp://127.0.0.1:{port}</address></device>"#)
+        })
         .collect();
     let config = format!(
         r#"<configuration version="36">
@@ -66,7 +85,8 @@ fn start_syncing(devices: [&Sandbox; 2]) -> Running {
 fn a_tick_on_the_phone_is_applied_on_the_nas_and_comes_back() {
     let (phone, nas) = (Sandbox::new(), Sandbox::new());
     let job = r#"{% set _ = properties(path=note.path, add_tags=["health"]) %}{% set _ = move(from=note.path, to="Notes/") %}"#;
-    nas.write("Index.md", "[[Inbox/Dentist]]\n").job("Triage", "model: none\nfor-each: Inbox", job);
+    nas.write("Index.md", "[[Inbox/Dentist]]\n")
+        .job("Triage", "model: none\nfor-each: Inbox", job);
     let _syncthing = start_syncing([&phone, &nas]);
     let mut service = nas.watch();
     wait_until("the first sync", || phone.exists("Index.md"));
@@ -75,16 +95,32 @@ fn a_tick_on_the_phone_is_applied_on_the_nas_and_comes_back() {
 
     phone.tick(&phone.approval_note(), "Approve");
     wait_until("the changes to reach the phone", || {
-        phone.exists("Notes/Dentist.md") && !phone.exists("Inbox/Dentist.md") && phone.approval_notes().is_empty()
+        phone.exists("Notes/Dentist.md")
+            && !phone.exists("Inbox/Dentist.md")
+            && phone.approval_notes().is_empty()
     });
     assert_has(&phone.read("Notes/Dentist.md"), "health");
-    let can_undo = || phone.run_notes().into_iter().find(|note| phone.try_read(note).is_some_and(|text| text.contains("run_undo: false")));
+    let can_undo = || {
+        phone.run_notes().into_iter().find(|note| {
+            phone
+                .try_read(note)
+                .is_some_and(|text| text.contains("run_undo: false"))
+        })
+    };
     let run_note = crate::support::wait_for("the run note", can_undo);
 
     phone.replace(&run_note, "run_undo: false", "run_undo: true");
-    wait_until("the undo to reach the phone", || phone.owner_files() == before);
+    wait_until("the undo to reach the phone", || {
+        phone.owner_files() == before
+    });
     assert!(service.stop().success());
     for device in [&phone, &nas] {
-        assert_eq!(device.list("").into_iter().find(|path| path.contains("conflict")), None);
+        assert_eq!(
+            device
+                .list("")
+                .into_iter()
+                .find(|path| path.contains("conflict")),
+            None
+        );
     }
 }

@@ -35,6 +35,8 @@ fn run_and_approve(sandbox: &Sandbox, job: &str) -> Value {
 
 /// The name of the daily note `offset` days from today.
 fn day(offset: i64) -> String {
-    let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
+    let today = jiff::tz::TimeZone::UTC
+        .to_datetime(jiff::Timestamp::now())
+        .date();
     (today + jiff::Span::new().days(offset)).to_string()
 }

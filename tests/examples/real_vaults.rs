@@ -13,7 +13,10 @@ fn every_example_runs(vault: &str, note: &str) {
     sandbox.write(&format!("{}.md", day(0)), "Today.\n");
     let before = sandbox.owner_files();
 
-    for (file, source) in files_below(examples_folder()).into_iter().filter(|(path, _)| !path.contains('/')) {
+    for (file, source) in files_below(examples_folder())
+        .into_iter()
+        .filter(|(path, _)| !path.contains('/'))
+    {
         let mut args = vec!["run", file.trim_end_matches(".md"), "--dry-run"];
         if String::from_utf8_lossy(&source).contains("\nfor-each:") {
             args.extend(["--note", note]);
@@ -22,7 +25,12 @@ fn every_example_runs(vault: &str, note: &str) {
         assert_ne!(report["status"], "failed", "{report:#}");
         assert_ne!(report["status"], "limited", "{report:#}");
     }
-    let largest = model.received().iter().map(|request| request.body.len()).max().unwrap();
+    let largest = model
+        .received()
+        .iter()
+        .map(|request| request.body.len())
+        .max()
+        .unwrap();
     assert!(largest < MOST_BYTES, "{largest}");
     assert!(sandbox.owner_files() == before);
 }

@@ -7,21 +7,27 @@ use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks, wai
 
 const NEW: &str = "Inbox/Temples to visit.md";
 const FILED: &str = "References/Temples to visit.md";
-const TEXT: &str = "---\r\n# from my phone\r\ncreated:   2027-01-02\r\n---\r\nShrines near [[Kyoto]].";
+const TEXT: &str =
+    "---\r\n# from my phone\r\ncreated:   2027-01-02\r\n---\r\nShrines near [[Kyoto]].";
 
 fn researching_model() -> ScriptedModel {
     ScriptedModel::playing([
         Turn::call("search", json!({"query": "Kyoto"})),
         Turn::call("read", json!({"path": "References/Kyoto.md"})),
-        Turn::call("properties", json!({"path": NEW, "set": {"loc": "[[Kyoto]]"}}))
-            .and("move", json!({"from": NEW, "to": FILED})),
+        Turn::call(
+            "properties",
+            json!({"path": NEW, "set": {"loc": "[[Kyoto]]"}}),
+        )
+        .and("move", json!({"from": NEW, "to": FILED})),
         Turn::say("It is about a place, like [E2]."),
     ])
 }
 
 /// `advance` gives the runner its chance to act; the steps then wait for what it should have done.
 fn tell_the_story(sandbox: &Sandbox, model: &ScriptedModel, advance: impl Fn()) {
-    sandbox.write("Plans.md", "See [[Inbox/Temples to visit|the list]].\n").write(NEW, TEXT);
+    sandbox
+        .write("Plans.md", "See [[Inbox/Temples to visit|the list]].\n")
+        .write(NEW, TEXT);
     let before = sandbox.owner_files();
 
     advance();
@@ -30,7 +36,11 @@ fn tell_the_story(sandbox: &Sandbox, model: &ScriptedModel, advance: impl Fn()) 
     assert_has(&proposal, "+loc: \"[[Kyoto]]\"");
     assert_has(&proposal, FILED);
     assert_has(&proposal, "edit(Inbox/**)");
-    assert_eq!(sandbox.owner_files(), before, "nothing changes before the tick");
+    assert_eq!(
+        sandbox.owner_files(),
+        before,
+        "nothing changes before the tick"
+    );
     let chats = model.chats();
     assert_eq!(chats.len(), 4);
     assert_has(&chats[0].prompt(), "Shrines near [[Kyoto]].");
@@ -38,10 +48,24 @@ fn tell_the_story(sandbox: &Sandbox, model: &ScriptedModel, advance: impl Fn()) 
 
     sandbox.tick(&approval, "Approve");
     advance();
-    let run_note = || sandbox.run_notes().first().and_then(|note| sandbox.try_read(note)).unwrap_or_default();
-    wait_until("the outcome", || run_note().contains("run_status: succeeded"));
-    assert_eq!(sandbox.read(FILED), TEXT.replace("---\r\nShrines", "loc: \"[[Kyoto]]\"\r\n---\r\nShrines"));
-    assert_eq!(sandbox.read("Plans.md"), "See [[Temples to visit|the list]].\n");
+    let run_note = || {
+        sandbox
+            .run_notes()
+            .first()
+            .and_then(|note| sandbox.try_read(note))
+            .unwrap_or_default()
+    };
+    wait_until("the outcome", || {
+        run_note().contains("run_status: succeeded")
+    });
+    assert_eq!(
+        sandbox.read(FILED),
+        TEXT.replace("---\r\nShrines", "loc: \"[[Kyoto]]\"\r\n---\r\nShrines")
+    );
+    assert_eq!(
+        sandbox.read("Plans.md"),
+        "See [[Temples to visit|the list]].\n"
+    );
     assert!(!sandbox.exists(NEW) && sandbox.approval_notes().is_empty());
     assert_has(&run_note(), "run_cost: 0.0056");
     assert_has(&run_note(), "It is about a place, like [[");
@@ -55,13 +79,21 @@ fn tell_the_story(sandbox: &Sandbox, model: &ScriptedModel, advance: impl Fn()) 
     wait_until("the undo", || run_note().contains("Undone"));
     assert_eq!(sandbox.owner_files(), before, "undo restores every byte");
     advance();
-    assert_eq!(model.count(), 4, "neither the approval nor the undo asks the model anything");
+    assert_eq!(
+        model.count(),
+        4,
+        "neither the approval nor the undo asks the model anything"
+    );
     assert_eq!(sandbox.run_notes().len(), 1);
 }
 
 fn kepano(model: &ScriptedModel) -> Sandbox {
     let sandbox = Sandbox::copy_of("kepano");
-    sandbox.use_model(model).job("Triage", "for-each: Inbox\npermission: ask", "File this note.");
+    sandbox.use_model(model).job(
+        "Triage",
+        "for-each: Inbox\npermission: ask",
+        "File this note.",
+    );
     sandbox
 }
 
@@ -88,13 +120,19 @@ fn through_run_due_on_a_real_vault() {
 fn on_a_schedule_under_watch() {
     let model = researching_model();
     let sandbox = Sandbox::new();
-    sandbox.use_model(&model).write("References/Kyoto.md", "# Kyoto\nA city of temples.\n");
+    sandbox
+        .use_model(&model)
+        .write("References/Kyoto.md", "# Kyoto\nA city of temples.\n");
     sandbox.write("Notes/Trip.md", "We went to Kyoto.\n");
     let mut watch = sandbox.watch();
     let is_scheduled = std::cell::Cell::new(false);
     tell_the_story(&sandbox, &model, || {
         if !is_scheduled.replace(true) {
-            sandbox.job("Triage", "for-each: Inbox\nschedule: \"* * * * *\"", "File this note.");
+            sandbox.job(
+                "Triage",
+                "for-each: Inbox\nschedule: \"* * * * *\"",
+                "File this note.",
+            );
         }
     });
     assert!(watch.stop().success(), "{}", watch.log());

@@ -13,25 +13,46 @@ fn answer(sandbox: &Sandbox, body: &str, args: &[&str]) -> String {
 
 fn prompt(sandbox: &Sandbox, body: &str, args: &[&str]) -> String {
     let model = ScriptedModel::playing([Turn::say("Fine.")]);
-    sandbox.use_model(&model).job("Job", "allowed-tools: []", body).ok(&[&["run", "Job"], args].concat());
+    sandbox
+        .use_model(&model)
+        .job("Job", "allowed-tools: []", body)
+        .ok(&[&["run", "Job"], args].concat());
     model.chats()[0].prompt()
 }
 
 #[test]
 fn obsidians_own_placeholders_work() {
     let sandbox = Sandbox::new();
-    let text = answer(&sandbox, "{{date}} {{date:DD.MM.YYYY}} {{ date-7d }} {{title}} {{DATE+1d:YYYY-MM-DD}} {{time}}", &[]);
-    let started: Timestamp = last_run(&sandbox)["started"].as_str().unwrap().parse().unwrap();
+    let text = answer(
+        &sandbox,
+        "{{date}} {{date:DD.MM.YYYY}} {{ date-7d }} {{title}} {{DATE+1d:YYYY-MM-DD}} {{time}}",
+        &[],
+    );
+    let started: Timestamp = last_run(&sandbox)["started"]
+        .as_str()
+        .unwrap()
+        .parse()
+        .unwrap();
     let now = TimeZone::UTC.to_datetime(started);
     let (today, time) = (now.date(), now.strftime("%H:%M"));
     let dotted = today.strftime("%d.%m.%Y");
-    assert_eq!(text, format!("{today} {dotted} {} Job {} {time}", today - 7.days(), today + 1.day()));
+    assert_eq!(
+        text,
+        format!(
+            "{today} {dotted} {} Job {} {time}",
+            today - 7.days(),
+            today + 1.day()
+        )
+    );
 }
 
 #[test]
 fn what_only_looks_like_a_tag_is_kept_and_comments_are_dropped() {
     let body = "## Plan {#plan}\n%% mine\n{{ broken %%\n{# also mine #}\n`![[Example]]` {% raw %}{{date:YYYY}}{% endraw %} {{ 1 < 2 }}{{ none }}";
-    assert_eq!(answer(&Sandbox::new(), body, &[]), "## Plan {#plan}\n`![[Example]]` {{date:YYYY}} true");
+    assert_eq!(
+        answer(&Sandbox::new(), body, &[]),
+        "## Plan {#plan}\n`![[Example]]` {{date:YYYY}} true"
+    );
 }
 
 #[test]
@@ -40,15 +61,24 @@ fn a_note_has_its_parts() {
     sandbox.write("Inbox/Dune.md", "---\nyear: 1965\n---\nSand. #book\n");
     let body = "{{ note.link }} {{ note.title }} {{ note.folder }} {{ note.properties.year + 1 }} {{ note.tags[0] }} \
                 {% if note.properties.missing %}no{% endif %}{{ note.body }}";
-    assert_eq!(answer(&sandbox, body, &["--note", "Inbox/Dune.md"]), "[[Inbox/Dune]] Dune Inbox 1966 book Sand. #book");
+    assert_eq!(
+        answer(&sandbox, body, &["--note", "Inbox/Dune.md"]),
+        "[[Inbox/Dune]] Dune Inbox 1966 book Sand. #book"
+    );
 }
 
 #[test]
 fn text_from_a_note_is_never_template_source() {
     let sandbox = Sandbox::new();
     let trap = "{{ 6 * 7 }} {{ delete(path='Trap.md') }} ![[Other]]";
-    sandbox.write("Trap.md", trap).write("Other.md", "elsewhere");
-    let text = answer(&sandbox, "{{ note }}\n![[Trap]]\n{{ input }}", &["--note", "Trap.md", "--input", trap]);
+    sandbox
+        .write("Trap.md", trap)
+        .write("Other.md", "elsewhere");
+    let text = answer(
+        &sandbox,
+        "{{ note }}\n![[Trap]]\n{{ input }}",
+        &["--note", "Trap.md", "--input", trap],
+    );
     assert_eq!(text, [trap; 3].join("\n"));
     assert!(sandbox.approval_notes().is_empty());
 }
@@ -58,14 +88,23 @@ fn an_embed_inlines_a_note_or_a_section() {
     let sandbox = Sandbox::new();
     sandbox.write("Style.md", "---\na: b\n---\n# Tone\nBrief.\n# Other\nNo.\n");
     let body = "{% set name = 'Style' %}Use: ![[{{ name }}#Tone]]\nAll:\n![[Style|guide]]";
-    assert_eq!(answer(&sandbox, body, &[]), "Use: # Tone\nBrief.\nAll:\n# Tone\nBrief.\n# Other\nNo.");
+    assert_eq!(
+        answer(&sandbox, body, &[]),
+        "Use: # Tone\nBrief.\nAll:\n# Tone\nBrief.\n# Other\nNo."
+    );
 }
 
 #[test]
 fn a_private_embed_stops_the_run_before_any_request() {
     let (sandbox, model) = (Sandbox::new(), ScriptedModel::playing([Turn::say("Fine.")]));
-    sandbox.use_model(&model).configure("private: [Journal/**]").write("Journal/Secret.md", "hidden");
-    let finished = sandbox.job("Job", "effort: low", "Read this:\n![[Secret]]").run(&["run", "Job"]).exits(1);
+    sandbox
+        .use_model(&model)
+        .configure("private: [Journal/**]")
+        .write("Journal/Secret.md", "hidden");
+    let finished = sandbox
+        .job("Job", "effort: low", "Read this:\n![[Secret]]")
+        .run(&["run", "Job"])
+        .exits(1);
     assert_has(&finished.text(), "Job.md:5");
     assert_eq!(model.count(), 0);
 }
@@ -73,11 +112,21 @@ fn a_private_embed_stops_the_run_before_any_request() {
 #[test]
 fn daily_follows_the_vaults_settings_and_may_be_missing() {
     let sandbox = Sandbox::new();
-    sandbox.write(".obsidian/daily-notes.json", r#"{"folder": "Days", "format": "YYYY/MM-DD"}"#);
+    sandbox.write(
+        ".obsidian/daily-notes.json",
+        r#"{"folder": "Days", "format": "YYYY/MM-DD"}"#,
+    );
     let path = answer(&sandbox, "{{ daily(-1).path }}", &[]);
     assert!(path.starts_with("Days/20"), "{path}");
     sandbox.write(&path, "Rain.");
-    assert_eq!(answer(&sandbox, "{{ daily(-1) }} {{ 'none' if not daily(offset=400) }}{{ daily(400) }}", &[]), "Rain. none");
+    assert_eq!(
+        answer(
+            &sandbox,
+            "{{ daily(-1) }} {{ 'none' if not daily(offset=400) }}{{ daily(400) }}",
+            &[]
+        ),
+        "Rain. none"
+    );
 }
 
 #[test]
@@ -95,9 +144,16 @@ fn tools_in_a_template_obey_the_jobs_policy() {
     for (properties, cause) in [
         ("permission: read-only", "no tool `edit`"),
         ("permission: vault\nallowed-tools: [read]", "no tool `edit`"),
-        ("permission: vault\ndeny: [\"edit(A.md)\"]", "deny: edit(A.md)"),
+        (
+            "permission: vault\ndeny: [\"edit(A.md)\"]",
+            "deny: edit(A.md)",
+        ),
     ] {
-        sandbox.job("Job", &format!("model: none\n{properties}"), "{{ edit(path='A.md', new='b') }}");
+        sandbox.job(
+            "Job",
+            &format!("model: none\n{properties}"),
+            "{{ edit(path='A.md', new='b') }}",
+        );
         assert_has(&sandbox.run(&["run", "Job"]).exits(1).text(), cause);
     }
     assert_eq!(sandbox.read("A.md"), "a\n");
@@ -108,7 +164,11 @@ fn a_rule_files_notes_with_no_model_and_no_answer() {
     let sandbox = Sandbox::new();
     sandbox.write("Inbox/Dune.md", "---\ntype: Books\n---\n");
     let body = "{{ move(from=note, to=note.properties.type ~ '/' ~ note.name) }}";
-    pass(sandbox.job("File", "for-each: Inbox\nmodel: none\npermission: vault", body));
+    pass(sandbox.job(
+        "File",
+        "for-each: Inbox\nmodel: none\npermission: vault",
+        body,
+    ));
     assert!(sandbox.exists("Books/Dune.md"));
     assert_eq!(last_run(&sandbox)["answer"], "");
 }
@@ -119,9 +179,19 @@ fn a_mistake_or_an_endless_loop_fails_with_its_line() {
     for (body, cause) in [
         ("One.\n{{ nothing.here }}", "Job.md:5"),
         ("{{ read('A.md') }}", "name each argument"),
-        ("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}", "too much work"),
+        (
+            "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+            "too much work",
+        ),
     ] {
-        assert_has(&sandbox.job("Job", "model: none", body).run(&["run", "Job"]).exits(1).text(), cause);
+        assert_has(
+            &sandbox
+                .job("Job", "model: none", body)
+                .run(&["run", "Job"])
+                .exits(1)
+                .text(),
+            cause,
+        );
     }
 }
 

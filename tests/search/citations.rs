@@ -187,3 +187,55 @@ fn a_question_note_holds_a_conversation() {
         ]
     );
 }
+
+#[test]
+fn looser_forms_of_an_id_are_linked_or_flagged_too() {
+    let forms = [
+        "[Source: E1]",
+        "(see E1)",
+        "[E1, p. 3]",
+        "【E1†source】",
+        "（E1）",
+        "\\[E1\\]",
+        "[**E1**]",
+        "[E1](Log.md#Harvest)",
+    ];
+    let text = format!("{}; [E1-2]; [E9](Log.md); [E1: Pilot]", forms.join("; "));
+    let written = answer(&garden(), Turn::call("read", json!({"path": "Log"})), &text);
+    assert_eq!(
+        written.trim(),
+        "[[Log]]; ".repeat(forms.len())
+            + "[[Log]] (unverified citation: E2 was never delivered); (unverified citation: E9 was never delivered); [E1: Pilot]"
+    );
+}
+
+#[test]
+fn a_link_to_an_invented_section_is_flagged() {
+    let sound = "[[Log#2026#Harvest]] [[Beds#Soil clay heavy|soil]] [[Log#^best]] [[Log#Harvest]] [[New idea]] `[[Diary#May]]`";
+    let text = format!("[[Diary#May]] [[Log#Sowing]] {sound}");
+    let written = answer(&garden(), Turn::call("read", json!({"path": "Log"})), &text);
+    assert_eq!(
+        written.trim(),
+        format!(
+            "[[Diary#May]] (unverified citation: no such note was found) [[Log#Sowing]] (unverified citation: no such heading was found) {sound}"
+        )
+    );
+}
+
+#[test]
+fn a_citation_opens_its_note_despite_a_namesake_or_a_masked_heading() {
+    let sandbox = vault_of(&[
+        ("x.pdf", "%PDF"),
+        ("x.pdf.md", "Margins."),
+        ("Secret.md", "Hush."),
+        ("Day.md", "# Met [[Secret]]\nWalrus."),
+    ]);
+    let calls =
+        Turn::call("search", json!({"query": "margins"})).and("search", json!({"query": "walrus"}));
+    run_job(
+        &sandbox,
+        "output: Answer.md\ndeny: [\"read(Secret.md)\"]",
+        vec![calls, Turn::say("[E1] [E2]")],
+    );
+    assert_eq!(sandbox.read("Answer.md").trim(), "[[x.pdf.md]] [[Day]]");
+}

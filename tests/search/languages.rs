@@ -120,3 +120,12 @@ fn the_language_of_the_vault_decides_the_forms_of_a_word() {
     ]);
     assert_eq!(found(&english, "react"), ["b.md"]);
 }
+
+#[test]
+fn a_korean_noun_of_one_syllable_is_found_with_any_particle() {
+    let sandbox = vault_of(&[("a.md", "집에서 책을 읽었다."), ("b.md", "사람이 많다.")]);
+    for query in ["책이", "집은?", "집으로"] {
+        assert_eq!(found(&sandbox, query), ["a.md"], "{query}");
+    }
+    assert!(found(&sandbox, "사과").is_empty());
+}

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use super::{column, text, value, vault_of};
+use super::{column, error, text, value, vault_of};
 use crate::support::{Sandbox, assert_has};
 
 fn library() -> Sandbox {
@@ -146,4 +146,39 @@ fn a_template_gets_every_row() {
         )
         .ok(&["run", "Count"]);
     assert_has(&sandbox.read("Count.md"), "400 notes");
+}
+
+#[test]
+fn an_attachment_that_a_note_names_without_a_link_is_in_use() {
+    let note = "---\ncover: Front.png\n---\n<img src=\"Files/caf%C3%A9%201.png\">\n\n![a][r]\n\n[r]: plan.png\n\n- an.png\n- Unused: `Files/an.png`\n";
+    let sandbox = vault_of(&[("Note.md", note)]);
+    for name in ["front.png", "café 1.png", "plan.png", "an.png"] {
+        sandbox.write(&format!("Files/{name}"), name);
+    }
+    assert_eq!(
+        paths(&sandbox, json!({"show": "unused-attachments"})),
+        ["Files/an.png"]
+    );
+}
+
+#[test]
+fn a_request_that_cannot_be_met_is_not_answered_as_another() {
+    let sandbox = library();
+    assert_eq!(
+        value(&sandbox, "list", json!({"show": ["broken-links", "path"]})),
+        value(&sandbox, "list", json!({"show": "broken-links"}))
+    );
+    assert_has(
+        &error(
+            &sandbox,
+            "list",
+            json!({"show": ["orphans", "broken-links"]}),
+        ),
+        "two reports",
+    );
+    assert_has(
+        &text(&sandbox, "list", json!({"sort": "-mtime"})),
+        "None has the `sort` property",
+    );
+    assert!(!text(&sandbox, "list", json!({"sort": "-rating"})).contains("None has"));
 }

@@ -115,3 +115,24 @@ fn the_plugins_own_vault_yields_its_dated_tasks() {
         );
     }
 }
+
+#[test]
+fn fields_are_read_and_filtered_however_they_are_written() {
+    let note = "- [ ] A [Due:: 2020-01-01]\n- [ ] B [ due:: 2020-01-02 ]\n- [ ] C 📅 2020-01-03 ⏫ fix the 📅 icon\n- [ ] D [overdue:: 2020-01-04]\n- [x] E ✅ 2020-02-01\n";
+    let sandbox = vault_of(&[("Todo.md", note)]);
+    for (arguments, expected) in [
+        (json!({"due": "overdue"}), &["A", "B", "C"][..]),
+        (json!({"where": "[priority:high]"}), &["C"]),
+        (json!({"where": "[due:>2020-01-02]"}), &["C"]),
+        (
+            json!({"status": "all", "where": "[completed:2020-02-01]"}),
+            &["E"],
+        ),
+    ] {
+        assert_eq!(
+            described(&sandbox, arguments.clone()),
+            expected,
+            "{arguments}"
+        );
+    }
+}

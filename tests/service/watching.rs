@@ -17,7 +17,9 @@ fn wait_for_rest(sandbox: &Sandbox) {
     wait_until("rest", || {
         let before = disk(sandbox);
         std::thread::sleep(Duration::from_secs(1));
-        !sandbox.status().is_empty() && before == disk(sandbox) && !sandbox.state().join("state.db-wal").exists()
+        !sandbox.status().is_empty()
+            && before == disk(sandbox)
+            && !sandbox.state().join("state.db-wal").exists()
     });
 }
 
@@ -46,11 +48,18 @@ fn a_note_and_a_new_job_are_taken_up_and_a_broken_job_stops_nothing() {
 fn a_slot_wakes_it_and_so_does_a_note_that_settles_or_ages() {
     let (sandbox, model) = vault_with_model();
     let (schedule, slot) = once_in(4);
-    sandbox.configure("settle: 2s").job("Once", &schedule, "At the slot.");
-    sandbox.job("Stale", "for-each: Old\nwhere: modified:>1d", "It aged.").job("New", "for-each: Inbox", "It settled.");
+    sandbox
+        .configure("settle: 2s")
+        .job("Once", &schedule, "At the slot.");
+    sandbox
+        .job("Stale", "for-each: Old\nwhere: modified:>1d", "It aged.")
+        .job("New", "for-each: Inbox", "It settled.");
     sandbox.write("Inbox/a.md", "a").write("Old/b.md", "b");
     let nearly_a_day = Duration::from_hours(24) - Duration::from_secs(6);
-    fs::File::open(sandbox.vault().join("Old/b.md")).unwrap().set_modified(SystemTime::now() - nearly_a_day).unwrap();
+    fs::File::open(sandbox.vault().join("Old/b.md"))
+        .unwrap()
+        .set_modified(SystemTime::now() - nearly_a_day)
+        .unwrap();
     let _watch = sandbox.watch();
     wait_until("three runs", || model.count() == 3);
     assert!(Timestamp::now() > slot + Duration::from_millis(1500));
@@ -59,9 +68,18 @@ fn a_slot_wakes_it_and_so_does_a_note_that_settles_or_ages() {
 #[test]
 fn an_idle_slot_its_own_reads_and_obsidians_files_cause_no_write_and_no_request() {
     let (sandbox, model) = vault_with_model();
-    sandbox.write("Inbox/a.md", "a").job("Read", "for-each: Inbox\ntrigger: changed", "Read it.");
-    let soon = (1..=90).map(|seconds| once_in(seconds).1.to_string()).collect::<Vec<_>>().join(", ");
-    sandbox.job("Digest", &format!("gather: Log\nschedule: [{soon}]"), "Sum up.");
+    sandbox
+        .write("Inbox/a.md", "a")
+        .job("Read", "for-each: Inbox\ntrigger: changed", "Read it.");
+    let soon = (1..=90)
+        .map(|seconds| once_in(seconds).1.to_string())
+        .collect::<Vec<_>>()
+        .join(", ");
+    sandbox.job(
+        "Digest",
+        &format!("gather: Log\nschedule: [{soon}]"),
+        "Sum up.",
+    );
     let mut watch = sandbox.watch();
     wait_until("the run", || sandbox.run_notes().len() == 1);
     wait_for_rest(&sandbox);
@@ -76,14 +94,25 @@ fn an_idle_slot_its_own_reads_and_obsidians_files_cause_no_write_and_no_request(
 
 #[test]
 fn ticks_and_new_notes_are_served_while_a_run_is_in_flight() {
-    let (sandbox, model) = (Sandbox::new(), ScriptedModel::playing([Turn::Respond(Response::Stall)]));
-    sandbox.use_model(&model).job("Slow", "run-now: true", "Think.");
-    sandbox.job("Mark", "model: none\nfor-each: Inbox", "{{ edit(path=note.path, new='marked') }}");
+    let (sandbox, model) = (
+        Sandbox::new(),
+        ScriptedModel::playing([Turn::Respond(Response::Stall)]),
+    );
+    sandbox
+        .use_model(&model)
+        .job("Slow", "run-now: true", "Think.");
+    sandbox.job(
+        "Mark",
+        "model: none\nfor-each: Inbox",
+        "{{ edit(path=note.path, new='marked') }}",
+    );
     let _watch = sandbox.watch();
     wait_until("the request", || model.count() == 1);
     sandbox.write("Inbox/a.md", "a\n");
     sandbox.tick(&sandbox.approval_note(), "Approve");
-    wait_until("the change", || sandbox.read("Inbox/a.md").contains("marked"));
+    wait_until("the change", || {
+        sandbox.read("Inbox/a.md").contains("marked")
+    });
     assert_eq!(model.count(), 1);
 }
 
@@ -95,9 +124,15 @@ fn a_config_that_breaks_stops_all_work_until_it_is_mended() {
     wait_for_rest(&sandbox);
     let good = fs::read_to_string(sandbox.config()).unwrap();
     fs::write(sandbox.config(), format!("{good}privat: [Journal]\n")).unwrap();
-    wait_until("the status", || sandbox.status().contains("Did you mean `private`?"));
-    wait_until("health to fail", || sandbox.run(&["health"]).stdout.contains("privat"));
-    sandbox.write("Journal/secret.md", "secret").write("Inbox/a.md", "open");
+    wait_until("the status", || {
+        sandbox.status().contains("Did you mean `private`?")
+    });
+    wait_until("health to fail", || {
+        sandbox.run(&["health"]).stdout.contains("privat")
+    });
+    sandbox
+        .write("Journal/secret.md", "secret")
+        .write("Inbox/a.md", "open");
     fs::write(sandbox.config(), format!("{good}private: [Journal]\n")).unwrap();
     wait_until("the run", || sandbox.run_notes().len() == 1);
     assert_eq!(model.count(), 1);
@@ -114,10 +149,14 @@ fn health_fails_while_the_vault_is_gone_or_the_process_is_frozen() {
     fs::rename(sandbox.vault(), &away).unwrap();
     sandbox.run(&["health"]).exits(1);
     fs::create_dir(sandbox.vault()).unwrap();
-    wait_until("the empty mount point to count", || sandbox.run(&["health"]).stdout.contains("mounted"));
+    wait_until("the empty mount point to count", || {
+        sandbox.run(&["health"]).stdout.contains("mounted")
+    });
     fs::rename(&away, sandbox.vault()).expect("nothing was written to the mount point");
     sandbox.write("Inbox/a.md", "a");
-    wait_until("work to go on", || model.count() == 1 && sandbox.run(&["health"]).stdout.starts_with("healthy"));
+    wait_until("work to go on", || {
+        model.count() == 1 && sandbox.run(&["health"]).stdout.starts_with("healthy")
+    });
     watch.signal(Signal::STOP);
     assert_has(&sandbox.run(&["health"]).exits(1).stdout, "stuck");
 }
@@ -125,12 +164,15 @@ fn health_fails_while_the_vault_is_gone_or_the_process_is_frozen() {
 #[test]
 fn a_burst_that_overflows_the_event_queue_loses_no_note() {
     let (sandbox, model) = vault_with_model();
-    sandbox.job("Read", "for-each: Inbox", "Read it.").write("Inbox/.keep", "");
+    sandbox
+        .job("Read", "for-each: Inbox", "Read it.")
+        .write("Inbox/.keep", "");
     let watch = sandbox.watch();
     wait_for_rest(&sandbox);
     watch.signal(Signal::STOP);
     // Hidden files fill the queue, so that only the overflow itself can announce the note.
-    let files = [".left", ".right"].map(|name| fs::File::create(sandbox.vault().join(name)).unwrap());
+    let files =
+        [".left", ".right"].map(|name| fs::File::create(sandbox.vault().join(name)).unwrap());
     for mut file in files.iter().cycle().take(20_000) {
         file.write_all(b"x").unwrap();
     }
@@ -144,7 +186,11 @@ struct Mount(PathBuf);
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        Command::new("umount").arg("--lazy").arg(&self.0).status().unwrap();
+        Command::new("umount")
+            .arg("--lazy")
+            .arg(&self.0)
+            .status()
+            .unwrap();
     }
 }
 
@@ -154,7 +200,14 @@ fn a_mount_that_raises_no_events_is_polled() {
     let (sandbox, model) = vault_with_model();
     let share = sandbox.root().join("share");
     fs::create_dir(&share).unwrap();
-    assert!(Command::new("bindfs").arg(sandbox.vault()).arg(&share).status().unwrap().success());
+    assert!(
+        Command::new("bindfs")
+            .arg(sandbox.vault())
+            .arg(&share)
+            .status()
+            .unwrap()
+            .success()
+    );
     let mount = Mount(share);
     sandbox.job("Read", "for-each: Inbox\ntrigger: changed", "Read it.");
     let watch = Running::start(sandbox.command(&["watch"]).env("VAULTRUN_VAULT", &mount.0));
@@ -175,8 +228,14 @@ fn a_vault_with_more_folders_than_inotify_allows_is_polled() {
     // The limit that is lowered belongs to the new namespace alone.
     let script = "echo 1 > /proc/sys/user/max_inotify_watches && exec \"$0\" watch";
     let mut limited = Command::new("unshare");
-    limited.args(["--user", "--map-root-user", "sh", "-c", script]).arg(plain.get_program());
-    limited.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    limited
+        .args(["--user", "--map-root-user", "sh", "-c", script])
+        .arg(plain.get_program());
+    limited.env_clear().envs(
+        plain
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     let watch = Running::start(&mut limited);
     wait_for_rest(&sandbox);
     sandbox.write("Inbox/a.md", "a");

@@ -8,7 +8,10 @@ const PLACEHOLDERS: [&str; 5] = ["date", "time", "title", "yesterday", "tomorrow
 
 /// `None` if the text has nothing to render, and so is its own result.
 pub(super) fn translate(source: &str) -> Option<String> {
-    if !["{{", "{%", "{#", "![[", "%%"].iter().any(|opening| source.contains(opening)) {
+    if !["{{", "{%", "{#", "![[", "%%"]
+        .iter()
+        .any(|opening| source.contains(opening))
+    {
         return None;
     }
     // The parser knows which embeds are real, and which are examples in code.
@@ -44,22 +47,41 @@ fn token(rest: &str) -> Option<(usize, Option<String>)> {
         "{{" => {
             let length = through("}}")?;
             let inside = rest[2..length - 2].trim();
-            Some((length, is_placeholder(inside).then(|| format!("{{{{ placeholder({}) }}}}", quoted(inside)))))
+            Some((
+                length,
+                is_placeholder(inside)
+                    .then(|| format!("{{{{ placeholder({}) }}}}", quoted(inside))),
+            ))
         }
         "{%" => {
             let length = through("%}")?;
             let is_raw = rest[2..length - 2].trim_matches([' ', '-', '+']) == "raw";
-            Some((if is_raw { through("endraw").unwrap_or(length) } else { length }, None))
+            Some((
+                if is_raw {
+                    through("endraw").unwrap_or(length)
+                } else {
+                    length
+                },
+                None,
+            ))
         }
         "{#" => match rest[2..].find(|c: char| !c.is_alphanumeric() && !"-_:.".contains(c)) {
             // A heading's id, as in `## Title {#id}`.
-            Some(end) if rest[2 + end..].starts_with('}') => Some((2, Some("{{ '{#' }}".to_owned()))),
+            Some(end) if rest[2 + end..].starts_with('}') => {
+                Some((2, Some("{{ '{#' }}".to_owned())))
+            }
             _ => Some((through("#}")?, None)),
         },
         // What Obsidian hides from the reader is the owner's own remark.
         "%%" => {
             let length = through("%%")?;
-            Some((length, Some(format!("{{# {} #}}", "\n".repeat(rest[..length].matches('\n').count())))))
+            Some((
+                length,
+                Some(format!(
+                    "{{# {} #}}",
+                    "\n".repeat(rest[..length].matches('\n').count())
+                )),
+            ))
         }
         _ => None,
     }
@@ -67,12 +89,22 @@ fn token(rest: &str) -> Option<(usize, Option<String>)> {
 
 /// A bare `{{date}}` or `{{title}}` is left to be an ordinary variable.
 fn is_placeholder(inside: &str) -> bool {
-    let (name, rest) = inside.split_at(inside.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(inside.len()));
+    let (name, rest) = inside.split_at(
+        inside
+            .find(|c: char| !c.is_ascii_alphabetic())
+            .unwrap_or(inside.len()),
+    );
     let is_shift = |rest: &str| {
-        let shift = rest.strip_prefix(['+', '-']).and_then(|shift| shift.split(':').next()).unwrap_or_default();
-        shift.starts_with(|c: char| c.is_ascii_digit()) && shift.ends_with(|c: char| c.is_ascii_alphabetic())
+        let shift = rest
+            .strip_prefix(['+', '-'])
+            .and_then(|shift| shift.split(':').next())
+            .unwrap_or_default();
+        shift.starts_with(|c: char| c.is_ascii_digit())
+            && shift.ends_with(|c: char| c.is_ascii_alphabetic())
     };
-    PLACEHOLDERS.iter().any(|known| known.eq_ignore_ascii_case(name))
+    PLACEHOLDERS
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name))
         && match rest.trim_start() {
             "" => !PLACEHOLDERS.contains(&name),
             rest => rest.starts_with(':') || is_shift(rest),

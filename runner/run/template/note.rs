@@ -12,7 +12,17 @@ use crate::markdown;
 use crate::vault::VaultPath;
 
 const ATTRIBUTES: &[&str] = &[
-    "path", "name", "title", "folder", "link", "exists", "content", "body", "properties", "tags", "modified",
+    "path",
+    "name",
+    "title",
+    "folder",
+    "link",
+    "exists",
+    "content",
+    "body",
+    "properties",
+    "tags",
+    "modified",
 ];
 
 /// False if there is no such note. Prints as its text.
@@ -31,12 +41,20 @@ struct Content {
 
 impl Note {
     pub fn lazy(rendering: &Arc<Rendering>, path: VaultPath) -> Value {
-        Value::from_object(Self { path, rendering: rendering.clone(), content: OnceLock::new() })
+        Value::from_object(Self {
+            path,
+            rendering: rendering.clone(),
+            content: OnceLock::new(),
+        })
     }
 
     /// Read at once, so that it still answers after the template has moved it.
     pub fn loaded(rendering: &Arc<Rendering>, path: VaultPath) -> Value {
-        let note = Self { path, rendering: rendering.clone(), content: OnceLock::new() };
+        let note = Self {
+            path,
+            rendering: rendering.clone(),
+            content: OnceLock::new(),
+        };
         note.content();
         Value::from_object(note)
     }
@@ -46,7 +64,8 @@ impl Note {
             return String::new();
         }
         self.rendering.result().shown.push(self.path.clone());
-        self.rendering.as_data(Some(self.path.as_str()), self.text())
+        self.rendering
+            .as_data(Some(self.path.as_str()), self.text())
     }
 
     fn text(&self) -> &str {
@@ -57,11 +76,23 @@ impl Note {
         let load = || {
             let scope = &self.rendering.scope;
             let view = scope.toolbox.blocking_lock().draft().view();
-            let modified = view.entry(&self.path).map_or(scope.now.timestamp(), |entry| entry.stat.modified);
+            let modified = view
+                .entry(&self.path)
+                .map_or(scope.now.timestamp(), |entry| entry.stat.modified);
             view.contains(&self.path).then(|| Content {
-                text: self.path.is_note().then(|| view.text(&self.path).ok()).flatten().unwrap_or_default(),
+                text: self
+                    .path
+                    .is_note()
+                    .then(|| view.text(&self.path).ok())
+                    .flatten()
+                    .unwrap_or_default(),
                 meta: view.meta(&self.path).unwrap_or_default(),
-                modified: scope.now.time_zone().to_datetime(modified).strftime("%Y-%m-%dT%H:%M:%S").to_string(),
+                modified: scope
+                    .now
+                    .time_zone()
+                    .to_datetime(modified)
+                    .strftime("%Y-%m-%dT%H:%M:%S")
+                    .to_string(),
             })
         };
         self.content.get_or_init(load).as_ref()
@@ -70,7 +101,11 @@ impl Note {
 
 impl Object for Note {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let meta = || self.content().map(|content| content.meta.clone()).unwrap_or_default();
+        let meta = || {
+            self.content()
+                .map(|content| content.meta.clone())
+                .unwrap_or_default()
+        };
         Some(match key.as_str()? {
             "path" => self.path.as_str().into(),
             "name" => self.path.name().into(),
@@ -82,7 +117,10 @@ impl Object for Note {
             "body" => self.text()[markdown::section_body(self.text(), None).ok()?].into(),
             "properties" => Serde(&meta().properties).into(),
             "tags" => Serde(&meta().tags).into(),
-            "modified" => self.content().map_or("", |content| &content.modified).into(),
+            "modified" => self
+                .content()
+                .map_or("", |content| &content.modified)
+                .into(),
             _ => return None,
         })
     }

@@ -48,6 +48,12 @@ impl Table<'_> {
             .collect()
     }
 
+    /// Whether `sort` names something that these files, if there are any, can be ordered by.
+    pub fn can_sort(&self, files: &[VaultPath], sort: &str) -> bool {
+        let (column, _) = parse_sort(sort);
+        files.is_empty() || files.iter().any(|path| !self.cell(path, column).is_null())
+    }
+
     fn row(&self, path: &VaultPath, columns: &[&str]) -> Row {
         let mut row = Row {
             value: json!({"path": path, "name": path.stem()}),

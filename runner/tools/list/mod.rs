@@ -66,14 +66,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         .map(str::trim)
         .filter(|name| !name.is_empty())
         .collect();
-    // Beside other properties, `tags` is a property too.
-    let report = match shown[..] {
-        [only] => Report::named(only),
-        _ => shown
-            .iter()
-            .filter_map(|name| Report::named(name))
-            .find(|report| report.picks_files()),
-    };
+    let report = chosen_report(&shown)?;
     shown.retain(|name| report.is_none() || Report::named(name) != report);
     let report = report.unwrap_or(Report::Notes);
 
@@ -86,7 +79,10 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         view: &view,
         timezone: &toolbox.services.timezone,
     };
-    let rows = report.rows(&table, files, &shown, filled(&args.sort));
+    let sort = filled(&args.sort);
+    let is_unsorted =
+        report.picks_files() && sort.is_some_and(|sort| !table.can_sort(&files, sort));
+    let rows = report.rows(&table, files, &shown, sort);
 
     let most_rows = args.limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
     let page = Page::of_lines(
@@ -96,6 +92,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         most_rows,
     )?;
     let mut summary = format!("{} {}.", rows.len(), report.counted());
+    if is_unsorted {
+        summary.push_str(
+            " None has the `sort` property, so they are in path order. Files have `modified`, `size` and `name`.",
+        );
+    }
     if report.rests_on_links() && view.policy().hides_anything() {
         summary.push_str(" Links from notes that this job may not read are not counted.");
     }
@@ -106,4 +107,18 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         .map(|row| (row.value, row.line))
         .unzip();
     Ok(ToolOutput::table(values, &summary, &lines, &page.more()))
+}
+
+fn chosen_report(shown: &[&str]) -> Result<Option<Report>, ToolError> {
+    let mut reports = shown
+        .iter()
+        .filter_map(|name| Report::named(name))
+        .filter(|report| shown.len() == 1 || !report.is_also_a_property());
+    match (reports.next(), reports.next()) {
+        (Some(first), Some(second)) if first != second => Err(ToolError::Arguments {
+            tool: TOOL.name,
+            problem: "`show` names two reports; ask for one in each call".into(),
+        }),
+        (report, _) => Ok(report),
+    }
 }

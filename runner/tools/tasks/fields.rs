@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::vault::Vault;
 
@@ -34,36 +34,33 @@ pub(super) struct Fields {
 
 impl Fields {
     pub fn parse(text: &str) -> Self {
-        let value = |signs: &str, key: &str| {
-            let after_sign = text.rsplit_once(|c| signs.contains(c)).map(|(_, after)| {
-                after
-                    .split(|c| SIGNS.contains(c) || c == '#' || c == '^')
-                    .next()
-            });
-            let in_brackets = || {
-                ['[', '('].iter().find_map(|open| {
-                    text.split_once(&format!("{open}{key}::"))?
-                        .1
-                        .split([']', ')'])
-                        .next()
-                })
-            };
-            let value = after_sign
-                .flatten()
-                .or_else(in_brackets)?
-                .trim_start_matches('\u{fe0f}')
-                .trim();
-            (!value.is_empty()).then(|| value.to_owned())
+        let lowercase = text.to_ascii_lowercase();
+        // The last first. A sign may also be a mere picture in the description.
+        let values = |signs: &'static str, key: &str| {
+            let after_signs =
+                text.rmatch_indices(move |c| signs.contains(c))
+                    .filter_map(|(at, sign)| {
+                        text[at + sign.len()..]
+                            .split(|c| SIGNS.contains(c) || c == '#' || c == '^')
+                            .next()
+                    });
+            let in_brackets = lowercase
+                .match_indices(&format!("{key}::"))
+                .find(|(at, _)| text[..*at].trim_end().ends_with(['[', '(']))
+                .and_then(|(at, key)| text[at + key.len()..].split([']', ')']).next());
+            after_signs
+                .chain(in_brackets)
+                .map(|value| value.trim_start_matches('\u{fe0f}').trim())
+                .filter(|value| !value.is_empty())
         };
+        let value = |signs, key| values(signs, key).next().map(str::to_owned);
         let date = |signs, key| {
-            value(signs, key)?
-                .trim_start_matches('[')
-                .get(..10)?
-                .parse()
-                .ok()
+            values(signs, key)
+                .find_map(|value| value.trim_start_matches('[').get(..10)?.parse().ok())
         };
         let bracket = |at: usize| {
             text[at + 1..].split_once("::").is_some_and(|(key, _)| {
+                let key = key.trim_start();
                 !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic())
             })
         };
@@ -90,8 +87,18 @@ impl Fields {
                 .or_else(|| value("", "priority")),
             recurrence: value("🔁", "repeat"),
             id: value("🆔", "id"),
-            depends_on: value("⛔", "dependsOn"),
+            depends_on: value("⛔", "dependson"),
         }
+    }
+
+    /// Those that are set, under the names that the result gives them.
+    pub fn named(&self) -> Vec<(String, String)> {
+        let fields = json!(self);
+        let fields = fields.as_object().into_iter().flatten();
+        fields
+            .filter(|(name, _)| *name != "description")
+            .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
+            .collect()
     }
 }
 

@@ -101,7 +101,9 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             has_status
                 && due.admits(task.fields.due)
                 && written.text.contains(plugin.global_filter())
-                && scope.admits_line(&path, &parsed, &written.range, &text)
+                && scope.admits_line(&path, &parsed, &written.range, &text, || {
+                    task.fields.named()
+                })
         }));
     }
     if matches!(due, Due::Within(_)) {
