@@ -22,7 +22,11 @@ pub fn parse(text: &str) -> Result<Value, Problem> {
         Problem::new(
             error.line,
             format!("this is not valid YAML ({})", error.message),
-            "Indent with spaces, and put straight quotes round a value that holds `:` or `#`",
+            if text.len() > yaml::MAX_BYTES {
+                "Shorten it"
+            } else {
+                "Indent with spaces, and put straight quotes round a value that holds `:` or `#`"
+            },
         )
     })
 }

@@ -61,3 +61,9 @@ pub(super) fn limit_this_process(memory: u64, cpu_seconds: u64) {
         );
     }
 }
+
+/// A name by which this program can be started, even after an upgrade has replaced its file.
+pub fn own_program() -> std::io::Result<std::path::PathBuf> {
+    let running = || format!("/proc/{}/exe", std::process::id()).into();
+    std::env::current_exe().map(|path| if path.exists() { path } else { running() })
+}

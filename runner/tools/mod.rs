@@ -34,6 +34,7 @@ mod toolbox;
 mod web;
 mod writing;
 
+pub use confined::own_program;
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use output::{ToolError, ToolOutput};
 pub use outside::{Calls, HeldCall, Outside, Program};

@@ -85,7 +85,7 @@ impl Room {
     pub fn relay(&self) -> io::Result<(String, [String; 3])> {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         Ok((
-            text(std::env::current_exe()?),
+            text(crate::tools::own_program()?),
             [
                 "mcp".into(),
                 "--relay".into(),

@@ -71,7 +71,7 @@ async fn extract_in_child(
 ) -> io::Result<Result<Extract, PdfError>> {
     let mut arguments = vec!["pdf-pages".to_owned()];
     arguments.extend([pdf.len(), first, room].map(|number| number.to_string()));
-    let extract = confined::ask_child(&std::env::current_exe()?, &arguments, pdf).await?;
+    let extract = confined::ask_child(&confined::own_program()?, &arguments, pdf).await?;
     Ok(extract.unwrap_or(Err(PdfError::TooDemanding)))
 }
 

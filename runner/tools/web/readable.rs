@@ -24,7 +24,7 @@ pub(super) async fn article(
 ) -> Result<Article, String> {
     let convert = async {
         let program =
-            program.map_or_else(std::env::current_exe, |program| Ok(program.to_owned()))?;
+            program.map_or_else(confined::own_program, |program| Ok(program.to_owned()))?;
         confined::ask_child(
             &program,
             &["page-text".to_owned(), url.to_owned()],
