@@ -193,6 +193,7 @@ impl Draft {
         };
         check_text_size(&path, &after)?;
         let base = edit.replaces_text().then(|| before.clone());
+        let replaced = edit.replaced_in(&before);
         let action = Action::Edit {
             path: path.clone(),
             edit,
@@ -208,7 +209,9 @@ impl Draft {
         )?;
         let diff = self.preview(&path, &before, &after);
         let op = self.tree_mut().rewrite(&path, before, after.into());
-        Ok(self.record(action, verdict, diff, vec![op]))
+        let receipt = self.record(action, verdict, diff, vec![op]);
+        self.amend_last(|change| change.replaced = replaced.clone());
+        Ok(receipt)
     }
 
     /// Follows the vault's trash setting.
@@ -322,6 +325,7 @@ impl Draft {
                 note: self.view.tree.id(&path),
                 is_output: self.view.is_output,
                 if_exists: None,
+                replaced: Default::default(),
                 repaired: Vec::new(),
                 diff,
             });

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::Decided;
 use crate::catalog::NoteId;
-use crate::markdown::{self, EditError, PropertyEdit};
+use crate::markdown::{self, EditError, Properties, PropertyEdit};
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::{Hash, VaultPath};
 
@@ -26,6 +26,9 @@ pub struct Change {
     /// What a creation turns into if its note has come to exist meanwhile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) if_exists: Option<Edit>,
+    /// The values that a property edit replaces or removes; null where there was none.
+    #[serde(default, skip_serializing_if = "Properties::is_empty")]
+    pub(super) replaced: Properties,
     /// Notes whose links a move repaired, private ones included.
     pub(super) repaired: Vec<VaultPath>,
     pub(super) diff: String,
@@ -94,6 +97,19 @@ impl Edit {
             Self::Prepend { heading, text } => markdown::prepend(note, heading.as_deref(), text),
             Self::Properties(edit) => markdown::edit_properties(note, edit),
         }
+    }
+
+    /// What `note` holds for each property that this edit sets or removes.
+    pub(super) fn replaced_in(&self, note: &str) -> Properties {
+        let Self::Properties(edit) = self else {
+            return Properties::new();
+        };
+        let present = markdown::frontmatter(note).and_then(|block| block.properties(note).ok());
+        let value = |name: &str| Some(markdown::property(present.as_ref()?, name)?.1.clone());
+        let names = edit.set.keys().chain(&edit.remove);
+        names
+            .map(|name| (name.clone(), value(name).unwrap_or_default()))
+            .collect()
     }
 
     /// Whether making this edit again on a newer text could overwrite what is new in it.

@@ -175,6 +175,9 @@ impl Draft {
                 base: Some(base),
                 ..
             } => return self.redo_replacement(now_at, edit, base),
+            Action::Edit { edit, .. } if self.overwrites_newer_value(now_at, edit, change)? => {
+                Err(DraftError::Changed(now_at.clone()))
+            }
             Action::Edit { edit, .. } => self.edit(now_at, edit.clone()),
             // Where the owner has put a note since, it stays.
             Action::Move { to, .. } if now_at != drafted_at && now_at != to => {
@@ -195,6 +198,29 @@ impl Draft {
             } => self.delete_version(path, Some(*hash), *permanent),
         }
         .map(|_| ChangeOutcome::Applied)
+    }
+
+    /// Whether a property that the edit would change has been given another value since it was drafted.
+    fn overwrites_newer_value(
+        &self,
+        path: &VaultPath,
+        edit: &Edit,
+        change: &Change,
+    ) -> Result<bool, DraftError> {
+        if change.replaced.is_empty() {
+            return Ok(false);
+        }
+        let current = self.view.tree.text(self.view.existing(path)?)?;
+        let wanted = edit
+            .apply_to(&current)
+            .map(|after| edit.replaced_in(&after))
+            .unwrap_or_default();
+        let is_newer = |(name, value)| {
+            ![&change.replaced, &wanted]
+                .iter()
+                .any(|known| known.get(name) == Some(value))
+        };
+        Ok(edit.replaced_in(&current).iter().any(is_newer))
     }
 
     fn redo_replacement(

@@ -87,6 +87,21 @@ impl Rule {
         }
     }
 
+    /// Its server pattern, if it is an MCP rule that fits none of `servers`.
+    pub fn unknown_server<'a>(
+        &self,
+        mut servers: impl Iterator<Item = &'a String>,
+    ) -> Option<&str> {
+        match &self.target {
+            Target::Mcp { server, .. }
+                if server != "*" && !servers.any(|known| fits(server, known)) =>
+            {
+                Some(server)
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn covers(&self, effect: Effect, path: &VaultPath) -> bool {
         self.glob(effect).is_some_and(|glob| glob.covers(path))
     }

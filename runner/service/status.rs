@@ -262,7 +262,12 @@ fn add_vault(round: &Round, status: &mut Status) -> Result<(), RunError> {
         .filter_map(|glob| missing_place(glob, snapshot));
     let missing = private
         .map(|place| ("private", place))
-        .chain(missing_places(&ceiling.deny, &ceiling.ask, snapshot));
+        .chain(missing_places(
+            &ceiling.deny,
+            &ceiling.ask,
+            &round.runner.config,
+            snapshot,
+        ));
     for (key, (cause, fix)) in missing {
         let message = format!("the config's `{key}` names what is not there: {cause}");
         status.warnings.push(Problem {

@@ -28,7 +28,7 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
             warn(source.key(), cause, "Choose another folder".into());
         }
     }
-    for (key, (cause, fix)) in missing_places(&job.rules.deny, &job.rules.ask, snapshot) {
+    for (key, (cause, fix)) in missing_places(&job.rules.deny, &job.rules.ask, config, snapshot) {
         warn(
             key,
             format!("`{key}` names what is not there: {cause}"),
@@ -120,14 +120,22 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
 pub(super) fn missing_places(
     deny: &[Rule],
     ask: &[Rule],
+    config: &Config,
     snapshot: &Snapshot,
 ) -> Vec<(&'static str, (String, String))> {
     let rules = deny
         .iter()
         .map(|rule| ("deny", rule))
         .chain(ask.iter().map(|rule| ("ask", rule)));
+    let missing = |rule: &Rule| match rule.unknown_server(config.outside.mcp.keys()) {
+        Some(server) => Some((
+            format!("the config has no MCP server `{server}`"),
+            "Use its name under `mcp`".to_owned(),
+        )),
+        None => missing_place(rule.existing_files()?, snapshot),
+    };
     rules
-        .filter_map(|(key, rule)| Some((key, missing_place(rule.existing_files()?, snapshot)?)))
+        .filter_map(|(key, rule)| Some((key, missing(rule)?)))
         .collect()
 }
 

@@ -278,3 +278,31 @@ fn what_the_owner_wrote_in_a_rejected_note_goes_to_the_trash() {
     let kept = trash.into_values().next().unwrap();
     assert_has(str::from_utf8(&kept).unwrap(), "A thought of mine.");
 }
+
+#[test]
+fn a_late_approval_keeps_the_owners_newer_value_of_a_property() {
+    for (edited, expected) in [
+        ("status: mine\nother: 1", "status: mine\nother: 1"),
+        ("status: open\nother: 2", "status: done\nother: 2"),
+        ("status: done\nother: 1", "status: done\nother: 1"),
+    ] {
+        let note = |properties: &str| format!("---\n{properties}\n---\n");
+        let sandbox = Sandbox::new();
+        sandbox.write("A.md", note("status: open\nother: 1"));
+        sandbox.ok(&[
+            "tool",
+            "properties",
+            r#"{"path": "A.md", "set": {"status": "done"}}"#,
+        ]);
+        pass(
+            sandbox
+                .write("A.md", note(edited))
+                .tick(&sandbox.approval_note(), "Approve"),
+        );
+        assert_eq!(sandbox.read("A.md"), note(expected));
+        assert_eq!(
+            only_run_note(&sandbox).contains("could not be applied"),
+            edited.contains("mine")
+        );
+    }
+}

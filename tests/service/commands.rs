@@ -147,11 +147,12 @@ fn a_rule_that_protects_a_folder_which_is_not_there_is_a_warning() {
         .configure("ask: [edit(Taxes/**)]");
     due(sandbox.job(
         "J",
-        "model: none\ndeny: [read(Jornal/**), create(Later/**)]",
+        "model: none\ndeny: [read(Jornal/**), create(Later/**), mcp:gthub:*]",
         "x",
     ));
     let status = sandbox.status();
     assert_has(&status, "Did you mean `Journal`?");
     assert_has(&status, "config's `ask` names what is not there");
+    assert_has(&status, "no MCP server `gthub`");
     assert!(!status.contains("Later"));
 }

@@ -1,4 +1,4 @@
-"""10,000 triggered runs under one `watch`; of the requests, 1% get 429, 1% get 500, and 0.2% stall and are cut"""
+"""10,000 runs, triggered by edits to 1,000 notes, under one `watch`; of the requests, 1% get 429, 1% get 500, and 0.2% stall and are cut"""
 
 import random
 import time
@@ -8,6 +8,8 @@ from standin import Fault, StandIn
 from vaults import Vault
 
 RUNS, ROUND, REPORTS = 10_000, 20, 5
+# The same notes change again and again, so that any growth is the runner's and not the vault's.
+NOTES = 1_000
 
 
 def rows():
@@ -22,12 +24,12 @@ def rows():
 
     model = StandIn(flaky)
     vault = Vault(model=model, backlog=RUNS, budget={"day": 100, "month": 100})
-    vault.job("Note", "for-each: Inbox\nallowed-tools: []", "Acknowledge this note.")
+    vault.job("Note", "for-each: Inbox\ntrigger: changed\nallowed-tools: []", "Acknowledge this note.")
     started, peak = time.monotonic(), (0, 0, 0)
     with vault.watch() as watch:
         for written in range(ROUND, RUNS + 1, ROUND):
             for number in range(written - ROUND, written):
-                vault.write(f"Inbox/{number // 500}/{number}.md", f"Thought {number}.\n")
+                vault.write(f"Inbox/{number % NOTES}.md", f"Thought {number}.\n")
             # The next round comes before this one has ended, so that one worker lives through many.
             measure.wait_until("the round", lambda: len(answered) >= written - (ROUND // 2 if written < RUNS else 0))
             peak = tuple(map(max, peak, measure.footprint(watch.pid)))
@@ -36,6 +38,6 @@ def rows():
                 yield f"{written:,}", f"{time.monotonic() - started:.0f}", len(faults), f"{peak[0]:.0f}", *peak[1:]
                 peak = (0, 0, 0)
         measure.wait_until_alone(watch.pid)
-        assert len(answered) == RUNS, "each note is answered once"
+        assert len(answered) == RUNS, "each change is answered once"
         megabytes, handles, threads = measure.footprint(watch.pid)
         yield "Idle again", "", "", f"{megabytes:.0f}", handles, threads
