@@ -45,6 +45,10 @@ impl Entry {
 pub enum Problem {
     #[error("is larger than 10 MB, so it is listed but not read. Split it into smaller notes")]
     TooLarge,
+    #[error(
+        "has more than 750,000 lines, links and tags, so it is listed but not read. Split it into smaller notes"
+    )]
+    TooDense,
     #[error("is not UTF-8 text, so it is left alone. Save it as UTF-8")]
     NotUtf8,
     #[error("cannot be read. Check its owner and permissions")]

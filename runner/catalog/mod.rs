@@ -16,7 +16,7 @@ mod tables;
 
 pub use entry::{Entry, NoteId, OwnWrite, Problem};
 pub use meta::{LinkRef, NoteMeta};
-pub use reading::{MAX_NOTE_BYTES, fingerprint};
+pub use reading::{MAX_NOTE_BYTES, fingerprint, is_too_dense};
 pub use refresh::{Catalog, CatalogError};
 pub use repair::{LinkRepair, Unlinkable};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};

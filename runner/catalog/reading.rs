@@ -14,6 +14,8 @@ use crate::vault::{Hash, Stat, Vault, VaultPath, parallel};
 
 /// A larger note or canvas is listed but not parsed.
 pub const MAX_NOTE_BYTES: u64 = 10 * 1024 * 1024;
+/// Parsing takes about 200 bytes for each line break, `[` and `#`, whatever the note's size.
+const MAX_MARKS: usize = 750_000;
 
 const SAMPLE_BYTES: u64 = 32 * 1024;
 /// In these formats any edit changes the length, the header or the trailer.
@@ -140,6 +142,9 @@ fn examine(
     let _turn = (size > LARGE_NOTE_BYTES).then(|| LARGE_NOTE_TURN.lock());
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(MAX_NOTE_BYTES).read_to_end(&mut bytes)?;
+    if is_too_dense(&bytes) {
+        return Ok((Hash::of(bytes), Err(Problem::TooDense)));
+    }
     let Ok(text) = str::from_utf8(&bytes) else {
         return Ok((Hash::of(bytes), Err(Problem::NotUtf8)));
     };
@@ -149,4 +154,8 @@ fn examine(
         names: meta.link_names().iter().map(name_number).collect(),
     };
     Ok((Hash::of(text), Ok(Some(stored))))
+}
+
+pub fn is_too_dense(text: &[u8]) -> bool {
+    text.len() > MAX_MARKS && memchr::memchr3_iter(b'\n', b'[', b'#', text).count() > MAX_MARKS
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::DraftError;
-use crate::catalog::{Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot};
+use crate::catalog::{Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot, is_too_dense};
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
 
 const MEGABYTE: u64 = 1024 * 1024;
@@ -201,9 +201,10 @@ impl Tree {
         if let Some(text) = self.drafted_text(path) {
             return Ok(text.clone());
         }
-        String::from_utf8(self.read(path, MAX_TEXT_MEGABYTES)?)
-            .map(Arc::from)
-            .map_err(|_| DraftError::NotText(path.clone()))
+        let text = String::from_utf8(self.read(path, MAX_TEXT_MEGABYTES)?)
+            .map_err(|_| DraftError::NotText(path.clone()))?;
+        check_text_size(path, &text)?;
+        Ok(text.into())
     }
 
     pub fn bytes(&self, path: &VaultPath) -> Result<Vec<u8>, DraftError> {
@@ -398,7 +399,11 @@ impl Content {
 
 /// A longer text could not be read back, and so could be neither edited nor undone.
 pub(super) fn check_text_size(path: &VaultPath, text: &str) -> Result<(), DraftError> {
-    check_size(path, text.len() as u64, MAX_TEXT_MEGABYTES)
+    check_size(path, text.len() as u64, MAX_TEXT_MEGABYTES)?;
+    if is_too_dense(text.as_bytes()) {
+        return Err(DraftError::TooDense(path.clone()));
+    }
+    Ok(())
 }
 
 fn check_size(path: &VaultPath, bytes: u64, megabytes: u64) -> Result<(), DraftError> {

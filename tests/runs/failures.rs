@@ -152,3 +152,32 @@ fn a_note_is_not_done_with_when_time_ran_out_before_any_reply() {
     sandbox.ok(&["run", "Triage"]);
     assert_eq!(super::last_run(&sandbox)["answer"], "Second try.");
 }
+
+#[test]
+fn a_note_too_dense_to_parse_in_little_memory_is_named_and_can_still_be_moved() {
+    let sandbox = Sandbox::new();
+    let dense = "- [ ] [[Other]] #t\n".repeat(160_000);
+    pass(sandbox.write("Dense.md", &dense).write("Other.md", "x"));
+    assert_has(&sandbox.status(), "750,000");
+    assert_has(
+        &sandbox
+            .run(&["tool", "read", r#"{"path": "Dense"}"#])
+            .exits(1)
+            .stderr,
+        "Split it",
+    );
+    for (from, to) in [("Dense.md", "Old/Dense.md"), ("Other.md", "Old/Other.md")] {
+        sandbox.ok(&[
+            "tool",
+            "move",
+            &json!({"from": from, "to": to}).to_string(),
+            "--permission",
+            "vault",
+        ]);
+    }
+    assert_eq!(sandbox.read("Old/Dense.md"), dense);
+    assert_eq!(
+        sandbox.json(&["search", "dense"])[0]["path"],
+        "Old/Dense.md"
+    );
+}

@@ -35,6 +35,7 @@ def tool(name, arguments, path="Note.md", content="Text.\n"):
 
 CASES = {
     "A 100 MB note": lambda: tool("read", {"path": "Note.md"}, content=huge_note(1_000_000) * 100),
+    "A 10 MB note of 400,000 linked tasks": lambda: tool("read", {"path": "Note.md", "outline": True}, content="".join(f"- [ ] [[N{n}]] #t{n % 999:03}\n" for n in range(400_000))),
     "1 MB of properties": lambda: tool("properties", {"path": "Note.md", "add_tags": ["x"]}, content="---\n" + "".join(f"k{n}: v\n" for n in range(100_000)) + "---\n"),
     "Properties nested 30,000 deep": lambda: job("a: " + "[" * 30_000),
     "YAML aliases that expand to gigabytes": lambda: job(ALIASES),
