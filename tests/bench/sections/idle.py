@@ -45,9 +45,11 @@ def rows():
             delays.append(time.monotonic() - started)
         measure.wait_until_alone(ours.pid)
         services = {"vaultrun watch": ours, "hermes gateway run": theirs}
+        # Taken first, since a kernel may reclaim the pages of a process that sleeps.
+        resident = {name: measure.footprint(service.pid)[0] for name, service in services.items()}
         traces = [traced(service.pid) for service in services.values()]
         time.sleep(SECONDS)
         for (name, service), trace in zip(services.items(), traces):
             assert service.poll() is None, f"{name} ended"
-            yield name, f"{measure.footprint(service.pid)[0]:.0f} MB", disk_writes(*trace)
+            yield name, f"{resident[name]:.0f} MB", disk_writes(*trace)
     yield "From saving a note to its request, worst of five", measure.seconds(max(delays)), ""
