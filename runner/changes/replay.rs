@@ -2,16 +2,14 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::draft::Mode;
 use super::tree::Op;
 use super::{Action, Change, Draft, DraftError, Edit, Overlap, Plan, merge};
-use crate::catalog::Snapshot;
-use crate::policy::{Decision, Policy, Reason};
-use crate::vault::{Vault, VaultPath};
+use crate::policy::{Decision, Reason};
+use crate::vault::VaultPath;
 
 /// What the journal did with one change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,16 +76,6 @@ impl Replayed {
 impl Draft {
     /// The draft of a run that goes on after a pause. A change that no longer fits stays in the
     /// plan, so that applying it reports the conflict.
-    pub fn restore(
-        vault: Vault,
-        snapshot: Arc<Snapshot>,
-        policy: Arc<Policy>,
-        plan: &Plan,
-    ) -> Result<Self, DraftError> {
-        Self::new(vault, snapshot, policy).restored(plan)
-    }
-
-    /// As [`Self::restore`], on this draft's vault, catalogue and policy.
     pub fn restored(&self, plan: &Plan) -> Result<Self, DraftError> {
         let tree = &self.view.tree;
         let fresh = Self::new(

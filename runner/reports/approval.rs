@@ -118,7 +118,8 @@ fn distinct<'a>(items: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 }
 
 impl Reports {
-    /// The note without writing it, for a caller that must record it first.
+    /// The caller records the text before writing it, since
+    /// [`read_decision`](super::read_decision) compares against it.
     pub fn render_approval(&self, note: &ApprovalNote) -> Result<Written, ReportError> {
         let check = |text: &str| decision::check_controls(text, &note.controls());
         let body = self
@@ -139,11 +140,5 @@ impl Reports {
                 .text("run_summary", &note.summary())
                 .above(&body.into_body()),
         })
-    }
-
-    /// Keep the returned text: [`read_decision`](super::read_decision) compares against it.
-    pub fn write_approval(&self, note: &ApprovalNote) -> Result<Written, ReportError> {
-        let Written { path, text } = self.render_approval(note)?;
-        self.write(path, text)
     }
 }

@@ -26,7 +26,9 @@ pub use approval::{ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
-pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
+pub use run_note::{
+    ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo, without_undo,
+};
 pub use status::{
     Allowance, JobRow, LastRun, PendingApproval, Problem, Status, StatusTicks, read_status,
 };

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::properties::{Frontmatter, ReadBack};
 use super::{ChangeCard, ReportError, Reports, Written, file_name_part, templates};
 use crate::gateway::Money;
+use crate::markdown::{PropertyEdit, edit_properties};
 use crate::vault::VaultPath;
 
 #[derive(Clone, Debug, Serialize)]
@@ -192,4 +193,13 @@ impl Reports {
 /// Whether the owner has ticked `run_undo` in this run note.
 pub fn wants_undo(text: &str) -> bool {
     ReadBack::of(text).is_ticked("run_undo")
+}
+
+/// The run note without its `run_undo` box. `None` if its properties cannot be edited.
+pub fn without_undo(text: &str) -> Option<String> {
+    let edit = PropertyEdit {
+        remove: vec!["run_undo".to_owned()],
+        ..PropertyEdit::default()
+    };
+    edit_properties(text, &edit).ok()
 }

@@ -5,8 +5,7 @@ use rusqlite::params;
 
 use super::{PassRecord, RunError, Runner, Stage};
 use crate::catalog::LinkName;
-use crate::markdown::{self, PropertyEdit};
-use crate::reports::Written;
+use crate::reports::{Written, without_undo};
 use crate::store::{Json, Millis};
 
 impl Runner {
@@ -59,14 +58,7 @@ impl Runner {
         if current == text.as_bytes() && !is_linked && !is_moved {
             return self.remove_own_note(path, true);
         }
-        let no_undo = PropertyEdit {
-            remove: vec!["run_undo".to_owned()],
-            ..PropertyEdit::default()
-        };
-        if let Some(Ok(text)) = str::from_utf8(&current)
-            .ok()
-            .map(|text| markdown::edit_properties(text, &no_undo))
-        {
+        if let Some(text) = str::from_utf8(&current).ok().and_then(without_undo) {
             self.vault.write_own(path, text)?;
         }
         Ok(())

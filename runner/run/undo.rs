@@ -7,9 +7,8 @@ use jiff::Timestamp;
 use super::passes::{self, changes};
 use super::{ChangeRecord, PassId, PassRecord, RunError, Runner, Stage};
 use crate::changes::{UndoOutcome, audit};
-use crate::markdown::{self, PropertyEdit};
 use crate::policy::{Reason, Verdict};
-use crate::reports::wants_undo;
+use crate::reports::{wants_undo, without_undo};
 use crate::store::{Lock, StoreError};
 use crate::vault::{Hash, VaultPath};
 
@@ -105,14 +104,7 @@ impl Runner {
     ) -> Result<(), RunError> {
         let text =
             String::from_utf8_lossy(&self.vault.read(note)?.unwrap_or_default()).into_owned();
-        let untick = PropertyEdit {
-            remove: vec!["run_undo".to_owned()],
-            ..PropertyEdit::default()
-        };
-        if let Some(unticked) = markdown::edit_properties(&text, &untick)
-            .ok()
-            .filter(|_| wants_undo(&text))
-        {
+        if let Some(unticked) = without_undo(&text).filter(|_| wants_undo(&text)) {
             self.vault.write_own(note, unticked)?;
             self.report(lock, pass)?;
         }

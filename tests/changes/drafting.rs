@@ -1,7 +1,7 @@
 //! What a draft allows, queues and refuses.
 
 use serde_json::json;
-use vaultrun::changes::{Draft, DraftError, Plan};
+use vaultrun::changes::{DraftError, Plan};
 use vaultrun::policy::{Decision, Level, Reason, Verdict};
 
 use super::rig::{Rig, append, open_ceiling, path, properties, rewrite, rules};
@@ -51,13 +51,7 @@ fn a_draft_shows_its_own_changes_and_leaves_the_disk_alone() {
     assert_eq!(draft.plan().notes_changed(), 2);
     assert_eq!(rig.everything(), before);
 
-    let restored = Draft::restore(
-        rig.files.clone(),
-        rig.catalog.snapshot(),
-        rig.policy.clone(),
-        &draft.plan(),
-    )
-    .unwrap();
+    let restored = draft.restored(&draft.plan()).unwrap();
     assert_eq!(restored.view().files(), view.files());
     assert_eq!(restored.plan(), draft.plan());
 }

@@ -22,13 +22,6 @@ fn send() -> (&'static str, Value) {
     ("post__send", json!({"to": "Ada", "text": "Hello"}))
 }
 
-fn pending_id(sandbox: &Sandbox) -> String {
-    sandbox.json(&["approvals"])[0]["id"]
-        .as_str()
-        .unwrap()
-        .to_owned()
-}
-
 #[test]
 fn approve_makes_the_call_shown_and_the_run_goes_on_with_its_draft() {
     let post = http_mcp(|_| says("sent"));
@@ -88,7 +81,7 @@ fn reject_resumes_the_run_with_a_refusal_that_holds_for_the_same_call() {
     let sandbox = sending(&model, &post, "permission: vault");
     sandbox.ok(&["run", "Mail"]);
     assert_eq!(
-        sandbox.json(&["reject", &pending_id(&sandbox)])["status"],
+        sandbox.json(&["reject", &sandbox.pending_id()])["status"],
         "succeeded"
     );
     assert_has(&results(&model)[0], "the owner rejected it");
@@ -107,12 +100,12 @@ fn one_approval_does_not_cover_the_same_call_made_again() {
     let sandbox = sending(&model, &post, "permission: vault\nallow: mcp:post:look");
     sandbox.ok(&["run", "Mail"]);
     assert_eq!(
-        sandbox.json(&["approve", &pending_id(&sandbox)])["status"],
+        sandbox.json(&["approve", &sandbox.pending_id()])["status"],
         "waiting"
     );
     assert_eq!(calls_to(&post).len(), 2);
     assert_eq!(
-        sandbox.json(&["approve", &pending_id(&sandbox)])["status"],
+        sandbox.json(&["approve", &sandbox.pending_id()])["status"],
         "succeeded"
     );
     assert_eq!(calls_to(&post).len(), 3);
@@ -153,7 +146,7 @@ fn a_crash_after_the_call_keeps_its_result() {
     });
     let sandbox = sending(&model, &post, "");
     sandbox.ok(&["run", "Mail"]);
-    let mut running = Running::start(&mut sandbox.command(&["approve", &pending_id(&sandbox)]));
+    let mut running = Running::start(&mut sandbox.command(&["approve", &sandbox.pending_id()]));
     wait_until("the next request", || has_stalled.load(Ordering::SeqCst));
     running.kill();
     sandbox.ok(&["run", "--due"]);
@@ -168,7 +161,7 @@ fn a_rule_added_while_the_call_waits_still_denies_it() {
     sandbox.ok(&["run", "Mail"]);
     sandbox
         .configure("deny: ['mcp:post:*']")
-        .ok(&["approve", &pending_id(&sandbox)]);
+        .ok(&["approve", &sandbox.pending_id()]);
     assert_has(&results(&model)[0], "the config has `deny: mcp:post:*`");
     assert!(calls_to(&post).is_empty());
 }
@@ -328,7 +321,7 @@ fn the_note_spells_out_characters_that_a_reader_would_not_see() {
         r"Grüße 你好\u200b\ufe01\udb40\udd55\udb40\udc41\u202e\u3164\u00a0. \u0060\u0060\u0060js";
     assert_has(&sandbox.read(&sandbox.approval_note()), shown);
     assert_has(&sandbox.ok(&["approvals"]).stdout, shown);
-    sandbox.ok(&["approve", &pending_id(&sandbox)]);
+    sandbox.ok(&["approve", &sandbox.pending_id()]);
     assert_eq!(calls_to(&post)[0]["arguments"], arguments);
 }
 

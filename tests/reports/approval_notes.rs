@@ -36,13 +36,13 @@ fn approve(skipped: &[usize]) -> Ticks {
 fn the_note_says_what_and_why_before_the_boxes_and_the_diffs() {
     let sandbox = Sandbox::new();
     let note = two_changes("It is about teeth.", "+tags: [health]\n");
-    let written = reports(&sandbox).write_approval(&note).unwrap();
+    let written = reports(&sandbox).render_approval(&note).unwrap();
     assert_eq!(
         written.path.as_str(),
         "Automation/Approvals/Inbox triage k3x9.md"
     );
     assert_eq!(
-        sandbox.read(written.path.as_str()),
+        written.text,
         "---
 run_job: Inbox triage
 run_status: pending

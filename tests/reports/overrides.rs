@@ -48,7 +48,7 @@ fn a_broken_override_falls_back_and_is_reported() {
         let sandbox = Sandbox::new();
         sandbox.write("Automation/Templates/approval.md", source);
         let written = reports(&sandbox)
-            .write_approval(&two_changes("", "+a"))
+            .render_approval(&two_changes("", "+a"))
             .unwrap()
             .text;
         assert_has(&written, "proposes 2 changes");

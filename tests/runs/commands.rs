@@ -6,20 +6,13 @@ use serde_json::json;
 use super::{IDEA, filing_model, inbox, last_run, pass};
 use crate::support::{Finished, Sandbox, assert_has, assert_lacks};
 
-fn pending_id(sandbox: &Sandbox) -> String {
-    sandbox.json(&["approvals"])[0]["id"]
-        .as_str()
-        .unwrap()
-        .to_owned()
-}
-
 #[test]
 fn approve_applies_once_and_undo_takes_back_one_change() {
     let model = filing_model();
     let sandbox = inbox(&model, "");
     pass(&sandbox);
     assert_has(&sandbox.ok(&["approvals"]).stdout, "garden");
-    let id = pending_id(&sandbox);
+    let id = sandbox.pending_id();
     assert_has(
         &sandbox
             .run(&["approve", &id, "--skip", "3"])
@@ -48,7 +41,7 @@ fn tool_queues_its_changes_unless_permitted_and_below_the_ceiling() {
         sandbox.json(&["tool", "edit", &append])["status"],
         "waiting"
     );
-    sandbox.ok(&["reject", &pending_id(&sandbox)]);
+    sandbox.ok(&["reject", &sandbox.pending_id()]);
     assert_eq!(sandbox.read("A.md"), "one\n");
 
     sandbox.ok(&["tool", "edit", &append, "--permission", "vault"]);
@@ -64,7 +57,7 @@ fn tool_queues_its_changes_unless_permitted_and_below_the_ceiling() {
         "full",
     ]);
     assert!(sandbox.exists("A.md"));
-    sandbox.ok(&["approve", &pending_id(&sandbox)]);
+    sandbox.ok(&["approve", &sandbox.pending_id()]);
     assert!(!sandbox.exists("A.md"));
 }
 

@@ -160,6 +160,15 @@ impl Sandbox {
         })
     }
 
+    /// The id of the oldest pending approval.
+    #[track_caller]
+    pub fn pending_id(&self) -> String {
+        self.json(&["approvals"])[0]["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
     pub fn status(&self) -> String {
         self.try_read("Automation/Status.md").unwrap_or_default()
     }
