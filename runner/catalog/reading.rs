@@ -73,13 +73,13 @@ fn hash_stream(path: &VaultPath, size: u64, mut file: impl Read + Seek) -> io::R
 
 /// Reads each file, in order. `None` stands for one that has vanished since it was listed.
 pub(super) fn read_all(vault: &Vault, files: &[(VaultPath, Stat)]) -> Vec<Option<Reading>> {
-    wait_for_next_tick(files);
+    wait_for_next_tick(files, vault.now());
     parallel::compute(files, |(path, stat)| read(vault, path, *stat))
 }
 
 /// A second save within one tick of the file system's clock can leave the stat as it was. Reading
 /// only after that tick means that an unchanged stat always stands for unchanged content.
-fn wait_for_next_tick(files: &[(VaultPath, Stat)]) {
+fn wait_for_next_tick(files: &[(VaultPath, Stat)], now: Timestamp) {
     // A save makes the two times equal, so it shows in a file where they differ, as in the journal's.
     let at_risk = files
         .iter()
@@ -92,7 +92,7 @@ fn wait_for_next_tick(files: &[(VaultPath, Stat)]) {
     } else {
         Duration::from_millis(10)
     };
-    let age = Duration::try_from(Timestamp::now().duration_since(latest)).unwrap_or_default();
+    let age = Duration::try_from(now.duration_since(latest)).unwrap_or_default();
     thread::sleep(tick.saturating_sub(age));
 }
 

@@ -98,7 +98,7 @@ impl Catalog {
 
     /// Announces writes that the runner is about to make.
     pub fn expect(&self, writes: &[OwnWrite]) -> Result<(), CatalogError> {
-        let now = Timestamp::now();
+        let now = self.vault.now();
         Ok(self.store.write(|db| {
             writes
                 .iter()
@@ -274,7 +274,7 @@ impl Catalog {
             .into_iter()
             .flatten()
             .collect();
-        let now = Timestamp::now();
+        let now = self.vault.now();
         let horizon = now.checked_sub(REMEMBERED).unwrap_or(Timestamp::MIN);
         let (announced, missing, mut last_id) = self.store.read(|db| {
             Ok((

@@ -54,7 +54,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         found => found.and_then(|(_, id)| id),
     };
     let is_wanted = |id| only.is_none_or(|only| only == id);
-    let after = args.after.unwrap_or_else(Timestamp::now);
+    let after = args.after.unwrap_or(runner.vault.now());
     let valid = jobs
         .valid
         .iter()

@@ -56,7 +56,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         None => {
             let standing = month
                 .today
-                .map(|_| gateway.standing(jiff::Timestamp::now()))
+                .map(|_| gateway.standing(gateway.now()))
                 .transpose()?;
             context.print(&month, |out| summarise(out, &month, standing.as_ref()))?;
         }

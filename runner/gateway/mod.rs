@@ -48,6 +48,7 @@ pub use standing::{BudgetLeft, CapUse, Notice, Standing, WARN_AT_PERCENT, unpric
 
 use crate::providers::{Endpoint, ModelRef, Providers};
 use crate::store::{Store, StoreError};
+use crate::vault::Clock;
 
 /// Who a request is charged to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +69,7 @@ struct Shared {
     quotas: QuotasSettings,
     budget: Budget,
     calendar: calendar::Calendar,
-    clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
+    clock: Clock,
     spender: spender::Spender,
     warmth: warm::Warmth,
     polls: batch::Polls,
@@ -76,15 +77,7 @@ struct Shared {
 
 impl Gateway {
     /// Reads no price, key or certificate until a request needs it.
-    pub fn open(store: Store, settings: Settings) -> Result<Self, StoreError> {
-        Self::with_clock(store, settings, Timestamp::now)
-    }
-
-    pub fn with_clock(
-        store: Store,
-        settings: Settings,
-        clock: impl Fn() -> Timestamp + Send + Sync + 'static,
-    ) -> Result<Self, StoreError> {
+    pub fn open(store: Store, settings: Settings, clock: Clock) -> Result<Self, StoreError> {
         store.migrate("gateway", ledger::MIGRATIONS)?;
         spender::close_abandoned(&store)?;
         Ok(Self(Arc::new(Shared {
@@ -93,7 +86,7 @@ impl Gateway {
             quotas: settings.quotas,
             budget: settings.budget,
             calendar: calendar::Calendar::new(settings.timezone),
-            clock: Box::new(clock),
+            clock,
             spender: Default::default(),
             warmth: Default::default(),
             polls: Default::default(),
@@ -136,7 +129,7 @@ impl Gateway {
         self.0.providers.endpoint(provider).ok()
     }
 
-    fn now(&self) -> Timestamp {
-        (self.0.clock)()
+    pub fn now(&self) -> Timestamp {
+        self.0.clock.now()
     }
 }

@@ -19,7 +19,7 @@ use crate::reports::{Notifier, Reports};
 use crate::search::Search;
 use crate::store::{Lock, Store};
 use crate::tools::{Calls, Outside, Services};
-use crate::vault::Vault;
+use crate::vault::{Clock, Vault};
 
 /// Whether somebody asked for this work just now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,16 +59,25 @@ impl Runner {
         attendance: Attendance,
         stop: CancellationToken,
     ) -> Result<Arc<Self>, RunError> {
+        Self::with_clock(locations, attendance, stop, Clock::system())
+    }
+
+    pub fn with_clock(
+        locations: Locations,
+        attendance: Attendance,
+        stop: CancellationToken,
+        clock: Clock,
+    ) -> Result<Arc<Self>, RunError> {
         let mut config = Config::load(locations.config())?;
         config
             .key_files()
             .try_for_each(|file| locations.check_key_file(file))?;
-        let vault = Vault::open(&locations.vault)?;
+        let vault = Vault::open(&locations.vault)?.with_clock(clock.clone());
         let store = Store::open(&locations.state)?;
         let catalog = Catalog::open(store.clone(), vault.clone())?;
         let journal = Journal::open(store.clone(), vault.clone(), catalog.clone())?;
         journal.recover()?;
-        let gateway = Gateway::open(store.clone(), config.gateway.clone())?;
+        let gateway = Gateway::open(store.clone(), config.gateway.clone(), clock)?;
         Ok(Arc::new(Self {
             search: Search::new(
                 store.clone(),

@@ -3,6 +3,7 @@
 //! Every path is opened one component at a time without following symlinks, so no link, however
 //! late it appears, leads out of the vault or from one folder's permissions into another's.
 
+mod clock;
 mod daily;
 mod debris;
 mod error;
@@ -21,6 +22,9 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+pub use clock::{Clock, TimeSource, earliest, later, settles_at};
 pub use daily::DailyNotes;
 pub use debris::is_debris;
 pub use error::VaultError;
@@ -35,6 +39,7 @@ pub use walk::{Listing, Stat};
 #[derive(Clone, Debug)]
 pub struct Vault {
     root: Arc<PathBuf>,
+    clock: Clock,
 }
 
 impl Vault {
@@ -46,9 +51,23 @@ impl Vault {
         })?;
         let vault = Self {
             root: Arc::new(root),
+            clock: Clock::system(),
         };
         vault.open_root()?;
         Ok(vault)
+    }
+
+    /// Everything that works on this handle then takes the time, and that of each file, from `clock`.
+    pub fn with_clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
     }
 
     /// Absolute, with symlinks resolved.

@@ -75,7 +75,7 @@ impl Slot {
 
     pub fn stat(&self) -> Result<Option<Stat>, VaultError> {
         let file = self.status()?.filter(|raw| kind_of(raw) == Kind::File);
-        Ok(file.as_ref().map(Stat::of))
+        Ok(file.map(|raw| Stat::of(&raw, self.vault.clock())))
     }
 
     /// The permission bits of what is there.

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::slot::{FOLDER, kind_of};
-use super::{Kind, PathKey, Slot, Vault, VaultError, VaultPath, is_debris};
+use super::{Clock, Kind, PathKey, Slot, Vault, VaultError, VaultPath, is_debris};
 
 /// Each level of the walk holds a file descriptor.
 const MAX_DEPTH: usize = 100;
@@ -37,8 +37,9 @@ pub struct Listing {
 impl Stat {
     // The field types differ between architectures.
     #[allow(clippy::unnecessary_cast)]
-    pub(super) fn of(raw: &rustix::fs::Stat) -> Self {
-        let time = |seconds, nanos| Timestamp::new(seconds, nanos).unwrap_or_default();
+    pub(super) fn of(raw: &rustix::fs::Stat, clock: &Clock) -> Self {
+        let time =
+            |seconds, nanos| clock.reading_at(Timestamp::new(seconds, nanos).unwrap_or_default());
         Self {
             size: raw.st_size as u64,
             modified: time(raw.st_mtime as i64, raw.st_mtime_nsec as i32),
@@ -52,7 +53,7 @@ impl Vault {
     pub fn walk(&self) -> Result<Listing, VaultError> {
         let mut listing = Listing::default();
         listing
-            .add(self.open_root()?, None, 0)
+            .add(self.open_root()?, None, 0, self.clock())
             .map_err(|errno| VaultError::Root {
                 path: self.root().to_owned(),
                 source: errno.into(),
@@ -62,7 +63,13 @@ impl Vault {
 }
 
 impl Listing {
-    fn add(&mut self, fd: OwnedFd, folder: Option<&VaultPath>, depth: usize) -> Result<(), Errno> {
+    fn add(
+        &mut self,
+        fd: OwnedFd,
+        folder: Option<&VaultPath>,
+        depth: usize,
+        clock: &Clock,
+    ) -> Result<(), Errno> {
         let mut entries = Dir::new(fd)?;
         while let Some(entry) = entries.read().transpose()? {
             let Ok(name) = entry.file_name().to_str() else {
@@ -85,11 +92,11 @@ impl Listing {
                 Err(errno) => return Err(errno),
             };
             match kind_of(&raw) {
-                Kind::File => self.files.push((path, Stat::of(&raw))),
+                Kind::File => self.files.push((path, Stat::of(&raw, clock))),
                 Kind::Folder => {
                     let listed = if depth < MAX_DEPTH {
                         rustix::fs::openat(parent, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())
-                            .and_then(|inner| self.add(inner, Some(&path), depth + 1))
+                            .and_then(|inner| self.add(inner, Some(&path), depth + 1, clock))
                     } else {
                         Err(Errno::ACCESS)
                     };

@@ -77,7 +77,12 @@ impl Rig {
                 .map_or(TimeZone::UTC, |name| TimeZone::get(&name).unwrap()),
         };
         let clock = self.clock.clone();
-        Gateway::with_clock(self.store(), settings, move || *clock.lock().unwrap()).unwrap()
+        Gateway::open(
+            self.store(),
+            settings,
+            vaultrun::vault::Clock::new(move || *clock.lock().unwrap()),
+        )
+        .unwrap()
     }
 
     /// Time really passes, and a new process starts.

@@ -193,7 +193,7 @@ impl Journal {
             matches!(step, Step::Replace { .. } | Step::Remove { .. })
                 && self
                     .saved_by_another(&tree.snapshot, step.path())
-                    .is_some_and(|saved| Timestamp::now().duration_since(saved).abs() < IN_USE)
+                    .is_some_and(|saved| self.vault.now().duration_since(saved).abs() < IN_USE)
         });
         self.catalog.expect(&own_writes(tree))?;
         let id = self.begin(entry, &steps)?;

@@ -161,7 +161,7 @@ impl Journal {
 
     /// Records the entry with its snapshots, in the phase `Staging` if it has steps.
     pub(super) fn begin(&self, entry: &NewEntry, steps: &Steps) -> Result<EntryId, JournalError> {
-        let now = Millis(Timestamp::now());
+        let now = Millis(self.vault.now());
         let sequence = self.catalog.snapshot().sequence() + 1;
         let record = |tx: &Transaction| {
             let ops = entry

@@ -1,6 +1,5 @@
 //! Giving the owner back a version that one of our renames displaced.
 
-use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -152,7 +151,9 @@ impl Journal {
         note: &VaultPath,
         cause: RescueCause,
     ) -> Result<(), JournalError> {
-        let label = Timestamp::now()
+        let label = self
+            .vault
+            .now()
             .strftime("(conflicted copy vaultrun %Y-%m-%d %H%M%S)")
             .to_string();
         let wanted = self

@@ -119,7 +119,7 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
 
     findings.extend(outside::examine(runner, &jobs.valid).await);
 
-    let left = runner.gateway.budget_left(jiff::Timestamp::now())?;
+    let left = runner.gateway.budget_left(runner.vault.now())?;
     let verdict = if left.day.is_near() || left.month.is_near() {
         Verdict::Warning
     } else {

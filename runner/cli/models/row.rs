@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::cli::print::{FAINT, STRONG, plain};
@@ -30,7 +29,7 @@ pub(super) struct Row {
 
 impl Row {
     pub fn new(gateway: &Gateway, provider: &str, info: ModelInfo) -> Result<Self, StoreError> {
-        let (model, now) = (ModelRef::new(provider, info.id), Timestamp::now());
+        let (model, now) = (ModelRef::new(provider, info.id), gateway.now());
         let tariff = gateway.tariff(
             &model,
             if info.embedding == Some(true) {
