@@ -3,6 +3,7 @@
 //! The catalogue lives in the store. A refresh walks the vault, reads only the files whose stat
 //! changed, and writes nothing when nothing did. Readers work on an immutable [`Snapshot`].
 
+mod content;
 mod entry;
 mod identity;
 mod meta;
@@ -14,6 +15,7 @@ mod selector;
 mod snapshot;
 mod tables;
 
+pub use content::{Content, Stamps};
 pub use entry::{Entry, NoteId, OwnWrite, Problem};
 pub use meta::{LinkRef, NoteMeta};
 pub use reading::{MAX_NOTE_BYTES, fingerprint, is_too_dense};

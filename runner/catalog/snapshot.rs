@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use super::content::Stamps;
 use super::entry::{Entry, NoteId};
 use super::meta::NoteMeta;
 use super::resolve::{FileNames, LinkName, NameIndex};
@@ -21,6 +22,7 @@ pub struct Snapshot {
     sequence: u64,
     entries: Vec<Entry>,
     folders: Vec<VaultPath>,
+    stamps: Stamps,
     names: OnceLock<NameIndex>,
     ids: OnceLock<HashMap<NoteId, usize>>,
 }
@@ -40,6 +42,7 @@ impl Snapshot {
             sequence,
             entries,
             folders,
+            stamps: Stamps::default(),
             names: OnceLock::new(),
             ids: OnceLock::new(),
         }
@@ -62,6 +65,11 @@ impl Snapshot {
     /// Every folder, in path order.
     pub fn folders(&self) -> &[VaultPath] {
         &self.folders
+    }
+
+    /// The properties that are no part of a note's content.
+    pub fn stamps(&self) -> &Stamps {
+        &self.stamps
     }
 
     /// The file at exactly this spelling.

@@ -1,0 +1,159 @@
+//! What a note says, apart from how it was saved.
+//!
+//! Line endings, a byte order mark, Unicode form, the order and YAML style of properties, and the
+//! properties that plugins stamp on every save are no part of its content.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use crate::markdown::{self, Properties, PropertyEdit};
+use crate::vault::Hash;
+
+const USUAL_STAMPS: &[&str] = &[
+    "updated",
+    "updated at",
+    "updated on",
+    "date updated",
+    "updated date",
+    "last updated",
+    "modified",
+    "modified at",
+    "modified on",
+    "date modified",
+    "modified date",
+    "modification date",
+    "last modified",
+    "lastmod",
+];
+
+/// The names of the properties that are not content. Case, spaces, `-` and `_` do not matter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stamps(BTreeSet<String>);
+
+/// A note reduced to hashes, with every property apart, so that it can be compared under any [`Stamps`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    body: Hash,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    properties: BTreeMap<String, u32>,
+}
+
+impl Default for Stamps {
+    fn default() -> Self {
+        USUAL_STAMPS.iter().collect()
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Stamps {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        let mut stamps = Self(BTreeSet::new());
+        stamps.extend(names);
+        stamps
+    }
+}
+
+impl<S: AsRef<str>> Extend<S> for Stamps {
+    fn extend<I: IntoIterator<Item = S>>(&mut self, names: I) {
+        self.0
+            .extend(names.into_iter().map(|name| folded(name.as_ref())));
+    }
+}
+
+impl Stamps {
+    pub fn covers(&self, property: &str) -> bool {
+        self.0.contains(&folded(property))
+    }
+
+    /// Equal for two texts that have the same content.
+    pub fn content_hash(&self, text: &str) -> Hash {
+        Content::of(text).hash(self)
+    }
+
+    /// `text` with the values that `other` has for the stamps that both carry.
+    pub fn restamped(&self, text: &str, other: &str) -> String {
+        let own = split(text).0;
+        let mut set = split(other).0;
+        set.retain(|name, value| {
+            self.covers(name) && own.get(name).is_some_and(|old| old != value)
+        });
+        if set.is_empty() {
+            return text.to_owned();
+        }
+        let edit = PropertyEdit {
+            set,
+            ..PropertyEdit::default()
+        };
+        markdown::edit_properties(text, &edit).unwrap_or_else(|_| text.to_owned())
+    }
+}
+
+impl Content {
+    pub fn of(text: &str) -> Self {
+        let (properties, body) = split(text);
+        Self::of_parts(&properties, body)
+    }
+
+    /// Frontmatter that cannot be read belongs to `body`.
+    pub(super) fn of_parts(properties: &Properties, body: &str) -> Self {
+        let body = body.trim_start_matches(['\u{feff}', '\r', '\n']).trim_end();
+        let body = markdown::with_line_ending(body, "\n");
+        let number = |value| {
+            let [a, b, c, d, ..] = Hash::of(plain(value).to_string()).to_bytes();
+            u32::from_be_bytes([a, b, c, d])
+        };
+        Self {
+            body: match body.is_ascii() || is_nfc(&body) {
+                true => Hash::of(&*body),
+                false => Hash::of(body.nfc().collect::<String>()),
+            },
+            properties: (properties.iter())
+                .map(|(name, value)| (name.nfc().collect(), number(value)))
+                .collect(),
+        }
+    }
+
+    pub(super) fn hash(&self, stamps: &Stamps) -> Hash {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&self.body.to_bytes());
+        for (name, value) in &self.properties {
+            if !stamps.covers(name) {
+                hasher.update(&Hash::of(name).to_bytes());
+                hasher.update(&value.to_be_bytes());
+            }
+        }
+        hasher.finalize().into()
+    }
+}
+
+fn folded(name: &str) -> String {
+    let letters = name.nfc().filter(|c| !matches!(c, ' ' | '-' | '_'));
+    letters.flat_map(char::to_lowercase).collect()
+}
+
+fn split(text: &str) -> (Properties, &str) {
+    markdown::frontmatter(text)
+        .and_then(|block| Some((block.properties(text).ok()?, &text[block.range.end..])))
+        .unwrap_or((Properties::new(), text))
+}
+
+/// Without what a formatter changes: quotes, brackets round one value, and how nothing is spelled.
+fn plain(value: &Value) -> Value {
+    match value {
+        Value::Null => "".into(),
+        Value::Array(items) => match items.as_slice() {
+            [] => "".into(),
+            [only] => plain(only),
+            _ => items.iter().map(plain).collect(),
+        },
+        Value::Object(fields) => {
+            let sorted: BTreeMap<_, _> = fields.iter().collect();
+            let fields = sorted.into_iter();
+            fields.map(|(name, value)| (name, plain(value))).collect()
+        }
+        Value::String(text) => text.trim().nfc().collect::<String>().into(),
+        scalar => scalar.to_string().into(),
+    }
+}
