@@ -13,4 +13,5 @@ mod reports;
 mod runs;
 mod search;
 mod service;
+mod state;
 pub mod support;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::policy::{Decision, Verdict};
 use crate::store::{Json, Millis, Store, StoreError};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE audit (
         id INTEGER PRIMARY KEY,
         at INTEGER NOT NULL,
@@ -19,7 +20,9 @@ const MIGRATIONS: &[&str] = &["
         decision TEXT NOT NULL,
         rule TEXT NOT NULL
     );
-"];
+",
+    "CREATE INDEX audit_by_time ON audit (at)",
+];
 
 /// One decision, not yet logged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +94,15 @@ pub fn record(
             ))?;
         }
         Ok(())
+    })
+}
+
+/// Forgets the decisions made before this time. Writes nothing if there are none.
+pub fn prune(store: &Store, before: Timestamp) -> Result<(), StoreError> {
+    store.migrate("audit", MIGRATIONS)?;
+    store.write(|tx| {
+        tx.execute("DELETE FROM audit WHERE at < ?", [Millis(before)])
+            .map(drop)
     })
 }
 

@@ -17,12 +17,6 @@ impl Gateway {
             .tariff(model, self.endpoint(&model.provider).as_ref(), kind)
     }
 
-    /// What a reply costs by the price list alone, or `None` without a price or a count.
-    pub fn list_price(&self, model: &ModelRef, reply: &Reply, at: Timestamp) -> Option<Money> {
-        let (tariff, usage) = (self.tariff_for(model, reply), reply.usage?);
-        (!tariff.is_guess()).then(|| tariff.rates(at, reply.tier, usage.prompt()).cost(&usage))
-    }
-
     pub(super) fn charge_for_reply(
         &self,
         model: &ModelRef,

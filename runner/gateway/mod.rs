@@ -28,7 +28,7 @@ mod warm;
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 pub use batch::OpenBatch;
 pub use chat::{Answer, Estimate};
@@ -49,6 +49,9 @@ pub use standing::{BudgetLeft, CapUse, Notice, Standing, WARN_AT_PERCENT, unpric
 use crate::providers::{Endpoint, ModelRef, Providers};
 use crate::store::{Store, StoreError};
 use crate::vault::Clock;
+
+/// Longer than any day, in which a refused request may count against a quota.
+const QUOTAS_LOOK_BACK: SignedDuration = SignedDuration::from_hours(48);
 
 /// Who a request is charged to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,6 +126,17 @@ impl Gateway {
     /// Replaces the catalogue with a genai-prices feed, for every process that uses this state.
     pub fn refresh_catalogue(&self, feed: &[u8], source: &str) -> Result<CatalogueInfo, FeedError> {
         self.0.prices.install(feed, source, self.now())
+    }
+
+    /// Forgets refused requests, pauses and delivered batch replies from before this time. What
+    /// was spent stays. Writes nothing if there are none.
+    pub fn prune(&self, before: Timestamp) -> Result<(), StoreError> {
+        let before = before.min(self.now() - QUOTAS_LOOK_BACK);
+        self.0.store.write(|db| {
+            batch::forget_delivered(db, before)?;
+            ledger::forget_refused(db, before)?;
+            pauses::forget(db, before)
+        })
     }
 
     fn endpoint(&self, provider: &str) -> Option<Endpoint> {

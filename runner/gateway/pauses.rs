@@ -167,6 +167,14 @@ impl Gateway {
     }
 }
 
+pub(super) fn forget(db: &Connection, ended_before: Timestamp) -> rusqlite::Result<()> {
+    db.execute(
+        "DELETE FROM provider_pauses WHERE until < ?",
+        [Millis(ended_before)],
+    )
+    .map(drop)
+}
+
 fn stored(db: &Connection) -> rusqlite::Result<Vec<Pause>> {
     db.prepare_cached("SELECT provider, nullif(model, ''), address, kind, why, since, until, strikes FROM provider_pauses")?
         .query_map([], |row| {

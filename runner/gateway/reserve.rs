@@ -175,11 +175,6 @@ impl Reservation {
         self.granted.amount
     }
 
-    /// Gives the money back: the request is known not to have been served.
-    pub fn release(self) -> Result<(), StoreError> {
-        self.settle(&Charge::refused()).map(drop)
-    }
-
     pub(super) fn settle(mut self, charge: &Charge) -> Result<Money, StoreError> {
         let cost = self
             .gateway

@@ -37,8 +37,10 @@ impl Runner {
                 |row| row.get(0),
             )
         })?;
-        self.journal
-            .prune(oldest_kept.map_or(limit, |started| started.0.min(limit)))?;
+        self.journal.prune(
+            oldest_kept.map_or(limit, |started| started.0.min(limit)),
+            &Default::default(),
+        )?;
         Ok(())
     }
 

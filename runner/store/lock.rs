@@ -39,5 +39,5 @@ fn with_lock_file<T>(
     fs::create_dir_all(&folder)
         .and_then(|()| File::options().create(true).append(true).open(&path))
         .and_then(take)
-        .map_err(|source| StoreError::Io { path, source })
+        .map_err(StoreError::at(&path))
 }

@@ -1,92 +1,81 @@
-//! The state folder: one SQLite database and the lock files beside it.
+//! The state folder: one SQLite database, its copy, and the lock files beside them.
 //!
 //! Commands and `watch` are peer processes that share nothing else. Each folder above this one
 //! owns its tables and brings its own numbered migrations.
 
+mod database;
+mod error;
+mod files;
 mod json;
 mod lock;
 mod migrate;
 mod millis;
+mod mirror;
 
-use std::fs::DirBuilder;
-use std::io;
+use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
+use jiff::Timestamp;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+pub use error::StoreError;
 pub use json::Json;
 pub use lock::Lock;
 pub use millis::Millis;
+pub use mirror::Restore;
 
-/// How long to wait for a peer's transaction. None spans a network call, so they are short.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::vault::Clock;
+use database::Database;
+use mirror::Mirror;
 
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE store_identity (id TEXT NOT NULL);
     INSERT INTO store_identity VALUES (lower(hex(randomblob(8))));
 "];
 
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("cannot use {path}: {source}. Make it writable, or choose another folder with --state")]
-    Io { path: PathBuf, source: io::Error },
-    #[error("the state database failed: {0}. Check the state folder's disk for space and errors")]
-    Database(#[from] rusqlite::Error),
-    #[error("the state database holds a record that cannot be read: {0}. Restore it from a backup")]
-    Record(#[from] serde_json::Error),
-    #[error(
-        "{path} was written by a newer vaultrun (its {area} tables are at version {found}). \
-         Upgrade vaultrun"
-    )]
-    TooNew {
-        path: PathBuf,
-        area: String,
-        found: usize,
-    },
-}
+/// Less free space than this is left for later rows to fill.
+const LEAST_WORTH_FREEING: u64 = 1 << 20;
+/// A database is rebuilt in memory, so a larger one only reuses its free pages.
+const MOST_TO_REBUILD: u64 = 32 << 20;
 
 /// A handle on the state folder. Clones share one connection, so closures must not nest.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
-const DATABASE: &str = "state.db";
-
 struct Shared {
     dir: PathBuf,
     id: String,
-    connection: Mutex<Connection>,
+    database: Mutex<Database>,
 }
 
 impl Store {
     pub fn exists_in(dir: &Path) -> bool {
-        dir.join(DATABASE).exists()
+        Mirror::of(dir).has_either()
     }
 
+    /// Restores the database from its copy if it is damaged or missing.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self, StoreError> {
-        let dir = dir.as_ref();
+        Self::with_clock(dir.as_ref(), Clock::system())
+    }
+
+    pub fn with_clock(dir: &Path, clock: Clock) -> Result<Self, StoreError> {
         Self::create_folder(dir)?;
-        // Switching a new database to WAL does not wait for peers, so first starts take turns.
-        let opening = Lock::wait(dir, "open")?;
-        let mut connection = Connection::open(dir.join(DATABASE))?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL;
-             PRAGMA synchronous = NORMAL;
-             PRAGMA foreign_keys = ON;
-             PRAGMA temp_store = MEMORY;
-             CREATE TABLE IF NOT EXISTS versions (area TEXT PRIMARY KEY, version INTEGER NOT NULL);",
-        )?;
-        drop(opening);
-        migrate::upgrade(&mut connection, dir, "store", MIGRATIONS)?;
-        let id = connection.query_row("SELECT id FROM store_identity", [], |row| row.get(0))?;
+        let mut database = Database::open(dir, clock)?;
+        let mut identify = || {
+            migrate::begin(&mut database)?;
+            migrate::upgrade(&mut database, "store", MIGRATIONS)?;
+            database.read(|db| db.query_row("SELECT id FROM store_identity", [], |row| row.get(0)))
+        };
+        let id = match identify() {
+            Err(StoreError::Restored) => identify(),
+            identified => identified,
+        }?;
         Ok(Self(Arc::new(Shared {
             dir: dir.to_owned(),
             id,
-            connection: Mutex::new(connection),
+            database: Mutex::new(database),
         })))
     }
 
@@ -96,15 +85,12 @@ impl Store {
             .recursive(true)
             .mode(0o700)
             .create(dir)
-            .map_err(|source| StoreError::Io {
-                path: dir.to_owned(),
-                source,
-            })
+            .map_err(StoreError::at(dir))
     }
 
     /// Brings one area's tables up to date. Released steps are never edited, only added to.
     pub fn migrate(&self, area: &str, steps: &[&str]) -> Result<(), StoreError> {
-        migrate::upgrade(&mut self.connection(), self.dir(), area, steps)
+        migrate::upgrade(&mut self.database(), area, steps)
     }
 
     pub fn dir(&self) -> &Path {
@@ -120,7 +106,7 @@ impl Store {
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        Ok(query(&self.connection())?)
+        self.database().read(query)
     }
 
     /// One transaction. It survives a crash of the process, though not always a power cut.
@@ -128,7 +114,7 @@ impl Store {
         &self,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        Ok(transact(&mut self.connection(), change)?)
+        self.database().write(|db| transact(db, change))
     }
 
     /// One transaction that is on the disk, with all before it, when this returns.
@@ -136,11 +122,40 @@ impl Store {
         &self,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        let mut connection = self.connection();
-        connection.execute_batch("PRAGMA synchronous = FULL")?;
-        let result = transact(&mut connection, change);
-        connection.execute_batch("PRAGMA synchronous = NORMAL")?;
-        Ok(result?)
+        self.database().write(|db| {
+            db.execute_batch("PRAGMA synchronous = FULL")?;
+            let result = transact(db, change);
+            db.execute_batch("PRAGMA synchronous = NORMAL")?;
+            result
+        })
+    }
+
+    /// The latest restore, until it is pruned or the owner removes its folder.
+    pub fn last_restore(&self) -> Option<Restore> {
+        self.database().mirror.last_restore()
+    }
+
+    /// False while there is no room for the copy, or it cannot be written.
+    pub fn has_copy(&self) -> bool {
+        self.database().mirror.has_copy()
+    }
+
+    /// Removes a damaged database that was put aside before this time, and gives the disk back its
+    /// space once most of the database is free. Writes nothing if there is neither.
+    pub fn prune(&self, before: Timestamp) -> Result<(), StoreError> {
+        if let Some(Restore { at, folder }) = self.last_restore()
+            && at < before
+        {
+            files::unless_absent(fs::remove_dir_all(&folder)).map_err(StoreError::at(&folder))?;
+        }
+        let sizes = "SELECT freelist_count * page_size, (page_count - freelist_count) * page_size
+                     FROM pragma_freelist_count, pragma_page_count, pragma_page_size";
+        let (free, used): (u64, u64) =
+            self.read(|db| db.query_row(sizes, [], |row| row.try_into()))?;
+        if free > used.max(LEAST_WORTH_FREEING) && used <= MOST_TO_REBUILD {
+            self.database().write(|db| db.execute_batch("VACUUM"))?;
+        }
+        Ok(())
     }
 
     /// Waits for the named lock, which excludes other processes and other callers in this one.
@@ -153,10 +168,10 @@ impl Store {
         Lock::try_take(self.dir(), name)
     }
 
-    fn connection(&self) -> MutexGuard<'_, Connection> {
+    fn database(&self) -> MutexGuard<'_, Database> {
         // A panic inside a closure rolls its transaction back, so the connection is still sound.
         self.0
-            .connection
+            .database
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }

@@ -12,7 +12,7 @@ use vaultrun::changes::ChangeOutcome::{
 use vaultrun::changes::{Authority, Draft, Plan};
 use vaultrun::policy::Level;
 
-use super::rig::{Rig, append, open_ceiling, path, properties, rewrite, rules, wrapped};
+use super::rig::{Rig, append, open_ceiling, path, positions, properties, rewrite, rules, wrapped};
 use crate::support::{Finished, Sandbox, assert_has, files_below};
 
 #[test]
@@ -26,7 +26,9 @@ fn a_plan_is_applied_once_however_often_it_is_handed_in() {
     };
     let first = apply(&rig);
     let rig = rig.restarted();
-    rig.journal.prune(Timestamp::MAX).unwrap();
+    rig.journal
+        .prune(Timestamp::MAX, &Default::default())
+        .unwrap();
     assert_eq!(apply(&rig), first);
     assert_eq!(rig.read("Log.md").matches("line").count(), 1);
     assert_eq!(files_below(&rig.vault()).len(), 1);
@@ -211,7 +213,9 @@ fn mode_and_owner_are_kept_and_new_files_are_like_their_neighbours() {
     assert_eq!(identity("Home/Sub"), identity("Home"));
 
     let deleted = rig.change(|draft| draft.delete(&path("Home/A.md")));
-    rig.journal.undo(deleted.id, None).unwrap();
+    rig.journal
+        .undo_some(deleted.id, &positions(&deleted))
+        .unwrap();
     assert_eq!(identity("Home/A.md"), before);
 }
 

@@ -6,6 +6,7 @@ mod confinement;
 mod crashes;
 mod custody;
 mod drafting;
+mod growth;
 mod merging;
 mod privacy;
 mod random_runs;

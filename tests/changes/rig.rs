@@ -120,6 +120,11 @@ impl Deref for Rig {
     }
 }
 
+/// Of all the changes of a plan.
+pub fn positions(applied: &Applied) -> Vec<usize> {
+    (0..applied.outcomes.len()).collect()
+}
+
 pub fn open_ceiling() -> Ceiling {
     Ceiling {
         max: Level::Full,

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use vaultrun::changes::{JournalError, UndoOutcome};
 
-use super::rig::{Rig, append, path, properties, rewrite};
+use super::rig::{Rig, append, path, positions, properties, rewrite};
 use crate::support::{assert_has, assert_lacks, files_below};
 
 #[test]
@@ -66,7 +66,10 @@ fn random_plans_are_undone_to_the_byte_after_a_restart() {
             "seed {seed}: {story:#?} {applied:?}"
         );
         let rig = rig.restarted();
-        let undone = rig.journal.undo(applied.id, None).unwrap();
+        let undone = rig
+            .journal
+            .undo_some(applied.id, &positions(&applied))
+            .unwrap();
         assert_eq!(
             rig.everything(),
             before,
@@ -91,7 +94,11 @@ fn later_edits_stay() {
     );
     rig.write("C.md", "new, improved\n")
         .write("D.md", "ours\nlater\n");
-    let outcomes = rig.journal.undo(applied.id, None).unwrap().outcomes;
+    let outcomes = rig
+        .journal
+        .undo_some(applied.id, &positions(&applied))
+        .unwrap()
+        .outcomes;
     assert!(
         matches!(
             outcomes[..],
@@ -123,16 +130,20 @@ fn one_change_is_undone_alone_and_only_once() {
         draft.edit(&path("Inbox/A.md"), append("ours"))?;
         draft.move_to(&path("Inbox/A.md"), &path("Notes/B.md"))
     });
-    rig.journal.undo(applied.id, Some(0)).unwrap();
+    rig.journal.undo_some(applied.id, &[0]).unwrap();
     assert_eq!(rig.read("Notes/B.md"), "a\n");
-    let outcomes = rig.journal.undo(applied.id, None).unwrap().outcomes;
+    let outcomes = rig
+        .journal
+        .undo_some(applied.id, &positions(&applied))
+        .unwrap()
+        .outcomes;
     assert_eq!(
         outcomes,
         [(0, UndoOutcome::AlreadyUndone), (1, UndoOutcome::Undone)]
     );
     assert_eq!(rig.everything(), before);
     assert!(matches!(
-        rig.journal.undo(applied.id, Some(2)),
+        rig.journal.undo_some(applied.id, &[2]),
         Err(JournalError::NoChange(2))
     ));
 }
@@ -145,7 +156,9 @@ fn links_written_since_a_move_follow_the_note_back() {
         .write("New.md", "[[B]]")
         .write("B.md", "a\nmore\n");
     rig.write("Automation/Runs/Run.md", "[[B]]");
-    rig.journal.undo(applied.id, None).unwrap();
+    rig.journal
+        .undo_some(applied.id, &positions(&applied))
+        .unwrap();
     assert_eq!(
         [rig.read("A.md"), rig.read("Index.md"), rig.read("New.md")],
         ["a\nmore\n", "[[A]] and more\n", "[[A]]"]
@@ -163,7 +176,12 @@ fn a_note_that_has_taken_the_old_name_is_not_overwritten() {
     });
     rig.write("A.md", "new a").write("b.md", "new b");
     let before = rig.everything();
-    for (_, outcome) in rig.journal.undo(applied.id, None).unwrap().outcomes {
+    for (_, outcome) in rig
+        .journal
+        .undo_some(applied.id, &positions(&applied))
+        .unwrap()
+        .outcomes
+    {
         assert_has(&outcome.to_string(), "already exists");
     }
     assert_eq!(rig.everything(), before);
@@ -183,18 +201,28 @@ fn a_permanently_deleted_attachment_comes_back_until_it_is_pruned() {
     assert_lacks(&format!("{:?}", rig.list("")), "Film");
     assert_eq!(
         rig.journal
-            .prune(Timestamp::now() - SignedDuration::from_hours(1))
+            .prune(
+                Timestamp::now() - SignedDuration::from_hours(1),
+                &Default::default()
+            )
             .unwrap(),
         0
     );
-    rig.journal.undo(applied.id, None).unwrap();
+    rig.journal
+        .undo_some(applied.id, &positions(&applied))
+        .unwrap();
     assert!(fs::read(rig.vault().join("Film.mp4")).unwrap() == film);
 
     let applied = delete();
-    assert_eq!(rig.journal.prune(Timestamp::MAX).unwrap(), 3);
+    assert_eq!(
+        rig.journal
+            .prune(Timestamp::MAX, &Default::default())
+            .unwrap(),
+        3
+    );
     assert!(files_below(&rig.state().join("snapshots")).is_empty());
     assert!(matches!(
-        rig.journal.undo(applied.id, None),
+        rig.journal.undo_some(applied.id, &positions(&applied)),
         Err(JournalError::Pruned)
     ));
 }
@@ -208,7 +236,7 @@ fn a_link_follows_an_undone_move_past_a_namesake_made_since() {
     ]);
     let moved = rig.change(|draft| draft.move_to(&path("In/Idea.md"), &path("Plan.md")));
     rig.write("Idea.md", "another");
-    rig.journal.undo(moved.id, None).unwrap();
+    rig.journal.undo_some(moved.id, &positions(&moved)).unwrap();
     assert_eq!(
         [rig.read("Index.md"), rig.read("In/Near.md")],
         ["[[In/Idea]]"; 2]

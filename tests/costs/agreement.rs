@@ -141,7 +141,13 @@ fn recorded_usage_costs_what_the_package_says() {
                 .collect();
             for instant in INSTANTS {
                 let case = json!({"seller": seller, "flavor": flavor, "response": kept, "at": instant, "context": context(reply.tier)});
-                cases.push((case, gateway.list_price(&served, &reply, at(instant))));
+                let tariff = gateway.tariff(&served, Kind::Chat);
+                let price = |usage: Usage| {
+                    tariff
+                        .rates(at(instant), reply.tier, usage.prompt())
+                        .cost(&usage)
+                };
+                cases.push((case, reply.usage.filter(|_| !tariff.is_guess()).map(price)));
             }
         }
     }

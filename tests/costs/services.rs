@@ -97,6 +97,6 @@ async fn a_session_may_spend_what_the_tightest_cap_leaves() {
         .await
         .unwrap();
     assert_eq!(second.amount(), dollars("0.3"));
-    second.release().unwrap();
+    second.settle_session(None, Some(0.0)).unwrap();
     assert_eq!(month_cost(&gateway), dollars("0.3"));
 }

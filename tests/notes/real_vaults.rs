@@ -82,7 +82,10 @@ fn set_and_undo_a_property(name: &str) {
     }
     println!("{name}: {edited} notes edited, {refused} refused for invalid YAML");
     assert!(edited == applied.outcomes.len() && refused * 20 < edited);
-    workshop.journal.undo(applied.id, None).unwrap();
+    workshop
+        .journal
+        .undo_some(applied.id, &Vec::from_iter(0..applied.outcomes.len()))
+        .unwrap();
     assert!(sandbox.owner_files() == original);
 }
 

@@ -1,9 +1,12 @@
 //! The one way by which the owner's notes change: record, write all or nothing, and undo.
 
 mod apply;
+mod chunks;
 mod commit;
+mod pruning;
 mod records;
 mod rescue;
+mod snapshots;
 mod steps;
 mod undo;
 
@@ -71,8 +74,6 @@ pub enum JournalError {
     Busy(VaultPath),
     #[error("{source}")]
     Unwritable { path: VaultPath, source: VaultError },
-    #[error("the journal has no entry {0}")]
-    NoEntry(EntryId),
     #[error("there is no such change to undo; this run made {0}")]
     NoChange(usize),
     #[error("these changes are older than `keep`, so they can no longer be undone")]

@@ -1,23 +1,14 @@
-//! The journal's tables, and the snapshots that undo and recovery need.
-//!
-//! Texts are rows, so that one flush commits them with their entry. A removed file that is not
-//! text may be of any size, and is copied to `snapshots/`.
+//! The journal's tables, and its entries in them.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Transaction, params};
 use serde::{Deserialize, Serialize};
 
+use super::snapshots::keep_versions;
 use super::steps::Steps;
 use super::{Applied, EntryId, Journal, JournalEntry, JournalError};
 use crate::changes::ChangeOutcome;
 use crate::changes::tree::Op;
-use crate::store::{Json, Millis, StoreError};
+use crate::store::{Json, Millis};
 use crate::vault::{Hash, VaultPath};
 
 pub(super) const MIGRATIONS: &[&str] = &["
@@ -46,6 +37,10 @@ pub(super) const MIGRATIONS: &[&str] = &["
         text TEXT -- NULL for a created file, and for one in snapshots/
     );
     CREATE TABLE journal_rescues (copy TEXT PRIMARY KEY, note TEXT NOT NULL, cause TEXT NOT NULL);
+", "
+    CREATE TABLE journal_chunks (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, bytes BLOB NOT NULL);
+    ALTER TABLE journal_versions ADD chunks TEXT; -- for a long text: ranges of ids, in order
+    CREATE INDEX journal_undone_by ON journal_undone (by);
 "];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,50 +95,13 @@ impl Journal {
         })?)
     }
 
-    /// Grows with every plan applied or undone, and never shrinks unless the state is restored.
+    /// Grows with every plan applied or undone, and never shrinks: pruning keeps the last entry.
     pub fn length(&self) -> Result<u64, JournalError> {
         let finished = "SELECT id FROM journal WHERE id NOT IN (SELECT id FROM journal_unfinished) ORDER BY id DESC LIMIT 1";
         Ok(self
             .store
             .read(|db| db.query_row(finished, [], |row| row.get(0)).optional())?
             .unwrap_or(0))
-    }
-
-    /// Drops the snapshots of entries made before this time, which can then not be undone. Their
-    /// keys stay, so that no plan is ever applied again. Writes nothing if there are none.
-    pub fn prune(&self, before: Timestamp) -> Result<usize, JournalError> {
-        const EXPIRED: &str = "ops IS NOT NULL AND at < ?";
-        let before = Millis(before);
-        let query = format!("SELECT EXISTS (SELECT 1 FROM journal WHERE {EXPIRED})");
-        if !self
-            .store
-            .read(|db| db.query_row(&query, [&before], |row| row.get(0)))?
-        {
-            return Ok(0);
-        }
-        let _lock = self.lock_and_recover()?;
-        let (pruned, copies) = self.store.write_durably(|tx| {
-            let pruned = tx.execute(
-                &format!("UPDATE journal SET ops = NULL WHERE {EXPIRED}"),
-                [&before],
-            )?;
-            tx.execute("DELETE FROM journal_versions WHERE used < ?", [&before])?;
-            let copies: HashSet<PathBuf> = tx
-                .prepare("SELECT hash FROM journal_versions WHERE text IS NULL")?
-                .query_map([], |row| Ok(self.copy_path(row.get(0)?)))?
-                .collect::<Result<_, _>>()?;
-            Ok((pruned, copies))
-        })?;
-        for file in fs::read_dir(self.copies_folder())
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            if !copies.contains(&file.path()) {
-                fs::remove_file(file.path()).map_err(failed_at(file.path()))?;
-            }
-        }
-        Ok(pruned)
     }
 
     pub(super) fn applied_under(&self, key: &str) -> Result<Option<Applied>, JournalError> {
@@ -248,107 +206,4 @@ impl Journal {
         })?;
         Ok(ops.map(|ops| ops.0))
     }
-
-    pub(super) fn version(&self, hash: Hash) -> Result<Option<Arc<str>>, JournalError> {
-        let text: Option<Option<String>> = self.store.read(|db| {
-            db.prepare_cached("SELECT text FROM journal_versions WHERE hash = ?")?
-                .query_row([hash], |row| row.get(0))
-                .optional()
-        })?;
-        Ok(text.flatten().map(Arc::from))
-    }
-
-    /// Whether a recent entry wrote or replaced this content.
-    pub(super) fn has_written(&self, hash: Hash) -> bool {
-        let known = self.store.read(|db| {
-            db.prepare_cached("SELECT 1 FROM journal_versions WHERE hash = ?")?
-                .exists([hash])
-        });
-        known.unwrap_or(false)
-    }
-
-    /// Copies a file that is about to be removed, unless it no longer has this hash.
-    pub(super) fn keep_copy(&self, path: &VaultPath, hash: Hash) -> Result<(), JournalError> {
-        let changed = || JournalError::Busy(path.clone());
-        let mut original = self.vault.slot(path).open()?.ok_or_else(changed)?;
-        let folder = self.copies_folder();
-        let mut copy = || -> io::Result<bool> {
-            fs::create_dir_all(&folder)?;
-            let mut copy = tempfile::NamedTempFile::new_in(&folder)?;
-            io::copy(&mut original, copy.as_file_mut())?;
-            if Hash::of_reader(copy.reopen()?)? != hash {
-                return Ok(false);
-            }
-            copy.persist(self.copy_path(hash))?.sync_all()?;
-            File::open(&folder)?.sync_all().map(|()| true)
-        };
-        copy()
-            .map_err(failed_at(folder.clone()))?
-            .then_some(())
-            .ok_or_else(changed)
-    }
-
-    pub(super) fn open_copy(&self, hash: Hash) -> Result<File, JournalError> {
-        let path = self.copy_path(hash);
-        File::open(&path).map_err(failed_at(path))
-    }
-
-    fn copy_path(&self, hash: Hash) -> PathBuf {
-        self.copies_folder().join(hash.to_string())
-    }
-
-    fn copies_folder(&self) -> PathBuf {
-        self.store.dir().join("snapshots")
-    }
-}
-
-fn failed_at(path: PathBuf) -> impl FnOnce(io::Error) -> JournalError {
-    |source| StoreError::Io { path, source }.into()
-}
-
-/// Stores the texts of `op`, and returns it with their hashes in their place.
-fn keep_versions(tx: &Transaction, op: &Op, now: &Millis) -> rusqlite::Result<Op<Hash>> {
-    let keep = |hash: Hash, text: Option<&str>| {
-        tx.prepare_cached(
-            "INSERT INTO journal_versions VALUES (?, ?, ?)
-             ON CONFLICT DO UPDATE SET used = max(used, excluded.used), text = coalesce(text, excluded.text)",
-        )?
-        .execute(params![hash, now, text])
-        .map(|_| hash)
-    };
-    let keep_text = |text: Arc<str>| keep(Hash::of(&*text), Some(&text));
-    Ok(match op.clone() {
-        Op::MadeFolder(path) => Op::MadeFolder(path),
-        Op::DroppedFolder(path) => Op::DroppedFolder(path),
-        Op::Created { path, hash } => Op::Created {
-            path,
-            hash: keep(hash, None)?,
-        },
-        Op::Moved { from, to, note } => Op::Moved { from, to, note },
-        Op::Edited {
-            path,
-            note,
-            before,
-            after,
-        } => Op::Edited {
-            path,
-            note,
-            before: keep_text(before)?,
-            after: keep_text(after)?,
-        },
-        Op::Removed {
-            path,
-            hash,
-            text,
-            mode,
-        } => {
-            keep(hash, text.as_deref())?;
-            Op::Removed {
-                path,
-                hash,
-                text: text.map(|_| hash),
-                mode,
-            }
-        }
-    })
 }

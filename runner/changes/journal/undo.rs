@@ -43,42 +43,21 @@ impl fmt::Display for UndoOutcome {
 }
 
 impl Journal {
-    /// Takes back every applied change of an entry, or the one at position `only`.
-    pub fn undo(&self, id: EntryId, only: Option<usize>) -> Result<Undone, JournalError> {
-        match only {
-            Some(position) => self.undo_changes(id, |index| index == position, Some(position)),
-            None => self.undo_changes(id, |_| true, None),
-        }
-    }
-
     /// Takes back the changes at these positions, such as one run's share of a joint plan.
     pub fn undo_some(&self, id: EntryId, positions: &[usize]) -> Result<Undone, JournalError> {
-        self.undo_changes(
-            id,
-            |index| positions.contains(&index),
-            positions.iter().max().copied(),
-        )
-    }
-
-    fn undo_changes(
-        &self,
-        id: EntryId,
-        is_wanted: impl Fn(usize) -> bool,
-        last: Option<usize>,
-    ) -> Result<Undone, JournalError> {
         let _lock = self.lock_and_recover()?;
-        let entry = self.entry(id)?.ok_or(JournalError::NoEntry(id))?;
+        let entry = self.entry(id)?.ok_or(JournalError::Pruned)?;
         let Recorded {
             changes: recorded,
             sequence,
             trashed,
             runner_folder,
         } = self.recorded(id)?.ok_or(JournalError::Pruned)?;
-        if last.is_some_and(|last| last >= recorded.len()) {
+        if positions.iter().any(|&index| index >= recorded.len()) {
             return Err(JournalError::NoChange(recorded.len()));
         }
         let wanted: Vec<usize> = (0..recorded.len())
-            .filter(|&index| is_wanted(index) && entry.outcomes[index].is_applied())
+            .filter(|&index| positions.contains(&index) && entry.outcomes[index].is_applied())
             .collect();
         with_attempts(|| {
             let tree = Tree::new(self.vault.clone(), self.catalog.refresh()?);

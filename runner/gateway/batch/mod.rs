@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub(super) use exchange::Polls;
-pub(super) use queue::open_batches;
+pub(super) use queue::{forget_delivered, open_batches};
 
 use self::queue::{Entry, Outcome};
 use super::bound::Fingerprint;

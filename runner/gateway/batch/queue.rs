@@ -244,3 +244,11 @@ pub(super) fn forget_outcomes(db: &Connection, queued_before: Timestamp) -> rusq
     )
     .map(drop)
 }
+
+pub fn forget_delivered(db: &Connection, queued_before: Timestamp) -> rusqlite::Result<()> {
+    db.execute(
+        "DELETE FROM batch_entries WHERE queued < ? AND delivered IS NOT NULL",
+        [Millis(queued_before)],
+    )
+    .map(drop)
+}

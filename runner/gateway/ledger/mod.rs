@@ -16,7 +16,11 @@ use super::{Money, Payer};
 use crate::providers::{ModelRef, Tier, Usage};
 use crate::store::Millis;
 
-pub(super) const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[
+    include_str!("schema.sql"),
+    "ALTER TABLE ledger ADD outage INTEGER NOT NULL DEFAULT 0; -- counts against every cap but its run's
+     CREATE INDEX ledger_refused ON ledger (at) WHERE basis = 'refused';",
+];
 
 /// No real request has more tokens; a server that claims so must not overflow the sums.
 const MOST_TOKENS: u64 = 1 << 32;
@@ -187,6 +191,16 @@ pub(super) fn abandon(db: &Connection, spender: u32) -> rusqlite::Result<()> {
         .collect::<Result<_, _>>()?;
     open.into_iter()
         .try_for_each(|id| close(db, id, &Charge::unknown()).map(drop))
+}
+
+/// Requests that were not served, and so are in no figure.
+pub(super) fn forget_refused(db: &Connection, before: Timestamp) -> rusqlite::Result<()> {
+    db.execute(
+        "DELETE FROM ledger WHERE basis = 'refused' AND at < ?
+         AND id NOT IN (SELECT ledger FROM batch_entries)",
+        [Millis(before)],
+    )
+    .map(drop)
 }
 
 pub(super) fn run_load(db: &Connection, run: &str) -> rusqlite::Result<Load> {
