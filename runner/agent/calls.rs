@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::conversation::Conversation;
 use super::repeats::{Repeats, identity};
 use super::transcript::{CallKind, Ran};
+use crate::changes::DraftError;
 use crate::policy::OutsideCall;
 use crate::providers::{Image, ToolCall, ToolResult};
 use crate::tools::{Tool, ToolError, ToolOutput, Toolbox};
@@ -96,6 +97,9 @@ fn finished(call: &ToolCall, outcome: Result<ToolOutput, ToolError>) -> Result<R
             })
         }
         Err(ToolError::NeedsApproval(call)) => Err(call),
+        Err(ToolError::Draft(error @ DraftError::Outdated(_))) => {
+            Ok(failed(call, &error.to_string(), CallKind::Outdated))
+        }
         Err(error) => Ok(failed(call, &error.to_string(), CallKind::Looked)),
     }
 }

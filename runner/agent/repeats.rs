@@ -35,8 +35,10 @@ impl Repeats {
     }
 
     pub(super) fn note(&mut self, call: &ToolCall, kind: CallKind) {
-        if kind == CallKind::Skipped {
-            return;
+        match kind {
+            CallKind::Skipped => return,
+            CallKind::Outdated => return self.forget_results(),
+            CallKind::Looked | CallKind::Changed => {}
         }
         let changed = u32::from(kind == CallKind::Changed);
         self.changes += changed;
@@ -53,7 +55,7 @@ impl Repeats {
         self.wasted_turns >= WASTED_TURNS
     }
 
-    /// After compaction the earlier results are gone, so looking again is fair.
+    /// Once the earlier results are summarised or out of date, looking again is fair.
     pub(super) fn forget_results(&mut self) {
         self.seen.retain(|_, seen| seen.changed > 0);
     }

@@ -66,6 +66,8 @@ pub(super) enum CallKind {
     /// It changed nothing, whether it succeeded or not.
     Looked,
     Changed,
+    /// It was refused, because its note has changed since the model saw it.
+    Outdated,
     /// It was not run, because it repeats an earlier call or its turn had too many.
     Skipped,
 }

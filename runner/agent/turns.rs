@@ -133,6 +133,9 @@ impl Run<'_> {
     }
 
     pub(super) async fn run_calls(&mut self) -> Result<(), End> {
+        if self.conversation.calls_made() == 0 {
+            self.toolbox.draft().catch_up();
+        }
         let outcomes = calls::run_next(&self.conversation, self.toolbox).await;
         let held = outcomes
             .iter()

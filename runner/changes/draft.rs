@@ -1,22 +1,24 @@
 //! The changes that one run wants, each judged as it is made. Nothing here writes to the disk.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::audit::Decided;
 use super::judging::held;
 use super::tree::{Content, Op, Tree, check_text_size};
-use super::{Action, Change, DraftError, Edit, Plan, View, diff, guards};
+use super::{Action, Audience, Change, DraftError, Edit, Plan, Seen, View, diff, guards};
 use crate::catalog::Snapshot;
 use crate::markdown;
 use crate::policy::{Decision, Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, Trash, Vault, VaultPath};
 
+#[derive(Clone)]
 pub struct Draft {
     pub(super) view: View,
     pub(super) changes: Vec<Change>,
     /// What the latest change did; empty if it changed nothing.
     pub(super) last_ops: Vec<Op>,
     pub(super) mode: Mode,
+    pub(super) seen: Arc<Mutex<Seen>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,16 +53,24 @@ impl Draft {
             changes: Vec::new(),
             last_ops: Vec::new(),
             mode: Mode::Drafting,
+            seen: Arc::default(),
         }
     }
 
-    /// A draft that sees what this one sees and shares its log of decisions, with no changes of its own.
+    /// A draft is for a model unless it is told otherwise.
+    pub fn for_audience(mut self, audience: Audience) -> Self {
+        self.view.audience = audience;
+        self
+    }
+
+    /// A draft that sees what this one sees and shares its logs, with no changes of its own.
     pub fn fork(&self) -> Self {
         Self {
             view: self.view(),
             changes: Vec::new(),
             last_ops: Vec::new(),
             mode: self.mode,
+            seen: self.seen.clone(),
         }
     }
 
@@ -192,6 +202,7 @@ impl Draft {
                 .map_err(|source| self.edit_error(&path, edit, &before, source))?,
         };
         check_text_size(&path, &after)?;
+        self.check_edit_is_informed(&path, &edit, &before, &after)?;
         let base = edit.replaces_text().then(|| before.clone());
         let replaced = edit.replaced_in(&before);
         let action = Action::Edit {
@@ -228,6 +239,7 @@ impl Draft {
         let (path, verdict) = self.subject(Effect::Delete, path)?;
         let hash = self.view.tree.hash(&path)?;
         self.check_unchanged(&path, || hash)?;
+        self.check_delete_is_informed(&path)?;
         if expected.is_some_and(|expected| expected != hash) {
             return Err(DraftError::Changed(path));
         }

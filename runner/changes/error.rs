@@ -33,6 +33,10 @@ pub enum DraftError {
     TooLarge { path: VaultPath, megabytes: u64 },
     #[error("{0} was changed by somebody else meanwhile")]
     Changed(VaultPath),
+    #[error(
+        "{0} was changed by somebody else after it was read, and this would overwrite that. Read all of it again"
+    )]
+    Outdated(VaultPath),
     #[error("{0} was moved by somebody else meanwhile")]
     Moved(VaultPath),
     #[error("{0} cannot be moved into itself")]

@@ -17,6 +17,7 @@ mod moving;
 mod naming;
 mod plan;
 mod replay;
+mod seen;
 mod tree;
 mod view;
 
@@ -29,4 +30,5 @@ pub use mask::is_placeholder;
 pub use merge::{Overlap, merge};
 pub use plan::{Action, Change, Edit, Plan};
 pub use replay::ChangeOutcome;
-pub use view::{View, is_private};
+pub use seen::{Seen, Shown};
+pub use view::{Audience, View, is_private};

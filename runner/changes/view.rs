@@ -18,6 +18,14 @@ pub fn is_private(policy: &Policy, entry: &Entry) -> bool {
     policy.hides(&entry.path) || entry.former_paths.iter().any(|path| policy.hides(path))
 }
 
+/// Who gets to read what a view gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    Model,
+    /// A command, or the template of a job with `model: none`.
+    Owner,
+}
+
 /// The draft as it was when the view was taken. Cheap to clone.
 #[derive(Clone)]
 pub struct View {
@@ -25,6 +33,7 @@ pub struct View {
     pub(super) policy: Arc<Policy>,
     /// Set while the runner writes a job's output, which no model sees.
     pub(super) is_output: bool,
+    pub(super) audience: Audience,
     log: Arc<Mutex<Log>>,
 }
 
@@ -41,8 +50,13 @@ impl View {
             tree: Arc::new(Tree::new(vault, snapshot)),
             policy,
             is_output: false,
+            audience: Audience::Model,
             log: Arc::default(),
         }
+    }
+
+    pub fn audience(&self) -> Audience {
+        self.audience
     }
 
     pub fn policy(&self) -> &Policy {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::progress::Progress;
 use super::{CliError, Context, Exit};
+use crate::changes::Audience;
 use crate::policy::Level;
 use crate::run::Runner;
 use crate::search::Update;
@@ -22,7 +23,7 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
     runner.catalog.refresh_accepting_absence()?;
-    let bench = runner.bench("Index", Level::ReadOnly, None)?;
+    let bench = runner.bench("Index", Level::ReadOnly, None, Audience::Model)?;
     let corpus = Searchable::new(bench.toolbox.draft().view());
     if args.estimate {
         let backlog = runner.search.estimate(&corpus, &bench.payer).await?;

@@ -7,6 +7,7 @@ use super::index::{retrying_runner, stopped};
 use super::print::{FAINT, STRONG, plain};
 use super::progress::Progress;
 use super::{CliError, Context, Exit};
+use crate::changes::Audience;
 use crate::policy::Level;
 use crate::search::Hit;
 
@@ -49,7 +50,9 @@ impl Text {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
-    let mut toolbox = runner.bench("Search", Level::ReadOnly, None)?.toolbox;
+    let mut toolbox = runner
+        .bench("Search", Level::ReadOnly, None, Audience::Owner)?
+        .toolbox;
     toolbox.observe_embedding(Progress::new());
     let arguments = json!({"query": args.query.joined(), "limit": args.limit, "folder": args.folder, "where": args.condition});
     let output = context

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::print::{PassReport, plain};
 use super::{CliError, Context, Exit};
+use crate::changes::Audience;
 use crate::policy::Level;
 use crate::run::Stage;
 use crate::service;
@@ -48,6 +49,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         "Command line",
         args.permission,
         Some(vec![args.name.clone()]),
+        Audience::Owner,
     )?;
     let called = bench.toolbox.call(&args.name.to_string(), arguments).await;
     if !bench.toolbox.draft().plan().is_empty() {

@@ -2,6 +2,7 @@
 
 use super::{RunError, Runner};
 use crate::agent::{self, End, Limits, Task};
+use crate::changes::Audience;
 use crate::gateway::Spent;
 use crate::policy::Level;
 use crate::providers::{Effort, ModelRef, Part};
@@ -29,7 +30,7 @@ impl Runner {
     ) -> Result<Reply, RunError> {
         // A refusal costs nothing, and whoever asks may just have mended the key.
         self.gateway.lift_pauses()?;
-        let mut bench = self.bench("Ask", Level::ReadOnly, None)?;
+        let mut bench = self.bench("Ask", Level::ReadOnly, None, Audience::Model)?;
         let profile = self.config.effort.profile(effort);
         bench.toolbox.limits = (&profile).into();
         let usual = Limits::from(profile);

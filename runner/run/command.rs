@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use super::passes::{self, Author, runs::Yield};
 use super::{PassId, PassOptions, PassRecord, RunError, Runner, Work};
-use crate::changes::Draft;
+use crate::changes::{Audience, Draft};
 use crate::gateway::Payer;
 use crate::policy::{Level, Reason};
 use crate::providers::Effort;
-use crate::tools::{ToolLimits, ToolName, Toolbox};
+use crate::tools::{CallContext, ToolLimits, ToolName, Toolbox};
 
 /// A toolbox for a command, to be handed back with [`Runner::submit`].
 pub struct Bench {
@@ -27,6 +27,7 @@ impl Runner {
         name: &str,
         level: Level,
         offered: Option<Vec<ToolName>>,
+        audience: Audience,
     ) -> Result<Bench, RunError> {
         let draft = Draft::new(
             self.vault.clone(),
@@ -41,7 +42,19 @@ impl Runner {
         };
         let limits = ToolLimits::from(&self.config.effort.profile(Effort::default()));
         let finds_skills = offered.iter().flatten().any(ToolName::finds_skills);
-        let mut toolbox = Toolbox::new(self.services(), payer.clone(), draft, offered, limits);
+        let now = self
+            .vault
+            .now()
+            .to_zoned_datetime(self.config.timezone.clone());
+        let context = CallContext { audience, now };
+        let mut toolbox = Toolbox::new(
+            self.services(),
+            payer.clone(),
+            draft,
+            offered,
+            limits,
+            context,
+        );
         toolbox.reach_for_one_call(&self.outside);
         if finds_skills {
             self.add_all_skills(&mut toolbox);

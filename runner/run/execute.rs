@@ -18,7 +18,7 @@ use crate::jobs::Job;
 use crate::policy::Policy;
 use crate::providers::{EffortProfile, ModelRef, Part};
 use crate::store::StoreError;
-use crate::tools::{ToolLimits, Toolbox};
+use crate::tools::{CallContext, ToolLimits, Toolbox};
 use crate::vault::VaultPath;
 
 pub(super) struct Run {
@@ -78,8 +78,14 @@ impl Run {
         // A job whose tools cannot be parsed is broken and never gets here; it would have none.
         let offered = offered_tools(&self.job).unwrap_or(Some(Vec::new()));
         let limits = ToolLimits::from(&self.profile());
-        let mut toolbox =
-            Toolbox::new(self.runner.services(), self.payer(), draft, offered, limits);
+        let mut toolbox = Toolbox::new(
+            self.runner.services(),
+            self.payer(),
+            draft,
+            offered,
+            limits,
+            self.context(),
+        );
         toolbox.reach(&self.runner.outside, self.pass.options.dry_run);
         let toolbox = Arc::new(tokio::sync::Mutex::new(toolbox));
         let progress = match self.work_with(&toolbox).await {
@@ -127,10 +133,7 @@ impl Run {
         let scope = Scope {
             toolbox: shared.clone(),
             settings: runner.vault.settings(),
-            now: self
-                .pass
-                .started
-                .to_zoned_datetime(job.zone(&runner.config.timezone).clone()),
+            now: self.context().now,
             job: job.name.clone(),
             note: self.work.subject.single().and(notes.first().cloned()),
             notes: notes.clone(),
@@ -295,6 +298,15 @@ impl Run {
         )
     }
 
+    fn context(&self) -> CallContext {
+        let config = &self.runner.config;
+        let zone = self.job.zone(&config.timezone).clone();
+        CallContext {
+            audience: models(&self.job, config).map_or(Audience::Owner, |_| Audience::Model),
+            now: self.pass.started.to_zoned_datetime(zone),
+        }
+    }
+
     fn payer(&self) -> Payer {
         let cap = self.job.budget.unwrap_or(self.runner.gateway.budget().run);
         Payer {
@@ -336,7 +348,7 @@ fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResul
         End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
         End::NeedsApproval(_) => Err(Halt::Asks),
         End::Parked { cause, until, why } => Err(Halt::Parked(Parked {
-            until: Some(until.unwrap_or_else(Timestamp::now)),
+            until: Some(until.unwrap_or_else(|| toolbox.draft().view().vault().now())),
             why: why.clone(),
             trouble: matches!(cause, Some(Wait::Cap(_) | Wait::Quota | Wait::Pause)),
             at_cap: matches!(cause, Some(Wait::Cap(_) | Wait::Quota)),
@@ -353,7 +365,7 @@ impl Runner {
             &payer.run,
             &payer.job,
             &decisions,
-            Timestamp::now(),
+            self.vault.now(),
         )
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{PassRecord, RunError, Runner, Stage};
-use crate::changes::Plan;
+use crate::changes::{Audience, Plan};
 use crate::policy::{Level, Policy, Reason};
 use crate::providers::ToolSpec;
 use crate::tools::{TOOLS, ToolName, ToolOutput};
@@ -60,7 +60,12 @@ impl McpClient {
 impl Runner {
     pub async fn tools_for_client(&self, client: &McpClient) -> Result<Vec<ToolSpec>, RunError> {
         let toolbox = self
-            .bench(AUTHOR, client.level, Some(client.offered.clone()))?
+            .bench(
+                AUTHOR,
+                client.level,
+                Some(client.offered.clone()),
+                Audience::Model,
+            )?
             .toolbox;
         toolbox
             .list_mcp_tools()
@@ -77,7 +82,7 @@ impl Runner {
     ) -> Result<ToolOutput, RunError> {
         let (level, offered) = (client.level, Some(client.offered.clone()));
         let mut bench = self
-            .blocking(move |runner| runner.bench(AUTHOR, level, offered))
+            .blocking(move |runner| runner.bench(AUTHOR, level, offered, Audience::Model))
             .await?;
         let called = bench.toolbox.call(name, arguments).await;
         let allowed = bench.toolbox.draft().plan().split(None).0;

@@ -145,7 +145,6 @@ impl Runner {
             search: self.search.clone(),
             gateway: self.gateway.clone(),
             transcription: self.config.transcription.clone(),
-            timezone: self.config.timezone.clone(),
         }
     }
 

@@ -1,6 +1,11 @@
 //! Finds the citations in a model's text, in the forms that models write: `[E1]`, `[E1, E2]`, `[E1-E3]`,
 //! `[^E1]`, `【E1†source】`, `[Source: E1]`, `[E1](Note.md)`, `[[E1]]` and `(E1)`. Code is left alone.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
 const BRACKETS: [(&str, &str, Form); 8] = [
     ("[[", "]]", Form::Doubtful),
     ("[^", "]", Form::Plain),
@@ -16,6 +21,8 @@ const FILLERS: [&str; 6] = ["", "and", "see", "source:", "sources:", "ref:"];
 const LONGEST_CITATION: usize = 120;
 const LONGEST_TARGET: usize = 500;
 const LONGEST_RANGE: usize = 20;
+/// How many bytes from a citation its nearest word is looked for.
+const NEARBY: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Form {
@@ -24,36 +31,75 @@ pub(super) enum Form {
     Doubtful,
 }
 
-/// `text` with each citation replaced by what `render` makes of its numbers, if it makes anything.
+/// What looks like a citation in the text that a model was shown, such as an episode or a footnote.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Quoted(BTreeSet<String>);
+
+impl Quoted {
+    pub fn add(&mut self, text: &str) {
+        self.0
+            .extend(citations(text).map(|(range, ..)| wording(text, range)));
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+}
+
+/// What tells a copy from a model's own citation. The form that we ask for takes the nearest word of
+/// its line along, or one `[E1]` in a note would leave the model no way to cite.
+fn wording(text: &str, range: Range<usize>) -> String {
+    let written = &text[range.clone()];
+    if !written.starts_with("[E") {
+        return written.to_owned();
+    }
+    let before = &text[text.floor_char_boundary(range.start.saturating_sub(NEARBY))..range.start];
+    let after = &text[range.end..text.floor_char_boundary(range.end + NEARBY)];
+    let words = |line| str::split(line, |c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty());
+    let word = (before.rsplit('\n').take(1).flat_map(words).last())
+        .or_else(|| after.lines().take(1).flat_map(words).next());
+    format!("{} {written}", word.unwrap_or_default())
+}
+
+/// `text` with each citation that is not `quoted` replaced by what `render` makes of its numbers, if
+/// it makes anything.
 pub(super) fn replace(
     text: &str,
+    quoted: &Quoted,
     mut render: impl FnMut(&[usize], Form) -> Option<String>,
 ) -> String {
     let mut replaced = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(start) = rest.find(['[', '(', '【', '［', '（', '\\', '`']) {
-        replaced.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let rendered = citation(rest)
-            .and_then(|(length, numbers, form)| Some((length, render(&numbers, form)?)));
-        let length = match rendered {
-            Some((length, rendered)) => {
-                // Glued to `!` a link would be an embed, and to `]` part of another link.
-                if replaced.ends_with(['!', ']']) {
-                    replaced.push(' ');
-                }
-                replaced.push_str(&rendered);
-                length
-            }
-            None => {
-                let length = skipped(rest);
-                replaced.push_str(&rest[..length]);
-                length
-            }
+    let mut copied = 0;
+    for (range, numbers, form) in citations(text) {
+        let is_own = !quoted.0.contains(&wording(text, range.clone()));
+        let Some(rendered) = is_own.then(|| render(&numbers, form)).flatten() else {
+            continue;
         };
-        rest = &rest[length..];
+        replaced.push_str(&text[copied..range.start]);
+        // Glued to `!` a link would be an embed, and to `]` part of another link.
+        if replaced.ends_with(['!', ']']) {
+            replaced.push(' ');
+        }
+        replaced.push_str(&rendered);
+        copied = range.end;
     }
-    replaced + rest
+    replaced + &text[copied..]
+}
+
+fn citations(text: &str) -> impl Iterator<Item = (Range<usize>, Vec<usize>, Form)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + text[at..].find(['[', '(', '【', '［', '（', '\\', '`'])?;
+            match citation(&text[start..]) {
+                Some((length, numbers, form)) => {
+                    at = start + length;
+                    return Some((start..at, numbers, form));
+                }
+                None => at = start + skipped(&text[start..]),
+            }
+        }
+    })
 }
 
 /// The length, numbers and form of the citation that `text` starts with.

@@ -4,6 +4,7 @@
 mod canvas;
 mod citation;
 mod confined;
+mod context;
 mod create;
 pub mod data;
 mod delete;
@@ -16,6 +17,7 @@ mod match_text;
 mod mcp;
 mod move_file;
 mod note_template;
+mod off_thread;
 mod output;
 mod outside;
 mod paging;
@@ -35,6 +37,7 @@ mod web;
 mod writing;
 
 pub use confined::own_program;
+pub use context::CallContext;
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use output::{ToolError, ToolOutput};
 pub use outside::{Calls, HeldCall, Outside, Program};

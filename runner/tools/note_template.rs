@@ -1,6 +1,5 @@
 //! The text of a new note: from one of the vault's templates, the daily one, or a built-in note type.
 
-use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
 
 use super::writing::{about, make_lists};
@@ -32,10 +31,6 @@ const NOTE_TYPES: [(&str, &str); 3] = [
 ];
 
 impl Toolbox {
-    fn now(&self) -> ZonedDateTime {
-        Timestamp::now().to_zoned_datetime(self.services.timezone.clone())
-    }
-
     /// The path of today's daily note, whether or not it exists.
     pub(super) fn daily_note(&self) -> Result<VaultPath, ToolError> {
         Ok(self
@@ -61,7 +56,7 @@ pub(super) fn compose(
             let source = source(&view, name)?;
             let now = toolbox.now();
             insert(&source, content, |part| {
-                view.settings().fill_template(part, path.stem(), &now)
+                view.settings().fill_template(part, path.stem(), now)
             })
         }
         None => Ok(content.to_owned()),

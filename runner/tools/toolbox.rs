@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use jiff::tz::TimeZone;
+use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::citation::{self, Form};
+use super::citation::{self, Form, Quoted};
+use super::context::Author;
 use super::evidence::{Evidence, Excerpt, flag_invented_links};
 use super::hidden::Hidden;
 use super::outside::Reach;
-use super::{Arguments, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read};
-use crate::changes::{Draft, Plan, View};
+use super::{
+    Arguments, CallContext, Offer, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read,
+};
+use crate::changes::{Draft, Plan, Seen, Shown, View};
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
 use crate::providers::{EffortProfile, ModelRef, ToolSpec};
@@ -28,8 +31,6 @@ pub struct Services {
     pub gateway: Gateway,
     /// The model that recordings may be sent to.
     pub transcription: Option<ModelRef>,
-    /// Decides what "today" is.
-    pub timezone: TimeZone,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -71,17 +72,24 @@ pub struct Checkpoint {
     calls_made: u32,
     #[serde(default)]
     hidden: Hidden,
+    #[serde(default)]
+    seen: Seen,
+    #[serde(default)]
+    quoted: Quoted,
 }
 
 pub struct Toolbox {
     pub(super) services: Services,
     pub(super) payer: Payer,
     pub limits: ToolLimits,
+    pub(super) now: ZonedDateTime,
+    pub(super) author: Author,
     draft: Draft,
     /// The job's `allowed-tools`, if it has any.
     pub(super) named: Option<Vec<ToolName>>,
     sources: Vec<Arc<dyn ToolSource>>,
     evidence: Evidence,
+    pub(super) quoted: Quoted,
     notices: Vec<String>,
     pub(super) reach: Reach,
 }
@@ -94,15 +102,19 @@ impl Toolbox {
         draft: Draft,
         offered: Option<Vec<ToolName>>,
         limits: ToolLimits,
+        context: CallContext,
     ) -> Self {
         Self {
             services,
             payer,
             limits,
-            draft,
+            now: context.now,
+            author: Author::Audience,
+            draft: draft.for_audience(context.audience),
             named: offered,
             sources: Vec::new(),
             evidence: Evidence::default(),
+            quoted: Quoted::default(),
             notices: Vec::new(),
             reach: Reach::default(),
         }
@@ -126,6 +138,12 @@ impl Toolbox {
             && !(tool.offer.writes() && self.view().policy().level() == Level::ReadOnly)
     }
 
+    pub(super) fn can_write(&self) -> bool {
+        TOOLS
+            .iter()
+            .any(|tool| tool.offer.writes() && self.offers(tool))
+    }
+
     /// The tools to tell the model of.
     pub fn specs(&self) -> Vec<ToolSpec> {
         let built_in = TOOLS
@@ -138,6 +156,12 @@ impl Toolbox {
     }
 
     pub async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolOutput, ToolError> {
+        let output = self.dispatch(name, arguments).await?;
+        self.quote(&output.text);
+        Ok(output)
+    }
+
+    async fn dispatch(&mut self, name: &str, arguments: Value) -> Result<ToolOutput, ToolError> {
         if let Some(source) = self.sources.iter().find(|source| source.has(name)).cloned() {
             return source.call(self, name, arguments).await;
         }
@@ -154,10 +178,26 @@ impl Toolbox {
             });
         };
         let arguments = Arguments::check(tool.name, tool.parameters, arguments)?;
-        match tool.run {
+        let is_outside = tool.offer == Offer::WhenNamed;
+        // A template has a thread of its own, and copying its draft for each change would be slow.
+        if is_outside || (tool.offer.writes() && self.author == Author::Template) {
+            return self.run(tool, arguments).await;
+        }
+        self.off_thread(tool.offer.writes(), move |toolbox| {
+            Box::pin(toolbox.run(tool, arguments))
+        })
+        .await
+    }
+
+    async fn run(&mut self, tool: &Tool, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+        let output = match tool.run {
             Run::Blocking(run) => run(self, arguments),
             Run::Async(run) => run(self, arguments).await,
+        }?;
+        if tool.offer == Offer::Reading {
+            self.see_result(tool, &output);
         }
+        Ok(output)
     }
 
     /// A call whose result is not cut into pages: a template cannot be told that there is more.
@@ -167,14 +207,25 @@ impl Toolbox {
         arguments: Value,
     ) -> Result<ToolOutput, ToolError> {
         let page = std::mem::replace(&mut self.limits.page, usize::MAX);
+        self.author = Author::Template;
         let output = self.call(name, arguments).await;
-        self.limits.page = page;
+        (self.limits.page, self.author) = (page, Author::Audience);
+        self.draft.catch_up();
         output
     }
 
     /// A file for the prompt, as `read` gives it but up to three pages long, whether or not `read` is offered.
     pub async fn attach(&mut self, path: &VaultPath) -> Result<ToolOutput, ToolError> {
-        read::attach(self, path).await
+        let path = path.clone();
+        self.off_thread(false, |toolbox| {
+            Box::pin(async move {
+                toolbox.see(&path, Shown::Whole);
+                let output = read::attach(toolbox, &path).await?;
+                toolbox.quote(&output.text);
+                Ok(output)
+            })
+        })
+        .await
     }
 
     pub fn draft(&self) -> &Draft {
@@ -255,15 +306,37 @@ impl Toolbox {
             services: self.services.clone(),
             payer: self.payer.clone(),
             limits: self.limits,
+            now: self.now.clone(),
+            author: self.author,
             draft: self.draft.fork(),
             named: self.named.clone(),
             sources: self.sources.clone(),
             evidence: Evidence::default(),
+            quoted: Quoted::default(),
             notices: self.notices.clone(),
             reach: Reach {
                 held: Vec::new(),
                 ..self.reach.clone()
             },
+        }
+    }
+
+    /// A copy for one call, to be [taken back](Self::take_back). It has the evidence meanwhile, since
+    /// a run that gives up on a call cites nothing more.
+    pub(super) fn lend(&mut self, writes: bool) -> Self {
+        let mut copy = self.fork();
+        copy.evidence = std::mem::take(&mut self.evidence);
+        copy.quoted = std::mem::take(&mut self.quoted);
+        if writes {
+            copy.draft = self.draft.clone();
+        }
+        copy
+    }
+
+    pub(super) fn take_back(&mut self, copy: Self, writes: bool) {
+        (self.evidence, self.quoted, self.notices) = (copy.evidence, copy.quoted, copy.notices);
+        if writes {
+            self.draft = copy.draft;
         }
     }
 
@@ -273,6 +346,7 @@ impl Toolbox {
             self.notify(notice);
         }
         self.reach.held.extend(fork.reach.held);
+        self.quoted.absorb(fork.quoted);
         self.evidence.absorb(fork.evidence)
     }
 
@@ -283,6 +357,8 @@ impl Toolbox {
             calls_made: self.reach.made,
             hidden: Hidden::in_view(&self.view()),
             notices: self.notices.clone(),
+            seen: self.draft.seen().clone(),
+            quoted: self.quoted.clone(),
         }
     }
 
@@ -293,7 +369,10 @@ impl Toolbox {
                 "notes that it may have seen are private now",
             ));
         }
-        self.draft = self.draft.restored(&checkpoint.plan)?;
+        let draft = self.draft.restored(&checkpoint.plan)?;
+        self.draft = draft.for_audience(self.audience());
+        *self.draft.seen() = checkpoint.seen;
+        self.quoted = checkpoint.quoted;
         self.evidence = checkpoint.evidence;
         self.notices = checkpoint.notices;
         self.reach.made = checkpoint.calls_made;
@@ -312,12 +391,16 @@ impl Toolbox {
 
     /// The same for text on its way into a note, where what is not one of our ids stays as it is.
     pub(super) fn cite_in_note(&self, text: &str) -> String {
-        self.link_citations(text, false)
+        if self.is_models_call() {
+            self.link_citations(text, false)
+        } else {
+            text.to_owned()
+        }
     }
 
     fn link_citations(&self, text: &str, flag_unknown: bool) -> String {
         let view = self.view();
-        citation::replace(text, |numbers, form| {
+        citation::replace(text, &self.quoted, |numbers, form| {
             let all_known = numbers
                 .iter()
                 .all(|&number| self.evidence.get(number).is_some());

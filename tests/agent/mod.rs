@@ -2,6 +2,7 @@
 
 mod calls;
 mod compaction;
+mod context;
 mod formats;
 mod limits;
 mod real_model;

@@ -10,8 +10,10 @@ use minijinja::{Environment, Error, ErrorKind, Value};
 
 use super::note::Note;
 use super::{Audience, Rendering};
+use crate::changes::{DraftError, Shown};
 use crate::markdown;
 use crate::tools::{TOOLS, Tool, ToolError};
+use crate::vault::VaultPath;
 
 /// A century of daily notes either way.
 const MAX_DAYS: i64 = 36_500;
@@ -92,6 +94,15 @@ impl Rendering {
         })
     }
 
+    /// A note's text, which the run has then seen.
+    pub(super) fn read(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+        let mut toolbox = self.scope.toolbox.blocking_lock();
+        toolbox.see(path, Shown::Excerpt);
+        let text = toolbox.draft().view().text(path)?;
+        toolbox.quote(&text);
+        Ok(text)
+    }
+
     /// The text of a note or of its section. Embeds within that text are left as they are.
     fn embed(&self, written: &str) -> Result<String, Error> {
         let target = written
@@ -111,7 +122,7 @@ impl Rendering {
             }
             return Ok(format!("![[{written}]]"));
         }
-        let text = view.text(&path).map_err(failure)?;
+        let text = self.read(&path).map_err(failure)?;
         let range = match heading {
             Some(heading) => markdown::section(&text, heading),
             None => markdown::section_body(&text, None),

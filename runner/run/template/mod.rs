@@ -16,6 +16,7 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value, context};
 
 use super::PassRecord;
+pub(super) use crate::changes::Audience;
 use crate::config::Problem;
 use crate::tools::{Toolbox, data};
 use crate::vault::{ObsidianSettings, VaultPath};
@@ -46,12 +47,6 @@ pub(super) struct Scope {
     pub deadline: Instant,
     /// How many the vault has.
     pub files: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Audience {
-    Model,
-    Owner,
 }
 
 #[derive(Default)]

@@ -83,7 +83,7 @@ impl Note {
                 text: self
                     .path
                     .is_note()
-                    .then(|| view.text(&self.path).ok())
+                    .then(|| self.rendering.read(&self.path).ok())
                     .flatten()
                     .unwrap_or_default(),
                 meta: view.meta(&self.path).unwrap_or_default(),

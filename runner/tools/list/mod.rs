@@ -77,7 +77,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     }
     let table = columns::Table {
         view: &view,
-        timezone: &toolbox.services.timezone,
+        timezone: toolbox.now().time_zone(),
     };
     let sort = filled(&args.sort);
     let is_unsorted =

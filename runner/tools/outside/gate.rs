@@ -4,7 +4,6 @@
 //! run gets the stored result or hears that it was lost, and never repeats a call that may change
 //! something or that was approved once.
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::calls::{Calls, Fate, HeldCall};
@@ -165,7 +164,7 @@ impl Toolbox {
             &self.payer.run,
             &self.payer.job,
             &[decided],
-            Timestamp::now(),
+            self.services.gateway.now(),
         )
     }
 }

@@ -6,7 +6,7 @@ mod pdf;
 mod pdf_text;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
@@ -97,6 +97,11 @@ pub(super) async fn attach(
         },
     )
     .await
+}
+
+/// Whether a result is the first page of a file's text, and not a section or an outline.
+pub(super) fn starts_at_top(value: &Value) -> bool {
+    value["page"] == 1 && value["heading"].is_null()
 }
 
 /// The file, and what follows its name after `#`. A name may itself hold a `#`.

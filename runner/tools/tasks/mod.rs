@@ -4,8 +4,8 @@ mod fields;
 
 use std::ops::RangeInclusive;
 
+use jiff::Span;
 use jiff::civil::Date;
-use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -78,11 +78,7 @@ struct Task {
 
 fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
-    let today = toolbox
-        .services
-        .timezone
-        .to_datetime(Timestamp::now())
-        .date();
+    let today = toolbox.now().date();
     let due = Due::parse(filled(&args.due), today)?;
     let view = toolbox.view();
     let plugin = Plugin::load(view.vault());
