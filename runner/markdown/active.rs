@@ -10,6 +10,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 
 use super::frontmatter::frontmatter;
+use super::plugins::SCRIPT_PROPERTY;
 
 /// Languages that are only highlighted. Any other may belong to a plugin that runs the block.
 const PASSIVE_LANGUAGES: &str = "asm awk bash bat bibtex c c# c++ clojure cmake cmd conf console \
@@ -38,9 +39,6 @@ const ACTIVE_TAGS: &[&str] = &[
 const LOADING_ATTRIBUTES: &[&str] = &["background", "data", "poster", "src", "srcdoc", "srcset"];
 /// Properties that card views and banner plugins display as a picture.
 const PICTURE_PROPERTIES: &[&str] = &["banner", "cover", "image", "thumbnail"];
-
-/// Excalidraw runs this when it opens the drawing.
-const SCRIPT_PROPERTY: &str = "excalidraw-onload-script";
 
 /// Something in a note that acts without a click.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

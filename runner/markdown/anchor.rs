@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::heading::heading_key;
 use super::parse::Heading;
-use super::section::heading_key;
 
 /// A longer heading is a paragraph that a rule of dashes happens to follow.
 const LONGEST_ANCHOR: usize = 500;

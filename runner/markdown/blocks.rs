@@ -13,6 +13,11 @@ use super::parse::{Block, Heading, Task};
 /// on every line.
 const MAX_NESTING: usize = 100;
 
+pub(super) const OPTIONS: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_FOOTNOTES)
+    .union(Options::ENABLE_MATH)
+    .union(Options::ENABLE_STRIKETHROUGH);
+
 /// Disjoint byte ranges, in order.
 #[derive(Debug, Default)]
 pub(super) struct Spans(Vec<Range<usize>>);
@@ -29,12 +34,16 @@ impl Spans {
         }
     }
 
-    /// The end of the span that holds `offset`.
-    pub fn end_of(&self, offset: usize) -> Option<usize> {
+    pub fn around(&self, offset: usize) -> Option<&Range<usize>> {
         let span = self
             .0
             .get(self.0.partition_point(|span| span.end <= offset))?;
-        (span.start <= offset).then_some(span.end)
+        (span.start <= offset).then_some(span)
+    }
+
+    /// The end of the span that holds `offset`.
+    pub fn end_of(&self, offset: usize) -> Option<usize> {
+        self.around(offset).map(|span| span.end)
     }
 
     pub fn contains(&self, offset: usize) -> bool {
@@ -76,10 +85,6 @@ struct Walker<'a> {
 }
 
 pub(super) fn layout(text: &str, body_start: usize, lines: &LineIndex) -> Layout {
-    let options = Options::ENABLE_TABLES
-        | Options::ENABLE_FOOTNOTES
-        | Options::ENABLE_MATH
-        | Options::ENABLE_STRIKETHROUGH;
     let mut walker = Walker {
         text,
         lines,
@@ -92,7 +97,7 @@ pub(super) fn layout(text: &str, body_start: usize, lines: &LineIndex) -> Layout
     };
     let body = without_deep_nesting(&text[body_start..]);
     let mut inline_links = Vec::new();
-    for (event, range) in Parser::new_ext(&body, options).into_offset_iter() {
+    for (event, range) in Parser::new_ext(&body, OPTIONS).into_offset_iter() {
         let range = body_start + range.start..body_start + range.end;
         match &event {
             Event::Start(Tag::Link { link_type, .. } | Tag::Image { link_type, .. }) => {
@@ -109,7 +114,7 @@ pub(super) fn layout(text: &str, body_start: usize, lines: &LineIndex) -> Layout
 }
 
 /// `body` at the same length, with each marker that would nest too deeply turned into a letter.
-fn without_deep_nesting(body: &str) -> Cow<'_, str> {
+pub(super) fn without_deep_nesting(body: &str) -> Cow<'_, str> {
     let mut result = Cow::Borrowed(body);
     for line in lines_in(body, 0..body.len()) {
         let is_prefix = |byte: &u8| b" \t>-*+.)".contains(byte) || byte.is_ascii_digit();

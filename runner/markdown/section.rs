@@ -1,106 +1,15 @@
 //! Sections by heading, and adding text at either end of a section or a note.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
-
+use super::closers::{Closer, CloserKind, closers};
 use super::edit::{check_frontmatter, splice};
 use super::error::EditError;
+use super::heading::{find_heading, level_and_title, without_heading};
 use super::lines::{line_ending, lines_in, with_line_ending};
-use super::locate::{MAX_CANDIDATES, describe};
-use super::parse::{Heading, Parsed, parse};
-
-const MAX_LISTED_HEADINGS: usize = 30;
-
-/// A heading as links compare it: in lower case, with most punctuation read as spaces.
-pub fn heading_key(heading: &str) -> String {
-    let lower: String = heading.nfc().flat_map(char::to_lowercase).collect();
-    let is_gap =
-        |next: char| next.is_whitespace() || (next.is_ascii_punctuation() && !"-_'".contains(next));
-    lower
-        .split(is_gap)
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// Splits `## Title` into its level and title.
-fn level_and_title(wanted: &str) -> (Option<usize>, &str) {
-    let wanted = wanted.trim();
-    let title = wanted.trim_start_matches('#');
-    let level = wanted.len() - title.len();
-    (
-        (level > 0 && title.starts_with(' ')).then_some(level),
-        title.trim(),
-    )
-}
-
-fn find_heading(parsed: &Parsed, wanted: &str) -> Result<usize, EditError> {
-    let headings = &parsed.headings;
-    let (level, title) = level_and_title(wanted);
-    let select = |keep: &dyn Fn(&Heading) -> bool| {
-        (0..headings.len())
-            .filter(|&index| keep(&headings[index]))
-            .collect::<Vec<_>>()
-    };
-    let key = heading_key(title);
-    let mut found = select(&|heading| heading.text == title);
-    if found.is_empty() && title.contains('#') {
-        found = nested(
-            headings,
-            &title.split('#').map(heading_key).collect::<Vec<_>>(),
-        );
-    }
-    if found.is_empty() && !key.is_empty() {
-        found = select(&|heading| heading_key(&heading.text) == key);
-    }
-    let has_level = |index: &usize| Some(usize::from(headings[*index].level)) == level;
-    if found.iter().any(has_level) {
-        found.retain(has_level);
-    }
-    let heading = wanted.to_owned();
-    match found.as_slice() {
-        [only] => Ok(*only),
-        [] => {
-            let known = headings
-                .iter()
-                .take(MAX_LISTED_HEADINGS)
-                .map(|known| known.text.clone())
-                .collect();
-            Err(EditError::NoHeading { heading, known })
-        }
-        several => {
-            let show = |&index: &usize| describe(headings[index].line, &headings[index].text);
-            Err(EditError::AmbiguousHeading {
-                heading,
-                candidates: several.iter().take(MAX_CANDIDATES).map(show).collect(),
-            })
-        }
-    }
-}
-
-/// The headings named by the last key that lie under headings named by the others, in order.
-fn nested(headings: &[Heading], keys: &[String]) -> Vec<usize> {
-    let Some((last, outer)) = keys.split_last() else {
-        return Vec::new();
-    };
-    let mut ancestors: Vec<(u8, String)> = Vec::new();
-    let mut found = Vec::new();
-    for (index, heading) in headings.iter().enumerate() {
-        ancestors.retain(|(level, _)| *level < heading.level);
-        let key = heading_key(&heading.text);
-        let mut above = ancestors.iter();
-        if key == *last
-            && outer
-                .iter()
-                .all(|wanted| above.any(|(_, key)| key == wanted))
-        {
-            found.push(index);
-        }
-        ancestors.push((heading.level, key));
-    }
-    found
-}
+use super::parse::parse;
+use super::plugins;
 
 /// The heading's line and everything under it. `heading` is `Title`, `## Title`, `Parent#Title`,
 /// or `^id` for a block.
@@ -128,14 +37,41 @@ pub fn section_body(text: &str, heading: Option<&str>) -> Result<Range<usize>, E
     Ok(parsed.headings[index].range.end.min(end)..end)
 }
 
-#[derive(Clone, Copy)]
+/// A section's body, parted into its text and what closes it.
+pub struct SectionText {
+    /// With the blank lines around it.
+    pub range: Range<usize>,
+    closers: Vec<Closer>,
+}
+
+impl SectionText {
+    /// The rules, comments and definitions that follow the text, in order. A plugin's tail comes after them.
+    pub fn closers(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + ExactSizeIterator {
+        self.closers.iter().map(|closer| closer.range.clone())
+    }
+}
+
+/// The part of [`section_body`] that text is added to, and that a replacement takes the place of.
+pub fn section_text(text: &str, heading: Option<&str>) -> Result<SectionText, EditError> {
+    let mut range = section_body(text, heading)?;
+    if let Some(tail) = plugins::tail(text).filter(|tail| range.contains(&tail.start)) {
+        range.end = tail.start;
+    }
+    range.start = plugins::after_lane_marker(text, range.clone());
+    let closers = closers(text, range.clone());
+    range.end = closers.first().map_or(range.end, |first| first.range.start);
+    Ok(SectionText { range, closers })
+}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Placement {
     Start,
     End,
     Instead,
 }
 
-/// Adds lines after the last line of text in a section or note. A missing heading is added at the end.
+/// Adds lines after the last line of text in a section or note, above whatever closes it. A missing
+/// heading is added at the end.
 pub fn append(text: &str, heading: Option<&str>, new: &str) -> Result<String, EditError> {
     place(text, heading, new, Placement::End)
 }
@@ -145,7 +81,8 @@ pub fn prepend(text: &str, heading: Option<&str>, new: &str) -> Result<String, E
     place(text, heading, new, Placement::Start)
 }
 
-/// Replaces the text under a heading, or the whole body, keeping the blank lines around it.
+/// Replaces the text under a heading, or the whole body, keeping the blank lines around it and
+/// whatever closes it.
 pub fn replace_section(text: &str, heading: Option<&str>, new: &str) -> Result<String, EditError> {
     place(text, heading, new, Placement::Instead)
 }
@@ -160,7 +97,8 @@ fn place(
     if new.is_empty() && !matches!(placement, Placement::Instead) {
         return Ok(text.to_owned());
     }
-    let body = match section_body(text, heading) {
+    let mut new = heading.map_or(new, |heading| without_heading(new, heading));
+    let section = match section_text(text, heading) {
         Err(EditError::NoHeading { heading, .. })
             if !heading.trim_start_matches('#').starts_with('^') =>
         {
@@ -168,9 +106,31 @@ fn place(
         }
         other => other?,
     };
+    let mut body = section.range.clone();
+    let brought = closers(new, 0..new.len());
+    let is_rule = |closer: &&Closer| closer.kind == CloserKind::Rule;
+    match placement {
+        Placement::Start | Placement::End if new.is_empty() => return Ok(text.to_owned()),
+        // Where each entry ends in a rule, the last one parts two entries.
+        Placement::End if brought.last().filter(is_rule).is_some() => {
+            let parting = section.closers.first().filter(is_rule);
+            body.end = parting.map_or(body.end, |rule| rule.range.end);
+        }
+        Placement::Instead => {
+            let staying: HashSet<&str> = section.closers().map(|range| &text[range]).collect();
+            let repeated = brought.iter().rev();
+            let repeated =
+                repeated.take_while(|closer| staying.contains(&new[closer.range.clone()]));
+            if let Some(first) = repeated.last() {
+                new = new[..first.range.start].trim_end();
+            }
+        }
+        Placement::Start | Placement::End => {}
+    }
     let mut filled = lines_in(text, body.clone()).filter(|line| !line.text.trim().is_empty());
     let first = filled.next();
-    let (range, lines) = match (first.zip(filled.last().or(first)), placement) {
+    let last = filled.last().or(first);
+    let (range, mut lines) = match (first.zip(last), placement) {
         (Some((first, _)), Placement::Start) => (
             first.start..first.start,
             format!("{new}{}", gap(new, first.text)),
@@ -180,6 +140,7 @@ fn place(
             format!("{}{new}", gap(last.text, new)),
         ),
         (Some((first, last)), Placement::Instead) => (first.start..last.end(), new.to_owned()),
+        (None, _) if new.is_empty() => return Ok(text.to_owned()),
         (None, _) => {
             let before = text[..body.start].trim_start_matches('\u{feff}');
             let on_new_line = before.is_empty() || before.ends_with('\n');
@@ -193,6 +154,19 @@ fn place(
             )
         }
     };
+    // Right below other text, a rule would make it a heading, and a definition would be part of it.
+    let below = last.map_or(body.start, |last| last.next);
+    let is_closed_at_once = section
+        .closers()
+        .next()
+        .is_some_and(|first| first.start == below);
+    let ends_alike = last.is_some_and(|last| {
+        placement == Placement::Start
+            || kind(last.text) == kind(new.lines().next_back().unwrap_or_default())
+    });
+    if is_closed_at_once && !ends_alike && !new.is_empty() {
+        lines.push('\n');
+    }
     let edited = splice(
         text,
         vec![(range, with_line_ending(&lines, line_ending(text)))],

@@ -7,6 +7,7 @@ mod dates;
 mod links;
 mod parsing;
 mod patches;
+mod plugin_notes;
 mod properties;
 mod random_input;
 mod real_vaults;

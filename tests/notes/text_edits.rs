@@ -203,7 +203,7 @@ fn an_append_neither_unmakes_a_block_id_nor_joins_a_footnote() {
     assert_eq!(append("- a ^id", None, "- b").unwrap(), "- a ^id\n- b");
     assert_eq!(
         append("[^1]: Source", None, "More").unwrap(),
-        "[^1]: Source\n\nMore"
+        "More\n\n[^1]: Source"
     );
     assert_eq!(
         append("<div>\n</div>", None, "[[N]]").unwrap(),

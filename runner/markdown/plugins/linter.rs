@@ -1,0 +1,127 @@
+//! The Linter: it adds a title and restyles a note, but leaves the words as they are.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::markdown::{Link, LinkPlace, parse, splice};
+
+/// The property and value with which a note tells the Linter to leave it alone.
+pub const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
+
+/// `body` without a first line `# name`, which the Linter adds to a note of that name.
+pub fn without_title<'a>(body: &'a str, name: &str) -> &'a str {
+    let start = body.trim_start();
+    let (first, rest) = start.split_once('\n').unwrap_or((start, ""));
+    let words = |text: &str| -> String {
+        let letters = text.nfc().filter(|next| next.is_alphanumeric());
+        letters.flat_map(char::to_lowercase).collect()
+    };
+    match first.strip_prefix("# ") {
+        Some(title) if words(title) == words(name) => rest,
+        _ => body,
+    }
+}
+
+/// What a text says, line by line, in a form that restyling does not change. It is only for comparing.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Wording {
+    /// One for each line of the text; empty where that is only layout.
+    pub lines: Vec<String>,
+}
+
+impl Wording {
+    /// Obsidian rewrites links after a rename, so `name` says what stands for each.
+    pub fn of(body: &str, mut name: impl FnMut(&Link) -> String) -> Self {
+        let mut links = parse(body).links;
+        links.retain(|link| {
+            link.place == LinkPlace::Body && !body[link.range.clone()].contains('\n')
+        });
+        let named = links.iter().map(|link| {
+            let mark = if link.embed { "!" } else { "" };
+            (
+                link.range.clone(),
+                format!("{mark}[[{}]]", name(link).replace('\n', " ")),
+            )
+        });
+        let body = splice(body, named.collect());
+        let mut fence = None;
+        let lines = body.lines().map(|line| {
+            let inner = line.trim_start_matches(['>', ' ', '\t']);
+            let mark = inner
+                .chars()
+                .next()
+                .filter(|mark| matches!(mark, '`' | '~'));
+            let rest = mark.map_or(inner, |mark| inner.trim_start_matches(mark));
+            let run = mark.map(|mark| (mark, inner.len() - rest.len()));
+            match (fence, run) {
+                (None, Some((mark, 3..))) if !rest.contains(mark) => fence = run,
+                (Some((open, length)), Some((mark, marks)))
+                    if mark == open && marks >= length && rest.trim().is_empty() =>
+                {
+                    fence = None;
+                }
+                (Some(_), _) if inner.trim().is_empty() => return String::new(),
+                (Some(_), _) => return line.split_whitespace().collect::<Vec<_>>().join(" "),
+                (None, _) => return unstyled(line),
+            }
+            "```".to_owned()
+        });
+        Self {
+            lines: lines.collect(),
+        }
+    }
+
+    /// The lines that say something.
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.lines
+            .iter()
+            .map(String::as_str)
+            .filter(|line| !line.is_empty())
+    }
+}
+
+fn unstyled(line: &str) -> String {
+    let inner = line.trim_start_matches(['>', ' ', '\t']).trim_end();
+    // Blank lines, rules, empty items and the line under a table's head.
+    if inner.chars().all(|next| "-*_+|: \t".contains(next)) {
+        return String::new();
+    }
+    let margin = &line[..line.trim_end().len() - inner.len()];
+    let mut plain = margin.replace([' ', '\t'], "");
+    let title = inner.trim_start_matches('#');
+    let after_number = inner.trim_start_matches(|next: char| next.is_ascii_digit());
+    let markers: &[char] = if after_number.len() < inner.len() {
+        &['.', ')']
+    } else {
+        &['-', '*', '+', '•']
+    };
+    let item = after_number
+        .strip_prefix(markers)
+        .filter(|item| item.starts_with([' ', '\t']));
+    let words: Cow<str> = match item {
+        Some(item) => format!("-{item}").into(),
+        None if title.len() < inner.len() && title.starts_with(' ') => {
+            let title = title.trim_end_matches(|next| ".,;:!。，；：！".contains(next));
+            format!("#{}", title.to_lowercase()).into()
+        }
+        None => inner.into(),
+    };
+    let words = words.trim_end_matches("<br>").trim_end_matches("<br/>");
+    let mut in_code = false;
+    for next in words.nfc().filter(|next| !next.is_whitespace()) {
+        in_code ^= next == '`';
+        match next {
+            _ if in_code => plain.push(next),
+            '_' => plain.push('*'),
+            '“' | '”' => plain.push('"'),
+            '‘' | '’' => plain.push('\''),
+            '…' => plain.push_str("..."),
+            '\\' => {}
+            // A bare address is put in angle brackets.
+            '<' | '>' if words.contains("://") => {}
+            _ => plain.push(next),
+        }
+    }
+    plain
+}

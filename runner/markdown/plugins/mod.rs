@@ -1,0 +1,30 @@
+//! What other plugins put in a note. Nothing else in the runner knows their formats.
+
+mod excalidraw;
+mod kanban;
+mod linter;
+mod markers;
+mod stamps;
+
+use std::ops::Range;
+
+pub(super) use excalidraw::SCRIPT_PROPERTY;
+pub use excalidraw::drawing_data;
+pub(super) use kanban::after_lane_marker;
+pub use linter::{LINTER_OFF, Wording, without_title};
+pub(super) use markers::marks_text_above;
+pub use stamps::without_tick_stamps;
+
+use super::frontmatter::frontmatter;
+
+/// The end of a note that a plugin keeps for itself: Kanban's archive and settings, or Excalidraw's
+/// data. The plugin drops or misreads text that is put in or after it.
+pub fn tail(text: &str) -> Option<Range<usize>> {
+    let start = excalidraw::tail_start(text).or_else(|| kanban::tail_start(text))?;
+    Some(start..text.len())
+}
+
+/// Both plugins claim a note by a property, which they look for in the frontmatter's raw text.
+fn is_claimed_by(text: &str, property: &str) -> bool {
+    frontmatter(text).is_some_and(|block| text[block.yaml].contains(property))
+}
