@@ -1,12 +1,13 @@
 //! Reserve, call and settle, again and again while that may help.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::charge::charge_for_failure;
 use super::ledger::{self, Charge};
 use super::reserve::{Granted, Order};
+use super::setbacks::Unanswered;
 use super::{Gateway, GatewayError, Kind, Money};
-use crate::providers::{ErrorKind, ProviderError};
+use crate::providers::ProviderError;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer wait is paused instead, which frees the run's place.
@@ -43,49 +44,106 @@ impl Gateway {
         if self.0.providers.is_replaying() && order.kind != Kind::Search {
             return self.replay(order, patience, call).await;
         }
+        let mut unanswered = Vec::new();
+        let bought = self.persist(order, patience, call, &mut unanswered).await;
+        if matches!(bought, Err(GatewayError::Waiting { .. })) && !unanswered.is_empty() {
+            self.0.store.write(|db| ledger::put_down_to_outage(db, &unanswered))?;
+        }
+        bought
+    }
+
+    /// `unanswered` gets the ledger rows of the attempts that an outage may have swallowed.
+    async fn persist<T, Call>(
+        &self,
+        order: &Order<'_>,
+        patience: Patience,
+        call: impl Fn(Granted) -> Call,
+        unanswered: &mut Vec<i64>,
+    ) -> Result<Bought<T>, GatewayError>
+    where
+        Call: Future<Output = Result<(T, Charge), ProviderError>>,
+    {
         let (mut attempts, mut unknown) = (0, 0);
         loop {
             self.check_pause(order.model)?;
-            let reservation = self.reserve(order).await?;
-            let granted = reservation.granted;
-            let error = match call(granted).await {
-                Ok((value, charge)) => {
-                    let cost = reservation.settle(&charge)?;
+            let is_in_doubt = unknown > 0 || self.is_in_outage(order.model)?;
+            let is_probed = is_in_doubt && self.needs_probe(order)?;
+            if is_probed {
+                self.probe(order.payer, order.model, order.kind).await?;
+            }
+            let (granted, error) = match self.attempt(order, &call).await? {
+                Ok(bought) => {
                     self.end_pause(order.model)?;
-                    let estimated = charge.basis.is_estimate(cost);
-                    return Ok(Bought {
-                        value,
-                        cost,
-                        estimated,
-                        granted,
-                    });
+                    return Ok(bought);
                 }
-                Err(error) => error,
+                Err(failed) => failed,
             };
-            let tariff = self.tariff(order.model, order.kind);
-            reservation.settle(&charge_for_failure(&tariff, granted.at, order.tier, &error))?;
             attempts += 1;
             unknown += u32::from(error.maybe_billed);
+            // A provider that has just answered is not down, so then the run bears the loss.
+            if error.maybe_billed && !is_probed {
+                unanswered.push(granted.id);
+            }
+            let is_unaffordable = error.maybe_billed && self.left_for_run(order.payer)? < granted.amount;
             let wait = error.retry_after.unwrap_or_else(|| back_off(attempts));
             if !error.retryable
                 || attempts >= patience as u32
                 || unknown >= MOST_UNKNOWN
+                || is_unaffordable
                 || wait > LONGEST_WAIT
             {
-                let breaks_server = matches!(error.kind, ErrorKind::Outage | ErrorKind::Timeout)
-                    && self
-                        .0
-                        .store
-                        .read(|db| ledger::fails_alone(db, granted.id))?;
-                return Err(if breaks_server {
+                let fails_alone = || self.0.store.read(|db| ledger::fails_alone(db, granted.id));
+                let is_its_own_fault = error.is_outage() && ((is_probed && is_unaffordable) || fails_alone()?);
+                return Err(if is_its_own_fault {
                     error.into()
                 } else {
                     self.give_up(order.model, error)
                 });
             }
             tracing::warn!(model = %order.model, %error, ?wait, "trying again");
+            self.0.setbacks.of(&order.payer.run, |run| run.time_lost += wait);
             tokio::time::sleep(wait).await;
         }
+    }
+
+    /// Sends the request once. The inner error is the provider's, and has been booked.
+    pub(super) async fn attempt<T, Call>(
+        &self,
+        order: &Order<'_>,
+        call: impl Fn(Granted) -> Call,
+    ) -> Result<Result<Bought<T>, (Granted, ProviderError)>, GatewayError>
+    where
+        Call: Future<Output = Result<(T, Charge), ProviderError>>,
+    {
+        let reservation = self.reserve(order).await?;
+        let (granted, sent) = (reservation.granted, Instant::now());
+        let (setbacks, run) = (&self.0.setbacks, &order.payer.run);
+        setbacks.of(run, |run| {
+            run.unanswered = Some(Unanswered {
+                model: order.model.clone(),
+                kind: order.kind,
+                granted,
+            })
+        });
+        let outcome = call(granted).await;
+        setbacks.take_unanswered(run);
+        Ok(match outcome {
+            Ok((value, charge)) => {
+                let cost = reservation.settle(&charge)?;
+                Ok(Bought {
+                    value,
+                    cost,
+                    estimated: charge.basis.is_estimate(cost),
+                    granted,
+                })
+            }
+            Err(error) => {
+                setbacks.of(run, |run| run.time_lost += sent.elapsed());
+                let tariff = self.tariff(order.model, order.kind);
+                reservation.settle(&charge_for_failure(&tariff, granted.at, order.tier, &error))?;
+                Err((granted, error))
+            }
+        })
     }
 
     /// A recording is free, so nothing is checked or booked. It holds the failed attempts too.

@@ -9,10 +9,11 @@ use super::attempts::Patience;
 use super::bound::{Fingerprint, PromptTokens, TYPICAL_BYTES};
 use super::calendar::after;
 use super::caps::Need;
+use super::ledger::Charge;
 use super::reserve::{Granted, Order};
 use super::warm::Warming;
 use super::{Cap, Gateway, GatewayError, Kind, Money, Payer, ledger};
-use crate::providers::{ModelRef, Reply, Request, Stop, Tier, Usage};
+use crate::providers::{ModelRef, ProviderError, Reply, Request, Stop, Tier, Usage};
 use crate::store::StoreError;
 
 /// A reply limited to fewer tokens is not worth its prompt.
@@ -88,8 +89,7 @@ impl Gateway {
             prompt + LEAST_OUTPUT + USUAL_RESULT_BYTES,
             LEAST_OUTPUT,
         );
-        Ok(this + next.cost(LEAST_OUTPUT)
-            <= self.run_cap(payer) - self.spent_by_run(&payer.run)?.cost)
+        Ok(this + next.cost(LEAST_OUTPUT) <= self.left_for_run(payer)?)
     }
 
     /// About the smallest cap under which a job with a prompt of `bytes` can start.
@@ -137,15 +137,7 @@ impl Gateway {
         let warming = self.wait_for_cache(model, request).await;
         // Flex is reserved at the standard price, at which a provider may still serve it.
         let order = self.chat_order(payer, model, request, Tier::Standard)?;
-        let call = |granted: Granted| async move {
-            let reply = self
-                .0
-                .providers
-                .chat(model, &limited(request, granted))
-                .await?;
-            let charge = self.charge_for_reply(model, &reply, granted.at);
-            Ok((reply, charge))
-        };
+        let call = |granted| self.send_chat(model, request, granted);
         let bought = self.buy(&order, Patience::Full, call).await?;
         if let Some(warming) = warming {
             warming.done();
@@ -164,6 +156,17 @@ impl Gateway {
             estimated: bought.estimated,
             shrunk_by: bought.granted.shrunk_by,
         })
+    }
+
+    pub(super) async fn send_chat(
+        &self,
+        model: &ModelRef,
+        request: &Request,
+        granted: Granted,
+    ) -> Result<(Reply, Charge), ProviderError> {
+        let reply = self.0.providers.chat(model, &limited(request, granted)).await?;
+        let charge = self.charge_for_reply(model, &reply, granted.at);
+        Ok((reply, charge))
     }
 
     pub(super) fn chat_order<'a>(

@@ -15,12 +15,14 @@ mod error;
 mod ledger;
 mod money;
 mod month;
+mod outage;
 mod pauses;
 mod prices;
 mod quotas;
 mod refusal;
 mod reserve;
 mod services;
+mod setbacks;
 mod settings;
 mod spender;
 mod standing;
@@ -73,6 +75,7 @@ struct Shared {
     budget: Budget,
     calendar: calendar::Calendar,
     clock: Clock,
+    setbacks: setbacks::Setbacks,
     spender: spender::Spender,
     warmth: warm::Warmth,
     polls: batch::Polls,
@@ -90,6 +93,7 @@ impl Gateway {
             budget: settings.budget,
             calendar: calendar::Calendar::new(settings.timezone),
             clock,
+            setbacks: Default::default(),
             spender: Default::default(),
             warmth: Default::default(),
             polls: Default::default(),

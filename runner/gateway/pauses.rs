@@ -88,6 +88,14 @@ impl Gateway {
         holding.map_or(Ok(()), |pause| Err(pause.into_error()))
     }
 
+    /// Whether the provider was down when it was last tried.
+    pub(super) fn is_in_outage(&self, model: &ModelRef) -> Result<bool, StoreError> {
+        use ErrorKind::{Malformed, Outage, Timeout};
+        let is_outage = |pause: &Pause| matches!(pause.kind, Outage | Timeout | Malformed);
+        let pauses = self.pauses(self.now())?;
+        Ok(pauses.iter().any(|pause| pause.covers(model) && is_outage(pause)))
+    }
+
     pub(super) fn end_pause(&self, model: &ModelRef) -> Result<(), StoreError> {
         if !self
             .0
@@ -110,7 +118,7 @@ impl Gateway {
     /// Pauses the provider if the failure is its own, and otherwise leaves it to the run.
     pub(super) fn give_up(&self, model: &ModelRef, error: ProviderError) -> GatewayError {
         let (first, longest) = match error.kind {
-            ErrorKind::Outage | ErrorKind::Timeout | ErrorKind::RateLimit => (MINUTE / 2, HOUR),
+            kind if error.is_outage() || kind == ErrorKind::RateLimit => (MINUTE / 2, HOUR),
             // No request was made: the key could not be read. Looking for it again is free.
             ErrorKind::BadKey if error.status.is_none() => (MINUTE / 2, 5 * MINUTE),
             ErrorKind::BadKey | ErrorKind::Funds => (15 * MINUTE, 6 * HOUR),

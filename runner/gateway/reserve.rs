@@ -163,6 +163,12 @@ impl Gateway {
         }))
     }
 
+    /// What the run may still spend. An outage takes nothing from it.
+    pub fn left_for_run(&self, payer: &Payer) -> Result<Money, StoreError> {
+        let load = self.0.store.read(|db| ledger::run_load(db, &payer.run))?;
+        Ok(self.run_cap(payer) - load.spent - load.in_flight)
+    }
+
     /// A note can narrow the config's cap, never widen it.
     pub(super) fn run_cap(&self, payer: &Payer) -> Money {
         payer.cap.min(self.0.budget.run)

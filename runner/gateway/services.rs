@@ -29,44 +29,50 @@ impl Gateway {
         texts: &[String],
         purpose: Purpose,
     ) -> Result<Vec<Vec<f32>>, GatewayError> {
-        let tariff = &self.tariff(model, Kind::Embedding);
         let patience = if purpose == Purpose::Query {
             Patience::Short
         } else {
             Patience::Full
         };
         let mut vectors = Vec::with_capacity(texts.len());
-        for texts in texts.chunks(self.0.providers.embedding_batch(model)) {
-            let tokens = texts
-                .iter()
-                .map(|text| text.len() as u64 + TOKENS_AROUND_TEXT)
-                .sum();
-            let worst = tariff
-                .rates(self.now(), Tier::Standard, tokens)
-                .dearest_prompt(tokens);
-            let call = |granted: Granted| async move {
-                let made = self.0.providers.embed(model, texts, purpose).await?;
-                Ok((
-                    made.vectors,
-                    charge(
-                        tariff,
-                        granted.at,
-                        Tier::Standard,
-                        made.usage,
-                        made.reported_cost,
-                    ),
-                ))
-            };
-            let order = order(payer, model, Kind::Embedding, Need::exactly(worst), tokens);
+        for texts in texts.chunks(self.0.providers.texts_per_embedding_request(model)) {
+            let order = self.embedding_order(payer, model, texts);
+            let call = |granted| self.send_embedding(model, texts, purpose, granted);
             vectors.extend(self.buy(&order, patience, call).await?.value);
         }
         Ok(vectors)
+    }
+
+    pub(super) fn embedding_order<'a>(&self, payer: &'a Payer, model: &'a ModelRef, texts: &[String]) -> Order<'a> {
+        let tokens = texts
+            .iter()
+            .map(|text| text.len() as u64 + TOKENS_AROUND_TEXT)
+            .sum();
+        let worst = self
+            .tariff(model, Kind::Embedding)
+            .rates(self.now(), Tier::Standard, tokens)
+            .dearest_prompt(tokens);
+        order(payer, model, Kind::Embedding, Need::exactly(worst), tokens)
+    }
+
+    pub(super) async fn send_embedding(
+        &self,
+        model: &ModelRef,
+        texts: &[String],
+        purpose: Purpose,
+        granted: Granted,
+    ) -> Result<(Vec<Vec<f32>>, Charge), ProviderError> {
+        let made = self.0.providers.embed(model, texts, purpose).await?;
+        let tariff = self.tariff(model, Kind::Embedding);
+        let billed = charge(&tariff, granted.at, Tier::Standard, made.usage, made.reported_cost);
+        Ok((made.vectors, billed))
     }
 
     pub fn estimate_embedding(&self, model: &ModelRef, bytes: u64) -> Estimate {
         self.estimate_of(model, Kind::Embedding, bytes, 0)
     }
 
+    /// If it has to wait, so should its run: see [`Gateway::take_postponement`].
     pub async fn transcribe(
         &self,
         payer: &Payer,
@@ -74,7 +80,19 @@ impl Gateway {
         file_name: &str,
         audio: &[u8],
     ) -> Result<String, GatewayError> {
-        let tariff = &self.tariff(model, Kind::Transcription);
+        let order = self.transcription_order(payer, model, audio);
+        let call = |granted| self.send_recording(model, file_name, audio, granted);
+        let bought = self.buy(&order, Patience::Full, call).await;
+        if let Err(GatewayError::Waiting { cause, until, why }) = &bought {
+            let (cause, until, why) = (*cause, *until, why.clone());
+            self.0.setbacks.of(&payer.run, |run| {
+                run.postponement = Some(GatewayError::Waiting { cause, until, why })
+            });
+        }
+        Ok(bought?.value)
+    }
+
+    pub(super) fn transcription_order<'a>(&self, payer: &'a Payer, model: &'a ModelRef, audio: &[u8]) -> Order<'a> {
         let seconds = longest_duration(audio);
         let heard = seconds * AUDIO_TOKENS_A_SECOND + TRANSCRIPT_PREAMBLE;
         let most = Usage {
@@ -83,50 +101,39 @@ impl Gateway {
             output: seconds * TRANSCRIPT_TOKENS_A_SECOND,
             ..Usage::default()
         };
-        let rates = tariff.rates(self.now(), Tier::Standard, heard);
-        let by_time = !rates.audio_hour.is_zero();
-        let worst = if by_time {
-            rates.cost_of_audio(seconds as f64)
-        } else {
+        let rates = self.tariff(model, Kind::Transcription).rates(self.now(), Tier::Standard, heard);
+        let worst = if rates.audio_hour.is_zero() {
             rates.cost(&most)
+        } else {
+            rates.cost_of_audio(seconds as f64)
         };
-        let call = |granted: Granted| async move {
-            let made = self
-                .0
-                .providers
-                .transcribe(model, file_name, audio.to_vec())
-                .await?;
-            let counted = made.usage.filter(|_| !by_time);
-            let billed = match made.seconds {
-                Some(seconds) if by_time && made.reported_cost.is_none() => {
-                    priced(tariff, rates.cost_of_audio(seconds))
-                }
-                _ => charge(
-                    tariff,
-                    granted.at,
-                    Tier::Standard,
-                    counted,
-                    made.reported_cost,
-                ),
-            };
-            let audio_seconds = made.seconds.unwrap_or_default().ceil() as u64;
-            Ok((
-                made.text,
-                Charge {
-                    audio_seconds,
-                    usage: made.usage,
-                    ..billed
-                },
-            ))
+        order(payer, model, Kind::Transcription, Need::exactly(worst), heard)
+    }
+
+    pub(super) async fn send_recording(
+        &self,
+        model: &ModelRef,
+        file_name: &str,
+        audio: &[u8],
+        granted: Granted,
+    ) -> Result<(String, Charge), ProviderError> {
+        let made = self.0.providers.transcribe(model, file_name, audio.to_vec()).await?;
+        let tariff = &self.tariff(model, Kind::Transcription);
+        let rates = tariff.rates(granted.at, Tier::Standard, 0);
+        let by_time = !rates.audio_hour.is_zero();
+        let counted = made.usage.filter(|_| !by_time);
+        let billed = match made.seconds {
+            Some(seconds) if by_time && made.reported_cost.is_none() => {
+                priced(tariff, rates.cost_of_audio(seconds))
+            }
+            _ => charge(tariff, granted.at, Tier::Standard, counted, made.reported_cost),
         };
-        let order = order(
-            payer,
-            model,
-            Kind::Transcription,
-            Need::exactly(worst),
-            heard,
-        );
-        Ok(self.buy(&order, Patience::Full, call).await?.value)
+        let charge = Charge {
+            audio_seconds: made.seconds.unwrap_or_default().ceil() as u64,
+            usage: made.usage,
+            ..billed
+        };
+        Ok((made.text, charge))
     }
 
     /// One web search of at most `credits`. `call` gives its result and the credits that it used.

@@ -63,6 +63,16 @@ impl ProviderError {
         }
     }
 
+    /// Whether the server, or the way to it, failed rather than answered.
+    pub fn is_outage(&self) -> bool {
+        match self.kind {
+            ErrorKind::Outage | ErrorKind::Timeout => true,
+            // The response was cut off.
+            ErrorKind::Malformed => self.retryable,
+            _ => false,
+        }
+    }
+
     fn advice(&self) -> &'static str {
         match self.kind {
             ErrorKind::BadKey if self.status.is_some() => ". Check the provider's key",

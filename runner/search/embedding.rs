@@ -176,12 +176,10 @@ impl Embedder<'_> {
         if self.search.observer.is_some() || missing.is_empty() {
             return Ok(missing.len());
         }
-        let gateway = &self.search.gateway;
-        let left = self.payer.cap.min(gateway.budget().run).dollars()
-            - gateway.spent_by_run(&self.payer.run)?.cost.dollars();
+        let left = self.search.gateway.left_for_run(self.payer)?.dollars();
         let mut count = missing.len().min(UNATTENDED_SECTIONS);
         while count > 0
-            && self.backlog(&missing[..count]).cost.dollars() > left.max(0.0) * UNATTENDED_SHARE
+            && self.backlog(&missing[..count]).cost.dollars() > left * UNATTENDED_SHARE
         {
             count /= 2;
         }

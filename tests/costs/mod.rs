@@ -9,6 +9,7 @@ mod clock_jumps;
 mod commands;
 mod doctor;
 mod failures;
+mod outages;
 mod prices;
 mod quotas;
 mod report;

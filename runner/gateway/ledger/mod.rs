@@ -208,9 +208,25 @@ pub(super) fn run_load(db: &Connection, run: &str) -> rusqlite::Result<Load> {
         "SELECT coalesce(sum(cost) FILTER (WHERE basis NOT IN ('open', 'batched')), 0),
                 coalesce(sum(cost) FILTER (WHERE basis = 'batched'), 0),
                 coalesce(sum(cost) FILTER (WHERE basis = 'open'), 0)
-         FROM ledger WHERE run = ?",
+         FROM ledger WHERE run = ? AND NOT outage",
     )?
     .query_row([run], load)
+}
+
+/// Frees the runs of these requests from their cost, which still counts for the day and the month.
+pub(super) fn put_down_to_outage(db: &Connection, ids: &[i64]) -> rusqlite::Result<()> {
+    let mut update = db.prepare_cached("UPDATE ledger SET outage = 1 WHERE id = ?")?;
+    ids.iter().try_for_each(|id| update.execute([id]).map(drop))
+}
+
+/// What the provider's requests hold that are in flight, or got no count back since that day.
+pub(super) fn in_doubt(db: &Connection, provider: &str, since: Date) -> rusqlite::Result<Money> {
+    db.prepare_cached(
+        "SELECT (SELECT coalesce(sum(unconfirmed), 0) FROM ledger_totals WHERE day >= ?2 AND provider = ?1)
+                + coalesce(sum(cost), 0)
+         FROM ledger WHERE basis IN ('open', 'batched') AND basis = 'open' AND provider = ?1",
+    )?
+    .query_row((provider, Day(since)), |row| row.get(0))
 }
 
 /// What is held counts whenever it was reserved, since it may be billed today.
@@ -245,15 +261,15 @@ pub(super) fn dearest_reported(
     .query_row((Day(day), &model.provider, &model.model), |row| row.get(0))
 }
 
-/// Whether this very request has failed eight times while its model served others. Then the fault
-/// is the request's, and pausing the provider for it would hold up every job for good.
+/// Whether this very request has failed eight times while its model lately served others. Then the
+/// fault is the request's, and pausing the provider for it would hold up every job for good.
 pub(super) fn fails_alone(db: &Connection, id: i64) -> rusqlite::Result<bool> {
     db.query_row(
         "WITH failed AS (
              SELECT same.id, provider, model FROM ledger AS this JOIN ledger AS same USING (run, provider, model, digest)
              WHERE this.id = ?)
          SELECT (SELECT count(*) FROM failed) >= 8 AND EXISTS (
-             SELECT 1 FROM ledger WHERE id > (SELECT min(id) FROM failed) AND output > 0
+             SELECT 1 FROM ledger WHERE id > (SELECT id FROM failed ORDER BY id DESC LIMIT 1 OFFSET 4) AND output > 0
              AND (provider, model) IN (SELECT provider, model FROM failed))",
         [id],
         |row| row.get(0),
