@@ -25,6 +25,7 @@ pub async fn run(
     stop: &CancellationToken,
 ) -> Outcome {
     let mut run = Run {
+        lost_before: gateway.time_lost(&task.payer.run),
         task,
         toolbox,
         gateway,
@@ -46,6 +47,8 @@ pub(super) struct Run<'a> {
     pub(super) conversation: Conversation,
     resumed: Instant,
     worked_before: Duration,
+    /// What the gateway had lost for this run before it was resumed.
+    lost_before: Duration,
     slowest_move: Duration,
 }
 
@@ -57,7 +60,7 @@ impl From<StoreError> for End {
 
 impl Run<'_> {
     async fn drive(&mut self, stop: &CancellationToken) -> End {
-        if let Err(end) = self.begin() {
+        if let Err(end) = self.wait_for_transcripts().and_then(|()| self.begin()) {
             return end;
         }
         let shutdown = || End::Parked {
@@ -72,8 +75,8 @@ impl Run<'_> {
             if stop.is_cancelled() {
                 return shutdown();
             }
-            let (began, time_left) = (Instant::now(), self.time_left());
-            if time_left.is_zero() {
+            let began = self.worked();
+            if self.time_left().is_zero() {
                 return End::Limited(Limit::Time);
             }
             let grace_over = async {
@@ -82,14 +85,13 @@ impl Run<'_> {
             };
             let moved = tokio::select! {
                 biased;
-                moved = self.next_move() => moved,
-                () = tokio::time::sleep(time_left) => Err(End::Limited(Limit::Time)),
+                moved = self.move_in_time() => moved,
                 () = grace_over => Err(shutdown()),
             };
             if let Err(end) = moved {
                 return end;
             }
-            self.slowest_move = self.slowest_move.max(began.elapsed());
+            self.slowest_move = self.slowest_move.max(self.worked().saturating_sub(began));
         }
     }
 
@@ -118,6 +120,32 @@ impl Run<'_> {
         })
     }
 
+    /// Time that is lost to failed requests puts the deadline back.
+    async fn move_in_time(&mut self) -> Result<(), End> {
+        let (gateway, run) = (self.gateway, self.task.payer.run.clone());
+        let (began, left, lost_before) =
+            (Instant::now(), self.time_left(), gateway.time_lost(&run));
+        let time_is_up = async {
+            let allowed = || left.saturating_add(gateway.time_lost(&run) - lost_before);
+            while let Some(rest) = allowed().checked_sub(began.elapsed()) {
+                tokio::time::sleep(rest).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            moved = self.next_move() => return moved,
+            () = time_is_up => {}
+        }
+        let explained = gateway.explain_silence(&self.task.payer).await;
+        Err(explained.map_or_else(|wait| self.end_for(wait), |()| End::Limited(Limit::Time)))
+    }
+
+    /// A recording that cannot be transcribed just now is waited for, not left out.
+    fn wait_for_transcripts(&self) -> Result<(), End> {
+        let postponement = self.gateway.take_postponement(&self.task.payer.run);
+        postponement.map_or(Ok(()), |wait| Err(self.end_for(wait)))
+    }
+
     /// `Err` ends the run, or parks it.
     async fn next_move(&mut self) -> Result<(), End> {
         if !self.conversation.waiting.is_empty() {
@@ -137,6 +165,7 @@ impl Run<'_> {
             self.toolbox.draft().catch_up();
         }
         let outcomes = calls::run_next(&self.conversation, self.toolbox).await;
+        self.wait_for_transcripts()?;
         let held = outcomes
             .iter()
             .find_map(|outcome| outcome.as_ref().err().cloned());
@@ -305,7 +334,8 @@ impl Run<'_> {
     }
 
     fn worked(&self) -> Duration {
-        self.worked_before + self.resumed.elapsed()
+        let lost = self.gateway.time_lost(&self.task.payer.run) - self.lost_before;
+        self.worked_before + self.resumed.elapsed().saturating_sub(lost)
     }
 
     fn time_left(&self) -> Duration {

@@ -47,7 +47,9 @@ impl Gateway {
         let mut unanswered = Vec::new();
         let bought = self.persist(order, patience, call, &mut unanswered).await;
         if matches!(bought, Err(GatewayError::Waiting { .. })) && !unanswered.is_empty() {
-            self.0.store.write(|db| ledger::put_down_to_outage(db, &unanswered))?;
+            self.0
+                .store
+                .write(|db| ledger::put_down_to_outage(db, &unanswered))?;
         }
         bought
     }
@@ -84,7 +86,8 @@ impl Gateway {
             if error.maybe_billed && !is_probed {
                 unanswered.push(granted.id);
             }
-            let is_unaffordable = error.maybe_billed && self.left_for_run(order.payer)? < granted.amount;
+            let is_unaffordable =
+                error.maybe_billed && self.left_for_run(order.payer)? < granted.amount;
             let wait = error.retry_after.unwrap_or_else(|| back_off(attempts));
             if !error.retryable
                 || attempts >= patience as u32
@@ -93,7 +96,8 @@ impl Gateway {
                 || wait > LONGEST_WAIT
             {
                 let fails_alone = || self.0.store.read(|db| ledger::fails_alone(db, granted.id));
-                let is_its_own_fault = error.is_outage() && ((is_probed && is_unaffordable) || fails_alone()?);
+                let is_its_own_fault =
+                    error.is_outage() && ((is_probed && is_unaffordable) || fails_alone()?);
                 return Err(if is_its_own_fault {
                     error.into()
                 } else {
@@ -101,7 +105,9 @@ impl Gateway {
                 });
             }
             tracing::warn!(model = %order.model, %error, ?wait, "trying again");
-            self.0.setbacks.of(&order.payer.run, |run| run.time_lost += wait);
+            self.0
+                .setbacks
+                .of(&order.payer.run, |run| run.time_lost += wait);
             tokio::time::sleep(wait).await;
         }
     }

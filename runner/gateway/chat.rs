@@ -164,7 +164,11 @@ impl Gateway {
         request: &Request,
         granted: Granted,
     ) -> Result<(Reply, Charge), ProviderError> {
-        let reply = self.0.providers.chat(model, &limited(request, granted)).await?;
+        let reply = self
+            .0
+            .providers
+            .chat(model, &limited(request, granted))
+            .await?;
         let charge = self.charge_for_reply(model, &reply, granted.at);
         Ok((reply, charge))
     }

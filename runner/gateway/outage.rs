@@ -41,7 +41,9 @@ impl Gateway {
         });
         match probed {
             Err(waiting @ GatewayError::Waiting { .. }) if self.is_in_outage(&asked.model)? => {
-                self.0.store.write(|db| ledger::put_down_to_outage(db, &[asked.granted.id]))?;
+                self.0
+                    .store
+                    .write(|db| ledger::put_down_to_outage(db, &[asked.granted.id]))?;
                 Err(waiting)
             }
             _ => Ok(()),
@@ -55,12 +57,20 @@ impl Gateway {
             return Ok(false);
         }
         let month = self.today()?.first_of_month();
-        let in_doubt = self.0.store.read(|db| ledger::in_doubt(db, &order.model.provider, month))?;
+        let in_doubt = self
+            .0
+            .store
+            .read(|db| ledger::in_doubt(db, &order.model.provider, month))?;
         Ok(in_doubt + stake > self.0.budget.day.scaled(1, SHARE_AT_RISK))
     }
 
     /// Fails with the wait if the provider is still down. A refusal is an answer like any other.
-    pub(super) async fn probe(&self, payer: &Payer, model: &ModelRef, kind: Kind) -> Result<(), GatewayError> {
+    pub(super) async fn probe(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+        kind: Kind,
+    ) -> Result<(), GatewayError> {
         let failure = match kind {
             Kind::Chat => {
                 let request = Request::plain("Say OK.", PROBE_OUTPUT);
@@ -100,7 +110,9 @@ impl Gateway {
             Ok(bought) => (bought.granted, None),
             Err((granted, error)) => (granted, Some(error)),
         };
-        self.0.store.write(|db| ledger::put_down_to_outage(db, &[granted.id]))?;
+        self.0
+            .store
+            .write(|db| ledger::put_down_to_outage(db, &[granted.id]))?;
         Ok(failure)
     }
 }

@@ -93,7 +93,9 @@ impl Gateway {
         use ErrorKind::{Malformed, Outage, Timeout};
         let is_outage = |pause: &Pause| matches!(pause.kind, Outage | Timeout | Malformed);
         let pauses = self.pauses(self.now())?;
-        Ok(pauses.iter().any(|pause| pause.covers(model) && is_outage(pause)))
+        Ok(pauses
+            .iter()
+            .any(|pause| pause.covers(model) && is_outage(pause)))
     }
 
     pub(super) fn end_pause(&self, model: &ModelRef) -> Result<(), StoreError> {

@@ -43,7 +43,12 @@ impl Gateway {
         Ok(vectors)
     }
 
-    pub(super) fn embedding_order<'a>(&self, payer: &'a Payer, model: &'a ModelRef, texts: &[String]) -> Order<'a> {
+    pub(super) fn embedding_order<'a>(
+        &self,
+        payer: &'a Payer,
+        model: &'a ModelRef,
+        texts: &[String],
+    ) -> Order<'a> {
         let tokens = texts
             .iter()
             .map(|text| text.len() as u64 + TOKENS_AROUND_TEXT)
@@ -64,7 +69,13 @@ impl Gateway {
     ) -> Result<(Vec<Vec<f32>>, Charge), ProviderError> {
         let made = self.0.providers.embed(model, texts, purpose).await?;
         let tariff = self.tariff(model, Kind::Embedding);
-        let billed = charge(&tariff, granted.at, Tier::Standard, made.usage, made.reported_cost);
+        let billed = charge(
+            &tariff,
+            granted.at,
+            Tier::Standard,
+            made.usage,
+            made.reported_cost,
+        );
         Ok((made.vectors, billed))
     }
 
@@ -92,7 +103,12 @@ impl Gateway {
         Ok(bought?.value)
     }
 
-    pub(super) fn transcription_order<'a>(&self, payer: &'a Payer, model: &'a ModelRef, audio: &[u8]) -> Order<'a> {
+    pub(super) fn transcription_order<'a>(
+        &self,
+        payer: &'a Payer,
+        model: &'a ModelRef,
+        audio: &[u8],
+    ) -> Order<'a> {
         let seconds = longest_duration(audio);
         let heard = seconds * AUDIO_TOKENS_A_SECOND + TRANSCRIPT_PREAMBLE;
         let most = Usage {
@@ -101,13 +117,21 @@ impl Gateway {
             output: seconds * TRANSCRIPT_TOKENS_A_SECOND,
             ..Usage::default()
         };
-        let rates = self.tariff(model, Kind::Transcription).rates(self.now(), Tier::Standard, heard);
+        let rates =
+            self.tariff(model, Kind::Transcription)
+                .rates(self.now(), Tier::Standard, heard);
         let worst = if rates.audio_hour.is_zero() {
             rates.cost(&most)
         } else {
             rates.cost_of_audio(seconds as f64)
         };
-        order(payer, model, Kind::Transcription, Need::exactly(worst), heard)
+        order(
+            payer,
+            model,
+            Kind::Transcription,
+            Need::exactly(worst),
+            heard,
+        )
     }
 
     pub(super) async fn send_recording(
@@ -117,7 +141,11 @@ impl Gateway {
         audio: &[u8],
         granted: Granted,
     ) -> Result<(String, Charge), ProviderError> {
-        let made = self.0.providers.transcribe(model, file_name, audio.to_vec()).await?;
+        let made = self
+            .0
+            .providers
+            .transcribe(model, file_name, audio.to_vec())
+            .await?;
         let tariff = &self.tariff(model, Kind::Transcription);
         let rates = tariff.rates(granted.at, Tier::Standard, 0);
         let by_time = !rates.audio_hour.is_zero();
@@ -126,7 +154,13 @@ impl Gateway {
             Some(seconds) if by_time && made.reported_cost.is_none() => {
                 priced(tariff, rates.cost_of_audio(seconds))
             }
-            _ => charge(tariff, granted.at, Tier::Standard, counted, made.reported_cost),
+            _ => charge(
+                tariff,
+                granted.at,
+                Tier::Standard,
+                counted,
+                made.reported_cost,
+            ),
         };
         let charge = Charge {
             audio_seconds: made.seconds.unwrap_or_default().ceil() as u64,

@@ -30,7 +30,10 @@ impl Setbacks {
         let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut of_run = runs.remove(run).unwrap_or_default();
         let result = visit(&mut of_run);
-        if !of_run.time_lost.is_zero() || of_run.unanswered.is_some() || of_run.postponement.is_some() {
+        if !of_run.time_lost.is_zero()
+            || of_run.unanswered.is_some()
+            || of_run.postponement.is_some()
+        {
             runs.insert(run.to_owned(), of_run);
         }
         result

@@ -13,7 +13,7 @@ use super::{Ending, Parked, PassRecord, RunError, RunResult, Runner, Subject, Wo
 use crate::agent::{self, End, Limits, Task};
 use crate::changes::{Draft, audit, is_private};
 use crate::config::Problem;
-use crate::gateway::{Payer, Wait};
+use crate::gateway::{GatewayError, Payer, Wait};
 use crate::jobs::Job;
 use crate::policy::Policy;
 use crate::providers::{EffortProfile, ModelRef, Part};
@@ -88,7 +88,14 @@ impl Run {
         );
         toolbox.reach(&self.runner.outside, self.pass.options.dry_run);
         let toolbox = Arc::new(tokio::sync::Mutex::new(toolbox));
-        let progress = match self.work_with(&toolbox).await {
+        let mut worked = self.work_with(&toolbox).await;
+        // A prompt or a template fails if its recording cannot be transcribed just now.
+        if let Some(GatewayError::Waiting { cause, until, why }) =
+            self.runner.gateway.take_postponement(&self.payer().run)
+        {
+            worked = Err(parked(Some(cause), until, why));
+        }
+        let progress = match worked {
             Ok(left) => Progress::Ended(Box::new(left)),
             Err(Halt::Ended(result)) => Progress::Ended(Box::new(result.into())),
             Err(Halt::Parked(parked)) => Progress::Parked(parked),
@@ -347,13 +354,20 @@ fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResul
         End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
         End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
         End::NeedsApproval(_) => Err(Halt::Asks),
-        End::Parked { cause, until, why } => Err(Halt::Parked(Parked {
-            until: Some(until.unwrap_or_else(|| toolbox.draft().view().vault().now())),
-            why: why.clone(),
-            trouble: matches!(cause, Some(Wait::Cap(_) | Wait::Quota | Wait::Pause)),
-            at_cap: matches!(cause, Some(Wait::Cap(_) | Wait::Quota)),
-        })),
+        End::Parked { cause, until, why } => {
+            let until = until.unwrap_or_else(|| toolbox.draft().view().vault().now());
+            Err(parked(*cause, until, why.clone()))
+        }
     }
+}
+
+fn parked(cause: Option<Wait>, until: Timestamp, why: String) -> Halt {
+    Halt::Parked(Parked {
+        until: Some(until),
+        why,
+        trouble: matches!(cause, Some(Wait::Cap(_) | Wait::Quota | Wait::Pause)),
+        at_cap: matches!(cause, Some(Wait::Cap(_) | Wait::Quota)),
+    })
 }
 
 impl Runner {

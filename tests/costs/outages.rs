@@ -1,7 +1,7 @@
 //! What an outage may cost a run and a day.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use jiff::SignedDuration;
 use serde_json::json;
@@ -9,7 +9,7 @@ use vaultrun::gateway::{Gateway, GatewayError, Money, Payer, Wait};
 use vaultrun::providers::{Purpose, Request};
 
 use super::rig::*;
-use crate::support::{Received, Response, Server, assert_has, wait_until};
+use crate::support::{Received, Response, Sandbox, Server, assert_has, wait_until};
 
 /// No price is known for it, so each request reserves about $0.15.
 const DEAR: &str = "local/dear";
@@ -20,7 +20,10 @@ fn dear_question() -> Request {
 
 fn answer(request: &Received) -> Response {
     match request.path.rsplit('/').next().unwrap() {
-        "embeddings" => Response::json(200, json!({"data": [{"index": 0, "embedding": [1.0]}], "usage": {"prompt_tokens": 5}})),
+        "embeddings" => Response::json(
+            200,
+            json!({"data": [{"index": 0, "embedding": [1.0]}], "usage": {"prompt_tokens": 5}}),
+        ),
         "transcriptions" => Response::json(200, json!({"text": "Buy seeds.", "duration": 2})),
         _ => usual(request),
     }
@@ -44,9 +47,18 @@ fn down_with(failure: Response) -> (Server, Arc<AtomicBool>) {
 async fn buy(gateway: &Gateway, payer: &Payer, what: &str) -> Result<(), GatewayError> {
     let dear = model(DEAR);
     match what {
-        "chat" => gateway.chat(payer, &[dear], &dear_question()).await.map(drop),
-        "embedding" => gateway.embed(payer, &dear, &["word ".repeat(60_000)], Purpose::Document).await.map(drop),
-        _ => gateway.transcribe(payer, &dear, "memo.mp3", &vec![0; 1_000_000]).await.map(drop),
+        "chat" => gateway
+            .chat(payer, &[dear], &dear_question())
+            .await
+            .map(drop),
+        "embedding" => gateway
+            .embed(payer, &dear, &["word ".repeat(60_000)], Purpose::Document)
+            .await
+            .map(drop),
+        _ => gateway
+            .transcribe(payer, &dear, "memo.mp3", &vec![0; 1_000_000])
+            .await
+            .map(drop),
     }
 }
 
@@ -55,7 +67,10 @@ async fn a_day_long_outage_costs_a_run_nothing_and_the_day_a_quarter() {
     let cut_off = Response::new(200, "application/json", "{\"choi");
     for (what, failure) in [
         ("chat", gateway_timeout()),
-        ("chat", error(502, "bad_gateway").header("retry-after-ms", "1")),
+        (
+            "chat",
+            error(502, "bad_gateway").header("retry-after-ms", "1"),
+        ),
         ("chat", Response::Raw(Vec::new())),
         ("chat", cut_off),
         ("embedding", gateway_timeout()),
@@ -91,10 +106,15 @@ async fn a_day_long_outage_costs_a_run_nothing_and_the_day_a_quarter() {
 async fn a_run_that_can_afford_one_request_still_has_it_after_the_outage() {
     let (server, up) = down_with(gateway_timeout());
     let rig = Rig::new(&server);
-    let run = Payer { cap: dollars("0.1"), ..payer("Job") };
+    let run = Payer {
+        cap: dollars("0.1"),
+        ..payer("Job")
+    };
     let (_, until, _) = waiting(buy(&rig.open(), &run, "chat").await);
     up.store(true, SeqCst);
-    buy(&rig.open_at(&until.to_string()), &run, "chat").await.unwrap();
+    buy(&rig.open_at(&until.to_string()), &run, "chat")
+        .await
+        .unwrap();
     let limits = Vec::from_iter(server.received().iter().map(output_limit));
     assert_eq!(limits, [limits[0]; 2]);
 }
@@ -134,7 +154,10 @@ async fn a_run_whose_time_ends_in_silence_waits_only_if_the_provider_is_down() {
         asking.await.unwrap_err();
         rig.set_clock("2027-01-15T12:15:00Z");
         assert_eq!(gateway.explain_silence(&run).await.is_err(), is_down);
-        assert_eq!(gateway.left_for_run(&run).unwrap() == dollars("0.5"), is_down);
+        assert_eq!(
+            gateway.left_for_run(&run).unwrap() == dollars("0.5"),
+            is_down
+        );
     }
 }
 
@@ -155,3 +178,62 @@ async fn pruning_keeps_every_figure() {
     assert_eq!(gateway.pauses(at(NOON)).unwrap(), []);
 }
 
+#[test]
+fn time_spent_in_retries_is_not_the_runs() {
+    let failures = AtomicUsize::new(0);
+    let server = Server::start(move |request| match failures.fetch_add(1, SeqCst) {
+        0 => error(502, "bad_gateway").header("retry-after", "4"),
+        _ => usual(request),
+    });
+    let sandbox = Sandbox::new();
+    sandbox
+        .use_model(&server)
+        .job("Ask", "timeout: 3s", "Say something.")
+        .ok(&["run", "Ask"]);
+    assert_eq!(sandbox.json(&["runs"])[0]["answer"], "Done.");
+}
+
+#[test]
+#[ignore = "needs faketime"]
+fn a_run_waits_for_its_transcript_however_it_asked_for_it() {
+    let jobs = [
+        ("", "Sum up ![[memo.mp3]]"),
+        ("model: none", "{{ read(path='memo.mp3').text }}"),
+        ("", "Read the memo."),
+    ];
+    for (properties, body) in jobs {
+        let (scribe, up) = down_with(gateway_timeout());
+        let model = crate::support::ScriptedModel::new(|chat| {
+            use crate::support::Turn;
+            match chat.0.to_string().contains("Buy seeds.") {
+                true => Turn::say("Buy seeds."),
+                false if chat.turn() == 0 => Turn::call("read", json!({"path": "memo.mp3"})),
+                false => Turn::say("I could not hear it."),
+            }
+        });
+        let sandbox = Sandbox::new();
+        let providers =
+            json!({"local": {"base-url": model.url()}, "scribe": {"base-url": scribe.url()}});
+        let config = json!({"providers": providers, "transcription": "scribe/whisper"});
+        sandbox.use_model(&model).configure(&config.to_string());
+        sandbox
+            .write("memo.mp3", "sound")
+            .job("Memo", properties, body);
+        sandbox.run(&["run", "Memo"]);
+        assert_eq!(
+            model.count(),
+            usize::from(body == "Read the memo."),
+            "{body}"
+        );
+
+        up.store(true, SeqCst);
+        let in_a_minute = crate::changes::rig::wrapped(
+            &["faketime", "-f", "+60s"],
+            &sandbox.command(&["run", "--due"]),
+        );
+        crate::support::Finished::of(&mut { in_a_minute }).exits(0);
+        let runs = sandbox.json(&["runs"]);
+        assert_eq!(runs.as_array().unwrap().len(), 1, "{runs}");
+        assert_has(runs[0]["answer"].as_str().unwrap(), "Buy seeds.");
+    }
+}
