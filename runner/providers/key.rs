@@ -1,6 +1,5 @@
 //! Fetches a provider's key from the environment, a file or a command.
 
-use std::borrow::Cow;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,9 +9,6 @@ use tokio::process::Command;
 use super::{KeyCommand, KeySource};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// Local servers take placeholders such as `lm-studio`, which a reply may well mention.
-const SHORTEST_REAL_KEY: usize = 16;
 
 #[derive(Clone)]
 pub struct Key(SecretString);
@@ -48,19 +44,6 @@ impl Key {
 
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
-    }
-
-    /// Removes the key from text that echoes it.
-    pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if text.contains(self.expose()) {
-            text.replace(self.expose(), "[key]").into()
-        } else {
-            text.into()
-        }
-    }
-
-    pub(super) fn is_placeholder(&self) -> bool {
-        self.expose().len() < SHORTEST_REAL_KEY
     }
 }
 

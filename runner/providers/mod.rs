@@ -17,6 +17,7 @@ mod message;
 mod model;
 mod recording;
 mod reply;
+mod secrets;
 mod settings;
 mod transcribe;
 mod transport;
@@ -36,6 +37,7 @@ pub use message::{
 pub use model::{ModelInfo, ModelRef, ModelRefError};
 pub use recording::{Recording, RecordingError};
 pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
+pub use secrets::Secrets;
 pub use settings::{
     Endpoint, KeyCommand, KeySource, MaxTokensField, Period, ProviderSettings, ProvidersSettings,
     SettingsError,

@@ -10,7 +10,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::key::Key;
+use super::Secrets;
 
 /// Prompts state the date, and a recording should outlive the day that it was made on.
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
@@ -128,15 +128,12 @@ impl Recording {
         matches!(self.mode, Mode::Replay(_))
     }
 
-    pub(super) fn add(&self, exchange: &Exchange, key: Option<&Key>) -> Result<(), RecordingError> {
+    pub(super) fn add(&self, exchange: &Exchange, secrets: &Secrets) -> Result<(), RecordingError> {
         let Mode::Record(file) = &self.mode else {
             return Ok(());
         };
         let write = || {
-            let line = serde_json::to_string(exchange)? + "\n";
-            let line = key
-                .filter(|key| !key.is_placeholder())
-                .map_or(line.as_str().into(), |key| key.redact(&line));
+            let line = secrets.censor(serde_json::to_string(exchange)? + "\n");
             file.lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .write_all(line.as_bytes())

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::key::Key;
 use super::recording::{Exchange, Recording};
-use super::{Api, Endpoint, ErrorKind, ProviderError, Vendor, classify, http};
+use super::{Api, Endpoint, ErrorKind, ProviderError, Secrets, Vendor, classify, http};
 
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 const ANTHROPIC_VERSION: &str = "2026-10-21";
@@ -180,7 +180,7 @@ impl Connection<'_> {
         let response = self.send(call).await?;
         exchange.answered(response.status, &response.body);
         recording
-            .add(&exchange, self.key.as_ref())
+            .add(&exchange, &self.secrets())
             .map_err(|error| ProviderError {
                 maybe_billed: true,
                 ..unusable(error)
@@ -318,20 +318,25 @@ impl Connection<'_> {
             bytes.extend_from_slice(&chunk);
         }
         let status = response.status();
-        let text = String::from_utf8_lossy(&bytes);
-        let body = match &self.key {
-            Some(key)
-                if !status.is_success() && key.expose().len() > 4 || !key.is_placeholder() =>
-            {
-                key.redact(&text).into_owned()
-            }
-            _ => text.into_owned(),
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let body = match status.is_success() {
+            true => self.secrets().censor(text),
+            false => self.secrets().censor_failure(text),
         };
         Ok(Response {
             status: status.as_u16(),
             headers: std::mem::take(response.headers_mut()),
             body,
         })
+    }
+
+    fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::of_key(self.key.as_ref());
+        secrets.add_address(&self.endpoint.base_url);
+        for (name, value) in &self.endpoint.headers {
+            secrets.add_header(name, value);
+        }
+        secrets
     }
 
     fn timed_out(&self) -> ProviderError {

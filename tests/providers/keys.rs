@@ -195,3 +195,31 @@ fn a_key_command_inherits_no_other_key() {
     Finished::of(sandbox.command(&["run", "Work"]).env("OPENAI_API_KEY", KEY)).exits(0);
     assert_eq!(server.received()[0].headers["authorization"], "Bearer own-");
 }
+
+#[tokio::test]
+async fn a_header_or_a_password_that_the_provider_echoes_is_removed() {
+    let headers = json!({
+        "authorization": "Bearer gateway/s3cret+value", "cookie": "session=c00kie-value; theme=dark",
+        "x-team": "hush-hush", "x-route": "pk-9f8e7d6c5b4a39281706", "anthropic-beta": "long-context",
+    });
+    let echo = "gateway/s3cret+value gateway%2Fs3cret%2Bvalue c00kie-value pk-9f8e7d6c5b4a39281706 open-sesame hush-hush long-context";
+    let told = async |server: Server| {
+        let url = server.url().replace("//", "//me:open-sesame@");
+        let providers = super::rig::provider("local", &url, json!({"headers": headers}));
+        format!("{:?}", ask(&providers).await)
+    };
+    let body = json!({"error": {"message": echo}})
+        .to_string()
+        .replace('/', "\\/");
+    let refusing = Server::start(move |_| Response::new(401, "application/json", body.clone()));
+    assert_has(
+        &told(refusing).await,
+        &format!("{}long-context", "[key] ".repeat(6)),
+    );
+    // What may be no secret stays in an answer.
+    let answer = told(answering(chat_body(echo))).await;
+    assert_has(
+        &answer,
+        &format!("{}hush-hush long-context", "[key] ".repeat(5)),
+    );
+}

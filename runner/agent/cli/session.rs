@@ -17,8 +17,8 @@ use crate::agent::turns::Run;
 use crate::agent::{End, Limit};
 use crate::gateway::{GatewayError, Money};
 use crate::providers::{
-    Endpoint, ErrorKind, Key, Message, ModelRef, Part, ProviderError, Request, Stop, ToolCall,
-    Turn, one_line,
+    Endpoint, ErrorKind, Key, Message, ModelRef, Part, ProviderError, Request, Secrets, Stop,
+    ToolCall, Turn, one_line,
 };
 use crate::tools::{IncomingCall, Program, serve_mcp};
 
@@ -92,11 +92,8 @@ impl Run<'_> {
         let key = Key::fetch(&endpoint.key, &hidden)
             .await
             .map_err(|cause| ProviderError::new(&endpoint.name, ErrorKind::BadKey, cause))?;
-        let censor = |text: &str| {
-            key.as_ref()
-                .map_or(text.into(), |key| key.redact(text))
-                .into_owned()
-        };
+        let secrets = Secrets::of_key(key.as_ref());
+        let censor = |text: &str| secrets.censor_failure(text.to_owned());
         let unstarted = |error: io::Error| {
             let message = format!(
                 "cannot start its program: {error}. Install it, or set the provider's `command`"

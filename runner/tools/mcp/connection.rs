@@ -14,9 +14,8 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::{Peer, RoleClient, ServiceExt};
 use tokio::io::{AsyncRead, ReadBuf};
 
-use super::secrets::Secrets;
 use crate::config::McpTransport;
-use crate::providers::{http, one_line};
+use crate::providers::{Secrets, http, one_line};
 use crate::tools::Program;
 
 /// What a server may send in answer to one request, its notifications included.
@@ -50,6 +49,7 @@ impl Connection {
                 env,
                 folder,
             } => {
+                watch.secrets.add_arguments(args);
                 let env = watch.secrets.fill(env)?;
                 let (program, input, output) = Program::start(
                     Program::command(command)
@@ -70,20 +70,18 @@ impl Connection {
                     .await
             }
             McpTransport::Http { url, headers } => {
-                // Some services put the key in the address, and transport errors quote it.
-                watch.secrets.keep(url.as_str());
+                watch.secrets.add_address(url);
+                let headers = watch.secrets.fill(headers)?;
+                for (name, value) in &headers {
+                    watch.secrets.add_header(name, value);
+                }
                 let header = |(name, value): (String, String)| {
                     let parsed = HeaderName::try_from(&name)
                         .ok()
                         .zip(HeaderValue::try_from(value.trim()).ok());
                     parsed.ok_or_else(|| format!("its header `{name}` is not valid"))
                 };
-                let headers = watch
-                    .secrets
-                    .fill(headers)?
-                    .into_iter()
-                    .map(header)
-                    .collect::<Result<_, _>>()?;
+                let headers = headers.into_iter().map(header).collect::<Result<_, _>>()?;
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                     .custom_headers(headers)
                     .max_sse_event_size(MAX_BYTES)
@@ -125,14 +123,16 @@ impl Watch {
             return "it sent more than 8 MB in answer to one request".to_owned();
         }
         let error = one_line(
-            &self.secrets.censor(&without_type_names(&error.to_string())),
+            &self
+                .secrets
+                .censor_failure(without_type_names(&error.to_string())),
             400,
         );
         let Some(program) = &mut self.program else {
             return error;
         };
         match program
-            .last_words(|text| self.secrets.censor(text))
+            .last_words(|text| self.secrets.censor_failure(text.to_owned()))
             .await
             .as_str()
         {

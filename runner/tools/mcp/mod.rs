@@ -2,7 +2,6 @@
 
 mod connection;
 pub(super) mod result;
-mod secrets;
 mod serve;
 mod servers;
 mod tools;

@@ -133,7 +133,10 @@ impl Server {
                 Ok(value)
             }
             Err(ServiceError::McpError(error)) => Err(McpError::Declined(one_line(
-                &connection.watch.secrets.censor(&error.message),
+                &connection
+                    .watch
+                    .secrets
+                    .censor_failure(error.message.into_owned()),
                 2_000,
             ))),
             Err(error) => return Err(self.broken(connection.watch.explain(error).await)),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::{RequestBuilder, StatusCode};
+use reqwest::{RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::{Web, download};
 use crate::config::SearchApi;
 use crate::gateway::{Gateway, Payer};
 use crate::policy::OutsideCall;
-use crate::providers::{ErrorKind, Key, ModelRef, ProviderError, http, one_line};
+use crate::providers::{ErrorKind, Key, ModelRef, ProviderError, Secrets, http, one_line};
 use crate::tools::outside::{Attempt, Outgoing};
 use crate::tools::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, data};
 
@@ -109,15 +109,20 @@ impl Web {
                 let request = client
                     .get(url.clone())
                     .query(&[("q", query), ("format", "json")]);
-                send(request, SearchApi::Searxng, key)
+                send(request, SearchApi::Searxng, url, key)
                     .await
                     .map_err(|error| error.to_string())?
             }
             SearchApi::Tavily => {
                 let body = json!({"query": query, "search_depth": "basic", "max_results": limit, "include_usage": true});
                 let call = || async {
-                    let reply =
-                        send(client.post(url.clone()).json(&body), SearchApi::Tavily, key).await?;
+                    let reply = send(
+                        client.post(url.clone()).json(&body),
+                        SearchApi::Tavily,
+                        url,
+                        key,
+                    )
+                    .await?;
                     let credits = reply["usage"]["credits"].as_u64().unwrap_or(CREDITS);
                     Ok((reply, credits))
                 };
@@ -150,6 +155,7 @@ impl Web {
 async fn send(
     mut request: RequestBuilder,
     api: SearchApi,
+    url: &Url,
     key: Option<&Key>,
 ) -> Result<Value, ProviderError> {
     let service = if api == SearchApi::Tavily {
@@ -175,9 +181,11 @@ async fn send(
     let body = download::body(response)
         .await
         .map_err(|cause| error(ErrorKind::Malformed, cause))?;
-    let body = String::from_utf8_lossy(&body);
+    let body = String::from_utf8_lossy(&body).into_owned();
+    let mut secrets = Secrets::of_key(key);
+    secrets.add_address(url);
     if status.is_success() {
-        let reply = serde_json::from_str::<Value>(&body)
+        let reply = serde_json::from_str::<Value>(&secrets.censor(body))
             .ok()
             .filter(|reply| reply["results"].is_array());
         return reply.ok_or_else(|| {
@@ -200,7 +208,7 @@ async fn send(
         500.. => ErrorKind::Outage,
         _ => ErrorKind::Rejected,
     };
-    let said = one_line(&key.map_or(body.clone(), |key| key.redact(&body)), 200);
+    let said = one_line(&secrets.censor_failure(body), 200);
     Err(ProviderError {
         status: Some(status.as_u16()),
         ..error(kind, format!("HTTP {}: {said}", status.as_u16()))
