@@ -18,6 +18,7 @@ mod naming;
 mod plan;
 mod replay;
 mod seen;
+mod sparing;
 mod tree;
 mod view;
 

@@ -191,35 +191,6 @@ impl Change {
         &self.diff
     }
 
-    /// The `allow` rules that together would have let this through; none if no rule could.
-    pub fn sparing_rules(&self) -> Vec<String> {
-        if !matches!(
-            self.verdict,
-            Verdict {
-                decision: Decision::Ask,
-                reason: Reason::Level(_)
-            }
-        ) {
-            return Vec::new();
-        }
-        let is_folder = matches!(
-            self.action,
-            Action::CreateFolder { .. } | Action::MoveFolder { .. }
-        );
-        let scope = |path: &VaultPath| match path.folder() {
-            _ if is_folder => format!("{path}/**"),
-            "" => format!("*.{}", path.extension().unwrap_or("md")),
-            folder => format!("{folder}/**"),
-        };
-        let mut rules: Vec<String> = self
-            .paths()
-            .into_iter()
-            .map(|path| format!("{}({})", self.action.effect(), scope(path)))
-            .collect();
-        rules.dedup();
-        rules
-    }
-
     /// Whether this change was drafted on the result of an earlier one.
     pub fn builds_on(&self, earlier: &Change) -> bool {
         // A move recomputes its repairs and carries any text along, so repairs are nothing to it.
@@ -281,6 +252,20 @@ impl Plan {
                         apply.changes.push(change);
                         continue;
                     }
+                }
+            } else if let Reason::Level(_) = change.verdict.reason {
+                // No rule would spare this question if the change had to wait anyway.
+                let is_lasting =
+                    |queued: &Change| change.builds_on(queued) && queued.sparing_rules().is_empty();
+                let waits = || {
+                    queue
+                        .changes
+                        .iter()
+                        .any(is_lasting)
+                        .then_some(Reason::BuildsOnQueued)
+                };
+                if let Some(reason) = hold_all.clone().or_else(waits) {
+                    change.verdict = Verdict::ask(reason);
                 }
             }
             queue.changes.push(change);

@@ -76,9 +76,11 @@ impl Verdict {
         }
     }
 
-    /// The stricter of the two; this one if they are equal.
+    /// The stricter of the two; this one if they are equal. But where both ask, the job's level
+    /// gives way as the reason, since an `allow` rule would lift only that one.
     pub fn and(self, other: Self) -> Self {
-        if other.decision > self.decision {
+        let both_ask = self.decision == Decision::Ask && other.decision == Decision::Ask;
+        if other.decision > self.decision || (both_ask && matches!(self.reason, Reason::Level(_))) {
             other
         } else {
             self

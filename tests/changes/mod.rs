@@ -12,5 +12,6 @@ mod privacy;
 mod random_runs;
 pub mod rig;
 mod rules;
+mod sparing;
 mod syncthing;
 mod undoing;
