@@ -133,6 +133,18 @@ impl Gateway {
         Ok(month)
     }
 
+    /// The first day and the cost of each of the latest months that had a request.
+    pub fn latest_months(&self, count: u32) -> Result<Vec<(Date, Money)>, StoreError> {
+        self.0.store.read(|db| {
+            db.prepare_cached(
+                "SELECT substr(day, 1, 8) || '01' AS month, sum(cost) FROM ledger_days
+                 GROUP BY month ORDER BY month DESC LIMIT ?",
+            )?
+            .query_map([count], |row| Ok((row.get::<_, Day>(0)?.0, row.get(1)?)))?
+            .collect()
+        })
+    }
+
     /// A model without a price is no concern while its provider reports each cost.
     pub(super) fn still_unpriced(
         &self,

@@ -5,6 +5,7 @@
 
 mod approval;
 mod cost;
+mod dashboard;
 mod decision;
 mod filters;
 mod notify;
@@ -42,7 +43,6 @@ const FOLDERS: [&str; 6] = [
     "Skills",
     "Templates",
 ];
-const DASHBOARD: &str = "Dashboard.base";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
@@ -91,22 +91,12 @@ impl Reports {
         &self.folder
     }
 
-    /// Creates the folders and the dashboard where they are missing. An existing dashboard is
-    /// left alone unless it has an override, because Obsidian saves column widths into it.
+    /// Creates the folders and the dashboard where they are missing.
     pub fn ensure_layout(&self) -> Result<(), ReportError> {
         for name in FOLDERS {
             self.vault.create_folder(&self.folder.join(name)?)?;
         }
-        let path = self.folder.join(DASHBOARD)?;
-        if self.vault.stat(&path)?.is_none() || self.templates.is_overridden(templates::DASHBOARD) {
-            self.write(
-                path,
-                self.templates
-                    .render(templates::DASHBOARD, context! {})?
-                    .text,
-            )?;
-        }
-        Ok(())
+        self.ensure_dashboard()
     }
 
     /// The same bytes for every run, so that providers can cache them.

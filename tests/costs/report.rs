@@ -113,3 +113,25 @@ async fn names_stay_text_in_every_format() {
         [&format!("'{job}"), "0.0014", "1000", "computed"]
     );
 }
+
+#[tokio::test]
+async fn spending_with_no_pass_reaches_its_months_report() {
+    let server = Server::start(usual);
+    let rig = Rig::new(&server);
+    let total = |month: &str| {
+        let file = format!("vault/Automation/Reports/Cost {month}.md");
+        let text = fs::read_to_string(rig.dir.path().join(file)).unwrap();
+        text.lines()
+            .find_map(|line| line.strip_prefix("cost_total: ")?.parse::<f64>().ok())
+    };
+    run(&rig.open(), "ask", "local/m").await;
+    let gateway = rig.open_at("2027-03-10T12:00:00Z");
+    for march in [0.0014, 0.0028] {
+        run(&gateway, "ask", "local/m").await;
+        reports(&rig).catch_up_on_costs(&gateway).unwrap();
+        assert_eq!(
+            [total("2027-01"), total("2027-03")],
+            [Some(0.0014), Some(march)]
+        );
+    }
+}

@@ -2,6 +2,7 @@
 
 mod active_content;
 mod approval_notes;
+mod dashboard;
 mod inert_text;
 mod overrides;
 mod run_and_status_notes;

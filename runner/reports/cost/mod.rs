@@ -9,10 +9,13 @@ pub use self::csv::CostCsv;
 pub(super) use self::view::context;
 use super::properties::{Frontmatter, ReadBack};
 use super::{ReportError, Reports, Written, filters, templates};
-use crate::gateway::{Gateway, MonthCosts};
+use crate::gateway::{Gateway, Money, MonthCosts};
 use crate::vault::VaultPath;
 
 const PAGE: &str = include_str!("../../../templates/cost.html");
+const TOTAL: &str = "cost_total";
+/// Older reports are the owner's to remove.
+const MONTHS_CHECKED: u32 = 2;
 /// Present while the month is open.
 const FORECAST: &str = "cost_forecast";
 /// A batch sent on a month's last day is settled or written off by this day of the next.
@@ -36,6 +39,23 @@ impl Reports {
         self.write_costs(&gateway.month(today)?)
     }
 
+    /// Brings the reports of the last months with any spending into line with the ledger, which a
+    /// command can add to with no pass. Writes nothing if they agree.
+    pub fn catch_up_on_costs(&self, gateway: &Gateway) -> Result<(), ReportError> {
+        for (month, spent) in gateway.latest_months(MONTHS_CHECKED)? {
+            let report = self
+                .vault
+                .read(&self.cost_path(&month.strftime("%Y-%m").to_string())?)?;
+            let stated =
+                ReadBack::of(&String::from_utf8_lossy(&report.unwrap_or_default())).text(TOTAL);
+            let stated = stated.and_then(|dollars| Money::from_dollars(dollars.parse().ok()?).ok());
+            if stated != Some(spent) {
+                self.write_costs(&gateway.month(month)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Writes only if the text differs.
     pub fn write_costs(&self, costs: &MonthCosts) -> Result<Written, ReportError> {
         self.write(
@@ -47,7 +67,7 @@ impl Reports {
     pub fn costs_as_markdown(&self, costs: &MonthCosts) -> Result<String, ReportError> {
         let mut properties = Frontmatter::default()
             .text("cost_month", &costs.month)
-            .plain("cost_total", costs.total.cost.exact());
+            .plain(TOTAL, costs.total.cost.exact());
         if let Some(forecast) = costs.forecast {
             properties = properties.plain(FORECAST, forecast.exact());
         }
