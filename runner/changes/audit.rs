@@ -47,6 +47,7 @@ pub struct Record {
 /// Which records to list. The default is all of them.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
+    /// One run, as `PASS/NUMBER`, or all the runs of a pass.
     pub run: Option<String>,
     pub job: Option<String>,
     pub limit: Option<u32>,
@@ -112,8 +113,9 @@ pub fn list(store: &Store, filter: &Filter) -> Result<Vec<Record>, StoreError> {
     store.read(|db| {
         db.prepare_cached(
             "SELECT at, run, job, effect, target, decision, rule FROM audit
-             WHERE run = coalesce(?, run) AND job = coalesce(?, job) COLLATE NOCASE
-             ORDER BY id DESC LIMIT coalesce(?, -1)",
+             WHERE (?1 IS NULL OR run = ?1 OR instr(run, ?1 || '/') = 1)
+               AND job = coalesce(?2, job) COLLATE NOCASE
+             ORDER BY id DESC LIMIT coalesce(?3, -1)",
         )?
         .query_map((&filter.run, &filter.job, filter.limit), |row| {
             Ok(Record {

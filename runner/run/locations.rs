@@ -5,7 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use crate::vault::Hash;
+use super::state_folders::Claimant;
+use crate::config::Config;
+use crate::policy::Ceiling;
+use crate::store::{Store, StoreError};
+use crate::vault::Clock;
 
 #[derive(Clone, Debug)]
 pub struct Locations {
@@ -45,25 +49,44 @@ impl Locations {
             .canonicalize()
             .map_err(|source| unreachable(vault, source))?;
         let home = etcetera::choose_base_strategy().ok();
-        let state = match (state, &home) {
-            (Some(state), _) => state.to_owned(),
-            (None, Some(home)) => home
-                .state_dir()
-                .unwrap_or_else(|| home.data_dir())
-                .join("vaultrun")
-                .join(state_name(&vault)),
-            (None, None) => return Err(LocationError::NoHome),
-        };
-        let usual_config = home.map(|home| home.config_dir().join("vaultrun/config.yaml"));
+        let usual_config = home
+            .as_ref()
+            .map(|home| home.config_dir().join("vaultrun/config.yaml"));
         let config_path = config.map(Path::to_owned).or(usual_config);
-        Ok(Self {
-            state: outside(&vault, &state, "--state")?,
+        let mut locations = Self {
+            state: PathBuf::new(),
             config_path: config_path
                 .map(|path| outside(&vault, &path, "--config"))
                 .transpose()?,
             config_is_named: config.is_some(),
             vault,
-        })
+        };
+        let state = match (state, &home) {
+            (Some(state), _) => state.to_owned(),
+            (None, Some(home)) => {
+                let states = home.state_dir().unwrap_or_else(|| home.data_dir());
+                locations.default_state_in(&states.join("vaultrun"))
+            }
+            (None, None) => return Err(LocationError::NoHome),
+        };
+        locations.state = outside(&locations.vault, &state, "--state")?;
+        Ok(locations)
+    }
+
+    fn default_state_in(&self, states: &Path) -> PathBuf {
+        // Whoever needs the config will say what is wrong with it.
+        let config = Config::load(self.config());
+        let folder = &config.map_or_else(|_| Ceiling::default().folder, |config| config.folder);
+        let vault = &self.vault;
+        Claimant { vault, folder }.state_in(states)
+    }
+
+    /// Opens the state, and notes there where its vault is, so that it is found after a move.
+    pub fn open_store(&self, config: &Config, clock: Clock) -> Result<Store, StoreError> {
+        let store = Store::with_clock(&self.state, clock)?;
+        let (vault, folder) = (&self.vault, &config.folder);
+        Claimant { vault, folder }.move_in(&store)?;
+        Ok(store)
     }
 
     /// Refuses a key that a job could read and sync would spread.
@@ -77,15 +100,6 @@ impl Locations {
             .as_deref()
             .filter(|path| self.config_is_named || path.exists())
     }
-}
-
-/// One folder for each vault, named so that a person can tell which.
-fn state_name(vault: &Path) -> String {
-    let hash = Hash::of(vault.as_os_str().as_encoded_bytes()).to_string();
-    format!(
-        "{}-{hash:.8}",
-        vault.file_name().unwrap_or_default().to_string_lossy()
-    )
 }
 
 /// `path`, made absolute, unless it or its target lies in the vault. It need not exist yet.

@@ -19,6 +19,7 @@ mod outside;
 mod passes;
 mod prompt;
 mod runner;
+mod state_folders;
 mod template;
 mod tidy;
 mod turns;

@@ -73,7 +73,7 @@ impl Runner {
             .key_files()
             .try_for_each(|file| locations.check_key_file(file))?;
         let vault = Vault::open(&locations.vault)?.with_clock(clock.clone());
-        let store = Store::with_clock(&locations.state, clock.clone())?;
+        let store = locations.open_store(&config, clock.clone())?;
         let catalog = Catalog::open(store.clone(), vault.clone())?;
         let journal = Journal::open(store.clone(), vault.clone(), catalog.clone())?;
         journal.recover()?;

@@ -178,8 +178,7 @@ impl Embedder<'_> {
         }
         let left = self.search.gateway.left_for_run(self.payer)?.dollars();
         let mut count = missing.len().min(UNATTENDED_SECTIONS);
-        while count > 0
-            && self.backlog(&missing[..count]).cost.dollars() > left * UNATTENDED_SHARE
+        while count > 0 && self.backlog(&missing[..count]).cost.dollars() > left * UNATTENDED_SHARE
         {
             count /= 2;
         }

@@ -1,6 +1,7 @@
 //! The state folder: its copy, the way back from damage, and finding it again.
 
 mod mirror;
+mod moving;
 mod restoring;
 
 use std::fs::{self, File};

@@ -76,3 +76,17 @@ fn what_a_killed_process_had_spent_survives_the_loss_of_the_database_and_its_log
     DAMAGES[5].1(&sandbox.state());
     assert_eq!(sandbox.json(&["cost"])["total"]["requests"], 2);
 }
+
+#[test]
+fn audit_finds_a_pass_by_its_id_or_the_tail_of_it() {
+    let model = extending_model();
+    let sandbox = worked_on(&model);
+    sandbox.ok(&["run", "--due"]);
+    for run in sandbox.json(&["runs"]).as_array().unwrap() {
+        let id = run["run_id"].as_str().unwrap();
+        let all = sandbox.json(&["audit", "--job", run["job"].as_str().unwrap()]);
+        for name in [id, &id[id.len() - 6..], all[0]["run"].as_str().unwrap()] {
+            assert_eq!(sandbox.json(&["audit", "--run", name]), all, "{name}");
+        }
+    }
+}
