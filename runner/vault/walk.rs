@@ -7,6 +7,7 @@ use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+use super::debris::possible_original;
 use super::slot::{FOLDER, kind_of};
 use super::{Clock, Kind, PathKey, Slot, Vault, VaultError, VaultPath, is_debris};
 
@@ -85,6 +86,11 @@ impl Listing {
                 continue;
             };
             let parent = entries.fd()?;
+            let exists =
+                |name: String| rustix::fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW).is_ok();
+            if possible_original(name).is_some_and(exists) {
+                continue;
+            }
             let raw = match rustix::fs::statat(parent, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW)
             {
                 Ok(raw) => raw,
