@@ -8,6 +8,7 @@ use super::Schedule;
 use super::skills::bundle_of;
 use crate::catalog::{NoteId, Selector};
 use crate::gateway::Money;
+use crate::markdown::plugins::without_title;
 use crate::policy::{Glob, Level, Rules};
 use crate::providers::{Effort, ModelRef};
 use crate::vault::{Hash, PathKey, VaultPath};
@@ -111,6 +112,16 @@ impl Job {
             .iter()
             .find(|(name, _)| *name == key)
             .map_or(1, |(_, line)| *line)
+    }
+
+    /// Whether the body's conditions have left nothing of it but a title, such as the Linter adds.
+    /// Without a model, a title other than the job's name is part of the answer.
+    pub fn is_only_title(&self, rendered: &str, has_model: bool) -> bool {
+        let (title, rest) = self.body.trim_start().split_once('\n').unwrap_or_default();
+        title.starts_with("# ")
+            && rendered.trim() == title.trim()
+            && rest.contains("{%")
+            && (has_model || without_title(title, &self.name).is_empty())
     }
 
     /// Its folder, if the job is a skill's `SKILL.md`.

@@ -1,17 +1,16 @@
 //! Reads the owner's answer from an approval note.
 //!
-//! On its way back a note passes through Obsidian, plugins and sync, which change line ends,
-//! spacing, list markers and the frontmatter's form, and stamp ticked boxes. None of that matters.
-//! Any other change means that the owner may not have seen the stored plan, so it approves nothing.
+//! On its way back a note passes through Obsidian, plugins and sync, which restyle it, add a title,
+//! rewrite its links after a rename, and stamp ticked boxes. None of that matters. Any other change
+//! means that the owner may not have seen the stored plan, so it approves nothing.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::properties::ReadBack;
+use crate::markdown::plugins::{Wording, without_tick_stamps};
 
-/// What the Tasks plugin, Dataview and block links append to a ticked line.
-const STAMPS: [&str; 6] = ["✅", "❌", "➕", "[completion::", "[cancelled::", " ^"];
 /// Task statuses that show as ticked but mean cancelled, in progress, in doubt or put off.
 const UNSURE_MARKS: [&str; 4] = ["-", "/", "?", ">"];
 
@@ -89,18 +88,32 @@ impl Control {
 struct Form<'a> {
     /// The marks in each control's boxes, empty if unticked. A sync merge can double a line.
     boxes: BTreeMap<Control, Vec<&'a str>>,
-    /// The other lines that are not blank, with their spacing evened out.
-    preview: Vec<String>,
+    /// The other lines that say something.
+    preview: Vec<Line<'a>>,
     comment: &'a str,
     /// Where in `preview` the Revise line stood.
     comment_at: usize,
+}
+
+struct Line<'a> {
+    text: &'a str,
+    /// In a code block, all but its spacing.
+    wording: String,
+}
+
+impl PartialEq for Line<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.wording == other.wording
+    }
 }
 
 impl<'a> Form<'a> {
     fn of(body: &'a str) -> Self {
         let mut form = Self::default();
         let mut fence = None;
-        for line in body.trim_start_matches('\u{FEFF}').split(['\n', '\r']) {
+        let wording = Wording::of(body, |_| String::new());
+        for (line, wording) in body.lines().zip(wording.lines) {
+            let was_fenced = fence.is_some();
             let marks = line.len() - line.trim_start_matches('`').len();
             match fence {
                 None if marks >= 3 => fence = Some(marks),
@@ -114,15 +127,32 @@ impl<'a> Form<'a> {
                         (form.comment, form.comment_at) = (comment, form.preview.len());
                     }
                 }
-                None if line
-                    .trim_matches(|c: char| c == '>' || c.is_whitespace())
-                    .is_empty() => {}
-                None => form
-                    .preview
-                    .push(line.split_whitespace().collect::<Vec<_>>().join(" ")),
+                None => {
+                    let wording = match was_fenced && fence.is_some() {
+                        true => line.split_whitespace().collect::<Vec<_>>().join(" "),
+                        false => wording,
+                    };
+                    if !wording.is_empty() {
+                        form.preview.push(Line {
+                            text: line,
+                            wording,
+                        });
+                    }
+                }
             }
         }
         form
+    }
+
+    /// Leaves out a title that was put above what was `written`, whatever the note is called by now.
+    fn without_title(mut self, written: &Self) -> Self {
+        let first = self.preview.first();
+        if first.is_some_and(|line| line.text.starts_with("# ")) && first != written.preview.first()
+        {
+            self.preview.remove(0);
+            self.comment_at = self.comment_at.saturating_sub(1);
+        }
+        self
     }
 
     fn marks(&self, control: Control) -> &[&'a str] {
@@ -147,7 +177,7 @@ impl<'a> Form<'a> {
             .take_while(|line| Some(*line) != next_written);
         let added = added.take(self.preview.len().saturating_sub(written.preview.len()));
         let lines: Vec<&str> = std::iter::once(first.trim())
-            .chain(added.map(|line| unstamped(line)))
+            .chain(added.map(|line| without_tick_stamps(line.text)))
             .collect();
         lines.join("\n").trim().to_owned()
     }
@@ -157,38 +187,16 @@ impl<'a> Form<'a> {
 fn checkbox(line: &str) -> Option<(&str, Control, &str)> {
     let item = line.trim_start().strip_prefix(['-', '*', '+'])?;
     let (mark, label) = item.trim_start().strip_prefix('[')?.split_once(']')?;
-    let (control, comment) = Control::parse(unstamped(label))?;
+    let (control, comment) = Control::parse(without_tick_stamps(label))?;
     (mark.trim().chars().count() <= 2).then_some((mark.trim(), control, comment))
-}
-
-fn unstamped(label: &str) -> &str {
-    // The same signs may occur in a comment, so a stamp has to look like one.
-    let stamp_at = |stamp: &&str| {
-        let (at, _) = label.rmatch_indices(stamp).next()?;
-        let value = label[at + stamp.len()..].trim_start_matches([' ', '\u{FE0F}']);
-        let is_stamp = match *stamp {
-            " ^" => value
-                .trim_end()
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || c == '-'),
-            _ => value
-                .get(..10)
-                .is_some_and(|date| date.parse::<jiff::civil::Date>().is_ok()),
-        };
-        is_stamp.then_some(at)
-    };
-    label[..STAMPS
-        .iter()
-        .filter_map(stamp_at)
-        .min()
-        .unwrap_or(label.len())]
-        .trim()
 }
 
 /// Compares the note as it is now with the note as it was `written`.
 pub fn read_decision(written: &str, current: &str) -> Ticks {
     let note = ReadBack::of(current);
-    let (asked, answer) = (Form::of(ReadBack::of(written).body), Form::of(note.body));
+    let asked = Form::of(ReadBack::of(written).body);
+    let body = note.body.replace('\r', "\n");
+    let answer = Form::of(&body).without_title(&asked);
 
     let offered = asked.boxes.keys().copied();
     let (skips, mut chosen): (Vec<_>, Vec<_>) = offered

@@ -9,6 +9,7 @@ mod dashboard;
 mod decision;
 mod filters;
 mod notify;
+mod own_note;
 mod properties;
 mod run_note;
 mod samples;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use minijinja::context;
 
+use crate::changes::Journal;
 use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
@@ -27,6 +29,7 @@ pub use approval::{ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
+pub use own_note::is_adopted;
 pub use run_note::{
     ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo, without_undo,
 };
@@ -52,11 +55,13 @@ pub enum ReportError {
     Path(#[from] PathError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error("{0} keeps changing, so it was not brought up to date. That is tried again later")]
+    Busy(VaultPath),
     #[error("a built-in template failed, which is a bug in vaultrun: {0}")]
     Template(#[from] minijinja::Error),
 }
 
-/// A note as it was put in the vault.
+/// The runner's share of a note, as it was put in the vault.
 #[derive(Clone, Debug)]
 pub struct Written {
     pub path: VaultPath,
@@ -70,6 +75,8 @@ pub struct Reports {
     folder: VaultPath,
     timezone: TimeZone,
     templates: Arc<Templates>,
+    /// `None` where the state cannot be opened.
+    journal: Option<Journal>,
 }
 
 impl Reports {
@@ -84,6 +91,15 @@ impl Reports {
             folder,
             timezone,
             templates,
+            journal: None,
+        }
+    }
+
+    /// Notes that hold anything of the owner's are then updated through the journal.
+    pub fn with_journal(self, journal: Journal) -> Self {
+        Self {
+            journal: Some(journal),
+            ..self
         }
     }
 
@@ -110,11 +126,6 @@ impl Reports {
     /// The overrides in `Templates/` that cannot be used.
     pub fn template_problems(&self) -> Vec<Problem> {
         self.templates.problems(samples::for_template)
-    }
-
-    fn write(&self, path: VaultPath, text: String) -> Result<Written, ReportError> {
-        self.vault.write_own(&path, text.as_bytes())?;
-        Ok(Written { path, text })
     }
 }
 

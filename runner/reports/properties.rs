@@ -2,7 +2,13 @@
 
 use serde_json::{Map, Value};
 
+use crate::markdown::plugins::LINTER_OFF;
 use crate::markdown::{self, inert_line};
+
+/// The runner's properties that come and go. Any other that it no longer writes stays as the owner's.
+const PASSING: [&str; 4] = [UNDO, "run_take_over", "run_notes_removed", "cost_forecast"];
+/// A box whose tick stays until the runner has acted on it and taken the box away.
+pub(super) const UNDO: &str = "run_undo";
 
 /// Properties in the order in which they are added.
 #[derive(Default)]
@@ -26,7 +32,10 @@ impl Frontmatter {
     }
 
     pub fn above(self, body: &str) -> String {
-        format!("---\n{}---\n{body}", self.0)
+        format!(
+            "---\n{}---\n{body}",
+            self.plain(LINTER_OFF.0, LINTER_OFF.1).0
+        )
     }
 }
 
@@ -34,16 +43,22 @@ impl Frontmatter {
 pub(super) struct ReadBack<'a> {
     properties: Map<String, Value>,
     yaml: &'a str,
+    /// All that is above the body.
+    pub head: &'a str,
     pub body: &'a str,
 }
 
 impl<'a> ReadBack<'a> {
     pub fn of(text: &'a str) -> Self {
-        let parsed = markdown::parse(text);
+        let block = markdown::frontmatter(text);
+        let bom = text.len() - text.trim_start_matches('\u{FEFF}').len();
+        let (head, body) = text.split_at(block.as_ref().map_or(bom, |block| block.range.end));
+        let properties = block.as_ref().and_then(|block| block.properties(text).ok());
         Self {
-            body: &text[parsed.body_start..],
-            yaml: parsed.frontmatter.map_or("", |block| &text[block.yaml]),
-            properties: parsed.properties,
+            properties: properties.unwrap_or_default(),
+            yaml: block.map_or("", |block| &text[block.yaml]),
+            head,
+            body,
         }
     }
 
@@ -56,16 +71,79 @@ impl<'a> ReadBack<'a> {
         })
     }
 
-    /// The lines of the frontmatter that are not the runner's, as the owner wrote them.
-    pub fn owners_properties(&self) -> String {
-        let mut is_ours = false;
-        let theirs = self.yaml.lines().filter(|line| {
+    pub fn has(&self, key: &str) -> bool {
+        self.properties.contains_key(key)
+    }
+
+    pub fn foreign_properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        let is_ours =
+            |key: &str| key.starts_with("run_") || key.starts_with("cost_") || key == LINTER_OFF.0;
+        self.properties.iter().filter(move |(key, _)| !is_ours(key))
+    }
+
+    /// What plugins add by themselves is empty, or has a digit: a time, a count, an id, the file's name.
+    pub fn has_owners_property(&self) -> bool {
+        self.foreign_properties().any(|(key, value)| {
+            let written = value.to_string();
+            let is_stamp = key != "tags" && written.contains(|next: char| next.is_ascii_digit());
+            !is_stamp && !value.is_null() && written.contains(char::is_alphanumeric)
+        })
+    }
+
+    /// Whether the runner's properties have the `wanted` values, in whatever form and order.
+    pub fn has_properties_of(&self, wanted: &Self) -> bool {
+        let is_current = |key: &str| {
+            let (found, value) = (self.text(key), wanted.text(key));
+            let number = |text: &Option<String>| text.as_ref()?.parse::<f64>().ok();
+            let is_number = wanted.properties.get(key).is_some_and(Value::is_number);
+            found == value
+                || (is_number && number(&found) == number(&value))
+                || self.keeps_own_value(key, wanted)
+        };
+        let keys = wanted.properties.keys().map(String::as_str).chain(PASSING);
+        keys.filter(|key| *key != LINTER_OFF.0).all(is_current)
+    }
+
+    fn keeps_own_value(&self, key: &str, wanted: &Self) -> bool {
+        wanted.has(key)
+            && ((key == UNDO && self.is_ticked(key)) || (key == LINTER_OFF.0 && self.has(key)))
+    }
+
+    /// The `wanted` frontmatter, followed by the other properties as they were written. If those are
+    /// not valid there, the runner could not read its own, so they come second, to go in the body.
+    pub fn head_with_properties_of(&self, wanted: &Self) -> (String, String) {
+        let is_ours = |key: &str| {
+            (wanted.has(key) || PASSING.contains(&key)) && !self.keeps_own_value(key, wanted)
+        };
+        let ours = wanted.lines_of(is_ours);
+        let theirs = self.lines_of(|key| !is_ours(key));
+        let bom = if self.head.starts_with('\u{FEFF}') {
+            "\u{FEFF}"
+        } else {
+            ""
+        };
+        let head = format!("{bom}---\n{ours}{theirs}---\n");
+        if ReadBack::of(&head).properties.is_empty() {
+            (format!("{bom}{}", wanted.head), theirs)
+        } else {
+            (head, String::new())
+        }
+    }
+
+    /// The lines of the properties with these names.
+    fn lines_of(&self, is_wanted: impl Fn(&str) -> bool) -> String {
+        let mut key = "";
+        let lines = self.yaml.lines().filter(|line| {
             if !line.starts_with([' ', '\t', '-']) {
-                is_ours = line.trim_start_matches(['"', '\'']).starts_with("run_");
+                key = line
+                    .split(':')
+                    .next()
+                    .unwrap_or(line)
+                    .trim_matches(['"', '\'', ' ']);
             }
-            !is_ours
+            is_wanted(key)
         });
-        theirs.flat_map(|line| [line, "\n"]).collect()
+        lines.flat_map(|line| [line, "\n"]).collect()
     }
 
     pub fn text(&self, key: &str) -> Option<String> {

@@ -1,13 +1,11 @@
 //! Run notes: what one pass of a job answered, changed and cost.
 
-use std::collections::HashSet;
-
 use jiff::Timestamp;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
-use super::properties::{Frontmatter, ReadBack};
+use super::properties::{Frontmatter, ReadBack, UNDO};
 use super::{ChangeCard, ReportError, Reports, Written, file_name_part, templates};
 use crate::gateway::Money;
 use crate::markdown::{PropertyEdit, edit_properties};
@@ -127,46 +125,24 @@ impl Reports {
 
     pub fn write_run(&self, note: &RunNote) -> Result<Written, ReportError> {
         let path = self.run_path(&note.id, &note.job, note.started)?;
-        self.write(path, self.render_run(note)?)
+        self.save(path, templates::RUN, &self.render_run(note)?, None)
     }
 
-    /// Writes the note again where it was, keeping an undo tick that has not been acted on and the
-    /// lines and properties that the owner added to the `earlier` text. Returns the runner's share
-    /// of the text, which is the `earlier` of the next update.
+    /// Writes the note again where it was, keeping what the owner added, and an undo tick that has
+    /// not been acted on.
     pub fn update_run(&self, note: &RunNote, earlier: &Written) -> Result<Written, ReportError> {
-        let current = self.vault.read(&earlier.path)?.unwrap_or_default();
-        let current = String::from_utf8_lossy(&current);
-        let current = ReadBack::of(&current);
         let text = self.render_run(note)?;
+        self.save(
+            earlier.path.clone(),
+            templates::RUN,
+            &text,
+            Some(&earlier.text),
+        )
+    }
 
-        // The new text counts as ours too, in case a crash kept it from being recorded.
-        let ours: HashSet<_> = earlier
-            .text
-            .lines()
-            .chain(text.lines())
-            .map(str::trim)
-            .collect();
-        let added: Vec<_> = current
-            .body
-            .lines()
-            .filter(|line| !ours.contains(line.trim()))
-            .collect();
-        let mut whole = text.replacen(
-            "\n---\n",
-            &format!("\n{}---\n", current.owners_properties()),
-            1,
-        );
-        // The tick is the owner's share, or it would pass for our own text and never be read.
-        if note.undo == Undo::Available && current.is_ticked("run_undo") {
-            whole = whole.replacen("\nrun_undo: false\n", "\nrun_undo: true\n", 1);
-        }
-        if !added.is_empty() {
-            whole.push_str(&format!("\n{}\n", added.join("\n")));
-        }
-        Ok(Written {
-            text,
-            ..self.write(earlier.path.clone(), whole)?
-        })
+    /// Takes the `run_undo` box out of a run note, unless its properties cannot be edited.
+    pub fn remove_undo(&self, note: &VaultPath) -> Result<(), ReportError> {
+        self.amend(note, |text| without_undo(text).filter(|_| !text.is_empty()))
     }
 
     fn render_run(&self, note: &RunNote) -> Result<String, ReportError> {
@@ -179,7 +155,7 @@ impl Reports {
             .text("run_model", note.model.as_deref().unwrap_or("none"))
             .plain("run_cost", note.cost.dollars());
         if note.undo == Undo::Available {
-            properties = properties.plain("run_undo", false);
+            properties = properties.plain(UNDO, false);
         }
         Ok(properties.above(
             &self
@@ -192,13 +168,13 @@ impl Reports {
 
 /// Whether the owner has ticked `run_undo` in this run note.
 pub fn wants_undo(text: &str) -> bool {
-    ReadBack::of(text).is_ticked("run_undo")
+    ReadBack::of(text).is_ticked(UNDO)
 }
 
 /// The run note without its `run_undo` box. `None` if its properties cannot be edited.
 pub fn without_undo(text: &str) -> Option<String> {
     let edit = PropertyEdit {
-        remove: vec!["run_undo".to_owned()],
+        remove: vec![UNDO.to_owned()],
         ..PropertyEdit::default()
     };
     edit_properties(text, &edit).ok()

@@ -120,6 +120,16 @@ impl Reports {
         let text = properties
             .text("run_store", &status.store)
             .above(&body.into_body());
-        self.write(self.status_path()?, text)
+        self.save(self.status_path()?, templates::STATUS, &text, None)
+    }
+
+    /// Changes only the `run_store` of `Status.md`, and only if that begins with `store`.
+    pub fn sign_status(&self, store: &str, signature: &str) -> Result<(), ReportError> {
+        self.amend(&self.status_path()?, |text| {
+            let old = read_status(text)
+                .store
+                .filter(|old| old.starts_with(store))?;
+            Some(text.replacen(&old, signature, 1))
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use rustix::fs::FlockOperation;
 
-use super::{Kind, Vault, VaultError, VaultPath};
+use super::{Hash, Kind, Slot, Vault, VaultError, VaultPath};
 
 impl Vault {
     /// Replaces or creates the file atomically. Returns false, having written nothing, if it
@@ -12,24 +12,68 @@ impl Vault {
         if target.read()?.as_deref() == Some(bytes) {
             return Ok(false);
         }
+        self.with_scratch(path, |scratch| {
+            scratch.create_durably(bytes, Some(&target))?;
+            scratch.rename_over(&target).map(|()| true)
+        })
+    }
+
+    /// As [`Self::write_own`], if the file has the hash `expected`, or is missing for `None`.
+    /// Otherwise returns false, and the save that came in between stays.
+    pub fn swap_own(
+        &self,
+        path: &VaultPath,
+        expected: Option<Hash>,
+        text: &str,
+    ) -> Result<bool, VaultError> {
+        let target = self.slot(path);
+        let swapped = self.with_scratch(path, |scratch| {
+            scratch.create_durably(text.as_bytes(), Some(&target))?;
+            if target.hash()? != expected {
+                return Ok(false);
+            }
+            if expected.is_none() {
+                return scratch.rename_new(&target).map(|()| true);
+            }
+            // Only the displaced file can tell whether a save came between the look and the rename.
+            scratch.exchange(&target)?;
+            if scratch.hash()? == expected {
+                return Ok(true);
+            }
+            if scratch.exchange(&target).is_err() || scratch.hash()? != Some(Hash::of(text)) {
+                self.move_to_trash(scratch, path.name())?;
+            }
+            Ok(false)
+        });
+        match swapped {
+            Err(VaultError::Occupied(_)) if target.kind()? == Some(Kind::File) => Ok(false),
+            other => other,
+        }
+    }
+
+    fn with_scratch(
+        &self,
+        path: &VaultPath,
+        write: impl FnOnce(&Slot) -> Result<bool, VaultError>,
+    ) -> Result<bool, VaultError> {
         if let Some(folder) = path.parent() {
             self.create_folder(&folder)?;
         }
         // Writers take turns with one scratch name, so that the next clears up after a crash.
-        let turn = target.open_folder()?;
+        let turn = self.slot(path).open_folder()?;
         let token = match rustix::fs::flock(&turn, FlockOperation::LockExclusive) {
             Ok(()) => "own".to_owned(),
             Err(_) => format!("own-{:016x}", fastrand::u64(..)),
         };
         let scratch = self.scratch(path.folder(), &token);
         scratch.remove().map_err(|error| error.about(path))?;
-        let written = scratch
-            .create_durably(bytes, Some(&target))
-            .and_then(|()| scratch.rename_over(&target));
-        if written.is_err() {
-            let _ = scratch.remove();
+        // An exchange that was cut short leaves a note there, and not necessarily this one.
+        if scratch.aside().exists()? {
+            self.move_to_trash(&scratch.aside(), "Recovered.md")?;
         }
-        written.map(|()| true)
+        let written = write(&scratch);
+        let _ = scratch.remove();
+        written
     }
 
     /// It is no error if the file is gone already.

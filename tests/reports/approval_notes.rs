@@ -48,6 +48,7 @@ run_job: Inbox triage
 run_status: pending
 run_approve: false
 run_summary: Edit + Move Dentist
+disabled rules: [all]
 ---
 Inbox triage proposes 2 changes. **Approve** applies all that you have not skipped.
 
@@ -187,6 +188,9 @@ fn an_unclear_answer_applies_nothing_and_says_why() {
             "text after Revise",
         ),
         (approved.replace("[health]", "[teeth]"), "edited"),
+        (approved.replace("+tags", "-tags"), "edited"),
+        (approved.replace("+tags", "+Tags"), "edited"),
+        (approved.replace("`Health/", "`health/"), "edited"),
         (approved.replace("- [ ] Skip change 2\n", ""), "edited"),
         (
             approved[..approved.find("## 2").unwrap()].to_owned(),
@@ -265,7 +269,21 @@ fn an_outside_call_shows_what_would_be_sent() {
 }
 
 /// What editors, plugins and sync do to a note without the owner meaning anything by it.
-const HARMLESS: [fn(&str) -> String; 10] = [
+const HARMLESS: [fn(&str) -> String; 14] = [
+    |text| {
+        text.replacen(
+            "\n- [x] Approve",
+            "\n- [x] Approve [completion:: 02.01.2027]",
+            1,
+        )
+    },
+    |text| text.replace("[[Inbox/Dentist|Dentist]]\n", "[[Teeth]]\n"),
+    |text| text.replacen("\n---\n", "\n---\n# Inbox Triage K3x9\n\n", 1),
+    |text| {
+        text.replacen("**Approve**", "__Approve__", 1)
+            .replacen("\n## 2. Move", "\n### 2. MOVE", 1)
+            .replacen("The job's permission", "The job’s permission", 1)
+    },
     |text| text.replacen("\n- [x] Approve", "\n- [x] Approve ✅ 2026-03-14", 1),
     |text| {
         text.replacen(
@@ -303,7 +321,7 @@ proptest! {
         intro in awkward_text(),
         diff in awkward_text(),
         skips: [bool; 2],
-        habits: [bool; 10],
+        habits: [bool; 14],
     ) {
         let written = render(&two_changes(&intro, &diff));
         let save = |text: &str| {

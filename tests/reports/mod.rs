@@ -5,6 +5,7 @@ mod approval_notes;
 mod dashboard;
 mod inert_text;
 mod overrides;
+mod owners_text;
 mod run_and_status_notes;
 mod views;
 

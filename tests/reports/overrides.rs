@@ -16,7 +16,7 @@ fn an_override_is_used_at_once_and_its_values_are_inert() {
     );
 
     let text = reports.write_run(&note).unwrap().text;
-    assert_has(&text, "run_undo: false\n---\nMine: !");
+    assert_has(&text, "\n---\nMine: !");
     assert_has(&text, "It made 1 change.");
     assert_eq!(added_active_content("", &text), None);
     assert_eq!(reports.template_problems(), []);

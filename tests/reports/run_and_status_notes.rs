@@ -23,7 +23,7 @@ fn a_run_note_carries_its_properties_in_local_time() {
         json!({
             "run_id": "007", "run_job": "Inbox triage", "run_status": "succeeded",
             "run_started": "2026-03-14T12:00:00", "run_model": "local/scripted", "run_cost": 0.02,
-            "run_undo": false,
+            "run_undo": false, "disabled rules": ["all"],
         })
     );
     assert_has(&written.text, "It made 1 change.");
@@ -78,7 +78,7 @@ fn an_update_keeps_what_the_owner_added() {
 
     let text = sandbox.read(path);
     assert_eq!(text.matches("Ask about the crown.").count(), 1);
-    assert_has(&text, "\ntags:\n  - keep\n---\n");
+    assert_has(&text, "\ntags:\n  - keep\n");
     assert_lacks(&text, "Waiting");
     assert!(wants_undo(&text));
 }

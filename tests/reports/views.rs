@@ -3,11 +3,14 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
+use vaultrun::catalog::Catalog;
+use vaultrun::changes::Journal;
 use vaultrun::gateway::Money;
 use vaultrun::reports::{
     ApprovalNote, ChangeCard, ChangeState, Proposal, Reports, RunChange, RunItem, RunNote,
     RunStatus, Undo,
 };
+use vaultrun::store::Store;
 use vaultrun::vault::{Vault, VaultPath};
 
 use crate::support::Sandbox;
@@ -173,4 +176,11 @@ pub fn awkward_text() -> impl Strategy<Value = String> {
         "\u{A0}",
     ];
     prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..30).prop_map(|p| p.concat())
+}
+
+pub fn journalled_reports(sandbox: &Sandbox) -> Reports {
+    let vault = Vault::open(sandbox.vault()).unwrap();
+    let store = Store::open(sandbox.state()).unwrap();
+    let catalog = Catalog::open(store.clone(), vault.clone()).unwrap();
+    reports(sandbox).with_journal(Journal::open(store, vault, catalog).unwrap())
 }

@@ -88,19 +88,40 @@ impl Journal {
         expected: Hash,
         text: &str,
     ) -> Result<bool, JournalError> {
+        match self.replace_text(path, expected, text, &[ChangeOutcome::Applied]) {
+            Err(JournalError::Draft(_)) => Ok(false),
+            other => other,
+        }
+    }
+
+    /// As [`Self::rewrite`], for a note of the runner's in which the owner has written. The entry
+    /// holds no change, so it does not add to the [length](Self::length) that `Status.md` gives.
+    pub fn rewrite_own(
+        &self,
+        path: &VaultPath,
+        expected: Hash,
+        text: &str,
+    ) -> Result<bool, JournalError> {
+        self.replace_text(path, expected, text, &[])
+    }
+
+    fn replace_text(
+        &self,
+        path: &VaultPath,
+        expected: Hash,
+        text: &str,
+        outcomes: &[ChangeOutcome],
+    ) -> Result<bool, JournalError> {
         let _lock = self.lock_and_recover()?;
         let mut tree = Tree::new(self.vault.clone(), self.catalog.snapshot());
-        let Some(before) = tree
-            .text(path)
-            .ok()
-            .filter(|before| Hash::of(&**before) == expected)
-        else {
+        let before = tree.text(path)?;
+        if Hash::of(&*before) != expected {
             return Ok(false);
-        };
+        }
         let ops = [vec![tree.rewrite(path, before, text.into())]];
         let entry = NewEntry {
             key: None,
-            outcomes: &[ChangeOutcome::Applied],
+            outcomes,
             ops: &ops,
             undoes: None,
             runner_folder: path,

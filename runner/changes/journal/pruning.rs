@@ -58,7 +58,8 @@ fn forget_entries(db: &Connection) -> rusqlite::Result<()> {
     db.execute_batch(
         "DELETE FROM journal_undone WHERE id IN (SELECT id FROM journal WHERE ops IS NULL);
          DELETE FROM journal
-         WHERE ops IS NULL AND id < (SELECT max(id) FROM journal WHERE ops IS NULL)
+         WHERE ops IS NULL
+           AND (outcomes = '[]' OR id < (SELECT max(id) FROM journal WHERE ops IS NULL AND outcomes != '[]'))
            AND id NOT IN (SELECT by FROM journal_undone)",
     )
 }

@@ -95,9 +95,9 @@ impl Journal {
         })?)
     }
 
-    /// Grows with every plan applied or undone, and never shrinks: pruning keeps the last entry.
+    /// Grows with every plan applied or undone, and never shrinks: pruning keeps the last such entry.
     pub fn length(&self) -> Result<u64, JournalError> {
-        let finished = "SELECT id FROM journal WHERE id NOT IN (SELECT id FROM journal_unfinished) ORDER BY id DESC LIMIT 1";
+        let finished = "SELECT id FROM journal WHERE outcomes != '[]' AND id NOT IN (SELECT id FROM journal_unfinished) ORDER BY id DESC LIMIT 1";
         Ok(self
             .store
             .read(|db| db.query_row(finished, [], |row| row.get(0)).optional())?

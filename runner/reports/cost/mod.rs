@@ -58,10 +58,8 @@ impl Reports {
 
     /// Writes only if the text differs.
     pub fn write_costs(&self, costs: &MonthCosts) -> Result<Written, ReportError> {
-        self.write(
-            self.cost_path(&costs.month)?,
-            self.costs_as_markdown(costs)?,
-        )
+        let text = self.costs_as_markdown(costs)?;
+        self.save(self.cost_path(&costs.month)?, templates::COST, &text, None)
     }
 
     pub fn costs_as_markdown(&self, costs: &MonthCosts) -> Result<String, ReportError> {
