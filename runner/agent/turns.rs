@@ -54,7 +54,15 @@ pub(super) struct Run<'a> {
 
 impl From<StoreError> for End {
     fn from(error: StoreError) -> Self {
-        Self::Failed(error.to_string())
+        match error {
+            // As after a crash, the run goes on from its transcript.
+            StoreError::Restored => Self::Parked {
+                cause: None,
+                until: None,
+                why: "the state database was restored from its copy".into(),
+            },
+            error => Self::Failed(error.to_string()),
+        }
     }
 }
 
@@ -255,6 +263,7 @@ impl Run<'_> {
             GatewayError::RunCap { .. } if self.conversation.replies > 0 => {
                 End::Limited(Limit::Budget)
             }
+            GatewayError::Store(error) => error.into(),
             error => End::Failed(error.to_string()),
         }
     }

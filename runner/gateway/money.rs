@@ -188,8 +188,8 @@ impl de::Visitor<'_> for Dollars {
 }
 
 impl ToSql for Money {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.0.to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(column)
     }
 }
 

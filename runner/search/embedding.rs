@@ -19,13 +19,13 @@ use crate::gateway::{GatewayError, Money, Payer};
 use crate::providers::{ModelRef, Purpose};
 use crate::store::{Lock, StoreError};
 
-/// Vectors are saved after each batch, so an interrupted build loses little.
-const BATCH: usize = 32;
+/// Vectors are saved after each group, so an interrupted build loses little.
+const GROUP: usize = 32;
 /// What one search embeds when nobody is there to see the estimate.
 const UNATTENDED_SECTIONS: usize = 256;
 /// And what share of the run's remaining budget it may spend on that.
 const UNATTENDED_SHARE: f64 = 0.2;
-/// It starts no further batch after this long.
+/// It starts no further group after this long.
 const UNATTENDED_TIME: Duration = Duration::from_secs(20);
 /// Enough for a small machine to load its model.
 const QUERY_TIME: Duration = Duration::from_secs(45);
@@ -238,12 +238,12 @@ impl Embedder<'_> {
             .filter(|_| !numbers.is_empty());
         observer.inspect(|observer| observer.starting(&self.backlog(numbers)));
         let mut open: Option<(u32, Document)> = None;
-        for batch in numbers.chunks(BATCH) {
+        for group in numbers.chunks(GROUP) {
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
             }
             let (mut passages, mut texts) = (Vec::new(), Vec::new());
-            for section in batch
+            for section in group
                 .iter()
                 .map(|&number| &self.collection.sections[number])
             {
@@ -273,14 +273,14 @@ impl Embedder<'_> {
             vectors
                 .iter()
                 .for_each(|(passage, vector)| keep(*passage, vector));
-            observer.inspect(|observer| observer.embedded(batch.len()));
+            observer.inspect(|observer| observer.embedded(group.len()));
         }
         Ok(())
     }
 
     /// Drops the vectors of text that is gone, once they are a third of the file.
     fn compact(&self, stored: usize, _lock: &Lock) -> io::Result<()> {
-        if stored <= self.collection.indexed_count() * 3 / 2 + BATCH {
+        if stored <= self.collection.indexed_count() * 3 / 2 + GROUP {
             return Ok(());
         }
         let alive = self

@@ -99,14 +99,15 @@ impl Database {
         if !is_damage(&error) {
             return error.into();
         }
+        self.check().err().unwrap_or(StoreError::Restored)
+    }
+
+    /// Reads the whole database, and restores it if it is damaged.
+    pub fn check(&mut self) -> Result<(), StoreError> {
+        let _lock = lock(&self.mirror)?;
         self.open = None;
-        match lock(&self.mirror).and_then(|_lock| Open::new(&self.mirror, &self.clock, true)) {
-            Ok(open) => {
-                self.open = Some(open);
-                StoreError::Restored
-            }
-            Err(error) => error,
-        }
+        self.open = Some(Open::new(&self.mirror, &self.clock, true)?);
+        Ok(())
     }
 
     fn close(&mut self) -> Result<(), StoreError> {

@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
         serde_json::to_string(&self.0)
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
-            .to_sql(slot)
+            .to_sql(column)
     }
 }
 

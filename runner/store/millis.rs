@@ -7,8 +7,8 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 pub struct Millis(pub Timestamp);
 
 impl ToSql for Millis {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.0.as_millisecond().to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.0.as_millisecond().to_sql(column)
     }
 }
 

@@ -130,6 +130,11 @@ impl Store {
         })
     }
 
+    /// Reads the whole database, and restores it if it is damaged.
+    pub fn check(&self) -> Result<(), StoreError> {
+        self.database().check()
+    }
+
     /// The latest restore, until it is pruned or the owner removes its folder.
     pub fn last_restore(&self) -> Option<Restore> {
         self.database().mirror.last_restore()

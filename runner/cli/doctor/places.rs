@@ -58,19 +58,9 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
 
 /// `Err` if nothing that needs the state can be tested.
 pub(super) fn state(folder: &Path) -> Result<Vec<Finding>, Finding> {
-    let usable = Store::open(folder).and_then(|store| {
-        store.write(|_| Ok(()))?;
-        store.read(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)))
-    });
-    match usable {
-        Ok(report) if report == "ok" => {}
-        Ok(damage) => {
-            return Err(Verdict::Failed
-                .on("state", format!("its database is damaged: {damage}"))
-                .fix("Restore it from a backup."));
-        }
-        Err(error) => return Err(Verdict::Failed.on("state", error)),
-    }
+    Store::open(folder)
+        .and_then(|store| store.write(|_| Ok(())).and_then(|()| store.check()))
+        .map_err(|error| Verdict::Failed.on("state", error))?;
     let system = FileSystem::of(folder);
     let mut findings = vec![Verdict::Ok.on(
         "state",

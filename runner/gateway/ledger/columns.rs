@@ -50,8 +50,8 @@ impl Basis {
 pub struct Day(pub Date);
 
 impl ToSql for Day {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.0.to_string().to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.0.to_string().to_sql(column)
     }
 }
 
@@ -69,10 +69,10 @@ impl FromSql for Day {
 pub struct Named<T>(pub T);
 
 impl<T: Serialize> ToSql for Named<T> {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
         let name = serde_json::to_value(&self.0).and_then(serde_json::from_value::<String>);
         name.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
-            .to_sql(slot)
+            .to_sql(column)
     }
 }
 
