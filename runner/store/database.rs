@@ -13,7 +13,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use super::error::is_damage;
-use super::files::{DatabaseFiles, LOG_HEADER_BYTES, Stamp};
+use super::files::{Condition, DatabaseFiles, LOG_HEADER_BYTES, Stamp};
 use super::mirror::Mirror;
 use super::{Lock, StoreError};
 use crate::vault::Clock;
@@ -136,26 +136,30 @@ impl Open {
     /// Checks the whole database only if somebody else has written to it, or it `is_suspect`.
     fn new(mirror: &Mirror, clock: &Clock, is_suspect: bool) -> Result<Self, StoreError> {
         let files = &mirror.original;
-        if files.is_empty() && !mirror.has_copy() {
-            drop(connect(files)?);
-        } else if mirror.is_ahead()
-            || ((is_suspect || !mirror.is_in_step()) && !files.is_sound()?)
-        {
+        if mirror.is_ahead() {
             mirror.restore(clock.now())?;
+        } else if is_suspect || files.is_empty() || !mirror.is_in_step() {
+            match files.condition()? {
+                Condition::Sound => {}
+                Condition::Blank if !mirror.has_copy() => drop(connect(files)?),
+                Condition::Blank | Condition::Damaged => mirror.restore(clock.now())?,
+            }
         }
         if !mirror.is_in_step() {
             go_on_without_copy_if(mirror.renew(), mirror);
         }
-        let connection = match connect(files) {
-            Err(error) if is_damage(&error) && !is_suspect => {
-                return Self::new(mirror, clock, true);
-            }
-            connected => connected?,
-        };
+        let stamp = files.stamp();
+        let connection = connect(files);
+        let has_changed = mirror.has_copy() && !mirror.is_in_step();
+        if !is_suspect && (has_changed || connection.as_ref().is_err_and(is_damage)) {
+            drop(connection);
+            return Self::new(mirror, clock, true);
+        }
+        let connection = connection?;
         let page_bytes: u64 = connection.query_row("PRAGMA page_size", [], |row| row.get(0))?;
         let mut open = Self {
             connection,
-            stamp: files.stamp(),
+            stamp,
             log: File::open(&files.log).map_err(StoreError::at(&files.log))?,
             frame_bytes: FRAME_HEADER_BYTES + page_bytes,
         };

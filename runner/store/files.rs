@@ -24,6 +24,14 @@ pub(super) struct DatabaseFiles {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Stamp([u64; 4]);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Condition {
+    /// Missing, empty, or without a table.
+    Blank,
+    Sound,
+    Damaged,
+}
+
 impl Stamp {
     pub fn bytes(self) -> impl Iterator<Item = u8> {
         self.0.into_iter().flat_map(u64::to_le_bytes)
@@ -69,15 +77,17 @@ impl DatabaseFiles {
     }
 
     /// Reads the whole database.
-    pub fn is_sound(&self) -> rusqlite::Result<bool> {
+    pub fn condition(&self) -> rusqlite::Result<Condition> {
         if self.is_empty() {
-            return Ok(false);
+            return Ok(Condition::Blank);
         }
-        let check = "PRAGMA integrity_check(1)";
-        match self.connect()?.query_row(check, [], |row| row.get(0)) {
-            Ok::<String, _>(report) => Ok(report == "ok"),
-            Err(error) if is_damage(&error) => Ok(false),
-            Err(error) => Err(error),
+        let check =
+            "SELECT (SELECT * FROM pragma_integrity_check(1)) = 'ok', count(*) FROM sqlite_schema";
+        match self.connect()?.query_row(check, [], |row| row.try_into()) {
+            Ok((true, 0_i64)) => Ok(Condition::Blank),
+            Ok((true, _)) => Ok(Condition::Sound),
+            Err(error) if !is_damage(&error) => Err(error),
+            _ => Ok(Condition::Damaged),
         }
     }
 

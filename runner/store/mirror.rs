@@ -15,7 +15,7 @@ use rusqlite::Connection;
 
 use super::StoreError;
 use super::error::is_damage;
-use super::files::{DatabaseFiles, length, unless_absent};
+use super::files::{Condition, DatabaseFiles, length, unless_absent};
 
 pub(super) struct Mirror {
     pub original: DatabaseFiles,
@@ -143,7 +143,7 @@ impl Mirror {
         }
         match self.absorb_log() {
             Err(error) if is_damage(&error) => Ok(false),
-            absorbed => Ok(absorbed.and_then(|_| self.copy.is_sound())?),
+            absorbed => Ok(absorbed.and_then(|_| self.copy.condition())? != Condition::Damaged),
         }
     }
 

@@ -11,7 +11,7 @@ use std::path::Path;
 type Damage = fn(&Path);
 
 /// What may befall the database in a state folder.
-const DAMAGES: [(&str, Damage); 6] = [
+static DAMAGES: [(&str, Damage); 7] = [
     ("emptied", |state| open(state).set_len(0).unwrap()),
     ("cut in half", |state| {
         open(state).set_len(size(state) / 2).unwrap()
@@ -27,6 +27,11 @@ const DAMAGES: [(&str, Damage); 6] = [
         for name in ["state.db", "state.db-wal", "state.db-shm"] {
             let _ = fs::remove_file(state.join(name));
         }
+    }),
+    ("replaced by a blank one", |state| {
+        DAMAGES[5].1(state);
+        let blank = rusqlite::Connection::open(state.join("state.db")).unwrap();
+        blank.execute_batch("PRAGMA user_version = 1").unwrap()
     }),
 ];
 
