@@ -10,6 +10,7 @@ pub mod config;
 pub mod gateway;
 pub mod jobs;
 pub mod markdown;
+pub mod passes;
 pub mod policy;
 pub mod providers;
 pub mod reports;

@@ -6,10 +6,11 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 17] = [
+const TOP_DOWN: [&str; 18] = [
     "cli",
     "service",
     "run",
+    "passes",
     "agent",
     "tools",
     "reports",

@@ -81,6 +81,16 @@ impl Catalog {
         locked(&self.unreadable_folders).clone()
     }
 
+    /// Since when a file that may yet come back has been missing.
+    pub fn missing_since(&self, note: NoteId) -> Result<Option<Timestamp>, StoreError> {
+        self.store.read(|db| tables::missing_since(db, note))
+    }
+
+    /// The files that exist, and those that may come back.
+    pub fn known_notes(&self) -> Result<HashSet<NoteId>, StoreError> {
+        Ok(self.store.read(tables::ids)?.into_iter().collect())
+    }
+
     /// Walks the vault and takes in what changed.
     pub fn refresh(&self) -> Result<Arc<Snapshot>, CatalogError> {
         self.update(|base| self.survey_vault(base, true))

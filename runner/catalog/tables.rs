@@ -140,6 +140,20 @@ pub(super) fn missing(db: &Connection, since: Timestamp) -> rusqlite::Result<Vec
         .collect()
 }
 
+pub(super) fn missing_since(db: &Connection, id: NoteId) -> rusqlite::Result<Option<Timestamp>> {
+    db.prepare_cached(
+        "SELECT missing_since FROM catalog_files WHERE id = ? AND missing_since NOT NULL",
+    )?
+    .query_row([id], |row| Ok(row.get::<_, Millis>(0)?.0))
+    .optional()
+}
+
+pub(super) fn ids(db: &Connection) -> rusqlite::Result<Vec<NoteId>> {
+    db.prepare_cached("SELECT id FROM catalog_files")?
+        .query_map([], |row| row.get(0))?
+        .collect()
+}
+
 pub(super) fn changed_since(db: &Connection, sequence: u64) -> rusqlite::Result<Vec<NoteId>> {
     db.prepare_cached("SELECT id FROM catalog_files WHERE sequence > ?")?
         .query_map([sequence], |row| row.get(0))?

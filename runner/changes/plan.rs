@@ -273,6 +273,27 @@ impl Plan {
         (apply, queue)
     }
 
+    /// The positions of the changes, in groups that build on each other and so cannot be parted.
+    pub fn strands(&self) -> Vec<Vec<usize>> {
+        let mut strands: Vec<Vec<usize>> = Vec::new();
+        for (index, change) in self.changes.iter().enumerate() {
+            let is_needed = |strand: &mut Vec<usize>| {
+                strand
+                    .iter()
+                    .any(|&earlier| change.builds_on(&self.changes[earlier]))
+            };
+            let mut joined: Vec<usize> = strands
+                .extract_if(.., is_needed)
+                .flatten()
+                .chain([index])
+                .collect();
+            joined.sort_unstable();
+            strands.push(joined);
+        }
+        strands.sort();
+        strands
+    }
+
     /// The positions in `skipped`, and those of the changes that build on them, in order.
     pub fn skipped_with(&self, skipped: &[usize]) -> Vec<usize> {
         let mut all: Vec<usize> = Vec::new();

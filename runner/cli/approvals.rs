@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::print::{FAINT, STRONG, plain, write_changes};
 use super::{CliError, Context, Exit};
-use crate::run::{ChangeRecord, Proposal, Question};
+use crate::passes::{ChangeRecord, Proposal, Question};
 
 /// List what waits for approval, with its diffs
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
     let mut pending = Vec::new();
     for proposal in runner.proposals.pending()? {
         pending.push(Pending {
-            changes: runner.changes_of(&proposal)?,
+            changes: runner.changes.in_proposal(&proposal.id)?,
             proposal,
         });
     }

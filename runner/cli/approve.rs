@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use serde_json::json;
 
 use super::{CliError, Context, Exit, print};
-use crate::run::{Decision, Question, Stage};
+use crate::passes::{Question, Stage};
+use crate::run::{self, Drive, Ruling, RunError};
 use crate::service;
 
 /// Apply a pending proposal, as ticking Approve does
@@ -21,20 +22,19 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let skipped = args.skip.iter().map(|number| number.get() - 1).collect();
-    decide(context, &args.id, Decision::Approve { skipped }).await
+    decide(context, &args.id, Ruling::Approve { skipped }).await
 }
 
-pub(super) async fn decide(
-    context: &Context,
-    id: &str,
-    decision: Decision,
-) -> Result<Exit, CliError> {
+pub(super) async fn decide(context: &Context, id: &str, ruling: Ruling) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     service::require_custody(&runner)?;
     let jobs = runner.jobs(&*runner.catalog.refresh()?);
-    let proposal = runner.proposals.find(id)?;
-    let proposed = runner.changes_of(&proposal)?.len();
-    let Some(mut pass) = runner.decide(&proposal.id, decision, &jobs)? else {
+    let proposal = runner
+        .proposals
+        .find(id)?
+        .ok_or_else(|| RunError::NoSuchProposal(id.to_owned()))?;
+    let proposed = runner.changes.in_proposal(&proposal.id)?.len();
+    let Some(mut pass) = run::decide(&runner, &proposal.id, ruling, &jobs)? else {
         context.print(&json!({"id": proposal.id}), |out| {
             writeln!(out, "Noted. The next pass acts on it.")
         })?;
@@ -43,15 +43,18 @@ pub(super) async fn decide(
     service::sign_status(&runner)?;
     if let Question::Call { .. } = proposal.question {
         if let Some(job) = pass.job_id.and_then(|job| jobs.by_id(job)) {
-            pass = runner.drive(job, &pass.id).await?;
+            pass = Drive::new(&runner, job, &pass.id).run().await?;
         }
         return print::pass(context, &runner, pass);
     }
     print::pass(context, &runner, pass)?;
-    let changes = runner.changes_of(&proposal)?;
+    let changes = runner.changes.in_proposal(&proposal.id)?;
     // Changes that could not be written have gone into a fresh proposal.
     let unwritten = changes.len() < proposed;
     Ok(Exit::failed_if(
-        unwritten || changes.iter().any(|change| change.stage == Stage::Conflict),
+        unwritten
+            || changes
+                .iter()
+                .any(|change| change.stage() == Stage::Conflict),
     ))
 }

@@ -39,7 +39,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             "no model is set. Pass --model provider/model, set VAULTRUN_MODEL, or add `model` to the config",
         ));
     }
-    let reply = runner.ask(question, models, args.effort).await?;
+    let reply = crate::run::ask(&runner, question, models, args.effort).await?;
     reply
         .notices
         .iter()

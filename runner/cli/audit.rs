@@ -22,12 +22,15 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
-    let run = args.run.map(|id| {
-        runner
-            .passes
-            .find(&id)
-            .map_or(id, |pass| pass.id.to_string())
-    });
+    let run = match args.run {
+        Some(id) => Some(
+            runner
+                .passes
+                .find(&id)?
+                .map_or(id, |pass| pass.id.to_string()),
+        ),
+        None => None,
+    };
     let records = audit::list(
         &runner.store,
         &Filter {

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::CliError;
 use super::commands::Options;
 use crate::run::{Attendance, Locations, Runner};
+use crate::service;
 
 pub(super) struct Context {
     pub options: Options,
@@ -50,9 +51,8 @@ impl Context {
     }
 
     pub fn unattended_runner(&self) -> Result<Arc<Runner>, CliError> {
-        Ok(Runner::open(
+        Ok(service::open_unattended(
             self.locations()?,
-            Attendance::Unattended,
             self.stop.clone(),
         )?)
     }

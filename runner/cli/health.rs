@@ -15,10 +15,14 @@ pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
         // A vault that has gone is what a probe is for, not a mistake in its usage.
         Err(error) => Health {
             healthy: false,
+            to_fix: 0,
             problem: Some(error.message().to_owned()),
         },
     };
     context.print(&health, |out| match &health.problem {
+        None if health.to_fix > 0 => {
+            writeln!(out, "healthy; problems in Status.md: {}", health.to_fix)
+        }
         None => writeln!(out, "healthy"),
         Some(problem) => writeln!(out, "unhealthy: {}", plain(problem)),
     })?;

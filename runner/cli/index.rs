@@ -6,6 +6,7 @@ use super::progress::Progress;
 use super::{CliError, Context, Exit};
 use crate::changes::Audience;
 use crate::policy::Level;
+use crate::run::Bench;
 use crate::run::Runner;
 use crate::search::Update;
 use crate::service;
@@ -23,7 +24,7 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
     runner.catalog.refresh_accepting_absence()?;
-    let bench = runner.bench("Index", Level::ReadOnly, None, Audience::Model)?;
+    let bench = Bench::new(&runner, "Index", Level::ReadOnly, None, Audience::Model)?;
     let corpus = Searchable::new(bench.toolbox.draft().view());
     if args.estimate {
         let backlog = runner.search.estimate(&corpus, &bench.payer).await?;

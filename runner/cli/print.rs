@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::{CliError, Context, Exit};
 use crate::gateway::Money;
+use crate::passes::{Awaited, ChangeRecord, PassId, PassRecord, Proposal, Stage};
 use crate::reports::RunStatus;
-use crate::run::{ChangeRecord, Parked, PassId, PassRecord, Proposal, Runner, Stage};
+use crate::run::Runner;
 use crate::vault::VaultPath;
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
@@ -33,15 +34,25 @@ pub(super) struct PassReport {
     cost: Money,
     answer: String,
     problems: Vec<String>,
-    parked: Option<Parked>,
+    parked: Option<Hold>,
     changes: Vec<ChangeRecord>,
     approvals: Vec<Proposal>,
     note: Option<VaultPath>,
 }
 
+/// Why a pass cannot go on yet.
+#[derive(Serialize)]
+struct Hold {
+    awaits: Awaited,
+    until: Option<jiff::Timestamp>,
+    why: String,
+    trouble: bool,
+    at_cap: bool,
+}
+
 impl PassReport {
     pub fn of(runner: &Runner, pass: PassRecord) -> Result<Self, CliError> {
-        let runs = runner.passes.runs(&pass.id)?;
+        let runs = runner.runs.of(&pass.id)?;
         let problems = runs.iter().filter_map(|run| {
             let about = run
                 .work
@@ -49,12 +60,19 @@ impl PassReport {
                 .single()
                 .map(|note| format!("{}: ", note.path))
                 .unwrap_or_default();
-            Some(format!("{about}{}", run.result.as_ref()?.ending.problem()?))
+            Some(format!("{about}{}", run.result.as_ref()?.problem()?))
         });
         Ok(Self {
             problems: problems.collect(),
-            changes: runner.passes.changes(&pass.id)?,
+            changes: runner.changes.of(&pass.id)?,
             approvals: runner.proposals.of_pass(&pass.id)?,
+            parked: pass.parked().map(|parked| Hold {
+                awaits: parked.awaited,
+                until: parked.until,
+                why: parked.why.clone(),
+                trouble: parked.is_trouble(),
+                at_cap: parked.awaited == Awaited::Cap,
+            }),
             run_id: pass.id,
             job: pass.job,
             status: pass.status.unwrap_or(RunStatus::Waiting),
@@ -62,7 +80,6 @@ impl PassReport {
             dry_run: pass.options.dry_run,
             cost: pass.cost,
             answer: pass.answer,
-            parked: pass.parked,
             note: pass.note,
         })
     }
@@ -83,7 +100,8 @@ impl PassReport {
         let style = match self.status {
             RunStatus::Succeeded => GOOD,
             RunStatus::Waiting | RunStatus::Limited => NOTABLE,
-            RunStatus::Failed => BAD,
+            RunStatus::Failed | RunStatus::Conflict | RunStatus::Unchanged => BAD,
+            RunStatus::Rejected | RunStatus::Replaced | RunStatus::Undone => FAINT,
         };
         let (status, dry) = (
             self.status.as_str(),
@@ -147,7 +165,7 @@ pub(super) fn write_changes(
 }
 
 pub(super) fn describe(change: &ChangeRecord) -> String {
-    let (style, stage) = match change.stage {
+    let (style, stage) = match change.stage() {
         Stage::Applied => (GOOD, "applied"),
         Stage::Undone => (GOOD, "undone"),
         Stage::Allowed | Stage::Approved => (NOTABLE, "waits for its note to lie still"),
@@ -156,7 +174,9 @@ pub(super) fn describe(change: &ChangeRecord) -> String {
         Stage::Skipped => (FAINT, "skipped"),
         Stage::Rejected => (FAINT, "rejected"),
         Stage::Replaced => (FAINT, "replaced"),
-        Stage::Conflict => (BAD, "not applied"),
+        Stage::Undoing => (NOTABLE, "is being undone"),
+        Stage::Withdrawn => (FAINT, "withdrawn"),
+        Stage::Conflict | Stage::Expired => (BAD, "not applied"),
     };
     let remark = change
         .remark

@@ -32,7 +32,7 @@ pub(super) async fn with_run_bar<T>(
             return done;
         }
         // A store that cannot be read fails the work itself, which then says why.
-        if let Ok((ended, all @ 1..)) = runner.passes.ended_of_all(job) {
+        if let Ok((ended, all @ 1..)) = runner.runs.ended_of_all(job) {
             bar.set_length(all);
             bar.set_position(ended);
         }

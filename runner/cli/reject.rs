@@ -1,7 +1,7 @@
 //! `vaultrun reject`
 
 use super::{CliError, Context, Exit, approve};
-use crate::run::Decision;
+use crate::run::Ruling;
 
 /// Drop a pending proposal, as ticking Reject does
 #[derive(clap::Args)]
@@ -12,5 +12,5 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    approve::decide(context, &args.id, Decision::Reject).await
+    approve::decide(context, &args.id, Ruling::Reject).await
 }

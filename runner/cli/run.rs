@@ -8,8 +8,9 @@ use serde_json::json;
 use super::print::{PassReport, plain};
 use super::progress::with_run_bar;
 use super::{CliError, Context, Exit};
+use crate::passes::{Proposal, Question};
 use crate::providers::Recording;
-use crate::run::{Proposal, Question, Runner};
+use crate::run::Runner;
 use crate::service::{self, Request, Summary};
 
 /// Run one job now, or everything that is due
@@ -123,7 +124,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
 }
 
 fn print_due(context: &Context, runner: &Runner, summary: Summary) -> Result<Exit, CliError> {
-    for problem in &summary.problems {
+    for problem in &summary.mistakes {
         tracing::warn!("{problem}");
     }
     let reports = reports(runner, &summary)?;

@@ -2,6 +2,7 @@
 
 use super::print::{self, PassReport};
 use super::{CliError, Context, Exit};
+use crate::run::RunError;
 
 /// List recent runs, newest first, or show one
 #[derive(clap::Args)]
@@ -22,7 +23,11 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     if let Some(id) = &args.run_id {
-        return print::pass(context, &runner, runner.passes.find(id)?).map(|_| Exit::Done);
+        let pass = runner
+            .passes
+            .find(id)?
+            .ok_or_else(|| RunError::NoSuchRun(id.clone()))?;
+        return print::pass(context, &runner, pass).map(|_| Exit::Done);
     }
     let passes = runner.passes.recent(args.job.as_deref(), args.limit)?;
     let reports = passes

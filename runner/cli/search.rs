@@ -9,6 +9,7 @@ use super::progress::Progress;
 use super::{CliError, Context, Exit};
 use crate::changes::Audience;
 use crate::policy::Level;
+use crate::run::Bench;
 use crate::search::Hit;
 
 const EXAMPLES: &str = r#"Examples:
@@ -50,9 +51,8 @@ impl Text {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
-    let mut toolbox = runner
-        .bench("Search", Level::ReadOnly, None, Audience::Owner)?
-        .toolbox;
+    let mut toolbox =
+        Bench::new(&runner, "Search", Level::ReadOnly, None, Audience::Owner)?.toolbox;
     toolbox.observe_embedding(Progress::new());
     let arguments = json!({"query": args.query.joined(), "limit": args.limit, "folder": args.folder, "where": args.condition});
     let output = context

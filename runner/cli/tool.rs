@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::print::{PassReport, plain};
 use super::{CliError, Context, Exit};
 use crate::changes::Audience;
+use crate::passes::Stage;
 use crate::policy::Level;
-use crate::run::Stage;
+use crate::run::Bench;
 use crate::service;
 use crate::tools::{ToolError, ToolName};
 
@@ -45,7 +46,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         Level::Full => service::require_custody(&runner)?,
         _ => service::require_custody_to_read(&runner)?,
     }
-    let mut bench = runner.bench(
+    let mut bench = Bench::new(
+        &runner,
         "Command line",
         args.permission,
         Some(vec![args.name.clone()]),
@@ -55,7 +57,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     if !bench.toolbox.draft().plan().is_empty() {
         service::require_custody(&runner)?;
     }
-    let pass = runner.submit(bench)?;
+    let pass = bench.submit(&runner)?;
     let output = called.map_err(|error| match error {
         ToolError::Arguments { .. } => CliError::usage(error),
         ToolError::NeedsApproval(call) => CliError::failed(format!(
@@ -70,10 +72,12 @@ error => CliError::failed(error),
         return Ok(Exit::Done);
     };
     service::sign_status(&runner)?;
-    let changes = runner.passes.changes(&pass.id)?;
+    let changes = runner.changes.of(&pass.id)?;
     let report = PassReport::of(&runner, pass)?;
     context.print(&report, |out| report.write(out))?;
     Ok(Exit::failed_if(
-        changes.iter().any(|change| change.stage == Stage::Conflict),
+        changes
+            .iter()
+            .any(|change| change.stage() == Stage::Conflict),
     ))
 }

@@ -1,7 +1,7 @@
 //! `vaultrun undo`
 
 use super::{CliError, Context, Exit, print};
-use crate::run::Stage;
+use crate::passes::Stage;
 use crate::service;
 
 /// Take back what a run changed, keeping whatever you wrote since
@@ -19,7 +19,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     service::require_custody(&runner)?;
     runner.catalog.refresh()?;
-    let tried = runner.undo(&args.run_id, args.change)?;
+    let tried = crate::run::undo(&runner, &args.run_id, args.change)?;
     service::sign_status(&runner)?;
     context.print(&tried, |out| {
         tried
@@ -27,6 +27,6 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             .try_for_each(|change| writeln!(out, "{}", print::describe(change)))
     })?;
     Ok(Exit::failed_if(
-        tried.iter().any(|change| change.stage != Stage::Undone),
+        tried.iter().any(|change| change.stage() == Stage::Applied),
     ))
 }

@@ -25,7 +25,7 @@ pub struct WorkerArgs {
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let locations = context.locations()?;
     if args.take_over {
-        service::take_over(&*context.runner()?)?;
+        service::take_over(&*context.unattended_runner()?)?;
     }
     // This name stays right when an upgrade replaces the file.
     let program = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());

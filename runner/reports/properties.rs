@@ -6,7 +6,13 @@ use crate::markdown::plugins::LINTER_OFF;
 use crate::markdown::{self, inert_line};
 
 /// The runner's properties that come and go. Any other that it no longer writes stays as the owner's.
-const PASSING: [&str; 4] = [UNDO, "run_take_over", "run_notes_removed", "cost_forecast"];
+const PASSING: [&str; 5] = [
+    UNDO,
+    "run_dismiss",
+    "run_take_over",
+    "run_notes_removed",
+    "cost_forecast",
+];
 /// A box whose tick stays until the runner has acted on it and taken the box away.
 pub(super) const UNDO: &str = "run_undo";
 

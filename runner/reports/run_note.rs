@@ -39,6 +39,14 @@ pub enum RunStatus {
     Waiting,
     Limited,
     Failed,
+    /// A change could not be applied.
+    Conflict,
+    /// The model's writes failed, whatever it said.
+    Unchanged,
+    Rejected,
+    /// The owner asked for a revision.
+    Replaced,
+    Undone,
 }
 
 impl RunStatus {
@@ -48,6 +56,11 @@ impl RunStatus {
             Self::Waiting => "waiting",
             Self::Limited => "limited",
             Self::Failed => "failed",
+            Self::Conflict => "conflict",
+            Self::Unchanged => "unchanged",
+            Self::Rejected => "rejected",
+            Self::Replaced => "replaced",
+            Self::Undone => "undone",
         }
     }
 }
@@ -91,6 +104,8 @@ pub enum ChangeState {
     Rejected,
     /// Closed in favour of a new proposal.
     Replaced,
+    /// It still waited when its run was undone.
+    Withdrawn,
     /// Not applied: the note had changed, or the job may no longer do it.
     Conflict,
     /// Shown by a dry run.

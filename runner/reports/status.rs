@@ -3,6 +3,8 @@
 //! It holds nothing that changes with time alone, not even the next slot, so an idle runner
 //! renders the same bytes and writes nothing.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
@@ -21,7 +23,15 @@ pub struct Status {
     pub offer_take_over: bool,
     /// So many notes have vanished: explains this and offers the `run_notes_removed` tick.
     pub vanished: Option<usize>,
+    /// Nothing runs at all, for the reasons in `problems`.
+    pub stopped: bool,
     pub paused: bool,
+    /// Something that went wrong cannot be mended, only seen: offers the `run_dismiss` tick.
+    pub can_dismiss: bool,
+    /// That tick has been made, and is yet to be acted on.
+    pub dismissed: bool,
+    /// The enabled jobs that cannot work.
+    pub cannot_work: BTreeSet<String>,
     /// What does not work until the owner acts: broken jobs, failed runs, a bad key, a spent cap.
     pub problems: Vec<Problem>,
     /// Worth knowing, but work goes on.
@@ -29,6 +39,8 @@ pub struct Status {
     pub approvals: Vec<PendingApproval>,
     /// Other things that wait, one sentence each.
     pub waiting: Vec<String>,
+    /// Notes whose work is held up, and goes on by itself.
+    pub waiting_notes: Vec<Problem>,
     pub jobs: Vec<JobRow>,
     pub day: Option<Allowance>,
     pub month: Option<Allowance>,
@@ -76,6 +88,7 @@ pub struct Allowance {
 pub struct StatusTicks {
     pub store: Option<String>,
     pub paused: bool,
+    pub dismiss: bool,
     pub take_over: bool,
     pub notes_removed: bool,
 }
@@ -85,6 +98,7 @@ pub fn read_status(text: &str) -> StatusTicks {
     StatusTicks {
         store: note.text("run_store"),
         paused: note.is_ticked("run_paused"),
+        dismiss: note.is_ticked("run_dismiss"),
         take_over: note.is_ticked("run_take_over"),
         notes_removed: note.is_ticked("run_notes_removed"),
     }
@@ -111,6 +125,9 @@ impl Reports {
             .render(templates::STATUS, status.context(timezone))?;
 
         let mut properties = Frontmatter::default().plain("run_paused", status.paused);
+        if status.can_dismiss {
+            properties = properties.plain("run_dismiss", status.dismissed);
+        }
         if status.offer_take_over {
             properties = properties.plain("run_take_over", false);
         }

@@ -1,6 +1,7 @@
 //! One question from a terminal: a read-only run that leaves its cost in the ledger, and no note.
 
-use super::{RunError, Runner};
+use super::execute::audit_calls;
+use super::{Bench, RunError, Runner};
 use crate::agent::{self, End, Limits, Task};
 use crate::changes::Audience;
 use crate::gateway::Spent;
@@ -21,57 +22,55 @@ pub struct Reply {
     pub spent: Spent,
 }
 
-impl Runner {
-    pub async fn ask(
-        &self,
-        question: String,
-        models: Vec<ModelRef>,
-        effort: Effort,
-    ) -> Result<Reply, RunError> {
-        // A refusal costs nothing, and whoever asks may just have mended the key.
-        self.gateway.lift_pauses()?;
-        let mut bench = self.bench("Ask", Level::ReadOnly, None, Audience::Model)?;
-        let profile = self.config.effort.profile(effort);
-        bench.toolbox.limits = (&profile).into();
-        let usual = Limits::from(profile);
-        let task = Task {
-            payer: bench.payer.clone(),
-            models,
-            system: self.reports.system_prompt()?,
-            prompt: vec![Part::Text(format!("{INSTRUCTION}\n\n{question}"))],
-            limits: Limits {
-                turns: self.config.max_turns.unwrap_or(usual.turns),
-                timeout: self.config.timeout.unwrap_or(usual.timeout),
-                ..usual
-            },
-            batch: false,
-        };
-        let outcome = agent::run(
-            task,
-            &mut bench.toolbox,
-            &self.gateway,
-            &self.transcripts,
-            &self.stop,
-        )
-        .await;
-        // Nobody will come back for a parked question.
-        self.transcripts.forget(&bench.payer.run)?;
-        self.audit_calls(&bench.payer, &bench.toolbox)?;
-        Ok(Reply {
-            answer: bench.toolbox.cite(outcome.answer.trim()),
-            problem: match outcome.end {
-                End::Answered if outcome.answer.trim().is_empty() => {
-                    Some("the model gave no answer".to_owned())
-                }
-                End::Answered => None,
-                End::Limited(limit) => Some(limit.to_string()),
-                End::Parked { why, .. } | End::Failed(why) => Some(why),
-                End::NeedsApproval(call) => Some(format!("{call} needs approval")),
-            },
-            notices: bench.toolbox.notices().to_vec(),
-            model: outcome.model,
-            steps: outcome.steps.iter().map(ToString::to_string).collect(),
-            spent: self.gateway.spent_by_run(&bench.payer.run)?,
-        })
-    }
+pub async fn ask(
+    runner: &Runner,
+    question: String,
+    models: Vec<ModelRef>,
+    effort: Effort,
+) -> Result<Reply, RunError> {
+    // A refusal costs nothing, and whoever asks may just have mended the key.
+    runner.gateway.lift_pauses()?;
+    let mut bench = Bench::new(runner, "Ask", Level::ReadOnly, None, Audience::Model)?;
+    let profile = runner.config.effort.profile(effort);
+    bench.toolbox.limits = (&profile).into();
+    let usual = Limits::from(profile);
+    let task = Task {
+        payer: bench.payer.clone(),
+        models,
+        system: runner.reports.system_prompt()?,
+        prompt: vec![Part::Text(format!("{INSTRUCTION}\n\n{question}"))],
+        limits: Limits {
+            turns: runner.config.max_turns.unwrap_or(usual.turns),
+            timeout: runner.config.timeout.unwrap_or(usual.timeout),
+            ..usual
+        },
+        batch: false,
+    };
+    let outcome = agent::run(
+        task,
+        &mut bench.toolbox,
+        &runner.gateway,
+        &runner.transcripts,
+        &runner.stop,
+    )
+    .await;
+    // Nobody will come back for a parked question.
+    runner.transcripts.forget(&bench.payer.run)?;
+    audit_calls(runner, &bench.payer, &bench.toolbox)?;
+    Ok(Reply {
+        answer: bench.toolbox.cite(outcome.answer.trim()),
+        problem: match outcome.end {
+            End::Answered if outcome.answer.trim().is_empty() => {
+                Some("the model gave no answer".to_owned())
+            }
+            End::Answered => None,
+            End::Limited(limit) => Some(limit.to_string()),
+            End::Parked { why, .. } | End::Failed(why) => Some(why),
+            End::NeedsApproval(call) => Some(format!("{call} needs approval")),
+        },
+        notices: bench.toolbox.notices().to_vec(),
+        model: outcome.model,
+        steps: outcome.steps.iter().map(ToString::to_string).collect(),
+        spent: runner.gateway.spent_by_run(&bench.payer.run)?,
+    })
 }

@@ -1,16 +1,18 @@
 //! Tool calls that come from a command and not from a job, under the same policy and journal.
 
-use jiff::Timestamp;
-
-use super::passes::{self, Author, runs::Yield};
-use super::{PassId, PassOptions, PassRecord, RunError, Runner, Work};
+use super::execute::audit_calls;
+use super::outcome::{Outcomes, advance};
+use super::outside::add_all_skills;
+use super::presence::Permit;
+use super::{RunError, Runner};
 use crate::changes::{Audience, Draft};
 use crate::gateway::Payer;
+use crate::passes::{Author, NewPass, PassId, PassOptions, PassRecord, Work, Yield};
 use crate::policy::{Level, Reason};
 use crate::providers::Effort;
 use crate::tools::{CallContext, ToolLimits, ToolName, Toolbox};
 
-/// A toolbox for a command, to be handed back with [`Runner::submit`].
+/// A toolbox for a command, to be handed back with [`Bench::submit`].
 pub struct Bench {
     pub toolbox: Toolbox,
     pub payer: Payer,
@@ -20,46 +22,46 @@ pub struct Bench {
     level: Level,
 }
 
-impl Runner {
+impl Bench {
     /// `name` stands in for a job's in notes and reports. `offered: None` means the vault tools.
-    pub fn bench(
-        &self,
+    pub fn new(
+        runner: &Runner,
         name: &str,
         level: Level,
         offered: Option<Vec<ToolName>>,
         audience: Audience,
-    ) -> Result<Bench, RunError> {
+    ) -> Result<Self, RunError> {
         let draft = Draft::new(
-            self.vault.clone(),
-            self.catalog.refresh()?,
-            self.policy_at(level),
+            runner.vault.clone(),
+            runner.catalog.refresh()?,
+            runner.policy_at(level),
         );
-        let pass = PassId::new(Timestamp::now());
+        let pass = PassId::new(runner.vault.now());
         let payer = Payer {
             run: pass.run(1),
             job: name.to_owned(),
-            cap: self.gateway.budget().run,
+            cap: runner.gateway.budget().run,
         };
-        let limits = ToolLimits::from(&self.config.effort.profile(Effort::default()));
+        let limits = ToolLimits::from(&runner.config.effort.profile(Effort::default()));
         let finds_skills = offered.iter().flatten().any(ToolName::finds_skills);
-        let now = self
+        let now = runner
             .vault
             .now()
-            .to_zoned_datetime(self.config.timezone.clone());
+            .to_zoned_datetime(runner.config.timezone.clone());
         let context = CallContext { audience, now };
         let mut toolbox = Toolbox::new(
-            self.services(),
+            runner.services(),
             payer.clone(),
             draft,
             offered,
             limits,
             context,
         );
-        toolbox.reach_for_one_call(&self.outside);
+        toolbox.reach_for_one_call(&runner.outside);
         if finds_skills {
-            self.add_all_skills(&mut toolbox);
+            add_all_skills(runner, &mut toolbox);
         }
-        Ok(Bench {
+        Ok(Self {
             toolbox,
             payer,
             hold: None,
@@ -69,16 +71,16 @@ impl Runner {
     }
 
     /// Logs the bench's decisions, and applies or queues its changes as a pass, if it has any.
-    pub fn submit(&self, bench: Bench) -> Result<Option<PassRecord>, RunError> {
-        let Bench {
+    pub fn submit(self, runner: &Runner) -> Result<Option<PassRecord>, RunError> {
+        let Self {
             toolbox,
             payer,
             hold,
             pass,
             level,
-        } = bench;
-        self.audit_calls(&payer, &toolbox)?;
-        self.calls.forget(&payer.run)?;
+        } = self;
+        audit_calls(runner, &payer, &toolbox)?;
+        runner.calls.forget(&payer.run)?;
         let plan = match hold {
             Some(_) => toolbox.draft().plan().split(hold).1,
             None => toolbox.draft().plan(),
@@ -86,38 +88,26 @@ impl Runner {
         if plan.is_empty() {
             return Ok(None);
         }
-        let lock = self.outcome_lock()?;
-        self.reports.ensure_layout()?;
-        self.store.write(|db| {
-            let author = Author {
+        let runner = Outcomes::lock(runner)?;
+        runner.reports.ensure_layout()?;
+        let pass = NewPass {
+            id: pass,
+            author: Author {
                 job_id: None,
-                name: &payer.job,
+                name: payer.job,
                 level,
-            };
-            passes::insert_as(
-                db,
-                &pass,
-                &author,
-                &[Work::default()],
-                PassOptions::default(),
-                Timestamp::now(),
-            )?;
-            passes::runs::end(
-                db,
-                &pass,
-                1,
-                &Yield {
-                    plan,
-                    ..Yield::default()
-                },
-            )?;
-            // No job drives this pass, so after a crash it is seen to as a finished one.
-            db.execute(
-                "UPDATE passes SET finished = started, stale = 1 WHERE id = ?",
-                [&pass],
-            )
-        })?;
-        self.advance(&lock, &pass, Some(&self.policy_at(level)))
-            .map(Some)
+            },
+            work: vec![Work::default()],
+            options: PassOptions::default(),
+        };
+        runner.passes.record_command(
+            &pass,
+            &Yield {
+                plan,
+                ..Yield::default()
+            },
+        )?;
+        advance(&runner, &pass.id, &Permit::Policy(runner.policy_at(level)))?;
+        Ok(Some(runner.passes.get(&pass.id)?))
     }
 }

@@ -5,16 +5,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
+use super::approvals::ask_about_calls;
 use super::check::{models, no_model, offered_tools};
 use super::output::Target;
-use super::passes::{self, runs::Yield};
+use super::outside::add_skills;
 use super::template::{Audience, Rendered, Scope};
-use super::{Ending, Parked, PassRecord, RunError, RunResult, Runner, Subject, Work, prompt};
+use super::{RunError, Runner, output, prompt};
 use crate::agent::{self, End, Limits, Task};
 use crate::changes::{Draft, audit, is_private};
 use crate::config::Problem;
 use crate::gateway::{GatewayError, Payer, Wait};
 use crate::jobs::Job;
+use crate::passes::{Awaited, Ending, Parked, PassRecord, RunResult, Subject, Work, Yield};
 use crate::policy::Policy;
 use crate::providers::{EffortProfile, ModelRef, Part};
 use crate::store::StoreError;
@@ -55,20 +57,12 @@ fn failed(cause: impl ToString) -> Halt {
     Halt::Ended(RunResult::ended(Ending::Failed(cause.to_string())))
 }
 
-pub(super) fn interrupted() -> Parked {
-    let why = "This was interrupted, and goes on as soon as it can.".to_owned();
-    Parked {
-        until: Some(Timestamp::now()),
-        why,
-        trouble: false,
-        at_cap: false,
-    }
-}
-
 impl Run {
     pub async fn execute(self) -> Result<Progress, RunError> {
         if self.stop.is_cancelled() {
-            return Ok(Progress::Parked(interrupted()));
+            return Ok(Progress::Parked(Parked::interrupted(
+                self.runner.vault.now(),
+            )));
         }
         let draft = Draft::new(
             self.runner.vault.clone(),
@@ -107,18 +101,16 @@ impl Run {
                 );
                 Progress::Parked(
                     self.runner
-                        .blocking(move |runner| runner.ask_about_calls(&pass, run, calls))
+                        .blocking(move |runner| ask_about_calls(runner, &pass, run, calls))
                         .await?,
                 )
             }
             Err(Halt::Error(error)) => return Err(error),
         };
         let toolbox = toolbox.lock().await;
-        self.runner.audit_calls(&self.payer(), &toolbox)?;
+        audit_calls(&self.runner, &self.payer(), &toolbox)?;
         for notice in toolbox.notices().iter().chain(toolbox.unanswered_call()) {
-            self.runner
-                .store
-                .write(|db| passes::add_notice(db, &self.pass.id, notice))?;
+            self.runner.passes.add_notice(&self.pass.id, notice)?;
         }
         Ok(progress)
     }
@@ -201,7 +193,8 @@ impl Run {
             .filter(|_| !result.answer.is_empty())
         {
             let wanted = target.delivery(output, &result.answer, &toolbox.draft().view());
-            match runner.deliver(
+            match output::deliver(
+                runner,
                 &wanted,
                 toolbox.draft_mut(),
                 output.create_daily.then_some(&scope.now),
@@ -237,12 +230,17 @@ impl Run {
                 .run_until_cancelled(toolbox.list_mcp_tools())
                 .await;
             listed
-                .ok_or_else(|| Halt::Parked(interrupted()))?
+                .ok_or_else(|| Halt::Parked(Parked::interrupted(self.runner.vault.now())))?
                 .map_err(failed)?;
         }
-        self.runner
-            .add_skills(&self.job, notes, self.work.input.as_deref(), toolbox)
-            .map_err(failed)
+        add_skills(
+            &self.runner,
+            &self.job,
+            notes,
+            self.work.input.as_deref(),
+            toolbox,
+        )
+        .map_err(failed)
     }
 
     /// Where the notes that this run is about are now.
@@ -362,24 +360,27 @@ fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResul
 }
 
 fn parked(cause: Option<Wait>, until: Timestamp, why: String) -> Halt {
-    Halt::Parked(Parked {
-        until: Some(until),
-        why,
-        trouble: matches!(cause, Some(Wait::Cap(_) | Wait::Quota | Wait::Pause)),
-        at_cap: matches!(cause, Some(Wait::Cap(_) | Wait::Quota)),
-    })
+    let awaited = match cause {
+        None => Awaited::Turn,
+        Some(Wait::Batch) => Awaited::Batch,
+        Some(Wait::Cap(_) | Wait::Quota) => Awaited::Cap,
+        Some(Wait::Pause) => Awaited::Provider,
+    };
+    Halt::Parked(Parked::until(awaited, until, why))
 }
 
-impl Runner {
-    /// Logs refusals. Changes are logged later, since a limit may still queue them.
-    pub(super) fn audit_calls(&self, payer: &Payer, toolbox: &Toolbox) -> Result<(), StoreError> {
-        let decisions = toolbox.draft().other_decisions();
-        audit::record(
-            &self.store,
-            &payer.run,
-            &payer.job,
-            &decisions,
-            self.vault.now(),
-        )
-    }
+/// Logs refusals. Changes are logged later, since a limit may still queue them.
+pub(super) fn audit_calls(
+    runner: &Runner,
+    payer: &Payer,
+    toolbox: &Toolbox,
+) -> Result<(), StoreError> {
+    let decisions = toolbox.draft().other_decisions();
+    audit::record(
+        &runner.store,
+        &payer.run,
+        &payer.job,
+        &decisions,
+        runner.vault.now(),
+    )
 }

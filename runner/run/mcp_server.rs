@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{PassRecord, RunError, Runner, Stage};
+use super::{Bench, RunError, Runner};
 use crate::changes::{Audience, Plan};
+use crate::passes::{PassRecord, Stage};
 use crate::policy::{Level, Policy, Reason};
 use crate::providers::ToolSpec;
 use crate::tools::{TOOLS, ToolName, ToolOutput};
@@ -55,18 +56,10 @@ impl McpClient {
         }
         hold
     }
-}
 
-impl Runner {
-    pub async fn tools_for_client(&self, client: &McpClient) -> Result<Vec<ToolSpec>, RunError> {
-        let toolbox = self
-            .bench(
-                AUTHOR,
-                client.level,
-                Some(client.offered.clone()),
-                Audience::Model,
-            )?
-            .toolbox;
+    pub async fn tools(&self, runner: &Runner) -> Result<Vec<ToolSpec>, RunError> {
+        let offered = Some(self.offered.clone());
+        let toolbox = Bench::new(runner, AUTHOR, self.level, offered, Audience::Model)?.toolbox;
         toolbox
             .list_mcp_tools()
             .await
@@ -74,57 +67,60 @@ impl Runner {
         Ok(toolbox.specs())
     }
 
-    pub async fn call_for_client(
-        self: &Arc<Self>,
-        client: &mut McpClient,
+    pub async fn call(
+        &mut self,
+        runner: &Arc<Runner>,
         name: &str,
         arguments: Value,
     ) -> Result<ToolOutput, RunError> {
-        let (level, offered) = (client.level, Some(client.offered.clone()));
-        let mut bench = self
-            .blocking(move |runner| runner.bench(AUTHOR, level, offered, Audience::Model))
+        let (level, offered) = (self.level, Some(self.offered.clone()));
+        let mut bench = runner
+            .blocking(move |runner| Bench::new(runner, AUTHOR, level, offered, Audience::Model))
             .await?;
         let called = bench.toolbox.call(name, arguments).await;
         let allowed = bench.toolbox.draft().plan().split(None).0;
-        bench.hold = client.count(allowed, &self.policy_at(level));
-        let pass = self.blocking(move |runner| runner.submit(bench)).await?;
+        bench.hold = self.count(allowed, &runner.policy_at(level));
+        let pass = runner.blocking(move |runner| bench.submit(runner)).await?;
         let mut output = called.map_err(|error| RunError::Refused(error.to_string()))?;
         if let Some(pass) = pass {
-            output.text = format!("{}\n{}", output.text, self.outcome_for_client(&pass)?);
+            output.text = format!("{}\n{}", output.text, outcome_for_client(runner, &pass)?);
         }
         Ok(output)
     }
+}
 
-    fn outcome_for_client(&self, pass: &PassRecord) -> Result<String, RunError> {
-        let changes = self.passes.changes(&pass.id)?;
-        if let Some(lost) = changes
-            .iter()
-            .find(|change| change.stage == Stage::Conflict)
-        {
-            let cause = lost
-                .remark
-                .as_deref()
-                .unwrap_or("the note changed meanwhile");
-            return Err(RunError::Refused(format!(
-                "{} was not applied: {cause}",
-                lost.describe()
-            )));
-        }
-        Ok(
-            match self
-                .proposals
-                .of_pass(&pass.id)?
-                .into_iter()
-                .find_map(|proposal| proposal.note)
-            {
-                Some(note) => {
-                    format!("Not applied yet: it waits for the owner's approval in {note}")
-                }
-                None if changes.iter().all(|change| change.stage == Stage::Applied) => {
-                    format!("Applied. Run id: {}", pass.id)
-                }
-                None => "Not applied yet: the note is being written by somebody else.".to_owned(),
-            },
-        )
+fn outcome_for_client(runner: &Runner, pass: &PassRecord) -> Result<String, RunError> {
+    let changes = runner.changes.of(&pass.id)?;
+    if let Some(lost) = changes
+        .iter()
+        .find(|change| change.stage() == Stage::Conflict)
+    {
+        let cause = lost
+            .remark
+            .as_deref()
+            .unwrap_or("the note changed meanwhile");
+        return Err(RunError::Refused(format!(
+            "{} was not applied: {cause}",
+            lost.describe()
+        )));
     }
+    Ok(
+        match runner
+            .proposals
+            .of_pass(&pass.id)?
+            .into_iter()
+            .find_map(|proposal| proposal.note)
+        {
+            Some(note) => {
+                format!("Not applied yet: it waits for the owner's approval in {note}")
+            }
+            None if changes
+                .iter()
+                .all(|change| change.stage() == Stage::Applied) =>
+            {
+                format!("Applied. Run id: {}", pass.id)
+            }
+            None => "Not applied yet: the note is being written by somebody else.".to_owned(),
+        },
+    )
 }

@@ -16,28 +16,24 @@ mod mcp_server;
 mod outcome;
 mod output;
 mod outside;
-mod passes;
+mod presence;
 mod prompt;
 mod runner;
 mod state_folders;
 mod template;
 mod tidy;
-mod turns;
-mod undo;
-mod work;
+pub mod turns;
 
-pub use approvals::{Decision, Proposal, Proposals, Question};
-pub use ask::Reply;
+pub use approvals::{Ruling, ask_backlog, decide, read_ticks};
+pub use ask::{Reply, ask};
 pub use check::{check_job, models};
 pub use command::Bench;
 pub use drive::Drive;
 pub use error::RunError;
 pub use locations::{LocationError, Locations};
 pub use mcp_server::McpClient;
-pub use output::Delivery;
-pub use passes::{
-    ChangeRecord, Ending, NoteHistory, Parked, PassRecord, Passes, RunRecord, RunResult, Stage,
-    Standing,
-};
+pub use outcome::{abandon_orphans, give_up_answers, undo};
+pub use output::awaited_note;
+pub use outside::skill_problems;
 pub use runner::{Attendance, Runner};
-pub use work::{NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};
+pub use tidy::tidy;

@@ -1,22 +1,17 @@
 //! `output`: putting a run's answer into one of the owner's notes.
 
-use std::sync::Arc;
-
 use jiff::{Timestamp, ZonedDateTime};
-use serde::{Deserialize, Serialize};
 
-use super::passes::runs::Yield;
+use super::Runner;
 use super::template::{self, Audience, Scope, TemplateError};
-use super::{Ending, PassRecord, RunError, Runner};
-use crate::changes::{Draft, DraftError, Edit, Plan, View};
-use crate::jobs::{Output, OutputMode};
+use crate::changes::{Draft, DraftError, Edit, View};
+use crate::jobs::{Job, Output, OutputMode};
 use crate::markdown;
-use crate::policy::{Decision, Effect, Policy, Reason};
-use crate::store::{Lock, Millis, StoreError};
+use crate::passes::Delivery;
+use crate::policy::{Decision, Effect, Reason};
+use crate::store::StoreError;
 use crate::vault::{Hash, VaultPath};
 
-/// How many of its texts are remembered for one target; an undo can bring an older one back.
-const REMEMBERED: usize = 50;
 /// The level of a heading that `output` has to add.
 const ADDED_HEADING_LEVEL: usize = 2;
 
@@ -24,16 +19,6 @@ pub(super) struct Target {
     path: VaultPath,
     heading: Option<String>,
     is_daily: bool,
-}
-
-/// An answer with its destination.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Delivery {
-    pub path: VaultPath,
-    heading: Option<String>,
-    is_daily: bool,
-    mode: OutputMode,
-    text: String,
 }
 
 impl Target {
@@ -102,6 +87,14 @@ impl Target {
             text: markdown::inert(answer),
         }
     }
+}
+
+/// The note that an answer of the job at that time would have to wait for, were it missing.
+pub fn awaited_note(runner: &Runner, job: &Job, at: Timestamp) -> Option<VaultPath> {
+    let output = job.output.as_ref().filter(|output| !output.create_daily)?;
+    let date = job.zone(&runner.config.timezone).to_datetime(at).date();
+    let is_daily = split(&output.target).0.eq_ignore_ascii_case("daily");
+    is_daily.then(|| runner.vault.settings().daily_path(date).ok())?
 }
 
 /// Splits before rendering, so that a `#` in a value cannot name a heading. A wikilink is unwrapped.
@@ -210,116 +203,34 @@ impl Delivery {
     }
 }
 
-impl Runner {
-    /// Drafts the delivery. `Ok(false)` means that its daily note does not exist yet: of two notes
-    /// created at one path, sync would lose one. With `create_daily` it is made as of that time.
-    pub(super) fn deliver(
-        &self,
-        delivery: &Delivery,
-        draft: &mut Draft,
-        create_daily: Option<&ZonedDateTime>,
-    ) -> Result<Result<bool, DraftError>, StoreError> {
-        let replaced = match draft.as_output(|draft| draft_delivery(delivery, draft, create_daily))
+/// Drafts the delivery. `Ok(false)` means that its daily note does not exist yet: of two notes
+/// created at one path, sync would lose one. With `create_daily` it is made as of that time.
+pub(super) fn deliver(
+    runner: &Runner,
+    delivery: &Delivery,
+    draft: &mut Draft,
+    create_daily: Option<&ZonedDateTime>,
+) -> Result<Result<bool, DraftError>, StoreError> {
+    let replaced = match draft.as_output(|draft| draft_delivery(delivery, draft, create_daily)) {
+        Ok(Some(notes)) => notes,
+        Ok(None) => return Ok(Ok(false)),
+        Err(error) => return Ok(Err(error)),
+    };
+    let (before, after) = replaced;
+    if delivery.mode == OutputMode::Replace && before != after {
+        if !delivery.region(&before).is_empty()
+            && !runner
+                .outputs
+                .has(delivery.fingerprint(delivery.region(&before)))?
         {
-            Ok(Some(notes)) => notes,
-            Ok(None) => return Ok(Ok(false)),
-            Err(error) => return Ok(Err(error)),
-        };
-        let (before, after) = replaced;
-        if delivery.mode == OutputMode::Replace && before != after {
-            if !delivery.region(&before).is_empty()
-                && !self.is_own_output(delivery.fingerprint(delivery.region(&before)))?
-            {
-                draft.hold_last(Reason::ReplacesOwnerText);
-            }
-            // The next answer may come without properties, and then replaces the body alone.
-            for region in [delivery.region(&after), delivery.section(&after)] {
-                self.remember_output(delivery.fingerprint(region))?;
-            }
+            draft.hold_last(Reason::ReplacesOwnerText);
         }
-        Ok(Ok(true))
-    }
-
-    /// Drafts the answers of this pass whose daily note has arrived and settled, and gives up on
-    /// those older than `keep`. Returns when to look again.
-    pub(super) fn deliver_waiting(
-        &self,
-        lock: &Lock,
-        pass: &PassRecord,
-        policy: Option<&Arc<Policy>>,
-        now: Timestamp,
-    ) -> Result<Option<Timestamp>, RunError> {
-        let snapshot = self.catalog.snapshot();
-        let (mut again, mut moved_on) = (None, false);
-        for run in self.passes.runs(&pass.id)? {
-            let Some((delivery, mut result)) = run.delivery.zip(run.result) else {
-                continue;
-            };
-            let settles = snapshot
-                .get(&delivery.path)
-                .map(|entry| entry.stat.changed + self.config.settle);
-            let (plan, failure) = match settles.zip(policy) {
-                Some((settled, _)) if settled > now => {
-                    again = Some(settled);
-                    continue;
-                }
-                Some((_, policy)) => {
-                    let mut draft =
-                        Draft::new(self.vault.clone(), snapshot.clone(), policy.clone());
-                    let refusal = self.deliver(&delivery, &mut draft, None)?.err();
-                    (draft.plan(), refusal.map(|error| error.to_string()))
-                }
-                None if pass.started + self.config.keep > now => continue,
-                None if policy.is_none() => (
-                    Plan::default(),
-                    Some("its job is broken or gone".to_owned()),
-                ),
-                None => (
-                    Plan::default(),
-                    Some("that daily note was never created".to_owned()),
-                ),
-            };
-            if let Some(cause) = failure {
-                result.ending = Ending::Limited(format!(
-                    "The answer could not go to {}: {cause}",
-                    delivery.path
-                ));
-            }
-            self.end_run(
-                &pass.id,
-                run.number,
-                Yield {
-                    result,
-                    plan,
-                    delivery: None,
-                },
-            )?;
-            moved_on = true;
+        // The next answer may come without properties, and then replaces the body alone.
+        for region in [delivery.region(&after), delivery.section(&after)] {
+            runner.outputs.remember(delivery.fingerprint(region))?;
         }
-        if moved_on {
-            self.advance(lock, &pass.id, policy.map(Arc::as_ref))?;
-        }
-        Ok(again)
     }
-
-    fn is_own_output(&self, (target, text): (String, Hash)) -> Result<bool, StoreError> {
-        self.store.read(|db| {
-            db.prepare_cached("SELECT 1 FROM own_output WHERE target = ? AND text = ?")?
-                .exists((target, text))
-        })
-    }
-
-    fn remember_output(&self, (target, text): (String, Hash)) -> Result<(), StoreError> {
-        self.store.write(|db| {
-            db.execute("REPLACE INTO own_output VALUES (?, ?, ?)", (&target, text, Millis(Timestamp::now())))?;
-            db.execute(
-                "DELETE FROM own_output WHERE target = ?1
-                 AND at < (SELECT at FROM own_output WHERE target = ?1 ORDER BY at DESC LIMIT 1 OFFSET ?2)",
-                (&target, REMEMBERED),
-            )
-            .map(drop)
-        })
-    }
+    Ok(Ok(true))
 }
 
 /// Returns the note's text before and after, or `None` if the delivery must wait.

@@ -10,137 +10,135 @@ use crate::policy::{Level, Policy};
 use crate::tools::{SkillSet, ToolName, Toolbox, data};
 use crate::vault::VaultPath;
 
-impl Runner {
-    /// The skills of the runner's folder and of the config's `skill-folders`.
-    pub fn skills(&self, policy: &Policy) -> Skills {
-        self.skills_beside(None, policy)
-    }
+/// The skills of the runner's folder and of the config's `skill-folders`.
+fn skills(runner: &Runner, policy: &Policy) -> Skills {
+    skills_beside(runner, None, policy)
+}
 
-    /// Skills that cannot be read, and `skill-folders` that are not there.
-    pub fn skill_problems(&self) -> Vec<String> {
-        let missing = self
-            .config
-            .outside
-            .skill_folders
-            .iter()
-            .filter(|folder| !self.vault.root().join(folder).is_dir());
-        let missing = missing.map(|folder| {
+/// Skills that cannot be read, and `skill-folders` that are not there.
+pub fn skill_problems(runner: &Runner) -> Vec<String> {
+    let missing = runner
+        .config
+        .outside
+        .skill_folders
+        .iter()
+        .filter(|folder| !runner.vault.root().join(folder).is_dir());
+    let missing = missing.map(|folder| {
+        format!(
+            "the folder {} in the config's `skill-folders` does not exist",
+            folder.display()
+        )
+    });
+    let broken = skills(runner, &runner.policy_at(Level::ReadOnly)).broken;
+    missing
+        .chain(
+            broken
+                .into_iter()
+                .map(|skill| SkillError::Broken(skill).to_string()),
+        )
+        .collect()
+}
+
+/// A job that is itself a skill comes first, for the sake of its files.
+fn skills_beside(runner: &Runner, bundle: Option<VaultPath>, policy: &Policy) -> Skills {
+    let own = bundle
+        .iter()
+        .map(ToString::to_string)
+        .chain([format!("{}/Skills", runner.config.folder)]);
+    let folders: Vec<PathBuf> = own
+        .map(PathBuf::from)
+        .chain(runner.config.outside.skill_folders.iter().cloned())
+        .collect();
+    Skills::load(&runner.vault, policy, &folders)
+}
+
+/// Skills and MCP servers that the job names, and that do not exist.
+pub(super) fn check_reach(runner: &Runner, job: &Job) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    if !job.skills.is_empty() {
+        let skills = skills(runner, &runner.policy(job));
+        let missing = job.skills.iter().filter_map(|name| skills.find(name).err());
+        problems.extend(missing.map(|error| Problem::new(job.line_of("skills"), error, "")));
+    }
+    for name in offered_tools(job).into_iter().flatten().flatten() {
+        if let ToolName::Mcp { server, .. } = name
+            && runner.config.outside.server_named(&server).is_none()
+        {
+            let cause = format!("there is no MCP server `{server}`");
+            problems.push(Problem::new(
+                job.line_of("allowed-tools"),
+                cause,
+                "Add it under `mcp` in the config",
+            ));
+        }
+    }
+    problems
+}
+
+/// Gives the toolbox the skills that the job may use. Returns those that it names, for the
+/// system prompt, where every run of the job shares them in the provider's cache.
+pub(super) fn add_skills(
+    runner: &Runner,
+    job: &Job,
+    notes: &[VaultPath],
+    input: Option<&str>,
+    toolbox: &mut Toolbox,
+) -> Result<String, SkillError> {
+    let offered = offered_tools(job).unwrap_or(Some(Vec::new()));
+    let is_open = offered.is_none_or(|names| names.iter().any(ToolName::finds_skills));
+    if !is_open && job.skills.is_empty() && job.bundle().is_none() {
+        return Ok(String::new());
+    }
+    let skills = skills_beside(runner, job.bundle(), toolbox.draft().view().policy());
+    let named = job
+        .skills
+        .iter()
+        .map(|name| skills.find(name).cloned())
+        .collect::<Result<Vec<_>, _>>()?;
+    let itself = job.bundle().and_then(|_| skills.find(&job.name).ok());
+    let hint = itself.filter(|skill| !skills.files_of(skill).is_empty());
+    let mut text = hint
+        .map(|skill| {
             format!(
-                "the folder {} in the config's `skill-folders` does not exist",
-                folder.display()
+                "\n\nThe job is the skill {:?}; `skill` reads its files.",
+                skill.name
             )
-        });
-        let broken = self.skills(&self.policy_at(Level::ReadOnly)).broken;
-        missing
-            .chain(
-                broken
-                    .into_iter()
-                    .map(|skill| SkillError::Broken(skill).to_string()),
-            )
-            .collect()
-    }
-
-    /// A job that is itself a skill comes first, for the sake of its files.
-    fn skills_beside(&self, bundle: Option<VaultPath>, policy: &Policy) -> Skills {
-        let own = bundle
+        })
+        .unwrap_or_default();
+    let loaded = named
+        .iter()
+        .chain(itself)
+        .map(|skill| skill.name.clone())
+        .collect();
+    // It may end up in the system prompt, and after another job it is a model's text.
+    let input = match input.map(|input| toolbox.draft().view().mask_links(input, &job.path)) {
+        Some(input) if job.after.is_some() => data::mark(&[], &input),
+        input => input.unwrap_or_default(),
+    };
+    let set = SkillSet {
+        loaded,
+        skills,
+        is_open,
+        notes: notes.to_vec(),
+        input,
+    };
+    text.extend(
+        named
             .iter()
-            .map(ToString::to_string)
-            .chain([format!("{}/Skills", self.config.folder)]);
-        let folders: Vec<PathBuf> = own
-            .map(PathBuf::from)
-            .chain(self.config.outside.skill_folders.iter().cloned())
-            .collect();
-        Skills::load(&self.vault, policy, &folders)
-    }
+            .map(|skill| format!("\n\n{}", set.present(skill))),
+    );
+    toolbox.add_skills(set);
+    Ok(text)
+}
 
-    /// Skills and MCP servers that the job names, and that do not exist.
-    pub(super) fn check_reach(&self, job: &Job) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        if !job.skills.is_empty() {
-            let skills = self.skills(&self.policy(job));
-            let missing = job.skills.iter().filter_map(|name| skills.find(name).err());
-            problems.extend(missing.map(|error| Problem::new(job.line_of("skills"), error, "")));
-        }
-        for name in offered_tools(job).into_iter().flatten().flatten() {
-            if let ToolName::Mcp { server, .. } = name
-                && self.config.outside.server_named(&server).is_none()
-            {
-                let cause = format!("there is no MCP server `{server}`");
-                problems.push(Problem::new(
-                    job.line_of("allowed-tools"),
-                    cause,
-                    "Add it under `mcp` in the config",
-                ));
-            }
-        }
-        problems
-    }
-
-    /// Gives the toolbox the skills that the job may use. Returns those that it names, for the
-    /// system prompt, where every run of the job shares them in the provider's cache.
-    pub(super) fn add_skills(
-        &self,
-        job: &Job,
-        notes: &[VaultPath],
-        input: Option<&str>,
-        toolbox: &mut Toolbox,
-    ) -> Result<String, SkillError> {
-        let offered = offered_tools(job).unwrap_or(Some(Vec::new()));
-        let is_open = offered.is_none_or(|names| names.iter().any(ToolName::finds_skills));
-        if !is_open && job.skills.is_empty() && job.bundle().is_none() {
-            return Ok(String::new());
-        }
-        let skills = self.skills_beside(job.bundle(), toolbox.draft().view().policy());
-        let named = job
-            .skills
-            .iter()
-            .map(|name| skills.find(name).cloned())
-            .collect::<Result<Vec<_>, _>>()?;
-        let itself = job.bundle().and_then(|_| skills.find(&job.name).ok());
-        let hint = itself.filter(|skill| !skills.files_of(skill).is_empty());
-        let mut text = hint
-            .map(|skill| {
-                format!(
-                    "\n\nThe job is the skill {:?}; `skill` reads its files.",
-                    skill.name
-                )
-            })
-            .unwrap_or_default();
-        let loaded = named
-            .iter()
-            .chain(itself)
-            .map(|skill| skill.name.clone())
-            .collect();
-        // It may end up in the system prompt, and after another job it is a model's text.
-        let input = match input.map(|input| toolbox.draft().view().mask_links(input, &job.path)) {
-            Some(input) if job.after.is_some() => data::mark(&[], &input),
-            input => input.unwrap_or_default(),
-        };
-        let set = SkillSet {
-            loaded,
-            skills,
-            is_open,
-            notes: notes.to_vec(),
-            input,
-        };
-        text.extend(
-            named
-                .iter()
-                .map(|skill| format!("\n\n{}", set.present(skill))),
-        );
-        toolbox.add_skills(set);
-        Ok(text)
-    }
-
-    /// For a command, which has no job to name a skill.
-    pub(super) fn add_all_skills(&self, toolbox: &mut Toolbox) {
-        let skills = self.skills(toolbox.draft().view().policy());
-        toolbox.add_skills(SkillSet {
-            skills,
-            loaded: Vec::new(),
-            is_open: true,
-            notes: Vec::new(),
-            input: String::new(),
-        });
-    }
+/// For a command, which has no job to name a skill.
+pub(super) fn add_all_skills(runner: &Runner, toolbox: &mut Toolbox) {
+    let skills = skills(runner, toolbox.draft().view().policy());
+    toolbox.add_skills(SkillSet {
+        skills,
+        loaded: Vec::new(),
+        is_open: true,
+        notes: Vec::new(),
+        input: String::new(),
+    });
 }

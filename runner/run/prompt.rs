@@ -1,8 +1,8 @@
 //! The first message of a run: the job's text, and then what the run is about.
 
 use super::template::{Rendered, Scope};
-use super::work::{Proposed, Revision};
 use crate::changes::{View, is_private};
+use crate::passes::{Proposed, Revision};
 use crate::providers::Part;
 use crate::tools::{ToolError, Toolbox, data};
 use crate::vault::VaultPath;

@@ -7,17 +7,20 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::check::check_after;
-use super::{Locations, PassRecord, Passes, Proposals, RunError, check_job};
+use super::outcome::finish_interrupted_undos;
+use super::outside::check_reach;
+use super::{Locations, RunError, check_job};
 use crate::agent::Transcripts;
 use crate::catalog::{Catalog, Snapshot};
 use crate::changes::Journal;
 use crate::config::Config;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Job, Jobs};
+use crate::passes::{Changes, Lineage, OwnOutputs, Passes, Proposals, Pruning, Records, Runs};
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
 use crate::search::Search;
-use crate::store::{Lock, Store};
+use crate::store::Store;
 use crate::tools::{Calls, Outside, Services};
 use crate::vault::{Clock, Vault};
 
@@ -42,14 +45,19 @@ pub struct Runner {
     pub notifier: Notifier,
     pub outside: Outside,
     pub passes: Passes,
+    pub runs: Runs,
+    pub changes: Changes,
     pub proposals: Proposals,
+    pub lineage: Lineage,
+    pub(super) outputs: OwnOutputs,
+    pub(super) pruning: Pruning,
     /// Cancelled to shut down: runs park after the request in flight.
     pub stop: CancellationToken,
     pub(super) attendance: Attendance,
     pub(super) transcripts: Transcripts,
     pub(super) calls: Calls,
     /// One permit for each run that may be in flight.
-    pub(super) slots: Semaphore,
+    pub(super) in_flight: Semaphore,
 }
 
 impl Runner {
@@ -77,8 +85,9 @@ impl Runner {
         let catalog = Catalog::open(store.clone(), vault.clone())?;
         let journal = Journal::open(store.clone(), vault.clone(), catalog.clone())?;
         journal.recover()?;
+        let records = Records::open(store.clone(), clock.clone())?;
         let gateway = Gateway::open(store.clone(), config.gateway.clone(), clock)?;
-        Ok(Arc::new(Self {
+        let runner = Self {
             search: Search::new(
                 store.clone(),
                 vault.clone(),
@@ -89,14 +98,20 @@ impl Runner {
                 vault.clone(),
                 config.folder.clone(),
                 config.timezone.clone(),
-            ),
+            )
+            .with_journal(journal.clone()),
             notifier: Notifier::new(&config.outside, vault.root()),
             outside: Outside::new(&config.outside),
             calls: Calls::open(&store)?,
-            passes: Passes::new(store.clone())?,
-            proposals: Proposals::new(store.clone()),
+            passes: records.passes,
+            runs: records.runs,
+            changes: records.changes,
+            proposals: records.proposals,
+            lineage: records.lineage,
+            outputs: records.outputs,
+            pruning: records.pruning,
             transcripts: Transcripts::open(store.clone())?,
-            slots: Semaphore::new(config.concurrency),
+            in_flight: Semaphore::new(config.concurrency),
             locations,
             config,
             vault,
@@ -106,7 +121,11 @@ impl Runner {
             gateway,
             stop,
             attendance,
-        }))
+        };
+        if let Err(error) = finish_interrupted_undos(&runner) {
+            tracing::warn!(%error, "an interrupted undo is left for the next look");
+        }
+        Ok(Arc::new(runner))
     }
 
     /// The job notes, with those whose tools, template or model are wrong among the broken ones.
@@ -117,7 +136,7 @@ impl Runner {
             .collect();
         jobs.reject(|job| {
             let leak = Vec::from_iter(leaks.get(&job.id).cloned());
-            [check_job(job, &self.config), self.check_reach(job), leak].concat()
+            [check_job(job, &self.config), check_reach(self, job), leak].concat()
         });
         jobs
     }
@@ -131,14 +150,6 @@ impl Runner {
         Arc::new(Policy::new(&self.config.ceiling, level, &Rules::default()))
     }
 
-    /// Today's policy for a pass. `None` while its job is broken or gone.
-    pub(super) fn policy_for(&self, pass: &PassRecord, jobs: &Jobs) -> Option<Arc<Policy>> {
-        match pass.job_id {
-            Some(id) => jobs.by_id(id).map(|job| self.policy(job)),
-            None => Some(self.policy_at(pass.level)),
-        }
-    }
-
     pub fn services(&self) -> Services {
         Services {
             store: self.store.clone(),
@@ -146,11 +157,6 @@ impl Runner {
             gateway: self.gateway.clone(),
             transcription: self.config.transcription.clone(),
         }
-    }
-
-    /// Held while changes, proposals and run notes move on, so that each step is taken once.
-    pub(super) fn outcome_lock(&self) -> Result<Lock, RunError> {
-        Ok(self.store.lock("outcomes")?)
     }
 
     /// Runs file and database work, and waits for locks, where it holds up no other run.

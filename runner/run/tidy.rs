@@ -1,92 +1,59 @@
-//! After `keep`: undo ends, run notes go to the trash, and the store keeps figures and answers.
+//! After `keep`: undo ends, run notes go to the trash, and the state lets go of all but the ledger.
 
-use jiff::Timestamp;
-use rusqlite::params;
+use std::collections::HashSet;
 
-use super::{PassRecord, RunError, Runner, Stage};
-use crate::catalog::LinkName;
-use crate::reports::{Written, without_undo};
-use crate::store::{Json, Millis};
+use super::approvals::remove_own_note;
+use super::outcome::{Outcomes, give_up_before};
+use super::{RunError, Runner};
+use crate::catalog::{LinkName, NoteId};
+use crate::changes::audit;
+use crate::reports::{Written, is_adopted};
 
-impl Runner {
-    /// Needs a fresh catalogue. Writes nothing if nothing is old enough.
-    pub fn tidy(&self, now: Timestamp) -> Result<(), RunError> {
-        let Ok(limit) = now.checked_sub(self.config.keep) else {
-            return Ok(());
-        };
-        let old = self
-            .passes
-            .select("WHERE NOT pruned AND outcome_at < ?", [Millis(limit)])?;
-        if old.is_empty() {
-            return Ok(());
+/// Needs a fresh catalogue, and writes nothing if nothing is old enough. After pruning, returns the
+/// notes that exist or may come back, so that the caller can forget the others.
+pub fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
+    let Some(horizon) = runner.pruning.horizon(runner.config.keep)? else {
+        return Ok(None);
+    };
+    let runner = Outcomes::lock(runner)?;
+    give_up_before(&runner, horizon)?;
+    for pass in runner.pruning.closed_before(horizon)? {
+        if let Some(written) = runner.passes.note(&pass)?
+            && let Err(error) = retire_run_note(&runner, &written)
+        {
+            tracing::warn!(%error, "an old run note stays where it is");
         }
-        let _lock = self.outcome_lock()?;
-        for pass in &old {
-            if let Some(written) = self.written_run_note(&pass.id)?
-                && let Err(error) = self.retire_run_note(&written)
-            {
-                tracing::warn!(%error, "an old run note stays where it is");
-            }
-            self.prune(pass)?;
-        }
-        // Undo counts from a pass's last outcome, so its earlier journal entries must last as long.
-        let oldest_kept: Option<Millis> = self.store.read(|db| {
-            db.query_row(
-                "SELECT min(started) FROM passes WHERE NOT pruned",
-                [],
-                |row| row.get(0),
-            )
-        })?;
-        self.journal.prune(
-            oldest_kept.map_or(limit, |started| started.0.min(limit)),
-            &Default::default(),
-        )?;
-        Ok(())
+        runner.pruning.prune(&pass)?;
     }
+    let known = runner.catalog.known_notes()?;
+    runner
+        .pruning
+        .sweep(horizon, &runner.catalog.snapshot(), &known)?;
+    runner
+        .journal
+        .prune(horizon, &runner.pruning.entries_in_use()?)?;
+    audit::prune(&runner.store, horizon)?;
+    runner.gateway.prune(horizon)?;
+    runner.store.prune(horizon)?;
+    Ok(Some(known))
+}
 
-    /// A note that the owner edited, moved or linked to is theirs, and only loses its undo box.
-    fn retire_run_note(&self, Written { path, text }: &Written) -> Result<(), RunError> {
-        let Some(current) = self.vault.read(path)? else {
-            return Ok(());
-        };
-        let snapshot = self.catalog.snapshot();
-        let linking = snapshot.linking_to([&LinkName::of(path.as_str())])?;
-        let is_linked = linking
-            .iter()
-            .any(|entry| !entry.path.is_within(&self.config.folder));
-        let is_moved = snapshot
-            .exact(path)
-            .is_some_and(|entry| !entry.former_paths.is_empty());
-        if current == text.as_bytes() && !is_linked && !is_moved {
-            return self.remove_own_note(path, true);
-        }
-        if let Some(text) = str::from_utf8(&current).ok().and_then(without_undo) {
-            self.vault.write_own(path, text)?;
-        }
-        Ok(())
+/// A note that the owner edited, moved or linked to is theirs, and only loses its undo box.
+fn retire_run_note(runner: &Runner, written: &Written) -> Result<(), RunError> {
+    let path = &written.path;
+    let Some(current) = runner.vault.read(path)? else {
+        return Ok(());
+    };
+    let snapshot = runner.catalog.snapshot();
+    let linking = snapshot.linking_to([&LinkName::of(path.as_str())])?;
+    let is_linked = linking
+        .iter()
+        .any(|entry| !entry.path.is_within(&runner.config.folder));
+    let is_moved = snapshot
+        .exact(path)
+        .is_some_and(|entry| !entry.former_paths.is_empty());
+    if !is_adopted(written, &String::from_utf8_lossy(&current)) && !is_linked && !is_moved {
+        return remove_own_note(runner, path, true);
     }
-
-    fn prune(&self, pass: &PassRecord) -> Result<(), RunError> {
-        Ok(self.store.write(|db| {
-            db.execute(
-                "REPLACE INTO pruned_creations
-                 SELECT target, ?3, json_object('subject', work -> 'subject') FROM pass_changes
-                 JOIN runs ON runs.pass = pass_changes.pass AND number = run
-                 WHERE runs.pass = ?1 AND content IS NULL AND stage = ?2",
-                params![pass.id, Json(Stage::Applied), pass.job_id],
-            )?;
-            // That a change was declined must be remembered, or the job would ask again.
-            let declined = params![pass.id, Json(Stage::Skipped), Json(Stage::Rejected)];
-            db.execute("DELETE FROM pass_changes WHERE pass = ? AND stage NOT IN (?, ?)", declined)?;
-            for statement in [
-                "UPDATE pass_changes SET card = NULL, remark = NULL WHERE pass = ?",
-                "DELETE FROM runs WHERE pass = ?",
-                "DELETE FROM pass_notices WHERE pass = ?",
-                "UPDATE passes SET pruned = 1, note_path = NULL, note_hash = NULL, note_text = NULL WHERE id = ?",
-            ] {
-                db.execute(statement, [&pass.id])?;
-            }
-            Ok(())
-        })?)
-    }
+    Ok(runner.reports.remove_undo(path)?)
 }

@@ -1,89 +1,17 @@
-//! What is worth a notification, and the heartbeat. Alerts follow from the state, like `Status.md`.
+//! Sends the alerts of the account, and the heartbeat.
 
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use crate::config::Config;
-use crate::jobs::{BrokenJob, Job};
-use crate::reports::{Alert, AlertEvent, Notifier, RunStatus};
+use crate::reports::{Alert, AlertEvent, Notifier};
 use crate::run::{RunError, Runner};
 use crate::vault::Vault;
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(5 * 60);
 /// A fault that comes and goes is not told more often.
 const STOPPAGE_EVERY: Duration = Duration::from_secs(60 * 60);
-
-/// All that is true now. A job that fails run after run is one alert, until it next succeeds.
-pub(super) fn current(
-    runner: &Runner,
-    valid: &[Job],
-    broken: &[&BrokenJob],
-    now: Timestamp,
-) -> Result<Vec<Alert>, RunError> {
-    let mut alerts = Vec::new();
-    if !runner.notifier.has_recipients() {
-        return Ok(alerts);
-    }
-    let status = runner.reports.status_path()?;
-    let mut add = |event, note: Option<_>| {
-        alerts.push(Alert {
-            event,
-            note: note.unwrap_or_else(|| status.clone()),
-        })
-    };
-    for proposal in runner.proposals.pending()? {
-        add(
-            AlertEvent::Approval {
-                job: proposal.job,
-                id: proposal.id,
-            },
-            proposal.note,
-        );
-    }
-    for job in broken {
-        add(
-            AlertEvent::Broken {
-                job: job.name.clone(),
-            },
-            None,
-        );
-    }
-    let open = runner.passes.open()?;
-    for job in valid {
-        let unfinished = open
-            .iter()
-            .filter(|pass| pass.job_id == Some(job.id) && !pass.options.dry_run)
-            .cloned();
-        for pass in unfinished.chain(runner.passes.last(job.id)?) {
-            match pass.status {
-                Some(RunStatus::Failed) => add(AlertEvent::Failed { job: pass.job }, pass.note),
-                Some(RunStatus::Limited) => add(AlertEvent::Limited { job: pass.job }, pass.note),
-                _ => {}
-            }
-        }
-    }
-    let pauses = runner.gateway.pauses(now)?;
-    for pause in &pauses {
-        add(
-            AlertEvent::ProviderPaused {
-                provider: pause.provider.clone(),
-            },
-            None,
-        );
-    }
-    for parked in open.into_iter().filter_map(|pass| pass.parked) {
-        if let Some(until) = parked.until.filter(|_| parked.at_cap) {
-            add(
-                AlertEvent::Cap {
-                    until: runner.config.timezone.to_datetime(until).date().to_string(),
-                },
-                None,
-            );
-        }
-    }
-    Ok(alerts)
-}
 
 /// Returns when a failed notification is next tried.
 pub(super) async fn send(runner: &Runner, alerts: &[Alert]) -> Result<Option<Timestamp>, RunError> {
@@ -93,13 +21,13 @@ pub(super) async fn send(runner: &Runner, alerts: &[Alert]) -> Result<Option<Tim
     let failures = runner.notifier.failures(&runner.store)?;
     let retry = runner
         .notifier
-        .send_new(&runner.store, alerts, Timestamp::now())
+        .send_new(&runner.store, alerts, runner.vault.now())
         .await?;
     // `Status.md` tells of these, so it is due again.
     Ok(if runner.notifier.failures(&runner.store)? == failures {
         retry
     } else {
-        Some(Timestamp::now())
+        Some(runner.vault.now())
     })
 }
 
@@ -114,7 +42,7 @@ pub(super) async fn sign_off(runner: &Runner, is_well: bool) {
         };
         runner
             .notifier
-            .send_one(&runner.store, &alert, Timestamp::now())
+            .send_one(&runner.store, &alert, runner.vault.now())
             .await;
     }
 }

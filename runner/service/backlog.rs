@@ -1,11 +1,11 @@
 //! The question that stands between a job and more notes than `backlog`: its price, and its answer.
 
 use super::due::{Candidate, JobState, Mark};
-use super::ledger::{self, Listed};
+use super::tables::{self, Listed};
 use crate::gateway::Money;
 use crate::jobs::{Job, Jobs};
 use crate::reports::BacklogChoice;
-use crate::run::{Decision, RunError, Runner, models};
+use crate::run::{Ruling, RunError, Runner, ask_backlog, decide, models};
 
 const TRIAL: usize = 3;
 
@@ -16,7 +16,7 @@ const REPLY_TOKENS: u64 = 300;
 
 pub(super) fn ask(runner: &Runner, job: &Job, notes: &[&Candidate]) -> Result<(), RunError> {
     let paths: Vec<_> = notes.iter().map(|note| note.entry.path.clone()).collect();
-    runner.ask_backlog(job, &paths, estimate(runner, job, notes)?)
+    ask_backlog(runner, job, &paths, estimate(runner, job, notes)?)
 }
 
 /// Whether a question waits for the owner. One that has no note left is withdrawn.
@@ -26,16 +26,14 @@ pub(super) fn is_asking(
     jobs: &Jobs,
     notes: &[Candidate],
 ) -> Result<bool, RunError> {
-    let asking = runner.proposals.asks_about_backlog(job.id)?;
-    if !asking || notes.iter().any(|note| note.mark == Some(Mark::Asked)) {
-        return Ok(asking);
+    let Some(question) = runner.proposals.about_backlog(job.id)? else {
+        return Ok(false);
+    };
+    let has_notes = notes.iter().any(|note| note.mark == Some(Mark::Asked));
+    if !has_notes {
+        decide(runner, &question.id, Ruling::Expire, jobs)?;
     }
-    for question in runner.proposals.pending()? {
-        if question.pass.is_none() && question.job_id == Some(job.id) {
-            runner.decide(&question.id, Decision::Expire, jobs)?;
-        }
-    }
-    Ok(false)
+    Ok(has_notes)
 }
 
 /// Releases or sets aside the notes that were asked about, if the owner has answered.
@@ -61,13 +59,13 @@ pub(super) fn take_answer(
         for note in asked {
             if choice == BacklogChoice::OnlyNew {
                 (note.mark, note.set_aside) = (None, Some(note.entry.owner_hash));
-                ledger::set_aside(db, job.id, note.entry)?;
+                tables::set_aside(db, job.id, note.entry.id, note.entry.owner_hash)?;
             } else {
                 note.mark = Some(Mark::Released);
-                ledger::list(db, job.id, note.entry.id, Listed::new(note.seen, note.mark))?;
+                tables::list(db, job.id, note.entry.id, Listed::new(note.seen, note.mark))?;
             }
         }
-        ledger::save_state(db, job.id, state)?;
+        tables::save_state(db, job.id, state)?;
         runner.proposals.clear_backlog_choice(db, job.id)
     })?)
 }
@@ -82,7 +80,7 @@ fn estimate(runner: &Runner, job: &Job, notes: &[&Candidate]) -> Result<Option<M
         .last_good(job.id)?
         .filter(|pass| !pass.cost.is_zero())
     {
-        let runs = runner.passes.runs(&pass.id)?.len() as u64;
+        let runs = runner.runs.of(&pass.id)?.len() as u64;
         if runs > 0 {
             return Ok(Some(pass.cost.scaled(notes.len() as u64, runs)));
         }

@@ -9,14 +9,15 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use super::due::{Candidate, Need, Tally, in_the_past};
-use super::ledger::{self, JobRecord, Listed};
+use super::due::{Candidate, Mark, Need, Tally, in_the_past};
 use super::origin::{Origin, Origins};
 use super::sieve::{Sieve, Sifted, ages};
+use super::tables::{self, JobRecord, Listed};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot};
 use crate::changes::is_private;
 use crate::jobs::{Job, Source, SourceKind, Trigger};
-use crate::run::{Passes, RunError, Runner};
+use crate::passes::history_of;
+use crate::run::{RunError, Runner};
 use crate::vault::{Hash, ObsidianSettings};
 
 /// Changes that concern no job are looked at again until there are this many, which spares a write.
@@ -41,6 +42,18 @@ pub(super) struct Found<'a> {
     pub chained: Vec<&'a Entry>,
     /// Left out because they are old copies of notes that have been done and moved.
     pub come_back: Vec<&'a Entry>,
+    /// False for a job that has no source, or whose notes were not looked at.
+    pub is_scanned: bool,
+}
+
+/// How a scan has changed a job's list.
+pub(super) struct Relisting {
+    before: BTreeMap<NoteId, Listed>,
+    after: BTreeMap<NoteId, Listed>,
+    /// Too old for a first gather, each with its content.
+    aside: Vec<(NoteId, Hash)>,
+    scope: Hash,
+    sequence: u64,
 }
 
 impl<'a> Scanner<'a> {
@@ -87,15 +100,16 @@ impl<'a> Scanner<'a> {
             .is_some_and(|source| record.scope != Some(self.scope(job, source)))
     }
 
-    /// With `everything`, notes that the job has finished with are included.
+    /// With `everything`, notes that the job has finished with are included. Writes nothing.
     pub fn scan(
         &mut self,
         job: &Job,
         record: &JobRecord,
         everything: bool,
-    ) -> Result<Found<'a>, RunError> {
+        forgets_question: bool,
+    ) -> Result<(Found<'a>, Option<Relisting>), RunError> {
         let Some(source) = &job.source else {
-            return Ok(Found::default());
+            return Ok((Found::default(), None));
         };
         let is_new = self.is_new(job, record);
         let since = if is_new || everything {
@@ -107,7 +121,7 @@ impl<'a> Scanner<'a> {
         let sifted = sifted
             .or_else(|| self.sieve.sift(&[source], since).pop())
             .unwrap_or_default();
-        let before = self.runner.store.read(|db| ledger::listed(db, job.id))?;
+        let before = self.runner.store.read(|db| tables::listed(db, job.id))?;
         let mut listed = before.clone();
         listed.retain(|id, _| {
             self.snapshot
@@ -125,17 +139,25 @@ impl<'a> Scanner<'a> {
             };
             listed.insert(entry.id, listing);
         }
+        if forgets_question {
+            for listing in listed.values_mut() {
+                listing.mark.take_if(|mark| *mark == Mark::Asked);
+            }
+        }
         let mut notes = self.load(job, source, &listed)?;
         let too_old = self.too_old_to_gather(job, source).filter(|_| is_new);
         let mut aside = Vec::new();
         for note in notes.iter_mut().filter(|note| note.history.is_none()) {
             if too_old.is_some_and(|limit| note.entry.stat.modified < limit) {
                 note.set_aside = Some(note.entry.owner_hash);
-                aside.push(note.entry);
+                aside.push((note.entry.id, note.entry.owner_hash));
             }
         }
         let mut kept = BTreeMap::new();
-        let mut found = Found::default();
+        let mut found = Found {
+            is_scanned: true,
+            ..Found::default()
+        };
         for note in notes {
             let origin = self.origins.of(job, note.entry)?;
             let is_open = origin != Origin::Own && !note.is_finished(job);
@@ -163,16 +185,16 @@ impl<'a> Scanner<'a> {
                 found.notes.push(note);
             }
         }
-        if is_new || sifted.concerned || kept != before || sifted.changed > UNRECORDED_CHANGES {
-            let scope = self.scope(job, source);
-            self.runner.store.write(|db| {
-                aside
-                    .iter()
-                    .try_for_each(|entry| ledger::set_aside(db, job.id, entry))?;
-                save_list(db, job.id, &before, &kept)?;
-                ledger::save_scan(db, job.id, scope, self.snapshot.sequence())
-            })?;
-        }
+        let is_news =
+            is_new || sifted.concerned || kept != before || sifted.changed > UNRECORDED_CHANGES;
+        let relisting = is_news.then(|| Relisting {
+            before,
+            after: kept,
+            aside,
+            scope: self.scope(job, source),
+            sequence: self.snapshot.sequence(),
+        });
+
         // These stay listed, since they count again as soon as a setting changes.
         let policy = self.runner.policy(job);
         found.notes.retain(|note| {
@@ -182,7 +204,7 @@ impl<'a> Scanner<'a> {
                 && !self.settings.is_ignored(path)
         });
         found.notes.sort_by_key(|note| &note.entry.path);
-        Ok(found)
+        Ok((found, relisting))
     }
 
     /// Everything that decides which notes are listed.
@@ -223,13 +245,13 @@ impl<'a> Scanner<'a> {
             let db = db.unchecked_transaction()?;
             for note in notes.iter_mut().filter(|note| note.mark.is_none()) {
                 let id = note.entry.id;
-                note.history = Passes::history_of(&db, job.id, id, false)?;
-                note.set_aside = ledger::content_set_aside(&db, job.id, id)?;
+                note.history = history_of(&db, job.id, id, false)?;
+                note.set_aside = tables::content_set_aside(&db, job.id, id)?;
                 if job.dry_run {
-                    note.preview = Passes::history_of(&db, job.id, id, true)?;
+                    note.preview = history_of(&db, job.id, id, true)?;
                 }
                 if note.history.is_some() || note.preview.is_some() {
-                    note.tally = ledger::tally(&db, job.id, id)?;
+                    note.tally = tables::tally(&db, job.id, id)?;
                     note.tally.since = in_the_past(note.tally.since, self.now);
                 }
                 for history in note.history.iter_mut().chain(&mut note.preview) {
@@ -254,16 +276,18 @@ impl<'a> Scanner<'a> {
     }
 }
 
-fn save_list(
-    db: &Connection,
-    job: NoteId,
-    before: &BTreeMap<NoteId, Listed>,
-    after: &BTreeMap<NoteId, Listed>,
-) -> rusqlite::Result<()> {
-    let mut gone = before.keys().filter(|note| !after.contains_key(note));
-    gone.try_for_each(|note| ledger::unlist(db, job, *note))?;
-    let mut changed = after
-        .iter()
-        .filter(|(note, listed)| before.get(note) != Some(listed));
-    changed.try_for_each(|(note, listed)| ledger::list(db, job, *note, *listed))
+impl Relisting {
+    pub fn save(&self, db: &Connection, job: NoteId) -> rusqlite::Result<()> {
+        let Self { before, after, .. } = self;
+        self.aside
+            .iter()
+            .try_for_each(|(note, content)| tables::set_aside(db, job, *note, *content))?;
+        let mut gone = before.keys().filter(|note| !after.contains_key(note));
+        gone.try_for_each(|note| tables::unlist(db, job, *note))?;
+        let mut changed = after
+            .iter()
+            .filter(|(note, listed)| before.get(note) != Some(listed));
+        changed.try_for_each(|(note, listed)| tables::list(db, job, *note, *listed))?;
+        tables::save_scan(db, job, self.scope, self.sequence)
+    }
 }

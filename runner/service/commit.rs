@@ -5,19 +5,31 @@ use jiff::Timestamp;
 
 use super::backlog;
 use super::due::{Candidate, Cause, JobState, Mark};
-use super::ledger::{self, Listed};
+use super::round::Round;
+use super::survey::Survey;
+use super::tables::{self, Listed};
 use crate::jobs::{Job, SourceKind, untick_run_now};
-use crate::run::{NewPass, NoteRef, PassId, PassOptions, RunError, Runner, Subject, Work};
+use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Subject, Work};
+use crate::run::{RunError, Runner};
 use crate::vault::Hash;
 
 pub(super) struct Commit<'a> {
-    pub runner: &'a Runner,
-    pub job: &'a Job,
-    pub state: &'a mut JobState,
-    pub now: Timestamp,
+    runner: &'a Runner,
+    job: &'a Job,
+    pub state: JobState,
+    now: Timestamp,
 }
 
-impl Commit<'_> {
+impl<'a> Commit<'a> {
+    pub fn new(round: &Round<'a>, survey: &Survey<'a>) -> Self {
+        Self {
+            runner: round.runner,
+            job: survey.job,
+            state: survey.state.clone(),
+            now: round.now,
+        }
+    }
+
     /// One run for each note, one over all of them, or one with none.
     pub fn subjects(&self, notes: impl IntoIterator<Item = NoteRef>) -> Vec<Subject> {
         let notes: Vec<_> = notes.into_iter().collect();
@@ -56,31 +68,30 @@ impl Commit<'_> {
             ..Work::on(subject)
         });
         self.state.record(job, cause);
-        Ok(runner.store.write_durably(|db| {
-            let pass = runner.passes.create(
-                db,
-                NewPass {
-                    job,
-                    work: work.collect(),
-                    options,
-                    now,
-                },
-            )?;
+        let pass = NewPass {
+            id: PassId::new(now),
+            author: job.into(),
+            work: work.collect(),
+            options,
+        };
+        self.state.pass = Some(pass.id.clone());
+        runner.store.write_durably(|db| {
+            runner.passes.start(db, &pass)?;
             for note in listed {
                 let id = note.entry.id;
-                ledger::list(db, job.id, id, Listed::new(note.seen, None))?;
+                tables::list(db, job.id, id, Listed::new(note.seen, None))?;
                 if !options.dry_run {
-                    ledger::take_back(db, job.id, id)?;
+                    tables::take_back(db, job.id, id)?;
                 }
                 if *cause == Cause::Notes {
-                    ledger::save_tally(db, job.id, id, note.tally.after_run(now))?;
+                    tables::save_tally(db, job.id, id, note.tally.after_run(now))?;
                 }
             }
-            self.state.pass = Some(pass.clone());
-            ledger::save_state(db, job.id, self.state)?;
-            ledger::count_start(db)?;
-            Ok(pass)
-        })?)
+
+            tables::save_state(db, job.id, &self.state)?;
+            tables::count_start(db)
+        })?;
+        Ok(pass.id)
     }
 
     /// If the question is lost in a crash, the marks raise it again.
@@ -89,9 +100,9 @@ impl Commit<'_> {
         self.runner.store.write(|db| {
             for note in notes {
                 let listed = Listed::new(note.seen, Some(Mark::Asked));
-                ledger::list(db, self.job.id, note.entry.id, listed)?;
+                tables::list(db, self.job.id, note.entry.id, listed)?;
             }
-            ledger::save_state(db, self.job.id, self.state)
+            tables::save_state(db, self.job.id, &self.state)
         })?;
         backlog::ask(self.runner, self.job, notes)
     }
@@ -105,7 +116,7 @@ impl Commit<'_> {
         Ok(self
             .runner
             .store
-            .write(|db| ledger::save_state(db, self.job.id, self.state))?)
+            .write(|db| tables::save_state(db, self.job.id, &self.state))?)
     }
 
     /// Clears `run-now`. If the owner saves the note at this very moment, their version stays.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{ServiceError, ledger};
+use super::{ServiceError, tables};
 use crate::catalog::{CatalogError, Snapshot};
 use crate::reports::{Reports, Status, StatusTicks, read_status};
 use crate::run::{RunError, Runner};
@@ -23,7 +23,7 @@ pub(super) fn signature(runner: &Runner) -> Result<String, ServiceError> {
 }
 
 fn progress(runner: &Runner) -> Result<u64, ServiceError> {
-    let (starts, _) = runner.store.read(ledger::custody)?;
+    let (starts, _) = runner.store.read(tables::custody)?;
     Ok(starts + runner.journal.length().map_err(RunError::from)?)
 }
 
@@ -37,9 +37,9 @@ pub fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
 
 /// Fails if nothing may be spent or applied until the owner lets this store take over.
 pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
-    ledger::migrate(&runner.store)?;
+    tables::migrate(&runner.store)?;
     let ticks = read_ticks(&runner.vault, &runner.reports)?;
-    let (starts, offered_to) = runner.store.read(ledger::custody)?;
+    let (starts, offered_to) = runner.store.read(tables::custody)?;
     let Some(signature) = ticks.store else {
         return Ok(());
     };
@@ -61,7 +61,7 @@ pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
         runner.reports.write_status(&offer)?;
         runner
             .store
-            .write(|db| ledger::save_custody(db, starts, Some(store)))?;
+            .write(|db| tables::save_custody(db, starts, Some(store)))?;
     }
     Err(ServiceError::Foreign)
 }
@@ -123,13 +123,13 @@ pub fn sign_status(runner: &Runner) -> Result<(), ServiceError> {
 
 /// Makes the vault this store's. Another runner stops when it next looks.
 pub fn take_over(runner: &Runner) -> Result<(), ServiceError> {
-    ledger::migrate(&runner.store)?;
+    tables::migrate(&runner.store)?;
     let ticks = read_ticks(&runner.vault, &runner.reports)?;
     let ours = signature(runner)?;
     if ticks.store.is_some_and(|signature| signature != ours) {
         runner
             .store
-            .write(|db| ledger::save_custody(db, ledger::custody(db)?.0, None))?;
+            .write(|db| tables::save_custody(db, tables::custody(db)?.0, None))?;
         runner.reports.write_status(&Status {
             store: ours,
             paused: ticks.paused,

@@ -8,14 +8,13 @@ use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::due::{Cause, earliest, later};
-use super::round::{self, Agenda, Mandate};
-use super::{ServiceError, alerts};
+use super::due::Cause;
+use super::round::{self, Agenda, Mandate, OpenPass};
+use super::{ServiceError, alerts, stoppage};
 use crate::catalog::NoteId;
-use crate::gateway::Money;
-use crate::jobs::Job;
-use crate::run::{Drive, PassId, PassRecord, Proposal, RunError, Runner};
-use crate::vault::Hash;
+use crate::passes::{PassId, PassRecord, Proposal};
+use crate::run::{Drive, RunError, Runner};
+use crate::vault::{Hash, earliest, later};
 
 /// How soon to look again at what waits for something that raises no event.
 pub(super) const RECHECK: Duration = Duration::from_secs(5);
@@ -31,7 +30,7 @@ pub struct Summary {
     /// Backlog questions that wait for the owner.
     pub questions: Vec<Proposal>,
     /// The mistakes in job notes, each with its file and line.
-    pub problems: Vec<String>,
+    pub mistakes: Vec<String>,
     pub paused: bool,
     /// When there will be more to do, even if no file changes.
     pub next: Option<Timestamp>,
@@ -50,7 +49,9 @@ pub(super) struct Dispatcher {
     resting: HashMap<PassId, Timestamp>,
     late: HashSet<PassId>,
     driven: Vec<PassId>,
-    problems: Vec<String>,
+    mistakes: Vec<String>,
+    /// How many `Status.md` names.
+    pub problems: usize,
     paused: bool,
 }
 
@@ -58,7 +59,7 @@ struct Flight {
     task: tokio::task::Id,
     pass: PassId,
     notes: HashSet<NoteId>,
-    bulk: bool,
+    backlog: bool,
     version: Option<Hash>,
     stop: CancellationToken,
 }
@@ -68,10 +69,10 @@ pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
     let mut dispatcher = Dispatcher::new(runner, true, true);
     let finished = dispatcher.finish().await;
     alerts::sign_off(runner, finished.is_ok()).await;
-    let next = finished?;
+    let next = finished.map_err(|error| stoppage::announced(&runner.locations, error))?;
     let summary = Summary::of(runner, &dispatcher.driven, None)?;
     Ok(Summary {
-        problems: dispatcher.problems,
+        mistakes: dispatcher.mistakes,
         paused: dispatcher.paused,
         next,
         ..summary
@@ -93,7 +94,8 @@ impl Dispatcher {
             resting: HashMap::new(),
             late: HashSet::new(),
             driven: Vec::new(),
-            problems: Vec::new(),
+            mistakes: Vec::new(),
+            problems: 0,
             paused: false,
         }
     }
@@ -132,12 +134,13 @@ impl Dispatcher {
                 .flights
                 .values()
                 .any(|flight| self.late.contains(&flight.pass));
+            self.mandate.in_flight = self.flights.keys().copied().collect();
             let (runner, mandate) = (self.runner.clone(), self.mandate.clone());
             let mut agenda =
                 tokio::task::spawn_blocking(move || round::run(&runner, &mandate)).await??;
             let look_again = agenda.look_again;
             let due_alerts = std::mem::take(&mut agenda.alerts);
-            let wake = self.follow(agenda)?;
+            let wake = self.follow(agenda);
             if !look_again {
                 // A batch whose pass was abandoned must still be paid for and closed.
                 if self.is_idle()
@@ -187,19 +190,20 @@ impl Dispatcher {
         let pass = pass?;
         let interrupted = flight.is_some_and(|(_, flight)| flight.stop.is_cancelled());
         if pass.finished.is_none() && !interrupted {
-            let for_owner = pass.parked.is_some_and(|parked| parked.until.is_none());
+            let for_owner = pass.parked().is_some_and(|parked| parked.until.is_none());
             let again = if self.once || for_owner {
                 Timestamp::MAX
             } else {
-                later(Timestamp::now(), Duration::from_secs(1))
+                later(self.runner.vault.now(), Duration::from_secs(1))
             };
             self.resting.insert(pass.id, again);
         }
         Ok(())
     }
 
-    fn follow(&mut self, mut agenda: Agenda) -> Result<Option<Timestamp>, RunError> {
-        (self.paused, self.problems) = (agenda.paused, std::mem::take(&mut agenda.problems));
+    fn follow(&mut self, mut agenda: Agenda) -> Option<Timestamp> {
+        (self.paused, self.problems) = (agenda.paused, agenda.problems);
+        self.mistakes = std::mem::take(&mut agenda.mistakes);
         for (job, pass, cause) in &agenda.started {
             if let Cause::Slot { late, .. } = cause {
                 self.late.extend(late.then(|| pass.clone()));
@@ -214,45 +218,34 @@ impl Dispatcher {
         }
         let mut wake = agenda.wake;
         if agenda.paused || self.runner.stop.is_cancelled() {
-            return Ok(wake);
+            return wake;
         }
         let mut open = std::mem::take(&mut agenda.open);
-        open.sort_by_key(|(job, pass)| (pass.options.bulk, job.schedule.is_none()));
-        let now = Timestamp::now();
-        let mut ready = Vec::new();
-        let mut elsewhere = HashSet::new();
-        for (job, pass) in open
-            .into_iter()
-            .filter(|(job, _)| !self.flights.contains_key(&job.id))
-        {
-            if self.runner.try_lock_job(job.id)?.is_none() {
-                elsewhere.extend(self.runner.notes_of(&pass.id)?);
-                wake = earliest(wake, Some(later(now, RECHECK)));
-                continue;
-            }
-            match self.resumes_at(&pass) {
-                at if at <= now => ready.push((job, pass)),
-                at if at == Timestamp::MAX => {}
-                at => wake = earliest(wake, Some(at)),
-            }
-        }
-        for (job, pass) in ready {
-            let notes = self.runner.notes_of(&pass.id)?;
-            if !self.flights.contains_key(&job.id)
-                && notes.is_disjoint(&elsewhere)
-                && self.clears_way(&pass, &notes)
+        open.sort_by_key(|open| (open.pass.options.backlog, open.job.schedule.is_none()));
+        let now = self.runner.vault.now();
+        let (elsewhere, open): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|open| open.is_elsewhere);
+        wake = earliest(wake, elsewhere.first().map(|_| later(now, RECHECK)));
+        for open in open {
+            let at = self.resumes_at(&open.pass);
+            if at > now {
+                wake = earliest(wake, Some(at).filter(|at| *at < Timestamp::MAX));
+            } else if !self.flights.contains_key(&open.job.id)
+                && elsewhere
+                    .iter()
+                    .all(|other| other.notes.is_disjoint(&open.notes))
+                && self.clears_way(&open.pass, &open.notes)
             {
-                self.launch(job, &pass, notes, &agenda);
+                self.launch(open, &agenda);
             }
         }
-        Ok(wake)
+        wake
     }
 
     fn resumes_at(&self, pass: &PassRecord) -> Timestamp {
         let rested = self.resting.get(&pass.id).copied();
         let parked = pass
-            .parked
-            .as_ref()
+            .parked()
             .filter(|_| !self.impatient || rested.is_some());
         parked
             .and_then(|parked| parked.until)
@@ -270,49 +263,41 @@ impl Dispatcher {
             .filter(|flight| !flight.notes.is_disjoint(notes))
         {
             clear = false;
-            if flight.bulk && !pass.options.bulk {
+            if flight.backlog && !pass.options.backlog {
                 flight.stop.cancel();
             }
         }
         clear
     }
 
-    fn launch(&mut self, job: Job, pass: &PassRecord, notes: HashSet<NoteId>, agenda: &Agenda) {
-        let (runner, id, job_id, bulk) = (
-            self.runner.clone(),
-            pass.id.clone(),
-            job.id,
-            pass.options.bulk,
-        );
-        let stop = runner.stop.child_token();
-        let kept = runner.gateway.budget().day.scaled(KEPT_FOR_SCHEDULES, 100);
-        let drive = Drive {
-            stop: stop.clone(),
-            leave: if bulk && agenda.has_scheduled_jobs {
-                kept
-            } else {
-                Money::ZERO
-            },
-        };
-        let task = self
-            .drives
-            .spawn(async move { runner.drive_with(&job, &id, drive).await })
-            .id();
-        let version = agenda.versions.get(&job_id).copied();
-        self.flights.insert(
-            job_id,
-            Flight {
-                task,
-                pass: pass.id.clone(),
-                notes,
-                bulk,
-                version,
-                stop,
-            },
-        );
+    fn launch(
+        &mut self,
+        OpenPass {
+            job, pass, notes, ..
+        }: OpenPass,
+        agenda: &Agenda,
+    ) {
+        let mut drive = Drive::new(&self.runner, &job, &pass.id);
+        if pass.options.backlog && agenda.has_scheduled_jobs {
+            drive.leave = self
+                .runner
+                .gateway
+                .budget()
+                .day
+                .scaled(KEPT_FOR_SCHEDULES, 100);
+        }
         if self.once && !self.driven.contains(&pass.id) {
             self.driven.push(pass.id.clone());
         }
+        let flight = Flight {
+            stop: drive.stop.clone(),
+            task: self.drives.spawn(drive.run()).id(),
+            pass: pass.id,
+            notes,
+            backlog: pass.options.backlog,
+            version: agenda.versions.get(&job.id).copied(),
+        };
+        self.flights.insert(job.id, flight);
     }
 }
 

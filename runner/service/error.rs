@@ -38,6 +38,16 @@ pub enum ServiceError {
 }
 
 impl ServiceError {
+    /// Whether `Status.md` is ours to write despite it, and does not say so already.
+    pub(super) fn may_be_announced(&self) -> bool {
+        !matches!(
+            self,
+            Self::Foreign
+                | Self::AlreadyWatching(_)
+                | Self::Run(RunError::Catalog(CatalogError::VaultGone { .. }))
+        )
+    }
+
     /// The error that this one only passes on, or else itself.
     pub fn inner(&self) -> &(dyn std::error::Error + 'static) {
         match self {

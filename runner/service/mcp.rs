@@ -37,7 +37,7 @@ pub async fn serve_mcp(
         is_outdated: false,
     };
     block_in_place(|| session.check())?;
-    let specs = session.runner.tools_for_client(&session.client).await?;
+    let specs = session.client.tools(&session.runner).await?;
     let (sender, mut calls) = mpsc::channel(1);
     let streams = (tokio::io::stdin(), tokio::io::stdout());
     let serving = tokio::spawn(tools::serve_mcp(specs, Some(INSTRUCTIONS), streams, sender));
@@ -69,8 +69,9 @@ impl Session {
         })?;
         let runner = &self.runner;
         let progress = custody::signature(runner)?;
-        let output = runner
-            .call_for_client(&mut self.client, &call.name, call.arguments.take())
+        let output = self
+            .client
+            .call(runner, &call.name, call.arguments.take())
             .await;
         if custody::signature(runner)? != progress {
             block_in_place(|| custody::sign_status(runner))?;
@@ -93,6 +94,6 @@ impl Session {
             Level::ReadOnly => custody::require_custody_to_read(&self.runner),
             _ => custody::require_custody(&self.runner),
         }?;
-        Ok(super::ledger::migrate(&self.runner.store)?)
+        Ok(super::tables::migrate(&self.runner.store)?)
     }
 }

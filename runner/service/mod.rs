@@ -4,6 +4,7 @@
 //! and writes `Status.md`. Rounds repeat while passes run. `watch`, `run --due` and `run JOB` differ
 //! only in what starts a round, and in which passes they start.
 
+mod account;
 mod alerts;
 mod backlog;
 mod candidates;
@@ -13,13 +14,15 @@ mod custody;
 mod dispatch;
 pub mod due;
 mod error;
-mod ledger;
 mod mcp;
 mod origin;
+mod planning;
 mod request;
 mod round;
 mod sieve;
-mod status;
+mod stoppage;
+mod survey;
+mod tables;
 mod warnings;
 mod watch;
 
@@ -28,5 +31,6 @@ pub use dispatch::{Summary, run_due};
 pub use error::ServiceError;
 pub use mcp::serve_mcp;
 pub use request::{Request, run_job};
-pub use warnings::job_warnings;
+pub use stoppage::open_unattended;
+pub use warnings::{job_obstacles, job_warnings};
 pub use watch::{Briefing, Health, Report, probe, watch, work};

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use crate::catalog::{Entry, Snapshot};
 use crate::jobs::{Job, SourceKind, Trigger};
-use crate::run::{Passes, RunError, Runner, Standing};
+use crate::passes::history_of;
+use crate::run::{RunError, Runner};
 use crate::vault::VaultPath;
 
 /// A note made from a note that was made from a note starts no further job by itself.
@@ -51,7 +52,7 @@ impl<'a> Origins<'a> {
             let mut sources = Vec::new();
             for note in notes {
                 let first_path = note.former_paths.first().unwrap_or(&note.path);
-                let Some((maker, subject)) = self.runner.passes.maker_of(first_path)? else {
+                let Some((maker, subject)) = self.runner.lineage.maker_of(first_path)? else {
                     continue;
                 };
                 if maker == Some(job.id) && generation == 1 {
@@ -96,9 +97,9 @@ impl<'a> Origins<'a> {
             let history = self
                 .runner
                 .store
-                .read(|db| Passes::history_of(db, job.id, moved.id, false))?;
+                .read(|db| history_of(db, job.id, moved.id, false))?;
             if history.is_some_and(|history| {
-                !matches!(history.standing, Standing::Failed | Standing::DueAgain)
+                !history.standing.fell_short()
                     && [history.owner_hash, moved.hash].contains(&entry.hash)
             }) {
                 return Ok(true);

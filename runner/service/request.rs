@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use super::candidates::Scanner;
 use super::commit::Commit;
 use super::due::{Cause, Step};
 use super::round::{self, Mandate, Round};
+use super::survey::Survey;
 use super::{ServiceError, Summary, alerts};
 use crate::catalog::{Entry, Snapshot, resolve};
 use crate::jobs::Job;
-use crate::run::{PassId, PassOptions, Runner};
+use crate::passes::{PassId, PassOptions};
+use crate::run::{Drive, Runner, turns};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -28,7 +31,7 @@ pub async fn run_job(runner: &Arc<Runner>, request: Request) -> Result<Summary, 
     let planner = runner.clone();
     let (job, passes) = tokio::task::spawn_blocking(move || plan(&planner, &request)).await??;
     for pass in &passes {
-        runner.drive(&job, pass).await?;
+        Drive::new(runner, &job, pass).run().await?;
     }
     let reporter = runner.clone();
     let agenda =
@@ -47,15 +50,19 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
         .as_ref()
         .map(|name| find_note(runner, &snapshot, name))
         .transpose()?;
-    let mut round = Round::new(runner, &snapshot, &jobs)?;
+    let round = Round::new(runner, &snapshot, &jobs)?;
     // Jobs that come after this one must be known before its pass, or they would not follow it.
-    for follower in jobs.valid.iter().filter(|job| job.after.is_some()) {
-        round.observe(follower)?;
+    for follower in jobs
+        .valid
+        .iter()
+        .filter(|other| other.after.is_some() && other.id != job.id)
+    {
+        Survey::of_job(&round, follower)?.record(&round)?;
     }
     let is_plain = note.is_none() && request.input.is_none() && !request.dry_run;
     let mut passes = Vec::new();
-    if is_plain && runner.try_lock_job(job.id)?.is_some() {
-        let open = runner.passes.open()?.into_iter();
+    if is_plain && turns::try_lock_job(runner, job.id)?.is_some() {
+        let open = runner.passes.unfinished()?.into_iter();
         passes.extend(
             open.filter(|pass| {
                 pass.job_id == Some(job.id) && !round::waits_for_real_run(job, pass)
@@ -66,18 +73,13 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
     if job.source.is_none() && !passes.is_empty() {
         return Ok((job.clone(), passes));
     }
-    let survey = round.survey(job, request.again)?;
-    let mut state = survey.state.clone();
-    let mut commit = Commit {
-        runner,
-        job,
-        state: &mut state,
-        now: round.now,
-    };
+    let mut scanner = Scanner::new(runner, &snapshot, round.now);
+    let survey = Survey::with_notes(&round, &mut scanner, job, request.again)?.record(&round)?;
+    let mut commit = Commit::new(&round, &survey);
     let options = PassOptions {
         dry_run: request.dry_run || job.dry_run,
         again: request.again,
-        bulk: false,
+        backlog: false,
     };
     let input = request.input.clone();
     if let Some(note) = note {
@@ -85,13 +87,13 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
         passes.push(commit.run_on(&Cause::Command, subjects, &[], input, options)?);
         return Ok((job.clone(), passes));
     }
-    match round
-        .facts(job, &survey)?
+    match survey
+        .facts(&round)?
         .on_request(Cause::Command, request.again)
     {
         Step::Run { cause, notes } => {
             let options = PassOptions {
-                bulk: cause == Cause::Backlog,
+                backlog: cause == Cause::Backlog,
                 ..options
             };
             passes.push(commit.run(&cause, &notes, input, options)?);

@@ -1,33 +1,58 @@
-//! What is probably not as the owner meant it, though the job can run.
+//! What is not as the owner meant it, though the job's note has no mistake.
 
 use jiff::Timestamp;
 
 use crate::catalog::Snapshot;
 use crate::config::spelling::near_miss;
 use crate::config::{Config, Problem};
-use crate::jobs::{Job, Output, OutputMode, SourceKind, Trigger};
+use crate::jobs::{Job, Jobs, Output, OutputMode, SourceKind, Trigger};
 use crate::policy::{Glob, Rule};
 use crate::vault::VaultPath;
+
+/// What keeps an enabled job from doing its work, though its note has no mistake.
+pub fn job_obstacles(job: &Job, jobs: &Jobs, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
+    let mut obstacles = Vec::new();
+    let mut add =
+        |key, cause: String, fix: &str| obstacles.push(Problem::new(job.line_of(key), cause, fix));
+    if let Some(source) = &job.source {
+        for glob in &source.globs {
+            if let Some((cause, fix)) = missing_place(glob, snapshot) {
+                add(source.key(), cause, &fix);
+            } else if glob
+                .base()
+                .is_some_and(|base| base.is_within(&config.folder))
+            {
+                add(
+                    source.key(),
+                    format!("notes under {} never start a job", config.folder),
+                    "Choose another folder",
+                );
+            }
+        }
+        if job.trigger == Trigger::Always && job.schedule.is_none() && job.after.is_none() {
+            add(
+                "trigger",
+                "`trigger: always` runs at each slot, and the job has none".into(),
+                "Add a `schedule`",
+            );
+        }
+    }
+    if let Some(leader) = job.after.as_ref().and_then(|name| jobs.find(name).ok())
+        && !leader.enabled
+    {
+        add(
+            "after",
+            format!("it comes after {}, which is switched off", leader.name),
+            "Switch that job on, or this one off",
+        );
+    }
+    obstacles
+}
 
 pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
     let mut warnings = Vec::new();
     let mut warn =
         |key, cause: String, fix: String| warnings.push(Problem::new(job.line_of(key), cause, fix));
-    for (source, glob) in job
-        .source
-        .iter()
-        .flat_map(|source| source.globs.iter().map(move |glob| (source, glob)))
-    {
-        if let Some((cause, fix)) = missing_place(glob, snapshot) {
-            warn(source.key(), cause, fix);
-        } else if glob
-            .base()
-            .is_some_and(|base| base.is_within(&config.folder))
-        {
-            let cause = format!("notes under {} never start a job", config.folder);
-            warn(source.key(), cause, "Choose another folder".into());
-        }
-    }
     for (key, (cause, fix)) in missing_places(&job.rules.deny, &job.rules.ask, config, snapshot) {
         warn(
             key,
@@ -35,19 +60,12 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
             fix,
         );
     }
-    let has_occasion = job.schedule.is_some() || job.after.is_some();
-    match (&job.source, job.trigger) {
-        (Some(_), Trigger::Always) if !has_occasion => warn(
-            "trigger",
-            "`trigger: always` runs at each slot, and the job has none".into(),
-            "Add a `schedule`".into(),
-        ),
-        (None, _) if job.line_of("trigger") > 1 => warn(
+    if job.source.is_none() && job.line_of("trigger") > 1 {
+        warn(
             "trigger",
             "`trigger` has no notes to choose from".into(),
             "Add `for-each` or `gather`".into(),
-        ),
-        _ => {}
+        );
     }
     if let Some(schedule) = job
         .schedule

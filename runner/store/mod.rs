@@ -11,6 +11,7 @@ mod lock;
 mod migrate;
 mod millis;
 mod mirror;
+mod retain;
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
@@ -25,6 +26,7 @@ pub use json::Json;
 pub use lock::Lock;
 pub use millis::Millis;
 pub use mirror::Restore;
+pub use retain::retain;
 
 use crate::vault::Clock;
 use database::Database;

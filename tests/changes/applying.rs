@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::time::Instant;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::json;
 use vaultrun::changes::ChangeOutcome::{
     Applied, Conflict, Denied, Dependent, Merged, NeedsApproval,
@@ -253,8 +253,11 @@ fn only_the_owners_recent_save_unsettles_a_target() {
     let rig = Rig::with(&[("A.md", "a\n")]);
     let plan = rig.plan(|draft| draft.edit(&path("A.md"), append("x")));
     let settles_at = || {
-        rig.journal
-            .settles_at(&plan, SignedDuration::from_hours(1), Timestamp::now())
+        rig.journal.settles_at(
+            &plan,
+            std::time::Duration::from_secs(3600),
+            Timestamp::now(),
+        )
     };
     assert!(settles_at().is_some());
     rig.approve(&plan);

@@ -156,6 +156,7 @@ fn an_unchanged_status_is_not_written_again_and_reads_back() {
 
     let ticked = written.text.replace("false", "true");
     let expected = StatusTicks {
+        dismiss: false,
         store: Some("12e4".into()),
         paused: true,
         take_over: true,

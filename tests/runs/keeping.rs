@@ -1,29 +1,6 @@
 //! What is left of a run after `keep`.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
-use vaultrun::run::{Attendance, Locations, Runner};
-
 use crate::support::{Sandbox, assert_lacks};
-
-fn tidy_after(sandbox: &Sandbox, days: u64) {
-    let locations = Locations::resolve(
-        Some(&sandbox.vault()),
-        Some(&sandbox.state()),
-        Some(&sandbox.config()),
-    );
-    let runner = Runner::open(
-        locations.unwrap(),
-        Attendance::Unattended,
-        Default::default(),
-    )
-    .unwrap();
-    runner.catalog.refresh().unwrap();
-    runner
-        .tidy(Timestamp::now() + Duration::from_secs(days * 24 * 60 * 60))
-        .unwrap();
-}
 
 #[test]
 fn old_run_notes_go_to_the_trash_unless_edited_linked_or_waiting() {
@@ -50,9 +27,10 @@ fn old_run_notes_go_to_the_trash_unless_edited_linked_or_waiting() {
         .write(edited, sandbox.read(edited) + "Mine.\n")
         .write("Index.md", format!("[[{linked}]]"));
 
-    tidy_after(&sandbox, 29);
+    sandbox.due_in_days(29);
     assert_eq!(sandbox.run_notes().len(), 4);
-    tidy_after(&sandbox, 31);
+    sandbox.due_in_days(31);
+    sandbox.due_in_days(33);
     assert_eq!(
         [plain, edited, linked, waiting].map(|note| sandbox.exists(note)),
         [false, true, true, true]

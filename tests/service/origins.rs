@@ -1,6 +1,6 @@
 //! Notes that would keep a job busy without being news: what jobs made, and what sync brought back.
 
-use super::{NOTHING, due, in_state};
+use super::{NOTHING, due};
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
 /// Each job waits for its slot, and sums one folder up in a new note of another.
@@ -56,11 +56,8 @@ fn a_job_knows_its_own_notes_after_undo_has_expired() {
         .job("Sum", &format!("{keys}Inbox"), "{{ title }}")
         .write("Inbox/a.md", "a");
     assert_eq!(due(&sandbox), ["Sum: a"]);
-    in_state(
-        &sandbox,
-        "UPDATE passes SET outcome_at = outcome_at - 31 * 86400000",
-    );
-    due(&sandbox);
+    sandbox.due_in_days(31);
+    sandbox.due_in_days(33);
     assert_eq!(sandbox.run_notes(), NOTHING);
     assert_eq!(
         due(sandbox.job("Sum", &format!("{keys}[Inbox, Clips]"), "{{ title }}")),

@@ -10,9 +10,9 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use vaultrun::catalog::{Entry, NoteId};
 use vaultrun::jobs::{CatchUp, Job, Trigger};
-use vaultrun::run::{NoteHistory, Standing};
-use vaultrun::service::due::{Candidate, Cause, Facts, JobState, Step, Tally, earliest, next_step};
-use vaultrun::vault::{Hash, Stat};
+use vaultrun::passes::{NoteHistory, Standing};
+use vaultrun::service::due::{Candidate, Cause, Facts, JobState, Step, Tally, next_step};
+use vaultrun::vault::{Hash, Stat, earliest};
 
 const SETTLE: SignedDuration = SignedDuration::from_secs(60);
 const ON_TIME: SignedDuration = SignedDuration::from_mins(3);

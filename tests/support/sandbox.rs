@@ -5,8 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use vaultrun::run::{Attendance, Locations, Runner};
+use vaultrun::service::{ServiceError, Summary, run_due};
+use vaultrun::vault::Clock;
 
 use super::{Finished, Running, Server, outside_data, wait_for};
 
@@ -202,6 +206,30 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
         self.ok(&[args, &["--json"]].concat()).json()
+    }
+
+    /// What `run --due` does, in this process and by this clock.
+    pub fn due_by(&self, clock: Clock) -> Result<Summary, ServiceError> {
+        let (vault, state, config) = (self.vault(), self.state(), self.config());
+        let locations = Locations::resolve(Some(&vault), Some(&state), Some(&config)).unwrap();
+        let runner =
+            Runner::with_clock(locations, Attendance::Unattended, Default::default(), clock)?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build();
+        runtime.unwrap().block_on(run_due(&runner))
+    }
+
+    #[track_caller]
+    pub fn due_in(&self, ahead: SignedDuration) -> Summary {
+        self.due_by(Clock::new(move || Timestamp::now() + ahead))
+            .unwrap()
+    }
+
+    #[track_caller]
+    pub fn due_in_days(&self, days: i64) -> Summary {
+        self.due_in(SignedDuration::from_hours(24 * days))
     }
 
     pub fn watch(&self) -> Running {

@@ -14,7 +14,7 @@ use crate::catalog::{Entry, OwnWrite, Snapshot, fingerprint};
 use crate::changes::tree::{Op, Tree};
 use crate::changes::{Action, ChangeOutcome, Draft, Plan};
 use crate::policy::Decision;
-use crate::vault::{Hash, VaultPath};
+use crate::vault::{Hash, VaultPath, settles_at};
 
 /// How often a plan is replayed when a save gets in between.
 const ATTEMPTS: usize = 6;
@@ -134,21 +134,13 @@ impl Journal {
 
     /// When every note that the plan rewrites or removes will have lain still for `settle`, if
     /// that is later than `now`. Until then it may be half synced, or in the middle of a sentence.
-    pub fn settles_at(
-        &self,
-        plan: &Plan,
-        settle: SignedDuration,
-        now: Timestamp,
-    ) -> Option<Timestamp> {
+    pub fn settles_at(&self, plan: &Plan, settle: Duration, now: Timestamp) -> Option<Timestamp> {
         let snapshot = self.catalog.snapshot();
         let targets = plan.changes.iter().map(|change| change.action.path());
         let saved = targets.filter_map(|path| self.saved_by_another(&snapshot, path));
-        // A change time in the future means that the clock was set back, not that anyone is typing.
-        let latest = saved.filter(|&saved| saved <= now + IN_USE).max()?;
-        latest
-            .checked_add(settle)
-            .ok()
-            .filter(|&settled| settled > now && settle.is_positive())
+        saved
+            .filter_map(|saved| settles_at(saved, settle, now))
+            .max()
     }
 
     /// When the file last changed, unless that was our own write.

@@ -89,6 +89,18 @@ pub enum JournalError {
 }
 
 impl JournalError {
+    /// Whether it concerns only the entry that was to be undone, so that all else can go on.
+    pub fn is_about_the_entry(&self) -> bool {
+        self.is_refusal()
+            || matches!(
+                self,
+                Self::Busy(_)
+                    | Self::NoChange(_)
+                    | Self::Pruned
+                    | Self::Store(StoreError::Record(_))
+            )
+    }
+
     /// Whether one path is at fault, so that other plans can still be applied.
     pub fn is_refusal(&self) -> bool {
         match self {

@@ -104,7 +104,8 @@ impl Journal {
             .unwrap_or(0))
     }
 
-    pub(super) fn applied_under(&self, key: &str) -> Result<Option<Applied>, JournalError> {
+    /// What [`Self::apply`] returned for this key, if it has been called with it.
+    pub fn applied_under(&self, key: &str) -> Result<Option<Applied>, JournalError> {
         Ok(self.store.read(|db| {
             db.prepare_cached("SELECT id, outcomes FROM journal WHERE key = ?")?
                 .query_row([key], |row| {

@@ -40,6 +40,10 @@ pub enum AlertEvent {
     Broken {
         job: String,
     },
+    /// It has another problem, such as a missing folder or a note that it has given up on.
+    Stuck {
+        job: String,
+    },
     ProviderPaused {
         provider: String,
     },
@@ -52,6 +56,17 @@ pub enum AlertEvent {
 }
 
 impl AlertEvent {
+    /// The job whose trouble it tells of.
+    pub fn troubled_job(&self) -> Option<&String> {
+        match self {
+            Self::Failed { job }
+            | Self::Limited { job }
+            | Self::Broken { job }
+            | Self::Stuck { job } => Some(job),
+            _ => None,
+        }
+    }
+
     /// Its kind for a webhook, what tells it from others of that kind, and its text.
     fn parts(&self) -> (&'static str, &str, String) {
         match self {
@@ -72,6 +87,11 @@ impl AlertEvent {
                 "job-error",
                 job,
                 format!("{job} has an error and does not run."),
+            ),
+            Self::Stuck { job } => (
+                "problem",
+                job,
+                format!("{job} needs you. Status.md says why."),
             ),
             Self::ProviderPaused { provider } => (
                 "provider",

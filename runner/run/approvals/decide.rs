@@ -1,29 +1,30 @@
-//! Acts on the owner's answer. One transaction records it and closes the proposal.
+//! Acts on the owner's answer.
 
-use jiff::Timestamp;
-
-use super::{Phase, Proposal, Question};
+use super::sync_notes;
 use crate::changes::Change;
 use crate::jobs::Jobs;
-use crate::reports::BacklogChoice;
-use crate::run::passes::{self, Author, changes};
-use crate::run::work::Proposed;
-use crate::run::{
-    ChangeRecord, NoteRef, PassOptions, PassRecord, Revision, RunError, Runner, Stage, Subject,
-    Work,
+use crate::passes::{
+    ChangeRecord, Closing, NewPass, NoteRef, PassId, PassOptions, PassRecord, Proposal, Proposed,
+    Question, Revision, Subject, Work, plan_of,
 };
-use crate::store::{Json, Lock};
+use crate::reports::BacklogChoice;
+use crate::run::outcome::{Outcomes, advance};
+use crate::run::presence::Permit;
+use crate::run::{RunError, Runner};
 
 /// How much of each change a revision is reminded of.
 const MAX_RETOLD_BYTES: usize = 2000;
 
+/// What ends a proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Decision {
+pub enum Ruling {
     /// `skipped` counts from zero.
     Approve {
         skipped: Vec<usize>,
     },
     Reject,
+    /// Its note was deleted.
+    Discard,
     Revise(String),
     Backlog(BacklogChoice),
     /// Close the note and ask afresh, for this reason.
@@ -32,194 +33,160 @@ pub enum Decision {
     Expire,
 }
 
-impl Runner {
-    /// For the command line. Returns the proposal's pass, if it has one, as it stands afterwards.
-    pub fn decide(
-        &self,
-        id: &str,
-        decision: Decision,
-        jobs: &Jobs,
-    ) -> Result<Option<PassRecord>, RunError> {
-        let lock = self.outcome_lock()?;
-        self.act_on(&lock, self.proposals.find(id)?, decision, jobs)
+/// For the command line. Returns the proposal's pass, if it has one, as it stands afterwards.
+pub fn decide(
+    runner: &Runner,
+    id: &str,
+    ruling: Ruling,
+    jobs: &Jobs,
+) -> Result<Option<PassRecord>, RunError> {
+    let runner = Outcomes::lock(runner)?;
+    let proposal =
+        (runner.proposals.find(id)?).ok_or_else(|| RunError::NoSuchProposal(id.to_owned()))?;
+    let is_broken = jobs
+        .broken
+        .iter()
+        .any(|job| Some(job.id) == proposal.job_id);
+    if is_broken && !matches!(ruling, Ruling::Reject | Ruling::Expire) {
+        return Err(RunError::Refused(format!(
+            "the job {} has an error, so its permission is unknown. Correct it first; `vaultrun check` shows how",
+            proposal.job
+        )));
     }
+    act_on(&runner, &proposal, ruling, jobs)?;
+    Ok(proposal
+        .pass
+        .map(|pass| runner.passes.get(&pass))
+        .transpose()?)
+}
 
-    pub(super) fn act_on(
-        &self,
-        lock: &Lock,
-        mut proposal: Proposal,
-        decision: Decision,
-        jobs: &Jobs,
-    ) -> Result<Option<PassRecord>, RunError> {
-        if !matches!(decision, Decision::Reject | Decision::Expire)
-            && self.job_is_broken(&proposal, jobs)
-        {
-            return Err(RunError::Refused(format!(
-                "the job {} has an error, so its permission is unknown. Correct it first; `vaultrun check` shows how",
-                proposal.job
-            )));
+pub(super) fn act_on(
+    runner: &Outcomes,
+    proposal: &Proposal,
+    ruling: Ruling,
+    jobs: &Jobs,
+) -> Result<(), RunError> {
+    tracing::info!(
+        job = proposal.job,
+        approval = proposal.id,
+        ?ruling,
+        "decided"
+    );
+    let close = |closing| runner.proposals.close(proposal, closing);
+    let Some(pass) = &proposal.pass else {
+        close(match &ruling {
+            Ruling::Backlog(choice) => Closing::Backlog(Some(*choice)),
+            Ruling::Approve { .. } => Closing::Backlog(Some(BacklogChoice::All)),
+            Ruling::Reject | Ruling::Discard => Closing::Backlog(Some(BacklogChoice::OnlyNew)),
+            Ruling::AskAgain(why) => Closing::AskedAgain(why),
+            Ruling::Revise(_) | Ruling::Expire => Closing::Backlog(None),
+        })?;
+        return sync_notes(runner);
+    };
+    let pass = runner.passes.get(pass)?;
+    let answered = |approved| Closing::Calls {
+        calls: &runner.calls,
+        approved,
+    };
+    match (&proposal.question, &ruling) {
+        (_, Ruling::AskAgain(why)) => close(Closing::AskedAgain(why))?,
+        (Question::Changes { .. }, _) => decide_changes(runner, proposal, &pass, &ruling)?,
+        (_, Ruling::Approve { skipped }) if skipped.is_empty() => close(answered(true))?,
+        (_, Ruling::Reject | Ruling::Discard | Ruling::Expire) => close(answered(false))?,
+        (_, Ruling::Revise(_)) => close(Closing::AskedAgain(
+            "A call can only be approved or rejected.",
+        ))?,
+        _ => {
+            return Err(RunError::Refused(
+                "a call can only be approved or rejected whole".to_owned(),
+            ));
         }
-        tracing::info!(
-            job = proposal.job,
-            approval = proposal.id,
-            ?decision,
-            "decided"
-        );
-        let is_spoilt = matches!(decision, Decision::AskAgain(_));
-        proposal.phase = if is_spoilt {
-            Phase::Spoilt
-        } else {
-            Phase::Decided
-        };
-        match (&proposal.question, &proposal.pass) {
-            (Question::Changes { .. }, Some(id)) => {
-                let pass = self.passes.get(id)?;
-                self.decide_changes(&proposal, &pass, decision)?;
-                self.advance(lock, id, self.policy_for(&pass, jobs).as_deref())
-                    .map(Some)
-            }
-            (Question::Call { .. }, Some(id)) => {
-                self.decide_calls(&proposal, id, decision)?;
-                let policy = self.policy_for(&self.passes.get(id)?, jobs);
-                self.advance(lock, id, policy.as_deref()).map(Some)
-            }
-            _ => {
-                self.decide_backlog(&proposal, decision)?;
-                self.sync_approval_notes(lock).map(|()| None)
-            }
+    }
+    advance(runner, &pass.id, &Permit::of(runner, &pass, jobs)?).map(drop)
+}
+
+fn decide_changes(
+    runner: &Outcomes,
+    proposal: &Proposal,
+    pass: &PassRecord,
+    ruling: &Ruling,
+) -> Result<(), RunError> {
+    let close = |closing: Closing| Ok(runner.proposals.close(proposal, closing)?);
+    let mut records = runner.changes.in_proposal(&proposal.id)?;
+    let mut revision = None;
+    match ruling {
+        Ruling::Approve { skipped } => approve(&mut records, skipped)?,
+        Ruling::Reject => records.iter_mut().for_each(ChangeRecord::reject),
+        Ruling::Expire => records.iter_mut().for_each(ChangeRecord::expire),
+        Ruling::Discard => {
+            records.iter_mut().for_each(ChangeRecord::reject_for_now);
+            return close(Closing::Deleted(&records));
+        }
+        Ruling::Revise(_) if pass.job_id.is_none() => {
+            return close(Closing::AskedAgain(
+                "These changes came from a command, so there is no job to revise them.",
+            ));
+        }
+        Ruling::Revise(comment) => {
+            revision = Some(NewPass {
+                id: PassId::new(runner.vault.now()),
+                author: pass.into(),
+                work: revised_work(runner, pass, &records, comment)?,
+                options: PassOptions {
+                    again: true,
+                    ..pass.options
+                },
+            });
+            records
+                .iter_mut()
+                .for_each(|record| record.replace(comment));
+        }
+        Ruling::Backlog(_) | Ruling::AskAgain(_) => {
+            return Err(RunError::Refused(
+                "this approval is not about a backlog".to_owned(),
+            ));
         }
     }
+    close(Closing::Changes(&records, revision))
+}
 
-    pub(super) fn job_is_broken(&self, proposal: &Proposal, jobs: &Jobs) -> bool {
-        jobs.broken
-            .iter()
-            .any(|job| Some(job.id) == proposal.job_id)
-    }
-
-    fn decide_changes(
-        &self,
-        proposal: &Proposal,
-        pass: &PassRecord,
-        decision: Decision,
-    ) -> Result<(), RunError> {
-        let mut records = self.changes_of(proposal)?;
-        let decision = match decision {
-            Decision::Revise(_) if pass.job_id.is_none() => Decision::AskAgain(
-                "These changes came from a command, so there is no job to revise them.".to_owned(),
-            ),
-            other => other,
+/// The runs behind these changes again, on their notes as they now are, with the comment.
+fn revised_work(
+    runner: &Runner,
+    pass: &PassRecord,
+    records: &[ChangeRecord],
+    comment: &str,
+) -> Result<Vec<Work>, RunError> {
+    let snapshot = runner.catalog.snapshot();
+    let current = |note: &NoteRef| {
+        snapshot
+            .by_id(note.id)
+            .map_or_else(|| note.clone(), NoteRef::from)
+    };
+    let revise = |same_run: &[ChangeRecord]| {
+        let work = runner.runs.get(&pass.id, same_run[0].run)?.work;
+        let subject = match &work.subject {
+            Subject::Nothing => Subject::Nothing,
+            Subject::Note(note) => Subject::Note(current(note)),
+            Subject::Notes(notes) => Subject::Notes(notes.iter().map(current).collect()),
         };
-        let (mut successor, mut rerun) = (None, None);
-        match decision {
-            Decision::Approve { skipped } => approve(&mut records, &skipped)?,
-            Decision::Reject => mark(&mut records, Stage::Rejected, None),
-            Decision::Expire => mark(
-                &mut records,
-                Stage::Conflict,
-                Some("its note is gone".to_owned()),
-            ),
-            Decision::Revise(comment) => {
-                rerun = Some(self.revised_work(pass, &records, &comment)?);
-                mark(
-                    &mut records,
-                    Stage::Replaced,
-                    Some(format!("you asked for a revision: {comment}")),
-                );
-            }
-            Decision::AskAgain(why) => {
-                let fresh = successor.insert(again(proposal, why));
-                records
-                    .iter_mut()
-                    .for_each(|record| record.batch = Some(fresh.id.clone()));
-            }
-            Decision::Backlog(_) => {
-                return Err(RunError::Refused(
-                    "this approval is not about a backlog".to_owned(),
-                ));
-            }
-        }
-        let now = Timestamp::now();
-        Ok(self.store.write_durably(|db| {
-            proposal.save(db)?;
-            successor.iter().try_for_each(|fresh| fresh.save(db))?;
-            changes::update(db, &pass.id, &records, now)?;
-            if let Some(work) = &rerun {
-                let author = Author {
-                    job_id: pass.job_id,
-                    name: &pass.job,
-                    level: pass.level,
-                };
-                passes::insert(
-                    db,
-                    &author,
-                    work,
-                    PassOptions {
-                        again: true,
-                        ..pass.options
-                    },
-                    now,
-                )?;
-            }
-            Ok(())
-        })?)
-    }
-
-    fn decide_backlog(&self, proposal: &Proposal, decision: Decision) -> Result<(), RunError> {
-        let (choice, successor) = match decision {
-            Decision::Backlog(choice) => (Some(choice), None),
-            Decision::Approve { .. } => (Some(BacklogChoice::All), None),
-            Decision::Reject => (Some(BacklogChoice::OnlyNew), None),
-            Decision::AskAgain(why) => (None, Some(again(proposal, why))),
-            Decision::Revise(_) | Decision::Expire => (None, None),
-        };
-        Ok(self.store.write_durably(|db| {
-            proposal.save(db)?;
-            db.execute(
-                "UPDATE proposals SET choice = ? WHERE id = ?",
-                (choice.map(Json), &proposal.id),
-            )?;
-            successor.iter().try_for_each(|fresh| fresh.save(db))
-        })?)
-    }
-
-    /// The runs behind these changes again, on their notes as they now are, with the comment.
-    fn revised_work(
-        &self,
-        pass: &PassRecord,
-        records: &[ChangeRecord],
-        comment: &str,
-    ) -> Result<Vec<Work>, RunError> {
-        let snapshot = self.catalog.snapshot();
-        let current = |note: &NoteRef| {
-            snapshot
-                .by_id(note.id)
-                .map_or_else(|| note.clone(), NoteRef::from)
-        };
-        let revise = |same_run: &[ChangeRecord]| {
-            let work = self.passes.run(&pass.id, same_run[0].run)?.work;
-            let subject = match &work.subject {
-                Subject::Nothing => Subject::Nothing,
-                Subject::Note(note) => Subject::Note(current(note)),
-                Subject::Notes(notes) => Subject::Notes(notes.iter().map(current).collect()),
-            };
-            let proposed = same_run
+        let revision = Revision {
+            proposed: same_run
                 .iter()
-                .filter_map(|record| record.change.as_ref().map(proposed));
-            let revision = Revision {
-                proposed: proposed.collect(),
-                comment: comment.to_owned(),
-            };
-            Ok(Work {
-                subject,
-                revision: Some(revision),
-                ..work
-            })
+                .filter_map(|record| record.change().map(proposed))
+                .collect(),
+            comment: comment.to_owned(),
         };
-        records
-            .chunk_by(|one, next| one.run == next.run)
-            .map(revise)
-            .collect()
-    }
+        Ok(Work {
+            subject,
+            revision: Some(revision),
+            ..work
+        })
+    };
+    records
+        .chunk_by(|one, next| one.run == next.run)
+        .map(revise)
+        .collect()
 }
 
 fn approve(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunError> {
@@ -230,34 +197,15 @@ fn approve(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunErr
             records.len()
         )));
     }
-    mark(records, Stage::Approved, None);
-    for index in changes::plan(records).skipped_with(skipped) {
-        let remark = (!skipped.contains(&index))
-            .then(|| "it builds on a change that you skipped".to_owned());
-        mark(&mut records[index..=index], Stage::Skipped, remark);
+    let left_out = plan_of(records).skipped_with(skipped);
+    for (index, record) in records.iter_mut().enumerate() {
+        match (skipped.contains(&index), left_out.contains(&index)) {
+            (true, _) => record.skip(None),
+            (_, true) => record.skip(Some("it builds on a change that you skipped")),
+            _ => record.approve(),
+        }
     }
     Ok(())
-}
-
-fn mark(records: &mut [ChangeRecord], stage: Stage, remark: Option<String>) {
-    for record in records {
-        (record.stage, record.remark) = (stage, remark.clone());
-    }
-}
-
-/// The same question under a new name: a pending note is never rewritten, since sync could move
-/// a tick onto text that the owner has not seen.
-pub(super) fn again(proposal: &Proposal, why: String) -> Proposal {
-    let fresh = Proposal::new(
-        proposal.pass.as_ref(),
-        proposal.job_id,
-        &proposal.job,
-        proposal.question.clone(),
-    );
-    Proposal {
-        notice: Some(why),
-        ..fresh
-    }
 }
 
 fn proposed(change: &Change) -> Proposed {

@@ -4,171 +4,193 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Decision, Phase, Proposal};
+use super::decide::act_on;
+use super::{Ruling, notes, sync_notes};
+use crate::catalog::NoteId;
 use crate::jobs::Jobs;
+use crate::passes::{Proposal, ProposalState};
 use crate::reports::{Ticks, read_decision};
+use crate::run::outcome::{self, Outcomes};
+use crate::run::presence::{Permit, Presence};
 use crate::run::{RunError, Runner};
-use crate::store::Lock;
-use crate::vault::Stat;
+use crate::vault::{Stat, VaultPath, earliest, settles_at};
 
 /// How long a note must lie still before its ticks count, unless `settle` is shorter.
 const STILL: Duration = Duration::from_secs(5);
 
-/// An unfinished pass is seen to by whoever drives it.
-const STALE: &str = "WHERE stale AND finished NOT NULL";
-
 enum Reading {
-    Nothing,
-    NotBefore(Timestamp),
-    Decided(Decision),
+    Undecided { until: Option<Timestamp> },
+    Decided(Ruling),
 }
 
-impl Runner {
-    /// Acts on approval ticks, `run_undo`, daily notes that have arrived, and whatever a crash left
-    /// half done. Needs a fresh catalogue. Returns when to look again even if nothing changes.
-    /// Writes nothing if there is nothing to do.
-    pub fn read_decisions(
-        &self,
-        jobs: &Jobs,
-        now: Timestamp,
-    ) -> Result<Option<Timestamp>, RunError> {
-        let lock = self.outcome_lock()?;
-        self.follow_run_notes(&lock)?;
-        let mut again = self.finish_outcomes(&lock, jobs, now)?;
-        self.sync_approval_notes(&lock)?;
-        for mut proposal in self
-            .proposals
-            .live()?
-            .into_iter()
-            .filter(|proposal| proposal.phase == Phase::Pending)
-        {
-            match self.read_proposal(&mut proposal, now)? {
-                Reading::Nothing => {}
-                Reading::NotBefore(time) => again.push(time),
-                // The tick stays where it is, and counts once the job is mended.
-                Reading::Decided(_) if self.job_is_broken(&proposal, jobs) => {}
-                Reading::Decided(decision) => drop(self.act_on(&lock, proposal, decision, jobs)?),
-            }
+/// Acts on approval ticks, `run_undo`, notes that answers wait for, and whatever a crash left
+/// half done. Needs a fresh catalogue. Returns when to look again even if nothing changes.
+/// Writes nothing if there is nothing to do.
+pub fn read_ticks(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>, RunError> {
+    let runner = &Outcomes::lock(runner)?;
+    outcome::follow_run_notes(runner)?;
+    sync_notes(runner)?;
+    for proposal in runner.proposals.in_state(ProposalState::Deleted)? {
+        if locate(runner, &proposal)?.is_some() {
+            runner.proposals.reopen(&proposal)?;
         }
-        for pass in self.passes.select(STALE, [])? {
-            again.extend(
-                self.retry_at(&pass)?
-                    .filter(|_| self.policy_for(&pass, jobs).is_some()),
-            );
-        }
-        self.remove_resurrected_notes()?;
-        again.extend(self.read_undo_ticks(&lock, now)?);
-        Ok(again.into_iter().min())
     }
-
-    fn finish_outcomes(
-        &self,
-        lock: &Lock,
-        jobs: &Jobs,
-        now: Timestamp,
-    ) -> Result<Vec<Timestamp>, RunError> {
-        let mut again = Vec::new();
-        for pass in self.passes.select(STALE, [])? {
-            if !jobs.broken.iter().any(|job| Some(job.id) == pass.job_id) {
-                self.advance(lock, &pass.id, self.policy_for(&pass, jobs).as_deref())?;
-            }
+    let mut again = None;
+    for proposal in runner.proposals.in_state(ProposalState::Pending)? {
+        match (
+            read_proposal(runner, &proposal)?,
+            job_unknown(runner, &proposal, jobs)?,
+        ) {
+            // The tick stays where it is, and counts once the job is mended or back.
+            (Reading::Undecided { until }, _) | (_, Some(until)) => again = earliest(again, until),
+            (Reading::Decided(ruling), None) => act_on(runner, &proposal, ruling, jobs)?,
         }
-        for pass in self.passes.undelivered()? {
-            let policy = self.policy_for(&pass, jobs);
-            again.extend(self.deliver_waiting(lock, &pass, policy.as_ref(), now)?);
-        }
-        Ok(again)
     }
-
-    /// When a note will have lain still for long enough, if it has not yet.
-    pub(in crate::run) fn still_at(&self, stat: &Stat, now: Timestamp) -> Option<Timestamp> {
-        let wait = STILL.min(self.config.settle);
-        // A change time far ahead comes from another machine's clock, and waiting would never end.
-        Some(stat.changed + wait)
-            .filter(|still| !wait.is_zero() && *still > now && *still <= now + wait + STILL)
+    notes::remove_resurrected_notes(runner)?;
+    again = earliest(again, outcome::read_undo_ticks(runner)?);
+    for pass in runner.passes.undelivered()? {
+        again = earliest(
+            again,
+            outcome::deliver_waiting(runner, &pass, &Permit::of(runner, &pass, jobs)?)?,
+        );
     }
-
-    fn read_proposal(&self, proposal: &mut Proposal, now: Timestamp) -> Result<Reading, RunError> {
-        let Some((note, written)) = proposal.note.clone().zip(proposal.text.clone()) else {
-            return Ok(Reading::Nothing);
-        };
-        let Some(stat) = self.vault.stat(&note)? else {
-            return self.once_long_gone(proposal, Decision::Reject, now);
-        };
-        let current = match self.vault.read(&note) {
-            Ok(current) => current.unwrap_or_default(),
-            Err(error) => return Ok(Reading::Decided(Decision::AskAgain(error.to_string()))),
-        };
-        if current != written.as_bytes() {
-            if let Some(still) = self.still_at(&stat, now) {
-                return Ok(Reading::NotBefore(still));
-            }
-            if let Some(decision) =
-                decision(read_decision(&written, &String::from_utf8_lossy(&current)))
-            {
-                return Ok(Reading::Decided(decision));
-            }
-        }
-        if self.has_lost_its_targets(proposal)? {
-            return self.once_long_gone(proposal, Decision::Expire, now);
-        }
-        if proposal.missing_since.take().is_some() {
-            self.proposals.save(proposal)?;
-        }
-        Ok(Reading::Nothing)
+    for pass in runner.passes.in_motion()? {
+        again = earliest(
+            again,
+            outcome::advance(runner, &pass.id, &Permit::of(runner, &pass, jobs)?)?,
+        );
     }
+    Ok(again)
+}
 
-    /// Editors and sync tools remove a file for a moment as they replace it.
-    fn once_long_gone(
-        &self,
-        proposal: &mut Proposal,
-        decision: Decision,
-        now: Timestamp,
-    ) -> Result<Reading, RunError> {
-        let wait = if decision == Decision::Reject {
-            STILL.min(self.config.settle)
-        } else {
-            self.config.settle
-        };
-        let certain = proposal.missing_since.unwrap_or(now) + wait;
-        if certain <= now {
-            return Ok(Reading::Decided(decision));
-        }
-        if proposal.missing_since.is_none() {
-            proposal.missing_since = Some(now);
-            self.proposals.save(proposal)?;
-        }
-        Ok(Reading::NotBefore(certain))
+/// When the ticks in a note will count, if it has yet to lie still.
+pub(in crate::run) fn tick_counts_at(runner: &Runner, note: &Stat) -> Option<Timestamp> {
+    settles_at(
+        note.changed,
+        STILL.min(runner.config.settle),
+        runner.vault.now(),
+    )
+}
+
+/// If its job has an error or is away, with when to look again.
+fn job_unknown(
+    runner: &Runner,
+    proposal: &Proposal,
+    jobs: &Jobs,
+) -> Result<Option<Option<Timestamp>>, RunError> {
+    let Some(job) = proposal.job_id else {
+        return Ok(None);
+    };
+    if jobs.broken.iter().any(|broken| broken.id == job) {
+        return Ok(Some(None));
     }
+    Ok(Presence::of(runner, job)?.away_until().map(Some))
+}
 
-    fn has_lost_its_targets(&self, proposal: &Proposal) -> Result<bool, RunError> {
-        let snapshot = self.catalog.snapshot();
-        if proposal.pass.is_none() {
-            return Ok(proposal
-                .job_id
-                .is_some_and(|job| snapshot.by_id(job).is_none()));
+fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<Reading, RunError> {
+    let Some((note, stat)) = locate(runner, proposal)? else {
+        return once_long_missing(runner, proposal, Ruling::Discard);
+    };
+    let current = match runner.vault.read(&note) {
+        Ok(current) => current.unwrap_or_default(),
+        Err(error) => return Ok(Reading::Decided(Ruling::AskAgain(error.to_string()))),
+    };
+    if current.trim_ascii().is_empty() {
+        return once_long_missing(
+            runner,
+            proposal,
+            Ruling::AskAgain("The note that asked this was emptied.".to_owned()),
+        );
+    }
+    if proposal.missing_since.is_some() || proposal.note.as_ref() != Some(&note) {
+        runner.proposals.note_found(&proposal.id, &note)?;
+    }
+    let written = proposal.text.as_deref().unwrap_or_default();
+    if current != written.as_bytes() {
+        if let until @ Some(_) = tick_counts_at(runner, &stat) {
+            return Ok(Reading::Undecided { until });
         }
-        if let Some((pass, run)) = proposal.pass.as_ref().zip(proposal.asking_run()) {
-            let subject = self.passes.run(pass, run)?.work.subject;
-            return Ok(subject
+        if let Some(ruling) = ruling(read_decision(written, &String::from_utf8_lossy(&current))) {
+            return Ok(Reading::Decided(ruling));
+        }
+    }
+    let mut until = None;
+    for target in targets(runner, proposal)? {
+        match target.map_or(Ok(Presence::Here), |note| Presence::of(runner, note))? {
+            Presence::Here => return Ok(Reading::Undecided { until: None }),
+            absent => until = until.max(absent.away_until()),
+        }
+    }
+    Ok(
+        until.map_or(Reading::Decided(Ruling::Expire), |_| Reading::Undecided {
+            until,
+        }),
+    )
+}
+
+/// The proposal's note, even if the owner has renamed or moved it.
+fn locate(runner: &Runner, proposal: &Proposal) -> Result<Option<(VaultPath, Stat)>, RunError> {
+    let Some(note) = &proposal.note else {
+        return Ok(None);
+    };
+    if let Some(stat) = runner.vault.stat(note)? {
+        return Ok(Some((note.clone(), stat)));
+    }
+    let snapshot = runner.catalog.snapshot();
+    let renamed = snapshot.entries().iter().find(|entry| {
+        entry.former_paths.contains(note)
+            || (entry.path.name().contains(&proposal.id)
+                && entry.path.is_within(&runner.config.folder))
+    });
+    Ok(renamed.map(|entry| (entry.path.clone(), entry.stat)))
+}
+
+/// Editors and sync tools remove or empty a file for a while as they replace it.
+fn once_long_missing(
+    runner: &Runner,
+    proposal: &Proposal,
+    ruling: Ruling,
+) -> Result<Reading, RunError> {
+    let since = proposal.missing_since.unwrap_or(runner.vault.now());
+    let Presence::Away(until) = Presence::absent_since(runner, since) else {
+        return Ok(Reading::Decided(ruling));
+    };
+    if proposal.missing_since.is_none() {
+        runner.proposals.note_missing(&proposal.id, since)?;
+    }
+    Ok(Reading::Undecided { until: Some(until) })
+}
+
+/// The notes that it is about. `None` stands for what is no existing note, such as a new one.
+fn targets(runner: &Runner, proposal: &Proposal) -> Result<Vec<Option<NoteId>>, RunError> {
+    Ok(match (&proposal.pass, proposal.asking_run()) {
+        (None, _) => vec![proposal.job_id],
+        (Some(pass), Some(run)) => vec![
+            runner
+                .runs
+                .get(pass, run)?
+                .work
+                .subject
                 .single()
-                .is_some_and(|note| snapshot.by_id(note.id).is_none()));
+                .map(|note| note.id),
+        ],
+        (Some(_), None) => {
+            let records = runner.changes.in_proposal(&proposal.id)?;
+            records
+                .iter()
+                .map(|record| record.change()?.note())
+                .collect()
         }
-        let records = self.changes_of(proposal)?;
-        let mut targets = records
-            .iter()
-            .map(|record| record.change.as_ref().and_then(|change| change.note()));
-        Ok(targets.all(|target| target.is_some_and(|id| snapshot.by_id(id).is_none())))
-    }
+    })
 }
 
-fn decision(ticks: Ticks) -> Option<Decision> {
+fn ruling(ticks: Ticks) -> Option<Ruling> {
     Some(match ticks {
         Ticks::Undecided => return None,
-        Ticks::Approve { skipped } => Decision::Approve { skipped },
-        Ticks::Reject => Decision::Reject,
-        Ticks::Revise(comment) => Decision::Revise(comment),
-        Ticks::Choice(choice) => Decision::Backlog(choice),
-        Ticks::Invalid(why) => Decision::AskAgain(why),
+        Ticks::Approve { skipped } => Ruling::Approve { skipped },
+        Ticks::Reject => Ruling::Reject,
+        Ticks::Revise(comment) => Ruling::Revise(comment),
+        Ticks::Choice(choice) => Ruling::Backlog(choice),
+        Ticks::Invalid(why) => Ruling::AskAgain(why),
     })
 }

@@ -4,164 +4,175 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::Outcomes;
 use crate::changes::{Applied, Authority, ChangeOutcome, JournalError, audit};
+use crate::passes::{ChangeRecord, PassRecord, Stage, plan_of};
 use crate::policy::{Policy, Reason, Verdict};
-use crate::run::passes::changes;
-use crate::run::{Attendance, ChangeRecord, PassRecord, RunError, Runner, Stage};
+use crate::run::presence::{Permit, Presence};
+use crate::run::{Attendance, RunError};
+use crate::vault::{earliest, later};
 
-/// How long to leave a note alone that somebody saved each time we tried to write it.
-const BUSY_PAUSE: Duration = Duration::from_secs(5);
+/// How long to leave alone what somebody else is busy with.
+pub(super) const BUSY_PAUSE: Duration = Duration::from_secs(5);
 
-impl Runner {
-    pub(super) fn apply_changes(
-        &self,
-        pass: &PassRecord,
-        policy: Option<&Policy>,
-    ) -> Result<(), RunError> {
-        let mut ready = self.ready_changes(pass)?;
-        // Stable, so each batch keeps its order; the journal applies a batch once, whenever it is asked.
-        ready.sort_by(|one, other| one.batch.cmp(&other.batch));
-        for batch in ready.chunk_by_mut(|one, next| one.batch == next.batch) {
-            match policy {
-                Some(_) if self.settles_at(batch).is_some() => continue,
-                Some(policy) => match self.apply_batch(pass, batch, policy) {
-                    Err(RunError::Journal(JournalError::Busy { .. })) => continue,
-                    Err(RunError::Journal(error)) if error.is_refusal() => {
-                        tracing::warn!(job = pass.job, "{error}");
-                        batch
-                            .iter_mut()
-                            .for_each(|record| ask_to_retry(record, &error));
-                    }
-                    applied => applied?,
-                },
-                None => {
-                    for record in batch.iter_mut() {
-                        left_out(
-                            record,
-                            "its job is gone, so there is no permission to judge it by",
-                        );
-                    }
-                }
-            }
-            self.store
-                .write(|db| changes::update(db, &pass.id, batch, Timestamp::now()))?;
+/// Returns when to try again, if some changes were put off.
+pub(super) fn apply_changes(
+    runner: &Outcomes,
+    pass: &PassRecord,
+    permit: &Permit,
+) -> Result<Option<Timestamp>, RunError> {
+    let mut retry = None;
+    let mut open = take_in_interrupted(runner, pass)?;
+    for mut group in ready_groups(&open) {
+        let key = group[0].journal_key().unwrap_or_default().to_owned();
+        let is_other = |record: &ChangeRecord| record.journal_key() != Some(&key);
+        let mut others = open.iter().filter(|record| is_other(record));
+        if others.any(|other| group.iter().any(|record| record.builds_on(other))) {
+            continue;
         }
-        Ok(())
-    }
-
-    /// When to try again, if some changes were put off because their notes are being written.
-    pub(in crate::run) fn retry_at(
-        &self,
-        pass: &PassRecord,
-    ) -> Result<Option<Timestamp>, RunError> {
-        let ready = self.ready_changes(pass)?;
-        Ok((!ready.is_empty()).then(|| {
-            self.settles_at(&ready)
-                .unwrap_or(Timestamp::now() + BUSY_PAUSE)
-        }))
-    }
-
-    fn ready_changes(&self, pass: &PassRecord) -> Result<Vec<ChangeRecord>, RunError> {
-        let mut open = self.passes.open_changes(&pass.id)?;
-        open.retain(|record| record.stage.is_ready());
-        Ok(open)
-    }
-
-    /// A note that has only just changed may be half synced. Somebody at a terminal knows better.
-    fn settles_at(&self, records: &[ChangeRecord]) -> Option<Timestamp> {
-        let settle = self
-            .config
-            .settle
-            .try_into()
-            .ok()
-            .filter(|_| self.attendance == Attendance::Unattended)?;
-        self.journal
-            .settles_at(&changes::plan(records), settle, Timestamp::now())
-    }
-
-    fn apply_batch(
-        &self,
-        pass: &PassRecord,
-        batch: &mut [ChangeRecord],
-        policy: &Policy,
-    ) -> Result<(), RunError> {
-        let plan = changes::plan(batch);
-        let is_approved = batch[0].stage == Stage::Approved;
-        let authority = if is_approved {
-            Authority::Approved(policy)
-        } else {
-            Authority::Policy(policy)
+        let put_off = match permit {
+            Permit::Policy(policy) => apply_group(runner, pass, &mut group, policy, &key)?,
+            Permit::Unknown(until) => return Ok(*until),
+            Permit::JobGone => {
+                let cause = "its job is gone, so there is no permission to judge it by";
+                group.iter_mut().for_each(|record| record.leave_out(cause));
+                None
+            }
         };
-        let Applied { id, outcomes, .. } = self.journal.apply(
-            &plan,
-            authority,
-            batch[0].batch.as_deref().unwrap_or_default(),
-        )?;
-        for (index, outcome) in outcomes.iter().enumerate() {
-            let waits_with = |earlier: usize| batch[earlier].stage == Stage::Queued;
-            let verdict = match outcome {
-                ChangeOutcome::Denied(reason) => Some(Verdict::deny(reason.clone())),
-                ChangeOutcome::NeedsApproval(reason) => Some(Verdict::ask(reason.clone())),
-                ChangeOutcome::Dependent(earlier) if waits_with(*earlier) => {
-                    Some(Verdict::ask(Reason::BuildsOnQueued))
-                }
-                ChangeOutcome::Applied | ChangeOutcome::Merged if is_approved => {
-                    Some(Verdict::allow(Reason::Approved))
-                }
-                _ => None,
-            };
-            let record = &mut batch[index];
-            if let Some((change, verdict)) = record.change.as_mut().zip(verdict.clone()) {
-                change.verdict = verdict;
-                audit::record(
-                    &self.store,
-                    &pass.id.run(record.run),
-                    &pass.job,
-                    &[change.decided()],
-                    Timestamp::now(),
-                )?;
-            }
-            match outcome {
-                ChangeOutcome::Applied | ChangeOutcome::Merged => {
-                    (record.stage, record.applied) = (Stage::Applied, Some((id, index)));
-                    record.remark = matches!(outcome, ChangeOutcome::Merged)
-                        .then(|| "merged with your later edit".to_owned());
-                }
-                ChangeOutcome::Conflict(cause) => left_out(record, cause),
-                ChangeOutcome::Denied(reason) => left_out(
-                    record,
-                    &format!("it is no longer permitted, because {reason}"),
-                ),
-                ChangeOutcome::Dependent(_) if verdict.is_none() => {
-                    left_out(record, "it builds on a change that was left out")
-                }
-                ChangeOutcome::NeedsApproval(_) | ChangeOutcome::Dependent(_) => {
-                    if let ChangeOutcome::NeedsApproval(Reason::NotWritten(cause)) = outcome {
-                        record.remark = Some(cause.clone());
-                    }
-                    (record.stage, record.batch) = (Stage::Queued, None);
-                    record.card = record
-                        .change
-                        .as_ref()
-                        .map_or(record.card.clone(), changes::card);
-                }
+        if put_off.is_none() {
+            runner.changes.save(&pass.id, &group)?;
+            open.retain(is_other);
+            open.extend(group.into_iter().filter(|record| record.stage().is_open()));
+        }
+        retry = earliest(retry, put_off);
+    }
+    Ok(retry)
+}
+
+/// Records what the journal applied before a crash. Returns the changes that are still open.
+pub(super) fn take_in_interrupted(
+    runner: &Outcomes,
+    pass: &PassRecord,
+) -> Result<Vec<ChangeRecord>, RunError> {
+    let open = runner.changes.open(&pass.id)?;
+    let mut has_changed = false;
+    for mut group in ready_groups(&open) {
+        if let Some(applied) = runner
+            .journal
+            .applied_under(group[0].journal_key().unwrap_or_default())?
+        {
+            record_outcomes(runner, pass, &mut group, applied)?;
+            runner.changes.save(&pass.id, &group)?;
+            has_changed = true;
+        }
+    }
+    Ok(if has_changed {
+        runner.changes.open(&pass.id)?
+    } else {
+        open
+    })
+}
+
+/// The changes that go to the journal together, in the order in which each group begins.
+fn ready_groups(open: &[ChangeRecord]) -> Vec<Vec<ChangeRecord>> {
+    let mut groups: Vec<Vec<ChangeRecord>> = Vec::new();
+    for record in open.iter().filter(|record| record.stage().is_ready()) {
+        match groups
+            .iter_mut()
+            .find(|group| group[0].journal_key() == record.journal_key())
+        {
+            Some(group) => group.push(record.clone()),
+            None => groups.push(vec![record.clone()]),
+        }
+    }
+    groups
+}
+
+/// Returns when to try again if nothing could be done now.
+fn apply_group(
+    runner: &Outcomes,
+    pass: &PassRecord,
+    group: &mut [ChangeRecord],
+    policy: &Policy,
+    key: &str,
+) -> Result<Option<Timestamp>, RunError> {
+    let (plan, now) = (plan_of(group), runner.vault.now());
+    // A note that has only just changed or vanished may be half synced.
+    if runner.attendance == Attendance::Unattended {
+        let mut calm = runner.journal.settles_at(&plan, runner.config.settle, now);
+        for note in plan.changes.iter().filter_map(|change| change.note()) {
+            calm = calm.max(Presence::of(runner, note)?.away_until());
+        }
+        if calm.is_some() {
+            return Ok(calm);
+        }
+    }
+    let authority = match group[0].stage() {
+        Stage::Approved => Authority::Approved(policy),
+        _ => Authority::Policy(policy),
+    };
+    match runner.journal.apply(&plan, authority, key) {
+        Err(JournalError::Busy { .. }) => return Ok(Some(later(now, BUSY_PAUSE))),
+        // Only the owner can mend a file's rights. Asking keeps the work that was paid for, and
+        // holds up no other job.
+        Err(error) if error.is_refusal() => {
+            tracing::warn!(job = pass.job, "{error}");
+            for record in group {
+                let cause = error.to_string();
+                record.queue(Verdict::ask(Reason::NotWritten(cause.clone())), Some(cause));
             }
         }
-        Ok(())
+        applied => record_outcomes(runner, pass, group, applied?)?,
     }
+    Ok(None)
 }
 
-fn left_out(record: &mut ChangeRecord, cause: &str) {
-    (record.stage, record.remark) = (Stage::Conflict, Some(cause.to_owned()));
-}
-
-/// Only the owner can mend a file's rights. Asking keeps the work that was paid for, and holds up
-/// no other job.
-fn ask_to_retry(record: &mut ChangeRecord, error: &JournalError) {
-    (record.stage, record.batch) = (Stage::Queued, None);
-    record.remark = Some(error.to_string());
-    if let Some(change) = &mut record.change {
-        change.verdict = Verdict::ask(Reason::NotWritten(error.to_string()));
-        record.card = changes::card(change);
+fn record_outcomes(
+    runner: &Outcomes,
+    pass: &PassRecord,
+    group: &mut [ChangeRecord],
+    applied: Applied,
+) -> Result<(), RunError> {
+    let is_approved = group[0].stage() == Stage::Approved;
+    for (index, outcome) in applied.outcomes.iter().enumerate().take(group.len()) {
+        let verdict = match outcome {
+            ChangeOutcome::Denied(reason) => Some(Verdict::deny(reason.clone())),
+            ChangeOutcome::NeedsApproval(reason) => Some(Verdict::ask(reason.clone())),
+            ChangeOutcome::Dependent(earlier) if group[*earlier].stage() == Stage::Queued => {
+                Some(Verdict::ask(Reason::BuildsOnQueued))
+            }
+            _ if is_approved && outcome.is_applied() => Some(Verdict::allow(Reason::Approved)),
+            _ => None,
+        };
+        let record = &mut group[index];
+        if let Some((change, verdict)) = record.change().zip(verdict.clone()) {
+            let decided = audit::Decided {
+                verdict,
+                ..change.decided()
+            };
+            audit::record(
+                &runner.store,
+                &pass.id.run(record.run),
+                &pass.job,
+                &[decided],
+                runner.vault.now(),
+            )?;
+        }
+        match (outcome, verdict) {
+            (ChangeOutcome::Applied, _) => record.apply((applied.id, index), None),
+            (ChangeOutcome::Merged, _) => {
+                record.apply((applied.id, index), Some("merged with your later edit"))
+            }
+            (ChangeOutcome::Conflict(cause), _) => record.leave_out(cause),
+            (ChangeOutcome::Denied(reason), _) => {
+                record.leave_out(&format!("it is no longer permitted, because {reason}"))
+            }
+            (ChangeOutcome::NeedsApproval(Reason::NotWritten(cause)), Some(verdict)) => {
+                record.queue(verdict, Some(cause.clone()))
+            }
+            (_, Some(verdict)) => record.queue(verdict, None),
+            (_, None) => record.leave_out("it builds on a change that was left out"),
+        }
     }
+    Ok(())
 }

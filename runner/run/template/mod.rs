@@ -15,9 +15,9 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value, context};
 
-use super::PassRecord;
 pub(super) use crate::changes::Audience;
 use crate::config::Problem;
+use crate::passes::PassRecord;
 use crate::tools::{Toolbox, data};
 use crate::vault::{ObsidianSettings, VaultPath};
 use note::Note;

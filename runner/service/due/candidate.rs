@@ -6,11 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_ATTEMPTS, back_off, later};
+use super::{MAX_ATTEMPTS, back_off};
 use crate::catalog::Entry;
 use crate::jobs::{Job, SourceKind, Trigger};
-use crate::run::{NoteHistory, Standing};
-use crate::vault::Hash;
+use crate::passes::{NoteHistory, Standing};
+use crate::vault::{Hash, later, settles_at};
 
 /// Bounds a loop with a plugin that answers each of our edits with one of its own.
 pub const MAX_RUNS_PER_DAY: u32 = 20;
@@ -92,10 +92,8 @@ impl Candidate<'_> {
 
     /// A file server's clock may run ahead of ours, so the wait also ends by our own.
     pub fn settles(&self, settle: Duration) -> Timestamp {
-        if settle.is_zero() {
-            return Timestamp::MIN;
-        }
-        later(self.entry.stat.changed.min(self.seen), settle)
+        let changed = self.entry.stat.changed.min(self.seen);
+        settles_at(changed, settle, changed).unwrap_or(Timestamp::MIN)
     }
 
     fn need_by(&self, job: &Job, history: Option<&NoteHistory>) -> Need {
@@ -117,13 +115,23 @@ impl Candidate<'_> {
         match (history.standing, job.trigger) {
             (Standing::Open, _) => Need::None,
             _ if self.set_aside == Some(content) => Need::None,
-            (Standing::Failed | Standing::DueAgain, _) if history.owner_hash != content => {
+            (standing, _) if standing.fell_short() && history.owner_hash != content => {
                 Need::Run(self.changed())
             }
             (Standing::Failed | Standing::DueAgain, _) => match self.retry(history) {
                 Need::GivenUp if gathers && job.trigger == Trigger::Always => Need::Run(history.at),
                 need => need,
             },
+            (Standing::Unfinished, Trigger::Always) => Need::Run(Timestamp::MIN),
+            (Standing::Unfinished, _)
+                if gathers && !job.runs_at_once() && history.attempts < MAX_ATTEMPTS =>
+            {
+                Need::Run(history.at)
+            }
+            (Standing::Unfinished, _) if self.job_changed > history.at => {
+                Need::Retry(self.job_changed)
+            }
+            (Standing::Unfinished, _) => Need::GivenUp,
             (_, Trigger::New) => Need::None,
             _ if history.owner_hash != content => Need::Run(self.changed()),
             (Standing::Pending | Standing::Declined, _) if !gathers => Need::None,

@@ -14,7 +14,8 @@ pub use candidate::{Candidate, MAX_RUNS_PER_DAY, Mark, Need, Tally};
 pub use state::JobState;
 
 use crate::jobs::{CatchUp, Job, SourceKind, Trigger};
-use crate::run::PassId;
+use crate::passes::PassId;
+use crate::vault::{earliest, later};
 
 pub const MAX_ATTEMPTS: u32 = 3;
 
@@ -96,14 +97,6 @@ pub fn next_step<'a>(facts: &Facts<'a>) -> Step<'a> {
     Step::Rest { until: wake }
 }
 
-pub fn earliest(left: Option<Timestamp>, right: Option<Timestamp>) -> Option<Timestamp> {
-    left.into_iter().chain(right).min()
-}
-
-pub fn later(at: Timestamp, by: Duration) -> Timestamp {
-    at.checked_add(by).unwrap_or(Timestamp::MAX)
-}
-
 /// A record from the future was made before the clock was set back, so it is long ago.
 pub fn in_the_past(recorded: Timestamp, now: Timestamp) -> Timestamp {
     if recorded > later(now, GRACE) {
@@ -152,7 +145,13 @@ impl<'a> Facts<'a> {
     /// Whether its latest slot had work, and `catch-up` let it lapse.
     pub fn has_dropped_slot(&self) -> bool {
         let dropped = self.unrun_slot().filter(|slot| self.has_lapsed(*slot));
-        dropped.is_some_and(|slot| self.job.source.is_none() || self.due_at(slot).next().is_some())
+        dropped.is_some_and(|slot| {
+            self.job.source.is_none()
+                || self
+                    .due_at(if self.is_last(slot) { self.now } else { slot })
+                    .next()
+                    .is_some()
+        })
     }
 
     fn on_tick(&self) -> Step<'a> {
@@ -191,11 +190,7 @@ impl<'a> Facts<'a> {
             return NEVER;
         };
         // The notes that the other job has just written are the ones that this one is for.
-        let due = self.due().filter(|(note, _)| note.matches_at(self.now));
-        match due.map(|(note, _)| note.settles(self.settle)).max() {
-            Some(until) if until > self.now => Step::Rest { until: Some(until) },
-            _ => self.start(Cause::After(pass.clone()), self.ready().collect()),
-        }
+        self.start_once_settled(Cause::After(pass.clone()))
     }
 
     /// A slot is for the notes that were due when it fell. One that had none is never written
@@ -209,6 +204,10 @@ impl<'a> Facts<'a> {
         if self.job.source.is_none() {
             return self.start(cause, Vec::new());
         }
+        if self.is_last(slot) {
+            // No later slot would take a note that is first seen now.
+            return self.start_once_settled(cause);
+        }
         let settling: Vec<_> = self
             .due_at(slot)
             .map(|note| note.settles(self.settle))
@@ -221,6 +220,21 @@ impl<'a> Facts<'a> {
             until if until > self.now => Step::Rest { until: Some(until) },
             _ => self.start(cause, self.ready().collect()),
         }
+    }
+
+    /// Takes all the notes that are due, once they have all settled.
+    fn start_once_settled(&self, cause: Cause) -> Step<'a> {
+        let due = self.due().filter(|(note, _)| note.matches_at(self.now));
+        match due.map(|(note, _)| note.settles(self.settle)).max() {
+            Some(until) if until > self.now => Step::Rest { until: Some(until) },
+            _ => self.start(cause, self.ready().collect()),
+        }
+    }
+
+    fn is_last(&self, slot: Timestamp) -> bool {
+        (self.job.schedule.as_ref()).is_some_and(|schedule| {
+            schedule.is_one_off() && schedule.next_after(slot, self.zone).is_none()
+        })
     }
 
     /// The latest slot, if it has not run.
@@ -259,7 +273,7 @@ impl<'a> Facts<'a> {
             slots.find(|slot| !self.state.has_run(*slot))
         };
         let next = slot_from(floor);
-        if self.job.source.is_none() {
+        if self.job.source.is_none() || next.is_some_and(|slot| self.is_last(slot)) {
             return Step::Rest { until: next };
         }
         let with_work = self.due().filter_map(|(note, since)| {

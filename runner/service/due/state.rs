@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, later};
+use super::Cause;
 use crate::catalog::NoteId;
 use crate::jobs::{Job, Schedule};
-use crate::run::PassId;
-use crate::vault::Hash;
+use crate::passes::PassId;
+use crate::vault::{Hash, later};
 
 /// A clock that goes back by less than this is waited for. Further than that, the later time was
 /// the wrong one, and waiting for it could stop the job for years.
@@ -36,8 +36,8 @@ pub struct JobState {
     pub ticked_in_vain: bool,
     /// It chooses its notes otherwise now, and its unfinished passes have yet to be told.
     pub reselects: bool,
-    /// Since when the job's note has been gone, if it left a pass unfinished.
-    pub missing_since: Option<Timestamp>,
+    /// Its one slot found no note to run on.
+    pub slot_in_vain: bool,
     /// The passes of the job that this one comes after which it has followed, or need not.
     pub followed: Vec<PassId>,
     /// The last pass that the scheduler started.
@@ -59,7 +59,6 @@ impl JobState {
         job_changed: Timestamp,
         now: Timestamp,
     ) -> bool {
-        self.missing_since = None;
         if !job.run_now {
             self.served_tick = None;
         }
@@ -78,7 +77,7 @@ impl JobState {
                 .cursor
                 .max(if one_off { job_changed.min(now) } else { now });
             self.timing = timing;
-            self.attempts = 0;
+            (self.attempts, self.slot_in_vain) = (0, false);
         }
         afresh
     }

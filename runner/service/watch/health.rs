@@ -24,6 +24,8 @@ const MAX_ANSWER_BYTES: u64 = 64 * 1024;
 pub struct Health {
     pub healthy: bool,
     pub problem: Option<String>,
+    /// How many problems `Status.md` names. A restart mends none of them, so they leave it healthy.
+    pub to_fix: usize,
 }
 
 impl Health {
@@ -31,18 +33,19 @@ impl Health {
         Self {
             healthy: problem.is_none(),
             problem,
+            to_fix: 0,
         }
     }
 }
 
 /// The latest word from the loop of `watch`.
 #[derive(Clone)]
-pub(super) struct Pulse(Arc<Mutex<(Instant, Option<String>)>>);
+pub(super) struct Pulse(Arc<Mutex<(Instant, Option<String>, usize)>>);
 
 impl Pulse {
     /// Starts answering probes. The caller holds the watch lock.
     pub fn serve(state: &Path) -> Self {
-        let pulse = Self(Arc::new(Mutex::new((Instant::now(), None))));
+        let pulse = Self(Arc::new(Mutex::new((Instant::now(), None, 0))));
         match listen(state) {
             Ok(listener) => drop(tokio::spawn(pulse.clone().answer(listener))),
             Err(error) => {
@@ -52,8 +55,8 @@ impl Pulse {
         pulse
     }
 
-    pub fn beat(&self, problem: Option<String>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = (Instant::now(), problem);
+    pub fn beat(&self, problem: Option<String>, to_fix: usize) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = (Instant::now(), problem, to_fix);
     }
 
     async fn answer(self, listener: tokio::net::UnixListener) {
@@ -62,7 +65,7 @@ impl Pulse {
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 continue;
             };
-            let (at, problem) = self
+            let (at, problem, to_fix) = self
                 .0
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -73,7 +76,7 @@ impl Pulse {
                     .then(|| stuck.to_owned())
                     .or(problem),
             );
-            let answer = serde_json::to_vec(&health).unwrap_or_default();
+            let answer = serde_json::to_vec(&Health { to_fix, ..health }).unwrap_or_default();
             // A probe that has gone away needs no answer.
             let _ = tokio::time::timeout(ANSWER_WITHIN, probe.write_all(&answer)).await;
         }

@@ -8,6 +8,7 @@ mod child;
 mod health;
 mod worker;
 
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -20,13 +21,11 @@ pub use worker::{Briefing, Report, work};
 
 use super::alerts::Beacon;
 use super::config_file::ConfigFile;
-use super::due::later;
-use super::{ServiceError, custody};
+use super::{ServiceError, stoppage};
 use crate::config::Config;
-use crate::reports::{Problem, Reports, Status};
 use crate::run::Locations;
 use crate::store::{Lock, Store};
-use crate::vault::Vault;
+use crate::vault::{Vault, later};
 use changes::Changes;
 use child::{Child, Event};
 use health::{Pulse, STUCK_AFTER};
@@ -54,6 +53,8 @@ struct Supervisor {
     has_reported: bool,
     wake: Option<Timestamp>,
     trouble: Option<Trouble>,
+    /// How many `Status.md` names.
+    problems: usize,
     retry: Duration,
     clocks: (Instant, Timestamp),
 }
@@ -64,10 +65,10 @@ pub async fn watch(
     worker: impl Fn(Briefing) -> Command,
     stop: &CancellationToken,
 ) -> Result<(), ServiceError> {
-    let mut supervisor = Supervisor::new(locations)?;
-    Store::create_folder(&locations.state)?;
-    let _alone = Lock::try_take(&locations.state, "watch")?
-        .ok_or_else(|| ServiceError::AlreadyWatching(locations.state.clone()))?;
+    let started = Supervisor::new(locations)
+        .and_then(|supervisor| Ok((supervisor, claim(&locations.state)?)));
+    let (mut supervisor, _alone) =
+        started.map_err(|error| stoppage::announced(locations, error))?;
     let pulse = Pulse::serve(&locations.state);
     let mut changes = Changes::new(supervisor.vault.clone());
     let hints = changes.hints();
@@ -79,7 +80,7 @@ pub async fn watch(
             supervisor.ask_for_round().await;
         }
         supervisor.start_worker_if_due(&worker);
-        pulse.beat(supervisor.problem());
+        pulse.beat(supervisor.problem(), supervisor.problems);
         // Before the first round has reported, nothing is known either way.
         if supervisor.has_reported || supervisor.problem().is_some() {
             beacon.signal(
@@ -89,7 +90,7 @@ pub async fn watch(
             );
         }
         let wake = supervisor.wake.filter(|_| supervisor.worker.is_none());
-        let pause = time_until(wake, TICK).min(
+        let pause = time_until(wake, supervisor.vault.now(), TICK).min(
             changes
                 .next_look()
                 .saturating_duration_since(Instant::now()),
@@ -109,13 +110,19 @@ pub async fn watch(
     Ok(())
 }
 
+fn claim(state: &Path) -> Result<Lock, ServiceError> {
+    Store::create_folder(state)?;
+    Lock::try_take(state, "watch")?.ok_or_else(|| ServiceError::AlreadyWatching(state.to_owned()))
+}
+
 impl Supervisor {
     fn new(locations: &Locations) -> Result<Self, ServiceError> {
+        let vault = Vault::open(&locations.vault)?;
         Ok(Self {
             config_file: ConfigFile::new(locations),
             config: Config::load(locations.config())?,
             config_problem: None,
-            vault: Vault::open(&locations.vault)?,
+
             worker: None,
             wanted: true,
             fresh: true,
@@ -123,7 +130,9 @@ impl Supervisor {
             wake: None,
             trouble: None,
             retry: FIRST_RETRY,
-            clocks: (Instant::now(), Timestamp::now()),
+            problems: 0,
+            clocks: (Instant::now(), vault.now()),
+            vault,
         })
     }
 
@@ -147,40 +156,13 @@ impl Supervisor {
         }
     }
 
-    /// Says in `Status.md` why no round can run, unless the note is missing, as on an empty mount.
     fn announce(&self, problem: &str) {
-        let reports = Reports::new(
-            self.vault.clone(),
-            self.config.folder.clone(),
-            self.config.timezone.clone(),
-        );
-        let written = custody::read_ticks(&self.vault, &reports).and_then(|ticks| {
-            let Some(store) = ticks.store else {
-                return Ok(());
-            };
-            let lines = problem.lines().map(|line| format!("nothing runs: {line}"));
-            let problems = lines
-                .map(|message| Problem {
-                    message,
-                    ..Problem::default()
-                })
-                .collect();
-            reports.write_status(&Status {
-                store,
-                paused: ticks.paused,
-                problems,
-                ..Status::default()
-            })?;
-            Ok(())
-        });
-        if let Err(error) = written {
-            tracing::warn!("{error}");
-        }
+        stoppage::announce(&self.vault, Some(&self.config), problem);
     }
 
     fn clock_jumped(&mut self) -> bool {
         let (monotonic, wall) =
-            std::mem::replace(&mut self.clocks, (Instant::now(), Timestamp::now()));
+            std::mem::replace(&mut self.clocks, (Instant::now(), self.vault.now()));
         let expected = later(wall, self.clocks.0 - monotonic);
         let jumped = self.clocks.1.duration_since(expected).unsigned_abs() > CLOCK_JUMP;
         // What was parked by the old clock may name a time that is now far away.
@@ -209,11 +191,8 @@ impl Supervisor {
             }
             return;
         }
-        if self
-            .wake
-            .take_if(|wake| *wake <= Timestamp::now())
-            .is_some()
-        {
+        let now = self.vault.now();
+        if self.wake.take_if(|wake| *wake <= now).is_some() {
             self.wanted = true;
         }
         if self.config_problem.is_some() || !std::mem::take(&mut self.wanted) {
@@ -245,7 +224,16 @@ impl Supervisor {
         }
     }
 
-    fn take_last(&mut self, Report { wake, trouble, .. }: Report) {
+    fn take_last(
+        &mut self,
+        Report {
+            wake,
+            trouble,
+            problems,
+            ..
+        }: Report,
+    ) {
+        self.problems = problems;
         let Some(mut trouble) = trouble else {
             if self.trouble.take().is_some() {
                 tracing::info!("working again");
@@ -263,7 +251,7 @@ impl Supervisor {
             self.announce(&trouble.message);
         }
         self.wake =
-            (trouble.kind != TroubleKind::Foreign).then(|| later(Timestamp::now(), self.retry));
+            (trouble.kind != TroubleKind::Foreign).then(|| later(self.vault.now(), self.retry));
         self.retry = (self.retry * 2).min(LONGEST_RETRY);
         self.trouble = Some(trouble);
     }

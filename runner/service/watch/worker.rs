@@ -15,7 +15,7 @@ use crate::catalog::CatalogError;
 use crate::run::{RunError, Runner};
 use crate::service::config_file::ConfigFile;
 use crate::service::dispatch::Dispatcher;
-use crate::service::{ServiceError, ledger};
+use crate::service::{ServiceError, tables};
 use crate::vault::Hash;
 
 /// Timers stop while the machine is suspended, so the clock is read again this often.
@@ -38,6 +38,8 @@ pub struct Report {
     /// When there will be work, even if no file changes.
     pub wake: Option<Timestamp>,
     pub trouble: Option<Trouble>,
+    /// How many `Status.md` names.
+    pub problems: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,15 +116,16 @@ async fn serve(
     if fresh {
         runner.gateway.lift_pauses()?;
         // An offer to take over that sync has lost is made again after a restart.
-        ledger::migrate(&runner.store)?;
+        tables::migrate(&runner.store)?;
         runner
             .store
-            .write(|db| ledger::save_custody(db, ledger::custody(db)?.0, None))?;
+            .write(|db| tables::save_custody(db, tables::custody(db)?.0, None))?;
     }
     let mut dispatcher = Dispatcher::new(runner, false, fresh);
     loop {
         report.pokes = *pokes.borrow_and_update();
         report.wake = dispatcher.step().await?;
+        report.problems = dispatcher.problems;
         tell(report);
         if dispatcher.is_idle() {
             return Ok(());
@@ -135,9 +138,9 @@ async fn serve(
                     dispatcher.park_all().await;
                     return Ok(());
                 }
-                () = tokio::time::sleep(time_until(report.wake, TICK)) => {}
+                () = tokio::time::sleep(time_until(report.wake, runner.vault.now(), TICK)) => {}
             }
-            if report.wake.is_some_and(|wake| wake <= Timestamp::now()) {
+            if report.wake.is_some_and(|wake| wake <= runner.vault.now()) {
                 break dispatcher.stir();
             }
             tell(report);
@@ -146,7 +149,7 @@ async fn serve(
 }
 
 /// By the wall clock, and at most `limit`.
-pub(super) fn time_until(instant: Option<Timestamp>, limit: Duration) -> Duration {
-    let left = instant.map(|instant| Duration::try_from(instant.duration_since(Timestamp::now())));
+pub(super) fn time_until(instant: Option<Timestamp>, now: Timestamp, limit: Duration) -> Duration {
+    let left = instant.map(|instant| Duration::try_from(instant.duration_since(now)));
     left.map_or(limit, |left| left.unwrap_or_default().min(limit))
 }

@@ -7,8 +7,10 @@ use jiff::tz::TimeZone;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
+use super::PassRecord;
 use crate::catalog::{Entry, NoteId};
 use crate::jobs::Job;
+use crate::policy::Level;
 use crate::vault::{Hash, VaultPath};
 
 /// The `run_id` of a run note: the time in UTC, and a random tail.
@@ -16,7 +18,7 @@ use crate::vault::{Hash, VaultPath};
 pub struct PassId(String);
 
 impl PassId {
-    pub(super) fn new(now: Timestamp) -> Self {
+    pub fn new(now: Timestamp) -> Self {
         let time = TimeZone::UTC.to_datetime(now).strftime("%Y%m%d-%H%M%S");
         Self(format!("{time}-{}", random_tail(6)))
     }
@@ -26,7 +28,7 @@ impl PassId {
     }
 
     /// What the ledger, the transcript and the audit log call one run of this pass.
-    pub(super) fn run(&self, number: usize) -> String {
+    pub fn run(&self, number: usize) -> String {
         format!("{self}/{number}")
     }
 }
@@ -133,19 +135,48 @@ pub struct Proposed {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PassOptions {
     /// Preview the changes and apply nothing.
     pub dry_run: bool,
     /// A backlog that the owner released: `max-changes` counts for each run, not for the pass.
-    pub bulk: bool,
-    /// Propose changes even for notes whose last proposal is pending or was declined.
+    pub backlog: bool,
+    /// Propose even the changes that are pending or were declined.
     pub again: bool,
 }
 
-pub struct NewPass<'a> {
-    pub job: &'a Job,
+/// Whose work a pass is.
+pub struct Author {
+    /// `None` for a command.
+    pub job_id: Option<NoteId>,
+    pub name: String,
+    pub level: Level,
+}
+
+impl From<&Job> for Author {
+    fn from(job: &Job) -> Self {
+        Self {
+            job_id: Some(job.id),
+            name: job.name.clone(),
+            level: job.level,
+        }
+    }
+}
+
+impl From<&PassRecord> for Author {
+    fn from(pass: &PassRecord) -> Self {
+        Self {
+            job_id: pass.job_id,
+            name: pass.job.clone(),
+            level: pass.level,
+        }
+    }
+}
+
+pub struct NewPass {
+    pub id: PassId,
+    pub author: Author,
+    /// One for each run.
     pub work: Vec<Work>,
     pub options: PassOptions,
-    pub now: Timestamp,
 }

@@ -1,16 +1,19 @@
 //! The scheduler's tables. Callers hold the `plan` lock, so that two processes never both decide.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::due::{JobState, Mark, Tally};
-use crate::catalog::{Entry, NoteId};
-use crate::store::{Json, Millis, Store, StoreError};
+use crate::catalog::NoteId;
+use crate::store::{Json, Millis, Store, StoreError, retain};
 use crate::vault::Hash;
 
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema-1.sql"),
+    "ALTER TABLE service_custody ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;",
+];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct JobRecord {
@@ -116,19 +119,15 @@ pub(super) fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Re
         .map(drop)
 }
 
-/// Takes the job's notes out of its backlog question.
-pub(super) fn unask(db: &Connection, job: NoteId) -> rusqlite::Result<()> {
-    db.execute(
-        "UPDATE service_notes SET mark = NULL WHERE job_id = ? AND mark = ?",
-        (job, Json(Mark::Asked)),
-    )
-    .map(drop)
-}
-
-pub(super) fn set_aside(db: &Connection, job: NoteId, note: &Entry) -> rusqlite::Result<()> {
+pub(super) fn set_aside(
+    db: &Connection,
+    job: NoteId,
+    note: NoteId,
+    content: Hash,
+) -> rusqlite::Result<()> {
     db.prepare_cached("REPLACE INTO service_set_aside VALUES (?, ?, ?)")?
-        .execute((job, note.id, note.owner_hash))?;
-    unlist(db, job, note.id)
+        .execute((job, note, content))?;
+    unlist(db, job, note)
 }
 
 pub(super) fn content_set_aside(
@@ -194,4 +193,24 @@ pub(super) fn save_custody(
 pub(super) fn count_start(db: &Connection) -> rusqlite::Result<()> {
     db.execute("UPDATE service_custody SET starts = starts + 1", [])
         .map(drop)
+}
+
+/// What `run_paused` was when `Status.md` could last be read.
+pub(super) fn is_paused(db: &Connection) -> rusqlite::Result<bool> {
+    db.query_row("SELECT paused FROM service_custody", [], |row| row.get(0))
+}
+
+pub(super) fn save_paused(db: &Connection, paused: bool) -> rusqlite::Result<()> {
+    db.execute("UPDATE service_custody SET paused = ?", [paused])
+        .map(drop)
+}
+
+/// Drops the rows of jobs and notes that are gone for good.
+pub(super) fn forget_all_but(db: &Connection, known: &HashSet<NoteId>) -> rusqlite::Result<()> {
+    let is_known = |id: &NoteId| known.contains(id);
+    for table in ["service_notes", "service_set_aside", "service_tallies"] {
+        retain(db, table, "job_id", is_known)?;
+        retain(db, table, "note_id", is_known)?;
+    }
+    retain(db, "service_jobs", "job_id", is_known)
 }

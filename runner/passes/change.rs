@@ -1,0 +1,242 @@
+//! One change that a pass drafted, and the stages by which it reaches the vault or is dropped.
+
+use serde::{Deserialize, Serialize};
+
+use crate::changes::{Action, Change, EntryId, Plan};
+use crate::policy::Verdict;
+use crate::reports::{ChangeCard, ChangeState};
+use crate::vault::Hash;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// Policy lets it through, and the journal has yet to take it.
+    Allowed,
+    /// The owner lets it through, and the journal has yet to take it.
+    Approved,
+    Queued,
+    Applied,
+    /// The owner has asked for its undo, and the journal has yet to answer.
+    Undoing,
+    Undone,
+    Skipped,
+    Rejected,
+    /// The owner asked for a revision.
+    Replaced,
+    /// It still waited when its run was undone.
+    Withdrawn,
+    /// Its note was deleted while it waited.
+    Expired,
+    Conflict,
+    Previewed,
+}
+
+impl Stage {
+    pub fn is_open(self) -> bool {
+        self.is_ready() || self == Self::Queued
+    }
+
+    pub fn is_ready(self) -> bool {
+        matches!(self, Self::Allowed | Self::Approved)
+    }
+
+    pub(super) fn leads_to(self, next: Self) -> bool {
+        use Stage::*;
+        self == next
+            || matches!(
+                (self, next),
+                (
+                    Queued,
+                    Approved | Skipped | Rejected | Replaced | Expired | Withdrawn | Conflict
+                ) | (Allowed | Approved, Applied | Queued | Withdrawn | Conflict)
+                    | (Rejected, Queued)
+                    | (Applied, Undoing)
+                    | (Undoing, Undone | Applied)
+            )
+    }
+}
+
+impl From<Stage> for ChangeState {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Allowed | Stage::Approved | Stage::Queued => Self::Waiting,
+            Stage::Applied | Stage::Undoing => Self::Applied,
+            Stage::Undone => Self::Undone,
+            Stage::Skipped => Self::Skipped,
+            Stage::Rejected => Self::Rejected,
+            Stage::Replaced => Self::Replaced,
+            Stage::Withdrawn => Self::Withdrawn,
+            Stage::Conflict | Stage::Expired => Self::Conflict,
+            Stage::Previewed => Self::Previewed,
+        }
+    }
+}
+
+/// The transitions change only this copy, until [`Changes::save`](super::Changes::save).
+#[derive(Clone, Debug, Serialize)]
+pub struct ChangeRecord {
+    #[serde(skip)]
+    pub(super) id: i64,
+    #[serde(skip)]
+    pub run: usize,
+    pub(super) stage: Stage,
+    #[serde(flatten)]
+    pub card: ChangeCard,
+    pub remark: Option<String>,
+    /// Kept only while it may yet be applied.
+    #[serde(skip)]
+    pub(super) change: Option<Change>,
+    #[serde(skip)]
+    pub(super) proposal: Option<String>,
+    /// The journal applies the changes that share one together, and only once.
+    #[serde(skip)]
+    pub(super) journal_key: Option<String>,
+    /// Its journal entry, and its position there.
+    #[serde(skip)]
+    pub(super) applied: Option<(EntryId, usize)>,
+}
+
+impl ChangeRecord {
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    pub fn change(&self) -> Option<&Change> {
+        self.change.as_ref()
+    }
+
+    pub fn proposal(&self) -> Option<&str> {
+        self.proposal.as_deref()
+    }
+
+    pub fn journal_key(&self) -> Option<&str> {
+        self.journal_key.as_deref()
+    }
+
+    pub fn journal_position(&self) -> Option<(EntryId, usize)> {
+        self.applied
+    }
+
+    pub fn describe(&self) -> String {
+        let to = (self.card.destination.as_ref()).map(|to| format!(" to {to}"));
+        format!(
+            "{} {}{}",
+            self.card.action,
+            self.card.path,
+            to.unwrap_or_default()
+        )
+    }
+
+    /// Whether it was drafted on the result of `other`.
+    pub fn builds_on(&self, other: &Self) -> bool {
+        let changes = self.change.as_ref().zip(other.change.as_ref());
+        self.run == other.run
+            && other.id < self.id
+            && changes.is_some_and(|(own, earlier)| own.builds_on(earlier))
+    }
+
+    pub fn approve(&mut self) {
+        (self.stage, self.remark) = (Stage::Approved, None);
+        self.journal_key = self.proposal.clone();
+    }
+
+    pub fn skip(&mut self, remark: Option<&str>) {
+        self.end(Stage::Skipped, remark);
+    }
+
+    pub fn reject(&mut self) {
+        self.end(Stage::Rejected, None);
+    }
+
+    /// The change is kept, since sync may yet bring its approval note back.
+    pub fn reject_for_now(&mut self) {
+        self.stage = Stage::Rejected;
+        self.remark = Some("its approval note was deleted".to_owned());
+    }
+
+    pub fn replace(&mut self, comment: &str) {
+        self.end(
+            Stage::Replaced,
+            Some(&format!("you asked for a revision: {comment}")),
+        );
+    }
+
+    pub fn withdraw(&mut self) {
+        self.end(Stage::Withdrawn, Some("its run was undone"));
+    }
+
+    pub fn expire(&mut self) {
+        self.end(Stage::Expired, Some("its note is gone"));
+    }
+
+    pub fn leave_out(&mut self, cause: &str) {
+        self.end(Stage::Conflict, Some(cause));
+    }
+
+    pub fn apply(&mut self, position: (EntryId, usize), remark: Option<&str>) {
+        self.end(Stage::Applied, remark);
+        self.applied = Some(position);
+    }
+
+    /// Makes it wait for a proposal of its own, for this reason.
+    pub fn queue(&mut self, verdict: Verdict, remark: Option<String>) {
+        (self.stage, self.remark) = (Stage::Queued, remark);
+        (self.proposal, self.journal_key) = (None, None);
+        if let Some(change) = &mut self.change {
+            change.verdict = verdict;
+            self.card = card(change);
+        }
+    }
+
+    pub fn begin_undo(&mut self) {
+        self.stage = Stage::Undoing;
+    }
+
+    pub fn finish_undo(&mut self) {
+        self.end(Stage::Undone, None);
+    }
+
+    /// The undo would have cost something that came later.
+    pub fn keep(&mut self, why: &str) {
+        self.end(Stage::Applied, Some(why));
+    }
+
+    fn end(&mut self, stage: Stage, remark: Option<&str>) {
+        (self.stage, self.remark, self.change) = (stage, remark.map(str::to_owned), None);
+    }
+}
+
+pub fn plan_of(open: &[ChangeRecord]) -> Plan {
+    Plan {
+        changes: open
+            .iter()
+            .filter_map(|record| record.change.clone())
+            .collect(),
+    }
+}
+
+pub(super) fn card(change: &Change) -> ChangeCard {
+    let rules = change.sparing_rules();
+    let detail = match &change.action {
+        Action::MoveFolder { files, .. } => Some(format!("Files in it: {}.", files.len())),
+        _ => None,
+    };
+    ChangeCard {
+        action: change.verb().to_owned(),
+        path: change.action.path().clone(),
+        destination: change.action.destination().cloned(),
+        diff: change.diff().to_owned(),
+        detail,
+        reason: Some(change.verdict.reason.to_string()),
+        rule: (!rules.is_empty()).then(|| rules.join(", ")),
+    }
+}
+
+/// The same for two changes that do the same to one file. A move's diff is only its link repairs.
+pub(super) fn intent(card: &ChangeCard) -> Hash {
+    let detail = card
+        .destination
+        .as_ref()
+        .map_or(card.diff.as_str(), |to| to.as_str());
+    Hash::of(format!("{}\n{detail}", card.action))
+}

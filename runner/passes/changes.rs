@@ -1,0 +1,221 @@
+//! Storing the changes of passes, and what they mean for the notes that their runs were about.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Params, Row, params};
+
+use super::change::{card, intent};
+use super::stored::{Stored, Word};
+use super::work::random_tail;
+use super::{ChangeRecord, PassId, PassRecord, Stage, Tables, execute, history, pass_table, rows};
+use crate::catalog::Snapshot;
+use crate::changes::{Change, EntryId, Plan};
+use crate::reports::ChangeCard;
+use crate::store::StoreError;
+use crate::vault::Hash;
+
+pub struct Changes(pub(super) Tables);
+
+/// One run's draft, as policy has split it.
+pub struct Drafted {
+    pub run: usize,
+    pub allowed: Plan,
+    pub queued: Plan,
+}
+
+impl Changes {
+    /// Turns drafts into changes. All that are allowed go to the journal together.
+    pub fn enter(
+        &self,
+        pass: &PassRecord,
+        drafts: &[Drafted],
+        snapshot: &Snapshot,
+    ) -> Result<(), StoreError> {
+        let journal_key = format!("{}/{}", pass.id, random_tail(8));
+        self.0.store.write(|db| {
+            for Drafted { run, allowed, queued } in drafts {
+                for (plan, stage) in [(allowed, Stage::Allowed), (queued, Stage::Queued)] {
+                    let stage = if pass.options.dry_run { Stage::Previewed } else { stage };
+                    for change in &plan.changes {
+                        execute(
+                            db,
+                            "INSERT INTO pass_changes (pass, run, stage, card, change, journal_key, target, content)
+                             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                            params![
+                                pass.id,
+                                run,
+                                Word(stage),
+                                Stored(card(change)),
+                                stage.is_open().then_some(Stored(change)),
+                                (stage == Stage::Allowed).then_some(&journal_key),
+                                change.action.path().key().as_str(),
+                                content_before(change, snapshot),
+                            ],
+                        )?;
+                    }
+                }
+                execute(db, "UPDATE runs SET plan = NULL WHERE pass = ? AND number = ?", (&pass.id, run))?;
+                history::follow_run(db, &pass.id, *run, self.0.clock.now())?;
+            }
+            pass_table::mark_unreported(db, &pass.id)
+        })
+    }
+
+    pub fn save(&self, pass: &PassId, records: &[ChangeRecord]) -> Result<(), StoreError> {
+        self.0
+            .store
+            .write(|db| save(db, pass, records, self.0.clock.now()))
+    }
+
+    /// Records that an undo is wanted before the journal is asked, so that a crash cannot part the
+    /// two. A proposal that loses a change is closed, and what is left of it is proposed afresh.
+    pub fn save_undo(&self, pass: &PassId, records: &[ChangeRecord]) -> Result<(), StoreError> {
+        self.0.store.write(|db| {
+            save(db, pass, records, self.0.clock.now())?;
+            let withdrawn = records
+                .iter()
+                .filter(|record| record.stage == Stage::Withdrawn);
+            withdrawn
+                .filter_map(ChangeRecord::proposal)
+                .try_for_each(|proposal| super::proposals::dissolve(db, proposal))
+        })
+    }
+
+    /// In the order, and so with the numbers, that the run note gives them.
+    pub fn of(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.select("pass = ?", [pass])
+    }
+
+    /// Those that may yet be applied.
+    pub fn open(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.select(
+            "pass = ? AND +stage IN ('allowed', 'approved', 'queued')",
+            [pass],
+        )
+    }
+
+    pub fn at(&self, pass: &PassId, stage: Stage) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.select("pass = ? AND +stage = ?", (pass, Word(stage)))
+    }
+
+    /// In the order of its note.
+    pub fn in_proposal(&self, proposal: &str) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.select("proposal = ?", [proposal])
+    }
+
+    /// The passes whose undo a crash has interrupted.
+    pub fn undoing(&self) -> Result<Vec<PassId>, StoreError> {
+        let query = "SELECT DISTINCT pass FROM pass_changes WHERE stage = 'undoing'";
+        self.0.rows(query, [], |row| row.get(0))
+    }
+
+    /// How many notes the pass has changed without approval so far.
+    pub fn notes_changed_unasked(&self, pass: &PassId) -> Result<usize, StoreError> {
+        let count = "SELECT count(DISTINCT target) FROM pass_changes
+                     WHERE pass = ? AND +stage IN ('allowed', 'applied') AND proposal IS NULL";
+        self.0
+            .store
+            .read(|db| db.query_row(count, [pass], |row| row.get(0)))
+    }
+
+    /// Whether the pass's job has proposed just this for the same content before, and the owner has
+    /// declined it or is yet to answer.
+    pub fn is_repeat(
+        &self,
+        pass: &PassRecord,
+        change: &Change,
+        snapshot: &Snapshot,
+    ) -> Result<bool, StoreError> {
+        let (target, content) = (change.action.path().key(), content_before(change, snapshot));
+        let wanted = intent(&card(change));
+        self.0.store.read(|db| {
+            let asked: Vec<Stored<ChangeCard>> = rows(
+                db,
+                "SELECT card FROM pass_changes JOIN passes ON passes.id = pass
+                 WHERE target = ? AND content IS ? AND job_id = ? AND pass <> ?
+                     AND +stage IN ('queued', 'skipped', 'rejected')",
+                (target.as_str(), content, pass.job_id, &pass.id),
+                |row| row.get(0),
+            )?;
+            let refused = "SELECT 1 FROM pruned_refusals WHERE target = ? AND content IS ? AND job_id = ? AND intent = ?";
+            Ok(asked.iter().any(|card| intent(&card.0) == wanted)
+                || db.prepare_cached(refused)?.exists((target.as_str(), content, pass.job_id, wanted))?)
+        })
+    }
+
+    fn select(&self, filter: &str, values: impl Params) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.0.store.read(|db| select(db, filter, values))
+    }
+}
+
+pub(super) fn select(
+    db: &Connection,
+    filter: &str,
+    values: impl Params,
+) -> rusqlite::Result<Vec<ChangeRecord>> {
+    let query = format!(
+        "SELECT id, run, stage, card, remark, change, proposal, journal_key, entry, position
+         FROM pass_changes WHERE {filter} ORDER BY run, id"
+    );
+    rows(db, &query, values, read_change)
+}
+
+/// Fails on a step that no transition allows, as from a copy that is out of date.
+pub(super) fn save(
+    db: &Connection,
+    pass: &PassId,
+    records: &[ChangeRecord],
+    now: Timestamp,
+) -> rusqlite::Result<()> {
+    for record in records {
+        let Word::<Stage>(stored) = db
+            .prepare_cached("SELECT stage FROM pass_changes WHERE id = ?")?
+            .query_row([record.id], |row| row.get(0))?;
+        if !stored.leads_to(record.stage) {
+            let step = format!("a change cannot go from {stored:?} to {:?}", record.stage);
+            return Err(rusqlite::Error::ToSqlConversionFailure(step.into()));
+        }
+        execute(
+            db,
+            "UPDATE pass_changes SET stage = ?, card = ?, change = ?, remark = ?, proposal = ?,
+                 journal_key = ?, entry = ?, position = ? WHERE id = ?",
+            params![
+                Word(record.stage),
+                Stored(&record.card),
+                record.change.as_ref().map(Stored),
+                record.remark,
+                record.proposal,
+                record.journal_key,
+                record.applied.map(|(entry, _)| entry.0),
+                record.applied.map(|(_, position)| position),
+                record.id,
+            ],
+        )?;
+    }
+    for same_run in records.chunk_by(|one, next| one.run == next.run) {
+        history::follow_run(db, pass, same_run[0].run, now)?;
+    }
+    if records.iter().any(|record| record.stage == Stage::Conflict) {
+        execute(db, "UPDATE passes SET dismissed = 0 WHERE id = ?", [pass])?;
+    }
+    pass_table::mark_unreported(db, pass)
+}
+
+fn read_change(row: &Row) -> rusqlite::Result<ChangeRecord> {
+    Ok(ChangeRecord {
+        id: row.get(0)?,
+        run: row.get(1)?,
+        stage: row.get::<_, Word<_>>(2)?.0,
+        card: row.get::<_, Stored<_>>(3)?.0,
+        remark: row.get(4)?,
+        change: row.get::<_, Option<Stored<_>>>(5)?.map(|change| change.0),
+        proposal: row.get(6)?,
+        journal_key: row.get(7)?,
+        applied: row.get::<_, Option<i64>>(8)?.map(EntryId).zip(row.get(9)?),
+    })
+}
+
+fn content_before(change: &Change, snapshot: &Snapshot) -> Option<Hash> {
+    snapshot
+        .get(change.action.path())
+        .map(|entry| entry.owner_hash)
+}

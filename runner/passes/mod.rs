@@ -1,0 +1,101 @@
+//! The one record of work: passes, their runs, the changes that those draft, and the proposals
+//! in which changes wait for the owner.
+//!
+//! Each has a state that moves only by the transitions named here, and the tables refuse any
+//! other. A pass closes only when nothing of it is left, so whatever was due is done, waits for a
+//! named thing, was declined, or is a problem.
+
+mod change;
+mod changes;
+mod history;
+mod lineage;
+mod outputs;
+mod pass;
+mod pass_table;
+mod proposal;
+mod proposals;
+mod pruning;
+mod runs;
+mod stored;
+mod work;
+
+pub use change::{ChangeRecord, Stage, plan_of};
+pub use changes::{Changes, Drafted};
+pub use history::{NoteHistory, Standing, history_of};
+pub use lineage::Lineage;
+pub use outputs::{Delivery, OwnOutputs};
+pub use pass::{Awaited, Conclusion, Parked, PassRecord, PassState};
+pub use pass_table::{KeptNote, Passes};
+pub use proposal::{Proposal, ProposalState, Question};
+pub use proposals::{Closing, Proposals};
+pub use pruning::Pruning;
+pub use runs::{Ending, RunRecord, RunResult, Runs, Yield};
+pub use work::{Author, NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};
+
+use rusqlite::{Connection, Params, Row};
+
+use crate::store::{Store, StoreError};
+use crate::vault::Clock;
+
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+
+/// A handle on each part of the record.
+pub struct Records {
+    pub passes: Passes,
+    pub runs: Runs,
+    pub changes: Changes,
+    pub proposals: Proposals,
+    pub lineage: Lineage,
+    pub outputs: OwnOutputs,
+    pub pruning: Pruning,
+}
+
+impl Records {
+    pub fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
+        store.migrate("run", MIGRATIONS)?;
+        let tables = Tables { store, clock };
+        Ok(Self {
+            passes: Passes(tables.clone()),
+            runs: Runs(tables.clone()),
+            changes: Changes(tables.clone()),
+            proposals: Proposals(tables.clone()),
+            lineage: Lineage(tables.clone()),
+            outputs: OwnOutputs(tables.clone()),
+            pruning: Pruning(tables),
+        })
+    }
+}
+
+#[derive(Clone)]
+struct Tables {
+    store: Store,
+    clock: Clock,
+}
+
+impl Tables {
+    fn rows<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, StoreError> {
+        self.store.read(|db| rows(db, query, values, read))
+    }
+
+    fn execute(&self, statement: &str, values: impl Params) -> Result<(), StoreError> {
+        self.store.write(|db| execute(db, statement, values))
+    }
+}
+
+fn rows<T>(
+    db: &Connection,
+    query: &str,
+    values: impl Params,
+    read: impl FnMut(&Row) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Vec<T>> {
+    db.prepare_cached(query)?.query_map(values, read)?.collect()
+}
+
+fn execute(db: &Connection, statement: &str, values: impl Params) -> rusqlite::Result<()> {
+    db.prepare_cached(statement)?.execute(values).map(drop)
+}

@@ -1,0 +1,44 @@
+//! Answers on their way to `output`, and the texts that `output` has written.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Tables, execute};
+use crate::jobs::OutputMode;
+use crate::store::{Millis, StoreError};
+use crate::vault::{Hash, VaultPath};
+
+/// How many of its texts are remembered for one target; an undo can bring an older one back.
+const REMEMBERED: usize = 50;
+
+/// An answer with its destination.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub path: VaultPath,
+    pub heading: Option<String>,
+    pub is_daily: bool,
+    pub mode: OutputMode,
+    pub text: String,
+}
+
+/// Text that `output` may replace without asking, by its `path#heading` and its hash.
+pub struct OwnOutputs(pub(super) Tables);
+
+impl OwnOutputs {
+    pub fn has(&self, (target, text): (String, Hash)) -> Result<bool, StoreError> {
+        let query = "SELECT 1 FROM own_output WHERE target = ? AND text = ?";
+        Ok(!self.0.rows(query, (target, text), |_| Ok(()))?.is_empty())
+    }
+
+    pub fn remember(&self, (target, text): (String, Hash)) -> Result<(), StoreError> {
+        let now = Millis(self.0.clock.now());
+        self.0.store.write(|db| {
+            execute(db, "REPLACE INTO own_output VALUES (?, ?, ?)", (&target, text, now))?;
+            execute(
+                db,
+                "DELETE FROM own_output WHERE target = ?1
+                 AND at < (SELECT at FROM own_output WHERE target = ?1 ORDER BY at DESC LIMIT 1 OFFSET ?2)",
+                (&target, REMEMBERED),
+            )
+        })
+    }
+}

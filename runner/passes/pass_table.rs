@@ -1,0 +1,319 @@
+//! Finding passes, and moving them from state to state.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Params, Row, params};
+
+use super::stored::{Stored, Word};
+use super::{
+    Conclusion, NewPass, Parked, PassId, PassOptions, PassRecord, PassState, Tables, Yield,
+    execute, history, runs,
+};
+use crate::catalog::NoteId;
+use crate::gateway::Money;
+use crate::reports::Written;
+use crate::store::{Millis, StoreError};
+use crate::vault::{Hash, VaultPath};
+
+pub struct Passes(pub(super) Tables);
+
+/// The run note of a pass that can still be undone.
+pub struct KeptNote {
+    pub pass: PassId,
+    pub path: VaultPath,
+    /// Of the text as the runner wrote it.
+    pub hash: Hash,
+}
+
+impl Passes {
+    /// Takes the caller's transaction, so that a slot is used up together with its pass.
+    pub fn start(&self, db: &Connection, pass: &NewPass) -> rusqlite::Result<()> {
+        insert(db, pass, self.0.clock.now())
+    }
+
+    /// A command's one run, which has ended already. No job drives it, so it starts out waiting.
+    pub fn record_command(&self, pass: &NewPass, left: &Yield) -> Result<(), StoreError> {
+        self.0.store.write(|db| {
+            insert(db, pass, self.0.clock.now())?;
+            runs::end(db, &pass.id, 1, left)?;
+            let finish = "UPDATE passes SET state = 'waiting', finished = started, unreported = 1 WHERE id = ?";
+            execute(db, finish, [&pass.id])
+        })
+    }
+
+    pub fn park(&self, id: &PassId, parked: &Parked) -> Result<(), StoreError> {
+        self.0.execute(
+            "UPDATE passes SET state = 'parked', awaited = ?, until = ?, why = ?, unreported = 1
+             WHERE id = ? AND finished IS NULL",
+            (
+                Word(parked.awaited),
+                parked.until.map(Millis),
+                &parked.why,
+                id,
+            ),
+        )
+    }
+
+    pub fn resume(&self, id: &PassId) -> Result<(), StoreError> {
+        self.0.store.write(|db| resume(db, id))
+    }
+
+    /// Records what the run note now says. This is the only way in which a pass closes.
+    pub fn conclude(
+        &self,
+        id: &PassId,
+        conclusion: &Conclusion,
+        cost: Money,
+    ) -> Result<(), StoreError> {
+        let now = Millis(self.0.clock.now());
+        self.0.store.write(|db| {
+            if !conclusion.has_runs_left {
+                execute(
+                    db,
+                    "UPDATE passes SET state = iif(?2, 'waiting', 'closed'), status = ?4,
+                         finished = coalesce(finished, ?3), closed = iif(?2, NULL, coalesce(closed, ?3)),
+                         awaited = NULL, until = NULL, why = NULL
+                     WHERE id = ?1 AND state <> 'pruned'",
+                    (id, conclusion.waits, now, Word(conclusion.status)),
+                )?;
+            }
+            execute(
+                db,
+                "UPDATE passes SET status = ?, answer = ?, cost = ?, unreported = 0
+                 WHERE id = ? AND state <> 'pruned'",
+                (Word(conclusion.status), &conclusion.answer, cost, id),
+            )
+        })
+    }
+
+    /// The owner has seen what went wrong so far.
+    pub fn dismiss_all(&self) -> Result<(), StoreError> {
+        self.0.execute(
+            "UPDATE passes SET dismissed = 1 WHERE NOT dismissed AND status <> 'succeeded'",
+            [],
+        )
+    }
+
+    /// A sentence for the top of the run note.
+    pub fn add_notice(&self, id: &PassId, text: &str) -> Result<(), StoreError> {
+        self.0.store.write(|db| add_notice(db, id, text))
+    }
+
+    pub fn notices(&self, id: &PassId) -> Result<Vec<String>, StoreError> {
+        let query = "SELECT text FROM pass_notices WHERE pass = ? ORDER BY place";
+        self.0.rows(query, [id], |row| row.get(0))
+    }
+
+    pub fn get(&self, id: &PassId) -> Result<PassRecord, StoreError> {
+        Ok(self
+            .if_kept(id)?
+            .ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+    }
+
+    pub fn if_kept(&self, id: &PassId) -> Result<Option<PassRecord>, StoreError> {
+        Ok(self.select("id = ?", [id])?.pop())
+    }
+
+    /// By its id, or the random tail of it.
+    pub fn find(&self, id: &str) -> Result<Option<PassRecord>, StoreError> {
+        let mut found = self.select("id = ?1 OR substr(id, -6) = ?1", [id])?;
+        Ok(found.pop().filter(|_| found.is_empty()))
+    }
+
+    /// Those with runs left, oldest first.
+    pub fn unfinished(&self) -> Result<Vec<PassRecord>, StoreError> {
+        self.select("state IN ('running', 'parked') ORDER BY +place", [])
+    }
+
+    /// Those with something to write or take back, or to say in their run note.
+    pub fn in_motion(&self) -> Result<Vec<PassRecord>, StoreError> {
+        self.select(
+            "id IN (SELECT id FROM passes WHERE unreported AND state <> 'running'
+                    UNION SELECT pass FROM pass_changes WHERE stage IN ('allowed', 'approved', 'undoing'))
+             ORDER BY +place",
+            [],
+        )
+    }
+
+    pub fn is_unreported(&self, id: &PassId) -> Result<bool, StoreError> {
+        let query = "SELECT 1 FROM passes WHERE id = ? AND unreported";
+        Ok(!self.0.rows(query, [id], |_| Ok(()))?.is_empty())
+    }
+
+    /// Finished ones with an answer that waits for its note to exist.
+    pub fn undelivered(&self) -> Result<Vec<PassRecord>, StoreError> {
+        self.select(
+            "id IN (SELECT pass FROM runs WHERE delivery NOT NULL) AND +state = 'waiting' ORDER BY +place",
+            [],
+        )
+    }
+
+    /// Those with a change that was left out, which the owner has yet to hear of.
+    pub fn with_conflicts(&self) -> Result<Vec<PassRecord>, StoreError> {
+        self.select(
+            "id IN (SELECT pass FROM pass_changes WHERE stage = 'conflict') AND NOT dismissed ORDER BY +place",
+            [],
+        )
+    }
+
+    /// The job's latest finished pass that was not a preview.
+    pub fn last(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
+        let filter = "job_id = ? AND finished NOT NULL AND NOT dry_run ORDER BY place DESC LIMIT 1";
+        Ok(self.select(filter, [job])?.pop())
+    }
+
+    /// Likewise, of those that did not fail.
+    pub fn last_good(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
+        let filter = "job_id = ? AND finished NOT NULL AND NOT dry_run AND status <> 'failed'
+                      ORDER BY place DESC LIMIT 1";
+        Ok(self.select(filter, [job])?.pop())
+    }
+
+    /// Newest first.
+    pub fn recent(&self, job: Option<&str>, limit: u32) -> Result<Vec<PassRecord>, StoreError> {
+        self.select(
+            "?1 IS NULL OR job = ?1 COLLATE NOCASE ORDER BY place DESC LIMIT ?2",
+            (job, limit),
+        )
+    }
+
+    pub fn note(&self, id: &PassId) -> Result<Option<Written>, StoreError> {
+        let query = "SELECT note_path, note_text FROM passes WHERE id = ? AND note_path NOT NULL";
+        let read = |row: &Row| {
+            Ok(Written {
+                path: row.get(0)?,
+                text: row.get(1)?,
+            })
+        };
+        Ok(self.0.rows(query, [id], read)?.pop())
+    }
+
+    pub fn kept_notes(&self) -> Result<Vec<KeptNote>, StoreError> {
+        let query = "SELECT id, note_path, note_hash FROM passes WHERE note_path NOT NULL";
+        self.0.rows(query, [], |row| {
+            Ok(KeptNote {
+                pass: row.get(0)?,
+                path: row.get(1)?,
+                hash: row.get(2)?,
+            })
+        })
+    }
+
+    pub fn keep_note(
+        &self,
+        id: &PassId,
+        Written { path, text }: &Written,
+    ) -> Result<(), StoreError> {
+        self.0.execute(
+            "UPDATE passes SET note_path = ?, note_hash = ?, note_text = ? WHERE id = ?",
+            (path, Hash::of(text), text, id),
+        )
+    }
+
+    pub fn follow_note(&self, id: &PassId, path: &VaultPath) -> Result<(), StoreError> {
+        self.0
+            .execute("UPDATE passes SET note_path = ? WHERE id = ?", (path, id))
+    }
+
+    fn select(&self, filter: &str, values: impl Params) -> Result<Vec<PassRecord>, StoreError> {
+        let query = format!(
+            "SELECT id, job_id, job, level, dry_run, backlog, again, state, awaited, until, why,
+                    started, finished, status, dismissed, answer, cost, note_path
+             FROM passes WHERE {filter}"
+        );
+        self.0.rows(&query, values, read_pass)
+    }
+}
+
+pub(super) fn insert(db: &Connection, pass: &NewPass, now: Timestamp) -> rusqlite::Result<()> {
+    let NewPass {
+        id,
+        author,
+        work,
+        options,
+    } = pass;
+    execute(
+        db,
+        "INSERT INTO passes (id, job_id, job, level, dry_run, backlog, again, state, started)
+         VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?)",
+        params![
+            id,
+            author.job_id,
+            author.name,
+            Word(author.level),
+            options.dry_run,
+            options.backlog,
+            options.again,
+            Millis(now)
+        ],
+    )?;
+    for (number, work) in (1..).zip(work) {
+        let add_run = "INSERT INTO runs (pass, number, work) VALUES (?, ?, ?)";
+        execute(db, add_run, (id, number, Stored(work)))?;
+        for note in work.subject.notes() {
+            if let Some(job) = author.job_id {
+                history::open(db, (job, options.dry_run), (id, number), note, now)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn resume(db: &Connection, id: &PassId) -> rusqlite::Result<()> {
+    execute(
+        db,
+        "UPDATE passes SET state = 'running', awaited = NULL, until = NULL, why = NULL
+         WHERE id = ? AND state = 'parked'",
+        [id],
+    )
+}
+
+/// Says that the pass has something to carry out or to report, so that a restart sees to it.
+pub(super) fn mark_unreported(db: &Connection, id: &PassId) -> rusqlite::Result<()> {
+    execute(db, "UPDATE passes SET unreported = 1 WHERE id = ?", [id])
+}
+
+pub(super) fn add_notice(db: &Connection, id: &PassId, text: &str) -> rusqlite::Result<()> {
+    execute(
+        db,
+        "INSERT OR IGNORE INTO pass_notices (pass, text) VALUES (?, ?)",
+        (id, text),
+    )?;
+    mark_unreported(db, id)
+}
+
+fn read_pass(row: &Row) -> rusqlite::Result<PassRecord> {
+    let instant =
+        |column| Ok::<_, rusqlite::Error>(row.get::<_, Option<Millis>>(column)?.map(|at| at.0));
+    let state = match row.get::<_, String>("state")?.as_str() {
+        "running" => PassState::Running,
+        "parked" => PassState::Parked(Parked {
+            awaited: row.get::<_, Word<_>>("awaited")?.0,
+            until: instant("until")?,
+            why: row.get("why")?,
+        }),
+        "waiting" => PassState::Waiting,
+        "closed" => PassState::Closed,
+        _ => PassState::Pruned,
+    };
+    Ok(PassRecord {
+        id: row.get("id")?,
+        job_id: row.get("job_id")?,
+        job: row.get("job")?,
+        level: row.get::<_, Word<_>>("level")?.0,
+        options: PassOptions {
+            dry_run: row.get("dry_run")?,
+            backlog: row.get("backlog")?,
+            again: row.get("again")?,
+        },
+        state,
+        started: row.get::<_, Millis>("started")?.0,
+        finished: instant("finished")?,
+        status: row
+            .get::<_, Option<Word<_>>>("status")?
+            .map(|status| status.0),
+        dismissed: row.get("dismissed")?,
+        answer: row.get("answer")?,
+        cost: row.get("cost")?,
+        note: row.get("note_path")?,
+    })
+}

@@ -1,0 +1,240 @@
+//! The runs of a pass: what each was given, and how it ended.
+
+use rusqlite::{Connection, Params};
+use serde::{Deserialize, Serialize};
+
+use super::stored::Stored;
+use super::{Delivery, PassId, Tables, Work, execute, history, pass_table};
+use crate::catalog::NoteId;
+use crate::changes::Plan;
+use crate::gateway::Money;
+use crate::store::StoreError;
+
+#[derive(Clone, Debug)]
+pub struct RunRecord {
+    /// Counted from 1.
+    pub number: usize,
+    pub work: Work,
+    /// `None` until it has ended.
+    pub result: Option<RunResult>,
+    /// Its draft is yet to be entered among the pass's changes.
+    pub has_draft: bool,
+    /// Its answer, while that waits for its note to exist.
+    pub delivery: Option<Delivery>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunResult {
+    pub ending: Ending,
+    pub answer: String,
+    pub model: Option<String>,
+    pub cost: Money,
+    pub estimated: bool,
+    pub steps: Vec<String>,
+    /// Those of its notes that it did not read. They stay due.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<NoteId>,
+    /// A sentence for each write that failed and was not made good.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_writes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    #[default]
+    Done,
+    /// With the limit that cut it short.
+    Limited(String),
+    /// With the cause and the next step.
+    Failed(String),
+    /// Its note had gone by the time that its turn came.
+    Moot,
+    /// The owner undid the pass before its turn came.
+    Withdrawn,
+}
+
+/// All that a run leaves behind.
+#[derive(Default)]
+pub struct Yield {
+    pub result: RunResult,
+    pub plan: Plan,
+    pub delivery: Option<Delivery>,
+}
+
+impl RunResult {
+    pub fn ended(ending: Ending) -> Self {
+        Self {
+            ending,
+            ..Self::default()
+        }
+    }
+
+    /// Why the run fell short, if it did.
+    pub fn problem(&self) -> Option<String> {
+        let mut causes: Vec<String> = self
+            .ending
+            .problem()
+            .map(str::to_owned)
+            .into_iter()
+            .collect();
+        causes.extend(
+            self.failed_writes
+                .iter()
+                .map(|failure| format!("A change failed: {failure}")),
+        );
+        match self.unread.len() {
+            0 => {}
+            1 => causes.push("One note was not read, and stays due.".to_owned()),
+            notes => causes.push(format!("{notes} notes were not read, and stay due.")),
+        }
+        (!causes.is_empty()).then(|| causes.join("\n"))
+    }
+}
+
+impl Ending {
+    pub fn problem(&self) -> Option<&str> {
+        match self {
+            Self::Limited(why) | Self::Failed(why) => Some(why),
+            Self::Done | Self::Moot | Self::Withdrawn => None,
+        }
+    }
+}
+
+impl From<RunResult> for Yield {
+    fn from(result: RunResult) -> Self {
+        Self {
+            result,
+            ..Self::default()
+        }
+    }
+}
+
+pub struct Runs(pub(super) Tables);
+
+impl Runs {
+    pub fn end(&self, pass: &PassId, number: usize, left: &Yield) -> Result<(), StoreError> {
+        self.0.store.write(|db| end(db, pass, number, left))
+    }
+
+    /// As if the job had never taken up these runs' notes. The runs must then be ended.
+    pub fn disown(
+        &self,
+        pass: &PassId,
+        runs: &[RunRecord],
+        notice: &str,
+    ) -> Result<(), StoreError> {
+        self.0.store.write(|db| {
+            runs.iter()
+                .try_for_each(|run| history::forget(db, (pass, run.number)))?;
+            pass_table::add_notice(db, pass, notice)
+        })
+    }
+
+    /// Lets go of an answer that waits for its note. It stays in the run note.
+    pub fn drop_delivery(
+        &self,
+        pass: &PassId,
+        number: usize,
+        notice: &str,
+    ) -> Result<(), StoreError> {
+        self.0.store.write(|db| {
+            execute(
+                db,
+                "UPDATE runs SET delivery = NULL WHERE pass = ? AND number = ?",
+                (pass, number),
+            )?;
+            pass_table::add_notice(db, pass, notice)
+        })
+    }
+
+    pub fn of(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
+        self.select("pass = ? ORDER BY number", [pass])
+    }
+
+    pub fn get(&self, pass: &PassId, number: usize) -> Result<RunRecord, StoreError> {
+        let found = self
+            .select("pass = ? AND number = ?", (pass, number))?
+            .pop();
+        Ok(found.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+    }
+
+    pub fn unended(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
+        self.select("pass = ? AND result IS NULL ORDER BY number", [pass])
+    }
+
+    pub fn undelivered(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
+        self.select("pass = ? AND delivery NOT NULL ORDER BY number", [pass])
+    }
+
+    /// The drafts of runs that have ended, until they are entered among the pass's changes.
+    pub fn drafts(&self, pass: &PassId) -> Result<Vec<(usize, Plan)>, StoreError> {
+        self.0.rows(
+            "SELECT number, plan FROM runs WHERE pass = ? AND plan NOT NULL ORDER BY number",
+            [pass],
+            |row| Ok((row.get(0)?, row.get::<_, Stored<_>>(1)?.0)),
+        )
+    }
+
+    /// How the job's latest run on the note ended, if that is still kept.
+    pub fn last_on(&self, job: NoteId, note: NoteId) -> Result<Option<RunResult>, StoreError> {
+        let filter = "(pass, number) = (SELECT pass, number FROM note_history WHERE job_id = ? AND NOT dry_run AND note_id = ?)";
+        Ok(self
+            .select(filter, (job, note))?
+            .pop()
+            .and_then(|run| run.result))
+    }
+
+    /// Whether later runs have taken up all of the notes that this one was about.
+    pub fn is_superseded(&self, pass: &PassId, run: &RunRecord) -> Result<bool, StoreError> {
+        let query = "SELECT 1 FROM note_history WHERE pass = ? AND number = ? LIMIT 1";
+        let still_its_own = self.0.rows(query, (pass, run.number), |_| Ok(()))?;
+        Ok(still_its_own.is_empty() && !run.work.subject.notes().is_empty())
+    }
+
+    /// How many runs have ended, and how many there are, in the passes under way: `job`'s, or all.
+    pub fn ended_of_all(&self, job: Option<&str>) -> Result<(u64, u64), StoreError> {
+        let count = "SELECT count(result), count(*) FROM runs WHERE pass IN (
+            SELECT id FROM passes WHERE state = 'running' AND (?1 IS NULL OR job = ?1 COLLATE NOCASE))";
+        self.0
+            .store
+            .read(|db| db.query_row(count, [job], |row| row.try_into()))
+    }
+
+    fn select(&self, filter: &str, values: impl Params) -> Result<Vec<RunRecord>, StoreError> {
+        let query = format!(
+            "SELECT number, work, result, plan NOT NULL, delivery FROM runs WHERE {filter}"
+        );
+        self.0.rows(&query, values, |row| {
+            Ok(RunRecord {
+                number: row.get(0)?,
+                work: row.get::<_, Stored<_>>(1)?.0,
+                result: row.get::<_, Option<Stored<_>>>(2)?.map(|result| result.0),
+                has_draft: row.get(3)?,
+                delivery: row
+                    .get::<_, Option<Stored<_>>>(4)?
+                    .map(|delivery| delivery.0),
+            })
+        })
+    }
+}
+
+pub(super) fn end(
+    db: &Connection,
+    pass: &PassId,
+    number: usize,
+    left: &Yield,
+) -> rusqlite::Result<()> {
+    execute(
+        db,
+        "UPDATE runs SET result = ?, plan = ?, delivery = ? WHERE pass = ? AND number = ?",
+        (
+            Stored(&left.result),
+            Stored(&left.plan),
+            left.delivery.as_ref().map(Stored),
+            pass,
+            number,
+        ),
+    )?;
+    pass_table::mark_unreported(db, pass)
+}

@@ -1,0 +1,156 @@
+//! Whether each job can work, and how its last pass went.
+
+use super::{Account, about, in_job};
+use crate::jobs::Job;
+use crate::passes::PassRecord;
+use crate::reports::{AlertEvent, JobRow, LastRun, RunStatus};
+use crate::run::RunError;
+use crate::service::due::Facts;
+use crate::service::round::Round;
+use crate::service::warnings::{job_obstacles, job_warnings};
+
+pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    let mut problems = Vec::new();
+    for job in &round.jobs.broken {
+        problems.extend(
+            job.problems
+                .iter()
+                .map(|problem| in_job(&job.path, problem)),
+        );
+        // A job that is still being typed is no reason for a notification.
+        if round.note_settles(job.id).is_none() {
+            account.events.push((
+                AlertEvent::Broken {
+                    job: job.name.clone(),
+                },
+                None,
+            ));
+        }
+    }
+    account.status.problems.splice(0..0, problems);
+    round
+        .jobs
+        .valid
+        .iter()
+        .try_for_each(|job| add_job(account, round, job))
+}
+
+pub(super) fn add_slots(account: &mut Account, facts: &Facts) {
+    let Facts {
+        job, state, now, ..
+    } = *facts;
+    if facts.has_dropped_slot() {
+        let message = "its last slot was missed, and `catch-up` has dropped it";
+        let fix =
+            "Keep the runner going at that time, or give `catch-up` a longer window, such as 3h";
+        account.job_problem(job, about(&job.path, message, fix));
+    }
+    if job.schedule.is_some() && state.waits_for_clock(now) {
+        let message = "the clock was set back, so this job waits for slots that it has not yet run";
+        account.job_problem(job, about(&job.path, message, "Check the machine's time"));
+    }
+    let again = "`vaultrun run --again` repeats the notes that it has done";
+    let warnings = &mut account.status.warnings;
+    if state.ticked_in_vain {
+        warnings.push(about(
+            &job.path,
+            "`run-now` found no note that is due",
+            again,
+        ));
+    }
+    if state.slot_in_vain {
+        warnings.push(about(
+            &job.path,
+            "its time came, and no note was due",
+            "Give a later time, or tick `run-now`",
+        ));
+    }
+}
+
+fn add_job(account: &mut Account, round: &Round, job: &Job) -> Result<(), RunError> {
+    let runner = round.runner;
+    let last = runner.passes.last(job.id)?;
+    if job.enabled {
+        for obstacle in job_obstacles(job, round.jobs, &runner.config, round.snapshot) {
+            let mut problem = in_job(&job.path, &obstacle);
+            problem.message = format!("this job cannot work: {}", problem.message);
+            account.status.problems.push(problem);
+            account.stuck.extend(
+                round
+                    .note_settles(job.id)
+                    .is_none()
+                    .then(|| job.name.clone()),
+            );
+            account.status.cannot_work.insert(job.name.clone());
+        }
+        let warnings = job_warnings(job, &runner.config, round.snapshot);
+        account
+            .status
+            .warnings
+            .extend(warnings.iter().map(|warning| in_job(&job.path, warning)));
+        if let Some(pass) = last.as_ref().filter(|pass| !pass.dismissed) {
+            add_last_pass(account, round, job, pass)?;
+        }
+    } else if job.run_now {
+        let message = "`run-now` is ticked, but the job is switched off";
+        account
+            .status
+            .warnings
+            .push(about(&job.path, message, "Tick `enabled`"));
+    }
+    account.status.jobs.push(JobRow {
+        name: job.name.clone(),
+        path: job.path.clone(),
+        enabled: job.enabled,
+        when: job.when(),
+        last: last.and_then(|pass| {
+            Some(LastRun {
+                started: pass.started,
+                status: pass.status?,
+                note: pass.note,
+            })
+        }),
+    });
+    Ok(())
+}
+
+fn add_last_pass(
+    account: &mut Account,
+    round: &Round,
+    job: &Job,
+    pass: &PassRecord,
+) -> Result<(), RunError> {
+    let how = match pass.status {
+        Some(RunStatus::Failed) => "failed",
+        Some(RunStatus::Limited) => "was cut short",
+        Some(RunStatus::Unchanged) => "changed nothing",
+        _ => return Ok(()),
+    };
+    account.events.extend(alert(pass));
+    let runs = round.runner.runs.of(&pass.id)?;
+    let cause = runs.iter().find_map(|run| run.result.as_ref()?.problem());
+    let message = format!("its last run {how}. {}", cause.unwrap_or_default());
+    let finding = about(&job.path, message.trim_end(), "");
+    // A note that was left unfinished is named by itself, and so are changes that were cut short.
+    let is_named = runs.iter().all(|run| run.work.subject.single().is_some())
+        || (pass.status == Some(RunStatus::Limited)
+            && !round.runner.changes.of(&pass.id)?.is_empty());
+    account.status.can_dismiss = true;
+    if pass.status == Some(RunStatus::Failed) || !is_named {
+        account.job_problem(job, finding);
+    } else {
+        account.status.warnings.push(finding);
+    }
+    Ok(())
+}
+
+/// A job that fails run after run is one alert, until it next succeeds.
+pub(super) fn alert(pass: &PassRecord) -> Option<(AlertEvent, Option<crate::vault::VaultPath>)> {
+    let job = pass.job.clone();
+    let event = match pass.status? {
+        RunStatus::Failed => AlertEvent::Failed { job },
+        RunStatus::Limited => AlertEvent::Limited { job },
+        _ => return None,
+    };
+    Some((event, pass.note.clone()))
+}

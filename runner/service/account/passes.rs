@@ -1,0 +1,189 @@
+//! What passes wait for, and what they have lost.
+
+use std::time::Duration;
+
+use super::{Account, about, in_general, jobs, some_of};
+use crate::jobs::Job;
+use crate::passes::{Awaited, PassRecord, Stage};
+use crate::reports::{AlertEvent, PendingApproval, Problem};
+use crate::run::{RunError, awaited_note};
+use crate::service::round::{Round, waits_for_real_run};
+use crate::vault::{VaultPath, later};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    for asked in round.runner.proposals.pending()? {
+        let (job, id) = (asked.job.clone(), asked.id);
+        account
+            .events
+            .push((AlertEvent::Approval { job, id }, asked.note.clone()));
+        account
+            .status
+            .approvals
+            .extend(asked.note.map(|path| PendingApproval {
+                job: asked.job,
+                path,
+            }));
+    }
+    for pass in round.runner.passes.unfinished()? {
+        add_unfinished(account, round, &pass);
+    }
+    for pass in round.runner.passes.in_motion()? {
+        let open = round.runner.changes.open(&pass.id)?;
+        if let Some(change) = open.iter().find(|change| change.stage().is_ready()) {
+            let message = format!(
+                "{} has a change that waits until this note can be written",
+                pass.job
+            );
+            account
+                .status
+                .waiting_notes
+                .push(about(&change.card.path, &message, ""));
+        }
+    }
+    add_answers(account, round)?;
+    add_conflicts(account, round)
+}
+
+/// The passes whose answer waits for a note that should have been there by now, each with that note.
+pub(in crate::service) fn overdue_answers(
+    round: &Round,
+) -> Result<Vec<(PassRecord, VaultPath)>, RunError> {
+    let mut answers = waiting_answers(round)?;
+    answers.retain(|(pass, path)| is_overdue(round, pass, path));
+    Ok(answers)
+}
+
+fn waiting_answers(round: &Round) -> Result<Vec<(PassRecord, VaultPath)>, RunError> {
+    let mut answers = Vec::new();
+    for pass in round.runner.passes.undelivered()? {
+        let run = round.runner.runs.undelivered(&pass.id)?.pop();
+        answers.extend(
+            run.and_then(|run| run.delivery)
+                .map(|delivery| (pass, delivery.path)),
+        );
+    }
+    Ok(answers)
+}
+
+fn is_overdue(round: &Round, pass: &PassRecord, path: &VaultPath) -> bool {
+    let current = job_of(round, pass).and_then(|job| awaited_note(round.runner, job, round.now));
+    round.snapshot.get(path).is_none()
+        && (later(pass.started, DAY) <= round.now
+            || current.is_some_and(|current| current != *path))
+}
+
+fn add_answers(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    let mut answers = waiting_answers(round)?;
+    answers.dedup_by(|(one, path), (other, other_path)| {
+        one.job_id == other.job_id && path == other_path
+    });
+    let (overdue, waiting): (Vec<_>, Vec<_>) =
+        (answers.into_iter()).partition(|(pass, path)| is_overdue(round, pass, path));
+    for (pass, path) in waiting {
+        account.status.waiting.push(format!(
+            "{} has an answer that waits for its daily note, {path}, to exist",
+            pass.job
+        ));
+    }
+    account.status.can_dismiss |= !overdue.is_empty();
+    account
+        .stuck
+        .extend(overdue.iter().map(|(pass, _)| pass.job.clone()));
+    account
+        .status
+        .problems
+        .extend(some_of(overdue, |(pass, path)| {
+            let message = format!(
+                "the answer of {} has not arrived, because there is no note {path}. \
+             Until one arrives, the job runs only once the note for its answer exists",
+                pass.job
+            );
+            let fix = "Create that note, or give the job `create-daily: true`. \
+                   If your notes have other names, check Obsidian's settings for them";
+            Ok(about_pass(&pass, &message, fix))
+        })?);
+    Ok(())
+}
+
+/// A change that was left out is lost, unless a later run has taken up its notes.
+fn add_conflicts(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    let runner = round.runner;
+    let mut lost = Vec::new();
+    for pass in runner.passes.with_conflicts()? {
+        let conflicts = runner.changes.at(&pass.id, Stage::Conflict)?;
+        for same_run in conflicts.chunk_by(|one, next| one.run == next.run) {
+            if !runner
+                .runs
+                .is_superseded(&pass.id, &runner.runs.get(&pass.id, same_run[0].run)?)?
+            {
+                lost.push((pass.clone(), same_run[0].clone()));
+            }
+        }
+    }
+    account.status.can_dismiss |= !lost.is_empty();
+    account
+        .stuck
+        .extend(lost.iter().map(|(pass, _)| pass.job.clone()));
+    account
+        .status
+        .problems
+        .extend(some_of(lost, |(pass, change)| {
+            let cause = change.remark.as_deref().unwrap_or("its note had changed");
+            let message = format!(
+                "a change by {} was not applied ({}): {cause}",
+                pass.job,
+                change.describe()
+            );
+            Ok(about_pass(
+                &pass,
+                &message,
+                "The run note shows the change, should you want to make it yourself",
+            ))
+        })?);
+    Ok(())
+}
+
+fn add_unfinished(account: &mut Account, round: &Round, pass: &PassRecord) {
+    let job = job_of(round, pass);
+    if job.is_some() && !pass.options.dry_run {
+        account.events.extend(jobs::alert(pass));
+    }
+    let held = |until| format!("{} has unfinished runs, which go on once {until}", pass.job);
+    let waiting = match (job, pass.parked()) {
+        (None, _) => held("its job note is mended or back"),
+        (Some(job), _) if !job.enabled => held("it is switched on"),
+        (Some(job), _) if waits_for_real_run(job, pass) => held("`dry-run` is unticked"),
+        (Some(job), Some(parked)) if parked.is_trouble() => {
+            if let Some(until) = parked.until.filter(|_| parked.awaited == Awaited::Cap) {
+                let until = round
+                    .runner
+                    .config
+                    .timezone
+                    .to_datetime(until)
+                    .date()
+                    .to_string();
+                account.events.push((AlertEvent::Cap { until }, None));
+            }
+            return account
+                .status
+                .problems
+                .push(about(&job.path, &parked.why, ""));
+        }
+        (_, Some(parked)) => format!("{}: {}", pass.job, parked.why),
+        (_, None) => return,
+    };
+    account.status.waiting.push(waiting);
+}
+
+fn job_of<'a>(round: &Round<'a>, pass: &PassRecord) -> Option<&'a Job> {
+    round.jobs.by_id(pass.job_id?)
+}
+
+fn about_pass(pass: &PassRecord, message: &str, fix: &str) -> Problem {
+    Problem {
+        path: pass.note.clone(),
+        ..in_general(message, fix)
+    }
+}

@@ -1,0 +1,115 @@
+//! What is wrong beyond any one job: files, the config's rules, spending and notifications.
+
+use super::{Account, NAMED, about, in_general, some_of};
+use crate::gateway::{CapUse, Notice};
+use crate::reports::{AlertEvent, Allowance, Problem};
+use crate::run::{RunError, skill_problems};
+use crate::service::round::Round;
+use crate::service::warnings::{missing_place, missing_places};
+use crate::vault::VaultPath;
+
+pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    add_files(account, round)?;
+    add_config(account, round);
+    add_spending(account, round)?;
+    let runner = round.runner;
+    let undelivered = runner.notifier.failures(&runner.store)?;
+    let undelivered = undelivered
+        .iter()
+        .map(|message| in_general(message, "Check `notify` in the config"));
+    account.status.problems.extend(undelivered);
+    Ok(())
+}
+
+fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    let Round {
+        runner, snapshot, ..
+    } = round;
+    let status = &mut account.status;
+    for rescue in runner.journal.rescues()? {
+        let (message, fix) = rescue.explain();
+        status.problems.push(about(&rescue.copy, &message, fix));
+    }
+    // What an enabled job would have to read is work that is not being done.
+    let sources = || {
+        (round.jobs.valid.iter().filter(|job| job.enabled)).filter_map(|job| job.source.as_ref())
+    };
+    let is_work = |path: &VaultPath| sources().any(|source| source.covers(path, &path.key()));
+
+    for folder in runner.catalog.unreadable_folders().into_iter().take(NAMED) {
+        let message = format!(
+            "the folder {folder} cannot be read, so jobs miss its notes and moves miss its links"
+        );
+        let holds_work = folder.join("Note.md").is_ok_and(|note| is_work(&note));
+        let findings = if holds_work {
+            &mut status.problems
+        } else {
+            &mut status.warnings
+        };
+        findings.push(in_general(&message, "Check its owner and mode"));
+    }
+    // A job note that cannot be read is among the problems already.
+    let jobs = runner.config.folder.join("Jobs").ok();
+    let (work, others): (Vec<_>, Vec<_>) = (snapshot.entries().iter())
+        .filter_map(|entry| Some((&entry.path, entry.problem?)))
+        .filter(|(path, _)| !jobs.as_ref().is_some_and(|jobs| path.is_within(jobs)))
+        .partition(|(path, _)| is_work(path));
+    for (unread, findings) in [(work, &mut status.problems), (others, &mut status.warnings)] {
+        findings.extend(some_of(unread, |(path, problem)| {
+            Ok(about(path, &format!("this file {problem}"), ""))
+        })?);
+    }
+    let skills = skill_problems(runner);
+    status.warnings.extend(
+        skills
+            .iter()
+            .take(NAMED)
+            .map(|message| in_general(message, "")),
+    );
+    Ok(())
+}
+
+/// A private folder that was renamed or misspelt protects nothing.
+fn add_config(account: &mut Account, round: &Round) {
+    let (config, snapshot) = (&round.runner.config, round.snapshot);
+    let private = (config.ceiling.private.iter()).filter_map(|glob| missing_place(glob, snapshot));
+    let rules = missing_places(&config.ceiling.deny, &config.ceiling.ask, config, snapshot);
+    for (key, (cause, fix)) in private.map(|place| ("private", place)).chain(rules) {
+        let message = format!("the config's `{key}` names what is not there: {cause}");
+        account.status.warnings.push(in_general(&message, &fix));
+    }
+}
+
+fn add_spending(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    let gateway = &round.runner.gateway;
+    let standing = gateway.standing(round.now)?;
+    let finding = |Notice { message, fix }| Problem {
+        message,
+        fix,
+        ..Problem::default()
+    };
+    let allowance = |CapUse { left, cap, .. }| Some(Allowance { left, cap });
+    let status = &mut account.status;
+    status
+        .problems
+        .extend(standing.problems().into_iter().map(finding));
+    status
+        .warnings
+        .extend(standing.warnings().into_iter().map(finding));
+    let quotas = (standing.quotas.iter())
+        .map(|quota| in_general(&format!("{}: {}", quota.name, quota.summary()), ""));
+    status.warnings.extend(quotas);
+    (status.day, status.month) = (
+        allowance(standing.budget.day),
+        allowance(standing.budget.month),
+    );
+    for pause in gateway.pauses(round.now)? {
+        account.events.push((
+            AlertEvent::ProviderPaused {
+                provider: pause.provider,
+            },
+            None,
+        ));
+    }
+    Ok(())
+}
