@@ -105,6 +105,11 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
         }
     }
 
+    // A pass in flight would have the report rewritten for each request, and writes it when it ends.
+    if mandate.schedule && mandate.in_flight.is_empty() {
+        runner.reports.catch_up_on_costs(&runner.gateway)?;
+    }
+
     let snapshot = runner.catalog.snapshot();
     let mut round = Round::new(runner, &snapshot, &jobs)?;
     if ticks.dismiss && mandate.schedule {

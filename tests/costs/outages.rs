@@ -9,7 +9,11 @@ use vaultrun::gateway::{Gateway, GatewayError, Money, Payer, Wait};
 use vaultrun::providers::{Purpose, Request};
 
 use super::rig::*;
-use crate::support::{Received, Response, Sandbox, Server, assert_has, wait_until};
+use crate::changes::rig::wrapped;
+use crate::support::{
+    Finished, Received, Response, Sandbox, ScriptedModel, Server, Turn, assert_has, assert_lacks,
+    wait_until,
+};
 
 /// No price is known for it, so each request reserves about $0.15.
 const DEAR: &str = "local/dear";
@@ -203,13 +207,10 @@ fn a_run_waits_for_its_transcript_however_it_asked_for_it() {
     ];
     for (properties, body) in jobs {
         let (scribe, up) = down_with(gateway_timeout());
-        let model = crate::support::ScriptedModel::new(|chat| {
-            use crate::support::Turn;
-            match chat.0.to_string().contains("Buy seeds.") {
-                true => Turn::say("Buy seeds."),
-                false if chat.turn() == 0 => Turn::call("read", json!({"path": "memo.mp3"})),
-                false => Turn::say("I could not hear it."),
-            }
+        let model = ScriptedModel::new(|chat| match chat.0.to_string().contains("Buy seeds.") {
+            true => Turn::say("Buy seeds."),
+            false if chat.turn() == 0 => Turn::call("read", json!({"path": "memo.mp3"})),
+            false => Turn::say("I could not hear it."),
         });
         let sandbox = Sandbox::new();
         let providers =
@@ -227,13 +228,41 @@ fn a_run_waits_for_its_transcript_however_it_asked_for_it() {
         );
 
         up.store(true, SeqCst);
-        let in_a_minute = crate::changes::rig::wrapped(
-            &["faketime", "-f", "+60s"],
-            &sandbox.command(&["run", "--due"]),
-        );
-        crate::support::Finished::of(&mut { in_a_minute }).exits(0);
+        run_due_in(&sandbox, 60).exits(0);
         let runs = sandbox.json(&["runs"]);
         assert_eq!(runs.as_array().unwrap().len(), 1, "{runs}");
         assert_has(runs[0]["answer"].as_str().unwrap(), "Buy seeds.");
     }
+}
+
+fn run_due_in(sandbox: &Sandbox, seconds: u32) -> Finished {
+    let faketime = ["faketime", "-f", &format!("+{seconds}s")];
+    Finished::of(&mut wrapped(&faketime, &sandbox.command(&["run", "--due"])))
+}
+
+#[test]
+#[ignore = "needs faketime"]
+fn an_inbox_is_worked_through_after_an_hour_of_gateway_timeouts() {
+    let (server, up) = down_with(gateway_timeout());
+    let sandbox = Sandbox::new();
+    sandbox.use_model(&server).configure("prices: {}");
+    sandbox.job("Triage", "for-each: Inbox\nbudget: 0.3", "File this note.");
+    for name in ["A", "B", "C"] {
+        sandbox.write(&format!("Inbox/{name}.md"), name);
+    }
+    for minutes in (0..=60).step_by(5) {
+        run_due_in(&sandbox, minutes * 60);
+        assert_has(&sandbox.status(), "HTTP 504");
+    }
+    let lost = sandbox.json(&["cost"])["total"].clone();
+    println!("{} requests hold {}", lost["requests"], lost["cost"]);
+    up.store(true, SeqCst);
+    run_due_in(&sandbox, 2 * 60 * 60).exits(0);
+    let runs = sandbox.json(&["runs"]);
+    assert_eq!(
+        (runs.as_array().unwrap().len(), &runs[0]["status"]),
+        (1, &json!("succeeded"))
+    );
+    assert_lacks(&sandbox.status(), "HTTP 504");
+    assert!(lost["cost"].as_f64().unwrap() < 1.0, "{lost}");
 }

@@ -349,3 +349,18 @@ fn a_call_that_the_time_limit_cuts_off_is_told_in_the_run_note() {
         "may or may not have taken effect",
     );
 }
+
+#[test]
+fn a_rule_is_offered_for_a_call_only_where_it_would_help() {
+    for (properties, config, helps) in [
+        ("", "{}", true),
+        ("ask: mcp:post", "{}", false),
+        ("", "max-permission: ask", false),
+    ] {
+        let (post, model) = (http_mcp(|_| says("sent")), model_calling(&[send()]));
+        let sandbox = sending(&model, &post, properties);
+        sandbox.configure(config).ok(&["run", "Mail"]);
+        let note = sandbox.read(&sandbox.approval_note());
+        assert_eq!(note.contains("To stop being asked"), helps, "{note}");
+    }
+}

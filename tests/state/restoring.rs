@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::DAMAGES;
-use crate::support::{Response, Running, Sandbox, ScriptedModel, Turn, wait_until};
+use crate::support::{Response, Running, Sandbox, ScriptedModel, Turn, assert_has, wait_until};
 
 /// Two notes answered: one appended to at once, the other waiting for approval.
 pub(super) fn worked_on(model: &ScriptedModel) -> Sandbox {
@@ -50,6 +50,7 @@ fn after_any_damage_nothing_is_repeated_or_forgotten() {
 
         sandbox.ok(&["run", "--due"]);
         assert_eq!((model.count(), seen()), (4, before.clone()), "{name}");
+        assert_has(&sandbox.status(), "was restored from its copy");
         sandbox.ok(&["approve", &sandbox.pending_id()]);
         assert_ne!(sandbox.read("Asked/B.md"), "b\n", "{name}");
         let applied = before[1]
@@ -89,4 +90,16 @@ fn audit_finds_a_pass_by_its_id_or_the_tail_of_it() {
             assert_eq!(sandbox.json(&["audit", "--run", name]), all, "{name}");
         }
     }
+}
+
+#[test]
+fn what_a_command_spends_is_in_the_cost_report_after_the_next_round() {
+    let model = ScriptedModel::playing([Turn::say("Yes.")]);
+    let sandbox = Sandbox::new();
+    sandbox.use_model(&model).ok(&["ask", "Is it?"]);
+    sandbox.ok(&["run", "--due"]);
+    assert_has(
+        &sandbox.read(&sandbox.list("Automation/Reports")[0]),
+        "cost_total: 0.0014",
+    );
 }

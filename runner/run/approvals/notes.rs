@@ -120,6 +120,7 @@ fn call_card(calls: &[HeldCall]) -> CallCard {
     CallCard {
         tool: distinct(|call| call.tool.clone()),
         arguments: calls.iter().map(show).collect::<Vec<_>>().join("\n"),
-        rule: Some(distinct(|call| call.target.to_string())),
+        rule: (!calls.iter().any(|call| call.is_always_asked))
+            .then(|| distinct(|call| call.target.to_string())),
     }
 }

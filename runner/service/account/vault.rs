@@ -6,11 +6,13 @@ use crate::reports::{AlertEvent, Allowance, Problem};
 use crate::run::{RunError, skill_problems};
 use crate::service::round::Round;
 use crate::service::warnings::{missing_place, missing_places};
+use crate::store::Restore;
 use crate::vault::VaultPath;
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
     add_files(account, round)?;
     add_config(account, round);
+    add_state(account, round);
     add_spending(account, round)?;
     let runner = round.runner;
     let undelivered = runner.notifier.failures(&runner.store)?;
@@ -19,6 +21,32 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
         .map(|message| in_general(message, "Check `notify` in the config"));
     account.status.problems.extend(undelivered);
     Ok(())
+}
+
+fn add_state(account: &mut Account, round: &Round) {
+    let (runner, warnings) = (round.runner, &mut account.status.warnings);
+    if let Some(Restore { at, folder }) = runner.store.last_restore() {
+        let at = runner
+            .config
+            .timezone
+            .to_datetime(at)
+            .strftime("%Y-%m-%d %H:%M");
+        warnings.push(in_general(
+            &format!(
+                "the state database was damaged or missing on {at}, and was restored from its copy"
+            ),
+            &format!(
+                "Check its disk. To end this warning, remove `{}`",
+                folder.display()
+            ),
+        ));
+    }
+    if !runner.store.has_copy() {
+        warnings.push(in_general(
+            "the state database has no copy, so it cannot be restored if it is damaged",
+            "Free some space on the state folder's disk; the log gives the cause",
+        ));
+    }
 }
 
 fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {

@@ -25,6 +25,9 @@ pub struct HeldCall {
     pub arguments: Value,
     /// Displays as the `allow` rule that covers it.
     pub target: OutsideCall,
+    /// An `ask` rule or the config's ceiling asks, so that no `allow` rule would help.
+    #[serde(default)]
+    pub is_always_asked: bool,
     /// Its place among the run's calls that may change something.
     pub(super) nth: u32,
 }

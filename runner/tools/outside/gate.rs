@@ -51,7 +51,9 @@ impl Toolbox {
             only_reads,
         } = outgoing;
         let is_mcp = matches!(target, OutsideCall::Mcp { .. });
+        let verdict = self.view().policy().judge_call(&target);
         let call = HeldCall {
+            is_always_asked: !matches!(verdict.reason, Reason::Level(_)),
             tool: tool.to_owned(),
             arguments,
             target,
@@ -69,7 +71,6 @@ impl Toolbox {
             .clone();
         let _turn = turn.lock().await;
         let fate = calls.fate(&run, &call)?;
-        let verdict = self.view().policy().judge_call(&call.target);
         let outcome = match fate {
             Some(Fate::Answered(value)) => Ok(value),
             Some(Fate::Failed(cause)) => Err(cause),
