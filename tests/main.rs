@@ -3,6 +3,7 @@
 mod agent;
 mod changes;
 mod costs;
+mod dates;
 mod examples;
 mod jobs;
 mod layering;

@@ -4,6 +4,7 @@
 //! changed, and writes nothing when nothing did. Readers work on an immutable [`Snapshot`].
 
 mod content;
+mod dates;
 mod entry;
 mod identity;
 mod meta;
@@ -16,11 +17,12 @@ mod snapshot;
 mod tables;
 
 pub use content::{Content, Stamps};
+pub use dates::{PeriodicError, PeriodicNote, VaultDates};
 pub use entry::{Entry, NoteId, OwnWrite, Problem};
 pub use meta::{LinkRef, NoteMeta};
 pub use reading::{MAX_NOTE_BYTES, fingerprint, is_too_dense};
 pub use refresh::{Catalog, CatalogError};
 pub use repair::{LinkRepair, Unlinkable};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};
-pub use selector::{Examined, Selector, SelectorError, Subject};
+pub use selector::{Examined, Selector, SelectorError, Subject, UnclearValue};
 pub use snapshot::Snapshot;

@@ -7,7 +7,9 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::DraftError;
-use crate::catalog::{Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot, is_too_dense};
+use crate::catalog::{
+    Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot, VaultDates, is_too_dense,
+};
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
 
 const MEGABYTE: u64 = 1024 * 1024;
@@ -20,6 +22,7 @@ pub(super) struct Tree {
     pub vault: Vault,
     pub snapshot: Arc<Snapshot>,
     settings: Arc<OnceLock<ObsidianSettings>>,
+    dates: Arc<OnceLock<Arc<VaultDates>>>,
     /// Every file that is new, edited or moved, by the path it has now.
     pub drafted: BTreeMap<VaultPath, Drafted>,
     by_name: HashMap<LinkName, BTreeSet<VaultPath>>,
@@ -95,6 +98,7 @@ impl Tree {
             vault,
             snapshot,
             settings: Arc::default(),
+            dates: Arc::default(),
             drafted: BTreeMap::new(),
             by_name: HashMap::new(),
             whereabouts: HashMap::new(),
@@ -106,6 +110,11 @@ impl Tree {
 
     pub fn settings(&self) -> &ObsidianSettings {
         self.settings.get_or_init(|| self.vault.settings())
+    }
+
+    pub fn dates(&self) -> &Arc<VaultDates> {
+        let dates = || VaultDates::new(self.settings().clone(), self.snapshot.clone()).into();
+        self.dates.get_or_init(dates)
     }
 
     /// The file's own spelling, if it exists in any letter case or Unicode form.

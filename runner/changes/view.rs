@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::DraftError;
 use super::audit::Decided;
 use super::tree::Tree;
-use crate::catalog::{Entry, FileNames, LinkName, NoteMeta, Snapshot, resolve};
+use crate::catalog::{Entry, FileNames, LinkName, NoteMeta, Snapshot, VaultDates, resolve};
 use crate::markdown::split_subpath;
 use crate::policy::{Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultPath};
@@ -65,6 +65,10 @@ impl View {
 
     pub fn settings(&self) -> &ObsidianSettings {
         self.tree.settings()
+    }
+
+    pub fn dates(&self) -> &Arc<VaultDates> {
+        self.tree.dates()
     }
 
     pub fn vault(&self) -> &Vault {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::print::{BAD, FAINT, GOOD, NOTABLE, STRONG, plain};
 use super::{CliError, Context, Exit};
 use crate::jobs::NoSuchJob;
-use crate::service::{job_obstacles, job_warnings};
+use crate::service::{job_obstacles, job_warnings, unclear_values};
 use crate::vault::VaultPath;
 
 const SLOTS_SHOWN: usize = 5;
@@ -67,6 +67,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
                 .flat_map(|schedule| schedule.slots_after(after, zone));
             let mut warnings = job_obstacles(job, &jobs, &runner.config, &snapshot);
             warnings.extend(job_warnings(job, &runner.config, &snapshot));
+            warnings.extend(unclear_values(job, &runner, &snapshot));
             Checked {
                 job: job.name.clone(),
                 path: job.path.clone(),

@@ -25,6 +25,7 @@ use crate::gateway;
 use crate::policy::{Ceiling, Glob};
 use crate::providers::{EffortSettings, KeySource, ModelRef, ProvidersSettings};
 use crate::vault::VaultPath;
+use crate::vault::moment::Locale;
 use yaml_text::Shape;
 
 const MODEL_VARIABLE: &str = "VAULTRUN_MODEL";
@@ -50,6 +51,7 @@ pub const KEYS: &[&str] = &[
     "max-changes",
     "folder",
     "timezone",
+    "locale",
     "settle",
     "backlog",
     "concurrency",
@@ -77,6 +79,8 @@ pub struct Config {
     pub ceiling: Ceiling,
     pub gateway: gateway::Settings,
     pub timezone: TimeZone,
+    /// `None` leaves it to the vault's periodic notes.
+    pub locale: Option<Locale>,
     pub settle: Duration,
     pub keep: Duration,
     pub backlog: usize,
@@ -122,6 +126,7 @@ impl Default for Config {
             ceiling,
             gateway: gateway::Settings::default(),
             timezone: TimeZone::UTC,
+            locale: None,
             settle: 60 * SECOND,
             keep: 30 * DAY,
             backlog: 25,
@@ -259,6 +264,7 @@ impl Config {
                 providers,
             },
             timezone,
+            locale: fields.parsed("locale"),
         }
     }
 }

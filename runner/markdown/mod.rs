@@ -11,7 +11,6 @@ mod canvas_edit;
 mod closers;
 mod edit;
 mod error;
-mod fields;
 mod flow;
 mod frontmatter;
 mod heading;
@@ -27,6 +26,7 @@ pub mod plugins;
 mod properties;
 mod scalar;
 mod section;
+mod value;
 pub mod yaml;
 mod yaml_layout;
 
@@ -50,3 +50,4 @@ pub use properties::{PropertyEdit, edit_properties};
 pub use section::{
     SectionText, append, prepend, replace_section, section, section_body, section_text,
 };
+pub use value::{TypedValue, WrittenTime};

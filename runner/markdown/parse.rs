@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::frontmatter::{self, Frontmatter, Properties};
 use super::lines::{LineIndex, text_start};
 use super::link::Link;
+use super::plugins::dataview;
 use super::yaml::YamlError;
-use super::{blocks, fields, inline};
+use super::{blocks, inline};
 
 /// Everything found in a note, each list in the order written. Lines count from 1.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -123,7 +124,7 @@ pub fn parse(text: &str) -> Parsed {
 
     let layout = blocks::layout(text, parsed.body_start, &lines);
     let found = inline::scan(text, parsed.body_start, &layout, &lines);
-    parsed.fields = fields::scan(text, parsed.body_start, &layout.verbatim, &lines);
+    parsed.fields = dataview::fields(text, parsed.body_start, &layout.verbatim, &lines);
     parsed.tags = found.tags;
 
     let wikilinks = blocks::Spans::new(

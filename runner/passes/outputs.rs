@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Tables, execute};
+use crate::catalog::PeriodicNote;
 use crate::jobs::OutputMode;
 use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
@@ -15,7 +16,12 @@ const REMEMBERED: usize = 50;
 pub struct Delivery {
     pub path: VaultPath,
     pub heading: Option<String>,
-    pub is_daily: bool,
+    /// Whether it waits for its note, as it does for a periodic one.
+    #[serde(rename = "is_daily")]
+    pub waits: bool,
+    /// Only the run itself may create that note.
+    #[serde(skip)]
+    pub periodic: Option<PeriodicNote>,
     pub mode: OutputMode,
     pub text: String,
 }

@@ -131,7 +131,7 @@ impl Run {
         let masked = |text: &str| view.mask_links(text, &job.path);
         let scope = Scope {
             toolbox: shared.clone(),
-            settings: runner.vault.settings(),
+            dates: view.dates().clone(),
             now: self.context().now,
             job: job.name.clone(),
             note: self.work.subject.single().and(notes.first().cloned()),

@@ -4,13 +4,14 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::Runner;
 use super::template::{self, Audience, Scope, TemplateError};
+use crate::catalog::PeriodicNote;
 use crate::changes::{Draft, DraftError, Edit, View};
 use crate::jobs::{Job, Output, OutputMode};
 use crate::markdown;
 use crate::passes::Delivery;
 use crate::policy::{Decision, Effect, Reason};
 use crate::store::StoreError;
-use crate::vault::{Hash, VaultPath};
+use crate::vault::{Hash, Period, VaultPath};
 
 /// The level of a heading that `output` has to add.
 const ADDED_HEADING_LEVEL: usize = 2;
@@ -18,7 +19,7 @@ const ADDED_HEADING_LEVEL: usize = 2;
 pub(super) struct Target {
     path: VaultPath,
     heading: Option<String>,
-    is_daily: bool,
+    periodic: Option<PeriodicNote>,
 }
 
 impl Target {
@@ -35,14 +36,13 @@ impl Target {
 
     pub async fn render(source: &str, scope: &Scope) -> Result<Self, TemplateError> {
         let (path, heading) = split(source);
-        let is_daily = path.eq_ignore_ascii_case("daily");
-        let path = if is_daily {
-            scope
-                .settings
-                .daily_path(scope.now.date())
-                .map_err(TemplateError::plain)?
-        } else {
-            note_path(&scope.render(path, Audience::Owner).await?.text)?
+        let view = scope.toolbox.lock().await.draft().view();
+        let period = scope.dates.period_meant(path, |note| view.contains(note));
+        let periodic = period.map(|period| scope.dates.note(period, 0, &scope.now));
+        let periodic = periodic.transpose().map_err(TemplateError::plain)?;
+        let path = match &periodic {
+            Some(note) => note.path.clone(),
+            None => note_path(&scope.render(path, Audience::Owner).await?.text)?,
         };
         let heading = match heading {
             Some(heading) => Some(markdown::inert_line(
@@ -53,14 +53,14 @@ impl Target {
         Ok(Self {
             path,
             heading: heading.filter(|heading| !heading.is_empty()),
-            is_daily,
+            periodic,
         })
     }
 
     /// Why nothing may be written there, if that is so.
     pub fn refusal(&self, view: &View) -> Option<String> {
         let effect = match view.snapshot().get(&self.path) {
-            None if !self.is_daily => Effect::Create,
+            None if self.periodic.is_none() => Effect::Create,
             _ => Effect::Edit,
         };
         let verdict = view.policy().judge_output(effect, &self.path);
@@ -77,12 +77,13 @@ impl Target {
         let Self {
             path,
             heading,
-            is_daily,
+            periodic,
         } = self;
         Delivery {
             path: view.follow(&path).clone(),
             heading,
-            is_daily,
+            waits: periodic.is_some(),
+            periodic,
             mode: output.mode,
             text: markdown::inert(answer),
         }
@@ -90,11 +91,14 @@ impl Target {
 }
 
 /// The note that an answer of the job at that time would have to wait for, were it missing.
-pub fn awaited_note(runner: &Runner, job: &Job, at: Timestamp) -> Option<VaultPath> {
+pub fn awaited_note(runner: &Runner, job: &Job, at: Timestamp) -> Option<PeriodicNote> {
     let output = job.output.as_ref().filter(|output| !output.create_daily)?;
-    let date = job.zone(&runner.config.timezone).to_datetime(at).date();
-    let is_daily = split(&output.target).0.eq_ignore_ascii_case("daily");
-    is_daily.then(|| runner.vault.settings().daily_path(date).ok())?
+    let written = Some(split(&output.target).0).filter(|path| Period::named(path).is_some())?;
+    let (snapshot, policy) = (runner.catalog.snapshot(), runner.policy(job));
+    let view = View::new(runner.vault.clone(), snapshot, policy);
+    let period = (view.dates()).period_meant(written, |note| view.contains(note))?;
+    let at = at.to_zoned_datetime(job.zone(&runner.config.timezone).clone());
+    view.dates().note(period, 0, &at).ok()
 }
 
 /// Splits before rendering, so that a `#` in a value cannot name a heading. A wikilink is unwrapped.
@@ -203,7 +207,7 @@ impl Delivery {
     }
 }
 
-/// Drafts the delivery. `Ok(false)` means that its daily note does not exist yet: of two notes
+/// Drafts the delivery. `Ok(false)` means that its periodic note does not exist yet: of two notes
 /// created at one path, sync would lose one. With `create_daily` it is made as of that time.
 pub(super) fn deliver(
     runner: &Runner,
@@ -248,10 +252,13 @@ fn draft_delivery(
             draft.view().text(path)?.to_string(),
         )));
     }
-    let start = match (delivery.is_daily, create_daily) {
-        (true, None) => return Ok(None),
-        (true, Some(now)) => daily_template(&view, path, now)?,
-        (false, _) => String::new(),
+    let start = match delivery.periodic.as_ref().zip(create_daily) {
+        Some((note, now)) => match view.dates().template(note.period) {
+            Some(template) => view.dates().fill_for(note, &view.text(&template)?, now),
+            None => String::new(),
+        },
+        None if delivery.waits => return Ok(None),
+        None => String::new(),
     };
     // A new note has no text of the owner's to replace, so what its template holds is kept.
     let after = markdown::append(
@@ -271,19 +278,4 @@ fn draft_delivery(
         }
     };
     Ok(Some((String::new(), after)))
-}
-
-fn daily_template(
-    view: &View,
-    path: &VaultPath,
-    now: &ZonedDateTime,
-) -> Result<String, DraftError> {
-    match view.settings().daily_template() {
-        Some(template) => {
-            Ok(view
-                .settings()
-                .fill_template(&view.text(&template)?, path.stem(), now))
-        }
-        None => Ok(String::new()),
-    }
 }

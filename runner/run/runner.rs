@@ -80,7 +80,9 @@ impl Runner {
         config
             .key_files()
             .try_for_each(|file| locations.check_key_file(file))?;
-        let vault = Vault::open(&locations.vault)?.with_clock(clock.clone());
+        let vault = Vault::open(&locations.vault)?
+            .with_clock(clock.clone())
+            .with_locale(config.locale);
         let store = locations.open_store(&config, clock.clone())?;
         let catalog = Catalog::open(store.clone(), vault.clone())?;
         let journal = Journal::open(store.clone(), vault.clone(), catalog.clone())?;

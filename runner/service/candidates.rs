@@ -11,9 +11,9 @@ use rusqlite::Connection;
 
 use super::due::{Candidate, Mark, Need, Tally, in_the_past};
 use super::origin::{Origin, Origins};
-use super::sieve::{Sieve, Sifted, ages};
+use super::sieve::{Choice, Sieve, Sifted, follows_clock};
 use super::tables::{self, JobRecord, Listed};
-use crate::catalog::{Entry, NoteId, Selector, Snapshot};
+use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
 use crate::changes::is_private;
 use crate::jobs::{Job, Source, SourceKind, Trigger};
 use crate::passes::history_of;
@@ -42,6 +42,8 @@ pub(super) struct Found<'a> {
     pub chained: Vec<&'a Entry>,
     /// Left out because they are old copies of notes that have been done and moved.
     pub come_back: Vec<&'a Entry>,
+    /// Left out because `where` cannot compare a value of theirs.
+    pub unclear: Vec<(&'a Entry, UnclearValue)>,
     /// False for a job that has no source, or whose notes were not looked at.
     pub is_scanned: bool,
 }
@@ -75,21 +77,21 @@ impl<'a> Scanner<'a> {
 
     /// Sifts the notes for all of these jobs together, ahead of their scans.
     pub fn prepare<'j>(&mut self, jobs: impl Iterator<Item = (&'j Job, Option<&'j JobRecord>)>) {
-        let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<&Source>)>::new();
+        let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<Choice>)>::new();
         for (job, record) in jobs {
             let current = record.filter(|record| !self.is_new(job, record));
-            if let Some(source) = &job.source {
+            if let Some(choice) = self.sieve.choice(job) {
                 let group = groups
                     .entry(current.map_or(0, |record| record.scanned))
                     .or_default();
                 group.0.push(job.id);
-                group.1.push(source);
+                group.1.push(choice);
             }
         }
-        for (since, (jobs, sources)) in groups {
+        for (since, (jobs, choices)) in groups {
             let keys = jobs.into_iter().map(|job| (job, since));
             self.sifted
-                .extend(keys.zip(self.sieve.sift(&sources, since)));
+                .extend(keys.zip(self.sieve.sift(&choices, since)));
         }
     }
 
@@ -108,7 +110,7 @@ impl<'a> Scanner<'a> {
         everything: bool,
         forgets_question: bool,
     ) -> Result<(Found<'a>, Option<Relisting>), RunError> {
-        let Some(source) = &job.source else {
+        let Some((source, choice)) = job.source.as_ref().zip(self.sieve.choice(job)) else {
             return Ok((Found::default(), None));
         };
         let is_new = self.is_new(job, record);
@@ -119,7 +121,7 @@ impl<'a> Scanner<'a> {
         };
         let sifted = self.sifted.remove(&(job.id, since));
         let sifted = sifted
-            .or_else(|| self.sieve.sift(&[source], since).pop())
+            .or_else(|| self.sieve.sift(&[choice], since).pop())
             .unwrap_or_default();
         let before = self.runner.store.read(|db| tables::listed(db, job.id))?;
         let mut listed = before.clone();
@@ -144,7 +146,8 @@ impl<'a> Scanner<'a> {
                 listing.mark.take_if(|mark| *mark == Mark::Asked);
             }
         }
-        let mut notes = self.load(job, source, &listed)?;
+        let mut unclear = HashMap::new();
+        let mut notes = self.load(job, choice, &listed, &mut unclear)?;
         let too_old = self.too_old_to_gather(job, source).filter(|_| is_new);
         let mut aside = Vec::new();
         for note in notes.iter_mut().filter(|note| note.history.is_none()) {
@@ -204,6 +207,9 @@ impl<'a> Scanner<'a> {
                 && !self.settings.is_ignored(path)
         });
         found.notes.sort_by_key(|note| &note.entry.path);
+        let with_value = |note: &Candidate<'a>| Some((note.entry, unclear.remove(&note.entry.id)?));
+        found.unclear = found.notes.iter().filter_map(with_value).collect();
+        found.notes.retain(|note| !note.matching.is_empty());
         Ok((found, relisting))
     }
 
@@ -218,8 +224,9 @@ impl<'a> Scanner<'a> {
     fn load(
         &self,
         job: &Job,
-        source: &Source,
+        choice: Choice,
         listed: &BTreeMap<NoteId, Listed>,
+        unclear: &mut HashMap<NoteId, UnclearValue>,
     ) -> Result<Vec<Candidate<'a>>, RunError> {
         let job_changed = self
             .snapshot
@@ -227,11 +234,13 @@ impl<'a> Scanner<'a> {
             .map_or(Timestamp::MIN, |entry| entry.stat.changed);
         let present = listed.iter().filter_map(|(id, listed)| {
             let entry = self.snapshot.by_id(*id)?;
+            let window = self.sieve.window(choice, entry)?;
+            unclear.extend(window.unclear.map(|value| (*id, value)));
             Some(Candidate {
                 entry,
                 seen: in_the_past(listed.seen, self.now),
                 due_since: listed.due_since,
-                matching: self.sieve.window(source, entry)?,
+                matching: window.matching,
                 history: None,
                 preview: None,
                 set_aside: None,
@@ -265,7 +274,10 @@ impl<'a> Scanner<'a> {
 
     /// A new gather job starts with the notes of one schedule period, not with the whole archive.
     fn too_old_to_gather(&self, job: &Job, source: &Source) -> Option<Timestamp> {
-        if source.kind != SourceKind::Gather || job.trigger == Trigger::Always || ages(source) {
+        if source.kind != SourceKind::Gather
+            || job.trigger == Trigger::Always
+            || follows_clock(source)
+        {
             return None;
         }
         let period = job

@@ -32,5 +32,5 @@ pub use error::ServiceError;
 pub use mcp::serve_mcp;
 pub use request::{Request, run_job};
 pub use stoppage::open_unattended;
-pub use warnings::{job_obstacles, job_warnings};
+pub use warnings::{job_obstacles, job_warnings, unclear_values};
 pub use watch::{Briefing, Health, Report, probe, watch, work};

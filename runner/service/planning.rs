@@ -78,8 +78,9 @@ fn unless_undeliverable<'a>(
     let Step::Run { cause, .. } = &step else {
         return Ok(step);
     };
-    let Some(note) =
-        awaited_note(runner, job, round.now).filter(|_| *cause != Cause::Tick && !job.dry_run)
+    let Some(note) = awaited_note(runner, job, round.now)
+        .map(|note| note.path)
+        .filter(|_| *cause != Cause::Tick && !job.dry_run)
     else {
         return Ok(step);
     };
@@ -98,7 +99,9 @@ fn unless_undeliverable<'a>(
     }
     Ok(match cause {
         // Its note never came, and this one has a slot of its own.
-        Cause::Slot { at, .. } if awaited_note(runner, job, *at).as_ref() != Some(&note) => {
+        Cause::Slot { at, .. }
+            if awaited_note(runner, job, *at).is_none_or(|then| then.path != note) =>
+        {
             Step::Dismiss(cause.clone())
         }
         _ if round.snapshot.get(&note).is_none() => {

@@ -1,19 +1,40 @@
 //! Holds notes against the globs and `where` of many jobs at once, so that each note's metadata
 //! and text are loaded once and not once for each job.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::catalog::{Entry, Examined, NoteMeta, Selector, Snapshot, Subject};
-use crate::jobs::Source;
+use crate::catalog::{Entry, Examined, NoteMeta, Selector, Snapshot, Subject, UnclearValue};
+use crate::jobs::{Job, Source};
 use crate::run::Runner;
 
 /// How many notes are looked at together.
 const CHUNK: usize = 256;
 
+/// A note can have thousands of dates. This many turning points on each side of now are examined.
+const HORIZON: usize = 16;
+
 const ALWAYS: Range<Timestamp> = Timestamp::MIN..Timestamp::MAX;
+const NEVER: Range<Timestamp> = Timestamp::MAX..Timestamp::MAX;
+
+/// How a job chooses its notes.
+#[derive(Clone, Copy)]
+pub(super) struct Choice<'j> {
+    source: &'j Source,
+    zone: &'j TimeZone,
+}
+
+/// When a note is a job's.
+pub(super) struct Window {
+    /// The current or next stretch of time in which it matches. Empty if it may, but that is unclear.
+    pub matching: Range<Timestamp>,
+    /// Why `where` cannot judge it now.
+    pub unclear: Option<UnclearValue>,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Sieve<'a> {
@@ -28,13 +49,24 @@ pub(super) struct Sifted<'a> {
     pub changed: usize,
     /// Whether any of them lies in its folders.
     pub concerned: bool,
-    /// Those that match now, or will as they age.
+    /// Those that match now, or may as time passes.
     pub matching: Vec<&'a Entry>,
 }
 
 impl<'a> Sieve<'a> {
-    /// For each source, in order, the notes that changed after the catalogue's sequence `since`.
-    pub fn sift(self, sources: &[&Source], since: u64) -> Vec<Sifted<'a>> {
+    pub fn choice<'j>(self, job: &'j Job) -> Option<Choice<'j>>
+    where
+        'a: 'j,
+    {
+        Some(Choice {
+            source: job.source.as_ref()?,
+            zone: job.zone(&self.runner.config.timezone),
+        })
+    }
+
+    /// For each choice, in order, the notes that changed after the catalogue's sequence `since`.
+    pub fn sift(self, choices: &[Choice], since: u64) -> Vec<Sifted<'a>> {
+        let sources: Vec<&Source> = choices.iter().map(|choice| choice.source).collect();
         let entries = self.snapshot.entries().iter();
         let changed: Vec<_> = entries.filter(|entry| entry.sequence > since).collect();
         let empty = Sifted {
@@ -74,7 +106,7 @@ impl<'a> Sieve<'a> {
             for ((entry, covering), meta) in notes {
                 self.examine(entry, &meta, |note| {
                     for index in covering {
-                        if self.stretch(sources[*index], entry, note).is_some() {
+                        if self.window_of(choices[*index], note).is_some() {
                             sifted[*index].matching.push(entry);
                         }
                     }
@@ -84,16 +116,14 @@ impl<'a> Sieve<'a> {
         sifted
     }
 
-    /// The current or next stretch of time in which a note that was found to match does so.
-    pub fn window(self, source: &Source, entry: &Entry) -> Option<Range<Timestamp>> {
-        if !ages(source) {
-            return Some(ALWAYS);
-        }
-        let meta = match &source.selector {
-            Some(selector) if selector.needs_meta() => self.snapshot.meta(entry),
-            _ => Arc::default(),
+    /// For a note that was found to match.
+    pub fn window(self, choice: Choice, entry: &Entry) -> Option<Window> {
+        let selector = choice.source.selector.as_ref();
+        let Some(selector) = selector.filter(|s| s.follows_clock() || s.compares()) else {
+            return Some(Window::ALWAYS);
         };
-        self.examine(entry, &meta, |note| self.stretch(source, entry, note))
+        let meta = (selector.needs_meta().then(|| self.snapshot.meta(entry))).unwrap_or_default();
+        self.examine(entry, &meta, |note| self.window_of(choice, note))
     }
 
     /// An empty file may be one that sync has only begun to write.
@@ -121,25 +151,51 @@ impl<'a> Sieve<'a> {
         ask(&Examined::new(&subject))
     }
 
-    fn stretch(self, source: &Source, entry: &Entry, note: &Examined) -> Option<Range<Timestamp>> {
-        let Some(selector) = &source.selector else {
-            return Some(ALWAYS);
+    fn window_of(self, choice: Choice, note: &Examined) -> Option<Window> {
+        let Some(selector) = &choice.source.selector else {
+            return Some(Window::ALWAYS);
         };
-        let mut bounds = selector.turning_points(entry.stat.modified);
-        if bounds.is_empty() {
-            return note.matches(selector, self.now).then_some(ALWAYS);
-        }
-        bounds.extend([Timestamp::MIN, Timestamp::MAX]);
-        bounds.sort();
-        let mut stretches = bounds.windows(2).map(|pair| pair[0]..pair[1]);
-        stretches.find(|stretch| {
-            stretch.end > self.now && note.matches(selector, stretch.start.max(self.now))
-        })
+        let mut starts = note.turning_points(selector, choice.zone);
+        starts.push(Timestamp::MIN);
+        starts.sort();
+        starts.dedup();
+        let current = starts.partition_point(|start| *start <= self.now) - 1;
+        let beyond = starts.len().min(current + HORIZON);
+        let answer = |stretch: usize| {
+            let at = match stretch.cmp(&current) {
+                Ordering::Less => starts[stretch + 1] - SignedDuration::from_nanos(1),
+                Ordering::Equal => self.now,
+                Ordering::Greater => starts[stretch],
+            };
+            note.matches(selector, &at.to_zoned_datetime(choice.zone.clone()))
+        };
+        let coming: Vec<_> = (current..beyond).map(answer).collect();
+        let holds = |stretch: &usize| coming[stretch - current] == Ok(true);
+        let matching = match (current..beyond).find(holds) {
+            Some(first) => {
+                let earlier = (0..first).rev().take(HORIZON);
+                let start = earlier.take_while(|&stretch| answer(stretch) == Ok(true));
+                let end = (first..beyond).find(|stretch| !holds(stretch));
+                starts[start.last().unwrap_or(first)]..end.map_or(Timestamp::MAX, |end| starts[end])
+            }
+            // It is examined again by then.
+            None if beyond < starts.len() => starts[beyond]..Timestamp::MAX,
+            None if coming.iter().any(Result::is_err) => NEVER,
+            None => return None,
+        };
+        let unclear = coming.into_iter().next().and_then(Result::err);
+        Some(Window { matching, unclear })
     }
 }
 
-/// Whether a note can start or cease to match by growing older.
-pub(super) fn ages(source: &Source) -> bool {
-    let selector = source.selector.as_ref();
-    selector.is_some_and(|selector| !selector.turning_points(Timestamp::UNIX_EPOCH).is_empty())
+impl Window {
+    const ALWAYS: Self = Self {
+        matching: ALWAYS,
+        unclear: None,
+    };
+}
+
+/// Whether a note can start or cease to match as time passes.
+pub(super) fn follows_clock(source: &Source) -> bool {
+    (source.selector.as_ref()).is_some_and(Selector::follows_clock)
 }

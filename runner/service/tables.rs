@@ -13,6 +13,8 @@ use crate::vault::Hash;
 const MIGRATIONS: &[&str] = &[
     include_str!("schema-1.sql"),
     "ALTER TABLE service_custody ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;",
+    // `where` came to read dates, phrases and nested keys otherwise, so every note is sifted again.
+    "UPDATE service_jobs SET scanned = 0;",
 ];
 
 #[derive(Clone, Debug, Default)]

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
-use super::note_template::{self, DAILY};
+use super::note_template;
 use super::parameter::filled;
 use super::writing::{about, check_format, report};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use crate::catalog::PeriodicNote;
 use crate::markdown::Properties;
 use crate::policy::Effect;
 
@@ -59,15 +60,25 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         ));
     }
 
-    let path = if args.path.trim() == DAILY {
-        template = template.or(toolbox.view().settings().daily_template().map(|_| DAILY));
-        toolbox.daily_note()?
-    } else {
-        toolbox.new_file_path(&args.path)?
+    let periodic = toolbox.periodic_note(&args.path)?;
+    let path = match &periodic {
+        Some(PeriodicNote { path, period, .. }) => {
+            let own = toolbox.view().dates().template(*period);
+            template = template.or(own.map(|_| period.keyword()));
+            path.clone()
+        }
+        None => toolbox.new_file_path(&args.path)?,
     };
     let content = toolbox.cite_in_note(&args.content);
     let text = if path.is_note() {
-        note_template::compose(toolbox, &path, template, &content, args.properties)?
+        note_template::compose(
+            toolbox,
+            &path,
+            periodic.as_ref(),
+            template,
+            &content,
+            args.properties,
+        )?
     } else if template.is_some() || !args.properties.is_empty() {
         return Err(about(
             &path,

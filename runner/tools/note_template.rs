@@ -1,15 +1,13 @@
-//! The text of a new note: from one of the vault's templates, the daily one, or a built-in note type.
+//! The text of a new note: from one of the vault's templates, that of a periodic note, or a built-in note type.
 
 use serde_json::Value;
 
 use super::writing::{about, make_lists};
 use super::{ToolError, Toolbox};
+use crate::catalog::PeriodicNote;
 use crate::changes::{DraftError, View};
 use crate::markdown::{self, EditError, Properties, PropertyEdit};
-use crate::vault::{PathKey, VaultPath};
-
-/// As a path, today's daily note; as a template, the one that daily notes start from.
-pub(super) const DAILY: &str = "daily";
+use crate::vault::{PathKey, Period, VaultPath};
 
 /// Where a template takes the content. Without it, the content goes at the end.
 const CONTENT: &str = "{{content}}";
@@ -31,13 +29,14 @@ const NOTE_TYPES: [(&str, &str); 3] = [
 ];
 
 impl Toolbox {
-    /// The path of today's daily note, whether or not it exists.
-    pub(super) fn daily_note(&self) -> Result<VaultPath, ToolError> {
-        Ok(self
-            .view()
-            .settings()
-            .daily_path(self.now().date())
-            .map_err(DraftError::from)?)
+    /// The note that `daily`, `weekly` or `monthly` stands for, whether or not it exists. `None` for
+    /// any other path.
+    pub(super) fn periodic_note(&self, written: &str) -> Result<Option<PeriodicNote>, ToolError> {
+        let (view, written) = (self.view(), written.trim());
+        let period = (view.dates()).period_meant(written, |note| view.contains(note));
+        let period = period.filter(|period| period.keyword() == written);
+        let note = period.map(|period| view.dates().note(period, 0, self.now()));
+        note.transpose().map_err(ToolError::failed)
     }
 }
 
@@ -46,6 +45,7 @@ impl Toolbox {
 pub(super) fn compose(
     toolbox: &Toolbox,
     path: &VaultPath,
+    periodic: Option<&PeriodicNote>,
     template: Option<&str>,
     content: &str,
     properties: Properties,
@@ -55,8 +55,9 @@ pub(super) fn compose(
             let view = toolbox.view();
             let source = source(&view, name)?;
             let now = toolbox.now();
-            insert(&source, content, |part| {
-                view.settings().fill_template(part, path.stem(), now)
+            insert(&source, content, |part| match periodic {
+                Some(note) => view.dates().fill_for(note, part, now),
+                None => view.dates().fill(part, path.stem(), now),
             })
         }
         None => Ok(content.to_owned()),
@@ -137,10 +138,11 @@ fn source(view: &View, name: &str) -> Result<String, ToolError> {
             .min_by_key(|file| file.as_str().len())
             .cloned()
     };
-    let daily = settings
-        .daily_template()
-        .filter(|_| wanted.as_str() == DAILY);
-    if let Some(file) = daily.or_else(|| called("")).or_else(|| called(" template")) {
+    let periodic = Period::named(wanted.as_str()).and_then(|period| view.dates().template(period));
+    if let Some(file) = periodic
+        .or_else(|| called(""))
+        .or_else(|| called(" template"))
+    {
         return Ok(view.text(&file)?.to_string());
     }
     if let Some((note_type, built_in)) = NOTE_TYPES
@@ -161,7 +163,7 @@ fn source(view: &View, name: &str) -> Result<String, ToolError> {
     // With no template folder set, any note can serve.
     match view.find(name).filter(|file| {
         file.is_note()
-            && (settings.template_folder.is_none()
+            && (settings.template_folders.is_empty()
                 || settings.is_template(file)
                 || name.contains('/'))
     }) {

@@ -1,13 +1,14 @@
 //! The `folder` and `where` arguments, which narrow a tool to part of the vault.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::parameter::filled;
 use super::{Parameter, ToolError, Toolbox};
-use crate::catalog::{NoteMeta, Selector, Subject};
+use crate::catalog::{NoteMeta, Selector, Subject, UnclearValue};
 use crate::changes::View;
 use crate::markdown::{self, Parsed};
 use crate::policy::Glob;
@@ -17,11 +18,16 @@ pub(super) const FOLDER: Parameter = Parameter::text("folder", "");
 pub(super) const WHERE: Parameter =
     Parameter::text("where", "e.g. tag:#a -[status:done] modified:>30d");
 
+/// How many notes with an unclear value are named.
+const NAMED_UNCLEAR: usize = 5;
+
 pub(super) struct Scope {
     view: View,
     folder: Option<Glob>,
     selector: Option<Selector>,
-    now: Timestamp,
+    now: ZonedDateTime,
+    /// The notes that `where` could not judge, and so left out.
+    unclear: Mutex<BTreeMap<VaultPath, UnclearValue>>,
 }
 
 impl Scope {
@@ -63,7 +69,8 @@ impl Scope {
             view,
             folder,
             selector,
-            now: toolbox.now().timestamp(),
+            now: toolbox.now().clone(),
+            unclear: Mutex::default(),
         })
     }
 
@@ -104,15 +111,49 @@ impl Scope {
             .flatten()
             .unwrap_or_default();
         let text = || self.view.text(path).ok();
-        selector.matches(
-            &Subject {
-                path,
-                modified: modified(&self.view, path),
-                meta: &meta,
-                text: &text,
-            },
-            self.now,
-        )
+        self.matches(selector, path, &meta, &text)
+    }
+
+    fn matches(
+        &self,
+        selector: &Selector,
+        path: &VaultPath,
+        meta: &NoteMeta,
+        text: &dyn Fn() -> Option<Arc<str>>,
+    ) -> bool {
+        let subject = Subject {
+            path,
+            modified: modified(&self.view, path),
+            meta,
+            text,
+        };
+        selector
+            .matches(&subject, &self.now)
+            .unwrap_or_else(|value| {
+                let mut unclear = self.unclear.lock().unwrap_or_else(PoisonError::into_inner);
+                unclear.insert(path.clone(), value);
+                false
+            })
+    }
+
+    /// Names the notes that `where` could not judge, in the run note and for the tool's own result.
+    pub fn report_unclear(self, toolbox: &mut Toolbox) -> Option<String> {
+        let unclear = (self.unclear.into_inner()).unwrap_or_else(PoisonError::into_inner);
+        let named = unclear.iter().take(NAMED_UNCLEAR);
+        let mut named: Vec<String> =
+            (named.map(|(path, value)| format!("in {path}, {value}"))).collect();
+        if unclear.len() > NAMED_UNCLEAR {
+            named.push(format!("and {} more", unclear.len() - NAMED_UNCLEAR));
+        }
+        let notice = format!(
+            "`where` left out what it cannot compare: {}. {}.",
+            named.join("; "),
+            UnclearValue::ADVICE
+        );
+        (!unclear.is_empty()).then(|| {
+            toolbox.notify(&notice);
+            notice
+        })
     }
 
     /// Whether `where` holds for one line of a note, which has the note's properties but only its own
@@ -144,15 +185,7 @@ impl Scope {
             ..NoteMeta::default()
         };
         let text = || Some(Arc::from(&text[line.clone()]));
-        selector.matches(
-            &Subject {
-                path,
-                modified: modified(&self.view, path),
-                meta: &meta,
-                text: &text,
-            },
-            self.now,
-        )
+        self.matches(selector, path, &meta, &text)
     }
 }
 

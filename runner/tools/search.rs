@@ -61,6 +61,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
         .into_iter()
         .filter(|notice| toolbox.notify(notice))
         .collect();
+    parts.extend(scope.report_unclear(toolbox));
     let mut rows = Vec::new();
     let mut room = toolbox.limits.page;
     for hit in found.hits.iter() {

@@ -15,6 +15,7 @@ use super::outside::Reach;
 use super::{
     Arguments, CallContext, Offer, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read,
 };
+use crate::catalog::PeriodicNote;
 use crate::changes::{Draft, Plan, Seen, Shown, View};
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
@@ -243,11 +244,9 @@ impl Toolbox {
     /// The file that a model means by a path, a name or a wikilink.
     pub(super) fn find(&self, written: &str) -> Result<VaultPath, ToolError> {
         let view = self.view();
-        if written == super::note_template::DAILY {
-            let today = self.daily_note()?;
-            let missing =
-                || ToolError::Failed(format!("today's daily note, {today}, does not exist yet"));
-            return view.file(&today).cloned().ok_or_else(missing);
+        if let Some(PeriodicNote { path, period, .. }) = self.periodic_note(written)? {
+            let missing = format!("the current {period} note, {path}, does not exist yet");
+            return view.file(&path).cloned().ok_or(ToolError::Failed(missing));
         }
         view.find(written).ok_or_else(|| {
             let wanted = written

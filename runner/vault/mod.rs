@@ -4,7 +4,6 @@
 //! late it appears, leads out of the vault or from one folder's permissions into another's.
 
 mod clock;
-mod daily;
 mod debris;
 mod error;
 mod hash;
@@ -14,8 +13,10 @@ mod own;
 mod ownership;
 pub mod parallel;
 mod path;
+mod periodic;
 mod rename;
 mod settings;
+mod settings_files;
 mod slot;
 mod walk;
 
@@ -25,12 +26,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use clock::{Clock, TimeSource, earliest, later, settles_at};
-pub use daily::DailyNotes;
 pub use debris::is_debris;
 pub use error::VaultError;
 pub use hash::Hash;
 pub use names::{NameError, check_name, numbered_name};
 pub use path::{PathError, PathKey, VaultPath};
+pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
 pub use settings::{LinkFormat, ObsidianSettings, Trash};
 pub use slot::{Kind, Slot};
 pub use walk::{Listing, Stat};
@@ -40,6 +41,7 @@ pub use walk::{Listing, Stat};
 pub struct Vault {
     root: Arc<PathBuf>,
     clock: Clock,
+    locale: Option<moment::Locale>,
 }
 
 impl Vault {
@@ -52,6 +54,7 @@ impl Vault {
         let vault = Self {
             root: Arc::new(root),
             clock: Clock::system(),
+            locale: None,
         };
         vault.open_root()?;
         Ok(vault)
@@ -60,6 +63,11 @@ impl Vault {
     /// Everything that works on this handle then takes the time, and that of each file, from `clock`.
     pub fn with_clock(self, clock: Clock) -> Self {
         Self { clock, ..self }
+    }
+
+    /// The language of Obsidian's dates, which its settings in the vault do not hold.
+    pub fn with_locale(self, locale: Option<moment::Locale>) -> Self {
+        Self { locale, ..self }
     }
 
     pub fn clock(&self) -> &Clock {

@@ -1,15 +1,15 @@
 //! The settings that Obsidian keeps in the vault. They are read, never written.
 //!
 //! A file that is missing or half synced gives Obsidian's defaults, which are also the cautious ones.
+//! The names of periodic notes have no cautious default, and so are then not known.
 
-use std::fs;
-use std::path::Path;
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::daily::DailyNotes;
+use super::periodic::PeriodicSettings;
+use super::settings_files::{SettingsFiles, note, path, text};
 use super::{PathKey, Vault, VaultPath};
 
 /// Where a deleted file goes.
@@ -31,16 +31,18 @@ pub enum LinkFormat {
     Absolute,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct ObsidianSettings {
     pub trash: Trash,
     pub link_format: LinkFormat,
-    /// The core Templates plugin's folder, or else Templater's.
-    pub template_folder: Option<VaultPath>,
+    /// The core Templates plugin's folder, then Templater's.
+    pub template_folders: Vec<VaultPath>,
+    /// Those that settings name one by one, which may lie anywhere.
+    templates: Vec<VaultPath>,
     /// The Moment formats of `{{date}}` and `{{time}}` in a template, where the owner changed them.
     pub date_format: Option<String>,
     pub time_format: Option<String>,
-    pub daily: DailyNotes,
+    pub periodic: PeriodicSettings,
     ignored: Vec<IgnoreFilter>,
 }
 
@@ -57,15 +59,16 @@ enum IgnoreFilter {
 impl Vault {
     /// Reads the settings afresh.
     pub fn settings(&self) -> ObsidianSettings {
-        let Some(folder) = settings_folder(self.root()) else {
-            return ObsidianSettings::default();
-        };
-        let read = |name: &str| self.read_json(&format!("{folder}/{name}"));
-        let (app, templates, daily) = (
-            read("app.json"),
-            read("templates.json"),
-            read("daily-notes.json"),
-        );
+        let files = SettingsFiles::of(self);
+        let (app, templates) = (files.read("app.json"), files.read("templates.json"));
+        let templater = files.plugin("templater-obsidian");
+        let (app, templates, templater) = (app.value(), templates.value(), templater.value());
+        let periodic = PeriodicSettings::read(&files, app, self.locale);
+        let applied_by_templater = ["folder_templates", "file_templates"]
+            .into_iter()
+            .filter_map(|rules| templater[rules].as_array())
+            .flatten()
+            .filter_map(|rule| note(&rule["template"]));
         let filters = app["userIgnoreFilters"].as_array().into_iter().flatten();
         ObsidianSettings {
             trash: if app["trashOption"] == "none" {
@@ -78,62 +81,24 @@ impl Vault {
                 Some("absolute") => LinkFormat::Absolute,
                 _ => LinkFormat::Shortest,
             },
-            template_folder: path(&templates["folder"]).or_else(|| {
-                path(&read("plugins/templater-obsidian/data.json")["templates_folder"])
-            }),
+            template_folders: [&templates["folder"], &templater["templates_folder"]]
+                .into_iter()
+                .filter_map(path)
+                .collect(),
+            templates: applied_by_templater
+                .chain(periodic.templates.iter().cloned())
+                .collect(),
             date_format: text(&templates["dateFormat"]),
             time_format: text(&templates["timeFormat"]),
-            daily: DailyNotes {
-                folder: path(&daily["folder"]),
-                format: text(&daily["format"]),
-                template: path(&daily["template"]),
-            },
+            periodic,
             ignored: filters.filter_map(text).map(IgnoreFilter::new).collect(),
         }
     }
 
-    fn read_json(&self, file: &str) -> Value {
-        let bytes = match self.read_hidden(file) {
-            Ok(Some(bytes)) => bytes,
-            Ok(None) => return Value::Null,
-            Err(error) => {
-                tracing::warn!("{error}; Obsidian's defaults apply");
-                return Value::Null;
-            }
-        };
-        serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
-            .unwrap_or_else(|error| {
-                tracing::warn!("{file} is not valid JSON ({error}); Obsidian's defaults apply");
-                Value::Null
-            })
+    /// A community plugin's settings. Null if there are none.
+    pub fn plugin_settings(&self, id: &str) -> Value {
+        SettingsFiles::of(self).plugin(id).value().clone()
     }
-}
-
-/// `.obsidian`, or else a renamed one such as `.obsidian-phone`.
-fn settings_folder(root: &Path) -> Option<String> {
-    const USUAL: &str = ".obsidian";
-    if root.join(USUAL).is_dir() {
-        return Some(USUAL.to_owned());
-    }
-    let names = fs::read_dir(root)
-        .ok()?
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    names
-        .filter(|name| name.starts_with(USUAL) && root.join(name).join("app.json").is_file())
-        .min()
-}
-
-fn text(value: &Value) -> Option<String> {
-    value
-        .as_str()
-        .map(str::trim)
-        .filter(|text| !text.is_empty())
-        .map(str::to_owned)
-}
-
-fn path(value: &Value) -> Option<VaultPath> {
-    VaultPath::parse(text(value)?.trim_start_matches('/')).ok()
 }
 
 impl ObsidianSettings {
@@ -153,9 +118,8 @@ impl ObsidianSettings {
     }
 
     pub fn is_template(&self, path: &VaultPath) -> bool {
-        self.template_folder
-            .as_ref()
-            .is_some_and(|folder| path.is_within(folder))
+        let mut places = self.template_folders.iter().chain(&self.templates);
+        places.any(|place| path.is_within(place))
     }
 }
 

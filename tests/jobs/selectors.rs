@@ -1,9 +1,9 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use proptest::prelude::*;
-use vaultrun::catalog::{NoteMeta, Selector, Subject};
+use vaultrun::catalog::{Examined, NoteMeta, Selector, Subject};
 use vaultrun::vault::VaultPath;
 
 use crate::support::assert_has;
@@ -13,6 +13,9 @@ status: Unread
 rating: 10
 due date: 2027-03-01
 empty:
+aliases: []
+sleep: {night: {hours: 7}}
+met: 2027-02-28T23:30:00Z
 done: false
 categories: [\"[[Books]]\", \"[[People/Ann Lee|Ann]]\"]
 tags: [clip/web, 读书]
@@ -20,22 +23,30 @@ tags: [clip/web, 读书]
 # Flour
 Mix the Crème with water. #recipe
 mood:: calm
+paid:: 1
+paid:: 12.50
+next:: [[2027-03-05]]
+woke:: 7:30
 
 # Oven
 - [ ] heat the oven
 - [x] buy [[Rye flour]]
 ";
 
+/// It is already 1 March there when the note's `met` comes.
+fn now() -> ZonedDateTime {
+    "2027-03-01T13:00+01:00[Europe/Berlin]".parse().unwrap()
+}
+
 /// Whether the note, forty days old, matches, and whether its text had to be read.
 fn evaluate(query: &str) -> (bool, bool) {
     let path: VaultPath = "Kitchen/Bread notes.md".parse().unwrap();
-    let now: Timestamp = "2027-03-01T12:00Z".parse().unwrap();
     let read = Cell::new(false);
     let text = || {
         read.set(true);
         Some(Arc::from(NOTE))
     };
-    let modified = now - SignedDuration::from_hours(40 * 24);
+    let modified = now().timestamp() - SignedDuration::from_hours(40 * 24);
     let subject = Subject {
         path: &path,
         modified,
@@ -43,7 +54,7 @@ fn evaluate(query: &str) -> (bool, bool) {
         text: &text,
     };
     let selector = Selector::parse(query).unwrap_or_else(|error| panic!("{error}"));
-    (selector.matches(&subject, now), read.get())
+    (selector.matches(&subject, &now()).unwrap(), read.get())
 }
 
 const MATCHING: &[&str] = &[
@@ -89,6 +100,26 @@ const MATCHING: &[&str] = &[
     "nothing OR (flour -sugar)",
     "[[rye flour]]",
     "tag:(#clip #recipe)",
+    "[due date:<=today]",
+    "[due date:<={{date}}]",
+    "[due date:>{{ yesterday }}]",
+    "[due date:>=now]",
+    "[due date:<2027-04]",
+    "[due date:>2026]",
+    "[met:today]",
+    "[met:2027-03-01]",
+    "[met:<now]",
+    "[met:<=\"2027-03-01 00:30\"]",
+    "[next:>today <7d]",
+    "[next:{{date+4d}}]",
+    "[woke:<10:00]",
+    "[paid:>12]",
+    "[paid:12.50]",
+    "[sleep.night.hours:>2]",
+    "[aliases:EMPTY]",
+    "\"water\"",
+    "file:\"read no\"",
+    "modified:<yesterday",
 ];
 
 const FAILING: &[&str] = &[
@@ -118,6 +149,19 @@ const FAILING: &[&str] = &[
     "nothing OR flour sugar",
     "[[Rye]]",
     "NOT flour",
+    "[due date:<today]",
+    "[due date:<now]",
+    "[due date:>-0d]",
+    "[met:<today]",
+    "[met:>2027-03-01]",
+    "[next:<4d]",
+    "[next:<=today+3d]",
+    "[paid:>13]",
+    "[sleep.hours]",
+    "[status:EMPTY]",
+    "\"ate\"",
+    "\"read\"",
+    "modified:>=today",
 ];
 
 #[test]
@@ -147,6 +191,11 @@ fn a_search_that_cannot_mean_what_it_says_is_refused() {
         ("tags:#clip", "not an operator"),
         ("[status:done", "closing `]`"),
         ("[rating>5]", "`[name:>5]`"),
+        ("[due:<soon]", "neither a number nor a date"),
+        ("[due:<01/02/2027]", "one reading"),
+        ("[due:<2027-02-30]", "one reading"),
+        ("[due:<3m]", "neither"),
+        ("[due:<{{title}}]", "neither"),
         ("(a OR b", "closing `)`"),
         ("a)", "closes nothing"),
         ("\"open", "closing `\"`"),
@@ -194,6 +243,29 @@ fn query() -> impl Strategy<Value = (String, bool)> {
 
 proptest! {
     #![proptest_config(super::seeded())]
+
+    #[test]
+    fn an_answer_changes_only_at_a_turning_point(
+        bound in "(<|<=|>|>=)(today|now|7d|-1mo|1mo|now-36h)|tomorrow",
+        due in "2027-(01-31|02-28|03-2[789]|03-3[01]|04-30)(|T02:30|T23:59:59Z)",
+    ) {
+        let path: VaultPath = "a.md".parse().unwrap();
+        let meta = NoteMeta::of(&path, &format!("due:: {due}"));
+        let subject = Subject { path: &path, modified: Timestamp::UNIX_EPOCH, meta: &meta, text: &|| None };
+        let (note, zone) = (Examined::new(&subject), now().time_zone().clone());
+        let selector = Selector::parse(&format!("[due:{bound}]")).unwrap();
+        let holds = |at: Timestamp| note.matches(&selector, &at.to_zoned_datetime(zone.clone()));
+        let mut points = note.turning_points(&selector, &zone);
+        points.extend(["2026-01-01T00:00Z", "2028-01-01T00:00Z"].map(|at| at.parse::<Timestamp>().unwrap()));
+        points.sort();
+        points.dedup();
+        let mut turns = 0;
+        for pair in points.windows(2) {
+            prop_assert_eq!(holds(pair[0]), holds(pair[1] - SignedDuration::from_nanos(1)));
+            turns += usize::from(holds(pair[0]) != holds(pair[1]));
+        }
+        prop_assert!(turns > 0);
+    }
 
     #[test]
     fn queries_combine_by_boolean_logic((query, answer) in query()) {

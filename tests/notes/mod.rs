@@ -3,7 +3,6 @@
 mod agreement;
 mod canvases;
 mod catalogue;
-mod dates;
 mod links;
 mod parsing;
 mod patches;

@@ -13,6 +13,7 @@ mod ranking;
 mod reading;
 mod registry;
 mod tasks;
+mod values;
 
 use serde_json::Value;
 

@@ -2,9 +2,10 @@
 
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde_json::{Value, json};
+use vaultrun::markdown::plugins::TaskFields;
 
 use super::{column, error, text, value, vault_of};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, outside_data};
 
 fn described(sandbox: &Sandbox, arguments: Value) -> Vec<String> {
     column(&value(sandbox, "tasks", arguments), "description")
@@ -120,10 +121,11 @@ fn the_plugins_own_vault_yields_its_dated_tasks() {
 fn fields_are_read_and_filtered_however_they_are_written() {
     let note = "- [ ] A [Due:: 2020-01-01]\n- [ ] B [ due:: 2020-01-02 ]\n- [ ] C 📅 2020-01-03 ⏫ fix the 📅 icon\n- [ ] D [overdue:: 2020-01-04]\n- [x] E ✅ 2020-02-01\n";
     let sandbox = vault_of(&[("Todo.md", note)]);
+    let stranded = "C 📅 2020-01-03 ⏫ fix the 📅 icon";
     for (arguments, expected) in [
-        (json!({"due": "overdue"}), &["A", "B", "C"][..]),
-        (json!({"where": "[priority:high]"}), &["C"]),
-        (json!({"where": "[due:>2020-01-02]"}), &["C"]),
+        (json!({"due": "overdue"}), &["A", "B", stranded][..]),
+        (json!({"where": "[priority:high]"}), &[stranded]),
+        (json!({"where": "[due:>2020-01-02]"}), &[stranded]),
         (
             json!({"status": "all", "where": "[completed:2020-02-01]"}),
             &["E"],
@@ -135,4 +137,66 @@ fn fields_are_read_and_filtered_however_they_are_written() {
             "{arguments}"
         );
     }
+}
+
+#[test]
+fn a_sign_among_the_words_is_a_picture() {
+    for (text, expected) in [
+        (
+            "Book 🛫 to the coast 📅 2027-03-01",
+            json!({"description": "Book 🛫 to the coast", "due": "2027-03-01"}),
+        ),
+        (
+            "Fix the 🔺 and ⛔ no entry signs",
+            json!({"description": "Fix the 🔺 and ⛔ no entry signs"}),
+        ),
+        (
+            "Call [who:: Ann] now [due:: 2027-03-01],",
+            json!({"description": "Call [who:: Ann] now", "due": "2027-03-01"}),
+        ),
+        (
+            "Mow 🔁 every week #home 🔽 #out ^id",
+            json!({"description": "Mow #home #out", "recurrence": "every week", "priority": "low"}),
+        ),
+        ("Read #a::b", json!({"description": "Read #a::b"})),
+    ] {
+        let mut fields = json!(TaskFields::read(text));
+        fields
+            .as_object_mut()
+            .unwrap()
+            .retain(|_, value| !value.is_null());
+        assert_eq!(fields, expected);
+    }
+}
+
+#[test]
+#[ignore = "needs the outside data"]
+fn fields_agree_with_what_the_plugin_read() {
+    let data = outside_data("queries");
+    let read = |file: &str| std::fs::read_to_string(data.join(file)).unwrap();
+    let recorded = read("tasks-parsed.jsonl");
+    let mut compared = 0;
+    for theirs in recorded.lines().map(|line| line.parse::<Value>().unwrap()) {
+        let path = theirs["path"].as_str().unwrap();
+        // The plugin reads one format at a time, and these notes are in the other.
+        if path.starts_with("Work/") && theirs["format"] == "emoji" {
+            continue;
+        }
+        let tasks = vaultrun::markdown::parse(&read(&format!("vault/{path}"))).tasks;
+        let task = tasks.iter().find(|task| theirs["line"] == task.line - 1);
+        let ours = json!(TaskFields::read(&task.unwrap().text));
+        assert_eq!(ours["description"], theirs["description"]);
+        let priority = theirs["priority"].as_str().unwrap().to_lowercase();
+        assert_eq!(ours["priority"].as_str().unwrap_or("normal"), priority);
+        assert_eq!(ours["completed"], theirs["done"], "{theirs}");
+        let has_stranded_date = theirs["description"].as_str().unwrap().contains("📅 2");
+        for field in ["due", "scheduled", "start", "created", "cancelled", "id"] {
+            assert!(
+                ours[field] == theirs[field] || has_stranded_date,
+                "{theirs}"
+            );
+        }
+        compared += 1;
+    }
+    assert!(compared > 150);
 }

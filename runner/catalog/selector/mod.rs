@@ -1,20 +1,27 @@
 //! The `where` language: Obsidian's search operators, inline fields and `modified:`.
 
+mod bound;
 mod parse;
 mod pattern;
+mod property;
+mod truth;
 
 use std::cell::OnceCell;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::NoteMeta;
 use crate::markdown::{self, Parsed};
 use crate::vault::VaultPath;
+use bound::{Bound, Comparison};
 use pattern::{Haystack, Kind, Pattern};
+use property::Named;
+pub use property::UnclearValue;
+use truth::Truth;
 
 const MAX_BYTES: usize = 4096;
 
@@ -51,6 +58,8 @@ enum Expr {
         name: Box<Expr>,
         value: Option<Box<Expr>>,
     },
+    /// Only within a property's value.
+    Compare(Comparison, Bound),
     Modified(Age),
 }
 
@@ -71,8 +80,7 @@ enum Scope {
 enum Age {
     Older(SignedDuration),
     Newer(SignedDuration),
-    Since(Timestamp),
-    Before(Timestamp),
+    Dated(Comparison, Bound),
 }
 
 impl Selector {
@@ -91,19 +99,30 @@ impl Selector {
         })
     }
 
-    pub fn matches(&self, subject: &Subject, now: Timestamp) -> bool {
+    /// An error if the answer rests on a value that has no one reading.
+    pub fn matches(&self, subject: &Subject, now: &ZonedDateTime) -> Result<bool, UnclearValue> {
         Examined::new(subject).matches(self, now)
     }
 
-    /// The instants at which the answer for an untouched note may change, in no order.
-    pub fn turning_points(&self, modified: Timestamp) -> Vec<Timestamp> {
-        let mut points = Vec::new();
-        self.expr.visit(&mut |expr| {
-            if let Expr::Modified(Age::Older(age) | Age::Newer(age)) = expr {
-                points.extend(modified.checked_add(*age).ok());
-            }
-        });
-        points
+    /// Whether the answer for an untouched note can change as time passes.
+    pub fn follows_clock(&self) -> bool {
+        let moves = |term: &Expr| matches!(term, Expr::Compare(_, bound) if bound.moves());
+        let ages = |term: &Expr| match term {
+            Expr::Modified(Age::Dated(_, bound)) => bound.moves(),
+            other => matches!(other, Expr::Modified(_)),
+        };
+        self.expr.contains(ages) || self.has_value_term(moves)
+    }
+
+    /// Whether an answer can be an [`UnclearValue`].
+    pub fn compares(&self) -> bool {
+        self.has_value_term(|term| matches!(term, Expr::Compare(..)))
+    }
+
+    fn has_value_term(&self, wanted: impl Fn(&Expr) -> bool) -> bool {
+        self.expr.contains(
+            |expr| matches!(expr, Expr::Property { value: Some(value), .. } if value.contains(&wanted)),
+        )
     }
 
     /// False if `Subject::meta` is never looked at, so that it need not be loaded.
@@ -161,10 +180,10 @@ impl Expr {
         found
     }
 
-    fn evaluate(&self, term: &impl Fn(&Self) -> bool) -> bool {
+    fn evaluate(&self, term: &impl Fn(&Self) -> Truth) -> Truth {
         match self {
-            Self::All(terms) => terms.iter().all(|expr| expr.evaluate(term)),
-            Self::Any(terms) => terms.iter().any(|expr| expr.evaluate(term)),
+            Self::All(terms) => Truth::all(terms.iter().map(|expr| expr.evaluate(term))),
+            Self::Any(terms) => Truth::any(terms.iter().map(|expr| expr.evaluate(term))),
             Self::Not(inner) => !inner.evaluate(term),
             other => term(other),
         }
@@ -180,9 +199,8 @@ impl Expr {
     }
 
     fn is_found_among(&self, texts: &[Haystack]) -> bool {
-        self.evaluate(&|term| {
-            matches!(term, Self::Text(pattern) if texts.iter().any(|text| pattern.matches(text)))
-        })
+        let is_found = |term: &Self| matches!(term, Self::Text(pattern) if texts.iter().any(|text| pattern.matches(text)));
+        self.evaluate(&|term| is_found(term).into()) == Truth::Yes
     }
 }
 
@@ -192,7 +210,7 @@ pub struct Examined<'a> {
     text: OnceCell<Option<Arc<str>>>,
     parsed: OnceCell<Parsed>,
     tags: OnceCell<Vec<Haystack<'a>>>,
-    property_names: OnceCell<Vec<Haystack<'a>>>,
+    properties: OnceCell<Vec<Named<'a>>>,
 }
 
 impl<'a> Examined<'a> {
@@ -202,7 +220,7 @@ impl<'a> Examined<'a> {
             text: OnceCell::new(),
             parsed: OnceCell::new(),
             tags: OnceCell::new(),
-            property_names: OnceCell::new(),
+            properties: OnceCell::new(),
         }
     }
 
@@ -217,31 +235,73 @@ impl<'a> Examined<'a> {
         self.parsed.get_or_init(|| markdown::parse(self.text()))
     }
 
-    pub fn matches(&self, selector: &Selector, now: Timestamp) -> bool {
-        selector.expr.evaluate(&|term| match term {
-            Expr::In(scope, inner) => self.holds(*scope, inner),
-            Expr::Property { name, value } => self.has_property(name, value.as_deref()),
-            Expr::Modified(age) => {
-                let modified = self.subject.modified;
-                match *age {
-                    Age::Older(age) => now.duration_since(modified) >= age,
-                    Age::Newer(age) => now.duration_since(modified) < age,
-                    Age::Since(start) => modified >= start,
-                    Age::Before(start) => modified < start,
+    /// As [`Selector::matches`].
+    pub fn matches(&self, selector: &Selector, now: &ZonedDateTime) -> Result<bool, UnclearValue> {
+        let truth = selector.expr.evaluate(&|term| match term {
+            Expr::In(scope, inner) => self.holds(*scope, inner).into(),
+            Expr::Property { name, value } => match (self.named(name), value) {
+                (values, Some(value)) if !values.is_empty() => property::holds(&values, value, now),
+                (values, _) => (!values.is_empty()).into(),
+            },
+            Expr::Modified(age) => self.has_age(*age, now).into(),
+            text => (text.is_found_in([self.subject.path.stem()], Kind::Prose)
+                || self.holds(Scope::Content, text))
+            .into(),
+        });
+        match truth {
+            Truth::Unclear(value) => Err(value),
+            truth => Ok(truth == Truth::Yes),
+        }
+    }
+
+    /// The instants at which the answer may change while the note is untouched, in no order.
+    pub fn turning_points(&self, selector: &Selector, zone: &TimeZone) -> Vec<Timestamp> {
+        let modified = self.subject.modified;
+        let mut points = Vec::new();
+        selector.expr.visit(&mut |expr| match expr {
+            Expr::Modified(Age::Older(age) | Age::Newer(age)) => {
+                points.extend(modified.checked_add(*age).ok());
+            }
+            Expr::Modified(Age::Dated(_, bound)) => {
+                points.extend(bound.turning_points(bound::instant(modified), zone));
+            }
+            Expr::Property {
+                name,
+                value: Some(value),
+            } => value.visit(&mut |term| match term {
+                Expr::Compare(_, bound) if bound.moves() => {
+                    let items = self.named(name).into_iter().flat_map(Named::items);
+                    for time in items.filter_map(|item| item.as_time()) {
+                        points.extend(bound.turning_points(time.range(zone), zone));
+                    }
                 }
-            }
-            text => {
-                text.is_found_in([self.subject.path.stem()], Kind::Prose)
-                    || self.holds(Scope::Content, text)
-            }
-        })
+                _ => {}
+            }),
+            _ => {}
+        });
+        points
+    }
+
+    fn has_age(&self, age: Age, now: &ZonedDateTime) -> bool {
+        let modified = self.subject.modified;
+        match age {
+            Age::Older(age) => now.timestamp().duration_since(modified) >= age,
+            Age::Newer(age) => now.timestamp().duration_since(modified) < age,
+            Age::Dated(comparison, bound) => (bound.place_range(bound::instant(modified), now))
+                .is_some_and(|order| comparison.admits(order)),
+        }
+    }
+
+    fn named(&self, name: &Expr) -> Vec<&Named<'a>> {
+        let all = (self.properties).get_or_init(|| Named::all(self.subject.meta));
+        all.iter().filter(|value| value.is_called(name)).collect()
     }
 
     fn holds(&self, scope: Scope, expr: &Expr) -> bool {
         let within = |text: &str| expr.is_found_in([text], Kind::Prose);
         match scope {
-            Scope::File => within(self.subject.path.name()),
-            Scope::Path => within(self.subject.path.as_str()),
+            Scope::File => expr.is_found_in([self.subject.path.name()], Kind::Path),
+            Scope::Path => expr.is_found_in([self.subject.path.as_str()], Kind::Path),
             Scope::Content => within(self.text()),
             Scope::Tag => expr.is_found_among(self.tags.get_or_init(|| {
                 let tags = self.subject.meta.tags.iter();
@@ -267,43 +327,5 @@ impl<'a> Examined<'a> {
                 done.is_none_or(|done| done == (task.status != ' ')) && within(&task.text)
             }),
         }
-    }
-
-    /// Frontmatter and inline fields of one name count as one list.
-    fn has_property(&self, name: &Expr, value: Option<&Expr>) -> bool {
-        let meta = self.subject.meta;
-        let names = self.property_names.get_or_init(|| {
-            let keys = meta
-                .properties
-                .iter()
-                .map(|(key, _)| key)
-                .chain(meta.fields.iter().map(|(key, _)| key));
-            keys.map(|key| Haystack::new(key.as_str(), Kind::PropertyName))
-                .collect()
-        });
-        let mut named = names.chunks(1).map(|key| name.is_found_among(key));
-        let mut values = Vec::new();
-        for ((_, value), _) in meta
-            .properties
-            .iter()
-            .zip(&mut named)
-            .filter(|(_, named)| *named)
-        {
-            flatten(value, &mut values);
-        }
-        let fields = meta.fields.iter().zip(named).filter(|(_, named)| *named);
-        values.extend(fields.map(|((_, value), _)| value.clone()));
-        let texts = values.iter().map(|text| text.trim());
-        !values.is_empty()
-            && value.is_none_or(|value| value.is_found_in(texts, Kind::PropertyValue))
-    }
-}
-
-fn flatten(value: &Value, texts: &mut Vec<String>) {
-    match value {
-        Value::Array(items) if !items.is_empty() => items.iter().for_each(|v| flatten(v, texts)),
-        Value::Null | Value::Array(_) => texts.push(String::new()),
-        Value::String(text) => texts.push(text.clone()),
-        other => texts.push(other.to_string()),
     }
 }

@@ -1,10 +1,9 @@
 //! The grammar of Obsidian's search: juxtaposition binds tighter than `OR`.
 
-use jiff::tz::TimeZone;
-use jiff::{Span, SpanRelativeTo};
 use regex::RegexBuilder;
 
-use super::pattern::{Comparison, Pattern};
+use super::bound::{self, Bound, Comparison};
+use super::pattern::Pattern;
 use super::{Age, Expr, Scope};
 
 const MAX_DEPTH: usize = 32;
@@ -147,7 +146,10 @@ impl<'a> Parser<'a> {
                 .build();
             Pattern::Regex(regex.map_err(|error| error.to_string())?)
         } else if let Some(comparison) = in_value.then(|| self.comparison()).flatten() {
-            Pattern::Compare(comparison, self.word(context)?.to_owned())
+            return Ok(Expr::Compare(
+                comparison,
+                Bound::parse(&self.bound(context)?)?,
+            ));
         } else if let Some(expr) = self.operator(context)? {
             return Ok(expr);
         } else {
@@ -159,10 +161,13 @@ impl<'a> Parser<'a> {
             if context.place == Place::Note && word.len() > 1 && word.starts_with('#') {
                 return Ok(Expr::In(Scope::Tag, Box::new(Expr::Text(pattern))));
             }
-            if in_value && word == "null" {
-                Pattern::Empty
-            } else {
-                pattern
+            match in_value.then(|| Bound::day(word)) {
+                Some(Some(day)) => {
+                    let same_day = Expr::Compare(Comparison::Same, day);
+                    return Ok(Expr::Any(vec![Expr::Text(pattern), same_day]));
+                }
+                Some(None) if matches!(word, "null" | "EMPTY") => Pattern::Empty,
+                _ => pattern,
             }
         };
         Ok(Expr::Text(pattern))
@@ -253,42 +258,37 @@ impl<'a> Parser<'a> {
         const FORMS: &str = "write `modified:>30d` for older than 30 days, `modified:<2w` for \
                              newer than two weeks, or `modified:>2027-01-31` for after that day";
         let comparison = self.comparison().ok_or(FORMS)?;
-        let greater = matches!(comparison, Comparison::Greater | Comparison::AtLeast);
-        let word = self.word(context).map_err(|_| FORMS)?.to_lowercase();
-        if let Ok(day) = word.parse::<jiff::civil::Date>() {
-            let day = match comparison {
-                Comparison::Greater | Comparison::AtMost => day.tomorrow().map_err(|_| FORMS)?,
-                Comparison::AtLeast | Comparison::Less => day,
-            };
-            let start = TimeZone::UTC
-                .to_timestamp(day.at(0, 0, 0, 0))
-                .map_err(|_| FORMS)?;
-            return Ok(if greater {
-                Age::Since(start)
-            } else {
-                Age::Before(start)
-            });
-        }
-        if word
+        let written = self.bound(context).map_err(|_| FORMS)?;
+        if written
             .strip_suffix('m')
             .is_some_and(|count| count.parse::<u32>().is_ok())
         {
             return Err(format!(
-                "`{word}` could be minutes or months; write {word}in or {word}o"
+                "`{written}` could be minutes or months; write {written}in or {written}o"
             ));
         }
-        let span: Span = word.parse().map_err(|_| FORMS)?;
-        // Months and years have no length of their own, so they count from a fixed day.
-        let length = span.to_duration(SpanRelativeTo::from(jiff::civil::date(2001, 4, 1)));
-        let length = length
-            .ok()
-            .filter(|length| !length.is_negative())
-            .ok_or(FORMS)?;
-        Ok(if greater {
-            Age::Older(length)
-        } else {
-            Age::Newer(length)
+        let Some(span) = bound::span(&written) else {
+            return match Bound::parse(&written) {
+                Ok(Bound::Number(_) | Bound::TimeOfDay(_)) | Err(_) => Err(FORMS.into()),
+                Ok(bound) => Ok(Age::Dated(comparison, bound)),
+            };
+        };
+        let length = bound::duration(span).filter(|length| !length.is_negative());
+        Ok(match comparison {
+            Comparison::Greater | Comparison::AtLeast => Age::Older(length.ok_or(FORMS)?),
+            _ => Age::Newer(length.ok_or(FORMS)?),
         })
+    }
+
+    /// A word, or what quotes or a link hold.
+    fn bound(&mut self, context: Context) -> Result<String, String> {
+        if self.eat("\"") {
+            self.until("\"")
+        } else if self.eat("[[") {
+            self.until("]]")
+        } else {
+            self.word(context).map(str::to_owned)
+        }
     }
 
     fn comparison(&mut self) -> Option<Comparison> {
@@ -306,9 +306,13 @@ impl<'a> Parser<'a> {
     fn word(&mut self, context: Context) -> Result<&'a str, String> {
         let in_name = context.place == Place::PropertyName;
         let ends = |c: char| c.is_whitespace() || "()[]\"".contains(c) || (in_name && c == ':');
-        let (word, rest) = self
-            .rest
-            .split_at(self.rest.find(ends).unwrap_or(self.rest.len()));
+        // A placeholder may have spaces inside its braces.
+        let is_placeholder = context.place == Place::PropertyValue && self.rest.starts_with("{{");
+        let end = match self.rest.find("}}") {
+            Some(close) if is_placeholder => Some(close + 2),
+            _ => self.rest.find(ends),
+        };
+        let (word, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         self.rest = rest;
         match rest.chars().next() {
             _ if !word.is_empty() => Ok(word),

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::cmp::Ordering;
 
 use regex::Regex;
 
@@ -18,22 +17,14 @@ pub(super) enum Pattern {
     /// The folded name or path that a wikilink points to.
     Link(String),
     Regex(Regex),
-    Compare(Comparison, String),
     Empty,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Comparison {
-    Less,
-    AtMost,
-    AtLeast,
-    Greater,
 }
 
 /// What a piece of text is, which decides how much of it a literal must cover.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Prose,
+    Path,
     Tag,
     PropertyName,
     PropertyValue,
@@ -52,6 +43,10 @@ impl<'a> Haystack<'a> {
             kind,
             folded: OnceCell::new(),
         }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     fn folded(&self) -> &str {
@@ -98,11 +93,13 @@ impl Pattern {
                     haystack.folded()
                 };
                 match (haystack.kind, quoted) {
-                    (Kind::Prose, _) => found.contains(text),
+                    (Kind::Prose, false) | (Kind::Path, _) => found.contains(text),
                     (Kind::Tag, _) => is_tag_within(found, text),
                     (Kind::PropertyName, _) => found == text,
                     (Kind::PropertyValue, true) => found == text || is_link_to(found, text),
-                    (Kind::PropertyValue, false) => contains_word(found, text),
+                    (Kind::Prose, true) | (Kind::PropertyValue, false) => {
+                        contains_word(found, text)
+                    }
                 }
             }
             Self::Link(target) => {
@@ -110,14 +107,6 @@ impl Pattern {
                 links.any(|link| same_note(link_target(link), target))
             }
             Self::Regex(regex) => regex.is_match(&haystack.text),
-            Self::Compare(comparison, bound) => {
-                compare(&haystack.text, bound).is_some_and(|order| match comparison {
-                    Comparison::Less => order.is_lt(),
-                    Comparison::AtMost => order.is_le(),
-                    Comparison::AtLeast => order.is_ge(),
-                    Comparison::Greater => order.is_gt(),
-                })
-            }
             Self::Empty => haystack.text.is_empty(),
         }
     }
@@ -162,16 +151,4 @@ fn same_note(left: &str, right: &str) -> bool {
     left.rsplit('/')
         .zip(right.rsplit('/'))
         .all(|(left, right)| left == right)
-}
-
-/// Numbers compare as numbers, and ISO dates as text cut to the bound's precision.
-fn compare(value: &str, bound: &str) -> Option<Ordering> {
-    if let Ok(bound) = bound.parse::<f64>() {
-        return value.parse::<f64>().ok()?.partial_cmp(&bound);
-    }
-    let value = value.trim_start_matches('[');
-    let value = value
-        .get(..bound.len())
-        .filter(|v| v.starts_with(|c: char| c.is_ascii_digit()))?;
-    Some(value.cmp(bound))
 }

@@ -1,10 +1,12 @@
 //! What other plugins put in a note. Nothing else in the runner knows their formats.
 
+pub(super) mod dataview;
 mod excalidraw;
 mod kanban;
 mod linter;
 mod markers;
 mod stamps;
+mod tasks;
 
 use std::ops::Range;
 
@@ -14,6 +16,7 @@ pub(super) use kanban::after_lane_marker;
 pub use linter::{LINTER_OFF, Wording, without_title};
 pub(super) use markers::marks_text_above;
 pub use stamps::without_tick_stamps;
+pub use tasks::TaskFields;
 
 use super::frontmatter::frontmatter;
 

@@ -1,7 +1,8 @@
 //! What Tasks, Dataview, Kanban and block links append to a line when its box is ticked.
 
-/// Tasks' signs for done, cancelled and created.
-const DATE_SIGNS: [&str; 3] = ["✅", "❌", "➕"];
+use super::tasks::{CANCELLED, CREATED, DONE};
+
+const DATE_SIGNS: [&str; 3] = [DONE, CANCELLED, CREATED];
 const BRACKETS: [(char, char); 3] = [('[', ']'), ('(', ')'), ('{', '}')];
 /// `Saturday, 2nd of January 2027, 10:15 pm` has seven.
 const MAX_DATE_WORDS: usize = 8;
@@ -19,7 +20,7 @@ pub fn without_tick_stamps(label: &str) -> &str {
     label
 }
 
-fn without_block_id(label: &str) -> Option<&str> {
+pub(super) fn without_block_id(label: &str) -> Option<&str> {
     let rest = label.trim_end_matches(|next: char| next.is_ascii_alphanumeric() || next == '-');
     rest.strip_suffix(" ^").filter(|_| rest.len() < label.len())
 }

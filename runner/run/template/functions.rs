@@ -1,22 +1,18 @@
-//! What a template can call: the job's tools, `daily`, and what Obsidian's notations turn into.
+//! What a template can call: the job's tools, periodic notes, and what Obsidian's notations turn into.
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use jiff::ToSpan;
-use minijinja::value::{Kwargs, Object, Rest, Serde};
-use minijinja::{Environment, Error, ErrorKind, Value};
+use minijinja::value::{Kwargs, Object, Rest, Serde, ValueKind};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::note::Note;
 use super::{Audience, Rendering};
 use crate::changes::{DraftError, Shown};
 use crate::markdown;
 use crate::tools::{TOOLS, Tool, ToolError};
-use crate::vault::VaultPath;
-
-/// A century of daily notes either way.
-const MAX_DAYS: i64 = 36_500;
+use crate::vault::{Period, VaultPath};
 
 pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) {
     // All are defined, so that one the job lacks says so instead of reading as a typo.
@@ -30,29 +26,52 @@ pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) 
             },
         );
     }
-    let this = rendering.clone();
-    environment.add_function("daily", move |offset: Option<i64>, named: Kwargs| {
-        let offset = offset
-            .or(named.get("offset")?)
-            .unwrap_or(0)
-            .clamp(-MAX_DAYS, MAX_DAYS);
-        let date = this
-            .scope
-            .now
-            .date()
-            .checked_add(offset.days())
-            .map_err(failure)?;
-        Ok::<_, Error>(Note::lazy(
-            &this,
-            this.scope.settings.daily_path(date).map_err(failure)?,
-        ))
-    });
+    for period in Period::ALL {
+        let this = rendering.clone();
+        environment.add_function(
+            period.keyword(),
+            move |offset: Option<i64>, named: Kwargs| {
+                let offset = offset.or(named.get("offset")?).unwrap_or(0);
+                let note = this.scope.dates.note(period, offset, &this.scope.now);
+                Ok::<_, Error>(Note::lazy(&this, note.map_err(failure)?.path))
+            },
+        );
+    }
+    environment.add_filter("sum", sum);
     let this = rendering.clone();
     environment.add_function("placeholder", move |inside: &str| this.placeholder(inside));
     let this = rendering.clone();
     environment.add_filter("embed", move |target: &str| {
         this.embed(target).map(Value::from_safe_string)
     });
+}
+
+/// A field is empty in one note, a number in the next and a list in a third. All count.
+fn sum(
+    state: &State,
+    values: Value,
+    attribute: Option<&str>,
+    start: Option<Value>,
+    named: Kwargs,
+) -> Result<Value, Error> {
+    let attribute = attribute.or(named.get("attribute")?);
+    let start = start.or(named.get("start")?);
+    named.assert_all_used()?;
+    let mut numbers = Vec::new();
+    for value in values.try_iter()? {
+        let mut names = attribute.iter().flat_map(|path| path.split('.'));
+        let value = names.try_fold(value, |value, name| match name.parse() {
+            Ok(index) => value.get_item_by_index(index),
+            Err(_) => value.get_attr(name),
+        })?;
+        match value.kind() {
+            ValueKind::None | ValueKind::Undefined => {}
+            ValueKind::Seq => numbers.extend(value.try_iter()?),
+            _ => numbers.push(value),
+        }
+    }
+    let no_more = Kwargs::from_iter::<[(&str, Value); 0]>([]);
+    minijinja::filters::sum(state, numbers.into(), None, start, no_more)
 }
 
 fn failure(cause: impl ToString) -> Error {

@@ -15,11 +15,12 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value, context};
 
+use crate::catalog::VaultDates;
 pub(super) use crate::changes::Audience;
 use crate::config::Problem;
 use crate::passes::PassRecord;
 use crate::tools::{Toolbox, data};
-use crate::vault::{ObsidianSettings, VaultPath};
+use crate::vault::VaultPath;
 use note::Note;
 
 /// A unit is one step, or about 64 bytes of text, so fuel bounds memory as well as time.
@@ -34,7 +35,7 @@ const MAX_UNMARKED: usize = 200;
 #[derive(Clone)]
 pub(super) struct Scope {
     pub toolbox: Arc<tokio::sync::Mutex<Toolbox>>,
-    pub settings: ObsidianSettings,
+    pub dates: Arc<VaultDates>,
     /// When the pass began, so that all its runs agree on the date.
     pub now: ZonedDateTime,
     pub job: String,
@@ -213,8 +214,8 @@ impl Rendering {
             .as_ref()
             .map_or(self.scope.job.as_str(), VaultPath::stem);
         self.scope
-            .settings
-            .fill_template(&format!("{{{{{inside}}}}}"), title, &self.scope.now)
+            .dates
+            .fill(&format!("{{{{{inside}}}}}"), title, &self.scope.now)
     }
 
     fn print(&self, value: &Value) -> String {

@@ -1,4 +1,4 @@
-//! A note as a template sees it: `note`, each of `notes`, and what `daily` gives.
+//! A note as a template sees it: `note`, each of `notes`, and what `daily`, `weekly` and `monthly` give.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -8,7 +8,7 @@ use minijinja::value::{Enumerator, Object, Serde};
 
 use super::Rendering;
 use crate::catalog::NoteMeta;
-use crate::markdown;
+use crate::markdown::{self, TypedValue};
 use crate::vault::VaultPath;
 
 const ATTRIBUTES: &[&str] = &[
@@ -21,6 +21,7 @@ const ATTRIBUTES: &[&str] = &[
     "content",
     "body",
     "properties",
+    "fields",
     "tags",
     "modified",
 ];
@@ -116,6 +117,10 @@ impl Object for Note {
             "content" | "text" => self.text().into(),
             "body" => self.text()[markdown::section_body(self.text(), None).ok()?].into(),
             "properties" => Serde(&meta().properties).into(),
+            "fields" => {
+                let meta = meta();
+                Serde(TypedValue::of_note(&meta.properties, &meta.fields)).into()
+            }
             "tags" => Serde(&meta().tags).into(),
             "modified" => self
                 .content()

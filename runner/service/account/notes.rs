@@ -1,6 +1,7 @@
 //! The notes that a job has not done, and will not do just by waiting for its next occasion.
 
 use super::{Account, about, some_of};
+use crate::catalog::UnclearValue;
 use crate::passes::Standing;
 use crate::run::{RunError, Runner};
 use crate::service::candidates::Found;
@@ -85,5 +86,11 @@ pub(super) fn add(
         format!("{name} leaves this note alone: it has done the same one, which was then moved"),
         "Sync has probably brought it back. Delete it, or edit it to have it taken",
     )?);
+    let unclear = some_of(found.unclear.iter().collect(), |(entry, value)| {
+        let message =
+            format!("{name} leaves this note out, since `where` cannot compare it: {value}");
+        Ok(about(&entry.path, &message, UnclearValue::ADVICE))
+    })?;
+    account.status.warnings.extend(unclear);
     Ok(())
 }

@@ -71,7 +71,7 @@ fn is_overdue(round: &Round, pass: &PassRecord, path: &VaultPath) -> bool {
     let current = job_of(round, pass).and_then(|job| awaited_note(round.runner, job, round.now));
     round.snapshot.get(path).is_none()
         && (later(pass.started, DAY) <= round.now
-            || current.is_some_and(|current| current != *path))
+            || current.is_some_and(|current| current.path != *path))
 }
 
 fn add_answers(account: &mut Account, round: &Round) -> Result<(), RunError> {
@@ -82,8 +82,10 @@ fn add_answers(account: &mut Account, round: &Round) -> Result<(), RunError> {
     let (overdue, waiting): (Vec<_>, Vec<_>) =
         (answers.into_iter()).partition(|(pass, path)| is_overdue(round, pass, path));
     for (pass, path) in waiting {
+        let note = job_of(round, &pass).and_then(|job| awaited_note(round.runner, job, round.now));
+        let period = note.map_or("periodic", |note| note.period.keyword());
         account.status.waiting.push(format!(
-            "{} has an answer that waits for its daily note, {path}, to exist",
+            "{} has an answer that waits for its {period} note, {path}, to exist",
             pass.job
         ));
     }

@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Row;
 use crate::changes::View;
-use crate::markdown;
+use crate::markdown::{self, TypedValue};
 use crate::tools::scope::modified;
 use crate::vault::VaultPath;
 
@@ -23,22 +24,16 @@ impl Table<'_> {
     /// `sort` names a column, after `-` for the reverse order. It is shown too.
     pub fn rows(&self, files: Vec<VaultPath>, columns: &[&str], sort: Option<&str>) -> Vec<Row> {
         let (order, descending) = sort.map(parse_sort).unzip();
-        let mut keyed: Vec<(Value, VaultPath)> = files
-            .into_iter()
-            .map(|path| {
-                (
-                    order.map_or(Value::Null, |order| self.cell(&path, order)),
-                    path,
-                )
-            })
-            .collect();
+        let key = |path: &VaultPath| Some(SortKey::of(self.cell(path, order?)?, self.timezone));
+        let mut keyed: Vec<(Option<SortKey>, VaultPath)> =
+            files.into_iter().map(|path| (key(&path), path)).collect();
         keyed.sort_by(|(a, _), (b, _)| {
             let by_value = if descending == Some(true) {
-                compare(b, a)
+                b.partial_cmp(a)
             } else {
-                compare(a, b)
+                a.partial_cmp(b)
             };
-            a.is_null().cmp(&b.is_null()).then(by_value)
+            (a.is_none().cmp(&b.is_none())).then(by_value.unwrap_or(Ordering::Equal))
         });
         let mut columns = columns.to_vec();
         columns.extend(order.filter(|order| !columns.contains(order)));
@@ -51,7 +46,7 @@ impl Table<'_> {
     /// Whether `sort` names something that these files, if there are any, can be ordered by.
     pub fn can_sort(&self, files: &[VaultPath], sort: &str) -> bool {
         let (column, _) = parse_sort(sort);
-        files.is_empty() || files.iter().any(|path| !self.cell(path, column).is_null())
+        files.is_empty() || files.iter().any(|path| self.cell(path, column).is_some())
     }
 
     fn row(&self, path: &VaultPath, columns: &[&str]) -> Row {
@@ -64,61 +59,44 @@ impl Table<'_> {
             .filter(|column| !["path", "name"].contains(column))
         {
             let cell = self.cell(path, column);
-            if !cell.is_null() {
+            if let Some(cell) = &cell {
                 row.line += &format!(
                     " | {column}: {:.LONGEST_CELL$}",
-                    plain(&cell).replace('\n', " ")
+                    cell.to_string().replace('\n', " ")
                 );
             }
-            row.value[column] = cell;
+            row.value[column] = json!(cell);
         }
         row
     }
 
-    /// A fact about the file, a property or an inline field; null if it has none.
-    fn cell(&self, path: &VaultPath, column: &str) -> Value {
+    /// A fact about the file, or the value of a property or an inline field, unless it is empty.
+    fn cell(&self, path: &VaultPath, column: &str) -> Option<TypedValue> {
         let view = self.view;
         let meta = || view.meta(path).ok();
+        let text = |text: &str| TypedValue::Text(text.to_owned());
         let cell = match column.to_lowercase().as_str() {
-            "path" => json!(path),
-            "name" => json!(path.stem()),
-            "modified" => json!(
-                self.timezone
-                    .to_datetime(modified(view, path))
-                    .strftime("%Y-%m-%dT%H:%M")
-                    .to_string()
-            ),
-            "size" => json!(view.entry(path).map(|entry| entry.stat.size)),
-            "tags" => json!(meta().map(|meta| meta.tags.clone())),
-            name => {
-                let written = meta().and_then(|meta| {
-                    let field = || {
-                        meta.fields
-                            .iter()
-                            .find(|(key, _)| key.eq_ignore_ascii_case(column))
-                            .map(|(_, value)| json!(value))
-                    };
-                    markdown::property(&meta.properties, column)
-                        .map(|(_, value)| value.clone())
-                        .or_else(field)
-                });
-                written
-                    .or_else(|| (name == "stage").then(|| json!(stage(view, path))))
-                    .unwrap_or_default()
+            "path" => text(path.as_str()),
+            "name" => text(path.stem()),
+            "modified" => {
+                let modified = self.timezone.to_datetime(modified(view, path));
+                TypedValue::of_field(&modified.strftime("%Y-%m-%dT%H:%M").to_string())
             }
+            "size" => TypedValue::Number(view.entry(path)?.stat.size.into()),
+            "tags" => TypedValue::List(meta()?.tags.iter().map(|tag| text(tag)).collect()),
+            name => meta()
+                .and_then(|meta| TypedValue::of_note(&meta.properties, &meta.fields).get(column))
+                .or_else(|| (name == "stage").then(|| text(&stage(view, path))))?,
         };
-        if cell == json!([]) || cell == "" {
-            Value::Null
-        } else {
-            cell
-        }
+        (!cell.is_empty()).then_some(cell)
     }
 }
 
 /// How far along a note is: its `type` property, else its folder.
 pub(super) fn stage(view: &View, path: &VaultPath) -> String {
     let written = view.meta(path).ok().and_then(|meta| {
-        markdown::property(&meta.properties, "type").map(|(_, value)| plain(value))
+        markdown::property(&meta.properties, "type")
+            .map(|(_, value)| TypedValue::of_property(value).to_string())
     });
     written
         .map(|stage| stage.replace("[[", "").replace("]]", ""))
@@ -134,22 +112,26 @@ fn parse_sort(sort: &str) -> (&str, bool) {
     }
 }
 
-/// Numbers come first, by value, and then everything else as text. ISO dates sort rightly as text.
-fn compare(left: &Value, right: &Value) -> Ordering {
-    let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
-    match (number(left), number(right)) {
-        (Some(left), Some(right)) => left.total_cmp(&right),
-        (Some(_), None) => Ordering::Less,
-        (None, Some(_)) => Ordering::Greater,
-        (None, None) => plain(left).to_lowercase().cmp(&plain(right).to_lowercase()),
-    }
+/// Numbers come first, then dates and times, then everything else as text. A list goes by its items.
+#[derive(PartialEq, PartialOrd)]
+struct SortKey(Vec<SortItem>);
+
+#[derive(PartialEq, PartialOrd)]
+enum SortItem {
+    Number(f64),
+    /// Words may follow a date, as in many notes' names.
+    Time(Timestamp, String),
+    Text(String),
 }
 
-fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
+impl SortKey {
+    fn of(value: TypedValue, zone: &TimeZone) -> Self {
+        let item = |item: TypedValue| {
+            let text = || item.to_string().to_lowercase();
+            (item.as_number().map(SortItem::Number))
+                .or_else(|| Some(SortItem::Time(item.as_time()?.range(zone).start, text())))
+                .unwrap_or_else(|| SortItem::Text(text()))
+        };
+        Self(value.into_items().into_iter().map(item).collect())
     }
 }

@@ -100,6 +100,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     if report.rests_on_links() && view.policy().hides_anything() {
         summary.push_str(" Links from notes that this job may not read are not counted.");
     }
+    summary.extend(
+        scope
+            .report_unclear(toolbox)
+            .map(|notice| format!(" {notice}")),
+    );
     let (values, lines): (Vec<Value>, Vec<String>) = rows
         .into_iter()
         .take(page.range.end)

@@ -1,6 +1,6 @@
 //! `tasks`: checkboxes across the vault, with their subtasks, line numbers and Tasks-plugin fields.
 
-mod fields;
+mod plugin;
 
 use std::ops::RangeInclusive;
 
@@ -13,9 +13,10 @@ use super::paging::{PAGE, Page};
 use super::parameter::filled;
 use super::scope::{FOLDER, Scope, WHERE};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use crate::markdown::plugins::TaskFields;
 use crate::markdown::{self, Parsed};
 use crate::vault::VaultPath;
-use fields::{Fields, Plugin};
+use plugin::Plugin;
 
 pub(super) static TOOL: Tool = Tool {
     name: "tasks",
@@ -69,7 +70,7 @@ struct Task {
     done: bool,
     text: String,
     #[serde(flatten)]
-    fields: Fields,
+    fields: TaskFields,
     /// How many list items enclose it.
     depth: usize,
     /// Those at any depth that are not results themselves.
@@ -98,7 +99,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
                 && due.admits(task.fields.due)
                 && written.text.contains(plugin.global_filter())
                 && scope.admits_line(&path, &parsed, &written.range, &text, || {
-                    task.fields.named()
+                    task.named_fields()
                 })
         }));
     }
@@ -126,7 +127,12 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         .chunk_by(|a, b| a.path == b.path)
         .map(in_note)
         .collect();
-    let summary = format!("{} tasks. Today is {today}.", tasks.len());
+    let mut summary = format!("{} tasks. Today is {today}.", tasks.len());
+    summary.extend(
+        scope
+            .report_unclear(toolbox)
+            .map(|notice| format!(" {notice}")),
+    );
     Ok(ToolOutput::table(
         shown.iter().map(|task| json!(task)).collect(),
         &summary,
@@ -152,7 +158,7 @@ fn wanted_tasks(
             status: written.status,
             done: is_open == Some(false),
             text: written.text.clone(),
-            fields: Fields::parse(&written.text),
+            fields: TaskFields::read(&written.text),
             depth: written.depth,
             subtasks: Vec::new(),
         };
@@ -169,6 +175,16 @@ fn wanted_tasks(
 }
 
 impl Task {
+    /// Those that are set, under the names that the result gives them.
+    fn named_fields(&self) -> Vec<(String, String)> {
+        let fields = json!(self.fields);
+        let fields = fields.as_object().into_iter().flatten();
+        fields
+            .filter(|(name, _)| *name != "description")
+            .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
+            .collect()
+    }
+
     fn lines(&self) -> String {
         let line = |task: &Task| {
             format!(

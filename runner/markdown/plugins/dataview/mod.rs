@@ -1,12 +1,14 @@
 //! Dataview's inline fields: `key:: value` on a line, `[key:: value]` and `(key:: value)`.
 
+mod value;
+
 use std::ops::Range;
 
-use super::blocks::Spans;
-use super::lines::LineIndex;
-use super::parse::Field;
+use crate::markdown::blocks::Spans;
+use crate::markdown::lines::LineIndex;
+use crate::markdown::parse::Field;
 
-pub(super) fn scan(
+pub(in crate::markdown) fn fields(
     text: &str,
     body_start: usize,
     verbatim: &Spans,

@@ -1,0 +1,123 @@
+//! The placeholders of Obsidian's core templates, and those that Periodic Notes adds.
+
+use jiff::ZonedDateTime;
+use jiff::civil::Date;
+
+use super::naming::Naming;
+use super::{PeriodicNote, VaultDates};
+use crate::vault::moment::{self, DateFormat};
+use crate::vault::{Period, SetIn, weekday_named};
+
+const TIME_FORMAT: &str = "HH:mm";
+/// Longer text between braces is no placeholder.
+const MAX_PLACEHOLDER: usize = 120;
+
+struct Placeholders<'a> {
+    dates: &'a VaultDates,
+    title: &'a str,
+    now: &'a ZonedDateTime,
+    note: Option<&'a PeriodicNote>,
+}
+
+impl VaultDates {
+    /// Fills `{{title}}`, `{{date}}`, `{{time}}`, `{{date:FORMAT}}`, `{{date+1d:FORMAT}}`,
+    /// `{{yesterday}}`, `{{tomorrow}}`, `{{monday:FORMAT}}` and `{{month:FORMAT}}`. All else,
+    /// Templater's commands included, is copied as it is.
+    pub fn fill(&self, template: &str, title: &str, now: &ZonedDateTime) -> String {
+        let placeholders = Placeholders {
+            dates: self,
+            title,
+            now,
+            note: None,
+        };
+        placeholders.fill(template)
+    }
+
+    /// As [`Self::fill`], but with the date of the note.
+    pub fn fill_for(&self, note: &PeriodicNote, template: &str, now: &ZonedDateTime) -> String {
+        let placeholders = Placeholders {
+            dates: self,
+            title: note.path.stem(),
+            now,
+            note: Some(note),
+        };
+        placeholders.fill(template)
+    }
+}
+
+impl Placeholders<'_> {
+    fn fill(&self, template: &str) -> String {
+        let mut filled = String::with_capacity(template.len());
+        let mut rest = template;
+        while let Some((before, after)) = rest.split_once("{{") {
+            filled.push_str(before);
+            let placeholder = after[..after.floor_char_boundary(MAX_PLACEHOLDER)]
+                .split_once("}}")
+                .map(|(inside, _)| inside);
+            match placeholder.and_then(|inside| Some((inside, self.value(inside)?))) {
+                Some((inside, value)) => {
+                    filled.push_str(&value);
+                    rest = &after[inside.len() + 2..];
+                }
+                None => {
+                    filled.push_str("{{");
+                    rest = after;
+                }
+            }
+        }
+        filled + rest
+    }
+
+    fn value(&self, inside: &str) -> Option<String> {
+        let (name, format) = inside
+            .split_once(':')
+            .map_or((inside, None), |(name, format)| (name, Some(format.trim())));
+        let (name, shift) = name.split_at(name.find(['+', '-']).unwrap_or(name.len()));
+        let (name, shift) = (name.trim().to_ascii_lowercase(), shift.trim());
+        let settings = &self.dates.settings;
+        let day = self.note.map_or(self.now.date(), |note| note.date);
+        let (day, usual_format) = match name.as_str() {
+            "title" if shift.is_empty() && format.is_none() => return Some(self.title.to_owned()),
+            "date" => (day, self.date_format()),
+            "time" => (day, settings.time_format.as_deref().unwrap_or(TIME_FORMAT)),
+            "yesterday" => (day.yesterday().ok()?, self.format_of(Period::Day)),
+            "tomorrow" => (day.tomorrow().ok()?, self.format_of(Period::Day)),
+            "month" if self.note.is_some() => (day.first_of_month(), self.format_of(Period::Month)),
+            weekday => (self.in_week(weekday, day)?, format?),
+        };
+        let format = format.unwrap_or(usual_format);
+        let locale = DateFormat::needs_locale(format).then(|| self.dates.locales(self.now)[0]);
+        let format = DateFormat::new(format, locale.unwrap_or_default());
+        let time = day.to_datetime(self.now.time());
+        Some(match shift {
+            "" if day == self.now.date() => format.of(self.now),
+            "" => format.of_civil(time),
+            shift => format.of_civil(time.checked_add(moment::shift(shift)?).ok()?),
+        })
+    }
+
+    /// The plugins write `{{date}}` as they do their note's name.
+    fn date_format(&self) -> &str {
+        let settings = &self.dates.settings;
+        let series = (self.note).and_then(|note| settings.periodic.series(note.period).ok());
+        match series.filter(|series| series.set_in == SetIn::Plugin) {
+            Some(series) => &series.format,
+            None => (settings.date_format.as_deref()).unwrap_or(Period::Day.usual_format()),
+        }
+    }
+
+    fn format_of(&self, period: Period) -> &str {
+        let series = self.dates.settings.periodic.series(period);
+        series.map_or(period.usual_format(), |series| &series.format)
+    }
+
+    fn in_week(&self, weekday: &str, day: Date) -> Option<Date> {
+        let weekday = weekday_named(weekday)?;
+        let locale = self.dates.locales(self.now)[0];
+        let week = match self.dates.settings.periodic.series(Period::Week) {
+            Ok(series) => Naming::new(Period::Week, series, locale).week,
+            Err(_) => locale.week,
+        };
+        Some(week.day(weekday, day))
+    }
+}

@@ -1,0 +1,127 @@
+//! `[name:value]`: the properties, nested keys and inline fields of one name count as one list.
+
+use std::borrow::Cow;
+
+use jiff::ZonedDateTime;
+use serde_json::Value;
+
+use super::bound::Comparison;
+use super::pattern::{Haystack, Kind};
+use super::{Expr, Truth};
+use crate::catalog::NoteMeta;
+use crate::markdown::TypedValue;
+
+/// A longer path of nested keys names nothing.
+const MAX_NAME_BYTES: usize = 256;
+
+/// A value that has digits in it, but that is not clearly the number or date which a search needs.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{property:.40}` is \"{value:.40}\"")]
+pub struct UnclearValue {
+    property: String,
+    value: String,
+}
+
+impl UnclearValue {
+    pub const ADVICE: &str = "Write dates as 2027-01-31 and numbers as 1234.5";
+}
+
+pub(super) struct Named<'a> {
+    name: Haystack<'a>,
+    written: Written<'a>,
+}
+
+enum Written<'a> {
+    Property(&'a Value),
+    Field(&'a str),
+}
+
+impl<'a> Named<'a> {
+    pub fn all(meta: &'a NoteMeta) -> Vec<Self> {
+        let mut all = Vec::new();
+        for (name, value) in &meta.properties {
+            Self::add_nested(name, value, &mut all);
+            all.push(Self::new(name.as_str(), Written::Property(value)));
+        }
+        let fields = meta.fields.iter();
+        all.extend(fields.map(|(name, value)| Self::new(name.as_str(), Written::Field(value))));
+        all
+    }
+
+    fn new(name: impl Into<Cow<'a, str>>, written: Written<'a>) -> Self {
+        Self {
+            name: Haystack::new(name, Kind::PropertyName),
+            written,
+        }
+    }
+
+    fn add_nested(parent: &str, value: &'a Value, all: &mut Vec<Self>) {
+        match value {
+            Value::Array(items) => (items.iter()).for_each(|v| Self::add_nested(parent, v, all)),
+            Value::Object(entries) if parent.len() < MAX_NAME_BYTES => {
+                for (key, value) in entries {
+                    let name = format!("{parent}.{key}");
+                    Self::add_nested(&name, value, all);
+                    all.push(Self::new(name, Written::Property(value)));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn is_called(&self, name: &Expr) -> bool {
+        name.is_found_among(std::slice::from_ref(&self.name))
+    }
+
+    pub fn items(&self) -> Vec<TypedValue> {
+        match self.written {
+            Written::Property(value) => TypedValue::of_property(value).into_items(),
+            Written::Field(written) => TypedValue::of_field(written).into_items(),
+        }
+    }
+
+    /// Each item, and also a field as it is written, so that `12.50` is found in it.
+    fn texts(&self) -> impl Iterator<Item = String> {
+        let whole = match self.written {
+            Written::Field(written) => Some(written.to_owned()),
+            Written::Property(value) => TypedValue::of_property(value).is_empty().then(String::new),
+        };
+        let items = self.items().into_iter();
+        (items.map(|item| item.to_string().trim().to_owned())).chain(whole)
+    }
+}
+
+/// Each term of `wanted` may be met by any of the values.
+pub(super) fn holds(values: &[&Named], wanted: &Expr, now: &ZonedDateTime) -> Truth {
+    let texts = values.iter().flat_map(|value| value.texts());
+    let texts: Vec<_> = (texts.map(|text| Haystack::new(text, Kind::PropertyValue))).collect();
+    wanted.evaluate(&|term| match term {
+        Expr::Compare(comparison, bound) => Truth::any(values.iter().flat_map(|value| {
+            value.items().into_iter().map(|item| {
+                bound.place(&item, now).map_or_else(
+                    || doubt(value, &item, *comparison),
+                    |order| comparison.admits(order).into(),
+                )
+            })
+        })),
+        text => text.is_found_among(&texts).into(),
+    })
+}
+
+/// `someday` is plainly no date, and a date is no number. `01/02/2027` and `12,50` may be either way.
+fn doubt(value: &Named, item: &TypedValue, comparison: Comparison) -> Truth {
+    let TypedValue::Text(text) = item else {
+        return Truth::No;
+    };
+    let has_digits = text.contains(|c: char| c.is_ascii_digit());
+    // A bare `today` is also a word to look for, in values that are not dates at all.
+    let is_meant = comparison != Comparison::Same || !text.contains(char::is_alphabetic);
+    if has_digits && is_meant && item.as_time().is_none() && item.as_number().is_none() {
+        Truth::Unclear(UnclearValue {
+            property: value.name.text().to_owned(),
+            value: text.clone(),
+        })
+    } else {
+        Truth::No
+    }
+}

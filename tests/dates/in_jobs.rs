@@ -1,0 +1,158 @@
+//! `daily`, `weekly` and `monthly` through the real program.
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use serde_json::json;
+
+use super::{CORE, PERIODIC_NOTES, vault_with};
+use crate::support::{Sandbox, assert_has, assert_lacks};
+
+fn today() -> Date {
+    TimeZone::UTC.to_datetime(Timestamp::now()).date()
+}
+
+fn week_of(day: Date) -> String {
+    day.strftime("Weeks/%G-W%V.md").to_string()
+}
+
+fn german_vault() -> Sandbox {
+    let sandbox = vault_with(&[(
+        PERIODIC_NOTES,
+        json!({
+            "weekly": {"enabled": true, "folder": "Weeks", "template": "Forms/Weekly"},
+            "monthly": {"enabled": true, "folder": "Months", "template": "Forms/Monthly.md"},
+        }),
+    )]);
+    sandbox.configure("locale: de");
+    sandbox.write(
+        "Forms/Weekly.md",
+        "# {{date}}\n{{date:dddd}} to {{sunday:YYYY-MM-DD}}\n",
+    );
+    sandbox.write(
+        "Forms/Monthly.md",
+        "# {{title}}\nAfter {{month-1d:YYYY-MM-DD}}\n",
+    );
+    sandbox
+}
+
+fn run(sandbox: &Sandbox, properties: &str, body: &str) -> String {
+    sandbox.job(
+        "Job",
+        &format!("model: none\npermission: vault\n{properties}"),
+        body,
+    );
+    sandbox.run(&["run", "Job"]).text()
+}
+
+#[test]
+fn an_answer_waits_for_the_weekly_note_or_creates_it_from_its_template() {
+    let sandbox = german_vault();
+    let week = week_of(today());
+    run(&sandbox, "output: weekly#Review", "Calm.");
+    sandbox.ok(&["run", "--due"]);
+    assert!(sandbox.list("Weeks").is_empty());
+    assert_has(&sandbox.status(), "waits for its weekly note");
+    sandbox.write(&week, "Mine.\n").ok(&["run", "--due"]);
+    sandbox.ok(&["run", "--due"]);
+    assert_has(&sandbox.read(&week), "Calm.");
+
+    sandbox.remove(&week);
+    run(
+        &sandbox,
+        "output: Weekly#Review\ncreate-daily: true",
+        "Busy.",
+    );
+    let sunday = today() + (6 - today().weekday().to_monday_zero_offset()).days();
+    let start = format!("# {}\nMontag to {sunday}\n", today().strftime("%G-W%V"));
+    assert!(
+        sandbox.read(&week).starts_with(&start),
+        "{}",
+        sandbox.read(&week)
+    );
+    assert_has(&sandbox.read(&week), "Busy.");
+}
+
+#[test]
+fn tools_and_templates_know_weeks_and_months() {
+    let sandbox = german_vault();
+    let last_month = today().first_of_month() - 1.day();
+    sandbox.write(&week_of(today() - 2.weeks()), "A fortnight ago.");
+    sandbox.write(
+        &last_month.strftime("Months/%Y-%m.md").to_string(),
+        "Last month.",
+    );
+    let body = r#"{{ create(path="monthly") }}{{ edit(path="monthly", new="Added.") }}
+        {{ weekly(-2) }} {{ monthly(offset=-1) }} {{ weekly().exists }}"#;
+    assert_has(
+        &run(&sandbox, "", body),
+        "A fortnight ago. Last month. false",
+    );
+    let month = today().strftime("%Y-%m");
+    let text = sandbox.read(&format!("Months/{month}.md"));
+    assert!(
+        text.starts_with(&format!("# {month}\nAfter {last_month}\n")),
+        "{text}"
+    );
+    assert_has(&text, "Added.");
+}
+
+#[test]
+fn a_note_called_weekly_or_monthly_keeps_its_name() {
+    let sandbox = german_vault();
+    sandbox.remove("Forms/Monthly.md");
+    sandbox
+        .write("weekly.md", "")
+        .write("Reports/monthly.md", "My report.");
+    run(
+        &sandbox,
+        "output: weekly",
+        r#"{{ read(path="monthly").text }}"#,
+    );
+    assert_has(&sandbox.read("weekly.md"), "My report.");
+
+    let sandbox = Sandbox::new();
+    assert_has(&run(&sandbox, "output: weekly", "Text."), "write weekly.md");
+    assert!(sandbox.owner_files().is_empty());
+    run(&sandbox, "output: Weekly", "Text.");
+    assert_has(&sandbox.read("Weekly.md"), "Text.");
+}
+
+#[test]
+fn a_name_that_cannot_be_told_is_said_and_nothing_is_created() {
+    let sandbox = vault_with(&[(CORE, json!({"folder": "Days", "format": "YYYY-MM-DD dddd"}))]);
+    let failure = run(&sandbox, "output: daily\ncreate-daily: true", "Text.");
+    assert_has(&failure, "Set `locale` in the config");
+    assert_has(
+        &run(&sandbox, "", r#"{{ create(path="daily") }}"#),
+        "Set `locale`",
+    );
+    assert!(sandbox.list("Days").is_empty());
+    assert_has(
+        &sandbox.configure("locale: klingon").run(&["check"]).text(),
+        "en-gb",
+    );
+}
+
+#[test]
+fn no_template_starts_a_job_or_is_listed() {
+    let sandbox = german_vault();
+    sandbox.write(".obsidian/templates.json", r#"{"folder": "Core"}"#);
+    sandbox.write(
+        ".obsidian/plugins/templater-obsidian/data.json",
+        r#"{"templates_folder": "Templater"}"#,
+    );
+    for note in ["Core/a.md", "Templater/b.md", "Forms/Mine.md"] {
+        sandbox.write(note, "Text.");
+    }
+    sandbox.job("All", "for-each: /\nmodel: none", "Saw {{ note.path }}");
+    for text in [
+        sandbox.ok(&["run", "--due", "--json"]),
+        sandbox.ok(&["tool", "list", "{}"]),
+    ] {
+        assert_has(&text.stdout, "Forms/Mine.md");
+        for template in ["Core/a", "Templater/b", "Forms/Weekly", "Forms/Monthly"] {
+            assert_lacks(&text.stdout, template);
+        }
+    }
+}
