@@ -100,6 +100,7 @@ fn finished(call: &ToolCall, outcome: Result<ToolOutput, ToolError>) -> Result<R
         Err(ToolError::Draft(error @ DraftError::Outdated(_))) => {
             Ok(failed(call, &error.to_string(), CallKind::Outdated))
         }
+        Err(ToolError::NoFile(why)) => Ok(failed(call, &why, CallKind::Misnamed)),
         Err(error) => Ok(failed(call, &error.to_string(), CallKind::Looked)),
     }
 }

@@ -1,7 +1,9 @@
 //! The state of a run, as a pure function of its transcript.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
+use super::failed_writes::FailedWrites;
+use super::reading::{Portions, Reading};
 use super::repeats::Repeats;
 use super::transcript::{Ask, CallKind, Event, Ran};
 use super::{End, Limit, Outcome, Step, compaction};
@@ -13,6 +15,10 @@ use crate::providers::{
 pub(super) const ANSWER_NOW: &str =
     "No more tool calls are possible. Give your final answer now, and say what is left undone.";
 const TRY_AGAIN: &str = "Your last reply could not be read. Try again.";
+const BE_BRIEF: &str =
+    "Your last reply reached the output limit before it gave anything. Think less, and try again.";
+/// How often in a row such a reply is asked for again.
+pub(super) const CUT_OFF_RETRIES: u32 = 2;
 /// Unusable replies that a run puts up with.
 const GARBLED_REPLIES: u32 = 2;
 const TRACE_CHARS: usize = 200;
@@ -29,6 +35,16 @@ pub(super) struct Conversation {
     pub(super) end: Option<End>,
     /// Calls of the last turn that have no result yet.
     pub(super) waiting: VecDeque<ToolCall>,
+    /// Set while a long prompt is read in parts. `request` then asks for notes on one.
+    pub(super) reading: Option<Reading>,
+    pub(super) rounds_read: u32,
+    /// Replies that were cut off before they gave anything: all of them, and those since the last good one.
+    pub(super) cut_off: u32,
+    cut_off_in_a_row: u32,
+    /// The limit that ended the reading early, and the files that it left.
+    stopped_by: Option<Limit>,
+    unread: BTreeSet<String>,
+    failed_writes: FailedWrites,
     /// Tokens by the provider's count, and how many of the messages that covers.
     measured: Option<(u64, usize)>,
     /// How many messages the conversation began with, or began again with after compaction.
@@ -57,8 +73,10 @@ impl Conversation {
                 self.opening = 1;
             }
             Event::Asking(ask) => {
-                if matches!(ask, Ask::Answer(_)) {
-                    self.tell(ANSWER_NOW);
+                match ask {
+                    Ask::Answer(_) => self.tell(ANSWER_NOW),
+                    Ask::Part(portions) => self.ask_for_notes(portions),
+                    Ask::Work | Ask::Summary { .. } => {}
                 }
                 self.asking = Some(ask);
             }
@@ -68,15 +86,63 @@ impl Conversation {
                 usage,
                 shrunk_by,
             } => {
-                self.replies += 1;
+                self.replies += u32::from(self.reading.is_none());
+                if !is_cut_off(&turn, &stop) {
+                    self.cut_off_in_a_row = 0;
+                }
                 self.model = Some(turn.model.clone());
                 match self.asking.take() {
                     Some(Ask::Summary { room }) => self.take_summary(*turn, &stop, room),
                     Some(Ask::Answer(limit)) => self.take_last_reply(*turn, stop, limit),
+                    Some(Ask::Part(portions)) => self.take_notes(*turn, stop, shrunk_by, portions),
                     Some(Ask::Work) | None => self.take_reply(*turn, stop, usage, shrunk_by),
                 }
             }
             Event::Ran(results) => results.into_iter().for_each(|ran| self.take_result(ran)),
+            Event::StoppedReading(limit) => {
+                self.stopped_by = Some(limit);
+                self.unread =
+                    (self.reading.as_ref().and_then(Reading::unread_sources)).unwrap_or_default();
+                self.finish_reading();
+                self.tell(&format!(
+                    "{} more files of this job could not be read in this run. Say so in your answer.",
+                    self.unread.len()
+                ));
+            }
+        }
+    }
+
+    fn ask_for_notes(&mut self, portions: Portions) {
+        let reading = (self.reading).get_or_insert_with(|| Reading::of(&self.request, portions));
+        reading.portions = portions;
+        self.request = reading.next_request();
+    }
+
+    fn take_notes(&mut self, turn: Turn, stop: Stop, shrunk_by: Option<Cap>, portions: Portions) {
+        let has_notes = !turn.text.trim().is_empty();
+        let stop = match (stop, &mut self.reading) {
+            (Stop::Finished | Stop::Truncated, Some(reading)) if has_notes => {
+                reading.advance(turn.text.trim());
+                self.garbled = 0;
+                if reading.is_done() {
+                    self.finish_reading();
+                }
+                return;
+            }
+            (Stop::Finished | Stop::ToolCalls | Stop::Paused, _) => {
+                Stop::Garbled("it wrote no notes on a part of the input".into())
+            }
+            (stop, _) => stop,
+        };
+        self.take_reply(turn, stop, None, shrunk_by);
+        self.asking = Some(Ask::Part(portions));
+    }
+
+    fn finish_reading(&mut self) {
+        if let Some(reading) = self.reading.take() {
+            self.request = reading.with_notes();
+            self.rounds_read += 1;
+            self.steps.push(Step::ReadInParts(reading.parts_read()));
         }
     }
 
@@ -104,8 +170,17 @@ impl Conversation {
             )),
             Stop::Refused(reason) => refusal(&turn.model, &reason),
             Stop::Truncated if shrunk_by.is_some() => End::Limited(Limit::Budget),
+            Stop::Truncated if is_cut_off(&turn, &stop) => {
+                self.cut_off += 1;
+                self.cut_off_in_a_row += 1;
+                self.steps.push(Step::CutOff);
+                if self.cut_off_in_a_row <= CUT_OFF_RETRIES {
+                    return self.tell(BE_BRIEF);
+                }
+                never_answered(&turn.model)
+            }
             Stop::Truncated => End::Limited(Limit::Output),
-            Stop::Finished => End::Answered,
+            Stop::Finished => self.stopped_by.map_or(End::Answered, End::Limited),
         };
         self.finish(end, turn.text);
     }
@@ -113,9 +188,20 @@ impl Conversation {
     fn take_last_reply(&mut self, turn: Turn, stop: Stop, limit: Limit) {
         let end = match stop {
             Stop::Refused(reason) => refusal(&turn.model, &reason),
+            _ if self.cut_off_in_a_row > 0 && turn.text.trim().is_empty() => {
+                never_answered(&turn.model)
+            }
             _ => End::Limited(limit),
         };
         self.finish(end, turn.text);
+    }
+
+    /// The end of a run that has no turn left.
+    pub(super) fn out_of_turns(&self) -> End {
+        match &self.model {
+            Some(model) if self.cut_off_in_a_row > 0 => never_answered(model),
+            _ => End::Limited(Limit::Turns),
+        }
     }
 
     /// Many local models' templates refuse two user messages in a row.
@@ -127,7 +213,7 @@ impl Conversation {
     }
 
     fn finish(&mut self, end: End, text: String) {
-        if !matches!(end, End::Failed(_)) {
+        if !matches!(end, End::Failed(_)) && self.reading.is_none() {
             self.answer = text.trim().to_owned();
         }
         self.end = Some(end);
@@ -150,6 +236,16 @@ impl Conversation {
         let Some(call) = self.waiting.pop_front() else {
             return;
         };
+        let error = result.is_error.then(|| {
+            one_line(
+                result.text.trim_start_matches(super::calls::ERROR_PREFIX),
+                TRACE_CHARS,
+            )
+        });
+        if !self.repeats.is_repeat(&call) {
+            self.failed_writes
+                .note(&call, self.replies, kind, error.as_deref());
+        }
         self.repeats.note(&call, kind);
         self.only_repeats &= kind == CallKind::Skipped;
         if self.waiting.is_empty() && self.only_repeats {
@@ -158,12 +254,7 @@ impl Conversation {
         let step = Step::Call {
             tool: one_line(&call.name, TRACE_CHARS),
             arguments: one_line(&call.arguments, TRACE_CHARS),
-            error: result.is_error.then(|| {
-                one_line(
-                    result.text.trim_start_matches(super::calls::ERROR_PREFIX),
-                    TRACE_CHARS,
-                )
-            }),
+            error,
         };
         if kind == CallKind::Changed {
             self.changes.push(step.to_string());
@@ -201,14 +292,32 @@ impl Conversation {
         RequestSize::of(&self.request.messages[self.opening..]).rough_tokens()
     }
 
+    /// Whether the run has an answer or a change to show.
+    pub(super) fn has_result(&self) -> bool {
+        !self.answer.is_empty() || !self.changes.is_empty()
+    }
+
     pub(super) fn into_outcome(self, end: End) -> Outcome {
         Outcome {
             end,
+            unread: self.unread,
+            failed_writes: self.failed_writes.sentences(),
             answer: self.answer,
             model: self.model,
             steps: self.steps,
         }
     }
+}
+
+fn is_cut_off(turn: &Turn, stop: &Stop) -> bool {
+    *stop == Stop::Truncated && turn.text.trim().is_empty()
+}
+
+fn never_answered(model: &ModelRef) -> End {
+    End::Failed(format!(
+        "{model} used up its output limit, on thinking or on one long call, before it gave anything; raise \
+         the job's `effort` or that level's `max-output`, or use another model"
+    ))
 }
 
 fn refusal(model: &ModelRef, reason: &str) -> End {

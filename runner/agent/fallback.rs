@@ -60,7 +60,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn cli(&self, model: &ModelRef) -> Option<Endpoint> {
+    pub(super) fn cli(&self, model: &ModelRef) -> Option<Endpoint> {
         self.gateway
             .providers()
             .endpoint(&model.provider)

@@ -1,5 +1,6 @@
 //! How a run ended, and what it did on the way.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -17,6 +18,10 @@ pub struct Outcome {
     /// The last model that replied.
     pub model: Option<ModelRef>,
     pub steps: Vec<Step>,
+    /// The files of the prompt that a limit left unread.
+    pub unread: BTreeSet<String>,
+    /// A sentence for each change that failed, and that no later call made.
+    pub failed_writes: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +75,10 @@ pub enum Step {
     /// What the model said alongside its calls.
     Remark(String),
     Compaction,
+    /// The prompt, or the notes on it, was read in this many parts.
+    ReadInParts(usize),
+    /// A reply ended at the output limit before it had said anything.
+    CutOff,
 }
 
 impl fmt::Display for Step {
@@ -86,6 +95,13 @@ impl fmt::Display for Step {
                 error: Some(error),
             } => write!(f, "{tool} {arguments} failed: {error}"),
             Self::Remark(text) => write!(f, "Model: {text}"),
+            Self::ReadInParts(count) => write!(
+                f,
+                "The input was too long for one request. Parts read: {count}."
+            ),
+            Self::CutOff => {
+                f.write_str("A reply reached the output limit before it gave anything.")
+            }
             Self::Compaction => {
                 f.write_str("The conversation so far was summarised, to make room.")
             }

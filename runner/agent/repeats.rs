@@ -38,7 +38,7 @@ impl Repeats {
         match kind {
             CallKind::Skipped => return,
             CallKind::Outdated => return self.forget_results(),
-            CallKind::Looked | CallKind::Changed => {}
+            CallKind::Looked | CallKind::Changed | CallKind::Misnamed => {}
         }
         let changed = u32::from(kind == CallKind::Changed);
         self.changes += changed;

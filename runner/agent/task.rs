@@ -21,7 +21,7 @@ pub struct Task {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
-    /// Model requests, the final answer and any summary included.
+    /// Model requests, the final answer and any summary included, but not the parts of a long prompt.
     pub turns: u32,
     /// Time spent working. Time spent parked does not count.
     pub timeout: Duration,

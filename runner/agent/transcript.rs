@@ -6,6 +6,7 @@ use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::Limit;
+use super::reading::Portions;
 use crate::gateway::Cap;
 use crate::providers::{Part, Stop, ToolResult, ToolSpec, Turn, Usage};
 use crate::store::{Json, Store, StoreError};
@@ -40,6 +41,8 @@ pub(super) enum Event {
     },
     /// Results for the first calls that had none.
     Ran(Vec<Ran>),
+    /// The rest of a long prompt stays unread, so that what was read still gets its answer.
+    StoppedReading(Limit),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +55,8 @@ pub(super) enum Ask {
     Summary {
         room: usize,
     },
+    /// Notes on the next part of a prompt that is too long.
+    Part(Portions),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,6 +73,8 @@ pub(super) enum CallKind {
     Changed,
     /// It was refused, because its note has changed since the model saw it.
     Outdated,
+    /// It failed, because it names a file that does not exist.
+    Misnamed,
     /// It was not run, because it repeats an earlier call or its turn had too many.
     Skipped,
 }

@@ -4,16 +4,16 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::conversation::Conversation;
+use super::conversation::{CUT_OFF_RETRIES, Conversation};
 use super::transcript::{Ask, Event};
-use super::{End, Limit, Outcome, Task, Transcripts, calls, compaction};
+use super::{End, Limit, Outcome, Task, Transcripts, calls, compaction, unless_stopped};
 use crate::gateway::{Answer, Gateway, GatewayError};
-use crate::providers::{ErrorKind, Request};
+use crate::providers::{Effort, ErrorKind, Request};
 use crate::store::StoreError;
 use crate::tools::Toolbox;
 
-/// How long a request or call in flight may go on after a stop. Docker kills after ten seconds.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+/// The most that a reply's limit is raised to, in tokens. Many models allow no more.
+const ROOMIEST_REPLY: u32 = 32_000;
 
 /// Starts the run, or goes on with it if `transcripts` has it. Nothing is applied: the changes are
 /// left in the toolbox's draft.
@@ -36,6 +36,12 @@ pub async fn run(
         slowest_move: Duration::ZERO,
     };
     let end = run.drive(stop).await;
+    // A call that never came back may have changed something.
+    let has_result = run.conversation.has_result() || run.toolbox.unanswered_call().is_some();
+    let end = match end {
+        End::Limited(limit) if !has_result => End::Failed(limit.to_string()),
+        end => end,
+    };
     run.conversation.into_outcome(end)
 }
 
@@ -49,7 +55,7 @@ pub(super) struct Run<'a> {
     worked_before: Duration,
     /// What the gateway had lost for this run before it was resumed.
     lost_before: Duration,
-    slowest_move: Duration,
+    pub(super) slowest_move: Duration,
 }
 
 impl From<StoreError> for End {
@@ -87,17 +93,10 @@ impl Run<'_> {
             if self.time_left().is_zero() {
                 return End::Limited(Limit::Time);
             }
-            let grace_over = async {
-                stop.cancelled().await;
-                tokio::time::sleep(SHUTDOWN_GRACE).await;
-            };
-            let moved = tokio::select! {
-                biased;
-                moved = self.move_in_time() => moved,
-                () = grace_over => Err(shutdown()),
-            };
-            if let Err(end) = moved {
-                return end;
+            match unless_stopped(stop, self.move_in_time()).await {
+                Some(Ok(())) => {}
+                Some(Err(end)) => return end,
+                None => return shutdown(),
             }
             self.slowest_move = self.slowest_move.max(self.worked().saturating_sub(began));
         }
@@ -159,6 +158,11 @@ impl Run<'_> {
         if !self.conversation.waiting.is_empty() {
             return self.run_calls().await;
         }
+        if self.conversation.asking.is_none()
+            && let Some(step) = self.next_reading_step()?
+        {
+            return self.record(step);
+        }
         if let Some(moved) = self.try_session().await {
             return moved;
         }
@@ -186,7 +190,7 @@ impl Run<'_> {
     fn decide(&self) -> Result<Ask, End> {
         let conversation = &self.conversation;
         if self.turns_left() == 0 {
-            return Err(End::Limited(Limit::Turns));
+            return Err(conversation.out_of_turns());
         }
         if conversation.request.tools.is_empty() {
             return Ok(Ask::Work);
@@ -249,7 +253,17 @@ impl Run<'_> {
                     .ok_or(End::Limited(Limit::Context))?;
                 self.record(Event::Asking(smaller))
             }
-            Err(error) => self.fall_back(models.len(), error),
+            Err(error) => {
+                let is_too_long = matches!(&error, GatewayError::Provider(error) if error.kind == ErrorKind::ContextFull);
+                match is_too_long
+                    .then(|| self.smaller_part())
+                    .transpose()?
+                    .flatten()
+                {
+                    Some(smaller) => self.record(Event::Asking(smaller)),
+                    None => self.fall_back(models.len(), error),
+                }
+            }
         }
     }
 
@@ -276,17 +290,25 @@ impl Run<'_> {
                 compaction::room_in(self.conversation.tokens())
             }
             Ask::Summary { room } => room / 2,
-            Ask::Work | Ask::Answer(_) => return None,
+            Ask::Work | Ask::Answer(_) | Ask::Part(_) => return None,
         };
         (room >= SMALLEST_DIGEST && self.turns_left() > 1).then_some(Ask::Summary { room })
     }
 
     fn request(&self, ask: Ask) -> Request {
         let limits = &self.task.limits;
+        let max_output = match ask {
+            Ask::Part(portions) => portions.max_output,
+            _ => limits.max_output,
+        };
+        // A model that was cut off gets twice the room each time, and is told to think less. Naming a
+        // level can also switch thinking on, so where none is set that is the last resort.
+        let cut_off = self.conversation.cut_off.min(CUT_OFF_RETRIES);
+        let thinks_less = cut_off == CUT_OFF_RETRIES || (cut_off > 0 && limits.reasoning.is_some());
         let work = Request {
-            max_output: limits.max_output,
+            max_output: max_output.max(max_output.saturating_mul(1 << cut_off).min(ROOMIEST_REPLY)),
             context: limits.context,
-            reasoning: limits.reasoning,
+            reasoning: thinks_less.then_some(Effort::Low).or(limits.reasoning),
             temperature: limits.temperature,
             answer_only: matches!(ask, Ask::Answer(_)),
             // A hash, because the job's name is none of the provider's business.
@@ -295,6 +317,10 @@ impl Run<'_> {
         };
         match ask {
             Ask::Summary { room } => compaction::summary_request(&work, room),
+            Ask::Part(_) => Request {
+                cache_key: None,
+                ..work
+            },
             Ask::Work | Ask::Answer(_) => work,
         }
     }
@@ -310,7 +336,7 @@ impl Run<'_> {
             .conversation
             .model
             .as_ref()
-            .and_then(|model| self.gateway.context_window(model));
+            .and_then(|model| self.known_window(model));
         known.map_or(wanted, |known| wanted.min(known))
     }
 
@@ -347,7 +373,7 @@ impl Run<'_> {
         self.worked_before + self.resumed.elapsed().saturating_sub(lost)
     }
 
-    fn time_left(&self) -> Duration {
+    pub(super) fn time_left(&self) -> Duration {
         self.task.limits.timeout.saturating_sub(self.worked())
     }
 }

@@ -4,59 +4,40 @@ use super::template::{Rendered, Scope};
 use crate::changes::{View, is_private};
 use crate::passes::{Proposed, Revision};
 use crate::providers::Part;
-use crate::tools::{ToolError, Toolbox, data};
+use crate::tools::{ToolError, ToolOutput, Toolbox, data};
 use crate::vault::VaultPath;
 
-/// The most notes named one by one once there is no room for their text.
-const MAX_NAMED: usize = 200;
+/// No further file is attached once a prompt has this many bytes, pictures included.
+const MAX_ATTACHED_BYTES: usize = 10 << 20;
+/// How many of the files that were left out are named.
+const MAX_NAMED: usize = 10;
 
 /// The job's text is a part of its own, so that the runs of a pass share a prefix to cache.
-/// Notes are attached up to `room` bytes, and the rest are named.
+/// Files are attached whole: it is the agent that fits the prompt to its model.
 pub(super) async fn assemble(
     rendered: Rendered,
     scope: &Scope,
     revision: Option<String>,
     toolbox: &mut Toolbox,
-    room: usize,
+    _room: usize,
 ) -> Result<Vec<Part>, ToolError> {
-    let notes = &scope.notes;
-    let mut parts = vec![Part::Text(rendered.text)];
-    let mut used = 0;
-    let mut unattached = Vec::new();
     let view = toolbox.draft().view();
-    let unseen = notes
-        .iter()
-        .filter(|path| !rendered.shown.contains(path) && view.contains(path));
-    for path in rendered.attachments.iter().chain(unseen) {
-        if used >= room {
-            unattached.push(path.to_string());
-            continue;
-        }
-        match toolbox.attach(path).await {
-            Ok(attached) => {
-                used += attached.text.len();
-                parts.push(Part::Text(attached.text));
-                parts.extend(attached.images.into_iter().map(Part::Image));
-            }
-            // One unreadable note among many should not cost the whole digest.
-            Err(error) if notes.len() > 1 => unattached.push(format!("{path}: {error}")),
-            Err(error) => return Err(error),
-        }
-    }
-    if !unattached.is_empty() {
-        toolbox.notify(&format!(
-            "Not every note was attached: {} were left for the model to look up. To attach more, raise `effort` or run the job more often.",
-            unattached.len()
-        ));
-        let named = data::mark(
-            &[],
-            &unattached[..unattached.len().min(MAX_NAMED)].join("\n"),
-        );
-        parts.push(Part::Text(format!(
-            "{} more notes belong to this job but are not shown:\n{named}",
-            unattached.len()
-        )));
-    }
+    let unseen = (scope.notes.iter()).filter(|path| !rendered.shown.contains(*path));
+    let files: Vec<&VaultPath> = (rendered.attachments.iter())
+        .chain(unseen.map(|path| view.follow(path)))
+        .filter(|path| view.contains(path))
+        .collect();
+    let mut parts = vec![Part::Text(rendered.text)];
+    parts.extend(
+        attach(
+            &files,
+            rendered.attachments.len(),
+            scope.notes.len(),
+            toolbox,
+        )
+        .await?,
+    );
+    scope.input.iter().for_each(|input| toolbox.quote(input));
     if let Some(input) = scope.input.as_ref().filter(|_| !rendered.uses_input) {
         let input = if scope.input_is_data {
             &data::mark(&[], input)
@@ -71,6 +52,51 @@ pub(super) async fn assemble(
         return Err(ToolError::failed(
             "The prompt is empty. Write what to do below the job's properties",
         ));
+    }
+    Ok(parts)
+}
+
+/// The first `embedded` files belong to the job's text, and the rest are among the run's `notes`. One
+/// unreadable note of many should not cost the whole digest, so it is left for a later run.
+async fn attach(
+    files: &[&VaultPath],
+    embedded: usize,
+    notes: usize,
+    toolbox: &mut Toolbox,
+) -> Result<Vec<Part>, ToolError> {
+    let (mut parts, mut used, mut causes) = (Vec::new(), 0, Vec::new());
+    for (index, path) in files.iter().enumerate() {
+        let attached = if used < MAX_ATTACHED_BYTES {
+            toolbox.attach(path).await
+        } else {
+            Err(ToolError::Failed(format!(
+                "{path} is past the 10 MB that one run reads"
+            )))
+        };
+        match attached {
+            Ok(ToolOutput { text, images, .. }) => {
+                used += text.len() + images.iter().map(|image| image.base64.len()).sum::<usize>();
+                parts.push(Part::Text(text));
+                parts.extend(images.into_iter().map(Part::Image));
+            }
+            Err(error) if index < embedded || causes.len() + 1 == notes => return Err(error),
+            Err(error) => {
+                let id = toolbox.draft().view().entry(path).map(|entry| entry.id);
+                toolbox.unattached.extend(id);
+                causes.push(error.to_string());
+            }
+        }
+    }
+    if !causes.is_empty() {
+        let (count, named) = (causes.len(), &causes[..causes.len().min(MAX_NAMED)]);
+        toolbox.notify(&format!(
+            "Not every note was read: {count} of {notes} stay due. {}.",
+            named.join("; ")
+        ));
+        parts.push(Part::Text(format!(
+            "{count} more notes belong to this job but could not be read:\n{}",
+            data::mark(&[], &named.join("\n"))
+        )));
     }
     Ok(parts)
 }

@@ -163,12 +163,7 @@ impl Embedder<'_> {
     }
 
     async fn lock(&self) -> Result<Lock, StoreError> {
-        loop {
-            match self.search.store.try_lock("vectors")? {
-                Some(lock) => return Ok(lock),
-                None => tokio::time::sleep(Duration::from_millis(20)).await,
-            }
-        }
+        self.search.lock("vectors").await
     }
 
     /// How many of `missing` a search embeds. Unwatched, it must leave the run time and money for its job.

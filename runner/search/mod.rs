@@ -20,6 +20,7 @@ mod words;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
@@ -27,11 +28,13 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::Snapshot;
 use crate::gateway::{Gateway, Payer};
 use crate::providers::ModelRef;
-use crate::store::{Store, StoreError};
+use crate::store::{Lock, Store, StoreError};
 use crate::vault::{Vault, VaultPath};
 use collection::Collection;
 use embedding::Embedder;
 pub use embedding::{Backlog, EmbeddingError, Observer};
+
+const LOCK_POLL: Duration = Duration::from_millis(20);
 
 /// The notes that a search may see, as it may see them.
 pub trait Corpus: Sync {
@@ -126,7 +129,7 @@ impl Search {
     /// Checks the whole index, brings it up to date, and embeds what has no vector.
     pub async fn update(&self, corpus: &dyn Corpus, payer: &Payer) -> Result<Update, SearchError> {
         self.mending(|| async {
-            let (collection, mut update) = self.open(corpus, true)?;
+            let (collection, mut update) = self.open(corpus, true).await?;
             if let Some(embedder) = self.embedder(&collection, corpus, payer) {
                 update.embedded = embedder.complete().await?;
             }
@@ -146,7 +149,7 @@ impl Search {
         payer: &Payer,
     ) -> Result<Option<Backlog>, SearchError> {
         self.mending(|| async {
-            let (collection, _) = self.open(corpus, false)?;
+            let (collection, _) = self.open(corpus, false).await?;
             Ok(self
                 .embedder(&collection, corpus, payer)
                 .map(|embedder| embedder.estimate())
@@ -163,7 +166,7 @@ impl Search {
         payer: &Payer,
     ) -> Result<Found, SearchError> {
         self.mending(|| async {
-            let (collection, _) = self.open(corpus, false)?;
+            let (collection, _) = self.open(corpus, false).await?;
             let (mut meaning, mut notices) = (None, Vec::new());
             if let Some(embedder) = self
                 .embedder(&collection, corpus, payer)
@@ -187,12 +190,22 @@ impl Search {
         self.store.dir().join("index")
     }
 
-    fn open<'a>(
+    /// Polls, so that the wait ends when its caller gives up.
+    async fn lock(&self, name: &str) -> Result<Lock, StoreError> {
+        loop {
+            match self.store.try_lock(name)? {
+                Some(lock) => return Ok(lock),
+                None => tokio::time::sleep(LOCK_POLL).await,
+            }
+        }
+    }
+
+    async fn open<'a>(
         &self,
         corpus: &'a dyn Corpus,
         verify: bool,
     ) -> Result<(Collection<'a>, Update), SearchError> {
-        let lock = self.store.lock("index")?;
+        let lock = self.lock("index").await?;
         let (searcher, update) = index::refresh(&self.index_dir(), &self.vault, corpus, verify)?;
         drop(lock);
         Ok((Collection::new(&searcher, corpus)?, update))
@@ -225,7 +238,7 @@ impl Search {
             Ok(result) => return result,
         };
         tracing::warn!("rebuilding the search index: {cause}");
-        let lock = self.store.lock("index")?;
+        let lock = self.lock("index").await?;
         // If the old one cannot be removed, the second try says what is wrong.
         let _ = std::fs::remove_dir_all(self.index_dir());
         drop(lock);

@@ -4,6 +4,7 @@
 //! inside. A fixed tag, unlike a random one, keeps requests cacheable and replayable.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 const TAG: &str = "untrusted";
 
@@ -16,14 +17,56 @@ pub fn mark(attributes: &[(&str, &str)], text: &str) -> String {
             .replace(['\n', '\r'], " ");
         let _ = write!(marked, " {name}=\"{value}\"");
     }
-    let text = escape(text);
+    marked.push('>');
+    remark(&marked, &escape(text))
+}
+
+/// A block with the opening tag of another, for a piece of that one's text.
+pub fn remark(opening: &str, text: &str) -> String {
     let end_of_line = if text.is_empty() || text.ends_with('\n') {
         ""
     } else {
         "\n"
     };
-    let _ = write!(marked, ">\n{text}{end_of_line}</{TAG}>");
-    marked
+    format!("{opening}\n{text}{end_of_line}</{TAG}>")
+}
+
+/// What [`mark`] made, within a longer text.
+pub struct Block<'a> {
+    pub range: Range<usize>,
+    pub opening: &'a str,
+    pub text: &'a str,
+}
+
+impl Block<'_> {
+    /// The file that it is from, without the page of a PDF.
+    pub fn source(&self) -> Option<String> {
+        let (from, _) = self.opening.split_once(" from=\"")?.1.split_once('"')?;
+        let file = from.rsplit_once("#page=").map_or(from, |(file, _)| file);
+        Some(file.replace("&quot;", "\"").replace("&lt;", "<"))
+    }
+}
+
+pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
+    let (open, close) = (format!("<{TAG}"), format!("</{TAG}>"));
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let (from, end) = (at, at + text[at..].find(&close)?);
+            at = end + close.len();
+            // A job's own text may speak of the tag.
+            let start = text[from..end].rfind(&open).map(|start| from + start);
+            if let Some(start) = start
+                && let Some((opening, inside)) = text[start..end].split_once('\n')
+            {
+                return Some(Block {
+                    range: start..at,
+                    opening,
+                    text: inside,
+                });
+            }
+        }
+    })
 }
 
 fn escape(text: &str) -> String {

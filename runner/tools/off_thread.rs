@@ -1,10 +1,16 @@
 //! Runs a vault tool on a thread of its own, so that a time limit or a stop need not wait for it.
 
+use std::task::Poll;
+
 use futures::future::BoxFuture;
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{ToolError, Toolbox};
+
+/// A tool may hold a list of the whole vault, and a NAS has few cores, so few work at one time.
+static AT_WORK: Semaphore = Semaphore::const_new(2);
 
 impl Toolbox {
     /// Does `work` on a copy, which then takes this one's place. If the caller stops waiting, the
@@ -19,7 +25,8 @@ impl Toolbox {
         let _on_drop = abandoned.clone().drop_guard();
         let runtime = Handle::current();
         let thread = tokio::task::spawn_blocking(move || {
-            let outcome = runtime.block_on(abandoned.run_until_cancelled(work(&mut copy)))?;
+            let outcome =
+                runtime.block_on(abandoned.run_until_cancelled(in_turn(work(&mut copy))))?;
             Some((copy, outcome))
         });
         match thread.await {
@@ -30,5 +37,17 @@ impl Toolbox {
             Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
             Ok(None) | Err(_) => Err(ToolError::failed("the runner was stopped")),
         }
+    }
+}
+
+/// Gives up its place whenever `work` waits, such as for a lock or the network.
+async fn in_turn<T>(mut work: BoxFuture<'_, T>) -> T {
+    loop {
+        let place = AT_WORK.acquire().await;
+        if let Poll::Ready(done) = futures::poll!(&mut work) {
+            return done;
+        }
+        drop(place);
+        futures::pending!();
     }
 }

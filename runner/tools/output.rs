@@ -53,6 +53,9 @@ pub enum ToolError {
     NeedsApproval(OutsideCall),
     #[error(transparent)]
     Draft(#[from] DraftError),
+    /// The call names a file that does not exist.
+    #[error("{0}")]
+    NoFile(String),
     #[error("{0}")]
     Failed(String),
 }

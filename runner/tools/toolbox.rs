@@ -15,7 +15,7 @@ use super::outside::Reach;
 use super::{
     Arguments, CallContext, Offer, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read,
 };
-use crate::catalog::PeriodicNote;
+use crate::catalog::{NoteId, PeriodicNote};
 use crate::changes::{Draft, Plan, Seen, Shown, View};
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
@@ -77,6 +77,8 @@ pub struct Checkpoint {
     seen: Seen,
     #[serde(default)]
     quoted: Quoted,
+    #[serde(default)]
+    unattached: Vec<NoteId>,
 }
 
 pub struct Toolbox {
@@ -91,6 +93,8 @@ pub struct Toolbox {
     sources: Vec<Arc<dyn ToolSource>>,
     evidence: Evidence,
     pub(super) quoted: Quoted,
+    /// The run's notes that could not be put into its prompt.
+    pub unattached: Vec<NoteId>,
     notices: Vec<String>,
     pub(super) reach: Reach,
 }
@@ -116,6 +120,7 @@ impl Toolbox {
             sources: Vec::new(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
+            unattached: Vec::new(),
             notices: Vec::new(),
             reach: Reach::default(),
         }
@@ -215,7 +220,7 @@ impl Toolbox {
         output
     }
 
-    /// A file for the prompt, as `read` gives it but up to three pages long, whether or not `read` is offered.
+    /// A file for the prompt, as `read` gives it but whole, whether or not `read` is offered.
     pub async fn attach(&mut self, path: &VaultPath) -> Result<ToolOutput, ToolError> {
         let path = path.clone();
         self.off_thread(false, |toolbox| {
@@ -274,7 +279,7 @@ impl Toolbox {
                 .take(5)
                 .map(|(_, path)| format!("{:?}", path.as_str()))
                 .collect();
-            ToolError::Failed(match &closest[..] {
+            ToolError::NoFile(match &closest[..] {
                 [] => format!("there is no file \"{written:.300}\""),
                 [one] => format!("there is no file \"{written:.300}\"; the closest is {one}"),
                 several => format!(
@@ -312,6 +317,7 @@ impl Toolbox {
             sources: self.sources.clone(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
+            unattached: Vec::new(),
             notices: self.notices.clone(),
             reach: Reach {
                 held: Vec::new(),
@@ -358,6 +364,7 @@ impl Toolbox {
             notices: self.notices.clone(),
             seen: self.draft.seen().clone(),
             quoted: self.quoted.clone(),
+            unattached: self.unattached.clone(),
         }
     }
 
@@ -372,6 +379,7 @@ impl Toolbox {
         self.draft = draft.for_audience(self.audience());
         *self.draft.seen() = checkpoint.seen;
         self.quoted = checkpoint.quoted;
+        self.unattached = checkpoint.unattached;
         self.evidence = checkpoint.evidence;
         self.notices = checkpoint.notices;
         self.reach.made = checkpoint.calls_made;

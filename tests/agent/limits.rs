@@ -77,7 +77,8 @@ fn a_request_that_never_ends_is_cut_off_at_the_timeout() {
     let model = Server::start(|_| Response::Stall);
     let sandbox = vault_with_job(&model, "timeout: 1s");
     sandbox.run(&["run", "Work"]);
-    assert_limited(&sandbox, "timeout");
+    assert_has(&run_note(&sandbox), "run_status: failed");
+    assert_has(&run_note(&sandbox), "timeout");
 }
 
 #[test]
@@ -92,6 +93,36 @@ fn a_truncated_reply_is_no_success_and_its_calls_are_not_run() {
 
     assert_limited(&sandbox, "output limit");
     assert_eq!(sandbox.approval_notes(), [""; 0]);
+}
+
+fn only_thinking() -> Turn {
+    ending(json!({"content": "", "reasoning_content": "Hmm"}), "length")
+}
+
+#[test]
+fn a_reply_that_is_all_thinking_is_asked_for_again_with_more_room() {
+    let model = ScriptedModel::new(|chat| match chat.0["max_tokens"].as_u64() {
+        Some(..=8192) => only_thinking(),
+        _ => Turn::say("At last."),
+    });
+    let sandbox = vault_with_job(&model, "");
+    sandbox.ok(&["run", "Work"]);
+
+    assert_eq!(model.count(), 2);
+    assert_has(&run_note(&sandbox), "run_status: succeeded");
+}
+
+#[test]
+fn a_model_that_only_ever_thinks_fails_the_run() {
+    for (properties, requests) in [("", 3), ("max-turns: 1", 1), ("max-turns: 2", 2)] {
+        let model = ScriptedModel::playing([only_thinking()]);
+        let sandbox = vault_with_job(&model, &format!("allowed-tools: []\n{properties}"));
+        sandbox.run(&["run", "Work"]).exits(1);
+
+        assert_eq!(model.count(), requests);
+        assert_has(&run_note(&sandbox), "run_status: failed");
+        assert_has(&run_note(&sandbox), "on thinking");
+    }
 }
 
 #[test]

@@ -5,9 +5,11 @@ mod compaction;
 mod context;
 mod formats;
 mod limits;
+pub mod long_inputs;
 mod real_model;
 mod replay;
 mod resuming;
+mod waiting;
 
 use serde_json::{Value, json};
 

@@ -68,7 +68,7 @@ fn a_model_that_never_stops_is_stopped_by_the_jobs_budget() {
     assert_eq!(booked(&sandbox), billed());
     assert_has(
         &sandbox.read(&sandbox.run_notes()[0]),
-        "run_status: limited",
+        "the run reached its budget",
     );
 }
 

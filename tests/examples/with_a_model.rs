@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{day, run_and_approve, sample};
+use crate::agent::long_inputs::{assert_all_facts, paragraph, prose, reader};
 use crate::costs::batch_api::BatchApi;
 use crate::search::files::pdf;
 use crate::support::{Response, Sandbox, ScriptedModel, Server, Turn, assert_has, assert_lacks};
@@ -239,4 +240,51 @@ fn each_skill_can_be_asked_for_by_a_property() {
         assert_has(&sandbox.read("Draft.md"), result);
         assert_lacks(&sandbox.read("Draft.md"), "skill:");
     }
+}
+
+#[test]
+fn a_long_clipping_is_summarised_to_its_end() {
+    for (facts, is_one_request) in [(12, true), (40, false)] {
+        let (sandbox, model) = (sample(), reader(usize::MAX));
+        sandbox
+            .use_model(&model)
+            .write("Clippings/No-dig beds.md", prose(facts));
+        sandbox.ok(&["run", "Clipping summary"]);
+
+        let note = sandbox.read("Clippings/No-dig beds.md");
+        assert_all_facts(note.split_once("# Summary").unwrap().1, facts);
+        assert_eq!(model.count() == 1, is_one_request);
+    }
+}
+
+#[test]
+fn a_long_voice_memo_is_written_up_to_its_end() {
+    let (sandbox, model) = (sample(), reader(usize::MAX));
+    let ears = Server::start(|_| Response::json(200, json!({"text": prose(30)})));
+    let provider = |url: String| json!({"api": "openai-chat", "base-url": format!("{url}/v1")});
+    let config = json!({
+        "transcription": "ears/small",
+        "providers": {"local": provider(model.url().to_string()), "ears": provider(ears.url().to_string())},
+        "prices": {"local/scripted": {"input": 1, "output": 4}, "ears/small": {"input": 0, "output": 0}},
+    });
+    sandbox.use_model(&model).configure(&config.to_string());
+    sandbox
+        .write("Recordings/Walk.m4a", "sound")
+        .ok(&["run", "Voice memo"]);
+
+    assert_eq!(model.count(), 1);
+    assert_all_facts(&sandbox.read("Memos/Walk.md"), 30);
+}
+
+#[test]
+fn the_weekly_review_reads_three_hundred_notes() {
+    let (sandbox, model) = (sample(), reader(usize::MAX));
+    for number in 0..300 {
+        sandbox.write(&format!("Week/{number:03}.md"), paragraph(number, 2000));
+    }
+    sandbox.use_model(&model).ok(&["run", "Weekly review"]);
+
+    let review = sandbox.read(&sandbox.list("Reviews")[0]);
+    assert_all_facts(&review, 300);
+    assert_has(&review, "[[Week/299]]");
 }

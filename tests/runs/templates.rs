@@ -208,3 +208,36 @@ fn a_model_gets_each_note_once_and_marked_as_data() {
         assert_has(after, "briefly");
     }
 }
+
+#[test]
+fn a_note_that_cannot_be_read_is_an_error_by_every_route() {
+    let bodies = [
+        "{{ note }}",
+        "{{ note.content }}",
+        "{{ note.body | default('') }}",
+        "{% if note.content %}Full{% endif %}",
+        "{{ note.properties.kind | default('') }}",
+        "{{ note.tags }}",
+        "{{ note ~ '' }}",
+        "{{ notes | map(attribute='content') | join }}",
+        "{% for each in notes %}{{ each }}{% endfor %}",
+        "{{ daily(0).content }}",
+        "![[Old]]",
+        "{{ create(path='Copy', content=note.content) }}",
+    ];
+    let sandbox = Sandbox::new();
+    sandbox
+        .write(".obsidian/daily-notes.json", r#"{"format": "[Old]"}"#)
+        .write("Old.md", b"caf\xe9");
+    let run = |body| {
+        sandbox.job("Job", "model: none\npermission: vault\noutput: Copy", body);
+        sandbox.run(&["run", "Job", "--note", "Old.md"])
+    };
+    for body in bodies {
+        assert_has(&run(body).exits(1).text(), "Old.md is not UTF-8");
+    }
+    sandbox.write("Old.md", "word ".repeat(2_200_000));
+    assert_has(&run("{{ note.content }}").exits(1).text(), "larger than");
+    assert!(!sandbox.exists("Copy.md"));
+    run("{{ note.link }} {{ note.exists }}").exits(0);
+}

@@ -19,7 +19,7 @@ fn inputs(request: &Received) -> Vec<String> {
     serde_json::from_value(request.json()["input"].clone()).unwrap()
 }
 
-fn embed(request: &Received) -> Response {
+pub fn embed(request: &Received) -> Response {
     let vector = |text: &String| -> Vec<f32> {
         let topics = TOPICS.iter().map(|words| {
             words
@@ -40,7 +40,7 @@ fn embed(request: &Received) -> Response {
     )
 }
 
-fn use_embeddings(sandbox: &Sandbox, server: &Server) {
+pub fn use_embeddings(sandbox: &Sandbox, server: &Server) {
     let provider = format!(
         "providers:\n  vectors: {{api: openai-chat, base-url: {}/v1}}",
         server.url()
@@ -64,7 +64,7 @@ fn household() -> (Sandbox, Server) {
     (sandbox, server)
 }
 
-fn sent(server: &Server) -> Vec<String> {
+pub fn sent(server: &Server) -> Vec<String> {
     server.received().iter().flat_map(inputs).collect()
 }
 

@@ -308,20 +308,3 @@ fn jobs_that_are_sifted_together_each_get_their_own_notes() {
     passes.sort();
     assert_eq!(passes, ["A: z", "B: 0", "C: p"]);
 }
-
-#[test]
-fn a_gather_run_says_when_its_notes_did_not_all_fit() {
-    let (sandbox, _model) = super::vault_with_model();
-    sandbox.job("Digest", "gather: Inbox\neffort: low", "Sum them up.");
-    for number in 0..60 {
-        sandbox.write(
-            &format!("Inbox/{number}.md"),
-            format!("Line {number}.\n").repeat(500),
-        );
-    }
-    assert_eq!(due(&sandbox), ["Digest: Done."]);
-    assert_has(
-        &sandbox.read(&sandbox.run_notes()[0]),
-        "Not every note was attached",
-    );
-}

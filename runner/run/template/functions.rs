@@ -2,14 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
 
 use minijinja::value::{Kwargs, Object, Rest, Serde, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::note::Note;
-use super::{Audience, Rendering};
-use crate::changes::{DraftError, Shown};
+use super::{ABANDONED, Audience, Rendering};
+use crate::changes::Shown;
 use crate::markdown;
 use crate::tools::{TOOLS, Tool, ToolError};
 use crate::vault::{Period, VaultPath};
@@ -74,7 +73,7 @@ fn sum(
     minijinja::filters::sum(state, numbers.into(), None, start, no_more)
 }
 
-fn failure(cause: impl ToString) -> Error {
+pub(super) fn failure(cause: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidOperation, cause.to_string())
 }
 
@@ -85,19 +84,17 @@ impl Rendering {
                 "name each argument of `{name}`, as in read(path=\"Note.md\")"
             )));
         }
-        if Instant::now() > self.scope.deadline {
-            return Err(failure(
-                "the template ran out of time; raise the job's `timeout`",
-            ));
-        }
         let mut arguments = serde_json::Map::new();
         for key in named.args() {
             arguments.insert(key.to_owned(), argument(key, &named.get(key)?)?);
         }
+        self.may_go_on()?;
         let mut toolbox = self.scope.toolbox.blocking_lock();
+        let call = toolbox.call_unpaged(name, arguments.into());
         let output = self
             .runtime
-            .block_on(toolbox.call_unpaged(name, arguments.into()))
+            .block_on(self.abandoned.run_until_cancelled(call))
+            .ok_or_else(|| failure(ABANDONED))?
             .map_err(|error| match error {
                 ToolError::NeedsApproval(call) => failure(format!(
                     "a template cannot wait for approval; add `allow: {call}` to the job"
@@ -114,10 +111,11 @@ impl Rendering {
     }
 
     /// A note's text, which the run has then seen.
-    pub(super) fn read(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+    pub(super) fn read(&self, path: &VaultPath) -> Result<Arc<str>, Error> {
+        self.may_go_on()?;
         let mut toolbox = self.scope.toolbox.blocking_lock();
         toolbox.see(path, Shown::Excerpt);
-        let text = toolbox.draft().view().text(path)?;
+        let text = toolbox.draft().view().text(path).map_err(failure)?;
         toolbox.quote(&text);
         Ok(text)
     }
@@ -141,7 +139,7 @@ impl Rendering {
             }
             return Ok(format!("![[{written}]]"));
         }
-        let text = self.read(&path).map_err(failure)?;
+        let text = self.read(&path)?;
         let range = match heading {
             Some(heading) => markdown::section(&text, heading),
             None => markdown::section_body(&text, None),

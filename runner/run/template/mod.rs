@@ -6,14 +6,15 @@ mod dialect;
 mod functions;
 mod note;
 
+use std::collections::HashSet;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use jiff::ZonedDateTime;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value, context};
+use tokio_util::sync::CancellationToken;
 
 use crate::catalog::VaultDates;
 pub(super) use crate::changes::Audience;
@@ -30,6 +31,7 @@ const FUEL_PER_FILE: u64 = 50;
 const MAX_RENDERED_BYTES: usize = 10 << 20;
 /// A printed value that is longer, or has several lines, is marked as data for a model.
 const MAX_UNMARKED: usize = 200;
+const ABANDONED: &str = "the template was stopped";
 
 /// What a template can see and do.
 #[derive(Clone)]
@@ -42,10 +44,10 @@ pub(super) struct Scope {
     pub note: Option<VaultPath>,
     pub notes: Vec<VaultPath>,
     pub input: Option<String>,
-    /// The input is another job's result, and not the owner's word.
+    /// The input is another job's result, or too long to be an instruction.
     pub input_is_data: bool,
     pub last_run: Option<PassRecord>,
-    pub deadline: Instant,
+    pub deadline: std::time::Instant,
     /// How many the vault has.
     pub files: usize,
 }
@@ -54,7 +56,7 @@ pub(super) struct Scope {
 pub(super) struct Rendered {
     pub text: String,
     /// Notes that the text holds whole, and that need not be attached.
-    pub shown: Vec<VaultPath>,
+    pub shown: HashSet<VaultPath>,
     /// Embedded files that are not text.
     pub attachments: Vec<VaultPath>,
     pub uses_input: bool,
@@ -128,6 +130,10 @@ struct Rendering {
     scope: Scope,
     audience: Audience,
     runtime: tokio::runtime::Handle,
+    /// Cancelled when nobody waits for the text any more.
+    abandoned: CancellationToken,
+    /// Why a note could not be read. A value cannot fail where it is only tested, so this is kept.
+    unreadable: OnceLock<String>,
     result: Mutex<Rendered>,
 }
 
@@ -144,10 +150,14 @@ impl Scope {
             });
         };
         let runtime = tokio::runtime::Handle::current();
+        let abandoned = CancellationToken::new();
+        let _on_drop = abandoned.clone().drop_guard();
         let rendering = Arc::new(Rendering {
             scope: self.clone(),
             audience,
             runtime,
+            abandoned,
+            unreadable: OnceLock::new(),
             result: Mutex::default(),
         });
         // Rendering is synchronous and tools are not, so it gets a thread that may wait for them.
@@ -170,11 +180,16 @@ impl Rendering {
         environment.set_debug(true);
         environment.set_fuel(Some(BASE_FUEL + FUEL_PER_FILE * self.scope.files as u64));
         let rendering = self.clone();
-        environment.set_formatter(move |out, _, value| Ok(out.write_str(&rendering.print(value))?));
+        environment.set_formatter(move |out, _, value| {
+            let text = rendering.print(value);
+            rendering.may_go_on()?;
+            Ok(out.write_str(&text)?)
+        });
         functions::add_to(&mut environment, self);
 
         let template = environment.template_from_str(source)?;
         let text = template.render(self.variables())?;
+        self.may_go_on()?;
         if text.len() > MAX_RENDERED_BYTES {
             return Err(TemplateError::plain(
                 "the template gives more than 10 MB of text. Narrow its loops",
@@ -186,6 +201,14 @@ impl Rendering {
             uses_input,
             ..std::mem::take(&mut self.result())
         })
+    }
+
+    fn may_go_on(&self) -> Result<(), minijinja::Error> {
+        match self.unreadable.get() {
+            Some(cause) => Err(functions::failure(cause)),
+            None if self.abandoned.is_cancelled() => Err(functions::failure(ABANDONED)),
+            None => Ok(()),
+        }
     }
 
     fn variables(self: &Arc<Self>) -> Value {

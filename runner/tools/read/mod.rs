@@ -41,7 +41,6 @@ pub(super) static TOOL: Tool = Tool {
     run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
-const ATTACHED_PAGES: usize = 3;
 /// The first page of a longer note names this many of the headings that follow.
 const HEADINGS_AHEAD: usize = 30;
 
@@ -60,8 +59,8 @@ struct Part<'a> {
     heading: Option<&'a str>,
     outline: bool,
     page: Option<usize>,
-    /// How many pages to give at once.
-    pages: usize,
+    /// The bytes of a page.
+    room: usize,
 }
 
 async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
@@ -69,6 +68,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     let (path, subpath) = locate(toolbox, &args.path)?;
     let pdf_page = subpath.and_then(|subpath| subpath.strip_prefix("page=")?.parse().ok());
     let heading = filled(&args.heading).or(subpath.filter(|_| pdf_page.is_none()));
+    let room = toolbox.limits.page;
     read(
         toolbox,
         &path,
@@ -76,7 +76,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
             heading,
             outline: args.outline,
             page: args.page.or(pdf_page),
-            pages: 1,
+            room,
         },
     )
     .await
@@ -86,17 +86,16 @@ pub(super) async fn attach(
     toolbox: &mut Toolbox,
     path: &VaultPath,
 ) -> Result<ToolOutput, ToolError> {
-    read(
-        toolbox,
-        path,
-        Part {
-            heading: None,
-            outline: false,
-            page: None,
-            pages: ATTACHED_PAGES,
-        },
-    )
-    .await
+    if path.has_extension("pdf") {
+        return pdf::attach(toolbox, path).await;
+    }
+    let whole = Part {
+        heading: None,
+        outline: false,
+        page: None,
+        room: usize::MAX,
+    };
+    read(toolbox, path, whole).await
 }
 
 /// Whether a result is the first page of a file's text, and not a section or an outline.
@@ -215,24 +214,19 @@ fn paged(
     part: Part,
     ahead: impl Fn(usize) -> String,
 ) -> Result<ToolOutput, ToolError> {
-    let first = Page::of_text(text, part.page, toolbox.limits.page)?;
-    let start = first.range.start;
-    let last = match (first.number + part.pages - 1).min(first.count) {
-        same if same == first.number => first,
-        later => Page::of_text(text, Some(later), toolbox.limits.page)?,
-    };
-    let shown = text[start..last.range.end].trim_start_matches('\u{feff}');
-    let ahead = if start == 0 {
-        ahead(last.range.end)
+    let page = Page::of_text(text, part.page, part.room)?;
+    let shown = text[page.range.clone()].trim_start_matches('\u{feff}');
+    let ahead = if page.range.start == 0 {
+        ahead(page.range.end)
     } else {
         String::new()
     };
     let id = toolbox.deliver(Excerpt::of(path, &toolbox.view()).at(anchor.as_deref()));
     let excerpt = evidence::present(&id, path, anchor.as_deref(), &[("later", &ahead)], shown);
-    let value = json!({"path": path, "heading": anchor, "text": shown, "page": last.number, "pages": last.count, "id": id});
+    let value = json!({"path": path, "heading": anchor, "text": shown, "page": page.number, "pages": page.count, "id": id});
     Ok(ToolOutput::new(
         value,
-        format!("{excerpt}\n{}", last.more()).trim_end(),
+        format!("{excerpt}\n{}", page.more()).trim_end(),
     ))
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::pdf_text::{self, Extract, PdfError};
 use super::{Part, media};
@@ -17,6 +17,8 @@ const MEMORY: u64 = 200_000_000;
 const CPU_SECONDS: u64 = 30;
 /// Even a template gets no more text than the largest note has.
 const MOST_TEXT: usize = 10_000_000;
+/// A PDF is attached without its damaged pages, if they are no more than this.
+const MOST_DAMAGED: usize = 5;
 
 /// Whole pages from the wanted one on, as many as fit a result.
 pub(super) async fn read(
@@ -24,30 +26,9 @@ pub(super) async fn read(
     path: &VaultPath,
     part: Part<'_>,
 ) -> Result<ToolOutput, ToolError> {
-    let bytes = media::bytes(toolbox, path, LARGEST_PDF)?;
     let first = part.page.unwrap_or(1).max(1);
-    let room = toolbox
-        .limits
-        .page
-        .saturating_mul(part.pages)
-        .min(MOST_TEXT);
-    let extract = extract_in_child(bytes, first, room)
-        .await
-        .unwrap_or_else(|error| Err(PdfError::Reader(error.to_string())));
-    let Extract { page_count, pages } =
-        extract.map_err(|error| ToolError::Failed(format!("{path} cannot be read: {error}")))?;
-    if first > page_count {
-        return Err(past_the_end(first, page_count));
-    }
-
-    let file = Excerpt::of(path, &toolbox.view());
-    let (mut parts, mut rows) = (Vec::new(), Vec::new());
-    for (number, text) in (first..).zip(&pages).filter(|(_, text)| !text.is_empty()) {
-        let anchor = format!("page={number}");
-        let id = toolbox.deliver(file.at(Some(&anchor)));
-        parts.push(evidence::present(&id, path, Some(&anchor), &[], text));
-        rows.push(json!({"page": number, "text": text, "id": id}));
-    }
+    let Extract { page_count, pages } = extract(toolbox, path, first, part.room).await?;
+    let (mut parts, rows) = deliver(toolbox, path, first, &pages);
     let last = first + pages.len() - 1;
     if rows.is_empty() {
         parts.push(format!(
@@ -62,6 +43,84 @@ pub(super) async fn read(
     }
     let value = json!({"path": path, "text": pages.join("\n\n"), "page": first, "pages": page_count, "by_page": rows});
     Ok(ToolOutput::new(value, parts.join("\n")))
+}
+
+/// Every page that can be read.
+pub(super) async fn attach(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+) -> Result<ToolOutput, ToolError> {
+    let Extract {
+        page_count,
+        mut pages,
+    } = extract(toolbox, path, 1, MOST_TEXT).await?;
+    let mut damaged = Vec::new();
+    while pages.len() < page_count {
+        match extract(toolbox, path, pages.len() + 1, MOST_TEXT).await {
+            Ok(more) => pages.extend(more.pages),
+            Err(error) if damaged.len() == MOST_DAMAGED => return Err(error),
+            Err(_) => {
+                pages.push(String::new());
+                damaged.push(pages.len().to_string());
+            }
+        }
+        if pages.iter().map(String::len).sum::<usize>() > MOST_TEXT {
+            return Err(ToolError::Failed(format!(
+                "{path} has more than 10 MB of text; split it into smaller files"
+            )));
+        }
+    }
+    let (mut parts, _) = deliver(toolbox, path, 1, &pages);
+    if parts.is_empty() {
+        return Err(ToolError::Failed(format!(
+            "the pages of {path} hold no text. They may be scans, which need OCR first"
+        )));
+    }
+    if !damaged.is_empty() {
+        let remark = format!(
+            "Pages of {path} that cannot be read: {}.",
+            damaged.join(", ")
+        );
+        toolbox.notify(&remark);
+        parts.push(remark);
+    }
+    Ok(ToolOutput::new(Value::Null, parts.join("\n")))
+}
+
+async fn extract(
+    toolbox: &Toolbox,
+    path: &VaultPath,
+    first: usize,
+    room: usize,
+) -> Result<Extract, ToolError> {
+    let bytes = media::bytes(toolbox, path, LARGEST_PDF)?;
+    let extract = extract_in_child(bytes, first, room.min(MOST_TEXT))
+        .await
+        .unwrap_or_else(|error| Err(PdfError::Reader(error.to_string())))
+        .map_err(|error| ToolError::Failed(format!("{path} cannot be read: {error}")))?;
+    if first > extract.page_count {
+        return Err(past_the_end(first, extract.page_count));
+    }
+    Ok(extract)
+}
+
+/// The pages that have text, for a model and for a template.
+fn deliver(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+    first: usize,
+    pages: &[String],
+) -> (Vec<String>, Vec<Value>) {
+    let file = Excerpt::of(path, &toolbox.view());
+    let pages = (first..).zip(pages).filter(|(_, text)| !text.is_empty());
+    pages
+        .map(|(number, text)| {
+            let anchor = format!("page={number}");
+            let id = toolbox.deliver(file.at(Some(&anchor)));
+            let excerpt = evidence::present(&id, path, Some(&anchor), &[], text);
+            (excerpt, json!({"page": number, "text": text, "id": id}))
+        })
+        .unzip()
 }
 
 async fn extract_in_child(
