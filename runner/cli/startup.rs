@@ -1,6 +1,7 @@
 //! The log, the async runtime and the signals.
 
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -8,9 +9,13 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use super::{CliError, Exit};
+use crate::store::Lock;
 
 /// Runs mostly wait on the network, and a NAS has few cores.
 const WORKER_THREADS: usize = 2;
+/// How long a stopped process may go on waiting for locks.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_LOOK: Duration = Duration::from_millis(100);
 
 /// `VAULTRUN_LOG` takes a level, or `target=level` pairs.
 pub(super) fn start_logging(is_service: bool, json: bool) {
@@ -68,6 +73,7 @@ pub(super) fn run_to_end(
                     std::process::exit(Exit::Failed as i32);
                 }
                 stop.cancel();
+                tokio::spawn(exit_if_locked_out());
             }
         });
         command.await
@@ -75,4 +81,19 @@ pub(super) fn run_to_end(
     // A thread that reads standard input would otherwise keep the process alive.
     runtime.shutdown_background();
     finished
+}
+
+/// Another process may hold a lock for as long as it likes. The work goes on at the next start.
+async fn exit_if_locked_out() {
+    let mut waited = Duration::ZERO;
+    while waited < LOCK_PATIENCE {
+        tokio::time::sleep(LOCK_LOOK).await;
+        waited = if Lock::is_awaited() {
+            waited + LOCK_LOOK
+        } else {
+            Duration::ZERO
+        };
+    }
+    tracing::warn!("stopped while waiting for another process to release a lock");
+    std::process::exit(Exit::Failed as i32);
 }

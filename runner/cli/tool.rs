@@ -53,7 +53,10 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         Some(vec![args.name.clone()]),
         Audience::Owner,
     )?;
-    let called = bench.toolbox.call(&args.name.to_string(), arguments).await;
+    let name = args.name.to_string();
+    let call = bench.toolbox.call(&name, arguments);
+    let called = (runner.stop.run_until_cancelled(call).await)
+        .unwrap_or_else(|| Err(ToolError::failed("the call was interrupted")));
     if !bench.toolbox.draft().plan().is_empty() {
         service::require_custody(&runner)?;
     }

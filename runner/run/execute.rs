@@ -1,6 +1,7 @@
 //! One run: render the job's template, let the model work, and draft the output.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
@@ -22,6 +23,9 @@ use crate::providers::{EffortProfile, ModelRef, Part};
 use crate::store::StoreError;
 use crate::tools::{CallContext, ToolLimits, Toolbox};
 use crate::vault::VaultPath;
+
+/// A longer `input` is material to work on, which may be read in parts, and no instruction.
+const LONGEST_INSTRUCTION: usize = 8_000;
 
 pub(super) struct Run {
     pub runner: Arc<Runner>,
@@ -58,7 +62,16 @@ fn failed(cause: impl ToString) -> Halt {
 }
 
 impl Run {
+    /// A run reads files and waits for the database, so it gets a thread of its own.
     pub async fn execute(self) -> Result<Progress, RunError> {
+        let runtime = tokio::runtime::Handle::current();
+        match tokio::task::spawn_blocking(move || runtime.block_on(self.progress())).await {
+            Err(crash) if crash.is_panic() => std::panic::resume_unwind(crash.into_panic()),
+            ended => ended?,
+        }
+    }
+
+    async fn progress(self) -> Result<Progress, RunError> {
         if self.stop.is_cancelled() {
             return Ok(Progress::Parked(Parked::interrupted(
                 self.runner.vault.now(),
@@ -117,6 +130,7 @@ impl Run {
 
     async fn work_with(&self, shared: &Arc<tokio::sync::Mutex<Toolbox>>) -> Result<Yield, Halt> {
         let Self { runner, job, .. } = self;
+        let began = Instant::now();
         let models = models(job, &runner.config);
         if models.is_some_and(<[_]>::is_empty) {
             return Err(failed(no_model(job.line_of("model")).in_file(&job.path)));
@@ -137,19 +151,25 @@ impl Run {
             note: self.work.subject.single().and(notes.first().cloned()),
             notes: notes.clone(),
             input: self.work.input.as_deref().map(masked),
-            input_is_data: job.after.is_some(),
+            input_is_data: job.after.is_some()
+                || (self.work.input.as_ref())
+                    .is_some_and(|input| input.len() > LONGEST_INSTRUCTION),
             last_run: runner.passes.last_good(job.id)?.map(|last| PassRecord {
                 answer: masked(&last.answer),
                 ..last
             }),
-            deadline: std::time::Instant::now() + self.limits().timeout,
             files: runner.catalog.snapshot().entries().len(),
         };
         // The target comes first, so that a mistake in it costs nothing.
         let target = match &job.output {
-            Some(output) => Some((Target::render(&output.target, &scope).await).map_err(
-                |error| failed(error.problem(job.line_of("output")).in_file(&job.path)),
-            )?),
+            Some(output) => Some(
+                (self
+                    .in_time(began, "`output`", Target::render(&output.target, &scope))
+                    .await?)
+                    .map_err(|error| {
+                        failed(error.problem(job.line_of("output")).in_file(&job.path))
+                    })?,
+            ),
             None => None,
         };
         if let Some(cause) = target.as_ref().and_then(|target| target.refusal(&view)) {
@@ -158,29 +178,37 @@ impl Run {
         }
         let mut result = match models {
             None => RunResult {
-                answer: self.render(&scope, Audience::Owner).await?.text,
+                answer: self.render(&scope, Audience::Owner, began).await?.text,
                 ..RunResult::default()
             },
             // A resumed run has its prompt in its transcript, and its template's changes in its draft.
             Some(models) if is_resumed => {
-                self.converse(models, &skills, Vec::new(), &mut *shared.lock().await)
-                    .await?
+                self.converse(
+                    models,
+                    &skills,
+                    Vec::new(),
+                    began,
+                    &mut *shared.lock().await,
+                )
+                .await?
             }
             Some(models) => {
-                let rendered = self.render(&scope, Audience::Model).await?;
+                let rendered = self.render(&scope, Audience::Model, began).await?;
                 let toolbox = &mut *shared.lock().await;
                 // A template whose conditions leave no prompt has found that there is nothing to do.
                 let is_gated = rendered.text.is_empty() && job.body.contains("{%");
                 if is_gated && self.work.input.is_none() {
                     RunResult::default()
                 } else {
-                    let room = self.profile().context as usize;
                     let revision = (self.work.revision.as_ref())
                         .map(|revision| prompt::revise(revision, &view, &job.path));
-                    let prompt = prompt::assemble(rendered, &scope, revision, toolbox, room)
-                        .await
+                    let prompt = prompt::assemble(rendered, &scope, revision, toolbox);
+                    let prompt = self
+                        .in_time(began, "reading the notes", prompt)
+                        .await?
                         .map_err(failed)?;
-                    self.converse(models, &skills, prompt, toolbox).await?
+                    self.converse(models, &skills, prompt, began, toolbox)
+                        .await?
                 }
             }
         };
@@ -269,8 +297,35 @@ impl Run {
         }
     }
 
-    async fn render(&self, scope: &Scope, audience: Audience) -> Result<Rendered, Halt> {
-        let rendered = scope.render(&self.job.body, audience).await;
+    /// Ends `work` with the run's time, or at a stop. `what` names it for the owner.
+    async fn in_time<T>(
+        &self,
+        began: Instant,
+        what: &str,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Halt> {
+        let timed = tokio::time::timeout(self.time_left(began), work);
+        match agent::unless_stopped(&self.stop, timed).await {
+            Some(Ok(done)) => Ok(done),
+            Some(Err(_)) => Err(failed(format!(
+                "{what} ran out of time; raise the job's `timeout`"
+            ))),
+            None => Err(Halt::Parked(Parked::interrupted(self.runner.vault.now()))),
+        }
+    }
+
+    fn time_left(&self, began: Instant) -> Duration {
+        self.limits().timeout.saturating_sub(began.elapsed())
+    }
+
+    async fn render(
+        &self,
+        scope: &Scope,
+        audience: Audience,
+        began: Instant,
+    ) -> Result<Rendered, Halt> {
+        let rendering = scope.render(&self.job.body, audience);
+        let rendered = self.in_time(began, "the template", rendering).await?;
         rendered.map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))
     }
 
@@ -279,6 +334,7 @@ impl Run {
         models: &[ModelRef],
         skills: &str,
         prompt: Vec<Part>,
+        began: Instant,
         toolbox: &mut Toolbox,
     ) -> Result<RunResult, Halt> {
         let runner = &self.runner;
@@ -287,20 +343,21 @@ impl Run {
             models: models.to_vec(),
             system: runner.reports.system_prompt()? + skills,
             prompt,
-            limits: self.limits(),
+            limits: Limits {
+                timeout: self.time_left(began),
+                ..self.limits()
+            },
             batch: self.job.batch,
         };
-        conclude_turns(
-            agent::run(
-                task,
-                toolbox,
-                &runner.gateway,
-                &runner.transcripts,
-                &self.stop,
-            )
-            .await,
+        let outcome = agent::run(
+            task,
             toolbox,
+            &runner.gateway,
+            &runner.transcripts,
+            &self.stop,
         )
+        .await;
+        conclude_turns(outcome, &self.work.subject, toolbox)
     }
 
     fn context(&self) -> CallContext {
@@ -339,16 +396,27 @@ impl Run {
     }
 }
 
-fn conclude_turns(outcome: agent::Outcome, toolbox: &Toolbox) -> Result<RunResult, Halt> {
+fn conclude_turns(
+    outcome: agent::Outcome,
+    subject: &Subject,
+    toolbox: &Toolbox,
+) -> Result<RunResult, Halt> {
+    let unread = prompt::unread(subject, &outcome.unread, toolbox);
+    let has_read_none = !unread.is_empty() && unread.len() == subject.notes().len();
     let result = |ending| RunResult {
         ending,
         answer: toolbox.cite(outcome.answer.trim()),
         model: outcome.model.as_ref().map(ModelRef::to_string),
         steps: outcome.steps.iter().map(ToString::to_string).collect(),
+        unread: unread.clone(),
+        failed_writes: outcome.failed_writes.clone(),
         ..RunResult::default()
     };
     match &outcome.end {
         End::Answered => Ok(result(Ending::Done)),
+        End::Limited(limit) if has_read_none => {
+            Err(Halt::Ended(result(Ending::Failed(limit.to_string()))))
+        }
         End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
         End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
         End::NeedsApproval(_) => Err(Halt::Asks),

@@ -1,8 +1,11 @@
 //! The first message of a run: the job's text, and then what the run is about.
 
+use std::collections::BTreeSet;
+
 use super::template::{Rendered, Scope};
+use crate::catalog::NoteId;
 use crate::changes::{View, is_private};
-use crate::passes::{Proposed, Revision};
+use crate::passes::{NoteRef, Proposed, Revision, Subject};
 use crate::providers::Part;
 use crate::tools::{ToolError, ToolOutput, Toolbox, data};
 use crate::vault::VaultPath;
@@ -19,7 +22,6 @@ pub(super) async fn assemble(
     scope: &Scope,
     revision: Option<String>,
     toolbox: &mut Toolbox,
-    _room: usize,
 ) -> Result<Vec<Part>, ToolError> {
     let view = toolbox.draft().view();
     let unseen = (scope.notes.iter()).filter(|path| !rendered.shown.contains(*path));
@@ -90,7 +92,7 @@ async fn attach(
     if !causes.is_empty() {
         let (count, named) = (causes.len(), &causes[..causes.len().min(MAX_NAMED)]);
         toolbox.notify(&format!(
-            "Not every note was read: {count} of {notes} stay due. {}.",
+            "Not every note could be read: {}.",
             named.join("; ")
         ));
         parts.push(Part::Text(format!(
@@ -99,6 +101,19 @@ async fn attach(
         )));
     }
     Ok(parts)
+}
+
+/// The run's notes that were not attached, or that are among the files that a limit `left` unread.
+pub(super) fn unread(subject: &Subject, left: &BTreeSet<String>, toolbox: &Toolbox) -> Vec<NoteId> {
+    let view = toolbox.draft().view();
+    let is_unread = |note: &&NoteRef| {
+        let now_at = view.snapshot().by_id(note.id).map(|entry| &entry.path);
+        let mut paths =
+            (now_at.into_iter().chain([&note.path])).flat_map(|path| [path, view.follow(path)]);
+        toolbox.unattached.contains(&note.id) || paths.any(|path| left.contains(path.as_str()))
+    };
+    let unread = subject.notes().iter().filter(is_unread);
+    unread.map(|note| note.id).collect()
 }
 
 /// The owner's comment, with the changes that it is about. Those to private notes are left out:

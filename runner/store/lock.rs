@@ -3,8 +3,12 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::StoreError;
+
+/// The threads of this process that wait for a lock.
+static WAITING: AtomicUsize = AtomicUsize::new(0);
 
 /// Held until dropped. Needs no database, so an idle `watch` can take one without opening it.
 #[derive(Debug)]
@@ -16,8 +20,16 @@ pub struct Lock {
 impl Lock {
     pub fn wait(state: &Path, name: &str) -> Result<Self, StoreError> {
         with_lock_file(state, name, |file| {
-            file.lock().map(|()| Self { _file: file })
+            WAITING.fetch_add(1, Ordering::Relaxed);
+            let locked = file.lock();
+            WAITING.fetch_sub(1, Ordering::Relaxed);
+            locked.map(|()| Self { _file: file })
         })
+    }
+
+    /// Whether this process is in a [`Self::wait`], which only its end can cut short.
+    pub fn is_awaited() -> bool {
+        WAITING.load(Ordering::Relaxed) > 0
     }
 
     pub fn try_take(state: &Path, name: &str) -> Result<Option<Self>, StoreError> {

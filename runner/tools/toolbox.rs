@@ -1,5 +1,6 @@
 //! One run's tools, with the draft that they change and the evidence that they have delivered.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -78,7 +79,7 @@ pub struct Checkpoint {
     #[serde(default)]
     quoted: Quoted,
     #[serde(default)]
-    unattached: Vec<NoteId>,
+    unattached: BTreeSet<NoteId>,
 }
 
 pub struct Toolbox {
@@ -94,7 +95,7 @@ pub struct Toolbox {
     evidence: Evidence,
     pub(super) quoted: Quoted,
     /// The run's notes that could not be put into its prompt.
-    pub unattached: Vec<NoteId>,
+    pub unattached: BTreeSet<NoteId>,
     notices: Vec<String>,
     pub(super) reach: Reach,
 }
@@ -120,7 +121,7 @@ impl Toolbox {
             sources: Vec::new(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
-            unattached: Vec::new(),
+            unattached: BTreeSet::new(),
             notices: Vec::new(),
             reach: Reach::default(),
         }
@@ -317,7 +318,7 @@ impl Toolbox {
             sources: self.sources.clone(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
-            unattached: Vec::new(),
+            unattached: BTreeSet::new(),
             notices: self.notices.clone(),
             reach: Reach {
                 held: Vec::new(),

@@ -155,3 +155,43 @@ fn calls_beyond_the_limit_of_a_turn_are_refused_and_can_be_made_in_the_next() {
         .collect();
     assert_eq!((refused, results.len()), ((200..300).collect(), 301));
 }
+
+/// The run note of a model that makes these calls, and then claims success.
+fn report_of(mut turns: Vec<Turn>) -> String {
+    turns.push(Turn::say("Moved it."));
+    let model = ScriptedModel::playing(turns);
+    let sandbox = vault_with_job(&model, "");
+    sandbox
+        .write("Health/Dentist.md", "Taken.")
+        .run(&["run", "Work"]);
+    run_note(&sandbox)
+}
+
+fn moving(from: &str, to: &str) -> Turn {
+    Turn::call("move", json!({"from": from, "to": to}))
+}
+
+#[test]
+fn a_failed_write_is_reported_whatever_the_model_says() {
+    let refused = || moving("Dentist.md", "Health/");
+    let cases = [
+        vec![refused()],
+        vec![refused(), refused()],
+        vec![refused(), append("Something else.")],
+    ];
+    for turns in cases {
+        assert_has(
+            &report_of(turns),
+            "on Dentist.md failed: Health/Dentist.md already exists",
+        );
+    }
+}
+
+#[test]
+fn a_failed_write_that_was_made_good_is_not_reported() {
+    for first in [moving("Dentist.md", "Health/"), moving("Teeth.md", "Care/")] {
+        let note = report_of(vec![first, moving("Dentist.md", "Care/")]);
+        assert_has(&note, "run_status: succeeded");
+        assert_lacks(&note, ".md failed: ");
+    }
+}

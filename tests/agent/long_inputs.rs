@@ -224,27 +224,40 @@ fn what_the_budget_or_the_window_cannot_hold_is_refused_for_free() {
 }
 
 #[test]
-fn a_budget_that_runs_out_between_parts_still_gets_an_answer() {
+fn only_the_notes_that_were_read_count_as_seen() {
     let model = ScriptedModel::new(|chat| {
         let usage = json!({"prompt_tokens": 9000, "completion_tokens": 4000});
-        let text = if is_part(chat) {
-            "Noted."
-        } else {
-            "So far, so good."
-        };
-        let choice = json!({"message": {"content": text}, "finish_reason": "stop"});
-        Turn::Respond(Response::json(
-            200,
-            json!({"choices": [choice], "usage": usage}),
-        ))
+        let choice = json!({"message": {"content": "Noted."}, "finish_reason": "stop"});
+        let body = json!({"choices": [choice], "usage": usage});
+        match is_part(chat) {
+            true => Turn::Respond(Response::json(200, body)),
+            false => Turn::say("So far, so good."),
+        }
     });
     let sandbox = digest(&model, 80, "effort: low\nbudget: 0.11\nallowed-tools: []");
-    sandbox.run(&["run", "Work"]);
-
+    sandbox
+        .write("Log/Old.md", b"caf\xe9")
+        .run(&["run", "Work"]);
+    let read_so_far = || -> Vec<usize> {
+        let chats = model.chats();
+        chats
+            .iter()
+            .flat_map(|chat| facts_in(&chat.prompt()))
+            .collect()
+    };
+    assert!((1..80).contains(&read_so_far().len()));
     assert_has(
         &model.chats().pop().unwrap().prompt(),
         "could not be read in this run",
     );
-    assert_has(&run_note(&sandbox), "So far, so good.");
-    assert_has(&run_note(&sandbox), "reached its budget");
+    for said in [
+        "So far, so good.",
+        "reached its budget",
+        "Old.md is not UTF-8",
+    ] {
+        assert_has(&run_note(&sandbox), said);
+    }
+
+    sandbox.run(&["run", "Work"]);
+    assert_eq!(read_so_far(), Vec::from_iter(0..80));
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use vaultrun::store::{Lock, Store};
 
-use super::{run_note, vault_with_job};
+use super::{append, run_note, vault_with_job};
 use crate::support::{Running, Sandbox, ScriptedModel, Turn, assert_has, wait_until};
 
 fn searching_model() -> ScriptedModel {
@@ -50,4 +50,26 @@ fn a_stop_ends_a_wait_for_the_index_and_the_run_goes_on_later() {
 
     assert_eq!(model.count(), 2);
     assert_has(&run_note(&sandbox), "Monday.");
+}
+
+#[test]
+fn a_stop_ends_a_wait_for_any_other_lock_and_nothing_is_lost() {
+    let sandbox = vault_with_job(&searching_model(), "");
+    let (gate, opened) = std::sync::mpsc::channel();
+    let state = sandbox.state();
+    let model = ScriptedModel::new(move |chat| match chat.turn() {
+        0 => append("Confirmed."),
+        _ => {
+            drop(gate.send(Lock::wait(&state, "apply").unwrap()));
+            Turn::say("Done.")
+        }
+    });
+    let mut running = Running::start(&mut sandbox.use_model(&model).command(&["run", "Work"]));
+    let held = opened.recv().unwrap();
+    assert!(running.stop().code().is_some());
+    drop((held, opened));
+    sandbox.ok(&["run", "--due"]);
+
+    assert_eq!(model.count(), 2);
+    assert_eq!(sandbox.read("Dentist.md").matches("Confirmed.").count(), 1);
 }

@@ -47,7 +47,6 @@ pub(super) struct Scope {
     /// The input is another job's result, or too long to be an instruction.
     pub input_is_data: bool,
     pub last_run: Option<PassRecord>,
-    pub deadline: std::time::Instant,
     /// How many the vault has.
     pub files: usize,
 }
