@@ -84,7 +84,11 @@ fn vault(model: &ScriptedModel, properties: &str, body: &str) -> Sandbox {
 }
 
 fn digest(model: &ScriptedModel, notes: usize, properties: &str) -> Sandbox {
-    let sandbox = vault(model, &format!("gather: Log\n{properties}"), "Sum up.");
+    let sandbox = vault(
+        model,
+        &format!("gather: [Log, Log/*.pdf]\n{properties}"),
+        "Sum up.",
+    );
     for number in 0..notes {
         sandbox.write(&format!("Log/{number:03}.md"), paragraph(number, 2000));
     }
@@ -235,9 +239,7 @@ fn only_the_notes_that_were_read_count_as_seen() {
         }
     });
     let sandbox = digest(&model, 80, "effort: low\nbudget: 0.11\nallowed-tools: []");
-    sandbox
-        .write("Log/Old.md", b"caf\xe9")
-        .run(&["run", "Work"]);
+    sandbox.write("Log/Old.pdf", "no PDF").run(&["run", "Work"]);
     let read_so_far = || -> Vec<usize> {
         let chats = model.chats();
         chats
@@ -253,7 +255,7 @@ fn only_the_notes_that_were_read_count_as_seen() {
     for said in [
         "So far, so good.",
         "reached its budget",
-        "Old.md is not UTF-8",
+        "Old.pdf cannot be read",
     ] {
         assert_has(&run_note(&sandbox), said);
     }

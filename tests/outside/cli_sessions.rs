@@ -148,7 +148,10 @@ fn a_program_that_hangs_is_ended_at_the_timeout_with_its_children() {
         json!({}),
     );
     sandbox.job("Ask", "model: claude-cli/sonnet\ntimeout: 3s", "Go.");
-    assert_eq!(sandbox.json(&["run", "Ask"])["status"], "limited");
+    assert_has(
+        &sandbox.run(&["run", "Ask"]).exits(1).text(),
+        "ran out of time",
+    );
     let child = noted(&sandbox, "child");
     assert!(!child.is_empty());
     wait_until("its child to end", || !is_running(&child));
