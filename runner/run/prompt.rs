@@ -95,9 +95,9 @@ async fn attach(
             "Not every note could be read: {}.",
             named.join("; ")
         ));
+        // One of them may have become private, so the model gets no names.
         parts.push(Part::Text(format!(
-            "{count} more notes belong to this job but could not be read:\n{}",
-            data::mark(&[], &named.join("\n"))
+            "{count} more notes belong to this job but could not be read."
         )));
     }
     Ok(parts)

@@ -134,7 +134,9 @@ impl Object for Note {
             "body" => self.body().map(Value::from),
             "properties" => self.meta().map(|meta| Serde(&meta.properties).into()),
             "tags" => self.meta().map(|meta| Serde(&meta.tags).into()),
-            "fields" => self.meta().map(|meta| Serde(TypedValue::of_note(&meta.properties, &meta.fields)).into()),
+            "fields" => self
+                .meta()
+                .map(|meta| Serde(TypedValue::of_note(&meta.properties, &meta.fields)).into()),
             _ => return None,
         };
         Some(value.unwrap_or_else(Value::from))
