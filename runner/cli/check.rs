@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use super::print::{BAD, FAINT, GOOD, NOTABLE, STRONG, plain};
 use super::{CliError, Context, Exit};
+use crate::config::Problem;
 use crate::jobs::NoSuchJob;
+use crate::run::periodic_target;
 use crate::service::{job_obstacles, job_warnings, unclear_values};
 use crate::vault::VaultPath;
 
@@ -68,6 +70,9 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             let mut warnings = job_obstacles(job, &jobs, &runner.config, &snapshot);
             warnings.extend(job_warnings(job, &runner.config, &snapshot));
             warnings.extend(unclear_values(job, &runner, &snapshot));
+            if let Some(Err(cause)) = periodic_target(&runner, job, after) {
+                warnings.push(Problem::new(job.line_of("output"), cause, ""));
+            }
             Checked {
                 job: job.name.clone(),
                 path: job.path.clone(),

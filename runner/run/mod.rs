@@ -33,7 +33,7 @@ pub use error::RunError;
 pub use locations::{LocationError, Locations};
 pub use mcp_server::McpClient;
 pub use outcome::{abandon_orphans, give_up_answers, undo};
-pub use output::awaited_note;
+pub use output::{awaited_note, periodic_target};
 pub use outside::skill_problems;
 pub use runner::{Attendance, Runner};
 pub use tidy::tidy;

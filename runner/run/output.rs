@@ -4,7 +4,7 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::Runner;
 use super::template::{self, Audience, Scope, TemplateError};
-use crate::catalog::PeriodicNote;
+use crate::catalog::{PeriodicError, PeriodicNote};
 use crate::changes::{Draft, DraftError, Edit, View};
 use crate::jobs::{Job, Output, OutputMode};
 use crate::markdown;
@@ -92,13 +92,23 @@ impl Target {
 
 /// The note that an answer of the job at that time would have to wait for, were it missing.
 pub fn awaited_note(runner: &Runner, job: &Job, at: Timestamp) -> Option<PeriodicNote> {
-    let output = job.output.as_ref().filter(|output| !output.create_daily)?;
+    job.output.as_ref().filter(|output| !output.create_daily)?;
+    periodic_target(runner, job, at)?.ok()
+}
+
+/// The periodic note that the job's `output` means at that time, if it means one.
+pub fn periodic_target(
+    runner: &Runner,
+    job: &Job,
+    at: Timestamp,
+) -> Option<Result<PeriodicNote, PeriodicError>> {
+    let output = job.output.as_ref()?;
     let written = Some(split(&output.target).0).filter(|path| Period::named(path).is_some())?;
     let (snapshot, policy) = (runner.catalog.snapshot(), runner.policy(job));
     let view = View::new(runner.vault.clone(), snapshot, policy);
     let period = (view.dates()).period_meant(written, |note| view.contains(note))?;
     let at = at.to_zoned_datetime(job.zone(&runner.config.timezone).clone());
-    view.dates().note(period, 0, &at).ok()
+    Some(view.dates().note(period, 0, &at))
 }
 
 /// Splits before rendering, so that a `#` in a value cannot name a heading. A wikilink is unwrapped.

@@ -6,7 +6,6 @@ use super::note_template;
 use super::parameter::filled;
 use super::writing::{about, check_format, report};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
-use crate::catalog::PeriodicNote;
 use crate::markdown::Properties;
 use crate::policy::Effect;
 
@@ -45,7 +44,7 @@ struct Args {
 
 fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
-    let mut template = filled(&args.template);
+    let template = filled(&args.template);
     if args.path.trim_end().ends_with('/') {
         let folder = toolbox.new_path(Effect::Create, &args.path)?;
         if !args.content.trim().is_empty() || template.is_some() || !args.properties.is_empty() {
@@ -62,11 +61,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
 
     let periodic = toolbox.periodic_note(&args.path)?;
     let path = match &periodic {
-        Some(PeriodicNote { path, period, .. }) => {
-            let own = toolbox.view().dates().template(*period);
-            template = template.or(own.map(|_| period.keyword()));
-            path.clone()
-        }
+        Some(note) => note.path.clone(),
         None => toolbox.new_file_path(&args.path)?,
     };
     let content = toolbox.cite_in_note(&args.content);

@@ -36,11 +36,16 @@ impl Toolbox {
         let period = (view.dates()).period_meant(written, |note| view.contains(note));
         let period = period.filter(|period| period.keyword() == written);
         let note = period.map(|period| view.dates().note(period, 0, self.now()));
-        note.transpose().map_err(ToolError::failed)
+        match note.transpose().map_err(ToolError::failed)? {
+            Some(note) if *note.path_for(|path| view.contains(path)) != note.path => Err(
+                ToolError::Failed(format!("this job cannot use the current {written} note")),
+            ),
+            note => Ok(note),
+        }
     }
 }
 
-/// The filled template with `content` in it. Properties from the content's own frontmatter, then
+/// The filled template, or else that of the periodic note, with `content` in it. Properties from the content's own frontmatter, then
 /// `properties`, override the template's, except that lists are joined.
 pub(super) fn compose(
     toolbox: &Toolbox,
@@ -50,10 +55,15 @@ pub(super) fn compose(
     content: &str,
     properties: Properties,
 ) -> Result<String, ToolError> {
-    let text = match template {
-        Some(name) => {
-            let view = toolbox.view();
-            let source = source(&view, name)?;
+    let view = toolbox.view();
+    let own = periodic.and_then(|note| view.dates().template(note.period));
+    let source = match (template, own) {
+        (Some(name), _) => Some(source(&view, name)?),
+        (None, Some(own)) => Some(view.text(&own)?.to_string()),
+        (None, None) => None,
+    };
+    let text = match source {
+        Some(source) => {
             let now = toolbox.now();
             insert(&source, content, |part| match periodic {
                 Some(note) => view.dates().fill_for(note, part, now),
@@ -138,11 +148,12 @@ fn source(view: &View, name: &str) -> Result<String, ToolError> {
             .min_by_key(|file| file.as_str().len())
             .cloned()
     };
-    let periodic = Period::named(wanted.as_str()).and_then(|period| view.dates().template(period));
-    if let Some(file) = periodic
-        .or_else(|| called(""))
-        .or_else(|| called(" template"))
-    {
+    let period = Period::named(wanted.as_str());
+    let periodic = period.and_then(|period| view.dates().template(period));
+    // Like a note called `weekly`, a template of that name keeps it.
+    let daily = periodic.clone().filter(|_| period == Some(Period::Day));
+    let file = daily.or_else(|| called("")).or_else(|| called(" template"));
+    if let Some(file) = file.or(periodic) {
         return Ok(view.text(&file)?.to_string());
     }
     if let Some((note_type, built_in)) = NOTE_TYPES

@@ -73,5 +73,5 @@ fn a_date_with_two_readings_is_named_until_it_is_mended() {
     assert_lacks(&sandbox.status(), "01/02/2020");
 
     let refused = with_job("where: \"[due:<soon]\"").run(&["check"]).exits(1);
-    assert_has(&refused.stdout, "neither a number nor a date");
+    assert_has(&refused.stdout, "neither a number nor an ISO date");
 }

@@ -123,6 +123,7 @@ fn a_name_that_cannot_be_told_is_said_and_nothing_is_created() {
     let sandbox = vault_with(&[(CORE, json!({"folder": "Days", "format": "YYYY-MM-DD dddd"}))]);
     let failure = run(&sandbox, "output: daily\ncreate-daily: true", "Text.");
     assert_has(&failure, "Set `locale` in the config");
+    assert_has(&sandbox.ok(&["check"]).stdout, "Set `locale` in the config");
     assert_has(
         &run(&sandbox, "", r#"{{ create(path="daily") }}"#),
         "Set `locale`",
@@ -155,4 +156,19 @@ fn no_template_starts_a_job_or_is_listed() {
             assert_lacks(&text.stdout, template);
         }
     }
+}
+
+#[test]
+fn the_folder_into_which_a_private_note_was_filed_is_not_given_away() {
+    let sandbox = german_vault();
+    sandbox.configure("private: [Weeks/Clinic/**]");
+    sandbox.write(&week_of(today()).replace('/', "/Clinic/"), "Secret.");
+    for body in [
+        r#"{{ read(path="weekly") }}"#,
+        r#"{{ create(path="weekly") }}"#,
+        "{{ weekly().path }}",
+    ] {
+        assert_lacks(&run(&sandbox, "", body), "Clinic");
+    }
+    assert!(!sandbox.exists(&week_of(today())));
 }

@@ -57,6 +57,8 @@ fn the_language_of_the_daily_notes_numbers_the_weeks() {
     sandbox.write(CORE, json!({"format": "YYYY-MM-DD dddd"}).to_string());
     sandbox.write("2026-12-30 mercredi.md", "Texte.");
     assert_eq!(path_on(&sandbox, None, Week, "2027-01-02"), "2026-W53.md");
+    saved(&sandbox, "2027-W01.md", "2026-12-30");
+    assert_eq!(path_on(&sandbox, None, Week, "2027-01-06"), "2027-W02.md");
 }
 
 #[test]

@@ -64,6 +64,7 @@ fn a_value_with_two_readings_is_named_and_not_guessed() {
         ("a.md", "due:: 01/02/2020\n- [ ] Pay [paid:: 1,234]"),
         ("b.md", "due:: 31/01/2020"),
         ("c.md", "due:: someday"),
+        ("d.md", "due:: 20200131"),
     ]);
     for (condition, selected) in [("[due:<today]", "b"), ("-[due:<today]", "c")] {
         let arguments = json!({"where": condition});

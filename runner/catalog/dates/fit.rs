@@ -11,7 +11,7 @@ use jiff::ZonedDateTime;
 use jiff::civil::{Date, date};
 use unicode_normalization::UnicodeNormalization;
 
-use super::naming::{self, Naming};
+use super::naming::{self, SeriesNames};
 use crate::catalog::Snapshot;
 use crate::vault::moment::Locale;
 use crate::vault::{Period, PeriodicSettings, Series, VaultPath};
@@ -52,7 +52,12 @@ pub(super) fn fitting(
     let witnesses: Vec<Witness> = witnesses.into_iter().map(|(_, witness)| witness).collect();
     let by_name = best_by_name(locales.len(), &witnesses);
     let kept = best_by_time(by_name, &witnesses);
-    kept.into_iter().map(|index| locales[index]).collect()
+    let mut kept: Vec<Locale> = kept.into_iter().map(|index| locales[index]).collect();
+    // French notes are taken for Canadian ones only where they speak for that.
+    if !kept.iter().all(|locale| locale.is_variant()) {
+        kept.retain(|locale| !locale.is_variant());
+    }
+    kept
 }
 
 fn find_witnesses<'a>(
@@ -63,8 +68,8 @@ fn find_witnesses<'a>(
     now: &ZonedDateTime,
     witnesses: &mut HashMap<&'a VaultPath, Witness>,
 ) {
-    let namings = locales.iter().map(|&l| Naming::new(period, series, l));
-    let namings: Vec<Naming> = namings.collect();
+    let namings = locales.iter().map(|&l| SeriesNames::new(period, series, l));
+    let namings: Vec<SeriesNames> = namings.collect();
     let years = years_with_notes(series, snapshot, now.year());
     // Portugal and Brazil differ only in a capital.
     let spelled_so = |path: VaultPath| {

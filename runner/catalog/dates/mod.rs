@@ -15,7 +15,7 @@ use jiff::{ToSpan, ZonedDateTime};
 use super::{FileNames, LinkName, Snapshot, resolve};
 use crate::vault::moment::Locale;
 use crate::vault::{ObsidianSettings, PathError, Period, SeriesError, SetIn, VaultPath};
-use naming::Naming;
+use naming::SeriesNames;
 
 /// A century of daily notes either way.
 const MAX_OFFSET: i64 = 36_500;
@@ -33,6 +33,8 @@ pub struct VaultDates {
 pub struct PeriodicNote {
     pub path: VaultPath,
     pub period: Period,
+    /// Where the settings put it. The owner may have filed it away since.
+    usual_path: VaultPath,
     /// The day that its name is made from: as a rule, the period's first.
     date: Date,
 }
@@ -57,6 +59,17 @@ pub enum PeriodicError {
          such as {0}. Let sync bring the settings of the Daily notes or Periodic Notes plugin here"
     )]
     Elsewhere(VaultPath),
+}
+
+impl PeriodicNote {
+    /// Where a private note has been filed is itself private.
+    pub fn path_for(&self, is_visible: impl Fn(&VaultPath) -> bool) -> &VaultPath {
+        if is_visible(&self.path) {
+            &self.path
+        } else {
+            &self.usual_path
+        }
+    }
 }
 
 impl VaultDates {
@@ -115,12 +128,13 @@ impl VaultDates {
         let offset = offset.clamp(-MAX_OFFSET, MAX_OFFSET);
         let day = now.date().saturating_add(naming::length(period) * offset);
         let in_locale = |locale: Locale| {
-            let naming = Naming::new(period, series, locale);
+            let naming = SeriesNames::new(period, series, locale);
             let path = naming
                 .path(day)
                 .map_err(|cause| PeriodicError::Path(period, cause))?;
             Ok::<_, PeriodicError>(PeriodicNote {
-                path: self.existing(&naming, day).unwrap_or(path),
+                path: self.existing(&naming, day).unwrap_or_else(|| path.clone()),
+                usual_path: path,
                 period,
                 date: naming.day_named(day),
             })
@@ -134,7 +148,7 @@ impl VaultDates {
         for &locale in &locales[1..] {
             let other = in_locale(locale)?;
             if other.path != note.path {
-                let choices = [(note.path, locales[0]), (other.path, locale)];
+                let choices = [(note.usual_path, locales[0]), (other.usual_path, locale)];
                 let choices = Box::new(choices.map(|(path, locale)| (path, locale.to_string())));
                 return Err(PeriodicError::Locale { period, choices });
             }
@@ -142,7 +156,7 @@ impl VaultDates {
         let is_missing = || self.snapshot.get(&note.path).is_none();
         if series.set_in == SetIn::Fallback
             && is_missing()
-            && self.lie_elsewhere(&Naming::new(period, series, locales[0]), now.date())
+            && self.lie_elsewhere(&SeriesNames::new(period, series, locales[0]), now.date())
         {
             return Err(PeriodicError::Elsewhere(note.path));
         }
@@ -170,7 +184,7 @@ impl VaultDates {
     }
 
     /// The plugins also know their notes by name alone, anywhere below their folder.
-    fn existing(&self, naming: &Naming, day: Date) -> Option<VaultPath> {
+    fn existing(&self, naming: &SeriesNames, day: Date) -> Option<VaultPath> {
         let paths: Vec<VaultPath> = naming.paths(day).collect();
         if let Some(entry) = paths.iter().find_map(|path| self.snapshot.get(path)) {
             return Some(entry.path.clone());
@@ -185,7 +199,7 @@ impl VaultDates {
         namesakes.into_iter().min()
     }
 
-    fn lie_elsewhere(&self, naming: &Naming, today: Date) -> bool {
+    fn lie_elsewhere(&self, naming: &SeriesNames, today: Date) -> bool {
         let days = || (0..RECENT_DAYS).map(|ago| today.saturating_sub(ago.days()));
         let has_namesake = |day: &Date| {
             let namesakes = self.snapshot.named(&LinkName::of(&format!("{day}.md")));

@@ -25,7 +25,7 @@ pub(super) fn needs_locale(period: Period, series: &Series) -> bool {
     DateFormat::needs_locale(&series.format) || (period == Period::Week && !has_iso_weeks(series))
 }
 
-pub(super) struct Naming<'a> {
+pub(super) struct SeriesNames<'a> {
     period: Period,
     pub series: &'a Series,
     format: DateFormat,
@@ -34,7 +34,7 @@ pub(super) struct Naming<'a> {
     pub week: WeekRule,
 }
 
-impl<'a> Naming<'a> {
+impl<'a> SeriesNames<'a> {
     pub fn new(period: Period, series: &'a Series, locale: Locale) -> Self {
         let file = series.format.rsplit('/').next().unwrap_or_default();
         Self {

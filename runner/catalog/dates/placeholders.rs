@@ -3,7 +3,7 @@
 use jiff::ZonedDateTime;
 use jiff::civil::Date;
 
-use super::naming::Naming;
+use super::naming::SeriesNames;
 use super::{PeriodicNote, VaultDates};
 use crate::vault::moment::{self, DateFormat};
 use crate::vault::{Period, SetIn, weekday_named};
@@ -115,7 +115,7 @@ impl Placeholders<'_> {
         let weekday = weekday_named(weekday)?;
         let locale = self.dates.locales(self.now)[0];
         let week = match self.dates.settings.periodic.series(Period::Week) {
-            Ok(series) => Naming::new(Period::Week, series, locale).week,
+            Ok(series) => SeriesNames::new(Period::Week, series, locale).week,
             Err(_) => locale.week,
         };
         Some(week.day(weekday, day))

@@ -49,12 +49,12 @@ impl Bound {
         let number = TypedValue::Text(written.to_owned()).as_number();
         let bound = (number.map(Self::Number))
             .or_else(|| Self::day(written))
-            .or_else(|| WrittenTime::read(written).map(Self::Fixed))
+            .or_else(|| WrittenTime::exact(written).map(Self::Fixed))
             .or_else(|| WrittenTime::clock(written).map(Self::TimeOfDay))
             .or_else(|| Self::shifted(written));
         bound.ok_or_else(|| {
             format!(
-                "`{written}` is neither a number nor a date with one reading; write 4.5, \
+                "`{written}` is neither a number nor an ISO date; write 4.5, \
                  2027-01-31, 2027-01-31T09:30, today, now, or days from today such as 7d and -7d"
             )
         })

@@ -19,7 +19,7 @@ use crate::markdown::{self, Parsed};
 use crate::vault::VaultPath;
 use bound::{Bound, Comparison};
 use pattern::{Haystack, Kind, Pattern};
-use property::Named;
+use property::NamedValue;
 pub use property::UnclearValue;
 use truth::Truth;
 
@@ -210,7 +210,7 @@ pub struct Examined<'a> {
     text: OnceCell<Option<Arc<str>>>,
     parsed: OnceCell<Parsed>,
     tags: OnceCell<Vec<Haystack<'a>>>,
-    properties: OnceCell<Vec<Named<'a>>>,
+    properties: OnceCell<Vec<NamedValue<'a>>>,
 }
 
 impl<'a> Examined<'a> {
@@ -270,7 +270,7 @@ impl<'a> Examined<'a> {
                 value: Some(value),
             } => value.visit(&mut |term| match term {
                 Expr::Compare(_, bound) if bound.moves() => {
-                    let items = self.named(name).into_iter().flat_map(Named::items);
+                    let items = self.named(name).into_iter().flat_map(NamedValue::items);
                     for time in items.filter_map(|item| item.as_time()) {
                         points.extend(bound.turning_points(time.range(zone), zone));
                     }
@@ -292,8 +292,8 @@ impl<'a> Examined<'a> {
         }
     }
 
-    fn named(&self, name: &Expr) -> Vec<&Named<'a>> {
-        let all = (self.properties).get_or_init(|| Named::all(self.subject.meta));
+    fn named(&self, name: &Expr) -> Vec<&NamedValue<'a>> {
+        let all = (self.properties).get_or_init(|| NamedValue::all(self.subject.meta));
         all.iter().filter(|value| value.is_called(name)).collect()
     }
 

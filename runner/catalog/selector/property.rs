@@ -26,29 +26,29 @@ impl UnclearValue {
     pub const ADVICE: &str = "Write dates as 2027-01-31 and numbers as 1234.5";
 }
 
-pub(super) struct Named<'a> {
+pub(super) struct NamedValue<'a> {
     name: Haystack<'a>,
-    written: Written<'a>,
+    written: RawValue<'a>,
 }
 
-enum Written<'a> {
+enum RawValue<'a> {
     Property(&'a Value),
     Field(&'a str),
 }
 
-impl<'a> Named<'a> {
+impl<'a> NamedValue<'a> {
     pub fn all(meta: &'a NoteMeta) -> Vec<Self> {
         let mut all = Vec::new();
         for (name, value) in &meta.properties {
             Self::add_nested(name, value, &mut all);
-            all.push(Self::new(name.as_str(), Written::Property(value)));
+            all.push(Self::new(name.as_str(), RawValue::Property(value)));
         }
         let fields = meta.fields.iter();
-        all.extend(fields.map(|(name, value)| Self::new(name.as_str(), Written::Field(value))));
+        all.extend(fields.map(|(name, value)| Self::new(name.as_str(), RawValue::Field(value))));
         all
     }
 
-    fn new(name: impl Into<Cow<'a, str>>, written: Written<'a>) -> Self {
+    fn new(name: impl Into<Cow<'a, str>>, written: RawValue<'a>) -> Self {
         Self {
             name: Haystack::new(name, Kind::PropertyName),
             written,
@@ -62,7 +62,7 @@ impl<'a> Named<'a> {
                 for (key, value) in entries {
                     let name = format!("{parent}.{key}");
                     Self::add_nested(&name, value, all);
-                    all.push(Self::new(name, Written::Property(value)));
+                    all.push(Self::new(name, RawValue::Property(value)));
                 }
             }
             _ => {}
@@ -75,24 +75,25 @@ impl<'a> Named<'a> {
 
     pub fn items(&self) -> Vec<TypedValue> {
         match self.written {
-            Written::Property(value) => TypedValue::of_property(value).into_items(),
-            Written::Field(written) => TypedValue::of_field(written).into_items(),
+            RawValue::Property(value) => TypedValue::of_property(value).into_items(),
+            RawValue::Field(written) => TypedValue::of_field(written).into_items(),
         }
     }
 
     /// Each item, and also a field as it is written, so that `12.50` is found in it.
     fn texts(&self) -> impl Iterator<Item = String> {
+        let items = self.items();
         let whole = match self.written {
-            Written::Field(written) => Some(written.to_owned()),
-            Written::Property(value) => TypedValue::of_property(value).is_empty().then(String::new),
+            RawValue::Field(written) => Some(written.to_owned()),
+            RawValue::Property(_) => items.is_empty().then(String::new),
         };
-        let items = self.items().into_iter();
+        let items = items.into_iter();
         (items.map(|item| item.to_string().trim().to_owned())).chain(whole)
     }
 }
 
 /// Each term of `wanted` may be met by any of the values.
-pub(super) fn holds(values: &[&Named], wanted: &Expr, now: &ZonedDateTime) -> Truth {
+pub(super) fn holds(values: &[&NamedValue], wanted: &Expr, now: &ZonedDateTime) -> Truth {
     let texts = values.iter().flat_map(|value| value.texts());
     let texts: Vec<_> = (texts.map(|text| Haystack::new(text, Kind::PropertyValue))).collect();
     wanted.evaluate(&|term| match term {
@@ -108,18 +109,23 @@ pub(super) fn holds(values: &[&Named], wanted: &Expr, now: &ZonedDateTime) -> Tr
     })
 }
 
-/// `someday` is plainly no date, and a date is no number. `01/02/2027` and `12,50` may be either way.
-fn doubt(value: &Named, item: &TypedValue, comparison: Comparison) -> Truth {
-    let TypedValue::Text(text) = item else {
-        return Truth::No;
+/// `someday` is plainly no date, and a date is no number. `01/02/2027`, `20270102` and `12,50` may
+/// lie on either side.
+fn doubt(value: &NamedValue, item: &TypedValue, comparison: Comparison) -> Truth {
+    let text = item.to_string();
+    let may_be_meant = match item {
+        // A bare `today` is also a word to look for, in values that are not dates at all.
+        TypedValue::Text(_) if comparison == Comparison::Same => {
+            !text.contains(char::is_alphabetic) && item.as_number().is_none()
+        }
+        TypedValue::Text(_) => true,
+        TypedValue::Number(_) => comparison != Comparison::Same,
+        _ => false,
     };
-    let has_digits = text.contains(|c: char| c.is_ascii_digit());
-    // A bare `today` is also a word to look for, in values that are not dates at all.
-    let is_meant = comparison != Comparison::Same || !text.contains(char::is_alphabetic);
-    if has_digits && is_meant && item.as_time().is_none() && item.as_number().is_none() {
+    if may_be_meant && text.contains(|c: char| c.is_ascii_digit()) && item.as_time().is_none() {
         Truth::Unclear(UnclearValue {
             property: value.name.text().to_owned(),
-            value: text.clone(),
+            value: text,
         })
     } else {
         Truth::No

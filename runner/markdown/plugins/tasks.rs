@@ -89,7 +89,7 @@ pub struct TaskFields {
     pub depends_on: Option<String>,
 }
 
-struct Part<'a> {
+struct FieldOrTag<'a> {
     range: Range<usize>,
     /// `None` for a tag.
     field: Option<(Meaning, &'a str)>,
@@ -104,9 +104,9 @@ impl TaskFields {
         let text = super::stamps::without_block_id(text.trim())
             .unwrap_or(text)
             .trim();
-        let parts: Vec<Part> = (PART
+        let parts: Vec<FieldOrTag> = (PART
             .find_iter(text)
-            .map(|found| Part::at(text, found.range())))
+            .map(|found| FieldOrTag::at(text, found.range())))
         .collect();
         let mut end = text.len();
         let trailing = parts.iter().rev().take_while(|part| {
@@ -158,7 +158,7 @@ impl TaskFields {
     }
 }
 
-impl<'a> Part<'a> {
+impl<'a> FieldOrTag<'a> {
     fn at(text: &'a str, range: Range<usize>) -> Self {
         let written = &text[range.clone()];
         let (first, rest) = written.split_at(written.ceil_char_boundary(1));

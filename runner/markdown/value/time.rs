@@ -93,6 +93,11 @@ impl WrittenTime {
         Self::local(date.to_datetime(time), precision)
     }
 
+    /// An ISO month, date or date-time, and nothing after it.
+    pub fn exact(text: &str) -> Option<Self> {
+        Self::iso(text).or_else(|| Self::month(text))
+    }
+
     /// Any usual form that has one reading: `31/01/2027` has, `01/02/2027` and `1/2/27` have not.
     /// Words may follow, as in `2027-01-31 Sunday`.
     pub fn read(text: &str) -> Option<Self> {
@@ -100,7 +105,7 @@ impl WrittenTime {
         if !text.contains(|c: char| c.is_ascii_digit()) {
             return None;
         }
-        Self::iso(text).or_else(|| Self::month(text)).or_else(|| {
+        Self::exact(text).or_else(|| {
             let mut readings = DATE_FORMS
                 .iter()
                 .filter_map(|form| Self::in_form(form, text));

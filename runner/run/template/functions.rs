@@ -32,7 +32,10 @@ pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) 
             move |offset: Option<i64>, named: Kwargs| {
                 let offset = offset.or(named.get("offset")?).unwrap_or(0);
                 let note = this.scope.dates.note(period, offset, &this.scope.now);
-                Ok::<_, Error>(Note::lazy(&this, note.map_err(failure)?.path))
+                let note = note.map_err(failure)?;
+                let view = this.scope.toolbox.blocking_lock().draft().view();
+                let path = note.path_for(|path| view.contains(path));
+                Ok::<_, Error>(Note::lazy(&this, path.clone()))
             },
         );
     }

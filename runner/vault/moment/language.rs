@@ -12,6 +12,7 @@ pub(super) struct Language {
     pub name: &'static str,
     /// The library's.
     pub region: &'static str,
+    pub is_variant: bool,
     pub week: WeekRule,
     pub months: Lengths,
     pub inflection: Option<Inflection>,

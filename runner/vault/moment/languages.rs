@@ -27,6 +27,7 @@ macro_rules! language {
         Language {
             name: $name,
             region: stringify!($region),
+            is_variant: false,
             week: WeekRule::ISO,
             months: Lengths {
                 long: names!($region, MON),
@@ -46,7 +47,7 @@ macro_rules! language {
     };
 }
 
-pub(super) static LANGUAGES: [Language; 25] = [
+pub(super) static LANGUAGES: [Language; 27] = [
     ENGLISH,
     Language {
         formats: ["HH:mm", "DD/MM/YYYY", "D MMMM YYYY", "LL LT", "dddd, LLL"],
@@ -54,6 +55,7 @@ pub(super) static LANGUAGES: [Language; 25] = [
         ..language!("en-gb", en_GB)
     },
     Language {
+        is_variant: true,
         week: WeekRule::new(Weekday::Sunday, 3),
         formats: ["h:mm A", "DD/MM/YYYY", "D MMMM YYYY", "LL LT", "dddd, LLL"],
         ordinal_suffix: english_suffix,
@@ -62,6 +64,7 @@ pub(super) static LANGUAGES: [Language; 25] = [
     Language {
         name: "en-ca",
         region: "en_CA",
+        is_variant: true,
         formats: ["h:mm A", "YYYY-MM-DD", "MMMM D, YYYY", "LL LT", "dddd, LLL"],
         ..ENGLISH
     },
@@ -80,6 +83,7 @@ pub(super) static LANGUAGES: [Language; 25] = [
     Language {
         name: "de-at",
         region: "de_AT",
+        is_variant: true,
         months: Lengths {
             long: names!(de_AT, MON),
             short: names!(de_AT, ABMON)
@@ -89,7 +93,23 @@ pub(super) static LANGUAGES: [Language; 25] = [
         ..GERMAN
     },
     SPANISH,
+    Language {
+        name: "es-mx",
+        region: "es_MX",
+        is_variant: true,
+        week: WeekRule::new(Weekday::Sunday, 3),
+        ..SPANISH
+    },
     FRENCH,
+    Language {
+        name: "fr-ca",
+        region: "fr_CA",
+        is_variant: true,
+        week: WeekRule::US,
+        ordinal_suffix: french_suffix,
+        formats: ["HH:mm", "YYYY-MM-DD", "D MMMM YYYY", "LL LT", "dddd LLL"],
+        ..FRENCH
+    },
     INDONESIAN,
     Language {
         ordinal_suffix: |_, _| "º",
@@ -197,10 +217,8 @@ const FRENCH: Language = Language {
         short: names!(fr_FR, ABMON).except(&[("avril", "avr.")]),
     },
     ordinal_suffix: |number, counted| match (number, counted) {
-        (1, Week) => "re",
-        (1, _) => "er",
-        (_, DayOfMonth) => "",
-        _ => "e",
+        (2.., DayOfMonth) => "",
+        _ => french_suffix(number, counted),
     },
     ..language!("fr", fr_FR)
 };
@@ -549,6 +567,14 @@ fn english_suffix(number: i64, _: Counted) -> &'static str {
         (_, 2) => "nd",
         (_, 3) => "rd",
         _ => "th",
+    }
+}
+
+fn french_suffix(number: i64, counted: Counted) -> &'static str {
+    match (number, counted) {
+        (1, Week) => "re",
+        (1, _) => "er",
+        _ => "e",
     }
 }
 

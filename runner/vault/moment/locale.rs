@@ -35,6 +35,11 @@ impl Locale {
         }
     }
 
+    /// Whether it is a region whose names are those of a commoner locale.
+    pub fn is_variant(self) -> bool {
+        self.language.is_variant
+    }
+
     /// As the Calendar and Periodic Notes plugins set it: they leave Moment's `doy` alone, which
     /// moves the day that week 1 must hold.
     pub fn starting_weeks_on(self, first_day: Weekday) -> Self {

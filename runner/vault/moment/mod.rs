@@ -26,12 +26,12 @@ const TOKENS: &[&str] = &[
 /// A format, read once for one locale.
 pub struct DateFormat {
     locale: Locale,
-    pieces: Vec<Piece>,
+    pieces: Vec<FormatPiece>,
     /// Whether the months take the form that they have inside a date.
     inflected: bool,
 }
 
-enum Piece {
+enum FormatPiece {
     Text(String),
     Token(&'static str),
 }
@@ -59,12 +59,14 @@ impl DateFormat {
                 || token.starts_with("MMM")
                 || token.starts_with("dd")
         };
-        expanded != format || (pieces.iter()).any(|p| matches!(p, Piece::Token(t) if is_local(t)))
+        expanded != format
+            || (pieces.iter()).any(|p| matches!(p, FormatPiece::Token(t) if is_local(t)))
     }
 
     /// Whether it has a token that starts with one of these letters.
     pub fn has_token(&self, letters: &[char]) -> bool {
-        (self.pieces.iter()).any(|p| matches!(p, Piece::Token(token) if token.starts_with(letters)))
+        (self.pieces.iter())
+            .any(|p| matches!(p, FormatPiece::Token(token) if token.starts_with(letters)))
     }
 
     pub fn of(&self, time: &ZonedDateTime) -> String {
@@ -78,8 +80,8 @@ impl DateFormat {
 
     fn render(&self, time: DateTime, offset: Offset) -> String {
         let written = self.pieces.iter().map(|piece| match piece {
-            Piece::Text(text) => Cow::from(text),
-            Piece::Token(token) => self.value(time, offset, token).into(),
+            FormatPiece::Text(text) => Cow::from(text),
+            FormatPiece::Token(token) => self.value(time, offset, token).into(),
         });
         written.collect()
     }
@@ -154,28 +156,28 @@ impl DateFormat {
 }
 
 /// `expanded` gets the format with its localised tokens, such as `LL`, written out.
-fn read(format: &str, locale: Locale, pieces: &mut Vec<Piece>, expanded: &mut String) {
+fn read(format: &str, locale: Locale, pieces: &mut Vec<FormatPiece>, expanded: &mut String) {
     let token_at = |text: &str| TOKENS.iter().copied().find(|token| text.starts_with(token));
     let mut rest = format;
     while let Some(next) = rest.chars().next() {
         let after = &rest[next.len_utf8()..];
         let bracket = (next == '[').then(|| after.split('[').next()?.rfind(']'));
         let (piece, length) = if let Some(end) = bracket.flatten() {
-            (Piece::Text(after[..end].to_owned()), end + 2)
+            (FormatPiece::Text(after[..end].to_owned()), end + 2)
         } else if next == '\\' {
             let escaped: String =
                 token_at(after).map_or_else(|| after.chars().take(1).collect(), str::to_owned);
             let length = escaped.len() + 1;
-            (Piece::Text(escaped), length)
+            (FormatPiece::Text(escaped), length)
         } else if let Some(token) = token_at(rest) {
             if let Some(localised) = locale.language.localised(token) {
                 read(&localised, locale, pieces, expanded);
                 rest = &rest[token.len()..];
                 continue;
             }
-            (Piece::Token(token), token.len())
+            (FormatPiece::Token(token), token.len())
         } else {
-            (Piece::Text(next.to_string()), next.len_utf8())
+            (FormatPiece::Text(next.to_string()), next.len_utf8())
         };
         pieces.push(piece);
         expanded.push_str(&rest[..length]);
