@@ -122,7 +122,11 @@ impl<'a> Sieve<'a> {
         let Some(selector) = selector.filter(|s| s.follows_clock() || s.compares()) else {
             return Some(Window::ALWAYS);
         };
-        let meta = (selector.needs_meta().then(|| self.snapshot.meta(entry))).unwrap_or_default();
+        let meta = if selector.needs_meta() {
+            self.snapshot.meta(entry)
+        } else {
+            Arc::default()
+        };
         self.examine(entry, &meta, |note| self.window_of(choice, note))
     }
 

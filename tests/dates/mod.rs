@@ -47,7 +47,7 @@ fn saved(sandbox: &Sandbox, path: &str, day: &str) {
 fn dates(sandbox: &Sandbox, locale: Option<&str>) -> VaultDates {
     let locale = locale.map(|name| name.parse().unwrap());
     let vault = Vault::open(sandbox.vault()).unwrap().with_locale(locale);
-    let catalog = Catalog::open(Store::open(&sandbox.state()).unwrap(), vault.clone()).unwrap();
+    let catalog = Catalog::open(Store::open(sandbox.state()).unwrap(), vault.clone()).unwrap();
     VaultDates::new(vault.settings(), catalog.refresh().unwrap())
 }
 

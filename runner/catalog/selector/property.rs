@@ -1,6 +1,7 @@
 //! `[name:value]`: the properties, nested keys and inline fields of one name count as one list.
 
 use std::borrow::Cow;
+use std::cell::{LazyCell, OnceCell};
 
 use jiff::ZonedDateTime;
 use serde_json::Value;
@@ -29,6 +30,7 @@ impl UnclearValue {
 pub(super) struct NamedValue<'a> {
     name: Haystack<'a>,
     written: RawValue<'a>,
+    items: OnceCell<Vec<TypedValue>>,
 }
 
 enum RawValue<'a> {
@@ -52,6 +54,7 @@ impl<'a> NamedValue<'a> {
         Self {
             name: Haystack::new(name, Kind::PropertyName),
             written,
+            items: OnceCell::new(),
         }
     }
 
@@ -73,11 +76,11 @@ impl<'a> NamedValue<'a> {
         name.is_found_among(std::slice::from_ref(&self.name))
     }
 
-    pub fn items(&self) -> Vec<TypedValue> {
-        match self.written {
+    pub fn items(&self) -> &[TypedValue] {
+        self.items.get_or_init(|| match self.written {
             RawValue::Property(value) => TypedValue::of_property(value).into_items(),
             RawValue::Field(written) => TypedValue::of_field(written).into_items(),
-        }
+        })
     }
 
     /// Each item, and also a field as it is written, so that `12.50` is found in it.
@@ -87,20 +90,21 @@ impl<'a> NamedValue<'a> {
             RawValue::Field(written) => Some(written.to_owned()),
             RawValue::Property(_) => items.is_empty().then(String::new),
         };
-        let items = items.into_iter();
-        (items.map(|item| item.to_string().trim().to_owned())).chain(whole)
+        (items.iter().map(|item| item.to_string().trim().to_owned())).chain(whole)
     }
 }
 
 /// Each term of `wanted` may be met by any of the values.
 pub(super) fn holds(values: &[&NamedValue], wanted: &Expr, now: &ZonedDateTime) -> Truth {
-    let texts = values.iter().flat_map(|value| value.texts());
-    let texts: Vec<_> = (texts.map(|text| Haystack::new(text, Kind::PropertyValue))).collect();
+    let texts: LazyCell<Vec<_>, _> = LazyCell::new(|| {
+        let texts = values.iter().flat_map(|value| value.texts());
+        (texts.map(|text| Haystack::new(text, Kind::PropertyValue))).collect()
+    });
     wanted.evaluate(&|term| match term {
         Expr::Compare(comparison, bound) => Truth::any(values.iter().flat_map(|value| {
-            value.items().into_iter().map(|item| {
-                bound.place(&item, now).map_or_else(
-                    || doubt(value, &item, *comparison),
+            value.items().iter().map(|item| {
+                bound.place(item, now).map_or_else(
+                    || doubt(value, item, *comparison),
                     |order| comparison.admits(order).into(),
                 )
             })
