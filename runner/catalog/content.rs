@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::meta::NoteMeta;
 use crate::markdown::{self, Properties, PropertyEdit};
 use crate::vault::Hash;
 
@@ -72,21 +73,14 @@ impl Stamps {
         Content::of(text).hash(self)
     }
 
-    /// `text` with the values that `other` has for the stamps that both carry.
-    pub fn restamped(&self, text: &str, other: &str) -> String {
-        let own = split(text).0;
-        let mut set = split(other).0;
-        set.retain(|name, value| {
-            self.covers(name) && own.get(name).is_some_and(|old| old != value)
-        });
-        if set.is_empty() {
-            return text.to_owned();
-        }
-        let edit = PropertyEdit {
+    /// The edit that gives the stamps of `before` the values that they have in `after`, if any differs.
+    pub fn changed(&self, before: &str, after: &str) -> Option<PropertyEdit> {
+        let (old, mut set) = (split(before).0, split(after).0);
+        set.retain(|name, value| self.covers(name) && old.get(name).is_some_and(|it| it != value));
+        (!set.is_empty()).then(|| PropertyEdit {
             set,
             ..PropertyEdit::default()
-        };
-        markdown::edit_properties(text, &edit).unwrap_or_else(|_| text.to_owned())
+        })
     }
 }
 
@@ -96,8 +90,19 @@ impl Content {
         Self::of_parts(&properties, body)
     }
 
+    pub fn is_that_of(&self, text: &str, stamps: &Stamps) -> bool {
+        self.hash(stamps) == stamps.content_hash(text)
+    }
+
+    /// Spares parsing the properties of `text` a second time.
+    pub(super) fn of_parsed(text: &str, meta: &NoteMeta) -> Self {
+        let block = markdown::frontmatter(text).filter(|_| meta.frontmatter_error.is_none());
+        let body = &text[block.map_or(0, |block| block.range.end)..];
+        Self::of_parts(&meta.properties, body)
+    }
+
     /// Frontmatter that cannot be read belongs to `body`.
-    pub(super) fn of_parts(properties: &Properties, body: &str) -> Self {
+    fn of_parts(properties: &Properties, body: &str) -> Self {
         let body = body.trim_start_matches(['\u{feff}', '\r', '\n']).trim_end();
         let body = markdown::with_line_ending(body, "\n");
         let number = |value| {
@@ -113,6 +118,19 @@ impl Content {
                 .map(|(name, value)| (name.nfc().collect(), number(value)))
                 .collect(),
         }
+    }
+
+    /// The properties in which it differs from `earlier`, if its body does not.
+    pub(super) fn properties_changed_since(
+        &self,
+        earlier: &Self,
+        stamps: &Stamps,
+    ) -> Option<Vec<String>> {
+        let names = self.properties.keys().chain(earlier.properties.keys());
+        let changed = names.filter(|name| {
+            self.properties.get(*name) != earlier.properties.get(*name) && !stamps.covers(name)
+        });
+        (self.body == earlier.body).then(|| Vec::from_iter(BTreeSet::from_iter(changed.cloned())))
     }
 
     pub(super) fn hash(&self, stamps: &Stamps) -> Hash {

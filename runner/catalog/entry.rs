@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
+use super::content::Content;
+use super::recognition::Label;
 use crate::vault::{Hash, Stat, VaultPath};
 
 /// A file's identity. It survives edits, renames and a brief absence, and is never reused.
@@ -18,12 +21,18 @@ pub struct Entry {
     pub stat: Stat,
     /// The [`fingerprint`](super::fingerprint) of the content.
     pub hash: Hash,
-    /// Changes only when somebody other than the runner changes the content.
+    /// Names the owner's latest version. It changes only when somebody other than the runner
+    /// changes the [`Content`], and is the same again when that is.
     pub owner_hash: Hash,
     /// Whether the runner created the file.
     pub by_runner: bool,
     /// Where it has been, oldest first.
     pub former_paths: Vec<VaultPath>,
+    /// When it came to its path, by the catalogue's own clock.
+    pub arrived: Timestamp,
+    /// What it went by while it seemed to be a copy, if the old file went only afterwards.
+    pub former_id: Option<NoteId>,
+    pub label: Option<Label>,
     pub problem: Option<Problem>,
     /// The catalogue's sequence number when this entry last changed or came back.
     pub sequence: u64,
@@ -33,6 +42,11 @@ impl Entry {
     /// Whether the runner created the file, and nobody else has written to it since.
     pub fn is_runners_own(&self) -> bool {
         self.owner_hash == Self::no_owner_content()
+    }
+
+    /// Where it has been and is, oldest first.
+    pub fn paths(&self) -> impl Iterator<Item = &VaultPath> {
+        self.former_paths.iter().chain([&self.path])
     }
 
     pub(super) fn no_owner_content() -> Hash {
@@ -60,6 +74,8 @@ pub enum Problem {
 pub struct OwnWrite {
     pub path: VaultPath,
     pub hash: Hash,
+    /// For a text, so that it is known even if a plugin stamps it before we look.
+    pub content: Option<Content>,
     pub moved_from: Option<VaultPath>,
 }
 

@@ -1,7 +1,10 @@
 //! The facts about a note that can be asked for without reading it.
 
+use std::collections::{BTreeSet, HashSet};
+
 use serde::{Deserialize, Serialize};
 
+use super::mentions::mentions;
 use super::resolve::LinkName;
 use crate::markdown::{
     self, CanvasStringKind, Link, LinkPlace, Parsed, Properties, yaml::YamlError,
@@ -21,6 +24,9 @@ pub struct NoteMeta {
     pub aliases: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<LinkRef>,
+    /// The paths that it [mentions](super::mentions) and does not link to, each once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<String>,
     /// Inline `key:: value` fields.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<(String, String)>,
@@ -79,6 +85,7 @@ impl From<Parsed> for NoteMeta {
             aliases: parsed.aliases(),
             properties: parsed.properties,
             links: parsed.links.into_iter().map(LinkRef::from).collect(),
+            mentions: Vec::new(),
             fields: parsed
                 .fields
                 .into_iter()
@@ -97,7 +104,7 @@ impl NoteMeta {
     }
 
     pub fn of(path: &VaultPath, text: &str) -> Self {
-        if path.is_note() {
+        let mut meta = if path.is_note() {
             markdown::parse(text).into()
         } else if Self::applies_to(path) {
             Self {
@@ -105,18 +112,25 @@ impl NoteMeta {
                 ..Self::default()
             }
         } else {
-            Self::default()
-        }
+            return Self::default();
+        };
+        let linked: HashSet<&str> = meta.links.iter().map(LinkRef::path).collect();
+        let paths = mentions(text).into_iter().map(|mention| mention.path);
+        let others: BTreeSet<_> = paths.filter(|path| !linked.contains(&**path)).collect();
+        meta.mentions = others.into_iter().collect();
+        meta
     }
 
-    /// The names that its links use, each once.
+    /// What it links to or mentions, as written.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        let linked = self.links.iter().map(LinkRef::path);
+        let mentioned = self.mentions.iter().map(String::as_str);
+        linked.chain(mentioned).filter(|path| !path.is_empty())
+    }
+
+    /// The names that its links and mentions use, each once.
     pub fn link_names(&self) -> Vec<LinkName> {
-        let paths = self
-            .links
-            .iter()
-            .map(LinkRef::path)
-            .filter(|path| !path.is_empty());
-        let mut names: Vec<LinkName> = paths.map(LinkName::of).collect();
+        let mut names: Vec<LinkName> = self.targets().map(LinkName::of).collect();
         names.sort_unstable();
         names.dedup();
         names

@@ -6,9 +6,13 @@ use std::thread;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
-use super::entry::Problem;
+use super::content::Content;
+use super::entry::{Entry, Problem};
+use super::features::Features;
 use super::meta::NoteMeta;
+use super::recognition::{Label, Recognition, is_garbled};
 use super::tables::name_number;
 use crate::vault::{Hash, Stat, Vault, VaultPath, parallel};
 
@@ -33,7 +37,19 @@ pub(super) struct Reading {
     pub stat: Stat,
     pub hash: Hash,
     pub problem: Option<Problem>,
+    pub label: Option<Label>,
+    /// Whether a label could be there unseen.
+    pub is_garbled: bool,
     pub meta: Option<StoredMeta>,
+    /// `None` for an empty note too, which may be one that sync has only begun to write.
+    pub text: Option<StoredText>,
+}
+
+/// What a text is recognised by.
+pub(super) struct StoredText {
+    /// A [`Content`], as JSON.
+    pub content: Box<str>,
+    pub sketch: Features,
 }
 
 /// Metadata in the form that the tables hold, which is far smaller than a [`NoteMeta`].
@@ -72,9 +88,13 @@ fn hash_stream(path: &VaultPath, size: u64, mut file: impl Read + Seek) -> io::R
 }
 
 /// Reads each file, in order. `None` stands for one that has vanished since it was listed.
-pub(super) fn read_all(vault: &Vault, files: &[(VaultPath, Stat)]) -> Vec<Option<Reading>> {
+pub(super) fn read_all(
+    vault: &Vault,
+    recognition: &Recognition,
+    files: &[(VaultPath, Stat)],
+) -> Vec<Option<Reading>> {
     wait_for_next_tick(files, vault.now());
-    parallel::compute(files, |(path, stat)| read(vault, path, *stat))
+    parallel::compute(files, |(path, stat)| read(vault, recognition, path, *stat))
 }
 
 /// A second save within one tick of the file system's clock can leave the stat as it was. Reading
@@ -96,64 +116,94 @@ fn wait_for_next_tick(files: &[(VaultPath, Stat)], now: Timestamp) {
     thread::sleep(tick.saturating_sub(age));
 }
 
-fn read(vault: &Vault, path: &VaultPath, stat: Stat) -> Option<Reading> {
-    let blank = Reading {
+fn read(vault: &Vault, recognition: &Recognition, path: &VaultPath, stat: Stat) -> Option<Reading> {
+    let mut reading = Reading {
         path: path.clone(),
         stat,
         hash: Hash::of(path.as_str()),
         problem: Some(Problem::Unreadable),
+        label: recognition.label(path, &NoteMeta::default(), None),
+        is_garbled: true,
         meta: None,
+        text: None,
     };
-    let content = match vault.slot(path).open() {
+    let examined = match vault.slot(path).open() {
         Ok(None) => return None,
-        Ok(Some(file)) => examine(path, stat.size, file),
+        Ok(Some(file)) => reading.examine(recognition, file),
         Err(error) => Err(io::Error::other(error)),
     };
-    match content {
-        Ok((hash, Ok(meta))) => Some(Reading {
-            hash,
-            problem: None,
-            meta,
-            ..blank
-        }),
-        Ok((hash, Err(problem))) => Some(Reading {
-            hash,
-            problem: Some(problem),
-            ..blank
-        }),
-        Err(error) => {
-            tracing::debug!(%path, "cannot read: {error}");
-            Some(blank)
+    if let Err(error) = examined {
+        tracing::debug!(%path, "cannot read: {error}");
+        reading.problem = Some(Problem::Unreadable);
+    }
+    Some(reading)
+}
+
+impl Reading {
+    /// An attachment whose stat is as it was need not be opened to be labelled afresh.
+    pub fn relabelled(entry: &Entry, recognition: &Recognition) -> Self {
+        Self {
+            path: entry.path.clone(),
+            stat: entry.stat,
+            hash: entry.hash,
+            problem: entry.problem,
+            label: recognition.label(&entry.path, &NoteMeta::default(), None),
+            is_garbled: false,
+            meta: None,
+            text: None,
         }
+    }
+
+    pub fn content(&self) -> Option<Content> {
+        serde_json::from_str(&self.text.as_ref()?.content).ok()
+    }
+
+    pub fn property(&self, name: &str) -> Option<Value> {
+        let meta: NoteMeta = serde_json::from_str(&self.meta.as_ref()?.json).ok()?;
+        meta.properties.get(name).cloned()
+    }
+
+    fn examine(&mut self, recognition: &Recognition, file: impl Read + Seek) -> io::Result<()> {
+        let (path, size) = (&self.path, self.stat.size);
+        if !NoteMeta::applies_to(path) || size > MAX_NOTE_BYTES {
+            self.hash = hash_stream(path, size, file)?;
+            self.is_garbled = NoteMeta::applies_to(path);
+            self.problem = self.is_garbled.then_some(Problem::TooLarge);
+            return Ok(());
+        }
+        let _turn = (size > LARGE_NOTE_BYTES).then(|| LARGE_NOTE_TURN.lock());
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        file.take(MAX_NOTE_BYTES).read_to_end(&mut bytes)?;
+        self.hash = Hash::of(&bytes);
+        let text = match str::from_utf8(&bytes) {
+            _ if is_too_dense(&bytes) => Err(Problem::TooDense),
+            text => text.map_err(|_| Problem::NotUtf8),
+        };
+        self.problem = text.err();
+        let Ok(text) = text else {
+            return Ok(());
+        };
+        let meta = NoteMeta::of(path, text);
+        self.label = recognition.label(path, &meta, Some(text));
+        self.is_garbled = is_garbled(&meta, text);
+        self.meta = Some(StoredMeta {
+            json: serde_json::to_string(&meta)?.into(),
+            names: meta.link_names().iter().map(name_number).collect(),
+        });
+        if !text.is_empty() {
+            self.text = Some(StoredText {
+                content: serde_json::to_string(&Content::of_parsed(text, &meta))?.into(),
+                sketch: Features::sketch(text),
+            });
+        }
+        Ok(())
     }
 }
 
-fn examine(
-    path: &VaultPath,
-    size: u64,
-    file: impl Read + Seek,
-) -> io::Result<(Hash, Result<Option<StoredMeta>, Problem>)> {
-    if !NoteMeta::applies_to(path) {
-        return Ok((hash_stream(path, size, file)?, Ok(None)));
-    }
-    if size > MAX_NOTE_BYTES {
-        return Ok((hash_stream(path, size, file)?, Err(Problem::TooLarge)));
-    }
-    let _turn = (size > LARGE_NOTE_BYTES).then(|| LARGE_NOTE_TURN.lock());
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    file.take(MAX_NOTE_BYTES).read_to_end(&mut bytes)?;
-    if is_too_dense(&bytes) {
-        return Ok((Hash::of(bytes), Err(Problem::TooDense)));
-    }
-    let Ok(text) = str::from_utf8(&bytes) else {
-        return Ok((Hash::of(bytes), Err(Problem::NotUtf8)));
-    };
-    let meta = NoteMeta::of(path, text);
-    let stored = StoredMeta {
-        json: serde_json::to_string(&meta)?.into(),
-        names: meta.link_names().iter().map(name_number).collect(),
-    };
-    Ok((Hash::of(text), Ok(Some(stored))))
+/// The text that a note or canvas has now, if it can be read.
+pub(super) fn text_on_disk(vault: &Vault, path: &VaultPath) -> Option<String> {
+    let file = NoteMeta::applies_to(path).then(|| vault.slot(path).open().ok())???;
+    io::read_to_string(file.take(MAX_NOTE_BYTES)).ok()
 }
 
 pub fn is_too_dense(text: &[u8]) -> bool {

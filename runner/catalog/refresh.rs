@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 
 use super::entry::{Entry, NoteId, OwnWrite, Problem};
-use super::identity::{self, Announced, BRIEF, Known, REMEMBERED};
-use super::reading::{Reading, read_all};
+use super::intake::{self, Survey};
+use super::recognition::Recognition;
 use super::snapshot::Snapshot;
-use super::tables;
+use super::{renames, tables};
 use crate::store::{Store, StoreError};
 use crate::vault::{Kind, Stat, Vault, VaultError, VaultPath};
 
@@ -46,22 +46,12 @@ pub struct Catalog {
     unreadable_folders: Arc<Mutex<Vec<VaultPath>>>,
 }
 
-/// How the disk differs from a snapshot.
-struct Survey {
-    /// The files that are new or whose stat changed.
-    stale: Vec<(VaultPath, Stat)>,
-    gone: Vec<VaultPath>,
-    /// Whether the runner removed those files, so that a new one at the same path is not a save in progress.
-    gone_for_good: bool,
-    folders: Vec<VaultPath>,
-}
-
 impl Catalog {
     /// Loads the catalogue as it was last stored, without looking at the vault.
     pub fn open(store: Store, vault: Vault) -> Result<Self, CatalogError> {
         store.migrate("catalog", tables::MIGRATIONS)?;
-        let (sequence, entries) = store.read(tables::present)?;
-        let snapshot = Snapshot::new(store.clone(), vault.clone(), sequence, entries, Vec::new());
+        let stored = store.read(tables::present)?;
+        let snapshot = Snapshot::new(store.clone(), vault.clone(), Arc::default(), stored);
         Ok(Self {
             store,
             vault,
@@ -69,6 +59,12 @@ impl Catalog {
             refreshing: Arc::default(),
             unreadable_folders: Arc::default(),
         })
+    }
+
+    /// Takes the config's settings in place of the defaults, from the next refresh on.
+    pub fn recognising(self, recognition: Recognition) -> Self {
+        Arc::make_mut(&mut locked(&self.latest)).set_recognition(recognition);
+        self
     }
 
     /// The catalogue as of the last refresh. Before the first, it lists no folders.
@@ -106,10 +102,24 @@ impl Catalog {
         self.update(|base| self.survey_paths(base, paths))
     }
 
-    /// Announces writes that the runner is about to make.
+    /// Announces writes that the runner is about to make. What somebody else has saved in those
+    /// files since the last look is taken in first, or it would pass for part of our write.
     pub fn expect(&self, writes: &[OwnWrite]) -> Result<(), CatalogError> {
-        let now = self.vault.now();
+        let (snapshot, mut saved) = (self.snapshot(), Vec::new());
+        for write in writes {
+            let path = write.moved_from.as_ref().unwrap_or(&write.path);
+            let stat = self.vault.stat(path).ok().flatten();
+            saved.extend(
+                stat.filter(|stat| !is_current(snapshot.exact(path), stat))
+                    .map(|_| path.clone()),
+            );
+        }
+        drop(snapshot);
+        if !saved.is_empty() {
+            self.refresh_paths(&saved)?;
+        }
         Ok(self.store.write(|db| {
+            let now = tables::clock(db, self.vault.now())?;
             writes
                 .iter()
                 .try_for_each(|write| tables::expect(db, write, now))
@@ -123,6 +133,7 @@ impl Catalog {
         let _alone = locked(&self.refreshing);
         let mut base = self.stored()?;
         let mut found = survey(&base)?;
+        let mut carried = HashSet::new();
         if !found.stale.is_empty() || !found.gone.is_empty() {
             let _lock = self.store.lock("catalog")?;
             let current = self.stored()?;
@@ -131,49 +142,31 @@ impl Catalog {
                 found = survey(&current)?;
                 base = current;
             }
-            if let Some(entries) = self.record(&base, &found)? {
-                base = self.snapshot_of(base.sequence() + 1, entries, found.folders.clone());
-                *locked(&self.latest) = base.clone();
+            if let Some(stored) = intake::record(&base, &found)? {
+                carried = renames::carried(&base, &stored.entries);
+                *locked(&self.latest) = Arc::new(base.followed_by(stored, found.folders.clone()));
             }
         }
         drop(base);
+        let renamed = renames::unrecorded(&self.snapshot(), &carried);
+        if !renamed.is_empty() {
+            let _lock = self.store.lock("catalog")?;
+            self.store.write(|db| tables::add_renames(db, &renamed))?;
+            self.stored()?;
+        }
         let mut latest = locked(&self.latest);
         if latest.folders() != found.folders {
-            match Arc::get_mut(&mut latest) {
-                Some(unshared) => unshared.set_folders(found.folders),
-                None => {
-                    *latest = self.snapshot_of(
-                        latest.sequence(),
-                        latest.entries().to_vec(),
-                        found.folders,
-                    )
-                }
-            }
+            Arc::make_mut(&mut latest).set_folders(found.folders);
         }
         Ok(latest.clone())
-    }
-
-    fn snapshot_of(
-        &self,
-        sequence: u64,
-        entries: Vec<Entry>,
-        folders: Vec<VaultPath>,
-    ) -> Arc<Snapshot> {
-        Arc::new(Snapshot::new(
-            self.store.clone(),
-            self.vault.clone(),
-            sequence,
-            entries,
-            folders,
-        ))
     }
 
     /// The latest snapshot, loaded again if a peer has changed the tables.
     fn stored(&self) -> Result<Arc<Snapshot>, StoreError> {
         let latest = self.snapshot();
         if self.store.read(tables::sequence)? != latest.sequence() {
-            let (sequence, entries) = self.store.read(tables::present)?;
-            *locked(&self.latest) = self.snapshot_of(sequence, entries, latest.folders().to_vec());
+            let stored = self.store.read(tables::present)?;
+            *locked(&self.latest) = Arc::new(latest.followed_by(stored, latest.folders().to_vec()));
         }
         Ok(self.snapshot())
     }
@@ -218,17 +211,17 @@ impl Catalog {
             .sort_unstable_by(|left, right| left.0.cmp(&right.0));
         listing.folders.sort_unstable();
         let mut survey = Survey {
-            stale: Vec::new(),
-            gone: Vec::new(),
-            gone_for_good: false,
+            has_new_recipe: self.store.read(tables::recipe)? != Some(base.recognition.recipe()),
             folders: listing.folders,
+            ..Survey::default()
         };
         let mut entries = base.entries().iter().peekable();
         for (path, stat) in listing.files {
             while let Some(passed) = entries.next_if(|entry| entry.path < path) {
                 survey.gone.push(passed.path.clone());
             }
-            if !is_current(entries.next_if(|entry| entry.path == path), &stat) {
+            let entry = entries.next_if(|entry| entry.path == path);
+            if survey.has_new_recipe || !is_current(entry, &stat) {
                 survey.stale.push((path, stat));
             }
         }
@@ -247,10 +240,8 @@ impl Catalog {
 
     fn survey_paths(&self, base: &Snapshot, paths: &[VaultPath]) -> Result<Survey, CatalogError> {
         let mut survey = Survey {
-            stale: Vec::new(),
-            gone: Vec::new(),
             gone_for_good: true,
-            folders: Vec::new(),
+            ..Survey::default()
         };
         let mut places = BTreeSet::new();
         for path in paths.iter().collect::<BTreeSet<_>>() {
@@ -277,119 +268,10 @@ impl Catalog {
         survey.folders.sort();
         Ok(survey)
     }
-
-    /// Reads the stale files and stores what differs. Returns all entries, unless nothing does.
-    fn record(&self, base: &Snapshot, survey: &Survey) -> Result<Option<Vec<Entry>>, CatalogError> {
-        let mut readings: Vec<Reading> = read_all(&self.vault, &survey.stale)
-            .into_iter()
-            .flatten()
-            .collect();
-        let now = self.vault.now();
-        let horizon = now.checked_sub(REMEMBERED).unwrap_or(Timestamp::MIN);
-        let (announced, missing, mut last_id) = self.store.read(|db| {
-            Ok((
-                Announced::new(tables::expected(db)?),
-                tables::missing(db, horizon)?,
-                tables::last_id(db)?,
-            ))
-        })?;
-
-        let mut unsettled: BTreeSet<&VaultPath> = survey
-            .gone
-            .iter()
-            .chain(survey.stale.iter().map(|(path, _)| path))
-            .collect();
-        // A walk that crosses a peer's move can list the file at both ends.
-        let origins = survey
-            .stale
-            .iter()
-            .filter_map(|(path, _)| announced.origin(path));
-        unsettled.extend(origins.filter(|origin| matches!(self.vault.stat(origin), Ok(None))));
-        let mut known: Vec<Known> = unsettled
-            .into_iter()
-            .filter_map(|path| base.exact(path))
-            .map(|entry| Known {
-                entry: entry.clone(),
-                missing_since: None,
-            })
-            .collect();
-        let present = known.len();
-        known.extend(missing);
-
-        let pairs = identity::pair(&readings, &known, &announced, now);
-        let first_new = NoteId(last_id.0 + 1);
-        let sequence = base.sequence() + 1;
-        let mut changed = Vec::new();
-        for (reading, pair) in readings.iter_mut().zip(&pairs) {
-            let entry = match pair {
-                Some(index) => identity::next_entry(&known[*index].entry, reading, &announced),
-                None => {
-                    last_id.0 += 1;
-                    identity::first_entry(last_id, reading, &announced)
-                }
-            };
-            if base.exact(&entry.path) != Some(&entry) {
-                changed.push((Entry { sequence, ..entry }, reading.meta.take()));
-            }
-        }
-        let paired: HashSet<usize> = pairs.into_iter().flatten().collect();
-        let vanished: Vec<NoteId> = (0..present)
-            .filter(|index| !paired.contains(index))
-            .map(|index| known[index].entry.id)
-            .collect();
-        if changed.is_empty() && vanished.is_empty() {
-            return Ok(None);
-        }
-
-        let missing_since = now
-            .checked_sub(BRIEF)
-            .ok()
-            .filter(|_| survey.gone_for_good)
-            .unwrap_or(now);
-        let metas: Vec<_> = changed
-            .iter_mut()
-            .filter_map(|(entry, meta)| Some((entry.id, meta.take()?)))
-            .collect();
-        self.store.write(|db| {
-            vanished
-                .iter()
-                .try_for_each(|&id| tables::mark_missing(db, id, missing_since, sequence))?;
-            for (entry, _) in &changed {
-                tables::put(db, entry)?;
-                if entry.id < first_new {
-                    tables::remove_meta(db, entry.id)?;
-                }
-                let arrived = announced
-                    .at(&entry.path)
-                    .iter()
-                    .filter(|write| write.hash == entry.hash || write.moved_from.is_some());
-                arrived
-                    .into_iter()
-                    .try_for_each(|write| tables::fulfil(db, &write.path, write.hash))?;
-            }
-            tables::put_metas(db, &metas)?;
-            tables::forget(db, horizon)?;
-            tables::advance(db, sequence, last_id)
-        })?;
-        let replaced: HashSet<NoteId> = changed
-            .iter()
-            .map(|(entry, _)| entry.id)
-            .chain(vanished)
-            .collect();
-        let kept = base
-            .entries()
-            .iter()
-            .filter(|entry| !replaced.contains(&entry.id))
-            .cloned();
-        Ok(Some(
-            kept.chain(changed.into_iter().map(|(entry, _)| entry))
-                .collect(),
-        ))
-    }
 }
 
 /// An unreadable file is tried again each time, since the cause may lie outside its stat.
-fn is_current(entry: Option<&Entry>, stat: &Stat) -> bool {
+pub(super) fn is_current(entry: Option<&Entry>, stat: &Stat) -> bool {
     entry.is_some_and(|entry| {
         tables::same_stat(&entry.stat, stat) && entry.problem != Some(Problem::Unreadable)
     })

@@ -1,51 +1,74 @@
 //! The catalogue at one moment.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::content::Stamps;
 use super::entry::{Entry, NoteId};
 use super::meta::NoteMeta;
+use super::privacy::Privacy;
+use super::recognition::Recognition;
 use super::resolve::{FileNames, LinkName, NameIndex};
-use super::tables;
+use super::tables::{self, Learned, Stored};
+use crate::policy::FolderRename;
 use crate::store::{Store, StoreError};
-use crate::vault::{Vault, VaultPath};
+use crate::vault::{Hash, Vault, VaultPath};
 
 /// How many notes' metadata one database read fetches.
 const BATCH: usize = 256;
 
 /// Every file's entry is in memory. Metadata stays in the store until asked for and is not kept,
 /// so a question about the whole vault needs little memory.
+#[derive(Clone)]
 pub struct Snapshot {
-    store: Store,
-    vault: Vault,
+    pub(super) store: Store,
+    pub(super) vault: Vault,
+    pub(super) recognition: Arc<Recognition>,
+    pub(super) learned: Learned,
     sequence: u64,
     entries: Vec<Entry>,
     folders: Vec<VaultPath>,
     stamps: Stamps,
-    names: OnceLock<NameIndex>,
-    ids: OnceLock<HashMap<NoteId, usize>>,
+    names: Arc<OnceLock<NameIndex>>,
+    ids: Arc<OnceLock<HashMap<NoteId, usize>>>,
+    /// By the rules that each was worked out for.
+    pub(super) privacies: Arc<Mutex<HashMap<Hash, Arc<Privacy>>>>,
 }
 
 impl Snapshot {
     pub(super) fn new(
         store: Store,
         vault: Vault,
-        sequence: u64,
-        mut entries: Vec<Entry>,
-        folders: Vec<VaultPath>,
+        recognition: Arc<Recognition>,
+        mut stored: Stored,
     ) -> Self {
-        entries.sort_by(|left, right| left.path.cmp(&right.path));
+        (stored.entries).sort_by(|left, right| left.path.cmp(&right.path));
         Self {
             store,
             vault,
-            sequence,
-            entries,
-            folders,
-            stamps: Stamps::default(),
-            names: OnceLock::new(),
-            ids: OnceLock::new(),
+            stamps: all_stamps(&recognition, &stored.learned),
+            recognition,
+            learned: stored.learned,
+            sequence: stored.sequence,
+            entries: stored.entries,
+            folders: Vec::new(),
+            names: Arc::default(),
+            ids: Arc::default(),
+            privacies: Arc::default(),
         }
+    }
+
+    pub(super) fn followed_by(&self, stored: Stored, folders: Vec<VaultPath>) -> Self {
+        let (store, vault) = (self.store.clone(), self.vault.clone());
+        Self {
+            folders,
+            ..Self::new(store, vault, self.recognition.clone(), stored)
+        }
+    }
+
+    pub(super) fn set_recognition(&mut self, recognition: Recognition) {
+        self.stamps = all_stamps(&recognition, &self.learned);
+        self.recognition = Arc::new(recognition);
     }
 
     pub(super) fn set_folders(&mut self, folders: Vec<VaultPath>) {
@@ -70,6 +93,28 @@ impl Snapshot {
     /// The properties that are no part of a note's content.
     pub fn stamps(&self) -> &Stamps {
         &self.stamps
+    }
+
+    /// The properties that joined the stamps by changing after our writes.
+    pub fn learned_stamps(&self) -> &[String] {
+        &self.learned.stamps
+    }
+
+    /// A random text that stays the same as long as the ids do.
+    pub fn salt(&self) -> &str {
+        self.store.id()
+    }
+
+    pub fn folder_renames(&self) -> &[FolderRename] {
+        &self.learned.renames
+    }
+
+    /// The files below the folder of exactly this spelling.
+    pub(super) fn below(&self, folder: &VaultPath) -> &[Entry] {
+        let prefix = format!("{folder}/");
+        let start = (self.entries).partition_point(|entry| entry.path.as_str() < prefix.as_str());
+        let rest = &self.entries[start..];
+        &rest[..rest.partition_point(|entry| entry.path.as_str().starts_with(&prefix))]
     }
 
     /// The file at exactly this spelling.
@@ -97,7 +142,10 @@ impl Snapshot {
             self.entries
                 .iter()
                 .enumerate()
-                .map(|(index, entry)| (entry.id, index))
+                .flat_map(|(index, entry)| {
+                    let ids = entry.former_id.into_iter().chain([entry.id]);
+                    ids.map(move |id| (id, index))
+                })
                 .collect()
         });
         ids.get(&id).map(|&index| &self.entries[index])
@@ -182,6 +230,12 @@ impl Snapshot {
             .map(Arc::new)
             .collect()
     }
+}
+
+fn all_stamps(recognition: &Recognition, learned: &Learned) -> Stamps {
+    let mut stamps = recognition.stamps.clone();
+    stamps.extend(&learned.stamps);
+    stamps
 }
 
 impl FileNames for Snapshot {

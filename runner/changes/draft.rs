@@ -140,7 +140,10 @@ impl Draft {
         path: &VaultPath,
         text: impl Into<String>,
     ) -> Result<Receipt, DraftError> {
-        let text: String = text.into();
+        let text = match self.mode {
+            Mode::Drafting => self.view.unmask_into(path, "", &text.into())?,
+            Mode::Replaying(_) => text.into(),
+        };
         let mut verdict = self.judge(Effect::Create, path)?;
         let path = self.confined(Effect::Create, path, self.view.tree.free_path(path, None))?;
         check_text_size(&path, &text)?;
@@ -173,6 +176,7 @@ impl Draft {
         text: String,
         edit: Edit,
     ) -> Result<Receipt, DraftError> {
+        let edit = self.view.unmask_edit(path, "", edit)?;
         let receipt = self.create(path, text)?;
         self.amend_last(|change| change.if_exists = Some(edit.clone()));
         Ok(receipt)
@@ -192,7 +196,7 @@ impl Draft {
             self.check_unchanged(&path, || Hash::of(&*before))?;
         }
         let edit = match self.mode {
-            Mode::Drafting => self.view.mask(&path, &before).restore(edit),
+            Mode::Drafting => self.view.unmask_edit(&path, &before, edit)?,
             Mode::Replaying(_) => edit,
         };
         let after = match &edit {
@@ -317,8 +321,7 @@ impl Draft {
         if self.mode != Mode::Drafting {
             return String::new();
         }
-        let [before, after] = [before, after].map(|text| self.view.masked(path, text.into()));
-        diff::preview(path, &before, &after)
+        diff::preview(path, before, after)
     }
 
     pub(super) fn record(

@@ -37,6 +37,10 @@ pub enum DraftError {
         "{0} was changed by somebody else after it was read, and this would overwrite that. Read all of it again"
     )]
     Outdated(VaultPath),
+    #[error(
+        "[[{0}]] stands for no link. Copy a placeholder exactly as it was shown, or leave it out"
+    )]
+    UnknownPlaceholder(String),
     #[error("{0} was moved by somebody else meanwhile")]
     Moved(VaultPath),
     #[error("{0} cannot be moved into itself")]

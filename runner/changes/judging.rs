@@ -14,7 +14,11 @@ impl Draft {
         path: &VaultPath,
     ) -> Result<(VaultPath, Verdict), DraftError> {
         self.last_ops.clear();
-        let Some(file) = self.view.file(path).cloned() else {
+        let is_open = |file: &&VaultPath| {
+            let entry = self.view.tree.entry(file).filter(|_| !self.view.is_output);
+            !entry.is_some_and(|entry| self.view.hides_now(entry))
+        };
+        let Some(file) = self.view.file(path).filter(is_open).cloned() else {
             if self.view.policy.is_runner_folder(path) {
                 self.judge(effect, path)?;
             } else if self.view.tree.file(path).is_some() {

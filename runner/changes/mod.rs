@@ -7,6 +7,7 @@ pub mod audit;
 mod diff;
 mod draft;
 mod error;
+mod exposure;
 mod guards;
 mod journal;
 mod judging;
@@ -15,6 +16,7 @@ mod mask;
 mod merge;
 mod moving;
 mod naming;
+mod placeholders;
 mod plan;
 mod replay;
 mod seen;
@@ -24,12 +26,13 @@ mod view;
 
 pub use draft::{Draft, Receipt, Savepoint};
 pub use error::DraftError;
+pub use exposure::{Exposure, Hidden};
 pub use journal::{
     Applied, Authority, EntryId, Journal, JournalEntry, JournalError, Rescue, UndoOutcome, Undone,
 };
-pub use mask::is_placeholder;
 pub use merge::{Overlap, merge};
+pub use placeholders::{Placeholders, is_placeholder, without_placeholders};
 pub use plan::{Action, Change, Edit, Plan};
 pub use replay::ChangeOutcome;
 pub use seen::{Seen, Shown};
-pub use view::{Audience, View, is_private};
+pub use view::{Audience, View};

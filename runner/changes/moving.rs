@@ -151,20 +151,16 @@ impl Draft {
         let mut ops: Vec<Op> = Vec::new();
         let mut repaired = Vec::new();
         let destinations: HashMap<_, _> = files.iter().map(|(from, to)| (from, to)).collect();
-        let shown: Vec<_> = repairs
-            .iter()
-            .map(|repair| self.view.masked(&repair.path, repair.before.clone()))
-            .collect();
         let tree = self.tree_mut();
         ops.extend(folders.iter().flat_map(|(_, new)| tree.make_folder(new)));
         ops.extend(files.iter().flat_map(|(from, to)| tree.rename(from, to)));
         ops.extend(folders.iter().rev().map(|(old, _)| tree.drop_folder(old)));
-        for (repair, shown) in repairs.into_iter().zip(shown) {
+        for repair in repairs {
             let path = destinations
                 .get(&repair.path)
                 .map_or(repair.path.clone(), |&to| to.clone());
             if self.view.shows(&path) {
-                diff += &self.preview(&path, &shown, &repair.after);
+                diff += &self.preview(&path, &repair.before, &repair.after);
             }
             ops.push(self.tree_mut().rewrite(&path, repair.before, repair.after));
             repaired.push(path);

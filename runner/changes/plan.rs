@@ -186,7 +186,7 @@ impl Change {
             .collect()
     }
 
-    /// Hunks headed `@@ path`, link repairs included. Private notes and links to them are hidden.
+    /// Hunks headed `@@ path`, link repairs included. It is for the owner, so no link is masked.
     pub fn diff(&self) -> &str {
         &self.diff
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::DraftError;
 use crate::catalog::{
-    Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot, VaultDates, is_too_dense,
+    self, Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot, VaultDates, is_too_dense,
 };
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
 
@@ -71,6 +71,9 @@ pub(super) enum Op<V = Arc<str>> {
     Created {
         path: VaultPath,
         hash: Hash,
+        /// For a text, which a plugin may stamp before the change is undone.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<catalog::Content>,
     },
     Edited {
         path: VaultPath,
@@ -258,6 +261,10 @@ impl Tree {
         ops.push(Op::Created {
             path: path.clone(),
             hash: content.hash(),
+            content: match &content {
+                Content::Text(text) => Some(catalog::Content::of(text)),
+                Content::Kept(_) => None,
+            },
         });
         self.place(
             path,

@@ -3,20 +3,17 @@
 //! A private note is indistinguishable from a missing one.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::DraftError;
 use super::audit::Decided;
 use super::tree::Tree;
-use crate::catalog::{Entry, FileNames, LinkName, NoteMeta, Snapshot, VaultDates, resolve};
-use crate::markdown::split_subpath;
+use super::{DraftError, Placeholders};
+use crate::catalog::{
+    Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, NoteMeta, Privacy, Snapshot, VaultDates,
+    linked_name, resolve,
+};
 use crate::policy::{Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultPath};
-
-/// Whether the file is private where it is, or was anywhere that it has been.
-pub fn is_private(policy: &Policy, entry: &Entry) -> bool {
-    policy.hides(&entry.path) || entry.former_paths.iter().any(|path| policy.hides(path))
-}
 
 /// Who gets to read what a view gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +31,7 @@ pub struct View {
     /// Set while the runner writes a job's output, which no model sees.
     pub(super) is_output: bool,
     pub(super) audience: Audience,
+    privacy: Arc<OnceLock<Arc<Privacy>>>,
     log: Arc<Mutex<Log>>,
 }
 
@@ -41,16 +39,24 @@ pub struct View {
 pub(super) struct Log {
     /// What each file on disk held when it was last read.
     pub seen: HashMap<VaultPath, Hash>,
+    /// The files whose content or properties were read.
+    pub met: BTreeSet<NoteId>,
+    missed: Option<VaultPath>,
+    pub placeholders: Placeholders,
     pub decisions: Vec<Decided>,
 }
 
 impl View {
     pub fn new(vault: Vault, snapshot: Arc<Snapshot>, policy: Arc<Policy>) -> Self {
         Self {
+            policy: match snapshot.folder_renames() {
+                [] => policy,
+                renames => Arc::new(policy.following(renames)),
+            },
             tree: Arc::new(Tree::new(vault, snapshot)),
-            policy,
             is_output: false,
             audience: Audience::Model,
+            privacy: Arc::default(),
             log: Arc::default(),
         }
     }
@@ -78,6 +84,25 @@ impl View {
     /// The whole catalogue, private notes included.
     pub fn snapshot(&self) -> &Arc<Snapshot> {
         &self.tree.snapshot
+    }
+
+    pub fn privacy(&self) -> &Privacy {
+        (self.privacy).get_or_init(|| self.snapshot().privacy(&self.policy))
+    }
+
+    /// Whether a file of the catalogue is private, as of the snapshot.
+    pub fn hides(&self, entry: &Entry) -> bool {
+        self.privacy().hides(self.snapshot(), entry)
+    }
+
+    /// As [`Self::hides`], but reads a note that has been saved since the snapshot.
+    pub fn hides_now(&self, entry: &Entry) -> bool {
+        let is_saved = || matches!(self.vault().stat(&entry.path), Ok(Some(stat)) if stat != entry.stat && stat.size <= MAX_NOTE_BYTES);
+        let bytes = || self.vault().read(&entry.path).ok().flatten();
+        self.hides(entry)
+            || (NoteMeta::applies_to(&entry.path)
+                && is_saved()
+                && bytes().is_some_and(|bytes| self.hides_bytes(entry, &bytes)))
     }
 
     /// In path order.
@@ -130,14 +155,23 @@ impl View {
             .unwrap_or(path)
     }
 
-    /// Text from outside this view, such as an earlier answer, with links to private notes masked
-    /// as if it stood in the note at `from`.
-    pub fn mask_links(&self, text: &str, from: &VaultPath) -> String {
-        self.masked(from, text.into()).to_string()
+    pub fn contains(&self, path: &VaultPath) -> bool {
+        let is_shown = self.file(path).is_some();
+        if let Some(file) = self.tree.file(path).filter(|_| !is_shown) {
+            self.miss(file);
+        }
+        is_shown
     }
 
-    pub fn contains(&self, path: &VaultPath) -> bool {
-        self.file(path).is_some()
+    /// The first private file that was asked for by name. It is for the owner's eyes only.
+    pub fn first_missed(&self) -> Option<VaultPath> {
+        self.log().missed.clone()
+    }
+
+    fn miss(&self, hidden: &VaultPath) {
+        if !self.policy.is_runner_folder(hidden) {
+            self.log().missed.get_or_insert_with(|| hidden.clone());
+        }
     }
 
     /// Whether searches and selections take it in: visible, and neither a template nor excluded.
@@ -167,6 +201,7 @@ impl View {
                 .find_among(name, |_| true)
                 .filter(|path| !self.shows(path))
         {
+            self.miss(&refused);
             let verdict = Verdict::deny(self.why_hidden(&refused));
             self.log()
                 .decisions
@@ -202,6 +237,7 @@ impl View {
         if self.tree.drafted_text(path).is_none()
             && let Some(origin) = self.tree.origin(path)
         {
+            self.admit_read(path, text.as_bytes())?;
             self.log().seen.insert(origin.clone(), Hash::of(&*text));
         }
         Ok(self.masked(path, text))
@@ -211,17 +247,24 @@ impl View {
         if NoteMeta::applies_to(path) {
             return Ok(self.text(path)?.as_bytes().to_vec());
         }
-        self.tree.bytes(self.existing(path)?)
+        let path = self.existing(path)?;
+        let bytes = self.tree.bytes(path)?;
+        if self.tree.drafted_text(path).is_none() {
+            self.admit_read(path, &bytes)?;
+        }
+        Ok(bytes)
     }
 
     pub fn meta(&self, path: &VaultPath) -> Result<Arc<NoteMeta>, DraftError> {
         let path = self.existing(path)?;
         let meta = self.tree.meta(path);
+        self.log().met.extend(self.tree.id(path));
         if self.may_name_private(path, &meta) {
-            return Ok(Arc::new(NoteMeta::of(
-                path,
-                &self.masked(path, self.tree.text(path)?),
-            )));
+            let text = self.tree.text(path)?;
+            if self.tree.drafted_text(path).is_none() {
+                self.admit_read(path, text.as_bytes())?;
+            }
+            return Ok(Arc::new(NoteMeta::of(path, &self.masked(path, text))));
         }
         Ok(meta)
     }
@@ -255,6 +298,24 @@ impl View {
             .ok_or_else(|| DraftError::NotFound(path.clone()))
     }
 
+    /// The file may have become private since the snapshot, so what counts is what was read.
+    fn admit_read(&self, path: &VaultPath, bytes: &[u8]) -> Result<(), DraftError> {
+        let Some(entry) = self.tree.entry(path).filter(|_| !self.is_output) else {
+            return Ok(());
+        };
+        if self.hides_bytes(entry, bytes) {
+            let refusal = Decided::new(Effect::Read, path, Verdict::deny(Reason::Private));
+            self.log().decisions.push(refusal);
+            return Err(DraftError::NotFound(path.clone()));
+        }
+        self.log().met.insert(entry.id);
+        Ok(())
+    }
+
+    fn hides_bytes(&self, entry: &Entry, bytes: &[u8]) -> bool {
+        self.privacy().hides_bytes(self.snapshot(), entry, bytes)
+    }
+
     pub(super) fn shows(&self, path: &VaultPath) -> bool {
         self.shows_entry(path, self.tree.entry(path))
     }
@@ -264,7 +325,10 @@ impl View {
     }
 
     pub(super) fn is_private(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {
-        self.policy.hides(path) || entry.is_some_and(|entry| is_private(&self.policy, entry))
+        match entry {
+            Some(entry) if entry.path == *path => self.hides(entry),
+            _ => self.policy.hides(path) || entry.is_some_and(|entry| self.hides(entry)),
+        }
     }
 
     pub(super) fn why_hidden(&self, path: &VaultPath) -> Reason {
@@ -278,11 +342,4 @@ impl View {
     pub(super) fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// The file that the inside of a wikilink names.
-pub(super) fn linked_name(inner: &str) -> &str {
-    split_subpath(inner.split('|').next().unwrap_or(inner))
-        .0
-        .trim_end_matches('\\')
 }

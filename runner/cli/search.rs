@@ -7,7 +7,7 @@ use super::index::{retrying_runner, stopped};
 use super::print::{FAINT, STRONG, plain};
 use super::progress::Progress;
 use super::{CliError, Context, Exit};
-use crate::changes::Audience;
+use crate::changes::{Audience, without_placeholders};
 use crate::policy::Level;
 use crate::run::Bench;
 use crate::search::Hit;
@@ -64,7 +64,13 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         .notices()
         .iter()
         .for_each(|notice| tracing::warn!("{notice}"));
-    let hits = Vec::<Hit>::deserialize(output.value)?;
+    let mut hits = Vec::<Hit>::deserialize(output.value)?;
+    for hit in &mut hits {
+        let headings = hit.heading.iter_mut().chain(&mut hit.other_headings);
+        for text in headings.chain([&mut hit.excerpt]) {
+            *text = without_placeholders(text).into_owned();
+        }
+    }
     context.print(&hits, |out| {
         for Hit {
             path,

@@ -21,6 +21,7 @@ pub use fields::{Fields, parse_flag};
 pub use outside::{McpServer, McpTransport, OutsideSettings, Recipient, SearchApi, WebSearch};
 pub use problem::Problem;
 
+use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
 use crate::policy::{Ceiling, Glob};
 use crate::providers::{EffortSettings, KeySource, ModelRef, ProvidersSettings};
@@ -48,10 +49,12 @@ pub const KEYS: &[&str] = &[
     "ask",
     "deny",
     "private",
+    "private-where",
     "max-changes",
     "folder",
     "timezone",
     "locale",
+    "ignore-properties",
     "settle",
     "backlog",
     "concurrency",
@@ -77,6 +80,7 @@ pub struct Config {
     pub max_turns: Option<u32>,
     pub timeout: Option<Duration>,
     pub ceiling: Ceiling,
+    pub recognition: Recognition,
     pub gateway: gateway::Settings,
     pub timezone: TimeZone,
     /// `None` leaves it to the vault's periodic notes.
@@ -124,6 +128,7 @@ impl Default for Config {
             max_turns: None,
             timeout: None,
             ceiling,
+            recognition: Recognition::default(),
             gateway: gateway::Settings::default(),
             timezone: TimeZone::UTC,
             locale: None,
@@ -177,6 +182,25 @@ impl Config {
                     })?;
         }
         Ok(config)
+    }
+
+    /// Whether the file at `path` now has a restriction that this config lacks, or cannot be read.
+    pub fn protects_less_than_saved(&self, path: Option<&Path>) -> bool {
+        let Some(path) = path.filter(|path| path.is_file()) else {
+            return false;
+        };
+        let Some(saved) = read_when_saved(path)
+            .ok()
+            .and_then(|text| Self::parse(&text).ok())
+        else {
+            return true;
+        };
+        let (own, new) = (&self.ceiling, &saved.ceiling);
+        !(new.private.iter().all(|glob| own.private.contains(glob))
+            && new.deny.iter().all(|rule| own.deny.contains(rule))
+            && new.ask.iter().all(|rule| own.ask.contains(rule))
+            && new.max >= own.max
+            && saved.recognition.recipe() == self.recognition.recipe())
     }
 
     /// Every `key-file`. Once loaded, a relative one starts from the config's own folder.
@@ -247,6 +271,7 @@ impl Config {
             max_turns: fields.count("max-turns", 1),
             timeout: read_timeout(fields),
             ceiling,
+            recognition: read_recognition(fields, &timezone),
             settle: fields.duration("settle", SECOND).unwrap_or(defaults.settle),
             keep: fields.duration("keep", DAY).unwrap_or(defaults.keep),
             backlog: fields
@@ -313,6 +338,24 @@ fn read_ceiling(fields: &mut Fields) -> Ceiling {
     }
 }
 
+fn read_recognition(fields: &mut Fields, zone: &TimeZone) -> Recognition {
+    let usual = Recognition::default();
+    let read_search = |text: &str| match text.trim() {
+        "" | "none" => Ok(None),
+        text => match Selector::parse(text).map_err(|error| error.to_string())? {
+            search if search.follows_clock() => Err(format!(
+                "`private-where` cannot depend on the time, as `{search}` does"
+            )),
+            search => Ok(Some(search)),
+        },
+    };
+    Recognition {
+        stamps: (fields.list("ignore-properties")).map_or(usual.stamps, Stamps::from_iter),
+        private_where: (fields.read("private-where", read_search)).unwrap_or(usual.private_where),
+        zone: zone.clone(),
+    }
+}
+
 fn known_model(name: &str, providers: &ProvidersSettings) -> Result<ModelRef, String> {
     let model = name
         .parse::<ModelRef>()
@@ -326,6 +369,7 @@ fn known_model(name: &str, providers: &ProvidersSettings) -> Result<ModelRef, St
 fn shape_of(key: &str) -> Option<Shape> {
     match spelling::fold(key).as_str() {
         "private" | "ask" | "deny" | "folder" => Some(Shape::Names),
+        "privatewhere" => Some(Shape::Query),
         "maxpermission" | "maxchanges" | "backlog" | "budget" => Some(Shape::Yaml),
         _ => None,
     }

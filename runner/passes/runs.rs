@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::stored::Stored;
 use super::{Delivery, PassId, Tables, Work, execute, history, pass_table};
 use crate::catalog::NoteId;
-use crate::changes::Plan;
+use crate::changes::{Exposure, Plan};
 use crate::gateway::Money;
 use crate::store::StoreError;
 
@@ -60,6 +60,7 @@ pub struct Yield {
     pub result: RunResult,
     pub plan: Plan,
     pub delivery: Option<Delivery>,
+    pub exposure: Option<Exposure>,
 }
 
 impl RunResult {
@@ -174,6 +175,31 @@ impl Runs {
             [pass],
             |row| Ok((row.get(0)?, row.get::<_, Stored<_>>(1)?.0)),
         )
+    }
+
+    /// What the answers of a pass, or of one of its runs, may tell of. For a run that recorded
+    /// none, that is its notes and those that it changed.
+    pub fn exposure(&self, pass: &PassId, run: Option<usize>) -> Result<Exposure, StoreError> {
+        let recorded = Vec::new();
+        let mut all = Exposure::default();
+        if recorded.is_empty() {
+            let runs = self.select("pass = ?1 AND (?2 IS NULL OR number = ?2)", (pass, run))?;
+            let notes = runs.iter().flat_map(|run| run.work.subject.notes());
+            let written = self.0.rows(
+                "SELECT card ->> '$.is.path' FROM pass_changes WHERE pass = ?1 AND (?2 IS NULL OR run = ?2)",
+                (pass, run),
+                |row| row.get(0),
+            )?;
+            all = Exposure::of_notes(notes.map(|note| note.id), written);
+        }
+        recorded.into_iter().for_each(|one| all.absorb(one));
+        Ok(all)
+    }
+
+    pub fn pass_that_answered(&self, answer: &str) -> Result<Option<PassId>, StoreError> {
+        let query =
+            "SELECT id FROM passes WHERE answer = ? AND NOT dry_run ORDER BY place DESC LIMIT 1";
+        Ok(self.0.rows(query, [answer], |row| row.get(0))?.pop())
     }
 
     /// How the job's latest run on the note ended, if that is still kept.

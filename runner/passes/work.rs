@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PassRecord;
 use crate::catalog::{Entry, NoteId};
+use crate::changes::Exposure;
 use crate::jobs::Job;
 use crate::policy::Level;
 use crate::vault::{Hash, VaultPath};
@@ -125,6 +126,9 @@ impl Work {
 pub struct Revision {
     pub proposed: Vec<Proposed>,
     pub comment: String,
+    /// That of the run which proposed them.
+    #[serde(default)]
+    pub exposure: Exposure,
 }
 
 /// A change as it is told to the model, and what decides whether it may be told.

@@ -1,6 +1,9 @@
 //! Judging paths and outside calls under a job's rules and the config's ceiling.
 
-use super::{Decision, Effect, Glob, Level, OutsideCall, Reason, Rule, Rules, Verdict};
+use super::rename::former_names;
+use super::{
+    Decision, Effect, FolderRename, Glob, Level, OutsideCall, Reason, Rule, Rules, Verdict,
+};
 use crate::vault::VaultPath;
 
 /// The config's limits, which no note can widen.
@@ -36,6 +39,7 @@ pub struct Policy {
     rules: Rules,
     /// `private`, and every `read` rule under `deny` or `ask`: a read cannot wait for approval.
     hidden: Vec<Glob>,
+    renames: Vec<FolderRename>,
 }
 
 impl Policy {
@@ -49,7 +53,38 @@ impl Policy {
             ceiling: ceiling.clone(),
             level,
             rules: rules.clone(),
+            renames: Vec::new(),
         }
+    }
+
+    /// The same rules, with `private`, `deny` and `ask` holding under a folder's new name too.
+    pub fn following(&self, renames: &[FolderRename]) -> Self {
+        let protects = self.hides_anything() || self.restrictions().next().is_some();
+        Self {
+            renames: if protects {
+                renames.to_vec()
+            } else {
+                Vec::new()
+            },
+            ..self.clone()
+        }
+    }
+
+    /// Whether a rule holds in the renamed folder only because it follows the rename.
+    pub fn relies_on(&self, rename: &FolderRename) -> bool {
+        let restrictions = self.restrictions().filter(|_| rename.is_certain);
+        let mut globs = restrictions.filter_map(Rule::paths).chain(&self.hidden);
+        globs.any(|glob| {
+            let inside = glob.base().filter(|base| base.is_within(&rename.from));
+            inside.is_some() || (glob.covers(&rename.from) && !glob.covers(&rename.to))
+        })
+    }
+
+    fn restrictions(&self) -> impl Iterator<Item = &Rule> {
+        let (config, job) = (&self.ceiling, &self.rules);
+        [&config.deny, &config.ask, &job.deny, &job.ask]
+            .into_iter()
+            .flatten()
     }
 
     /// The job's level, capped by the ceiling.
@@ -63,6 +98,12 @@ impl Policy {
 
     /// Whether the path is private. The runner's own folder is out of reach, but not private.
     pub fn hides(&self, path: &VaultPath) -> bool {
+        self.names_as_hidden(path)
+            || (former_names(self.renames.iter(), path).iter()).any(|it| self.names_as_hidden(it))
+    }
+
+    /// Whether a pattern covers the path as it is spelled today.
+    pub fn names_as_hidden(&self, path: &VaultPath) -> bool {
         self.hidden.iter().any(|glob| glob.covers(path))
     }
 
@@ -123,7 +164,14 @@ impl Policy {
 
     /// The `deny` or `ask` rule, of the config or the job, that covers this effect on this path.
     pub fn restriction(&self, effect: Effect, path: &VaultPath) -> Option<Verdict> {
-        self.first_restriction(|rule| rule.covers(effect, path))
+        let renames = self.renames.iter().filter(|rename| rename.is_certain);
+        let former = former_names(renames, path);
+        self.first_restriction(|rule| {
+            former
+                .iter()
+                .chain([path])
+                .any(|it| rule.covers(effect, it))
+        })
     }
 
     /// Why a pass that changes this many notes must wait, if it must.

@@ -5,11 +5,13 @@
 mod glob;
 mod judge;
 mod level;
+mod rename;
 mod rule;
 mod verdict;
 
 pub use glob::{Glob, GlobError};
 pub use judge::{Ceiling, Policy};
 pub use level::{Level, LevelError};
+pub use rename::FolderRename;
 pub use rule::{Effect, OutsideCall, Rule, RuleError, Rules};
 pub use verdict::{Decision, Reason, Verdict};

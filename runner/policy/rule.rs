@@ -79,6 +79,13 @@ impl Rule {
         }
     }
 
+    pub(super) fn paths(&self) -> Option<&Glob> {
+        match &self.target {
+            Target::Paths(_, glob) => Some(glob),
+            _ => None,
+        }
+    }
+
     /// Its pattern, if it is about files that are there already.
     pub fn existing_files(&self) -> Option<&Glob> {
         match &self.target {

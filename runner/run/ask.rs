@@ -57,8 +57,9 @@ pub async fn ask(
     // Nobody will come back for a parked question.
     runner.transcripts.forget(&bench.payer.run)?;
     audit_calls(runner, &bench.payer, &bench.toolbox)?;
+    let view = bench.toolbox.draft().view();
     Ok(Reply {
-        answer: bench.toolbox.cite(outcome.answer.trim()),
+        answer: view.unmask(&bench.toolbox.cite(outcome.answer.trim())),
         problem: match outcome.end {
             End::Answered if outcome.answer.trim().is_empty() => {
                 Some("the model gave no answer".to_owned())
@@ -70,7 +71,11 @@ pub async fn ask(
         },
         notices: bench.toolbox.notices().to_vec(),
         model: outcome.model,
-        steps: outcome.steps.iter().map(ToString::to_string).collect(),
+        steps: (outcome
+            .steps
+            .iter()
+            .map(|step| view.unmask(&step.to_string())))
+        .collect(),
         spent: runner.gateway.spent_by_run(&bench.payer.run)?,
     })
 }

@@ -215,6 +215,18 @@ impl Drive {
 
     async fn run_one(&self, run: Run) -> Result<Option<Parked>, RunError> {
         let _permit = self.runner.in_flight.acquire().await;
+        if self
+            .runner
+            .config
+            .protects_less_than_saved(self.runner.locations.config())
+        {
+            let why = "The config's rules changed after this began. It goes on under the new ones at the next start.";
+            return Ok(Some(Parked::until(
+                Awaited::Turn,
+                self.runner.vault.now(),
+                why,
+            )));
+        }
         let number = run.number;
         let left = match tokio::spawn(run.execute()).await {
             Ok(progress) => match progress? {

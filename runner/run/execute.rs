@@ -10,10 +10,11 @@ use super::approvals::ask_about_calls;
 use super::check::{models, no_model, offered_tools};
 use super::output::Target;
 use super::outside::add_skills;
+use super::retelling::retell;
 use super::template::{Audience, Rendered, Scope};
 use super::{RunError, Runner, output, prompt};
 use crate::agent::{self, End, Limits, Task};
-use crate::changes::{Draft, audit, is_private};
+use crate::changes::{Draft, Exposure, View, audit, without_placeholders};
 use crate::config::Problem;
 use crate::gateway::{GatewayError, Payer, Wait};
 use crate::jobs::Job;
@@ -58,7 +59,8 @@ impl<E: Into<RunError>> From<E> for Halt {
 }
 
 fn failed(cause: impl ToString) -> Halt {
-    Halt::Ended(RunResult::ended(Ending::Failed(cause.to_string())))
+    let cause = without_placeholders(&cause.to_string()).into_owned();
+    Halt::Ended(RunResult::ended(Ending::Failed(cause)))
 }
 
 impl Run {
@@ -135,14 +137,18 @@ impl Run {
         if models.is_some_and(<[_]>::is_empty) {
             return Err(failed(no_model(job.line_of("model")).in_file(&job.path)));
         }
-        let notes = self.notes()?;
+        let view = shared.lock().await.draft().view();
+        let notes = self.notes(&view)?;
         let is_resumed = runner.transcripts.has(&self.payer().run)?;
         let skills = self
             .equip(&notes, is_resumed, &mut *shared.lock().await)
             .await?;
-        let view = shared.lock().await.draft().view();
-        // These were written under other rules, or before a note became private.
-        let masked = |text: &str| view.mask_links(text, &job.path);
+        let retold = retell(runner, job, &self.work, &view)?.ok_or_else(|| {
+            failed("Its input draws on a note that is private now, so it was not sent. Run it again with another")
+        })?;
+        if let Some(notice) = retold.notice {
+            shared.lock().await.notify(notice);
+        }
         let scope = Scope {
             toolbox: shared.clone(),
             dates: view.dates().clone(),
@@ -150,14 +156,11 @@ impl Run {
             job: job.name.clone(),
             note: self.work.subject.single().and(notes.first().cloned()),
             notes: notes.clone(),
-            input: self.work.input.as_deref().map(masked),
+            input: retold.input,
             input_is_data: job.after.is_some()
                 || (self.work.input.as_ref())
                     .is_some_and(|input| input.len() > LONGEST_INSTRUCTION),
-            last_run: runner.passes.last_good(job.id)?.map(|last| PassRecord {
-                answer: masked(&last.answer),
-                ..last
-            }),
+            last_run: retold.last_run,
             files: runner.catalog.snapshot().entries().len(),
         };
         // The target comes first, so that a mistake in it costs nothing.
@@ -200,9 +203,7 @@ impl Run {
                 if is_gated && self.work.input.is_none() {
                     RunResult::default()
                 } else {
-                    let revision = (self.work.revision.as_ref())
-                        .map(|revision| prompt::revise(revision, &view, &job.path));
-                    let prompt = prompt::assemble(rendered, &scope, revision, toolbox);
+                    let prompt = prompt::assemble(rendered, &scope, retold.revision, toolbox);
                     let prompt = self
                         .in_time(began, "reading the notes", prompt)
                         .await?
@@ -213,6 +214,15 @@ impl Run {
             }
         };
         let toolbox = &mut *shared.lock().await;
+        let view = toolbox.draft().view();
+        result.answer = view.unmask(&result.answer);
+        let is_idle =
+            result.model.is_none() && result.answer.is_empty() && toolbox.draft().plan().is_empty();
+        if let Some(path) = view.first_missed().filter(|_| is_idle) {
+            return Err(failed(format!(
+                "It did nothing, and {path}, which it looked for, is private. Change `private` or `deny`, or switch the job off"
+            )));
+        }
         let mut delivery = None;
         if let Some((output, target)) = job
             .output
@@ -238,9 +248,17 @@ impl Run {
                 }
             }
         }
+        let (plan, mut exposure) = (toolbox.draft().plan(), retold.exposure);
+        let subjects = notes
+            .iter()
+            .filter_map(|path| Some(view.snapshot().exact(path)?.id));
+        let awaited = delivery.iter().map(|delivery| delivery.path.clone());
+        let awaited = awaited.filter(|path| !view.policy().hides(path));
+        exposure.absorb(Exposure::of_notes(subjects, awaited.collect()));
         Ok(Yield {
+            exposure: Some(exposure.with_run(&view, &plan, is_resumed)),
             result,
-            plan: toolbox.draft().plan(),
+            plan,
             delivery,
         })
     }
@@ -271,17 +289,11 @@ impl Run {
         .map_err(failed)
     }
 
-    /// Where the notes that this run is about are now.
-    fn notes(&self) -> Result<Vec<VaultPath>, Halt> {
-        let snapshot = self.runner.catalog.snapshot();
-        let entries = self
-            .work
-            .subject
-            .notes()
-            .iter()
-            .filter_map(|note| snapshot.by_id(note.id));
-        let (private, visible): (Vec<_>, Vec<_>) =
-            entries.partition(|entry| is_private(&self.policy, entry));
+    /// Where the notes that this run is about are now. One may have become private since the last look.
+    fn notes(&self, view: &View) -> Result<Vec<VaultPath>, Halt> {
+        let notes = self.work.subject.notes().iter();
+        let entries = notes.filter_map(|note| view.snapshot().by_id(note.id));
+        let (private, visible): (Vec<_>, Vec<_>) = entries.partition(|entry| view.hides_now(entry));
         match (&self.work.subject, private.first()) {
             (Subject::Note(_), Some(entry)) => Err(failed(format!(
                 "{} is private, so this job cannot read it. Choose another note, or change `private` or `deny`",
@@ -403,13 +415,19 @@ fn conclude_turns(
 ) -> Result<RunResult, Halt> {
     let unread = prompt::unread(subject, &outcome.unread, toolbox);
     let has_read_none = !unread.is_empty() && unread.len() == subject.notes().len();
+    let view = toolbox.draft().view();
+    let for_owner = |text: &dyn ToString| view.unmask(&text.to_string());
     let result = |ending| RunResult {
         ending,
-        answer: toolbox.cite(outcome.answer.trim()),
+        answer: for_owner(&toolbox.cite(outcome.answer.trim())),
         model: outcome.model.as_ref().map(ModelRef::to_string),
-        steps: outcome.steps.iter().map(ToString::to_string).collect(),
+        steps: outcome.steps.iter().map(|it| for_owner(it)).collect(),
         unread: unread.clone(),
-        failed_writes: outcome.failed_writes.clone(),
+        failed_writes: outcome
+            .failed_writes
+            .iter()
+            .map(|it| for_owner(it))
+            .collect(),
         ..RunResult::default()
     };
     match &outcome.end {

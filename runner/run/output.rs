@@ -42,12 +42,10 @@ impl Target {
         let periodic = periodic.transpose().map_err(TemplateError::plain)?;
         let path = match &periodic {
             Some(note) => note.path.clone(),
-            None => note_path(&scope.render(path, Audience::Owner).await?.text)?,
+            None => note_path(&rendered(path, scope).await?)?,
         };
         let heading = match heading {
-            Some(heading) => Some(markdown::inert_line(
-                &scope.render(heading, Audience::Owner).await?.text,
-            )),
+            Some(heading) => Some(markdown::inert_line(&rendered(heading, scope).await?)),
             None => None,
         };
         Ok(Self {
@@ -127,6 +125,11 @@ fn split(source: &str) -> (&str, Option<&str>) {
         ),
         None => (source, None),
     }
+}
+
+async fn rendered(source: &str, scope: &Scope) -> Result<String, TemplateError> {
+    let text = scope.render(source, Audience::Owner).await?.text;
+    Ok(scope.toolbox.lock().await.draft().view().unmask(&text))
 }
 
 fn note_path(text: &str) -> Result<VaultPath, TemplateError> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::Runner;
 use super::check::offered_tools;
+use crate::changes::View;
 use crate::config::Problem;
 use crate::jobs::{Job, SkillError, Skills};
 use crate::policy::{Level, Policy};
@@ -49,7 +50,12 @@ fn skills_beside(runner: &Runner, bundle: Option<VaultPath>, policy: &Policy) ->
         .map(PathBuf::from)
         .chain(runner.config.outside.skill_folders.iter().cloned())
         .collect();
-    Skills::load(&runner.vault, policy, &folders)
+    let view = View::new(
+        runner.vault.clone(),
+        runner.catalog.snapshot(),
+        policy.clone().into(),
+    );
+    Skills::load(view, &folders)
 }
 
 /// Skills and MCP servers that the job names, and that do not exist.

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::template::{Rendered, Scope};
 use crate::catalog::NoteId;
-use crate::changes::{View, is_private};
-use crate::passes::{NoteRef, Proposed, Revision, Subject};
+use crate::passes::{NoteRef, Subject};
 use crate::providers::Part;
 use crate::tools::{ToolError, ToolOutput, Toolbox, data};
 use crate::vault::VaultPath;
@@ -114,22 +113,4 @@ pub(super) fn unread(subject: &Subject, left: &BTreeSet<String>, toolbox: &Toolb
     };
     let unread = subject.notes().iter().filter(is_unread);
     unread.map(|note| note.id).collect()
-}
-
-/// The owner's comment, with the changes that it is about. Those to private notes are left out:
-/// an `output` may lie there, and a note may have become private since.
-pub(super) fn revise(revision: &Revision, view: &View, job: &VaultPath) -> String {
-    let is_visible = |change: &&Proposed| {
-        let note = change.note.and_then(|id| view.snapshot().by_id(id));
-        !note.is_some_and(|note| is_private(view.policy(), note))
-            && !change.paths.iter().any(|path| view.policy().hides(path))
-    };
-    let shown: Vec<_> = (revision.proposed.iter().filter(is_visible))
-        .map(|change| view.mask_links(&change.text, job))
-        .collect();
-    format!(
-        "You proposed these changes, and none was made:\n{}\nDo the job again. The owner asks: {}",
-        data::mark(&[], &shown.join("\n")),
-        view.mask_links(&revision.comment, job)
-    )
 }

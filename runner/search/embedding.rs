@@ -253,7 +253,8 @@ impl Embedder<'_> {
                     }
                 };
                 passages.push(section.passage);
-                texts.push(document.passage(document.section(section.ordinal)));
+                let passage = document.passage(document.section(section.ordinal));
+                texts.push(self.corpus.own_words(&passage));
             }
             let exact = self
                 .search

@@ -43,6 +43,8 @@ pub trait Corpus: Sync {
     /// The paths whose text is not the one on disk.
     fn drafted(&self) -> Vec<VaultPath>;
     fn text(&self, path: &VaultPath) -> Option<String>;
+    /// A passage of that text, without what only stands in for a link.
+    fn own_words(&self, passage: &str) -> String;
     fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath>;
 }
 

@@ -14,7 +14,6 @@ use super::origin::{Origin, Origins};
 use super::sieve::{Choice, Sieve, Sifted, follows_clock};
 use super::tables::{self, JobRecord, Listed};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
-use crate::changes::is_private;
 use crate::jobs::{Job, Source, SourceKind, Trigger};
 use crate::passes::history_of;
 use crate::run::{RunError, Runner};
@@ -199,10 +198,10 @@ impl<'a> Scanner<'a> {
         });
 
         // These stay listed, since they count again as soon as a setting changes.
-        let policy = self.runner.policy(job);
+        let privacy = self.snapshot.privacy(&self.runner.policy(job));
         found.notes.retain(|note| {
             let path = &note.entry.path;
-            !is_private(&policy, note.entry)
+            !privacy.hides(self.snapshot, note.entry)
                 && !self.settings.is_template(path)
                 && !self.settings.is_ignored(path)
         });

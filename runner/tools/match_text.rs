@@ -12,6 +12,7 @@ use super::paging::{PAGE, Page};
 use super::scope::{FOLDER, Scope};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
 use crate::catalog::NoteMeta;
+use crate::changes::{is_placeholder, without_placeholders};
 use crate::markdown::{self, LineIndex};
 use crate::vault::{VaultPath, parallel};
 
@@ -185,6 +186,19 @@ fn scan(path: &VaultPath, text: &str, pattern: &Regex, matches: &mut Vec<Match>)
         };
         let lines: &LineIndex = index.get_or_insert_with(|| LineIndex::new(text));
         let line = lines.bounds(found.start());
+        // A placeholder is no part of the note, though a model may look for one that it has seen.
+        let (shown, named) = (
+            &text[line.clone()],
+            without_placeholders(&text[line.clone()]),
+        );
+        if named != shown
+            && !pattern.is_match(&named)
+            && !found.as_str().contains("[[")
+            && !is_placeholder(found.as_str())
+        {
+            from = line.end + 1;
+            continue;
+        }
         let neighbour = |offset: Option<usize>| {
             let bounds = offset
                 .filter(|&offset| offset < text.len())

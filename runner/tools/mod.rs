@@ -10,7 +10,6 @@ pub mod data;
 mod delete;
 mod edit;
 mod evidence;
-mod hidden;
 mod links;
 mod list;
 mod match_text;

@@ -9,7 +9,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::parameter::filled;
 use super::{Parameter, ToolError, Toolbox};
 use crate::catalog::{NoteMeta, Selector, Subject, UnclearValue};
-use crate::changes::View;
+use crate::changes::{View, without_placeholders};
 use crate::markdown::{self, Parsed};
 use crate::policy::Glob;
 use crate::vault::VaultPath;
@@ -110,7 +110,7 @@ impl Scope {
             .then(|| self.view.meta(path).ok())
             .flatten()
             .unwrap_or_default();
-        let text = || self.view.text(path).ok();
+        let text = || Some(without_placeholders(&self.view.text(path).ok()?).into());
         self.matches(selector, path, &meta, &text)
     }
 

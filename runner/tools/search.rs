@@ -7,7 +7,7 @@ use super::evidence::Excerpt;
 use super::scope::{FOLDER, Scope, WHERE};
 use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
 use crate::catalog::{NoteMeta, Snapshot};
-use crate::changes::View;
+use crate::changes::{View, without_placeholders};
 use crate::search::{Corpus, Query};
 use crate::vault::VaultPath;
 
@@ -125,6 +125,10 @@ impl Corpus for Searchable {
 
     fn text(&self, path: &VaultPath) -> Option<String> {
         self.view.text(path).ok().map(|text| text.to_string())
+    }
+
+    fn own_words(&self, passage: &str) -> String {
+        without_placeholders(passage).into_owned()
     }
 
     fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath> {

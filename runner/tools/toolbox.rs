@@ -11,13 +11,12 @@ use serde_json::Value;
 use super::citation::{self, Form, Quoted};
 use super::context::Author;
 use super::evidence::{Evidence, Excerpt, flag_invented_links};
-use super::hidden::Hidden;
 use super::outside::Reach;
 use super::{
     Arguments, CallContext, Offer, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read,
 };
 use crate::catalog::{NoteId, PeriodicNote};
-use crate::changes::{Draft, Plan, Seen, Shown, View};
+use crate::changes::{Draft, Hidden, Placeholders, Plan, Seen, Shown, View};
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
 use crate::providers::{EffortProfile, ModelRef, ToolSpec};
@@ -74,6 +73,8 @@ pub struct Checkpoint {
     calls_made: u32,
     #[serde(default)]
     hidden: Hidden,
+    #[serde(default)]
+    placeholders: Placeholders,
     #[serde(default)]
     seen: Seen,
     #[serde(default)]
@@ -362,6 +363,7 @@ impl Toolbox {
             evidence: self.evidence.clone(),
             calls_made: self.reach.made,
             hidden: Hidden::in_view(&self.view()),
+            placeholders: self.view().placeholders(),
             notices: self.notices.clone(),
             seen: self.draft.seen().clone(),
             quoted: self.quoted.clone(),
@@ -371,7 +373,7 @@ impl Toolbox {
 
     pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), ToolError> {
         // Going on would send the whole conversation again.
-        if !checkpoint.hidden.covers(&Hidden::in_view(&self.view())) {
+        if !checkpoint.hidden.still_holds(&self.view()) {
             return Err(ToolError::failed(
                 "notes that it may have seen are private now",
             ));
@@ -381,6 +383,7 @@ impl Toolbox {
         *self.draft.seen() = checkpoint.seen;
         self.quoted = checkpoint.quoted;
         self.unattached = checkpoint.unattached;
+        self.view().recall(checkpoint.placeholders);
         self.evidence = checkpoint.evidence;
         self.notices = checkpoint.notices;
         self.reach.made = checkpoint.calls_made;

@@ -58,9 +58,8 @@ fn a_draft_shows_its_own_changes_and_leaves_the_disk_alone() {
 
 #[test]
 fn a_name_that_two_notes_share_finds_neither() {
-    let view = Rig::with(&[("A/Plan.md", ""), ("B/Plan.md", "")])
-        .draft()
-        .view();
+    let rig = Rig::with(&[("A/Plan.md", ""), ("B/Plan.md", "")]);
+    let view = rig.draft().view();
     assert_eq!(view.find("Plan"), None);
     assert_eq!(view.find("b/plan"), Some(path("B/Plan.md")));
 }

@@ -9,6 +9,8 @@ mod drafting;
 mod growth;
 mod merging;
 mod privacy;
+mod private_links;
+mod private_text;
 mod random_runs;
 pub mod rig;
 mod rules;

@@ -67,14 +67,8 @@ fn links_to_it_are_masked_and_survive_an_edit() {
     draft
         .edit(&index, properties(json!({"set": {"down": up}})))
         .unwrap();
-    let diffs: String = draft
-        .plan()
-        .changes
-        .iter()
-        .map(|change| change.diff())
-        .collect();
     let shown = format!(
-        "{text} {:?} {} {error} {diffs}",
+        "{text} {:?} {} {error}",
         view.meta(&index),
         view.text(&path("Board.canvas")).unwrap()
     );
@@ -121,7 +115,7 @@ fn its_links_are_repaired_without_a_word() {
     let mut draft = rig.draft();
     let moved = draft.move_to(&path("Open.md"), &path("Shut.md")).unwrap();
     assert_eq!(moved.repaired, [path("Index.md")]);
-    assert_lacks(draft.plan().changes[0].diff(), "Therapy");
+    assert_lacks(draft.plan().changes[0].diff(), "#fears");
     rig.approve(&draft.plan());
     assert_eq!(rig.read("Journal/Therapy.md"), "#fears [[Shut]]\n");
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Finished, Running, Sandbox, assert_has, wait_until};
+use crate::support::{Finished, Running, Sandbox, ScriptedModel, Turn, assert_has, wait_until};
 
 /// The instances run in a network namespace that has nothing but loopback, so these are free.
 const PORTS: [u16; 2] = [22001, 22002];
@@ -123,4 +123,52 @@ fn a_tick_on_the_phone_is_applied_on_the_nas_and_comes_back() {
             None
         );
     }
+}
+
+#[test]
+#[ignore = "needs Syncthing and network namespaces"]
+fn a_private_note_that_is_moved_and_edited_on_the_phone_is_never_sent() {
+    let (phone, nas) = (Sandbox::new(), Sandbox::new());
+    let model = ScriptedModel::playing([Turn::say("Done.")]);
+    let secret =
+        "I have never told anybody about the zebra.\nIt was the winter when my brother left.\n";
+    nas.use_model(&model)
+        .configure("private: [Journal/**]")
+        .write("Journal/Therapy.md", secret)
+        .write(
+            "Journal/Monday.md",
+            "The giraffe came back on Monday night.\n",
+        )
+        .job("Triage", "for-each: \"**\"", "File it.");
+    let _syncthing = start_syncing([&phone, &nas]);
+    let mut service = nas.watch();
+    wait_until("the first sync", || {
+        phone.exists("Journal/Therapy.md")
+            && phone.exists("Journal/Monday.md")
+            && !phone.status().is_empty()
+    });
+    let sent = || -> String { model.chats().iter().map(|chat| chat.prompt()).collect() };
+
+    let on_phone = |path: &str| phone.vault().join(path);
+    fs::rename(on_phone("Journal/Therapy.md"), on_phone("Thoughts.md")).unwrap();
+    phone.write(
+        "Thoughts.md",
+        secret.replace("winter", "spring") + "One more line.\n",
+    );
+    wait_until("the move", || {
+        nas.exists("Thoughts.md") && !nas.exists("Journal/Therapy.md")
+    });
+    fs::rename(on_phone("Journal"), on_phone("Diary")).unwrap();
+    wait_until("the rename", || {
+        nas.exists("Diary/Monday.md") && !nas.exists("Journal")
+    });
+    phone.write("Diary/Tuesday.md", "An okapi, this time.\n");
+    wait_until("the new note", || nas.exists("Diary/Tuesday.md"));
+    phone.write("Milk.md", "Buy milk.\n");
+    wait_until("a run on the public note", || sent().contains("Buy milk"));
+    wait_until("the status to reach the phone", || {
+        phone.status().contains("Thoughts")
+    });
+    assert!(service.stop().success());
+    assert_eq!(model.chats().len(), 1, "{}", sent());
 }

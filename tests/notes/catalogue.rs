@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use vaultrun::catalog::{Catalog, CatalogError, Entry, LinkName, OwnWrite, Problem, fingerprint};
+use vaultrun::catalog::{
+    Catalog, CatalogError, Content, Entry, LinkName, OwnWrite, Problem, fingerprint,
+};
 use vaultrun::vault::Hash;
 
 use super::{catalog, path};
@@ -22,6 +24,7 @@ fn own_write(file: &str, text: &str, moved_from: Option<&str>) -> OwnWrite {
     OwnWrite {
         path: path(file),
         hash: Hash::of(text),
+        content: Some(Content::of(text)),
         moved_from: moved_from.map(path),
     }
 }

@@ -31,8 +31,7 @@ fn every_result_is_the_same_with_and_without_private_notes() {
         for number in 0..25 {
             let note = random_note(&mut random);
             without.write(&format!("Note {number}.md"), &note);
-            with.write(&format!("Note {number}.md"), &note)
-                .write(&format!("Journal/Copy {number}.md"), &note);
+            with.write(&format!("Note {number}.md"), &note);
             with.write(
                 &format!("Journal/Day {number}.md"),
                 random_note(&mut random) + "und der das ist [[Note 20]]",

@@ -5,6 +5,8 @@ mod commands;
 mod edited_jobs;
 mod failures;
 mod origins;
+mod privacy;
+mod recognition;
 mod slots;
 mod triggers;
 mod watching;

@@ -123,6 +123,9 @@ impl World {
             owner_hash: hash,
             by_runner: false,
             former_paths: Vec::new(),
+            arrived: Timestamp::UNIX_EPOCH,
+            former_id: None,
+            label: None,
             problem: None,
             sequence: 0,
         };

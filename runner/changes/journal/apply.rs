@@ -10,7 +10,7 @@ use super::commit::Commit;
 use super::records::NewEntry;
 use super::steps::{Step, Steps};
 use super::{Applied, Authority, EntryId, Journal, JournalError};
-use crate::catalog::{Entry, OwnWrite, Snapshot, fingerprint};
+use crate::catalog::{Content, Entry, OwnWrite, Snapshot, fingerprint};
 use crate::changes::tree::{Op, Tree};
 use crate::changes::{Action, ChangeOutcome, Draft, Plan};
 use crate::policy::Decision;
@@ -146,9 +146,7 @@ impl Journal {
     /// When the file last changed, unless that was our own write.
     fn saved_by_another(&self, snapshot: &Snapshot, path: &VaultPath) -> Option<Timestamp> {
         let stat = self.vault.stat(path).ok()??;
-        let is_ours = |entry: &Entry| {
-            entry.stat == stat && (entry.hash != entry.owner_hash || self.has_written(entry.hash))
-        };
+        let is_ours = |entry: &Entry| entry.stat == stat && self.has_written(entry.hash);
         (!snapshot.exact(path).is_some_and(is_ours)).then_some(stat.changed)
     }
 
@@ -248,6 +246,7 @@ fn own_writes(tree: &Tree) -> Vec<OwnWrite> {
         Some(OwnWrite {
             path: path.clone(),
             hash,
+            content: tree.drafted_text(path).map(|text| Content::of(text)),
             moved_from,
         })
     };

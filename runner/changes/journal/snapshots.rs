@@ -122,8 +122,13 @@ pub(super) fn keep_versions(tx: &Transaction, op: &Op, now: &Millis) -> rusqlite
     Ok(match op.clone() {
         Op::MadeFolder(path) => Op::MadeFolder(path),
         Op::DroppedFolder(path) => Op::DroppedFolder(path),
-        Op::Created { path, hash } => Op::Created {
+        Op::Created {
             path,
+            hash,
+            content,
+        } => Op::Created {
+            path,
+            content,
             hash: keep(hash, None)?,
         },
         Op::Moved { from, to, note } => Op::Moved { from, to, note },

@@ -12,6 +12,7 @@ use super::{EntryId, Journal, JournalError};
 use crate::catalog::{NoteId, NoteMeta, resolve};
 use crate::changes::tree::{Content, Op, Tree};
 use crate::changes::{ChangeOutcome, DraftError, Overlap, guards, merge};
+use crate::markdown::edit_properties;
 use crate::vault::{Hash, VaultPath, numbered_name};
 
 /// How many numbered namesakes in the trash are looked through for a restored file's copy.
@@ -157,14 +158,24 @@ impl Inverse<'_> {
         match op {
             Op::MadeFolder(path) => self.ops.push(self.tree.drop_folder(path)),
             Op::DroppedFolder(path) => self.ops.extend(self.tree.make_folder(path)),
-            Op::Created { path, hash } => {
+            Op::Created {
+                path,
+                hash,
+                content,
+            } => {
                 let Ok(path) = self.locate(None, path) else {
                     return Ok(());
                 };
-                if self.tree.hash(&path)? != *hash {
+                let found = self.tree.hash(&path)?;
+                let is_only_stamped = || {
+                    let (text, stamps) = (self.tree.text(&path), self.tree.snapshot.stamps());
+                    (content.as_ref().zip(text.ok()))
+                        .is_some_and(|(ours, text)| ours.is_that_of(&text, stamps))
+                };
+                if found != *hash && !is_only_stamped() {
                     return Err(DraftError::Changed(path).into());
                 }
-                self.ops.push(self.tree.remove(&path, *hash, false)?);
+                self.ops.push(self.tree.remove(&path, found, false)?);
             }
             Op::Edited {
                 path,
@@ -174,14 +185,16 @@ impl Inverse<'_> {
             } => {
                 let path = self.locate(*note, path)?;
                 let current = self.tree.text(&path)?;
-                let merged = merge(
-                    &self.version(*after)?,
-                    &self.version(*before)?,
-                    &current,
-                    Overlap::KeepTheirs,
-                )
-                .filter(|merged| guards::stays_well_formed(&path, &current, merged))
-                .ok_or_else(|| DraftError::Changed(path.clone()))?;
+                let (mut after, mut before) = (self.version(*after)?, self.version(*before)?);
+                let stamps = self.tree.snapshot.stamps();
+                // A stamp that a plugin has set since is not ours to take back.
+                if let Some(newer) = stamps.changed(&after, &current) {
+                    [after, before] = [after, before]
+                        .map(|text| edit_properties(&text, &newer).map_or(text, Arc::from));
+                }
+                let merged = merge(&after, &before, &current, Overlap::KeepTheirs)
+                    .filter(|merged| guards::stays_well_formed(&path, &current, merged))
+                    .ok_or_else(|| DraftError::Changed(path.clone()))?;
                 self.ops
                     .push(self.tree.rewrite(&path, current, merged.into()));
             }

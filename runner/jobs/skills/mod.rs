@@ -11,8 +11,9 @@ use walkdir::WalkDir;
 
 pub(super) use note::{bundle_of, is_skill_key};
 
+use crate::changes::View;
 use crate::config::spelling::{fold, near_miss};
-use crate::policy::{Glob, Policy};
+use crate::policy::Glob;
 use crate::vault::{Vault, VaultPath, is_debris};
 
 const MAIN_FILE: &str = "SKILL.md";
@@ -54,7 +55,7 @@ pub struct Skills {
 #[derive(Clone)]
 struct Shelf {
     vault: Vault,
-    policy: Policy,
+    view: View,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,11 +72,12 @@ pub enum SkillError {
 
 impl Skills {
     /// `folders` are absolute or relative to the vault. Of two skills with one name, the first wins.
-    /// What `policy` hides is left out.
-    pub fn load(vault: &Vault, policy: &Policy, folders: &[PathBuf]) -> Self {
+    /// What `view` hides is left out.
+    pub fn load(view: View, folders: &[PathBuf]) -> Self {
+        let vault = view.vault().clone();
         let shelf = Shelf {
             vault: vault.clone(),
-            policy: policy.clone(),
+            view,
         };
         let (mut valid, mut broken) = (Vec::<Skill>::new(), Vec::new());
         for file in folders
@@ -123,7 +125,7 @@ impl Skills {
             Some(meant) => format!("Did you mean `{meant}`?"),
             None => format!(
                 "Skills lie in {}/Skills or the config's `skill-folders`, as NAME.md or NAME/{MAIN_FILE}",
-                self.shelf.policy.ceiling().folder
+                self.shelf.view.policy().ceiling().folder
             ),
         };
         Err(SkillError::Missing {
@@ -219,18 +221,16 @@ impl Shelf {
 
     fn is_private(&self, file: &Path) -> bool {
         // A folder outside the vault may lead back into it.
-        let Some(file) = self
-            .policy
-            .hides_anything()
-            .then(|| file.canonicalize().ok())
-            .flatten()
-        else {
+        let Ok(file) = file.canonicalize() else {
             return false;
         };
         let path = self
             .in_vault(&file)
             .and_then(|path| VaultPath::parse(path).ok());
-        path.is_some_and(|path| self.policy.hides(&path))
+        path.is_some_and(|path| match self.view.snapshot().get(&path) {
+            Some(entry) => self.view.hides_now(entry),
+            None => self.view.policy().hides(&path),
+        })
     }
 
     fn in_vault<'a>(&self, file: &'a Path) -> Option<&'a str> {

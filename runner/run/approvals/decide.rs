@@ -176,6 +176,7 @@ fn revised_work(
                 .filter_map(|record| record.change().map(proposed))
                 .collect(),
             comment: comment.to_owned(),
+            exposure: runner.runs.exposure(&pass.id, Some(same_run[0].run))?,
         };
         Ok(Work {
             subject,

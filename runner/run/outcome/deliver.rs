@@ -44,7 +44,7 @@ pub(in crate::run) fn deliver_waiting(
         let left = Yield {
             result,
             plan: draft.plan(),
-            delivery: None,
+            ..Yield::default()
         };
         end_run(runner, &pass.id, run.number, left)?;
     }

@@ -5,6 +5,7 @@
 mod jobs;
 mod notes;
 mod passes;
+mod privacy;
 mod vault;
 
 use super::ServiceError;
@@ -62,6 +63,7 @@ impl Account {
         jobs::add(&mut self, round)?;
         passes::add(&mut self, round)?;
         vault::add(&mut self, round)?;
+        privacy::add(&mut self, round)?;
         self.status.store = custody::signature(runner)?;
         // Read last, so that a tick made during the round is kept.
         let ticks = owners_ticks(runner)?;

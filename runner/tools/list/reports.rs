@@ -91,10 +91,7 @@ impl Report {
 
     /// Whether a link from a private note would take a file off it.
     pub fn rests_on_links(self) -> bool {
-        matches!(
-            self,
-            Self::Orphans | Self::NoBacklinks | Self::UnusedAttachments
-        )
+        matches!(self, Self::Orphans | Self::NoBacklinks)
     }
 
     /// What its rows are.

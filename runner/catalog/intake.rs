@@ -1,0 +1,363 @@
+//! Takes the files that a survey found changed into the tables.
+
+use std::collections::{BTreeSet, HashSet};
+
+use jiff::Timestamp;
+
+use super::entry::{Entry, NoteId, Problem};
+use super::features::Kind;
+use super::identity::{self, Announced, Known, LATELY, REMEMBERED};
+use super::likeness::Likeness;
+use super::meta::NoteMeta;
+use super::reading::{Reading, read_all};
+use super::recognition::Label;
+use super::refresh::is_current;
+use super::snapshot::Snapshot;
+use super::tables::{self, Stored};
+use super::versions::{Past, Versions};
+use crate::store::StoreError;
+use crate::vault::{Stat, VaultPath};
+
+/// The first places matter to privacy, and so do the latest.
+const MAX_FORMER_PATHS: usize = 64;
+
+/// How the disk differs from a snapshot.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The files that are new or whose stat changed.
+    pub stale: Vec<(VaultPath, Stat)>,
+    pub gone: Vec<VaultPath>,
+    /// Whether the runner removed those files, so that a new one at the same path is not a save in progress.
+    pub gone_for_good: bool,
+    /// Every file is stale, since other things are to be stored about it.
+    pub has_new_recipe: bool,
+    pub folders: Vec<VaultPath>,
+}
+
+/// What is to be stored about one file.
+struct Update<'a> {
+    entry: Entry,
+    past: Option<Box<Past>>,
+    /// The entry as it was, if much of its text has changed since.
+    rewritten: Option<&'a Entry>,
+}
+
+struct Intake<'a> {
+    base: &'a Snapshot,
+    announced: &'a Announced,
+    versions: Versions<'a>,
+    /// By the catalogue's clock.
+    now: Timestamp,
+}
+
+/// Reads the stale files and stores what differs. `None` if nothing does.
+pub(super) fn record(base: &Snapshot, survey: &Survey) -> Result<Option<Stored>, StoreError> {
+    let (store, wall) = (&base.store, base.vault.now());
+    let (then, now, announced, mut last_id) = store.read(|db| {
+        Ok((
+            tables::clock(db, Timestamp::MIN)?,
+            tables::clock(db, wall)?,
+            Announced::new(tables::expected(db)?),
+            tables::last_id(db)?,
+        ))
+    })?;
+    let mut readings = read(base, survey, now);
+    let mut known = unsettled(base, survey, &readings, &announced);
+    let present = known.len();
+    known.extend(store.read(|db| tables::missing(db, now - REMEMBERED))?);
+    let likeness = Likeness {
+        store,
+        vault: &base.vault,
+    };
+    let pairs = identity::pair(&readings, &known, &announced, likeness, now)?;
+
+    let mut intake = Intake {
+        base,
+        announced: &announced,
+        versions: Versions {
+            stamps: base.stamps().clone(),
+            zone: &base.recognition.zone,
+            learned: Vec::new(),
+        },
+        now,
+    };
+    let (first_new, sequence) = (NoteId(last_id.0 + 1), base.sequence() + 1);
+    let (mut updates, mut absorbed) = (Vec::new(), Vec::new());
+    for (number, reading) in readings.iter().enumerate() {
+        let mut update = match pairs.known[number] {
+            Some(old) => intake.next(&known[old].entry, reading)?,
+            None => {
+                last_id.0 += 1;
+                intake.first(last_id, reading)
+            }
+        };
+        if let Some(&original) = pairs.originals.get(&number) {
+            absorbed.push(update.entry.id);
+            update = intake.moved(&known[original].entry, &update.entry, reading)?;
+        }
+        let differs = base.exact(&reading.path) != Some(&update.entry);
+        if differs {
+            update.entry.sequence = sequence;
+        }
+        if differs || survey.has_new_recipe {
+            updates.push((number, update));
+        }
+    }
+    let paired: HashSet<&usize> = (pairs.known.iter().flatten())
+        .chain(pairs.originals.values())
+        .collect();
+    let vanished: Vec<NoteId> = (0..present)
+        .filter(|index| !paired.contains(index))
+        .map(|index| known[index].entry.id)
+        .collect();
+    if updates.is_empty() && vanished.is_empty() {
+        return Ok(None);
+    }
+
+    let missing_since = if survey.gone_for_good {
+        now - LATELY
+    } else {
+        now
+    };
+    let metas: Vec<_> = (updates.iter())
+        .filter_map(|(number, update)| Some((update.entry.id, readings[*number].meta.take()?)))
+        .collect();
+    store.write(|db| {
+        for &id in &vanished {
+            tables::mark_missing(db, id, missing_since, sequence)?;
+        }
+        absorbed.iter().try_for_each(|&id| tables::remove(db, id))?;
+        for (
+            number,
+            Update {
+                entry,
+                past,
+                rewritten,
+            },
+        ) in &updates
+        {
+            tables::put(db, entry)?;
+            if entry.id < first_new {
+                tables::remove_meta(db, entry.id)?;
+            }
+            if let Some(old) = rewritten {
+                tables::keep_text(db, old, now)?;
+            }
+            if let Some(text) = &readings[*number].text {
+                tables::put_text(db, entry.id, text, past.as_deref())?;
+            }
+            let writes = announced.at(&entry.path).iter();
+            let is_stamped = past.as_ref().is_some_and(|past| past.is_ours)
+                && base
+                    .by_id(entry.id)
+                    .is_none_or(|old| old.hash != entry.hash);
+            for write in writes {
+                if write.hash == entry.hash || write.moved_from.is_some() || is_stamped {
+                    tables::fulfil(db, &write.path, write.hash)?;
+                }
+            }
+        }
+        tables::put_metas(db, &metas)?;
+        for name in &intake.versions.learned {
+            tables::add_stamp(db, name)?;
+        }
+        if survey.has_new_recipe {
+            tables::set_recipe(db, base.recognition.recipe())?;
+        }
+        tables::forget(db, then - REMEMBERED - LATELY, now - REMEMBERED)?;
+        tables::set_clock(db, now, wall)?;
+        tables::advance(db, sequence, last_id)
+    })?;
+    drop((metas, readings));
+
+    let updated = updates.iter().map(|(_, update)| update.entry.id);
+    let replaced: HashSet<NoteId> = updated.chain(vanished).chain(absorbed).collect();
+    let kept = (base.entries().iter()).filter(|entry| !replaced.contains(&entry.id));
+    let mut learned = base.learned.clone();
+    learned.stamps.extend(intake.versions.learned);
+    Ok(Some(Stored {
+        sequence,
+        entries: (kept.cloned())
+            .chain(updates.into_iter().map(|(_, update)| update.entry))
+            .collect(),
+        learned,
+    }))
+}
+
+/// The stale files, and those that may turn out to be where the files that are gone have moved.
+fn read(base: &Snapshot, survey: &Survey, now: Timestamp) -> Vec<Reading> {
+    let (mut files, mut readings) = (Vec::new(), Vec::new());
+    for (path, stat) in &survey.stale {
+        match base.exact(path) {
+            Some(entry) if !NoteMeta::applies_to(path) && is_current(Some(entry), stat) => {
+                readings.push(Reading::relabelled(entry, &base.recognition));
+            }
+            _ => files.push((path.clone(), *stat)),
+        }
+    }
+    let gone = (survey.gone.iter()).filter_map(|path| base.exact(path));
+    let gone = gone.filter(|entry| entry.label != Some(Label::Report) && !survey.gone_for_good);
+    if let Some(first) = gone.min_by_key(|entry| entry.arrived) {
+        let stale = survey.stale.iter().map(|(path, _)| path);
+        let listed: HashSet<_> = stale.chain(&survey.gone).collect();
+        let copies = base.entries().iter().filter(|entry| {
+            identity::may_be_moving(first, entry, now) && !listed.contains(&entry.path)
+        });
+        files.extend(copies.map(|entry| (entry.path.clone(), entry.stat)));
+    }
+    let read = read_all(&base.vault, &base.recognition, &files);
+    read.into_iter().flatten().chain(readings).collect()
+}
+
+/// The entries that the readings may replace, and those whose files are gone.
+fn unsettled(
+    base: &Snapshot,
+    survey: &Survey,
+    readings: &[Reading],
+    announced: &Announced,
+) -> Vec<Known> {
+    let stale = survey.stale.iter().map(|(path, _)| path);
+    // A walk that crosses a peer's move can list the file at both ends.
+    let origins = (stale.clone().filter_map(|path| announced.origin(path)))
+        .filter(|origin| matches!(base.vault.stat(origin), Ok(None)));
+    let read = readings.iter().map(|reading| &reading.path);
+    let paths: BTreeSet<_> = stale
+        .chain(&survey.gone)
+        .chain(origins)
+        .chain(read)
+        .collect();
+    let entries = paths.into_iter().filter_map(|path| base.exact(path));
+    entries
+        .map(|entry| Known {
+            entry: entry.clone(),
+            missing_since: None,
+        })
+        .collect()
+}
+
+impl Intake<'_> {
+    /// For a file seen for the first time.
+    fn first<'e>(&mut self, id: NoteId, reading: &Reading) -> Update<'e> {
+        let origin = self.announced.origin(&reading.path);
+        let writes = self.announced.at(&reading.path).iter();
+        let is_stamped = |ours| {
+            let now = reading.content();
+            now.is_some_and(|now| self.versions.is_ours_stamped(ours, reading, &now))
+        };
+        let by_runner = origin.is_none()
+            && (self.announced.covers(reading)
+                || (writes.filter_map(|write| write.content.as_ref())).any(is_stamped));
+        let entry = Entry {
+            id,
+            path: reading.path.clone(),
+            stat: reading.stat,
+            hash: reading.hash,
+            owner_hash: if by_runner {
+                Entry::no_owner_content()
+            } else {
+                reading.hash
+            },
+            by_runner,
+            former_paths: origin.cloned().into_iter().collect(),
+            arrived: self.now,
+            former_id: None,
+            label: reading.label,
+            problem: reading.problem,
+            sequence: 0,
+        };
+        Update {
+            entry,
+            past: by_runner.then(|| Box::new(Past::ours())),
+            rewritten: None,
+        }
+    }
+
+    /// For a known file as it is now.
+    fn next<'e>(&mut self, old: &'e Entry, reading: &Reading) -> Result<Update<'e>, StoreError> {
+        let hash = match reading.problem {
+            Some(Problem::Unreadable) => old.hash,
+            _ => reading.hash,
+        };
+        let stored = self.base.store.read(|db| tables::text(db, old.id))?;
+        let is_ours = self.announced.covers(reading);
+        let (owner_hash, past) = match (stored, reading.content()) {
+            (Some((_, past)), _) if hash == old.hash => (old.owner_hash, past),
+            (Some((before, mut past)), Some(now)) => {
+                let writes = self.announced.at(&reading.path);
+                let name = self
+                    .versions
+                    .name(old, (&before, &mut past), (reading, &now), writes);
+                (if is_ours { old.owner_hash } else { name }, past)
+            }
+            (Some((_, past)), None) if reading.stat.size == 0 => (old.owner_hash, past),
+            _ if is_ours || (hash == old.hash && hash != old.owner_hash) => {
+                (old.owner_hash, Past::ours())
+            }
+            _ => (hash, Past::default()),
+        };
+        let has_moved = old.path != reading.path;
+        let mut former_paths = old.former_paths.clone();
+        if has_moved {
+            former_paths.retain(|former| *former != reading.path && *former != old.path);
+            if former_paths.len() >= MAX_FORMER_PATHS {
+                former_paths.remove(MAX_FORMER_PATHS / 2);
+            }
+            former_paths.push(old.path.clone());
+        }
+        let label = match old.label {
+            Some(Label::Private) if reading.is_garbled => old.label,
+            Some(Label::Report) if !is_ours => reading.label.or(old.label),
+            _ => reading.label,
+        };
+        let entry = Entry {
+            path: reading.path.clone(),
+            stat: reading.stat,
+            hash,
+            owner_hash,
+            former_paths,
+            arrived: if has_moved { self.now } else { old.arrived },
+            label,
+            problem: reading.problem,
+            ..*old
+        };
+        Ok(Update {
+            rewritten: (hash != old.hash && self.is_rewritten(old, reading)?).then_some(old),
+            past: (past != Past::default()).then(|| Box::new(past)),
+            entry,
+        })
+    }
+
+    /// For a file that was known as `copy`, now that `original` has gone.
+    fn moved<'e>(
+        &mut self,
+        original: &'e Entry,
+        copy: &Entry,
+        reading: &Reading,
+    ) -> Result<Update<'e>, StoreError> {
+        let mut update = self.next(original, reading)?;
+        let entry = &mut update.entry;
+        (entry.former_id, entry.arrived) = (Some(copy.id), copy.arrived);
+        // A job may have handled the copy meanwhile, under the name that its version had there.
+        if entry.owner_hash == entry.hash && entry.owner_hash != original.owner_hash {
+            entry.owner_hash = copy.owner_hash;
+        }
+        Ok(update)
+    }
+
+    /// Whether a note that holds the old text could fail to hold most of the new.
+    fn is_rewritten(&self, old: &Entry, reading: &Reading) -> Result<bool, StoreError> {
+        let Some(new) = (reading.text.as_ref()).filter(|_| old.label != Some(Label::Report)) else {
+            return Ok(false);
+        };
+        let old = self.base.store.read(|db| tables::sketch(db, old.id))?;
+        let kinds = [Kind::Phrase, Kind::Property];
+        Ok(old.is_some_and(|old| {
+            [
+                old.share_in(&new.sketch, &kinds),
+                new.sketch.share_in(&old, &kinds),
+            ]
+            .iter()
+            .any(|share| share.held * 4 < share.of * 3)
+        }))
+    }
+}

@@ -1,0 +1,163 @@
+//! The ways to point at a file that Obsidian's metadata cache leaves out.
+//!
+//! They make no backlinks, but they give a private note's name away, and they keep an attachment in use.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+use crate::markdown::{self, split_subpath};
+
+/// Some text that points at a file, label and all.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub range: Range<usize>,
+    /// As a wikilink would name it. An absolute path still has the folders above the vault.
+    pub path: String,
+}
+
+/// Each has one group for each way in which it gives the destination.
+static FORMS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    [
+        r"\]\(\s*(?:<([^<>\n]+)>[^()\n]*|((?:[^()\n]|\([^()\n]*\))+))\)",
+        r#"<(?:a|A)\s[^<>]*?(?i-u:href)=\\?["']([^"'\n\\]+)[^<>]*>(?:[^<>\n]*</[aA]>)?"#,
+        r#"(?:src|href|data|poster)=(?:\\?["']([^"'\n\\]+)|([^\s"'<>\\]+))"#,
+        r#"((?:obsidian|file|app)://(?:[^\s"<>()\[\]\\]|\([^\s()]*\))*[^\s"'<>()\[\]\\.,;`])"#,
+    ]
+    .map(pattern)
+});
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\[([^\[\]\n^][^\[\]\n]*)\]:[ \t]*(?:\r?\n[ \t]*)?(?:<([^<>\n]+)>[^\r\n]*|([^\r\n]+))")
+});
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\])?"));
+/// A property's value or a list item that has a folder or an extension.
+static PATH_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?m)(?::|^[ \t]*-)[ \t]+["']?([^\s"'\[:][^\r\n"\[:]*[./][^\r\n"'\[:]+)["']?\r?$"#)
+});
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// Every mention, wherever it stands: code, comments and frontmatter too. They may overlap.
+pub fn mentions(text: &str) -> Vec<Mention> {
+    let mut found: Vec<Mention> = bracketed(text)
+        .filter_map(|range| {
+            let inner = &text[range.start + 2..range.end - 2];
+            mention(range, linked_name(inner))
+        })
+        .collect();
+    for form in &*FORMS {
+        found.extend(form.captures_iter(text).filter_map(|groups| {
+            let destination = groups.iter().skip(1).flatten().next()?.as_str();
+            let whole = groups.get(0)?.range();
+            match text[whole.clone()].starts_with(']') {
+                true => mention(
+                    label_start(text, whole.start)..whole.end,
+                    without_title(destination),
+                ),
+                false if text[whole.clone()].starts_with('<') => mention(whole, destination),
+                false => mention(groups.iter().skip(1).flatten().next()?.range(), destination),
+            }
+        }));
+    }
+    found.extend(references(text));
+    if let Some(block) = markdown::frontmatter(text) {
+        let values = PATH_VALUE.captures_iter(&text[..block.yaml.end]);
+        found.extend(values.filter_map(|groups| mention(groups.get(1)?.range(), &groups[1])));
+    }
+    found
+}
+
+/// Each innermost `[[...]]` within one line.
+pub fn bracketed(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut searched = 0;
+    text.match_indices("]]").filter_map(move |(close, _)| {
+        let from = std::mem::replace(&mut searched, close + 2);
+        let open = from + text[from..close].rfind("[[")?;
+        (!text[open..close].contains('\n')).then_some(open..close + 2)
+    })
+}
+
+/// The file that the inside of a wikilink names.
+pub fn linked_name(inner: &str) -> &str {
+    split_subpath(inner.split('|').next().unwrap_or(inner))
+        .0
+        .trim_end_matches('\\')
+}
+
+/// The definitions `[label]: destination`, and each use of their labels.
+fn references(text: &str) -> Vec<Mention> {
+    let mut found = Vec::new();
+    let mut paths = HashMap::new();
+    for groups in DEFINITION.captures_iter(text) {
+        let written = groups.get(2).or(groups.get(3)).map_or("", |it| it.as_str());
+        let whole = groups.get_match().range();
+        let line = text[..whole.start].bytes().rev();
+        let mut margin = line.take_while(|byte| *byte != b'\n');
+        if margin.all(|byte| b" \t>-+*".contains(&byte))
+            && let Some(definition) = mention(whole, without_title(written))
+        {
+            paths.insert(groups[1].to_lowercase(), definition.path.clone());
+            found.push(definition);
+        }
+    }
+    if paths.is_empty() {
+        return found;
+    }
+    found.extend(REFERENCE.captures_iter(text).filter_map(|groups| {
+        let label = groups.get(2).filter(|label| !label.is_empty());
+        let path = paths.get(&label.or(groups.get(1))?.as_str().to_lowercase())?;
+        Some(Mention {
+            range: groups.get(0)?.range(),
+            path: path.clone(),
+        })
+    }));
+    found
+}
+
+/// Where the label that ends at `end` opens.
+fn label_start(text: &str, end: usize) -> usize {
+    const LONGEST_LABEL: usize = 1000;
+    let before = text.as_bytes()[..end].iter().rev().take(LONGEST_LABEL);
+    let mut line = before.take_while(|byte| **byte != b'\n');
+    let back = line.position(|byte| *byte == b'[');
+    back.map_or(end, |back| end - back - 1)
+}
+
+fn without_title(destination: &str) -> &str {
+    let title = [" \"", " '", " \\\""].map(|opening| destination.find(opening));
+    destination[..title
+        .into_iter()
+        .flatten()
+        .min()
+        .unwrap_or(destination.len())]
+        .trim()
+}
+
+fn mention(range: Range<usize>, destination: &str) -> Option<Mention> {
+    let written = match destination.split_once("://") {
+        Some(("obsidian", rest)) => file_in_address(rest)?,
+        Some(("file" | "app", rest)) => rest.split('?').next()?,
+        Some(_) => return None,
+        None => destination,
+    };
+    let decoded = percent_decode_str(written).decode_utf8_lossy();
+    let path = split_subpath(&decoded).0.replace('\\', "/");
+    (!path.is_empty()).then_some(Mention { range, path })
+}
+
+/// What follows `obsidian://`, as in `open?vault=V&file=F`, `vault/V/F` and `/absolute/F`.
+fn file_in_address(address: &str) -> Option<&str> {
+    let Some((_, query)) = address.split_once('?') else {
+        return Some(address);
+    };
+    query.split('&').find_map(|parameter| {
+        let (name, value) = parameter.trim_start_matches("amp;").split_once('=')?;
+        matches!(name, "file" | "path" | "name" | "filepath" | "filename").then_some(value)
+    })
+}

@@ -1,0 +1,176 @@
+//! The private texts that other notes are compared with.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::{Privacy, tables};
+use crate::catalog::features::{FeatureIndex, Features, Kind};
+use crate::catalog::{self, Label, NoteId, Snapshot};
+use crate::store::StoreError;
+use crate::vault::{Hash, VaultPath};
+
+/// What this many different private notes say is boilerplate.
+const CROWD: usize = 4;
+/// With fewer phrases of its own than this, a note is found only together with its boilerplate.
+const FEW_PHRASES: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Age {
+    /// The text that a note has now.
+    Current,
+    /// The text with which it was deleted, or with which it was copied.
+    Departed,
+    /// A text that it had on the way, which may be no more than its template or half a sentence.
+    Earlier,
+}
+
+pub(super) struct Source {
+    pub note: NoteId,
+    pub path: VaultPath,
+    pub arrived: Timestamp,
+    pub sequence: u64,
+    pub age: Age,
+    pub sketch: Features,
+}
+
+pub(super) struct Sources {
+    pub list: Vec<Source>,
+    /// Without the `crowded` features.
+    pub index: FeatureIndex,
+    crowded: Features,
+    by_sketch: HashMap<Hash, usize>,
+}
+
+impl Sources {
+    pub fn load(privacy: &Privacy, snapshot: &Snapshot) -> Result<Self, StoreError> {
+        let settings = snapshot.vault.settings();
+        let originals = privacy.originals(snapshot);
+        let originals: Vec<_> = originals
+            .filter(|it| !settings.is_template(&it.path))
+            .collect();
+        let by_id: HashMap<_, _> = originals.iter().map(|entry| (entry.id, *entry)).collect();
+        let (mut list, mut by_sketch) = (Vec::new(), HashMap::new());
+        let mut add = |note, age, sketch: Features| {
+            if let Some(entry) = by_id.get(&note).filter(|_| !sketch.is_empty()) {
+                by_sketch.entry(sketch.hash()).or_insert_with(|| {
+                    list.push(Source {
+                        note,
+                        path: entry.path.clone(),
+                        arrived: entry.arrived,
+                        sequence: entry.sequence,
+                        age,
+                        sketch,
+                    });
+                    list.len() - 1
+                });
+            }
+        };
+        snapshot.store.read(|db| {
+            let db = db.unchecked_transaction()?;
+            for entry in &originals {
+                let age = snapshot
+                    .by_id(entry.id)
+                    .map_or(Age::Departed, |_| Age::Current);
+                let sketch = catalog::tables::sketch(&db, entry.id)?;
+                add(entry.id, age, sketch.unwrap_or_default());
+            }
+            let was_private = |text: &tables::EarlierText| {
+                text.label == Some(Label::Private) || privacy.by_place(&text.paths).is_some()
+            };
+            for text in tables::earlier_texts(&db, was_private)? {
+                add(text.note, Age::Earlier, text.sketch);
+            }
+            for (source, sketch) in tables::all_copies(&db)? {
+                add(source, Age::Departed, sketch);
+            }
+            Ok(())
+        })?;
+        let mut index = FeatureIndex::new(list.iter().map(|it| &it.sketch).enumerate());
+        let crowded = index.remove_crowded(|numbers| {
+            numbers
+                .filter(|number| list[*number].age == Age::Current)
+                .count()
+                >= CROWD
+        });
+        Ok(Self {
+            list,
+            index,
+            crowded,
+            by_sketch,
+        })
+    }
+
+    pub fn identical_to(&self, sketch: &Features) -> Option<usize> {
+        self.by_sketch.get(&sketch.hash()).copied()
+    }
+
+    /// Its features, less those that many private notes have.
+    pub fn distinct(&self, number: usize) -> Features {
+        (self.list[number].sketch).without_shared(|feature| self.crowded.contains(feature))
+    }
+
+    /// The notes whose sketches suggest that they hold one of the sources that `is_wanted`.
+    pub fn suspects(
+        &self,
+        snapshot: &Snapshot,
+        is_wanted: impl Fn(&Source) -> bool,
+    ) -> Result<HashSet<NoteId>, StoreError> {
+        /// A long note's sketch may keep as few as this share of a short one's phrases.
+        const THINNEST: usize = 12;
+        let wanted = (0..self.list.len()).filter(|number| is_wanted(&self.list[*number]));
+        let telling: HashMap<usize, Features> = wanted
+            .map(|number| {
+                let distinct = self.distinct(number);
+                let kind = telling_kind(&distinct);
+                (number, distinct.filtered(|feature| feature.is(kind)))
+            })
+            .collect();
+        let mut suspects = HashSet::new();
+        if telling.is_empty() {
+            return Ok(suspects);
+        }
+        let index = FeatureIndex::new(telling.iter().map(|(number, it)| (*number, it)));
+        snapshot.store.read(|db| {
+            catalog::tables::each_sketch(db, |id, _, sketch| {
+                let mut sharing = index.sharing(sketch.iter()).into_iter();
+                if sharing.any(|(number, shared)| shared * THINNEST >= telling[&number].len())
+                    || self.identical_to(sketch).is_some()
+                {
+                    suspects.insert(id);
+                }
+            })
+        })?;
+        Ok(suspects)
+    }
+}
+
+impl Source {
+    /// Whether a note that has the features `held`, and a sketch of `size`, holds most of `own`:
+    /// the part of this text that is no boilerplate.
+    pub fn is_held(&self, own: &Features, held: &Features, size: usize) -> bool {
+        let kind = telling_kind(own);
+        let share = own.share_in(held, &[kind]);
+        let least = if self.age == Age::Earlier { 8 } else { 2 };
+        // A word or two are found in any long note.
+        let is_slight = kind != Kind::Phrase || share.of < least;
+        let whole = self.sketch.share_in(held, &[kind]);
+        (share.is_most()
+            && (share.of >= FEW_PHRASES || whole.is_most())
+            && (!is_slight || self.is_nearly_all_of(held, size)))
+            || (share.held > 0 && kind == Kind::Phrase && own.is_reworded_in(held))
+    }
+
+    fn is_nearly_all_of(&self, held: &Features, size: usize) -> bool {
+        let body = self.sketch.share_in(held, &[Kind::Phrase]);
+        size <= 2 * self.sketch.len() + 24 && (body.of == 0 || body.is_most())
+    }
+}
+
+/// Properties tell a note only if its body does not.
+fn telling_kind(features: &Features) -> Kind {
+    match features.count(Kind::Phrase) {
+        0 => Kind::Property,
+        _ => Kind::Phrase,
+    }
+}

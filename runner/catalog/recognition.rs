@@ -1,0 +1,107 @@
+//! The config's say in how notes are recognised, and what a note says about its own privacy.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::content::Stamps;
+use super::meta::NoteMeta;
+use super::selector::{Selector, Subject};
+use crate::markdown;
+use crate::vault::{Hash, VaultPath};
+
+/// The property with which the owner releases a note that is private by its text or its past.
+pub const RELEASE_PROPERTY: &str = "not-private";
+
+const USUAL_PRIVATE_WHERE: &str = "[private:true] OR tag:#private";
+/// Raised when more, or something else, is stored about each note.
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Recognition {
+    /// `ignore-properties`.
+    pub stamps: Stamps,
+    pub private_where: Option<Selector>,
+    /// The zone in which plugins write the time.
+    pub zone: TimeZone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Label {
+    /// It matches `private-where`.
+    Private,
+    Released,
+    /// A run note, an approval note or `Status.md`, which may quote anything.
+    Report,
+}
+
+impl Default for Recognition {
+    fn default() -> Self {
+        Self {
+            stamps: Stamps::default(),
+            private_where: USUAL_PRIVATE_WHERE.parse().ok(),
+            zone: TimeZone::UTC,
+        }
+    }
+}
+
+impl Recognition {
+    /// All that decides what is stored about a file. When it changes, every note is read again.
+    pub fn recipe(&self) -> Hash {
+        let search = self.private_where.as_ref().map(Selector::to_string);
+        Hash::of(format!("{FORMAT} {}", search.unwrap_or_default()))
+    }
+
+    pub(super) fn label(
+        &self,
+        path: &VaultPath,
+        meta: &NoteMeta,
+        text: Option<&str>,
+    ) -> Option<Label> {
+        let salvaged = text.and_then(|text| salvage(path, meta, text));
+        let meta = salvaged.as_ref().unwrap_or(meta);
+        let property = |name| markdown::property(&meta.properties, name).map(|(_, value)| value);
+        let subject = Subject {
+            path,
+            modified: Timestamp::UNIX_EPOCH,
+            meta,
+            text: &|| text.map(Arc::from),
+        };
+        let now = Timestamp::UNIX_EPOCH.to_zoned_datetime(self.zone.clone());
+        let matches = |search: &Selector| search.matches(&subject, &now).unwrap_or(true);
+        let is_private = self.private_where.as_ref().is_some_and(matches);
+        let is_released = property(RELEASE_PROPERTY).is_some_and(|on| on == true || on == "true");
+        if is_released && !is_private {
+            Some(Label::Released)
+        } else if property("run_job").or(property("run_store")).is_some() {
+            Some(Label::Report)
+        } else {
+            is_private.then_some(Label::Private)
+        }
+    }
+}
+
+/// Whether the note is empty or its properties cannot be read, so that a missing label means nothing.
+pub(super) fn is_garbled(meta: &NoteMeta, text: &str) -> bool {
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    text.is_empty()
+        || meta.frontmatter_error.is_some()
+        || (text.starts_with("---") && meta.properties.is_empty() && text.contains(':'))
+}
+
+/// The properties of frontmatter that is not valid as a whole, so that one typo lifts no protection.
+fn salvage(path: &VaultPath, meta: &NoteMeta, text: &str) -> Option<NoteMeta> {
+    meta.frontmatter_error.as_ref()?;
+    let yaml = &text[markdown::frontmatter(text)?.yaml];
+    let yaml = &yaml[..yaml.floor_char_boundary(markdown::yaml::MAX_BYTES)];
+    let lines: Vec<&str> = yaml.lines().collect();
+    let mut whole = meta.clone();
+    for property in lines.chunk_by(|_, next| next.starts_with([' ', '\t', '-'])) {
+        let part = NoteMeta::of(path, &format!("---\n{}\n---\n", property.join("\n")));
+        whole.properties.extend(part.properties);
+        whole.tags.extend(part.tags);
+    }
+    Some(whole)
+}

@@ -1,0 +1,123 @@
+//! What a run may have seen, so that nothing of it is sent again once a part has become private.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Plan, View};
+use crate::catalog::{Entry, NoteId};
+use crate::vault::VaultPath;
+
+/// A run that met more notes than this counts as having met all.
+const MAX_LISTED: usize = 500;
+
+/// What was private at one moment. A conversation of that time may hold the name or text of anything else.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hidden {
+    patterns: BTreeSet<String>,
+    /// Private notes that were not always under a pattern. Any other has never been shown.
+    moved_in: BTreeSet<NoteId>,
+    /// Nor has a note that came after this one.
+    #[serde(default)]
+    newest: Option<NoteId>,
+}
+
+/// The notes that a run's answer and changes may tell of.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exposure {
+    notes: BTreeSet<NoteId>,
+    /// By path, since a note that is yet to be created has no id.
+    written: BTreeSet<VaultPath>,
+    all_but: Option<Hidden>,
+}
+
+impl Hidden {
+    pub fn in_view(view: &View) -> Self {
+        let patterns = view.policy().hidden().iter();
+        Self {
+            patterns: patterns.map(ToString::to_string).collect(),
+            moved_in: once_shown(view).map(|entry| entry.id).collect(),
+            newest: view.snapshot().entries().iter().map(|it| it.id).max(),
+        }
+    }
+
+    /// Whether the view hides nothing that could be seen then.
+    pub fn still_holds(&self, view: &View) -> bool {
+        let is_old = |entry: &&Entry| self.newest.is_none_or(|newest| entry.id <= newest);
+        (view.policy().hidden().iter()).all(|glob| self.patterns.contains(glob.as_str()))
+            && (once_shown(view).filter(is_old)).all(|entry| self.moved_in.contains(&entry.id))
+    }
+}
+
+impl Exposure {
+    /// Adds the notes that were read through the view, and the visible ones that the plan writes.
+    /// A run that was resumed may have read anything before.
+    pub fn with_run(mut self, view: &View, plan: &Plan, is_resumed: bool) -> Self {
+        self.notes.extend(&view.log().met);
+        for change in &plan.changes {
+            match (change.note(), &change.action) {
+                (Some(id), _) if !view.privacy().hides_id(view.snapshot(), id) => {
+                    self.notes.insert(id);
+                }
+                (None, Action::Create { path, .. }) if !view.policy().hides(path) => {
+                    self.written.insert(path.clone());
+                }
+                _ => {}
+            }
+        }
+        if is_resumed || self.notes.len() > MAX_LISTED {
+            self.notes.clear();
+            self.all_but = Some(Hidden::in_view(view));
+        }
+        while self.written.len() > MAX_LISTED {
+            self.written.pop_first();
+            self.all_but.get_or_insert_with(|| Hidden::in_view(view));
+        }
+        self
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.notes.extend(other.notes);
+        self.written.extend(other.written);
+        self.all_but = self.all_but.take().or(other.all_but);
+    }
+
+    /// For a run of which only its notes and the paths of its changes are known.
+    pub fn of_notes(notes: impl IntoIterator<Item = NoteId>, written: Vec<VaultPath>) -> Self {
+        Self {
+            notes: notes.into_iter().collect(),
+            written: written.into_iter().collect(),
+            all_but: None,
+        }
+    }
+
+    pub fn touches_private(&self, view: &View) -> bool {
+        let (snapshot, privacy) = (view.snapshot(), view.privacy());
+        let was_written = |entry: &&Entry| {
+            let first = entry.former_paths.first().filter(|_| entry.by_runner);
+            [Some(&entry.path), first]
+                .into_iter()
+                .flatten()
+                .any(|it| self.written.contains(it))
+        };
+        privacy.hides_anything()
+            && (self.notes.iter().any(|id| privacy.hides_id(snapshot, *id))
+                || self.written.iter().any(|path| view.policy().hides(path))
+                || (snapshot.entries().iter().filter(was_written)).any(|it| view.hides(it))
+                || (self.all_but.as_ref()).is_some_and(|hidden| !hidden.still_holds(view)))
+    }
+}
+
+fn once_shown(view: &View) -> impl Iterator<Item = &Entry> {
+    let entries = match view.privacy().hides_anything() {
+        true => view.snapshot().entries(),
+        false => &[],
+    };
+    let policy = view.policy();
+    entries.iter().filter(|entry| {
+        view.hides(entry)
+            && !policy.is_runner_folder(&entry.path)
+            && !entry.paths().all(|path| policy.hides(path))
+    })
+}

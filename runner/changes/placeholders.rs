@@ -1,0 +1,231 @@
+//! What stands for a link to a private note, and turning it into that link again.
+//!
+//! `[[private-N]]` is the plain link to the note with the catalogue number N. Any other spelling has
+//! a second number, made from that spelling, so a placeholder means the same in every text and process.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{DraftError, Edit, View};
+use crate::catalog::{NoteId, NoteMeta, bracketed, linked_name, mentions, resolve};
+use crate::markdown;
+use crate::vault::{Hash, VaultPath};
+
+/// The number of a private note that does not exist yet.
+pub(super) const UNWRITTEN: NoteId = NoteId(0);
+/// What a reader gets for a placeholder that is not to be, or cannot be, turned back.
+const UNNAMED: &str = "(a note)";
+
+/// What each placeholder that a run has been shown stands for, by its name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Placeholders(BTreeMap<String, Original>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Original {
+    pub text: String,
+    /// Whether it is a part of a string in a canvas, escapes and all.
+    pub is_json: bool,
+}
+
+/// Whether a link's target is one of the placeholders, and so neither a note nor a broken link.
+pub fn is_placeholder(target: &str) -> bool {
+    let label = target.trim_matches(['[', ']']).strip_prefix("private-");
+    label.is_some_and(|label| label.split('-').all(|number| number.parse::<u64>().is_ok()))
+}
+
+/// For a text that is searched or shown, where a placeholder would pass for words or for a link.
+pub fn without_placeholders(text: &str) -> Cow<'_, str> {
+    let found: Vec<_> =
+        (placeholders(text).map(|(range, _)| (range, UNNAMED.to_owned()))).collect();
+    match found.is_empty() {
+        true => text.into(),
+        false => markdown::splice(text, found).into(),
+    }
+}
+
+/// Each placeholder with its name. A model may have given it a label, a heading or `.md`.
+fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    bracketed(text).filter_map(|range| {
+        let name = linked_name(&text[range.start + 2..range.end - 2]).trim_end_matches(".md");
+        is_placeholder(name).then_some((range, name))
+    })
+}
+
+impl Original {
+    fn spelled(&self, as_json: bool) -> String {
+        match (self.is_json, as_json) {
+            (false, true) => {
+                let quoted = Value::from(&*self.text).to_string();
+                quoted[1..quoted.len() - 1].to_owned()
+            }
+            (true, false) => match serde_json::from_str::<String>(&format!("\"{}\"", self.text)) {
+                Ok(text) if text.contains(['[', ':']) => text,
+                Ok(path) => format!("[[{path}]]"),
+                Err(_) => self.text.clone(),
+            },
+            _ => self.text.clone(),
+        }
+    }
+
+    /// A bare path, or a label without its definition, is a link only in the text that it came from.
+    fn fits(&self, before: &str) -> bool {
+        let text = self.spelled(false);
+        let is_whole = |range: &Range<usize>| range.end == text.len() && range.start <= 1;
+        before.contains(&self.text) || mentions(&text).iter().any(|it| is_whole(&it.range))
+    }
+
+    /// The line breaks inside it, which follow its placeholder.
+    fn padding(&self) -> String {
+        "\n".repeat(self.text.matches('\n').count())
+    }
+}
+
+impl View {
+    pub fn placeholders(&self) -> Placeholders {
+        self.log().placeholders.clone()
+    }
+
+    /// For a run that goes on after a pause.
+    pub fn recall(&self, placeholders: Placeholders) {
+        self.log().placeholders.0.extend(placeholders.0);
+    }
+
+    /// A model's text as its owner should read it.
+    pub fn unmask(&self, text: &str) -> String {
+        // A trace shortens long arguments.
+        static CUT_OFF: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\[\[private-[0-9-]*\]?…").expect("the pattern is valid"));
+        let whole = self.restore(text, "", false, |_| Ok(UNNAMED.to_owned()));
+        CUT_OFF
+            .replace_all(whole.as_deref().unwrap_or(text), "…")
+            .into_owned()
+    }
+
+    /// Text on its way into the file at `path`, which holds `before`.
+    pub(super) fn unmask_into(
+        &self,
+        path: &VaultPath,
+        before: &str,
+        text: &str,
+    ) -> Result<String, DraftError> {
+        let is_canvas = NoteMeta::applies_to(path) && !path.is_note();
+        self.restore(text, before, is_canvas, |name| {
+            Err(DraftError::UnknownPlaceholder(name.to_owned()))
+        })
+    }
+
+    pub(super) fn unmask_edit(
+        &self,
+        path: &VaultPath,
+        before: &str,
+        mut edit: Edit,
+    ) -> Result<Edit, DraftError> {
+        let mut texts = Vec::new();
+        match &mut edit {
+            Edit::Rewrite(text) => texts.push(text),
+            Edit::ReplaceSection { heading, text }
+            | Edit::Append { heading, text }
+            | Edit::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),
+            Edit::Properties(edit) => edit.set.values_mut().for_each(|it| strings(it, &mut texts)),
+        }
+        texts.retain(|text| placeholders(text).next().is_some());
+        if !texts.is_empty() {
+            // Another process may have shown the note.
+            self.masked(path, before.into());
+        }
+        for text in texts {
+            *text = self.unmask_into(path, before, text)?;
+        }
+        Ok(edit)
+    }
+
+    /// What is shown in place of `original`, which stands in `text`.
+    pub(super) fn placeholder(&self, target: NoteId, original: Original, text: &str) -> String {
+        let is_plain = (self.private_path(target))
+            .is_some_and(|path| original.text == format!("[[{}]]", path.stem()));
+        let plain = format!("private-{target}");
+        let is_free = |name: &String| !text.contains(&format!("[[{name}]]"));
+        let padding = original.padding();
+        // Salted, or the number would confirm a guess at the name.
+        let spelling = Hash::of(format!("{}{original:?}", self.snapshot().salt())).to_bytes();
+        let number = u128::from_be_bytes(spelling) % 1_000_000_000;
+        let numbered = (number..).map(|number| format!("{plain}-{number}"));
+        let mut names = (is_plain.then(|| plain.clone()).into_iter()).chain(numbered);
+        let issued = &mut self.log().placeholders.0;
+        let name = names.find(|name| {
+            issued
+                .get(name)
+                .map_or_else(|| is_free(name), |it| *it == original)
+        });
+        let name = name.unwrap_or_default();
+        issued.insert(name.clone(), original);
+        format!("[[{name}]]{padding}")
+    }
+
+    fn restore(
+        &self,
+        text: &str,
+        before: &str,
+        as_json: bool,
+        unknown: impl Fn(&str) -> Result<String, DraftError>,
+    ) -> Result<String, DraftError> {
+        let mut links = Vec::new();
+        for (range, name) in placeholders(text) {
+            let written = &text[range.clone()];
+            let is_real = !self.privacy().hides_anything()
+                || before.contains(written)
+                || resolve(name, None, &*self.tree).is_some();
+            let issued = self.log().placeholders.0.get(name).cloned();
+            let tail = &written[written.find(['|', '#']).unwrap_or(written.len())..];
+            let link = match (issued, self.link_to(name)) {
+                (None, _) if is_real => continue,
+                (Some(_), _) if before.contains(written) => continue,
+                (Some(original), None) => original,
+                (Some(original), _) if tail.is_empty() && original.fits(before) => original,
+                (_, Some(link)) => Original {
+                    text: format!("[[{link}{}", if tail.is_empty() { "]]" } else { tail }),
+                    is_json: false,
+                },
+                (_, None) => Original {
+                    text: unknown(name)?,
+                    is_json: false,
+                },
+            };
+            let padding = link.padding();
+            let is_padded = text[range.end..].starts_with(&padding);
+            let end = range.end + if is_padded { padding.len() } else { 0 };
+            links.push((range.start..end, link.spelled(as_json)));
+        }
+        Ok(markdown::splice(text, links))
+    }
+
+    /// The shortest text by which a link finds the note that the placeholder `name` is numbered for.
+    fn link_to(&self, name: &str) -> Option<String> {
+        let path = self.private_path(NoteId(name.split('-').nth(1)?.parse().ok()?))?;
+        let short = path.link_text().rsplit('/').next()?;
+        let is_taken = resolve(short, None, &*self.tree).is_some_and(|found| found != *path);
+        Some(if is_taken { path.link_text() } else { short }.to_owned())
+    }
+
+    fn private_path(&self, id: NoteId) -> Option<&VaultPath> {
+        match self.snapshot().by_id(id) {
+            Some(entry) => self.hides(entry).then_some(&entry.path),
+            None => self.privacy().deleted(id),
+        }
+    }
+}
+
+fn strings<'a>(value: &'a mut Value, found: &mut Vec<&'a mut String>) {
+    match value {
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| strings(item, found)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| strings(field, found)),
+        _ => {}
+    }
+}

@@ -1,0 +1,200 @@
+//! What a job has handled is content, not a file event.
+
+use std::fs;
+use std::sync::Arc;
+
+use super::{NOTHING, due};
+use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
+
+const QUESTION: &str = "---\ntags: [a, b]\nrating: 3\n---\nWhy do the beans wilt in the afternoon?\nThe soil is damp.\n";
+const ANSWER: &str = r#"{% set _ = edit(path=note.path, new="Answered.") %}{{ note.title }}"#;
+
+fn answering(keys: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let keys = format!("model: none\npermission: vault\nfor-each: Inbox\n{keys}");
+    sandbox.job("Answer", &keys, ANSWER);
+    sandbox.write("Inbox/Beans.md", QUESTION);
+    assert_eq!(due(&sandbox), ["Answer: Beans"]);
+    sandbox
+}
+
+fn set(sandbox: &Sandbox, note: &str, key: &str, value: &str) {
+    let text = sandbox.read(note);
+    let body = text
+        .strip_prefix("---\n")
+        .map_or(format!("---\n{text}"), str::to_owned);
+    let kept = body
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with(key));
+    sandbox.write(
+        note,
+        format!("---\n{key}: {value}\n{}", kept.collect::<String>()),
+    );
+}
+
+#[test]
+fn how_a_note_is_saved_is_no_change() {
+    let sandbox = answering("trigger: changed");
+    let answered = sandbox.read("Inbox/Beans.md");
+    let restyled = "rating: \"3\"\nDate Modified: today\ntags:\n  - a\n  - b";
+    for text in [
+        answered.replace('\n', "\r\n"),
+        format!("\u{feff}{answered}"),
+        answered.replace("tags: [a, b]\nrating: 3", restyled),
+        String::new(),
+        answered.clone(),
+    ] {
+        sandbox.write("Inbox/Beans.md", text);
+        assert_eq!(due(&sandbox), NOTHING);
+    }
+    set(&sandbox, "Inbox/Beans.md", "rating", "4");
+    assert_eq!(due(&sandbox), ["Answer: Beans"]);
+}
+
+#[test]
+fn a_property_that_answers_our_writes_becomes_a_stamp() {
+    let now = jiff::Timestamp::now();
+    let stamps = [
+        ("zuletzt", now.strftime("%Y-%m-%dT%H:%M").to_string(), 0),
+        ("ts", now.as_millisecond().to_string(), 0),
+        ("last-edited", "02.01.202".to_owned(), 0),
+        ("n", "7".to_owned(), 2),
+    ];
+    for (key, value, further_runs) in stamps {
+        let sandbox = answering("trigger: changed");
+        let mut runs = 0;
+        for round in 0..5 {
+            let value = if round == 0 {
+                value.clone()
+            } else {
+                format!("{value}{round}")
+            };
+            set(&sandbox, "Inbox/Beans.md", key, &value);
+            runs += due(&sandbox).len();
+        }
+        assert_eq!(runs, further_runs, "{key}");
+    }
+}
+
+#[test]
+fn the_owners_properties_never_become_stamps() {
+    let sandbox = answering("trigger: changed");
+    for day in 1..5 {
+        set(
+            &sandbox,
+            "Inbox/Beans.md",
+            "due",
+            &format!("2031-03-0{day}"),
+        );
+        assert_eq!(due(&sandbox), ["Answer: Beans"]);
+    }
+}
+
+#[test]
+fn a_stamp_does_not_stop_undo() {
+    let sandbox = Sandbox::new();
+    let body = r#"{% set _ = create(path="New.md", content="Made.") %}
+{% set _ = properties(path="Old.md", set={"status": "done", "updated": "by the job"}) %}"#;
+    sandbox
+        .write("Old.md", "---\nupdated: before\n---\nOld.\n")
+        .job("Job", "model: none\npermission: vault", body);
+    let run = sandbox.json(&["run", "Job"])["run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    for note in ["New.md", "Old.md"] {
+        set(&sandbox, note, "updated", "2031-01-01T10:00");
+    }
+    sandbox.ok(&["undo", &run]);
+    assert!(!sandbox.exists("New.md"));
+    assert_eq!(
+        sandbox.read("Old.md"),
+        "---\nupdated: 2031-01-01T10:00\n---\nOld.\n"
+    );
+}
+
+#[test]
+fn an_edit_made_while_the_model_thinks_is_the_owners() {
+    let sandbox = Arc::new(Sandbox::new());
+    let owner = sandbox.clone();
+    let model = ScriptedModel::new(move |chat| {
+        if !chat.prompt().contains("peas") {
+            owner.write("Inbox/Beans.md", format!("{QUESTION}And the peas?\n"));
+        }
+        Turn::say("Answered.")
+    });
+    let keys =
+        "for-each: Inbox\ntrigger: changed\noutput: \"{{ note.path }}\"\noutput-mode: append";
+    sandbox.use_model(&model).write("Inbox/Beans.md", QUESTION);
+    sandbox
+        .job("Answer", keys, "Answer.")
+        .ok(&["run", "Answer"]);
+    assert_has(&sandbox.read("Inbox/Beans.md"), "Answered.");
+    assert_eq!(due(&sandbox).len(), 1);
+    assert_eq!(due(&sandbox), NOTHING);
+}
+
+#[test]
+fn a_note_keeps_its_history_however_its_move_arrives() {
+    for order in [["copy", "delete"], ["delete", "copy"]] {
+        for (trigger, ending) in [("changed", ""), ("new", "One more line.\n")] {
+            let sandbox = answering(&format!("trigger: {trigger}"));
+            let text = sandbox.read("Inbox/Beans.md") + ending;
+            for step in order {
+                match step {
+                    "copy" => drop(sandbox.write("Inbox/Wilting.md", &text)),
+                    _ => sandbox.remove("Inbox/Beans.md"),
+                }
+                sandbox.ok(&["tool", "list", "{}"]);
+            }
+            assert_eq!(due(&sandbox), NOTHING, "{order:?}, {trigger}");
+        }
+    }
+}
+
+#[test]
+fn a_job_that_is_renamed_and_edited_keeps_its_history_and_its_approval() {
+    let sandbox = Sandbox::new();
+    let keys = "model: none\nfor-each: Inbox";
+    sandbox
+        .write("Inbox/Beans.md", QUESTION)
+        .job("Answer", keys, ANSWER);
+    assert_eq!(due(&sandbox).len(), 1);
+    sandbox.tick(&sandbox.approval_note(), "Approve");
+    sandbox.job(
+        "Reply",
+        &format!("{keys}\ndescription: Replies"),
+        &format!("{ANSWER} done"),
+    );
+    sandbox.remove("Automation/Jobs/Answer.md");
+    assert_eq!(due(&sandbox), NOTHING);
+    assert_eq!(
+        sandbox.read("Inbox/Beans.md").matches("Answered.").count(),
+        1
+    );
+}
+
+#[test]
+fn a_new_note_is_new_whatever_its_name_or_template() {
+    let sandbox = answering("trigger: new");
+    sandbox.write("Inbox/Untitled.md", "Call the plumber about the boiler\n");
+    assert_eq!(due(&sandbox), ["Answer: Untitled"]);
+    let inbox = sandbox.vault().join("Inbox");
+    fs::rename(inbox.join("Untitled.md"), inbox.join("Boiler.md")).unwrap();
+    sandbox.replace("Inbox/Boiler.md", "boiler", "boiler today");
+    for text in ["Order seeds\n", "A present for Anna\n"] {
+        sandbox.write("Inbox/Untitled.md", text);
+        assert_eq!(due(&sandbox), ["Answer: Untitled"]);
+    }
+
+    let day = |number: u8| format!("{QUESTION}Day {number} was number {number}\n");
+    for number in 1..4 {
+        sandbox.write(&format!("Inbox/Day {number}.md"), day(number));
+    }
+    assert_eq!(due(&sandbox).len(), 1);
+    sandbox.remove("Inbox/Day 1.md");
+    sandbox.write("Inbox/Day 4.md", day(4));
+    let passes = due(&sandbox).concat();
+    assert_has(&passes, "Day 4");
+    assert_lacks(&passes, "Day 2");
+}
