@@ -12,9 +12,14 @@ const LONGEST_SECTION: usize = 2_400;
 /// Each section repeats its note's names, tags and headings, so these must not grow with the note.
 const LONGEST_LABEL: usize = 300;
 const MOST_LABELS: usize = 50;
+/// Stands for encoded data. It has no word to be found by.
+const LEFT_OUT: &str = "[…]";
 
 pub(super) struct Document {
+    /// Without encoded data.
     pub text: String,
+    /// Where in `text` data was left out, and how many line breaks it had.
+    gaps: Vec<(usize, usize)>,
     /// Where the text after the properties begins.
     pub body_start: usize,
     pub name: String,
@@ -42,6 +47,16 @@ impl Document {
         } else {
             canvas_text(&text)
         };
+        let (mut gaps, mut removed) = (Vec::new(), 0);
+        let readable = markdown::without_encoded_data(&text, markdown::SHORTEST_BLOB, |range| {
+            gaps.push((
+                range.start - removed,
+                text[range.clone()].matches('\n').count(),
+            ));
+            removed += range.len() - LEFT_OUT.len();
+            LEFT_OUT.to_owned()
+        });
+        let text = readable.into_owned();
         let parsed = markdown::parse(&text);
         let title =
             markdown::property(&parsed.properties, "title").and_then(|(_, title)| title.as_str());
@@ -73,6 +88,7 @@ impl Document {
             tags,
             headings,
             anchors: OnceCell::new(),
+            gaps,
             text,
         }
     }
@@ -84,6 +100,13 @@ impl Document {
     /// The section at this place, or the last one if the note has shrunk since it was indexed.
     pub fn section(&self, ordinal: u32) -> &Section {
         &self.sections[(ordinal as usize).min(self.sections.len() - 1)]
+    }
+
+    /// The line of the note that this place in `text` is on, counted from 1.
+    pub fn line_at(&self, offset: usize) -> usize {
+        let earlier = self.gaps.iter().filter(|(start, _)| *start < offset);
+        let left_out: usize = earlier.map(|(_, breaks)| breaks).sum();
+        self.text[..offset].matches('\n').count() + left_out + 1
     }
 
     pub fn text_of(&self, section: &Section) -> &str {

@@ -22,7 +22,7 @@ use super::{Corpus, Update};
 use crate::vault::{Hash, PathKey, Vault, VaultPath};
 
 /// Part of the schema, so changing it rebuilds every index. Raise it when words or sections are cut differently.
-const TOKENIZER: &str = "words-1";
+const TOKENIZER: &str = "words-2";
 /// For each thread. A second one is used from this many notes on.
 const WRITER_MEMORY: usize = 24_000_000;
 const LARGE_UPDATE: usize = 500;

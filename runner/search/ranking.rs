@@ -345,7 +345,7 @@ impl Ranker<'_> {
             path: self.collection.notes[ranked.note as usize].clone(),
             other_headings: self.other_headings(ranked, scores, heading.as_deref()),
             heading,
-            line: document.text[..range.start].matches('\n').count() + 1,
+            line: document.line_at(range.start),
             excerpt: document.text[range].to_owned(),
             score: ranked.score,
         })

@@ -6,9 +6,14 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-const TAG: &str = "untrusted";
+use crate::markdown;
 
-/// `text` in an `<untrusted>` block with the given attributes. Those with an empty value are left out.
+const TAG: &str = "untrusted";
+/// A shorter run of base64 may be a cursor or a token that a tool wants back.
+const SHORTEST_BLOB: usize = 1_024;
+
+/// `text` in an `<untrusted>` block with the given attributes. Those with an empty value are left out,
+/// and so is encoded data, wherever the text is from.
 pub fn mark(attributes: &[(&str, &str)], text: &str) -> String {
     let mut marked = format!("<{TAG}");
     for (name, value) in attributes.iter().filter(|(_, value)| !value.is_empty()) {
@@ -18,7 +23,8 @@ pub fn mark(attributes: &[(&str, &str)], text: &str) -> String {
         let _ = write!(marked, " {name}=\"{value}\"");
     }
     marked.push('>');
-    remark(&marked, &escape(text))
+    let text = markdown::without_encoded_data(text, SHORTEST_BLOB, |_| "(encoded data)".into());
+    remark(&marked, &escape(&text))
 }
 
 /// A block with the opening tag of another, for a piece of that one's text.
