@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use super::cut_offs::{self, CutOffs};
 use super::failed_writes::FailedWrites;
 use super::reading::{Portions, Reading};
 use super::repeats::Repeats;
@@ -15,10 +16,6 @@ use crate::providers::{
 pub(super) const ANSWER_NOW: &str =
     "No more tool calls are possible. Give your final answer now, and say what is left undone.";
 const TRY_AGAIN: &str = "Your last reply could not be read. Try again.";
-const BE_BRIEF: &str =
-    "Your last reply reached the output limit before it gave anything. Think less, and try again.";
-/// How often in a row such a reply is asked for again.
-pub(super) const CUT_OFF_RETRIES: u32 = 2;
 /// Unusable replies that a run puts up with.
 const GARBLED_REPLIES: u32 = 2;
 const TRACE_CHARS: usize = 200;
@@ -38,9 +35,7 @@ pub(super) struct Conversation {
     /// Set while a long prompt is read in parts. `request` then asks for notes on one.
     pub(super) reading: Option<Reading>,
     pub(super) rounds_read: u32,
-    /// Replies that were cut off before they gave anything: all of them, and those since the last good one.
-    pub(super) cut_off: u32,
-    cut_off_in_a_row: u32,
+    pub(super) cut_offs: CutOffs,
     /// The limit that ended the reading early, and the files that it left.
     stopped_by: Option<Limit>,
     unread: BTreeSet<String>,
@@ -87,10 +82,14 @@ impl Conversation {
                 shrunk_by,
             } => {
                 self.replies += u32::from(self.reading.is_none());
-                if !is_cut_off(&turn, &stop) {
-                    self.cut_off_in_a_row = 0;
-                }
                 self.model = Some(turn.model.clone());
+                // More room is no remedy where it is the budget that took it away.
+                let is_cut_off =
+                    stop == Stop::Truncated && turn.text.trim().is_empty() && shrunk_by.is_none();
+                self.cut_offs.note(is_cut_off);
+                if is_cut_off {
+                    return self.take_cut_off(&turn.model);
+                }
                 match self.asking.take() {
                     Some(Ask::Summary { room }) => self.take_summary(*turn, &stop, room),
                     Some(Ask::Answer(limit)) => self.take_last_reply(*turn, stop, limit),
@@ -170,27 +169,33 @@ impl Conversation {
             )),
             Stop::Refused(reason) => refusal(&turn.model, &reason),
             Stop::Truncated if shrunk_by.is_some() => End::Limited(Limit::Budget),
-            Stop::Truncated if is_cut_off(&turn, &stop) => {
-                self.cut_off += 1;
-                self.cut_off_in_a_row += 1;
-                self.steps.push(Step::CutOff);
-                if self.cut_off_in_a_row <= CUT_OFF_RETRIES {
-                    return self.tell(BE_BRIEF);
-                }
-                never_answered(&turn.model)
-            }
             Stop::Truncated => End::Limited(Limit::Output),
             Stop::Finished => self.stopped_by.map_or(End::Answered, End::Limited),
         };
         self.finish(end, turn.text);
     }
 
+    /// Asks for the same again, if the run may.
+    fn take_cut_off(&mut self, model: &ModelRef) {
+        self.steps.push(Step::CutOff);
+        match self.asking {
+            _ if !self.cut_offs.may_retry() => self.end = Some(cut_offs::failure(model)),
+            Some(Ask::Part(_)) => self.tell(cut_offs::BE_BRIEF),
+            Some(Ask::Answer(limit)) if self.cut_offs.is_first() => {
+                self.finish(End::Limited(limit), String::new())
+            }
+            Some(Ask::Answer(_)) => self.end = Some(cut_offs::failure(model)),
+            Some(Ask::Summary { .. }) => self.asking = None,
+            Some(Ask::Work) | None => {
+                self.asking = None;
+                self.tell(cut_offs::BE_BRIEF);
+            }
+        }
+    }
+
     fn take_last_reply(&mut self, turn: Turn, stop: Stop, limit: Limit) {
         let end = match stop {
             Stop::Refused(reason) => refusal(&turn.model, &reason),
-            _ if self.cut_off_in_a_row > 0 && turn.text.trim().is_empty() => {
-                never_answered(&turn.model)
-            }
             _ => End::Limited(limit),
         };
         self.finish(end, turn.text);
@@ -199,7 +204,7 @@ impl Conversation {
     /// The end of a run that has no turn left.
     pub(super) fn out_of_turns(&self) -> End {
         match &self.model {
-            Some(model) if self.cut_off_in_a_row > 0 => never_answered(model),
+            Some(model) if self.cut_offs.was_last() => cut_offs::failure(model),
             _ => End::Limited(Limit::Turns),
         }
     }
@@ -307,17 +312,6 @@ impl Conversation {
             steps: self.steps,
         }
     }
-}
-
-fn is_cut_off(turn: &Turn, stop: &Stop) -> bool {
-    *stop == Stop::Truncated && turn.text.trim().is_empty()
-}
-
-fn never_answered(model: &ModelRef) -> End {
-    End::Failed(format!(
-        "{model} used up its output limit, on thinking or on one long call, before it gave anything; raise \
-         the job's `effort` or that level's `max-output`, or use another model"
-    ))
 }
 
 fn refusal(model: &ModelRef, reason: &str) -> End {

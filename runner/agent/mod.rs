@@ -8,6 +8,7 @@ mod calls;
 mod cli;
 mod compaction;
 mod conversation;
+mod cut_offs;
 mod failed_writes;
 mod fallback;
 mod fitting;

@@ -4,16 +4,13 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::conversation::{CUT_OFF_RETRIES, Conversation};
+use super::conversation::Conversation;
 use super::transcript::{Ask, Event};
 use super::{End, Limit, Outcome, Task, Transcripts, calls, compaction, unless_stopped};
 use crate::gateway::{Answer, Gateway, GatewayError};
-use crate::providers::{Effort, ErrorKind, Request};
+use crate::providers::{ErrorKind, Request};
 use crate::store::StoreError;
 use crate::tools::Toolbox;
-
-/// The most that a reply's limit is raised to, in tokens. Many models allow no more.
-const ROOMIEST_REPLY: u32 = 32_000;
 
 /// Starts the run, or goes on with it if `transcripts` has it. Nothing is applied: the changes are
 /// left in the toolbox's draft.
@@ -297,32 +294,25 @@ impl Run<'_> {
 
     fn request(&self, ask: Ask) -> Request {
         let limits = &self.task.limits;
-        let max_output = match ask {
-            Ask::Part(portions) => portions.max_output,
-            _ => limits.max_output,
-        };
-        // A model that was cut off gets twice the room each time, and is told to think less. Naming a
-        // level can also switch thinking on, so where none is set that is the last resort.
-        let cut_off = self.conversation.cut_off.min(CUT_OFF_RETRIES);
-        let thinks_less = cut_off == CUT_OFF_RETRIES || (cut_off > 0 && limits.reasoning.is_some());
         let work = Request {
-            max_output: max_output.max(max_output.saturating_mul(1 << cut_off).min(ROOMIEST_REPLY)),
+            max_output: limits.max_output,
             context: limits.context,
-            reasoning: thinks_less.then_some(Effort::Low).or(limits.reasoning),
+            reasoning: limits.reasoning,
             temperature: limits.temperature,
             answer_only: matches!(ask, Ask::Answer(_)),
             // A hash, because the job's name is none of the provider's business.
             cache_key: Some(blake3::hash(self.task.payer.job.as_bytes()).to_hex()[..16].to_owned()),
             ..self.conversation.request.clone()
         };
-        match ask {
+        self.conversation.cut_offs.allow_for(match ask {
             Ask::Summary { room } => compaction::summary_request(&work, room),
-            Ask::Part(_) => Request {
+            Ask::Part(portions) => Request {
+                max_output: portions.max_output,
                 cache_key: None,
                 ..work
             },
             Ask::Work | Ask::Answer(_) => work,
-        }
+        })
     }
 
     /// The effort level's context, stretched for a long prompt, within the model's own window.

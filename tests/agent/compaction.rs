@@ -101,6 +101,32 @@ fn a_window_that_is_smaller_than_expected_is_recovered_from() {
 }
 
 #[test]
+fn a_summary_that_is_all_thinking_is_asked_for_again() {
+    let summaries = AtomicUsize::new(0);
+    let model = ScriptedModel::new(move |chat| match is_summary(chat) {
+        true if summaries.fetch_add(1, Ordering::SeqCst) == 0 => ending(json!({}), "length"),
+        true => Turn::say("Handed over."),
+        false if chat.turn() > 0 => Turn::say("Done."),
+        false => {
+            let call =
+                json!({"id": "a", "function": {"name": "read", "arguments": r#"{"path":"N.md"}"#}});
+            ending(json!({"tool_calls": [call]}), "tool_calls")
+        }
+    });
+    let sandbox = vault_with_job(&model, "allowed-tools: [read]");
+    sandbox
+        .configure("effort: {medium: {context: 4000}}")
+        .write("N.md", "Filler. ".repeat(1400))
+        .ok(&["run", "Work"]);
+
+    assert_eq!(
+        model.chats().iter().filter(|chat| is_summary(chat)).count(),
+        2
+    );
+    assert_has(&run_note(&sandbox), "run_status: succeeded");
+}
+
+#[test]
 fn a_prompt_that_can_never_fit_fails_at_once_and_says_why() {
     let model = reader();
     let sandbox = vault_with_job(&model, "");

@@ -107,6 +107,16 @@ fn changes_beside_the_owners_go_through() {
 }
 
 #[test]
+fn a_note_that_is_as_it_was_listed_can_be_deleted() {
+    let turns = vec![
+        Turn::call("list", json!({})),
+        Turn::call("delete", json!({"path": "Leeks"})),
+    ];
+    let (_, results) = race(["", "Go."], turns, 1, EMPTY.to_owned());
+    assert_has(&results[1], "Deleted");
+}
+
+#[test]
 fn a_model_that_has_read_the_new_value_may_change_it() {
     let ours = set(json!({"summary": "Theirs"}));
     let turns = vec![read("Leeks"), ours.clone(), read("Leeks"), ours];
