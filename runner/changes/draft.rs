@@ -1,5 +1,7 @@
 //! The changes that one run wants, each judged as it is made. Nothing here writes to the disk.
 
+mod encoded;
+
 use std::sync::{Arc, Mutex};
 
 use super::audit::Decided;
@@ -141,7 +143,7 @@ impl Draft {
         text: impl Into<String>,
     ) -> Result<Receipt, DraftError> {
         let text = match self.mode {
-            Mode::Drafting => self.view.unmask_into(path, "", &text.into())?,
+            Mode::Drafting => self.with_data(self.view.unmask_into(path, "", &text.into())?, ""),
             Mode::Replaying(_) => text.into(),
         };
         let mut verdict = self.judge(Effect::Create, path)?;
@@ -196,7 +198,9 @@ impl Draft {
             self.check_unchanged(&path, || Hash::of(&*before))?;
         }
         let edit = match self.mode {
-            Mode::Drafting => self.view.unmask_edit(&path, &before, edit)?,
+            Mode::Drafting => {
+                self.edit_with_data(self.view.unmask_edit(&path, &before, edit)?, &before)
+            }
             Mode::Replaying(_) => edit,
         };
         let after = match &edit {
@@ -206,6 +210,7 @@ impl Draft {
                 .map_err(|source| self.edit_error(&path, edit, &before, source))?,
         };
         check_text_size(&path, &after)?;
+        self.check_data_is_kept(&path, &before, &after)?;
         self.check_edit_is_informed(&path, &edit, &before, &after)?;
         let base = edit.replaces_text().then(|| before.clone());
         let replaced = edit.replaced_in(&before);

@@ -41,6 +41,10 @@ pub enum DraftError {
         "[[{0}]] stands for no link. Copy a placeholder exactly as it was shown, or leave it out"
     )]
     UnknownPlaceholder(String),
+    #[error(
+        "this would remove encoded data from {0}. Keep each `encoded-data-` mark exactly as it is, since it stands for that data"
+    )]
+    LosesData(VaultPath),
     #[error("{0} was moved by somebody else meanwhile")]
     Moved(VaultPath),
     #[error("{0} cannot be moved into itself")]

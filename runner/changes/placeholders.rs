@@ -126,14 +126,7 @@ impl View {
         before: &str,
         mut edit: Edit,
     ) -> Result<Edit, DraftError> {
-        let mut texts = Vec::new();
-        match &mut edit {
-            Edit::Rewrite(text) => texts.push(text),
-            Edit::ReplaceSection { heading, text }
-            | Edit::Append { heading, text }
-            | Edit::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),
-            Edit::Properties(edit) => edit.set.values_mut().for_each(|it| strings(it, &mut texts)),
-        }
+        let mut texts = edit.texts_mut();
         texts.retain(|text| placeholders(text).next().is_some());
         if !texts.is_empty() {
             // Another process may have shown the note.
@@ -218,6 +211,21 @@ impl View {
             Some(entry) => self.hides(entry).then_some(&entry.path),
             None => self.privacy().deleted(id),
         }
+    }
+}
+
+impl Edit {
+    /// All that its author wrote.
+    pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
+        let mut texts = Vec::new();
+        match self {
+            Self::Rewrite(text) => texts.push(text),
+            Self::ReplaceSection { heading, text }
+            | Self::Append { heading, text }
+            | Self::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),
+            Self::Properties(edit) => edit.set.values_mut().for_each(|it| strings(it, &mut texts)),
+        }
+        texts
     }
 }
 

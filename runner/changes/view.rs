@@ -231,8 +231,19 @@ impl View {
     }
 
     /// With links to private notes masked.
+    /// A model gets marks in place of encoded data.
     pub fn text(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
         let path = self.existing(path)?;
+        Ok(self.masked(path, self.with_marks(path, self.read(path)?)))
+    }
+
+    /// For the search index, which leaves encoded data out in its own way.
+    pub fn text_with_data(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+        let path = self.existing(path)?;
+        Ok(self.masked(path, self.read(path)?))
+    }
+
+    fn read(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
         let text = self.tree.text(path)?;
         if self.tree.drafted_text(path).is_none()
             && let Some(origin) = self.tree.origin(path)
@@ -240,7 +251,7 @@ impl View {
             self.admit_read(path, text.as_bytes())?;
             self.log().seen.insert(origin.clone(), Hash::of(&*text));
         }
-        Ok(self.masked(path, text))
+        Ok(text)
     }
 
     pub fn bytes(&self, path: &VaultPath) -> Result<Vec<u8>, DraftError> {

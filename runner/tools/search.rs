@@ -124,7 +124,10 @@ impl Corpus for Searchable {
     }
 
     fn text(&self, path: &VaultPath) -> Option<String> {
-        self.view.text(path).ok().map(|text| text.to_string())
+        self.view
+            .text_with_data(path)
+            .ok()
+            .map(|text| text.to_string())
     }
 
     fn own_words(&self, passage: &str) -> String {

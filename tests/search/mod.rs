@@ -1,6 +1,7 @@
 //! Search and the reading tools, through the real program.
 
 mod citations;
+mod encoded;
 pub mod files;
 mod hybrid;
 mod index;
