@@ -9,7 +9,7 @@ use super::features::Kind;
 use super::identity::{self, Announced, Known, LATELY, REMEMBERED};
 use super::likeness::Likeness;
 use super::meta::NoteMeta;
-use super::reading::{Reading, read_all};
+use super::reading::{Reading, read_all, text_on_disk};
 use super::recognition::Label;
 use super::refresh::is_current;
 use super::snapshot::Snapshot;
@@ -82,7 +82,7 @@ pub(super) fn record(base: &Snapshot, survey: &Survey) -> Result<Option<Stored>,
         now,
     };
     let (first_new, sequence) = (NoteId(last_id.0 + 1), base.sequence() + 1);
-    let (mut updates, mut absorbed) = (Vec::new(), Vec::new());
+    let (mut updates, mut absorbed) = (Vec::with_capacity(readings.len()), Vec::new());
     for (number, reading) in readings.iter().enumerate() {
         let mut update = match pairs.known[number] {
             Some(old) => intake.next(&known[old].entry, reading)?,
@@ -206,7 +206,9 @@ fn read(base: &Snapshot, survey: &Survey, now: Timestamp) -> Vec<Reading> {
         files.extend(copies.map(|entry| (entry.path.clone(), entry.stat)));
     }
     let read = read_all(&base.vault, &base.recognition, &files);
-    read.into_iter().flatten().chain(readings).collect()
+    readings.reserve_exact(read.len());
+    readings.extend(read.into_iter().flatten());
+    readings
 }
 
 /// The entries that the readings may replace, and those whose files are gone.
@@ -293,6 +295,9 @@ impl Intake<'_> {
             _ if is_ours || (hash == old.hash && hash != old.owner_hash) => {
                 (old.owner_hash, Past::ours())
             }
+            (None, Some(_)) if hash != old.hash && self.is_resaved(old, reading) => {
+                (old.owner_hash, Past::default())
+            }
             _ => (hash, Past::default()),
         };
         let has_moved = old.path != reading.path;
@@ -342,6 +347,12 @@ impl Intake<'_> {
             entry.owner_hash = copy.owner_hash;
         }
         Ok(update)
+    }
+
+    fn is_resaved(&self, old: &Entry, reading: &Reading) -> bool {
+        let properties = &self.base.meta(old).properties;
+        text_on_disk(&self.base.vault, &reading.path)
+            .is_some_and(|text| self.versions.is_resaved(old.hash, properties, &text))
     }
 
     /// Whether a note that holds the old text could fail to hold most of the new.

@@ -73,12 +73,13 @@ impl Recognition {
         let matches = |search: &Selector| search.matches(&subject, &now).unwrap_or(true);
         let is_private = self.private_where.as_ref().is_some_and(matches);
         let is_released = property(RELEASE_PROPERTY).is_some_and(|on| on == true || on == "true");
-        if is_released && !is_private {
+        let is_report = property("run_job").or(property("run_store")).is_some();
+        if is_private {
+            Some(Label::Private)
+        } else if is_released {
             Some(Label::Released)
-        } else if property("run_job").or(property("run_store")).is_some() {
-            Some(Label::Report)
         } else {
-            is_private.then_some(Label::Private)
+            is_report.then_some(Label::Report)
         }
     }
 }

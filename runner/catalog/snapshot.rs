@@ -95,9 +95,10 @@ impl Snapshot {
         &self.stamps
     }
 
-    /// The properties that joined the stamps by changing after our writes.
-    pub fn learned_stamps(&self) -> &[String] {
-        &self.learned.stamps
+    /// Whether a later look has found the file changed, so that [`Self::meta`] gives what it holds now.
+    pub fn is_outdated(&self, entry: &Entry) -> bool {
+        let changed = (self.store).read(|db| tables::has_changed(db, entry.id, self.sequence));
+        changed.unwrap_or(true)
     }
 
     /// A random text that stays the same as long as the ids do.

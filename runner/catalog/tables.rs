@@ -304,6 +304,11 @@ pub(super) fn ids(db: &Connection) -> rusqlite::Result<Vec<NoteId>> {
     .collect()
 }
 
+pub(super) fn has_changed(db: &Connection, id: NoteId, sequence: u64) -> rusqlite::Result<bool> {
+    db.prepare_cached("SELECT 1 FROM catalog_files WHERE id = ? AND sequence > ?")?
+        .exists((id, sequence))
+}
+
 pub(super) fn changed_since(db: &Connection, sequence: u64) -> rusqlite::Result<Vec<NoteId>> {
     db.prepare_cached("SELECT id FROM catalog_files WHERE sequence > ?")?
         .query_map([sequence], |row| row.get(0))?

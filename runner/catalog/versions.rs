@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::content::{Content, Stamps};
 use super::entry::{Entry, OwnWrite};
 use super::reading::Reading;
+use crate::markdown::{self, Properties, PropertyEdit};
 use crate::vault::Hash;
 
 const REMEMBERED_VERSIONS: usize = 24;
@@ -92,6 +93,31 @@ impl Versions<'_> {
         name
     }
 
+    /// Whether `text` differs only in line endings and stamps from a note of which no more is known
+    /// than the `hash` of its bytes and its `properties`, as is the case right after an upgrade.
+    pub fn is_resaved(&self, hash: Hash, properties: &Properties, text: &str) -> bool {
+        let is_stamp = |(name, _): &(&String, &Value)| self.stamps.covers(name);
+        let now = markdown::parse(text).properties;
+        let added = now
+            .iter()
+            .filter(is_stamp)
+            .filter(|(name, _)| !properties.contains_key(*name));
+        let edit = PropertyEdit {
+            set: (properties.iter().filter(is_stamp))
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+            remove: added.map(|(name, _)| name.clone()).collect(),
+            ..PropertyEdit::default()
+        };
+        let unstamped = markdown::edit_properties(text, &edit).unwrap_or_default();
+        [text, &unstamped].into_iter().any(|text| {
+            ["\n", "\r\n"].into_iter().any(|ending| {
+                let text = markdown::with_line_ending(text.trim_start_matches('\u{feff}'), ending);
+                Hash::of(&text) == hash || Hash::of(format!("\u{feff}{text}")) == hash
+            })
+        })
+    }
+
     /// Whether `now` is what we wrote, apart from what a plugin has put on it.
     pub fn is_ours_stamped(&mut self, ours: &Content, reading: &Reading, now: &Content) -> bool {
         let Some(changed) = now.properties_changed_since(ours, &self.stamps) else {
@@ -129,6 +155,11 @@ impl Versions<'_> {
     }
 
     fn learn(&mut self, names: Vec<String>) -> bool {
+        for name in &names {
+            tracing::info!(
+                "`{name}` changes by itself after our writes, and is ignored from now on"
+            );
+        }
         self.stamps.extend(&names);
         self.learned.extend(names);
         true

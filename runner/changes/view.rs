@@ -269,7 +269,12 @@ impl View {
     pub fn meta(&self, path: &VaultPath) -> Result<Arc<NoteMeta>, DraftError> {
         let path = self.existing(path)?;
         let meta = self.tree.meta(path);
-        self.log().met.extend(self.tree.id(path));
+        if let Some(entry) = self.tree.entry(path).filter(|_| !self.is_output) {
+            if self.snapshot().is_outdated(entry) && self.hides_now(entry) {
+                return Err(DraftError::NotFound(path.clone()));
+            }
+            self.log().met.insert(entry.id);
+        }
         if self.may_name_private(path, &meta) {
             let text = self.tree.text(path)?;
             if self.tree.drafted_text(path).is_none() {

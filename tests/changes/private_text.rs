@@ -226,6 +226,8 @@ fn a_file_that_turns_private_after_the_look_is_not_read() {
     }
     assert!(draft.edit(&path("C.md"), append("x")).is_err());
     assert!(draft.view().text(&path("Open.md")).is_ok());
+    visible(&rig);
+    assert!(draft.view().meta(&path("C.md")).is_err());
 }
 
 #[test]

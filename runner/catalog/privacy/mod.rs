@@ -60,7 +60,13 @@ pub struct Privacy {
 impl Snapshot {
     /// Worked out once for each snapshot, from the notes that have changed since the last.
     pub fn privacy(&self, policy: &Policy) -> Arc<Privacy> {
-        let rules = serde_json::json!([policy.hidden(), policy.ceiling().folder]);
+        // A rename makes notes private that have not changed, so it calls for a new search.
+        let renames = self
+            .folder_renames()
+            .iter()
+            .filter(|it| policy.relies_on(it));
+        let renamed: Vec<_> = renames.map(|rename| &rename.to).collect();
+        let rules = serde_json::json!([policy.hidden(), policy.ceiling().folder, renamed]);
         let rules = Hash::of(rules.to_string());
         let mut known = (self.privacies.lock()).unwrap_or_else(PoisonError::into_inner);
         let privacy = known.entry(rules).or_insert_with(|| {
