@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::properties::ReadBack;
+use crate::catalog::{FileNames, resolve};
 use crate::markdown::plugins::{Wording, without_tick_stamps};
 
 /// Task statuses that show as ticked but mean cancelled, in progress, in doubt or put off.
@@ -99,6 +100,8 @@ struct Line<'a> {
     text: &'a str,
     /// In a code block, all but its spacing.
     wording: String,
+    /// The paths in its links, which are no part of its wording.
+    links: Vec<String>,
 }
 
 impl PartialEq for Line<'_> {
@@ -111,8 +114,15 @@ impl<'a> Form<'a> {
     fn of(body: &'a str) -> Self {
         let mut form = Self::default();
         let mut fence = None;
-        let wording = Wording::of(body, |_| String::new());
-        for (line, wording) in body.lines().zip(wording.lines) {
+        let mut links: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+        let wording = Wording::of(body, |link| {
+            links
+                .entry(link.line)
+                .or_default()
+                .push(link.path().to_owned());
+            String::new()
+        });
+        for (number, (line, wording)) in (1..).zip(body.lines().zip(wording.lines)) {
             let was_fenced = fence.is_some();
             let marks = line.len() - line.trim_start_matches('`').len();
             match fence {
@@ -136,6 +146,7 @@ impl<'a> Form<'a> {
                         form.preview.push(Line {
                             text: line,
                             wording,
+                            links: links.remove(&number).unwrap_or_default(),
                         });
                     }
                 }
@@ -153,6 +164,16 @@ impl<'a> Form<'a> {
             self.comment_at = self.comment_at.saturating_sub(1);
         }
         self
+    }
+
+    /// After a rename, the old link leads nowhere. If it still leads to a file, the owner chose another.
+    fn redirects_a_link_of(&self, written: &Self, files: &dyn FileNames) -> bool {
+        let lines = written.preview.iter().zip(&self.preview);
+        let mut links = lines.flat_map(|(old, new)| old.links.iter().zip(&new.links));
+        links.any(|(old, new)| {
+            let [old, new] = [old, new].map(|link| resolve(link, None, files));
+            old.zip(new).is_some_and(|(old, new)| old != new)
+        })
     }
 
     fn marks(&self, control: Control) -> &[&'a str] {
@@ -191,8 +212,8 @@ fn checkbox(line: &str) -> Option<(&str, Control, &str)> {
     (mark.trim().chars().count() <= 2).then_some((mark.trim(), control, comment))
 }
 
-/// Compares the note as it is now with the note as it was `written`.
-pub fn read_decision(written: &str, current: &str) -> Ticks {
+/// Compares the note as it is now with the note as it was `written`. `files` are the vault's.
+pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Ticks {
     let note = ReadBack::of(current);
     let asked = Form::of(ReadBack::of(written).body);
     let body = note.body.replace('\r', "\n");
@@ -243,6 +264,7 @@ pub fn read_decision(written: &str, current: &str) -> Ticks {
             "Approve was ticked, but there was text after Revise. Tick Revise to send a comment.",
         )
     } else if answer.preview != asked.preview
+        || answer.redirects_a_link_of(&asked, files)
         || !answer
             .boxes
             .keys()

@@ -30,9 +30,7 @@ pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
 pub use own_note::is_adopted;
-pub use run_note::{
-    ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo, without_undo,
-};
+pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
 pub use status::{
     Allowance, JobRow, LastRun, PendingApproval, Problem, Status, StatusTicks, read_status,
 };

@@ -186,8 +186,7 @@ pub fn wants_undo(text: &str) -> bool {
     ReadBack::of(text).is_ticked(UNDO)
 }
 
-/// The run note without its `run_undo` box. `None` if its properties cannot be edited.
-pub fn without_undo(text: &str) -> Option<String> {
+fn without_undo(text: &str) -> Option<String> {
     let edit = PropertyEdit {
         remove: vec![UNDO.to_owned()],
         ..PropertyEdit::default()

@@ -108,17 +108,9 @@ fn refresh_or_ask(runner: &Runner) -> Result<Arc<Snapshot>, ServiceError> {
 /// Brings the count in `Status.md` up to date after a command has applied something.
 pub fn sign_status(runner: &Runner) -> Result<(), ServiceError> {
     let _lock = runner.store.lock("plan")?;
-    let path = runner.reports.status_path()?;
-    let text = String::from_utf8(runner.vault.read(&path)?.unwrap_or_default()).unwrap_or_default();
-    if let Some(old) = read_status(&text)
-        .store
-        .filter(|old| old.starts_with(runner.store.id()))
-    {
-        runner
-            .vault
-            .write_own(&path, text.replacen(&old, &signature(runner)?, 1))?;
-    }
-    Ok(())
+    Ok(runner
+        .reports
+        .sign_status(runner.store.id(), &signature(runner)?)?)
 }
 
 /// Makes the vault this store's. Another runner stops when it next looks.

@@ -2,11 +2,9 @@ use proptest::prelude::*;
 use serde_json::json;
 use vaultrun::gateway::Money;
 use vaultrun::markdown::parse;
-use vaultrun::reports::{
-    ApprovalNote, BacklogCard, BacklogChoice, CallCard, Proposal, Ticks, read_decision,
-};
+use vaultrun::reports::{ApprovalNote, BacklogCard, BacklogChoice, CallCard, Proposal, Ticks};
 
-use super::views::{approval, awkward_text, reports, two_changes};
+use super::views::{approval, awkward_text, read_decision, reports, two_changes};
 use crate::support::{Sandbox, ScriptedModel, Turn, assert_has};
 
 const PLACEHOLDER: &str = "(write what should be different)";

@@ -1,7 +1,7 @@
 use vaultrun::markdown::added_active_content;
-use vaultrun::reports::{ChangeState, Status, Ticks, read_decision};
+use vaultrun::reports::{ChangeState, Status, Ticks};
 
-use super::views::{reports, run, two_changes};
+use super::views::{read_decision, reports, run, two_changes};
 use crate::support::{Sandbox, assert_has, files_below};
 
 #[test]

@@ -184,3 +184,8 @@ pub fn journalled_reports(sandbox: &Sandbox) -> Reports {
     let catalog = Catalog::open(store.clone(), vault.clone()).unwrap();
     reports(sandbox).with_journal(Journal::open(store, vault, catalog).unwrap())
 }
+
+/// In a vault with no files.
+pub fn read_decision(written: &str, current: &str) -> vaultrun::reports::Ticks {
+    vaultrun::reports::read_decision(written, current, &vaultrun::catalog::NameIndex::default())
+}

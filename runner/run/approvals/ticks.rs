@@ -110,7 +110,12 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<Reading, RunE
         if let until @ Some(_) = tick_counts_at(runner, &stat) {
             return Ok(Reading::Undecided { until });
         }
-        if let Some(ruling) = ruling(read_decision(written, &String::from_utf8_lossy(&current))) {
+        let current = String::from_utf8_lossy(&current);
+        if let Some(ruling) = ruling(read_decision(
+            written,
+            &current,
+            &*runner.catalog.snapshot(),
+        )) {
             return Ok(Reading::Decided(ruling));
         }
     }
