@@ -216,12 +216,8 @@ fn read_output(fields: &mut Fields) -> Option<Output> {
         .choice("output-mode", OUTPUT_MODES)
         .unwrap_or(OutputMode::Replace);
     let create_daily = fields.flag("create-daily").unwrap_or(false);
-    let target = fields.text("output")?;
-    let link = target
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"));
     Some(Output {
-        target: link.unwrap_or(&target).to_owned(),
+        target: fields.text("output")?,
         mode,
         create_daily,
     })

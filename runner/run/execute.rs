@@ -338,7 +338,15 @@ impl Run {
     ) -> Result<Rendered, Halt> {
         let rendering = scope.render(&self.job.body, audience);
         let rendered = self.in_time(began, "the template", rendering).await?;
-        rendered.map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))
+        let mut rendered = rendered
+            .map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))?;
+        if self
+            .job
+            .is_only_title(&rendered.text, audience == Audience::Model)
+        {
+            rendered.text.clear();
+        }
+        Ok(rendered)
     }
 
     async fn converse(

@@ -18,6 +18,7 @@ mod output;
 mod outside;
 mod presence;
 mod prompt;
+mod replacing;
 mod retelling;
 mod runner;
 mod state_folders;

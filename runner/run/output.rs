@@ -3,15 +3,16 @@
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::Runner;
+use super::replacing::Place;
 use super::template::{self, Audience, Scope, TemplateError};
-use crate::catalog::{PeriodicError, PeriodicNote};
+use crate::catalog::{FileNames, LinkName, PeriodicError, PeriodicNote, resolve};
 use crate::changes::{Draft, DraftError, Edit, View};
 use crate::jobs::{Job, Output, OutputMode};
 use crate::markdown;
 use crate::passes::Delivery;
 use crate::policy::{Decision, Effect, Reason};
 use crate::store::StoreError;
-use crate::vault::{Hash, Period, VaultPath};
+use crate::vault::{Period, VaultPath};
 
 /// The level of a heading that `output` has to add.
 const ADDED_HEADING_LEVEL: usize = 2;
@@ -42,7 +43,16 @@ impl Target {
         let periodic = periodic.transpose().map_err(TemplateError::plain)?;
         let path = match &periodic {
             Some(note) => note.path.clone(),
-            None => note_path(&rendered(path, scope).await?)?,
+            None => {
+                let written = rendered(path, scope).await?;
+                match (linked(source), linked(&written)) {
+                    (None, None) => note_path(&written)?,
+                    (_, name) => linked_note(
+                        name.map_or(&written, |link| markdown::split_subpath(link).0),
+                        &view,
+                    )?,
+                }
+            }
         };
         let heading = match heading {
             Some(heading) => Some(markdown::inert_line(&rendered(heading, scope).await?)),
@@ -111,15 +121,9 @@ pub fn periodic_target(
 
 /// Splits before rendering, so that a `#` in a value cannot name a heading. A wikilink is unwrapped.
 fn split(source: &str) -> (&str, Option<&str>) {
-    let source = source.trim();
-    let source = source
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"))
-        .unwrap_or(source);
-    let outside_tags =
-        |at: usize| source[..at].matches('{').count() == source[..at].matches('}').count();
-    match source.match_indices('#').find(|(at, _)| outside_tags(*at)) {
-        Some((at, _)) => (
+    let source = linked(source).unwrap_or(source.trim());
+    match find_outside_tags(source, '#') {
+        Some(at) => (
             source[..at].trim(),
             Some(source[at..].trim_start_matches(['#', ' '])),
         ),
@@ -130,6 +134,27 @@ fn split(source: &str) -> (&str, Option<&str>) {
 async fn rendered(source: &str, scope: &Scope) -> Result<String, TemplateError> {
     let text = scope.render(source, Audience::Owner).await?.text;
     Ok(scope.toolbox.lock().await.draft().view().unmask(&text))
+}
+
+/// What a wikilink leads to, without its label.
+fn linked(source: &str) -> Option<&str> {
+    let inside = source.trim().strip_prefix("[[")?.strip_suffix("]]")?;
+    Some(&inside[..find_outside_tags(inside, '|').unwrap_or(inside.len())])
+}
+
+fn find_outside_tags(source: &str, mark: char) -> Option<usize> {
+    let mut places = source.match_indices(mark).map(|(at, _)| at);
+    places.find(|&at| source[..at].matches('{').count() == source[..at].matches('}').count())
+}
+
+/// The note of the owner's that the link leads to, or else the one that a click on it would create.
+fn linked_note(link: &str, view: &View) -> Result<VaultPath, TemplateError> {
+    let notes = |name: &LinkName| {
+        let mut files = view.snapshot().named(name);
+        files.retain(|file| file.is_note() && !view.policy().is_runner_folder(file));
+        files
+    };
+    resolve(link, None, &notes).map_or_else(|| note_path(link), Ok)
 }
 
 fn note_path(text: &str) -> Result<VaultPath, TemplateError> {
@@ -147,52 +172,16 @@ fn note_path(text: &str) -> Result<VaultPath, TemplateError> {
 }
 
 impl Delivery {
-    /// Whether the text is a whole note, with properties of its own.
-    fn is_whole_note(&self) -> bool {
-        self.heading.is_none() && !markdown::parse(&self.text).properties.is_empty()
-    }
-
-    /// The part of `note` that `replace` would overwrite.
-    fn region<'a>(&self, note: &'a str) -> &'a str {
-        if self.is_whole_note() {
-            note.trim()
-        } else {
-            self.section(note)
-        }
-    }
-
-    fn section<'a>(&self, note: &'a str) -> &'a str {
-        markdown::section_body(note, self.heading.as_deref()).map_or("", |range| note[range].trim())
-    }
-
-    /// Line ends may be changed by an editor or by sync without making the text the owner's.
-    fn fingerprint(&self, region: &str) -> (String, Hash) {
-        let heading = markdown::heading_key(self.heading.as_deref().unwrap_or_default());
-        (
-            format!("{}#{heading}", self.path.key().as_str()),
-            Hash::of(markdown::with_line_ending(region, "\n")),
-        )
-    }
-
-    fn edit(&self, note: &str) -> Edit {
-        let (heading, text) = (self.heading.clone(), self.nested_in(note));
-        match self.mode {
-            OutputMode::Replace if self.is_whole_note() => Edit::Rewrite(text + "\n"),
-            OutputMode::Replace => Edit::ReplaceSection { heading, text },
-            OutputMode::Append => Edit::Append { heading, text },
-            OutputMode::Prepend => Edit::Prepend { heading, text },
-        }
-    }
-
     /// The text with its headings pushed below the target's, or they would end its section.
     fn nested_in(&self, note: &str) -> String {
         let Some(heading) = &self.heading else {
             return self.text.clone();
         };
+        let text = markdown::without_heading(&self.text, heading);
         let level = markdown::section(note, heading).map_or(ADDED_HEADING_LEVEL, |range| {
             note[range].chars().take_while(|&c| c == '#').count().max(1)
         });
-        let headings = markdown::parse(&self.text).headings;
+        let headings = markdown::parse(text).headings;
         let highest = headings
             .iter()
             .map(|heading| usize::from(heading.level))
@@ -200,7 +189,7 @@ impl Delivery {
             .unwrap_or(usize::MAX);
         let shift = (level + 1).saturating_sub(highest);
         let lowered = headings.iter().filter(|_| shift > 0).map(|heading| {
-            let ending = if self.text[heading.range.clone()].ends_with('\n') {
+            let ending = if text[heading.range.clone()].ends_with('\n') {
                 "\n"
             } else {
                 ""
@@ -216,7 +205,7 @@ impl Delivery {
                 ),
             }
         });
-        markdown::splice(&self.text, lowered.collect())
+        markdown::splice(text, lowered.collect())
     }
 }
 
@@ -228,49 +217,52 @@ pub(super) fn deliver(
     draft: &mut Draft,
     create_daily: Option<&ZonedDateTime>,
 ) -> Result<Result<bool, DraftError>, StoreError> {
-    let replaced = match draft.as_output(|draft| draft_delivery(delivery, draft, create_daily)) {
-        Ok(Some(notes)) => notes,
-        Ok(None) => return Ok(Ok(false)),
-        Err(error) => return Ok(Err(error)),
-    };
-    let (before, after) = replaced;
-    if delivery.mode == OutputMode::Replace && before != after {
-        if !delivery.region(&before).is_empty()
-            && !runner
-                .outputs
-                .has(delivery.fingerprint(delivery.region(&before)))?
-        {
-            draft.hold_last(Reason::ReplacesOwnerText);
-        }
-        // The next answer may come without properties, and then replaces the body alone.
-        for region in [delivery.region(&after), delivery.section(&after)] {
-            runner.outputs.remember(delivery.fingerprint(region))?;
-        }
+    match draft.as_output(|draft| draft_delivery(runner, delivery, draft, create_daily)) {
+        Err(DraftError::Store(error)) => Err(error),
+        drafted => Ok(drafted),
     }
-    Ok(Ok(true))
 }
 
-/// Returns the note's text before and after, or `None` if the delivery must wait.
 fn draft_delivery(
+    runner: &Runner,
     delivery: &Delivery,
     draft: &mut Draft,
     create_daily: Option<&ZonedDateTime>,
-) -> Result<Option<(String, String)>, DraftError> {
+) -> Result<bool, DraftError> {
     let (path, view) = (&delivery.path, draft.view());
+    let place = Place {
+        delivery,
+        view: &view,
+        outputs: &runner.outputs,
+    };
+    let addition = |note: &str| {
+        let (heading, text) = (delivery.heading.clone(), delivery.nested_in(note));
+        match delivery.mode {
+            OutputMode::Replace => None,
+            OutputMode::Append => Some(Edit::Append { heading, text }),
+            OutputMode::Prepend => Some(Edit::Prepend { heading, text }),
+        }
+    };
     if view.contains(path) {
         let before = view.text(path)?;
-        draft.edit(path, delivery.edit(&before))?;
-        return Ok(Some((
-            before.to_string(),
-            draft.view().text(path)?.to_string(),
-        )));
+        if let Some(edit) = addition(&before) {
+            return draft.edit(path, edit).map(|_| true);
+        }
+        let replacement = place.replacement(&before, delivery.nested_in(&before))?;
+        if draft.edit(path, replacement.edit)?.changed {
+            if replacement.takes_owners_text {
+                draft.hold_last(Reason::ReplacesOwnerText);
+            }
+            place.remember(&replacement.base, &draft.view().text(path)?)?;
+        }
+        return Ok(true);
     }
     let start = match delivery.periodic.as_ref().zip(create_daily) {
         Some((note, now)) => match view.dates().template(note.period) {
             Some(template) => view.dates().fill_for(note, &view.text(&template)?, now),
             None => String::new(),
         },
-        None if delivery.waits => return Ok(None),
+        None if delivery.waits => return Ok(false),
         None => String::new(),
     };
     // A new note has no text of the owner's to replace, so what its template holds is kept.
@@ -283,12 +275,13 @@ fn draft_delivery(
         path: path.clone(),
         source,
     })?;
-    match delivery.mode {
-        OutputMode::Replace => draft.create(path, after.clone())?,
+    match addition(&start) {
         // Each run of a pass finds the note missing, and only the first can create it.
-        OutputMode::Append | OutputMode::Prepend => {
-            draft.create_or_edit(path, after.clone(), delivery.edit(&start))?
+        Some(edit) => drop(draft.create_or_edit(path, after, edit)?),
+        None => {
+            draft.create(path, after)?;
+            place.remember(&start, &draft.view().text(path)?)?;
         }
-    };
-    Ok(Some((String::new(), after)))
+    }
+    Ok(true)
 }

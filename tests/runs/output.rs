@@ -249,3 +249,107 @@ fn an_answer_with_properties_replaces_only_its_own() {
     assert_has(&sandbox.read("Report.md"), "day: 2\nmine: true");
     assert_eq!(sandbox.approval_notes().len(), 1);
 }
+
+#[test]
+fn what_closes_the_section_is_no_reason_to_ask_and_stays() {
+    let sandbox = Sandbox::new();
+    let note = |text: &str| {
+        format!("## 🌞 Briefing\n\n{text}\n\n---\n\n## Later\nMine[^m]\n\n[^m]: Source\n")
+    };
+    sandbox.write("Home.md", note("").replacen("\n\n\n\n", "\n", 1));
+    for text in ["One[^1]\n\n[^1]: Old", "Two\n\n***", "Three", "Four"] {
+        deliver(
+            &sandbox,
+            "output: Home#Briefing",
+            &format!("## Briefing\n\n{text}"),
+        );
+        assert_eq!(
+            sandbox.read("Home.md"),
+            note(text).replacen("\n\n", "\n", 1)
+        );
+    }
+}
+
+#[test]
+fn a_wikilink_goes_to_the_note_that_it_leads_to() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Food/Mint.md", "Herb\n");
+    deliver(&sandbox, "output: \"[[Mint]]\"\noutput-mode: append", "One");
+    deliver(&sandbox, "output: \"[[mint#Uses|the herb]]\"", "Two");
+    assert_eq!(sandbox.read("Food/Mint.md"), "Herb\nOne\n\n## Uses\nTwo\n");
+    assert!(!sandbox.exists("Mint.md"));
+    deliver(&sandbox, "output: \"[[Job]]\"", "Three");
+    assert_eq!(sandbox.read("Job.md"), "Three\n");
+}
+
+#[test]
+fn a_new_note_captures_no_link() {
+    for permission in ["vault", "read-only"] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("Food/Mint.md", "Herb\n")
+            .write("Tea.md", "[[Mint|it]]\n");
+        let before = sandbox.owner_files();
+        deliver(
+            &sandbox,
+            &format!("output: Mint\npermission: {permission}"),
+            "New",
+        );
+        if permission == "read-only" {
+            assert_eq!(sandbox.owner_files(), before);
+            sandbox.tick(&sandbox.approval_note(), "Approve");
+            pass(&sandbox);
+        }
+        assert_eq!(
+            [sandbox.read("Mint.md"), sandbox.read("Tea.md")],
+            ["New\n", "[[Food/Mint|it]]\n"]
+        );
+        sandbox.ok(&["undo", last_run(&sandbox)["run_id"].as_str().unwrap()]);
+        assert_eq!(sandbox.owner_files(), before);
+    }
+}
+
+#[test]
+fn the_runners_text_stays_its_own_through_renames_and_restyling() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("Beans.md", "Tall beans\n")
+        .write("Leeks.md", "Leeks\n");
+    let report = |link: &str, day: u32| {
+        let text =
+            format!(" ---\nabout: \"[[{link}]]\"\n---\n* Day {day}: [[{link}]], **\"dry\"**");
+        deliver(&sandbox, "output: Report", &text);
+        sandbox.approval_notes().is_empty()
+    };
+    report("Beans", 1);
+    sandbox.ok(&[
+        "tool",
+        "move",
+        r#"{"from": "Beans", "to": "Peas"}"#,
+        "--permission",
+        "vault",
+    ]);
+    assert!(report("Peas", 2));
+
+    std::fs::rename(
+        sandbox.vault().join("Peas.md"),
+        sandbox.vault().join("Pods.md"),
+    )
+    .unwrap();
+    sandbox.write(
+        "Report.md",
+        sandbox.read("Report.md").replace("Peas", "Pods"),
+    );
+    assert!(report("Pods", 3));
+
+    let linted = "---\ndate created: 2027-01-01\nabout: '[[Pods]]'\n---\n# Report\n\n- Day 3: [[Pods]], __“dry”__\n";
+    sandbox.write("Report.md", linted);
+    assert!(report("Pods", 4));
+    assert_has(
+        &sandbox.read("Report.md"),
+        "date created: 2027-01-01\n---\n# Report\n\n* Day 4",
+    );
+
+    sandbox.replace("Report.md", "4: [[Pods]]", "4: [[Leeks]]");
+    assert!(!report("Pods", 5));
+}

@@ -9,6 +9,9 @@ use crate::markdown::{Link, LinkPlace, parse, splice};
 /// The property and value with which a note tells the Linter to leave it alone.
 pub const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
 
+/// Added once, by the Linter or by a plugin that keeps times.
+pub const CREATION_STAMPS: [&str; 2] = ["date created", "created"];
+
 /// `body` without a first line `# name`, which the Linter adds to a note of that name.
 pub fn without_title<'a>(body: &'a str, name: &str) -> &'a str {
     let start = body.trim_start();

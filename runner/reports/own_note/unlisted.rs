@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// The first line of each block in those notes.
 const OPENING: &str = concat!(
-    r"^(> \[![a-z]+\]-? (Everything is fine|Stopped: |Paused$|[0-9]+ problems? to fix$",
+    r"^(> \[![a-z]+\]-? (Everything is fine|Nothing is wrong|Stopped: |Paused$|[0-9]+ problems? to fix",
     r"|[0-9]+ jobs? switched off$|\$[0-9.,]+ spent in |Costs marked |Written with the built-in)",
     r"|## (Problems|Waiting|Worth knowing|Jobs|Budget left|The last 30 days|Saved|Tokens",
     r"|By (job|model|provider|service|day))$",
