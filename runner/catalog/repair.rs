@@ -51,6 +51,14 @@ impl<'a> LinkRepair<'a> {
         }
     }
 
+    /// The repairs for a new file at `path`, which must capture no link to a namesake.
+    pub fn for_new_file(before: &'a dyn FileNames, path: &VaultPath, format: LinkFormat) -> Self {
+        Self {
+            arrivals: [path.clone()].into_iter().collect(),
+            ..Self::new(before, [], format)
+        }
+    }
+
     /// The old and new names. Only the moved files, and notes that link to these, can need repair.
     pub fn names(&self) -> BTreeSet<LinkName> {
         self.moves
@@ -88,7 +96,7 @@ impl<'a> LinkRepair<'a> {
     }
 
     fn repair_markdown(&self, from: &VaultPath, text: &str) -> Result<Option<String>, Unlinkable> {
-        let links = markdown::parse(text).links;
+        let links = links_in(text);
         let mut edits = Vec::new();
         let mut rewrites = Vec::new();
         for (index, link) in links.iter().enumerate() {
@@ -102,7 +110,7 @@ impl<'a> LinkRepair<'a> {
         }
         // Some characters in a name end a link or start code, so the result is read back.
         let repaired = markdown::splice(text, edits);
-        let reread = markdown::parse(&repaired).links;
+        let reread = links_in(&repaired);
         let is_lost = |(index, rewrite): &&(usize, Rewrite)| {
             reread.len() != links.len() || reread[*index].path() != rewrite.path
         };
@@ -168,6 +176,10 @@ impl<'a> LinkRepair<'a> {
             path,
         }))
     }
+}
+
+fn links_in(text: &str) -> Vec<Link> {
+    [markdown::stray_links(text), markdown::parse(text).links].concat()
 }
 
 /// The path in the vault's format, or the next more explicit form if that would lead elsewhere.

@@ -136,7 +136,7 @@ impl Draft {
         self.last_ops.clear();
     }
 
-    /// Never overwrites. Missing folders are made.
+    /// Never overwrites. Missing folders are made, and links to a namesake keep leading there.
     pub fn create(
         &mut self,
         path: &VaultPath,
@@ -159,16 +159,19 @@ impl Draft {
         if let Some(replaced) = self.view.tree.snapshot.get(&path) {
             verdict = self.restricted(verdict, Effect::Edit, &replaced.path);
         }
-        let verdict = self.admit(
-            Effect::Create,
-            &path,
-            held(verdict, guards::active_content(&path, "", &text)),
-        )?;
-        let diff = self.preview(&path, "", &text);
-        let ops = self
-            .tree_mut()
-            .create(&path, Content::Text(text.as_str().into()), None);
-        Ok(self.record(Action::Create { path, text }, verdict, diff, ops))
+        let (repairs, repair_guard) = self.repairs_for_new(&path)?;
+        let guard = guards::active_content(&path, "", &text).or(repair_guard);
+        let verdict = self.admit(Effect::Create, &path, held(verdict, guard))?;
+        let mut diff = self.preview(&path, "", &text);
+        let repaired: Vec<_> = repairs.iter().map(|repair| repair.path.clone()).collect();
+        let mut ops = self.make_repairs(repairs, &mut diff);
+        ops.extend(
+            self.tree_mut()
+                .create(&path, Content::Text(text.as_str().into()), None),
+        );
+        let receipt = self.record(Action::Create { path, text }, verdict, diff, ops);
+        self.amend_last(|change| change.repaired = repaired.clone());
+        Ok(receipt)
     }
 
     /// As [`Self::create`], but if the note exists by the time that this is applied, it gets `edit`.
@@ -339,6 +342,7 @@ impl Draft {
         let path = action.destination().unwrap_or(action.path()).clone();
         let changed = !ops.is_empty();
         if changed {
+            let is_drafting = self.mode == Mode::Drafting;
             self.changes.push(Change {
                 action,
                 verdict: verdict.clone(),
@@ -347,6 +351,8 @@ impl Draft {
                 if_exists: None,
                 replaced: Default::default(),
                 repaired: Vec::new(),
+                unrepaired: Vec::new(),
+                extent: is_drafting.then(|| self.view.tree.extent(&path).unwrap_or_default()),
                 diff,
             });
         }

@@ -1,7 +1,8 @@
-//! Changes that wait for approval at every level, judged by what they do to a text.
+//! Changes that wait for approval at every level, judged by what they do to a file.
 
 use std::collections::HashMap;
 
+use super::tree::Tree;
 use crate::markdown;
 use crate::policy::Reason;
 use crate::vault::VaultPath;
@@ -13,6 +14,16 @@ const PARAGRAPH_BYTES: usize = 400;
 const PLAIN_EXTENSIONS: &[&str] = &[
     "md", "canvas", "base", "txt", "csv", "tsv", "json", "yaml", "yml", "ics", "bib",
 ];
+
+/// The permission bit that `chmod -w` and a file manager's "read-only" clear.
+const OWNER_MAY_WRITE: u32 = 0o200;
+
+pub(super) fn is_read_only(tree: &Tree, path: &VaultPath) -> bool {
+    let mode = tree
+        .origin(path)
+        .and_then(|origin| tree.vault.slot(origin).mode().ok()?);
+    mode.is_some_and(|mode| mode & OWNER_MAY_WRITE == 0)
+}
 
 pub(super) fn active_content(path: &VaultPath, before: &str, after: &str) -> Option<Reason> {
     let is_plain = PLAIN_EXTENSIONS

@@ -2,7 +2,7 @@
 
 use super::audit::Decided;
 use super::draft::Mode;
-use super::{Draft, DraftError};
+use super::{Draft, DraftError, guards};
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::{VaultError, VaultPath};
 
@@ -34,7 +34,11 @@ impl Draft {
         if let Some(origin) = self.view.tree.origin(&file) {
             verdict = self.restricted(verdict, effect, origin);
         }
-        Ok((file.clone(), self.admit(effect, &file, verdict)?))
+        let guard = guards::is_read_only(&self.view.tree, &file).then_some(Reason::ReadOnly);
+        Ok((
+            file.clone(),
+            self.admit(effect, &file, held(verdict, guard))?,
+        ))
     }
 
     pub(super) fn judge(

@@ -1,11 +1,12 @@
-//! Links in a drafted tree: who links to a file, and what a move takes to repair.
+//! Links in a drafted tree: who links to a file, and what a move or a new file takes to repair.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::DraftError;
-use super::tree::Tree;
-use crate::catalog::{LinkName, LinkRepair, NoteMeta};
+use super::tree::{Op, Tree};
+use super::{Draft, DraftError, guards};
+use crate::catalog::{FileNames, LinkName, LinkRepair, NoteMeta};
+use crate::policy::{Decision, Effect, Reason};
 use crate::vault::VaultPath;
 
 /// A note's text with its links repaired. `path` is where it lies before the move.
@@ -58,20 +59,46 @@ impl Tree {
         let repair = LinkRepair::new(self, moves.iter().cloned(), self.settings().link_format);
         let mut notes = self.linking_to(&repair.names())?;
         notes.extend(moves.iter().map(|(from, _)| from.clone()));
+        notes.retain(may_change);
+        self.repaired(&repair, notes, first)
+    }
+
+    /// What keeps every link leading where it does now, once there is a new file at `path`.
+    pub(super) fn repairs_for_new(
+        &self,
+        path: &VaultPath,
+        may_change: impl Fn(&VaultPath) -> bool,
+    ) -> Result<Vec<Repair>, DraftError> {
+        let name = LinkName::of(path.as_str());
+        if self.named(&name).is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut notes = self.linking_to(&BTreeSet::from([name]))?;
+        notes.retain(may_change);
+        let repair = LinkRepair::for_new_file(self, path, self.settings().link_format);
+        self.repaired(&repair, notes, path)
+    }
+
+    fn repaired(
+        &self,
+        repair: &LinkRepair,
+        notes: BTreeSet<VaultPath>,
+        cause: &VaultPath,
+    ) -> Result<Vec<Repair>, DraftError> {
         let mut repairs = Vec::new();
-        for path in notes
-            .into_iter()
-            .filter(|path| NoteMeta::applies_to(path) && may_change(path))
-        {
+        for path in notes.into_iter().filter(NoteMeta::applies_to) {
             let before = match self.text(&path) {
                 Ok(text) => text,
+                // The note that failed may be private, so each error names the cause of the repair.
+                Err(DraftError::Vault(error)) if !error.is_lasting() => {
+                    return Err(error.about(cause).into());
+                }
                 Err(error) if error.is_fault() => return Err(error),
                 Err(_) => continue,
             };
-            // The note that failed may be private, so the error names the moved file.
             let after = repair
                 .repair(&path, &before)
-                .map_err(|_| DraftError::Unrepairable(first.clone()))?;
+                .map_err(|_| DraftError::Unrepairable(cause.clone()))?;
             repairs.extend(after.map(|after| Repair {
                 path,
                 before,
@@ -79,5 +106,39 @@ impl Tree {
             }));
         }
         Ok(repairs)
+    }
+}
+
+impl Draft {
+    /// The repairs for a new file, and why they need approval: the right to create a note is no
+    /// right to edit others.
+    pub(super) fn repairs_for_new(
+        &self,
+        path: &VaultPath,
+    ) -> Result<(Vec<Repair>, Option<Reason>), DraftError> {
+        let (tree, policy) = (&self.view.tree, &self.view.policy);
+        let repairs = tree.repairs_for_new(path, |note| !policy.is_runner_folder(note))?;
+        let is_allowed = |repair: &Repair| {
+            let origin = tree.origin(&repair.path).unwrap_or(&repair.path);
+            policy.judge(Effect::Edit, &[&repair.path, origin]).decision == Decision::Allow
+                && !guards::is_read_only(tree, &repair.path)
+        };
+        let guard = (!repairs.iter().all(is_allowed)).then_some(Reason::SharesLinkedName);
+        Ok((repairs, guard))
+    }
+
+    /// Makes the repairs, and adds those in notes that are not private to `diff`.
+    pub(super) fn make_repairs(&mut self, repairs: Vec<Repair>, diff: &mut String) -> Vec<Op> {
+        let rewrite = |Repair {
+                           path,
+                           before,
+                           after,
+                       }| {
+            if !self.view.is_private(&path, self.view.tree.entry(&path)) {
+                *diff += &self.preview(&path, &before, &after);
+            }
+            self.tree_mut().rewrite(&path, before, after)
+        };
+        repairs.into_iter().map(rewrite).collect()
     }
 }

@@ -6,6 +6,7 @@
 pub mod audit;
 mod diff;
 mod draft;
+mod emptied;
 mod error;
 mod exposure;
 mod guards;
@@ -22,6 +23,7 @@ mod replay;
 mod seen;
 mod sparing;
 mod tree;
+mod unrepaired;
 mod view;
 
 pub use draft::{Draft, Receipt, Savepoint};

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::draft::Mode;
 use super::judging::held;
+use super::links::Repair;
 use super::tree::Op;
-use super::{Action, Draft, DraftError, Receipt};
+use super::{Action, Draft, DraftError, Receipt, guards};
 use crate::policy::{Effect, Reason, Verdict};
 use crate::vault::{PathKey, VaultPath};
 
@@ -126,12 +128,7 @@ impl Draft {
         let repairs = self
             .view
             .tree
-            .repairs(&files, |path| !policy.is_runner_folder(path))
-            .map_err(|error| match error {
-                // It may be about a private note.
-                DraftError::Vault(error) => error.about(action.path()).into(),
-                other => other,
-            })?;
+            .repairs(&files, |path| !policy.is_runner_folder(path))?;
         let is_protected = |path: &VaultPath| {
             let origin = self.view.tree.origin(path).unwrap_or(path);
             [path, origin]
@@ -141,9 +138,21 @@ impl Draft {
         let guard = repairs
             .iter()
             .any(|repair| is_protected(&repair.path))
-            .then_some(Reason::RepairsProtectedNote);
+            .then_some(Reason::RepairsProtectedNote)
+            .or_else(|| {
+                let is_read_only =
+                    |repair: &Repair| guards::is_read_only(&self.view.tree, &repair.path);
+                repairs
+                    .iter()
+                    .any(is_read_only)
+                    .then_some(Reason::RepairsReadOnlyNote)
+            });
         let verdict = self.admit(Effect::Move, action.path(), held(verdict, guard))?;
 
+        let unrepaired = match self.mode {
+            Mode::Drafting => self.view.unrepaired(&files)?,
+            Mode::Replaying(_) => Vec::new(),
+        };
         let mut diff = String::new();
         if !folders.is_empty() {
             diff.extend(files.iter().map(|(from, to)| format!("-{from}\n+{to}\n")));
@@ -166,7 +175,9 @@ impl Draft {
             repaired.push(path);
         }
         let receipt = self.record(action, verdict, diff, ops);
-        self.amend_last(|change| change.repaired = repaired.clone());
+        self.amend_last(|change| {
+            (change.repaired, change.unrepaired) = (repaired.clone(), unrepaired.clone())
+        });
         repaired.retain(|path| self.view.shows(path));
         Ok(Receipt {
             repaired,

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::audit::Decided;
+use super::emptied::Extent;
+use super::unrepaired::Unrepaired;
 use crate::catalog::NoteId;
 use crate::markdown::{self, EditError, Properties, PropertyEdit};
 use crate::policy::{Decision, Effect, Reason, Verdict};
@@ -29,8 +31,14 @@ pub struct Change {
     /// The values that a property edit replaces or removes; null where there was none.
     #[serde(default, skip_serializing_if = "Properties::is_empty")]
     pub(super) replaced: Properties,
-    /// Notes whose links a move repaired, private ones included.
+    /// Notes whose links it repaired, private ones included.
     pub(super) repaired: Vec<VaultPath>,
+    /// Notes with links that a move breaks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) unrepaired: Vec<Unrepaired>,
+    /// Of the note's text on disk, when the change was drafted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) extent: Option<Extent>,
     pub(super) diff: String,
 }
 

@@ -95,7 +95,7 @@ impl Draft {
         mut self,
         plan: &Plan,
         strictest: Decision,
-        barred: &HashMap<usize, String>,
+        barred: &HashMap<usize, Reason>,
     ) -> Result<Replayed, DraftError> {
         self.mode = Mode::Replaying(strictest);
         let (mut outcomes, mut ops, mut left_out) = (Vec::new(), Vec::new(), Vec::<usize>::new());
@@ -106,7 +106,7 @@ impl Draft {
             {
                 Some(&earlier) => ChangeOutcome::Dependent(earlier),
                 None => match barred.get(&index) {
-                    Some(cause) => ChangeOutcome::NeedsApproval(Reason::NotWritten(cause.clone())),
+                    Some(reason) => ChangeOutcome::NeedsApproval(reason.clone()),
                     None => self.outcome_of(change, strictest)?,
                 },
             };

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::inline::is_tag;
-use super::lines::{lines_in, text_start};
-use super::link::{Link, LinkPlace};
+use super::blocks::Layout;
+use super::inline::{self, is_tag};
+use super::lines::{LineIndex, lines_in, text_start};
+use super::link::{Link, LinkPlace, LinkSyntax};
 use super::yaml::{self, YamlError};
 use super::yaml_layout::quoted_scalars;
 
@@ -134,6 +135,21 @@ pub(super) fn links(text: &str, block: &Frontmatter, properties: &Properties) ->
         .into_iter()
         .filter_map(as_link)
         .collect()
+}
+
+/// What would be links if the frontmatter were valid: its wikilinks, and quoted markdown links.
+pub fn stray_links(text: &str) -> Vec<Link> {
+    let Some(block) = frontmatter(text).filter(|block| block.properties(text).is_err()) else {
+        return Vec::new();
+    };
+    let above = &text[..block.yaml.end];
+    let lines = &LineIndex::new(above);
+    let mut links = inline::scan(above, block.yaml.start, &Layout::default(), lines).wikilinks;
+    let quoted = quoted_scalars(text, block.yaml.clone()).into_iter();
+    let whole = quoted.filter_map(|quoted| Link::whole(text, quoted.start + 1..quoted.end - 1));
+    links.extend(whole.filter(|link| link.syntax != LinkSyntax::Wiki));
+    links.sort_by_key(|link| link.range.start);
+    links
 }
 
 fn collect_bracketed<'a>(value: &'a Value, found: &mut impl FnMut(&'a str)) {

@@ -39,7 +39,9 @@ pub use canvas_edit::{CanvasEdit, CanvasError, EditedCanvas, edit_canvas};
 pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
 pub use encoded::{SHORTEST_BLOB, encoded_data, without_encoded_data};
 pub use error::EditError;
-pub use frontmatter::{Frontmatter, Properties, aliases_of, frontmatter, property, tags_of};
+pub use frontmatter::{
+    Frontmatter, Properties, aliases_of, frontmatter, property, stray_links, tags_of,
+};
 pub use heading::{heading_key, without_heading};
 pub use hunk::{Hunk, HunkError, HunkLine, apply_hunks};
 pub use inert::{fenced, inert, inert_line, inert_report};

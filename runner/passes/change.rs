@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::changes::{Action, Change, EntryId, Plan};
+use crate::changes::{Change, EntryId, Plan};
 use crate::policy::Verdict;
 use crate::reports::{ChangeCard, ChangeState};
 use crate::vault::Hash;
@@ -217,16 +217,12 @@ pub fn plan_of(open: &[ChangeRecord]) -> Plan {
 
 pub(super) fn card(change: &Change) -> ChangeCard {
     let rules = change.sparing_rules();
-    let detail = match &change.action {
-        Action::MoveFolder { files, .. } => Some(format!("Files in it: {}.", files.len())),
-        _ => None,
-    };
     ChangeCard {
         action: change.verb().to_owned(),
         path: change.action.path().clone(),
         destination: change.action.destination().cloned(),
         diff: change.diff().to_owned(),
-        detail,
+        detail: change.detail(),
         reason: Some(change.verdict.reason.to_string()),
         rule: (!rules.is_empty()).then(|| rules.join(", ")),
     }

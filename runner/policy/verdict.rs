@@ -48,6 +48,11 @@ pub enum Reason {
     BuildsOnQueued,
     RepairsProtectedNote,
     ReplacesOwnerText,
+    ReadOnly,
+    RepairsReadOnlyNote,
+    SharesLinkedName,
+    /// The note has lost its text since the change was drafted, and it has not come back.
+    Emptied,
     /// Why the file refused the write. Only the owner can mend that.
     NotWritten(String),
     Approved,
@@ -129,6 +134,14 @@ impl fmt::Display for Reason {
             Self::ReplacesOwnerText => {
                 f.write_str("it replaces text that the runner did not write")
             }
+            Self::ReadOnly => f.write_str("the file is read-only"),
+            Self::RepairsReadOnlyNote => f.write_str("it repairs a link in a read-only note"),
+            Self::SharesLinkedName => f.write_str(
+                "another note has the same name, and the links to that one must be edited to keep leading there",
+            ),
+            Self::Emptied => f.write_str(
+                "the note has been emptied or cut short. If sync did that, restore it before you approve",
+            ),
             Self::NotWritten(cause) => f.write_str(cause),
             Self::Approved => f.write_str("the owner approved it"),
             Self::Undo => f.write_str("the owner asked for an undo"),

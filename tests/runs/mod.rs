@@ -1,6 +1,7 @@
 //! One run from job note to outcome: templates, output, approvals, undo and the commands for them.
 
 mod approvals;
+mod beside_sync;
 mod commands;
 mod failures;
 mod keeping;

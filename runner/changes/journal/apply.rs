@@ -11,15 +11,19 @@ use super::records::NewEntry;
 use super::steps::{Step, Steps};
 use super::{Applied, Authority, EntryId, Journal, JournalError};
 use crate::catalog::{Content, Entry, OwnWrite, Snapshot, fingerprint};
+use crate::changes::emptied::Emptied;
 use crate::changes::tree::{Op, Tree};
 use crate::changes::{Action, ChangeOutcome, Draft, Plan};
-use crate::policy::Decision;
+use crate::policy::{Decision, Reason};
+use crate::store::Millis;
 use crate::vault::{Hash, VaultPath, settles_at};
 
 /// How often a plan is replayed when a save gets in between.
 const ATTEMPTS: usize = 6;
 /// A file that somebody else saved this recently may be about to be saved again.
 const IN_USE: SignedDuration = SignedDuration::from_secs(1);
+/// From recording an entry to its last rename.
+const LONGEST_COMMIT: SignedDuration = SignedDuration::from_secs(60);
 /// Walks of the whole vault take at most this fraction of the time spent applying.
 const WALK_SHARE: u32 = 10;
 
@@ -49,6 +53,25 @@ impl Journal {
                     policy.clone(),
                 );
                 let replayed = draft.replay(plan, strictest, &barred)?;
+                // Judged after the replay, and so by the very text that would be replaced.
+                let mut emptied = Vec::new();
+                for note in replayed.draft.view.tree.emptied(plan) {
+                    if !barred.contains_key(&note.change) && !self.has_emptied(&note)? {
+                        emptied.push(note);
+                    }
+                }
+                match emptied.into_iter().max_by_key(|emptied| emptied.until) {
+                    Some(Emptied {
+                        path,
+                        until: Some(until),
+                        ..
+                    }) => return Err(JournalError::Emptied { path, until }),
+                    Some(Emptied { change, .. }) => {
+                        barred.insert(change, Reason::Emptied);
+                        continue;
+                    }
+                    None => {}
+                }
                 let entry = NewEntry {
                     key: Some(key),
                     outcomes: &replayed.outcomes,
@@ -67,7 +90,11 @@ impl Journal {
                         true => source.to_string(),
                         false => "a private note that it touches cannot be written. Check its owner and mode".to_owned(),
                     };
-                        barred.extend(culprits.into_iter().map(|index| (index, cause.clone())));
+                        barred.extend(
+                            culprits
+                                .into_iter()
+                                .map(|index| (index, Reason::NotWritten(cause.clone()))),
+                        );
                     }
                     committed => {
                         return Ok(Applied {
@@ -141,6 +168,21 @@ impl Journal {
         saved
             .filter_map(|saved| settles_at(saved, settle, now))
             .max()
+    }
+
+    /// Whether it was one of our own edits that left the note so.
+    fn has_emptied(&self, note: &Emptied) -> Result<bool, JournalError> {
+        let span = [note.saved - LONGEST_COMMIT, note.saved + IN_USE].map(Millis);
+        let entries: Vec<EntryId> = self.store.read(|db| {
+            db.prepare_cached(
+                "SELECT id FROM journal WHERE ops IS NOT NULL AND at BETWEEN ? AND ?",
+            )?
+            .query_map(span, |row| row.get(0).map(EntryId))?
+            .collect()
+        })?;
+        let leaves_it = |op: &Op<Hash>| matches!(op, Op::Edited { after, .. } | Op::Created { hash: after, .. } if *after == note.hash);
+        let mut recorded = entries.into_iter().filter_map(|id| self.recorded(id).ok()?);
+        Ok(recorded.any(|entry| entry.changes.iter().flatten().any(leaves_it)))
     }
 
     /// When the file last changed, unless that was our own write.

@@ -72,6 +72,10 @@ pub struct JournalEntry {
 pub enum JournalError {
     #[error("{0} keeps changing, so nothing was written. Try again when it is not being edited")]
     Busy(VaultPath),
+    #[error(
+        "{path} has been emptied or cut short, perhaps by sync, so the change waits for its text to come back"
+    )]
+    Emptied { path: VaultPath, until: Timestamp },
     #[error("{source}")]
     Unwritable { path: VaultPath, source: VaultError },
     #[error("there is no such change to undo; this run made {0}")]

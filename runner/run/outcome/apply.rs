@@ -113,6 +113,16 @@ fn apply_group(
     };
     match runner.journal.apply(&plan, authority, key) {
         Err(JournalError::Busy { .. }) => return Ok(Some(later(now, BUSY_PAUSE))),
+        Err(ref error @ JournalError::Emptied { until, .. }) => {
+            let remark = Some(error.to_string());
+            if group[0].remark != remark {
+                group
+                    .iter_mut()
+                    .for_each(|record| record.remark = remark.clone());
+                runner.changes.save(&pass.id, group)?;
+            }
+            return Ok(Some(until));
+        }
         // Only the owner can mend a file's rights. Asking keeps the work that was paid for, and
         // holds up no other job.
         Err(error) if error.is_refusal() => {

@@ -32,10 +32,13 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
     for pass in round.runner.passes.in_motion()? {
         let open = round.runner.changes.open(&pass.id)?;
         if let Some(change) = open.iter().find(|change| change.stage().is_ready()) {
-            let message = format!(
-                "{} has a change that waits until this note can be written",
-                pass.job
-            );
+            let message = match &change.remark {
+                Some(cause) => format!("{}: {cause}", pass.job),
+                None => format!(
+                    "{} has a change that waits until this note can be written",
+                    pass.job
+                ),
+            };
             account
                 .status
                 .waiting_notes
