@@ -45,7 +45,7 @@ pub(super) enum Progress {
 
 /// Why a run stops before it has a draft to hand over.
 enum Halt {
-    Ended(RunResult),
+    Ended(Box<RunResult>),
     Parked(Parked),
     /// For the owner to decide on its held calls.
     Asks,
@@ -60,7 +60,7 @@ impl<E: Into<RunError>> From<E> for Halt {
 
 fn failed(cause: impl ToString) -> Halt {
     let cause = without_placeholders(&cause.to_string()).into_owned();
-    Halt::Ended(RunResult::ended(Ending::Failed(cause)))
+    Halt::Ended(RunResult::ended(Ending::Failed(cause)).into())
 }
 
 impl Run {
@@ -106,7 +106,7 @@ impl Run {
         }
         let progress = match worked {
             Ok(left) => Progress::Ended(Box::new(left)),
-            Err(Halt::Ended(result)) => Progress::Ended(Box::new(result.into())),
+            Err(Halt::Ended(result)) => Progress::Ended(Box::new((*result).into())),
             Err(Halt::Parked(parked)) => Progress::Parked(parked),
             Err(Halt::Asks) => {
                 let (pass, run, calls) = (
@@ -244,7 +244,7 @@ impl Run {
                         "The answer could not go to {}: {cause}",
                         wanted.path
                     ));
-                    return Err(Halt::Ended(result));
+                    return Err(Halt::Ended(result.into()));
                 }
             }
         }
@@ -300,7 +300,7 @@ impl Run {
                 entry.path
             ))),
             (Subject::Note(_) | Subject::Notes(_), _) if visible.is_empty() => {
-                Err(Halt::Ended(RunResult::ended(Ending::Moot)))
+                Err(Halt::Ended(RunResult::ended(Ending::Moot).into()))
             }
             _ => Ok(visible
                 .into_iter()
@@ -440,11 +440,11 @@ fn conclude_turns(
     };
     match &outcome.end {
         End::Answered => Ok(result(Ending::Done)),
-        End::Limited(limit) if has_read_none => {
-            Err(Halt::Ended(result(Ending::Failed(limit.to_string()))))
-        }
+        End::Limited(limit) if has_read_none => Err(Halt::Ended(
+            result(Ending::Failed(limit.to_string())).into(),
+        )),
         End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
-        End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())))),
+        End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())).into())),
         End::NeedsApproval(_) => Err(Halt::Asks),
         End::Parked { cause, until, why } => {
             let until = until.unwrap_or_else(|| toolbox.draft().view().vault().now());
