@@ -37,3 +37,4 @@ pub use repair::{LinkRepair, Unlinkable};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};
 pub use selector::{Examined, Selector, SelectorError, Subject, UnclearValue};
 pub use snapshot::Snapshot;
+pub use tables::RECORD_COLUMNS;

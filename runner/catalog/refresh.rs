@@ -50,7 +50,8 @@ impl Catalog {
     /// Loads the catalogue as it was last stored, without looking at the vault.
     pub fn open(store: Store, vault: Vault) -> Result<Self, CatalogError> {
         store.migrate("catalog", tables::MIGRATIONS)?;
-        let stored = store.read(tables::present)?;
+        let stored =
+            store.despite_unreadable(tables::RECORD_COLUMNS, || store.read(tables::present))?;
         let snapshot = Snapshot::new(store.clone(), vault.clone(), Arc::default(), stored);
         Ok(Self {
             store,

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::content::Content;
-use super::entry::{Entry, NoteId, OwnWrite};
+use super::entry::{Entry, NoteId, OwnWrite, Problem};
 use super::features::Features;
 use super::identity::{Known, REMEMBERED};
 use super::meta::NoteMeta;
@@ -17,7 +17,7 @@ use super::recognition::Label;
 use super::resolve::LinkName;
 use super::versions::Past;
 use crate::policy::FolderRename;
-use crate::store::{Json, Millis};
+use crate::store::{Json, Millis, RecordColumn, mend_with};
 use crate::vault::{Hash, Stat, VaultPath};
 
 pub(super) const MIGRATIONS: &[&str] = &["
@@ -86,6 +86,69 @@ pub(super) const MIGRATIONS: &[&str] = &["
         PRIMARY KEY (rules, id)
     );
 "];
+
+const NOW_PRIVATE: &str = "whether a note was private. Its text now counts as private";
+const EARLIER_PRIVATE: &str =
+    "whether an earlier text of a note was private. It now counts as private";
+
+/// Where privacy is in doubt, the note is private.
+pub const RECORD_COLUMNS: &[RecordColumn] = &[
+    RecordColumn::of::<Json<Vec<VaultPath>>>(
+        "catalog_files.former_paths",
+        NOW_PRIVATE,
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &[
+                    r#"UPDATE catalog_files SET former_paths = NULL, label = '"Private"' WHERE CAST(former_paths AS BLOB) = ?1"#,
+                ],
+            )
+        },
+    ),
+    RecordColumn::of::<Json<Label>>("catalog_files.label", NOW_PRIVATE, |db, bad| {
+        mend_with(
+            db,
+            bad,
+            &[r#"UPDATE catalog_files SET label = '"Private"' WHERE CAST(label AS BLOB) = ?1"#],
+        )
+    }),
+    RecordColumn::of::<Json<Problem>>(
+        "catalog_files.problem",
+        "why a file was not read. It is looked at again",
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &[
+                    r#"UPDATE catalog_files SET problem = '"Unreadable"' WHERE CAST(problem AS BLOB) = ?1"#,
+                ],
+            )
+        },
+    ),
+    RecordColumn::of::<Json<Vec<VaultPath>>>(
+        "catalog_earlier_texts.paths",
+        EARLIER_PRIVATE,
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &[
+                    r#"UPDATE catalog_earlier_texts SET paths = '[]', label = '"Private"' WHERE CAST(paths AS BLOB) = ?1"#,
+                ],
+            )
+        },
+    ),
+    RecordColumn::of::<Json<Label>>("catalog_earlier_texts.label", EARLIER_PRIVATE, |db, bad| {
+        mend_with(
+            db,
+            bad,
+            &[
+                r#"UPDATE catalog_earlier_texts SET label = '"Private"' WHERE CAST(label AS BLOB) = ?1"#,
+            ],
+        )
+    }),
+];
 
 /// The catalogue's clock moves on by no more than this between two changes, so that a system clock
 /// which is wrong for a while makes it forget nothing.

@@ -44,7 +44,17 @@ impl Hidden {
 
     /// Whether the view hides nothing that could be seen then.
     pub fn still_holds(&self, view: &View) -> bool {
-        let is_old = |entry: &&Entry| self.newest.is_none_or(|newest| entry.id <= newest);
+        let is_old = |entry: &&Entry| match self.newest {
+            Some(newest) => entry.id <= newest,
+            // 0.1.0 did not list a note that had only ever lain in private places before this one.
+            None => {
+                entry.former_paths.is_empty()
+                    || !entry
+                        .former_paths
+                        .iter()
+                        .all(|path| view.policy().hides(path))
+            }
+        };
         (view.policy().hidden().iter()).all(|glob| self.patterns.contains(glob.as_str()))
             && (once_shown(view).filter(is_old)).all(|entry| self.moved_in.contains(&entry.id))
     }

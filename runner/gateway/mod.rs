@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use batch::OpenBatch;
+pub use batch::{OpenBatch, RECORD_COLUMNS};
 pub use chat::{Answer, Estimate};
 pub use error::{Cap, GatewayError, Wait};
 pub use ledger::{Basis, Kind, LedgerEntry, Spent};

@@ -104,7 +104,9 @@ impl Changes {
 
     /// The passes whose undo a crash has interrupted.
     pub fn undoing(&self) -> Result<Vec<PassId>, StoreError> {
-        let query = "SELECT DISTINCT pass FROM pass_changes WHERE stage = 'undoing'";
+        let query = "SELECT pass FROM pass_changes WHERE stage = 'undoing'
+                     UNION SELECT id FROM passes WHERE unreported
+                         AND EXISTS (SELECT 1 FROM pass_changes WHERE pass = passes.id AND +stage = 'undone')";
         self.0.rows(query, [], |row| row.get(0))
     }
 

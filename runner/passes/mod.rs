@@ -17,6 +17,7 @@ mod proposals;
 mod pruning;
 mod runs;
 mod stored;
+mod unreadable;
 mod work;
 
 pub use change::{ChangeRecord, Stage, plan_of};
@@ -30,6 +31,7 @@ pub use proposal::{Proposal, ProposalState, Question};
 pub use proposals::{Closing, Proposals};
 pub use pruning::Pruning;
 pub use runs::{Ending, RunRecord, RunResult, Runs, Yield};
+pub use unreadable::RECORD_COLUMNS;
 pub use work::{Author, NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};
 
 use rusqlite::{Connection, Params, Row};

@@ -224,7 +224,7 @@ impl Proposals {
 pub(super) fn dissolve(db: &Connection, id: &str) -> rusqlite::Result<()> {
     execute(
         db,
-        &format!("UPDATE proposals SET state = 'decided' WHERE id = ? AND {IS_PENDING}"),
+        "UPDATE proposals SET state = 'decided' WHERE id = ? AND state IN ('new', 'pending', 'deleted')",
         [id],
     )?;
     execute(

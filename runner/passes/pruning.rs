@@ -56,7 +56,8 @@ impl Pruning {
             execute(
                 db,
                 "REPLACE INTO pruned_creations
-                 SELECT target, job_id, json_remove(work, '$.is.input', '$.is.revision') FROM pass_changes
+                 SELECT target, job_id, iif(json_valid(work), json_remove(work, '$.is.input', '$.is.revision'), work)
+                 FROM pass_changes
                  JOIN runs ON runs.pass = pass_changes.pass AND number = run JOIN passes ON passes.id = runs.pass
                  WHERE runs.pass = ? AND content IS NULL AND +stage = 'applied'",
                 [pass],

@@ -47,7 +47,7 @@ SELECT place, id, job_id, job, trim(level, '"'), dry_run,
     coalesce(answer, ''), cost, stale OR (NOT pruned AND EXISTS (
         SELECT 1 FROM pass_changes_1 WHERE pass = old.id
         AND stage IN ('"skipped"', '"rejected"', '"replaced"', '"conflict"', '"undone"'))),
-    outcome_at NOT NULL, note_path, note_hash, note_text
+    outcome_at NOT NULL AND status = '"succeeded"', note_path, note_hash, note_text
 FROM (
     SELECT rowid AS place, *,
         CASE WHEN pruned THEN 'pruned'

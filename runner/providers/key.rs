@@ -16,8 +16,20 @@ pub struct Key(SecretString);
 impl Key {
     /// `hidden` names the variables that a key command must not inherit.
     pub async fn fetch(source: &KeySource, hidden: &[String]) -> Result<Option<Self>, String> {
+        match source {
+            KeySource::Command(command) => Self::checked(
+                &from_command(command, hidden).await?,
+                "the `key-command`'s first line",
+            )
+            .map(Some),
+            other => Self::at_hand(other),
+        }
+    }
+
+    /// `None` if there is no key to be had without running a command.
+    pub fn at_hand(source: &KeySource) -> Result<Option<Self>, String> {
         let (text, origin) = match source {
-            KeySource::None => return Ok(None),
+            KeySource::None | KeySource::Command(_) => return Ok(None),
             KeySource::Env(names) => from_environment(names)?,
             KeySource::File(path) => {
                 let origin = format!("the `key-file` {}", path.display());
@@ -25,11 +37,11 @@ impl Key {
                     .map_err(|error| format!("cannot read {origin}: {error}"))?;
                 (text, origin)
             }
-            KeySource::Command(command) => (
-                from_command(command, hidden).await?,
-                "the `key-command`'s first line".into(),
-            ),
         };
+        Self::checked(&text, &origin).map(Some)
+    }
+
+    fn checked(text: &str, origin: &str) -> Result<Self, String> {
         let key = text.trim_start_matches('\u{feff}').trim();
         if key.is_empty() {
             return Err(format!("{origin} is empty; it should hold the key"));
@@ -39,7 +51,7 @@ impl Key {
                 "{origin} holds spaces, several lines or odd characters; it should hold only the key"
             ));
         }
-        Ok(Some(Self(key.into())))
+        Ok(Self(key.into()))
     }
 
     pub fn expose(&self) -> &str {

@@ -13,6 +13,9 @@ use super::{ReportError, Reports, Written, file_name_part, templates};
 use crate::gateway::Money;
 use crate::vault::VaultPath;
 
+/// The property by which an approval note is known under any name.
+pub const APPROVAL_ID: &str = "run_approval";
+
 #[derive(Clone, Debug, Serialize)]
 pub struct ApprovalNote {
     /// What `approve` and `reject` take. It makes the file name unique.
@@ -138,6 +141,7 @@ impl Reports {
                 .join(&format!("Approvals/{name} {}.md", file_name_part(&note.id)))?,
             text: properties
                 .text("run_summary", &note.summary())
+                .text(APPROVAL_ID, &note.id)
                 .above(&body.into_body()),
         })
     }

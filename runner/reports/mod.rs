@@ -25,7 +25,7 @@ use crate::changes::Journal;
 use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
-pub use approval::{ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
+pub use approval::{APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};

@@ -53,7 +53,7 @@ pub struct Runner {
     pub(super) pruning: Pruning,
     /// Cancelled to shut down: runs park after the request in flight.
     pub stop: CancellationToken,
-    pub(super) attendance: Attendance,
+    pub attendance: Attendance,
     pub(super) transcripts: Transcripts,
     pub(super) calls: Calls,
     /// One permit for each run that may be in flight.

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::due::Cause;
 use super::round::{self, Agenda, Mandate, OpenPass};
-use super::{ServiceError, alerts, stoppage};
+use super::{ServiceError, alerts, stoppage, unreadable};
 use crate::catalog::NoteId;
 use crate::passes::{PassId, PassRecord, Proposal};
 use crate::run::{Drive, RunError, Runner};
@@ -112,11 +112,17 @@ impl Dispatcher {
     /// Takes a round and starts the passes that can go on. Returns when there will be more to do
     /// even if no file changes. After an error, all that was in flight has parked.
     pub async fn step(&mut self) -> Result<Option<Timestamp>, ServiceError> {
-        let stepped = self.try_step().await;
-        if stepped.is_err() {
-            self.park_all().await;
+        loop {
+            match self.try_step().await {
+                Err(error) => self.recover(error).await?,
+                stepped => return stepped,
+            }
         }
-        stepped
+    }
+
+    async fn recover(&mut self, error: ServiceError) -> Result<(), ServiceError> {
+        self.park_all().await;
+        unreadable::recover(&self.runner, error).await
     }
 
     async fn finish(&mut self) -> Result<Option<Timestamp>, ServiceError> {
@@ -147,6 +153,12 @@ impl Dispatcher {
                     && let Err(error) = self.runner.gateway.advance_batches().await
                 {
                     tracing::warn!(%error, "batches could not be fetched");
+                    if unreadable::recover(&self.runner, error.into())
+                        .await
+                        .is_ok()
+                    {
+                        continue;
+                    }
                 }
                 return Ok(earliest(
                     wake,
@@ -166,8 +178,7 @@ impl Dispatcher {
         let mut landing = Some(first);
         while let Some(landed) = landing {
             if let Err(error) = self.book(landed) {
-                self.park_all().await;
-                return Err(error.into());
+                return self.recover(error.into()).await;
             }
             landing = self.drives.try_join_next_with_id();
         }

@@ -23,6 +23,7 @@ mod sieve;
 mod stoppage;
 mod survey;
 mod tables;
+mod unreadable;
 mod warnings;
 mod watch;
 

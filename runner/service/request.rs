@@ -7,7 +7,7 @@ use super::commit::Commit;
 use super::due::{Cause, Step};
 use super::round::{self, Mandate, Round};
 use super::survey::Survey;
-use super::{ServiceError, Summary, alerts};
+use super::{ServiceError, Summary, alerts, unreadable};
 use crate::catalog::{Entry, Snapshot, resolve};
 use crate::jobs::Job;
 use crate::passes::{PassId, PassOptions};
@@ -28,16 +28,28 @@ pub struct Request {
 pub async fn run_job(runner: &Arc<Runner>, request: Request) -> Result<Summary, ServiceError> {
     // A refusal costs nothing, and whoever asks may just have mended the key.
     runner.gateway.lift_pauses()?;
-    let planner = runner.clone();
-    let (job, passes) = tokio::task::spawn_blocking(move || plan(&planner, &request)).await??;
+    let (job, passes) = until_readable(runner, move |runner| plan(runner, &request)).await?;
     for pass in &passes {
-        Drive::new(runner, &job, pass).run().await?;
+        while let Err(error) = Drive::new(runner, &job, pass).run().await {
+            unreadable::recover(runner, error.into()).await?;
+        }
     }
-    let reporter = runner.clone();
-    let agenda =
-        tokio::task::spawn_blocking(move || round::run(&reporter, &Mandate::default())).await??;
+    let agenda = until_readable(runner, |runner| round::run(runner, &Mandate::default())).await?;
     alerts::send(runner, &agenda.alerts).await?;
     Ok(Summary::of(runner, &passes, Some(job.id))?)
+}
+
+async fn until_readable<T: Send + 'static>(
+    runner: &Arc<Runner>,
+    work: impl Fn(&Runner) -> Result<T, ServiceError> + Clone + Send + 'static,
+) -> Result<T, ServiceError> {
+    loop {
+        let (worker, work) = (runner.clone(), work.clone());
+        match tokio::task::spawn_blocking(move || work(&worker)).await? {
+            Err(error) => unreadable::recover(runner, error).await?,
+            done => return done,
+        }
+    }
 }
 
 fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), ServiceError> {

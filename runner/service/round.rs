@@ -191,6 +191,7 @@ impl<'a> Round<'a> {
             .collect();
         run::give_up_answers(self.runner, &overdue)?;
         self.runner.passes.dismiss_all()?;
+        self.runner.store.discard_unreadable()?;
         self.has_dismissed = true;
         Ok(())
     }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::due::{JobState, Mark, Tally};
 use crate::catalog::NoteId;
-use crate::store::{Json, Millis, Store, StoreError, retain};
+use crate::store::{Json, Millis, RecordColumn, Store, StoreError, mend_with, retain};
 use crate::vault::Hash;
 
 const MIGRATIONS: &[&str] = &[
@@ -15,6 +15,31 @@ const MIGRATIONS: &[&str] = &[
     "ALTER TABLE service_custody ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;",
     // `where` came to read dates, phrases and nested keys otherwise, so every note is sifted again.
     "UPDATE service_jobs SET scanned = 0;",
+];
+
+pub(super) const RECORD_COLUMNS: &[RecordColumn] = &[
+    RecordColumn::of::<Json<JobState>>(
+        "service_jobs.state",
+        "when a job last ran. It waits for its next slot",
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &["UPDATE service_jobs SET state = '{}' WHERE CAST(state AS BLOB) = ?1"],
+            )
+        },
+    ),
+    RecordColumn::of::<Json<Mark>>(
+        "service_notes.mark",
+        "a note's place in a backlog. It is due again",
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &["UPDATE service_notes SET mark = NULL WHERE CAST(mark AS BLOB) = ?1"],
+            )
+        },
+    ),
 ];
 
 #[derive(Clone, Debug, Default)]

@@ -22,7 +22,7 @@ pub enum StoreError {
     /// The database is sound, but one of its values is not what this version expects.
     #[error(
         "the state database holds a record that cannot be read: {0}. The disk is not at fault. \
-         If you edited the database, take that back; otherwise report this as a bug"
+         `watch` or `run --due` sets the record aside, and says in Status.md what it held"
     )]
     Record(#[source] Box<dyn std::error::Error + Send + Sync>),
     #[error("the state database failed: {0}. {advice}", advice = advice(.0))]

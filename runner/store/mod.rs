@@ -12,6 +12,7 @@ mod migrate;
 mod millis;
 mod mirror;
 mod retain;
+mod unreadable;
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
@@ -27,15 +28,19 @@ pub use lock::Lock;
 pub use millis::Millis;
 pub use mirror::Restore;
 pub use retain::retain;
+pub use unreadable::{RecordColumn, Unreadable, mend_with};
 
 use crate::vault::Clock;
 use database::Database;
 use mirror::Mirror;
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE store_identity (id TEXT NOT NULL);
     INSERT INTO store_identity VALUES (lower(hex(randomblob(8))));
-"];
+",
+    unreadable::TABLE,
+];
 
 /// Less free space than this is left for later rows to fill.
 const LEAST_WORTH_FREEING: u64 = 1 << 20;

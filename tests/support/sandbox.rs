@@ -8,6 +8,7 @@ use std::process::Command;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
 use vaultrun::run::{Attendance, Locations, Runner};
 use vaultrun::service::{ServiceError, Summary, run_due};
 use vaultrun::vault::Clock;
@@ -210,10 +211,17 @@ impl Sandbox {
 
     /// What `run --due` does, in this process and by this clock.
     pub fn due_by(&self, clock: Clock) -> Result<Summary, ServiceError> {
+        self.due_until(clock, CancellationToken::new())
+    }
+
+    pub fn due_until(
+        &self,
+        clock: Clock,
+        stop: CancellationToken,
+    ) -> Result<Summary, ServiceError> {
         let (vault, state, config) = (self.vault(), self.state(), self.config());
         let locations = Locations::resolve(Some(&vault), Some(&state), Some(&config)).unwrap();
-        let runner =
-            Runner::with_clock(locations, Attendance::Unattended, Default::default(), clock)?;
+        let runner = Runner::with_clock(locations, Attendance::Unattended, stop, clock)?;
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()

@@ -80,7 +80,16 @@ impl Snapshot {
                 attachments: OnceLock::new(),
                 names: OnceLock::new(),
             };
-            if let Err(error) = privacy.load(self, rules) {
+            let mut loaded = privacy.load(self, rules);
+            if loaded.is_err()
+                && matches!(
+                    self.store.set_aside_unreadable(super::RECORD_COLUMNS),
+                    Ok(true)
+                )
+            {
+                loaded = privacy.load(self, rules);
+            }
+            if let Err(error) = loaded {
                 tracing::error!("every note counts as private, because {error}");
                 (privacy.is_needed, privacy.has_failed) = (true, true);
             }

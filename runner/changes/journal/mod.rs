@@ -23,6 +23,7 @@ use crate::policy::Policy;
 use crate::store::{Lock, Store, StoreError};
 use crate::vault::{Vault, VaultError, VaultPath};
 use commit::Commit;
+pub use records::RECORD_COLUMNS;
 pub use rescue::Rescue;
 pub use undo::{UndoOutcome, Undone};
 
@@ -128,7 +129,11 @@ impl Journal {
 
     /// Finishes or reverts whatever a crash interrupted. Writes nothing if there is none.
     pub fn recover(&self) -> Result<(), JournalError> {
-        if !self.unfinished()?.is_empty() {
+        if !self
+            .store
+            .despite_unreadable(RECORD_COLUMNS, || self.unfinished())?
+            .is_empty()
+        {
             drop(self.lock_and_recover()?);
         }
         Ok(())

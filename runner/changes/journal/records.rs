@@ -8,7 +8,7 @@ use super::steps::Steps;
 use super::{Applied, EntryId, Journal, JournalEntry, JournalError};
 use crate::changes::ChangeOutcome;
 use crate::changes::tree::Op;
-use crate::store::{Json, Millis};
+use crate::store::{Json, Millis, RecordColumn, mend_with};
 use crate::vault::{Hash, VaultPath};
 
 pub(super) const MIGRATIONS: &[&str] = &["
@@ -42,6 +42,51 @@ pub(super) const MIGRATIONS: &[&str] = &["
     ALTER TABLE journal_versions ADD chunks TEXT; -- for a long text: ranges of ids, in order
     CREATE INDEX journal_undone_by ON journal_undone (by);
 "];
+
+const INTERRUPTED: &str = "a write that a crash interrupted. Check the notes of the latest run, and any hidden `.vaultrun-*.tmp` file beside them";
+
+pub const RECORD_COLUMNS: &[RecordColumn] = &[
+    RecordColumn::of::<Json<Vec<ChangeOutcome>>>(
+        "journal.outcomes",
+        "what came of a run's changes. They cannot be undone",
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &[
+                    "UPDATE journal SET outcomes = '[]', ops = NULL WHERE CAST(outcomes AS BLOB) = ?1",
+                ],
+            )
+        },
+    ),
+    RecordColumn::of::<Json<Phase>>("journal_unfinished.phase", INTERRUPTED, |db, bad| {
+        mend_with(
+            db,
+            bad,
+            &["DELETE FROM journal_unfinished WHERE CAST(phase AS BLOB) = ?1"],
+        )
+    }),
+    RecordColumn::of::<Json<Steps>>("journal_unfinished.steps", INTERRUPTED, |db, bad| {
+        mend_with(
+            db,
+            bad,
+            &["DELETE FROM journal_unfinished WHERE CAST(steps AS BLOB) = ?1"],
+        )
+    }),
+    RecordColumn::of::<Json<super::rescue::RescueCause>>(
+        "journal_rescues.cause",
+        "why a conflict copy was made",
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &[
+                    r#"UPDATE journal_rescues SET cause = '"not-merged"' WHERE CAST(cause AS BLOB) = ?1"#,
+                ],
+            )
+        },
+    ),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

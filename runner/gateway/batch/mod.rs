@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub(super) use exchange::Polls;
+pub use queue::RECORD_COLUMNS;
 pub(super) use queue::{forget_delivered, open_batches};
 
 use self::queue::{Entry, Outcome};

@@ -5,11 +5,12 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
 use super::OpenBatch;
-use crate::gateway::ledger::Named;
+use crate::gateway::ledger::{self, Charge, Named};
 use crate::gateway::reserve::Granted;
 use crate::gateway::{Cap, Money};
 use crate::providers::{ErrorKind, ModelRef, Reply, Request};
-use crate::store::{Json, Millis};
+use crate::store::{Json, Millis, RecordColumn, mend_with};
+use rusqlite::types::Value;
 
 /// Within every provider's limits, of which Gemini's 20 MB is the lowest.
 const MOST_ENTRIES: usize = 1_000;
@@ -251,4 +252,44 @@ pub fn forget_delivered(db: &Connection, queued_before: Timestamp) -> rusqlite::
         [Millis(queued_before)],
     )
     .map(drop)
+}
+
+const LOST_ENTRY: &str = "a request in a batch. Its run asks again";
+
+pub const RECORD_COLUMNS: &[RecordColumn] = &[
+    RecordColumn::of::<Json<Request>>("batch_entries.request", LOST_ENTRY, |db, bad| {
+        drop_entries(db, "request", bad)
+    }),
+    RecordColumn::of::<Json<Outcome>>("batch_entries.outcome", LOST_ENTRY, |db, bad| {
+        drop_entries(db, "outcome", bad)
+    }),
+    RecordColumn::of::<Json<Option<Cap>>>(
+        "batch_entries.shrunk_by",
+        "the cap that shortened a request in a batch",
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &["UPDATE batch_entries SET shrunk_by = 'null' WHERE CAST(shrunk_by AS BLOB) = ?1"],
+            )
+        },
+    ),
+];
+
+/// One that the provider has is still fetched, and needs no request for that.
+fn drop_entries(db: &Connection, column: &str, bad: &Value) -> rusqlite::Result<()> {
+    let is_bad = format!("CAST({column} AS BLOB) = ?1");
+    let is_sent = "outcome IS NULL AND label IN (SELECT label FROM batches WHERE remote NOT NULL)";
+    db.execute(
+        &format!("UPDATE batch_entries SET request = NULL WHERE {is_bad} AND {is_sent}"),
+        [bad],
+    )?;
+    let dropped: Vec<(i64, bool)> = db
+        .prepare(&format!(
+            "DELETE FROM batch_entries WHERE {is_bad} RETURNING ledger, outcome IS NULL"
+        ))?
+        .query_map([bad], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
+    let mut unsent = dropped.into_iter().filter(|(_, is_unsent)| *is_unsent);
+    unsent.try_for_each(|(row, _)| ledger::close(db, row, &Charge::refused()).map(drop))
 }

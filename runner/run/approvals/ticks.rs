@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::decide::act_on;
 use super::{Ruling, notes, sync_notes};
-use crate::catalog::NoteId;
+use crate::catalog::{Entry, Label, NoteId};
 use crate::jobs::Jobs;
 use crate::passes::{Proposal, ProposalState};
-use crate::reports::{Ticks, read_decision};
+use crate::reports::{APPROVAL_ID, Ticks, read_decision};
 use crate::run::outcome::{self, Outcomes};
 use crate::run::presence::{Permit, Presence};
 use crate::run::{RunError, Runner};
@@ -142,11 +142,20 @@ fn locate(runner: &Runner, proposal: &Proposal) -> Result<Option<(VaultPath, Sta
         return Ok(Some((note.clone(), stat)));
     }
     let snapshot = runner.catalog.snapshot();
-    let renamed = snapshot.entries().iter().find(|entry| {
-        entry.former_paths.contains(note)
-            || (entry.path.name().contains(&proposal.id)
-                && entry.path.is_within(&runner.config.folder))
-    });
+    let is_run_note = |entry: &Entry| {
+        entry
+            .path
+            .folder()
+            .starts_with(&format!("{}/Runs/", runner.config.folder))
+    };
+    let names_it = |entry: &Entry| {
+        entry.label == Some(Label::Report)
+            && !is_run_note(entry)
+            && (snapshot.meta(entry).properties.get(APPROVAL_ID))
+                .is_some_and(|id| *id == proposal.id)
+    };
+    let renamed = (snapshot.entries().iter())
+        .find(|entry| entry.former_paths.contains(note) || names_it(entry));
     Ok(renamed.map(|entry| (entry.path.clone(), entry.stat)))
 }
 

@@ -144,7 +144,10 @@ fn record_outcomes(
     applied: Applied,
 ) -> Result<(), RunError> {
     let is_approved = group[0].stage() == Stage::Approved;
-    for (index, outcome) in applied.outcomes.iter().enumerate().take(group.len()) {
+    let unknown =
+        ChangeOutcome::Conflict("the record of what came of it could not be read".to_owned());
+    for index in 0..group.len() {
+        let outcome = applied.outcomes.get(index).unwrap_or(&unknown);
         let verdict = match outcome {
             ChangeOutcome::Denied(reason) => Some(Verdict::deny(reason.clone())),
             ChangeOutcome::NeedsApproval(reason) => Some(Verdict::ask(reason.clone())),

@@ -1,13 +1,16 @@
 //! Whether each job can work, and how its last pass went.
 
 use super::{Account, about, in_job};
+use crate::config::Problem;
 use crate::jobs::Job;
 use crate::passes::PassRecord;
+use crate::providers::Key;
 use crate::reports::{AlertEvent, JobRow, LastRun, RunStatus};
-use crate::run::RunError;
+use crate::run::{Attendance, RunError, Runner, models};
 use crate::service::due::Facts;
 use crate::service::round::Round;
 use crate::service::warnings::{job_obstacles, job_warnings};
+use crate::vault::VaultPath;
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
     let mut problems = Vec::new();
@@ -71,7 +74,8 @@ fn add_job(account: &mut Account, round: &Round, job: &Job) -> Result<(), RunErr
     let runner = round.runner;
     let last = runner.passes.last(job.id)?;
     if job.enabled {
-        for obstacle in job_obstacles(job, round.jobs, &runner.config, round.snapshot) {
+        let obstacles = job_obstacles(job, round.jobs, &runner.config, round.snapshot);
+        for obstacle in obstacles.into_iter().chain(missing_key(runner, job)) {
             let mut problem = in_job(&job.path, &obstacle);
             problem.message = format!("this job cannot work: {}", problem.message);
             account.status.problems.push(problem);
@@ -114,6 +118,18 @@ fn add_job(account: &mut Account, round: &Round, job: &Job) -> Result<(), RunErr
     Ok(())
 }
 
+/// Said before any work is due. A command may have been started without the service's keys.
+fn missing_key(runner: &Runner, job: &Job) -> Option<Problem> {
+    let models =
+        models(job, &runner.config).filter(|_| runner.attendance == Attendance::Unattended)?;
+    let causes = models.iter().map(|model| {
+        let endpoint = runner.gateway.providers().endpoint(&model.provider).ok()?;
+        Key::at_hand(&endpoint.key).err()
+    });
+    let cause = causes.collect::<Option<Vec<_>>>()?.into_iter().next()?;
+    Some(Problem::new(job.line_of("model"), cause, ""))
+}
+
 fn add_last_pass(
     account: &mut Account,
     round: &Round,
@@ -145,7 +161,7 @@ fn add_last_pass(
 }
 
 /// A job that fails run after run is one alert, until it next succeeds.
-pub(super) fn alert(pass: &PassRecord) -> Option<(AlertEvent, Option<crate::vault::VaultPath>)> {
+pub(super) fn alert(pass: &PassRecord) -> Option<(AlertEvent, Option<VaultPath>)> {
     let job = pass.job.clone();
     let event = match pass.status? {
         RunStatus::Failed => AlertEvent::Failed { job },

@@ -6,7 +6,7 @@ use crate::reports::{AlertEvent, Allowance, Problem};
 use crate::run::{RunError, skill_problems};
 use crate::service::round::Round;
 use crate::service::warnings::{missing_place, missing_places};
-use crate::store::Restore;
+use crate::store::{Restore, Unreadable};
 use crate::vault::VaultPath;
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
@@ -15,6 +15,16 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
     add_state(account, round);
     add_spending(account, round)?;
     let runner = round.runner;
+    for Unreadable { holds, source } in runner.store.unreadable()? {
+        let message = format!(
+            "a record in the state folder ({source}) could not be read, and was set aside. It held {holds}"
+        );
+        account.status.problems.push(in_general(
+            &message,
+            "If this happens again, report it as a bug",
+        ));
+        account.status.can_dismiss = true;
+    }
     let undelivered = runner.notifier.failures(&runner.store)?;
     let undelivered = undelivered
         .iter()
