@@ -86,8 +86,8 @@ impl fmt::Display for NoteId {
 }
 
 impl ToSql for NoteId {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.0.to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(column)
     }
 }
 

@@ -163,8 +163,8 @@ impl FromIterator<Feature> for Features {
 }
 
 impl ToSql for Features {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.to_bytes().to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.to_bytes().to_sql(column)
     }
 }
 

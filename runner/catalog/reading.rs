@@ -127,7 +127,7 @@ fn read(vault: &Vault, recognition: &Recognition, path: &VaultPath, stat: Stat) 
         meta: None,
         text: None,
     };
-    let examined = match vault.slot(path).open() {
+    let examined = match vault.spot(path).open() {
         Ok(None) => return None,
         Ok(Some(file)) => reading.examine(recognition, file),
         Err(error) => Err(io::Error::other(error)),
@@ -202,7 +202,7 @@ impl Reading {
 
 /// The text that a note or canvas has now, if it can be read.
 pub(super) fn text_on_disk(vault: &Vault, path: &VaultPath) -> Option<String> {
-    let file = NoteMeta::applies_to(path).then(|| vault.slot(path).open().ok())???;
+    let file = NoteMeta::applies_to(path).then(|| vault.spot(path).open().ok())???;
     io::read_to_string(file.take(MAX_NOTE_BYTES)).ok()
 }
 

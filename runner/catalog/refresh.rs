@@ -264,7 +264,7 @@ impl Catalog {
         survey.folders.extend(
             places
                 .into_iter()
-                .filter(|place| matches!(self.vault.slot(place).kind(), Ok(Some(Kind::Folder)))),
+                .filter(|place| matches!(self.vault.spot(place).kind(), Ok(Some(Kind::Folder)))),
         );
         survey.folders.sort();
         Ok(survey)

@@ -72,7 +72,7 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
         if count * 2 <= departed + older_in(&old) || count <= natives {
             continue;
         }
-        let is_certain = matches!(snapshot.vault.slot(&old).kind(), Ok(None));
+        let is_certain = matches!(snapshot.vault.spot(&old).kind(), Ok(None));
         let is_likely = natives == 0
             && (count >= EXODUS || files.iter().any(|entry| carried.contains(&entry.id)));
         if (is_certain || is_likely) && certainty != Some(is_certain) {

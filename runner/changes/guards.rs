@@ -21,7 +21,7 @@ const OWNER_MAY_WRITE: u32 = 0o200;
 pub(super) fn is_read_only(tree: &Tree, path: &VaultPath) -> bool {
     let mode = tree
         .origin(path)
-        .and_then(|origin| tree.vault.slot(origin).mode().ok()?);
+        .and_then(|origin| tree.vault.spot(origin).mode().ok()?);
     mode.is_some_and(|mode| mode & OWNER_MAY_WRITE == 0)
 }
 

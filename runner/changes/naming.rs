@@ -55,7 +55,7 @@ impl Tree {
         if self.file(&path).is_some() || self.snapshot.get(&path).is_some() {
             return Err(DraftError::NotAFolder(wanted.clone()));
         }
-        if self.vault.slot(&path).kind()? != Some(Kind::Folder) {
+        if self.vault.spot(&path).kind()? != Some(Kind::Folder) {
             self.check_disk(&path, None)?;
         }
         Ok(path)
@@ -63,13 +63,13 @@ impl Tree {
 
     /// The catalogue lists neither symlinks nor what arrived a moment ago.
     fn check_disk(&self, path: &VaultPath, mover: Option<&VaultPath>) -> Result<(), DraftError> {
-        let slot = self.vault.slot(path);
-        if slot.kind()? == Some(Kind::Symlink) {
+        let spot = self.vault.spot(path);
+        if spot.kind()? == Some(Kind::Symlink) {
             return Err(VaultError::Symlink(path.to_string()).into());
         }
-        let evicted = slot.sibling(&format!(".{}.icloud", path.name())).exists()?;
+        let evicted = spot.sibling(&format!(".{}.icloud", path.name())).exists()?;
         let mut taken = evicted;
-        for name in slot.spellings()? {
+        for name in spot.spellings()? {
             let found = below(path.parent().as_ref(), &name)?;
             taken |= !self.overrides(&found) && Some(&found) != mover;
         }

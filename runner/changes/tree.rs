@@ -234,7 +234,7 @@ impl Tree {
         {
             Some(content) => Ok(content.hash()),
             None => {
-                let on_disk = self.vault.slot(self.origin(path).unwrap_or(path)).hash()?;
+                let on_disk = self.vault.spot(self.origin(path).unwrap_or(path)).hash()?;
                 on_disk.ok_or_else(|| DraftError::NotFound(path.clone()))
             }
         }
@@ -243,7 +243,7 @@ impl Tree {
     fn read(&self, path: &VaultPath, megabytes: u64) -> Result<Vec<u8>, DraftError> {
         let missing = || DraftError::NotFound(path.clone());
         let origin = self.origin(path).ok_or_else(missing)?;
-        let mut file = self.vault.slot(origin).open()?.ok_or_else(missing)?;
+        let mut file = self.vault.spot(origin).open()?.ok_or_else(missing)?;
         let failed = |source| VaultError::Io {
             action: "read",
             path: path.to_string(),
@@ -323,7 +323,7 @@ impl Tree {
         };
         let on_disk = self
             .origin(path)
-            .map(|origin| self.vault.slot(origin).mode());
+            .map(|origin| self.vault.spot(origin).mode());
         let mode = on_disk.transpose()?.flatten();
         let file = self.take(path);
         if let Some(origin) = file.origin {

@@ -64,7 +64,7 @@ impl View {
                 continue;
             };
             let is_moved = moves.iter().any(|(from, _)| from == path);
-            let file = tree.vault.slot(&entry.path).open().ok().flatten();
+            let file = tree.vault.spot(&entry.path).open().ok().flatten();
             let mut lines = file.into_iter().flat_map(lines_with_links);
             if lines.any(|line| {
                 (is_moved || may_name(&line, &names)) && breaks(path, line.trim_start())

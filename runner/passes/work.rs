@@ -49,8 +49,8 @@ impl fmt::Display for PassId {
 }
 
 impl ToSql for PassId {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.0.to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(column)
     }
 }
 

@@ -64,8 +64,8 @@ impl TryFrom<String> for Hash {
 }
 
 impl ToSql for Hash {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.to_bytes().to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.to_bytes().to_sql(column)
     }
 }
 

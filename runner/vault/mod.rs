@@ -17,7 +17,7 @@ mod periodic;
 mod rename;
 mod settings;
 mod settings_files;
-mod slot;
+mod spot;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub use names::{NameError, check_name, numbered_name};
 pub use path::{PathError, PathKey, VaultPath};
 pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
 pub use settings::{LinkFormat, ObsidianSettings, Trash};
-pub use slot::{Kind, Slot};
+pub use spot::{Kind, Spot};
 pub use walk::{Listing, Stat};
 
 /// A handle on the vault's folder. It keeps nothing open, so the vault can be unmounted.
@@ -85,37 +85,37 @@ impl Vault {
 
     /// `None` if there is no such file.
     pub fn read(&self, path: &VaultPath) -> Result<Option<Vec<u8>>, VaultError> {
-        self.slot(path).read()
+        self.spot(path).read()
     }
 
     /// Reads one of Obsidian's own files, such as `.obsidian/app.json`.
     pub fn read_hidden(&self, path: &str) -> Result<Option<Vec<u8>>, VaultError> {
-        Slot::new(self, path).read()
+        Spot::new(self, path).read()
     }
 
     /// `None` unless a regular file is there.
     pub fn stat(&self, path: &VaultPath) -> Result<Option<Stat>, VaultError> {
-        match self.slot(path).stat() {
+        match self.spot(path).stat() {
             Err(VaultError::Symlink(_)) => Ok(None),
             other => other,
         }
     }
 
-    pub fn slot(&self, path: &VaultPath) -> Slot {
-        Slot::new(self, path.as_str())
+    pub fn spot(&self, path: &VaultPath) -> Spot {
+        Spot::new(self, path.as_str())
     }
 
     /// A hidden name in `folder` (empty for the root), for content on its way in or out.
-    pub fn scratch(&self, folder: &str, token: &str) -> Slot {
-        Slot::new(self, &format!("{folder}/.vaultrun-{token}.tmp"))
+    pub fn scratch(&self, folder: &str, token: &str) -> Spot {
+        Spot::new(self, &format!("{folder}/.vaultrun-{token}.tmp"))
     }
 
     /// A name in Obsidian's `.trash` folder.
-    pub fn in_trash(&self, name: &str) -> Slot {
+    pub fn in_trash(&self, name: &str) -> Spot {
         self.trash().child(name)
     }
 
-    pub fn trash(&self) -> Slot {
-        Slot::new(self, ".trash")
+    pub fn trash(&self) -> Spot {
+        Spot::new(self, ".trash")
     }
 }

@@ -2,13 +2,13 @@
 
 use rustix::fs::FlockOperation;
 
-use super::{Hash, Kind, Slot, Vault, VaultError, VaultPath};
+use super::{Hash, Kind, Spot, Vault, VaultError, VaultPath};
 
 impl Vault {
     /// Replaces or creates the file atomically. Returns false, having written nothing, if it
     /// already holds these bytes.
     pub fn write_own(&self, path: &VaultPath, bytes: impl AsRef<[u8]>) -> Result<bool, VaultError> {
-        let (target, bytes) = (self.slot(path), bytes.as_ref());
+        let (target, bytes) = (self.spot(path), bytes.as_ref());
         if target.read()?.as_deref() == Some(bytes) {
             return Ok(false);
         }
@@ -26,7 +26,7 @@ impl Vault {
         expected: Option<Hash>,
         text: &str,
     ) -> Result<bool, VaultError> {
-        let target = self.slot(path);
+        let target = self.spot(path);
         let swapped = self.with_scratch(path, |scratch| {
             scratch.create_durably(text.as_bytes(), Some(&target))?;
             if target.hash()? != expected {
@@ -54,13 +54,13 @@ impl Vault {
     fn with_scratch(
         &self,
         path: &VaultPath,
-        write: impl FnOnce(&Slot) -> Result<bool, VaultError>,
+        write: impl FnOnce(&Spot) -> Result<bool, VaultError>,
     ) -> Result<bool, VaultError> {
         if let Some(folder) = path.parent() {
             self.create_folder(&folder)?;
         }
         // Writers take turns with one scratch name, so that the next clears up after a crash.
-        let turn = self.slot(path).open_folder()?;
+        let turn = self.spot(path).open_folder()?;
         let token = match rustix::fs::flock(&turn, FlockOperation::LockExclusive) {
             Ok(()) => "own".to_owned(),
             Err(_) => format!("own-{:016x}", fastrand::u64(..)),
@@ -78,12 +78,12 @@ impl Vault {
 
     /// It is no error if the file is gone already.
     pub fn remove_own(&self, path: &VaultPath) -> Result<(), VaultError> {
-        self.slot(path).remove()
+        self.spot(path).remove()
     }
 
     /// Moves the file, if there is one, to `.trash/`.
     pub fn trash_own(&self, path: &VaultPath) -> Result<(), VaultError> {
-        let file = self.slot(path);
+        let file = self.spot(path);
         if file.exists()? {
             self.move_to_trash(&file, path.name())?;
         }
@@ -92,7 +92,7 @@ impl Vault {
 
     /// Creates the folder and its parents. Nothing is written if it exists.
     pub fn create_folder(&self, path: &VaultPath) -> Result<(), VaultError> {
-        let folder = self.slot(path);
+        let folder = self.spot(path);
         if folder.kind()? == Some(Kind::Folder) {
             return Ok(());
         }

@@ -5,13 +5,13 @@ use std::os::fd::OwnedFd;
 
 use rustix::fs::{AtFlags, Gid, Mode, Uid, XattrFlags};
 
-use super::{Slot, VaultError};
+use super::{Spot, VaultError};
 
 /// Linux's limit on one extended attribute, and on the list of their names.
 const MAX_ATTRIBUTE_BYTES: usize = 65_536;
 
 /// Gives `new` the owner, mode and extended attributes (ACLs, Finder tags) of `model`.
-pub(super) fn copy(model: &File, new: &File, shown: &Slot) -> Result<(), VaultError> {
+pub(super) fn copy(model: &File, new: &File, shown: &Spot) -> Result<(), VaultError> {
     let status = |file| rustix::fs::fstat(file).map_err(|errno| shown.failed("write", errno));
     let (wanted, found) = (status(model)?, status(new)?);
     let mode = Mode::from_raw_mode(wanted.st_mode);

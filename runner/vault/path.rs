@@ -206,8 +206,8 @@ impl TryFrom<String> for VaultPath {
 }
 
 impl ToSql for VaultPath {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.as_str().to_sql(slot)
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        self.as_str().to_sql(column)
     }
 }
 

@@ -1,16 +1,16 @@
 //! Renames that never destroy what they displace.
 //!
 //! `renameat2` makes them atomic. Old kernels and network shares lack it, so there they take
-//! several calls, and [`Slot::mend_exchange`] and [`Slot::mend_rename`] tidy up after a crash.
+//! several calls, and [`Spot::mend_exchange`] and [`Spot::mend_rename`] tidy up after a crash.
 
 use rustix::fs::{AtFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::{Slot, Vault, VaultError, numbered_name};
+use super::{Spot, Vault, VaultError, numbered_name};
 
-impl Slot {
+impl Spot {
     /// Fails with [`VaultError::Occupied`] rather than overwrite.
-    pub fn rename_new(&self, to: &Slot) -> Result<(), VaultError> {
+    pub fn rename_new(&self, to: &Spot) -> Result<(), VaultError> {
         let (from_folder, to_folder) = (self.open_folder()?, to.open_folder()?);
         let (from_name, to_name) = (self.name(), to.name());
         let flags = RenameFlags::NOREPLACE;
@@ -45,7 +45,7 @@ impl Slot {
     ///
     /// Without `renameat2` the target is absent for a moment. Should somebody create it just then,
     /// theirs stays, this fails with [`VaultError::Occupied`], and the old file is in [`Self::aside`].
-    pub fn exchange(&self, target: &Slot) -> Result<(), VaultError> {
+    pub fn exchange(&self, target: &Spot) -> Result<(), VaultError> {
         let (own, other) = (self.open_folder()?, target.open_folder()?);
         let flags = RenameFlags::EXCHANGE;
         match rustix::fs::renameat_with(&own, self.name(), &other, target.name(), flags) {
@@ -59,12 +59,12 @@ impl Slot {
     }
 
     /// Where an exchange without `renameat2` parks the displaced file.
-    pub fn aside(&self) -> Slot {
+    pub fn aside(&self) -> Spot {
         self.sibling(&self.name().replace(".tmp", "-aside.tmp"))
     }
 
     /// Leaves an interrupted [`Self::exchange`] either done or not begun.
-    pub fn mend_exchange(&self, target: &Slot) -> Result<(), VaultError> {
+    pub fn mend_exchange(&self, target: &Spot) -> Result<(), VaultError> {
         let aside = self.aside();
         aside.mend_rename(target)?;
         if !aside.exists()? {
@@ -81,7 +81,7 @@ impl Slot {
     }
 
     /// Finishes a [`Self::rename_new`] that was interrupted with the file under both names.
-    pub fn mend_rename(&self, to: &Slot) -> Result<(), VaultError> {
+    pub fn mend_rename(&self, to: &Spot) -> Result<(), VaultError> {
         if self.is_link_to(to)? {
             self.remove()?;
         }
@@ -89,7 +89,7 @@ impl Slot {
     }
 
     /// Removes the old name of a freshly linked file. A save that replaced it meanwhile stays.
-    fn drop_link(&self, to: &Slot) -> Result<(), VaultError> {
+    fn drop_link(&self, to: &Spot) -> Result<(), VaultError> {
         // Shares may invent an inode number for each name, so the content is a second witness.
         if self.is_link_to(to)? || self.name().starts_with('.') || self.hash()? == to.hash()? {
             self.remove()?;
@@ -97,14 +97,14 @@ impl Slot {
         Ok(())
     }
 
-    fn is_link_to(&self, other: &Slot) -> Result<bool, VaultError> {
+    fn is_link_to(&self, other: &Spot) -> Result<bool, VaultError> {
         let both = self.status()?.zip(other.status()?);
         Ok(both.is_some_and(|(own, other)| {
             own.st_nlink > 1 && (own.st_dev, own.st_ino) == (other.st_dev, other.st_ino)
         }))
     }
 
-    pub(super) fn rename_over(&self, to: &Slot) -> Result<(), VaultError> {
+    pub(super) fn rename_over(&self, to: &Spot) -> Result<(), VaultError> {
         rustix::fs::renameat(
             self.open_folder()?,
             self.name(),
@@ -115,7 +115,7 @@ impl Slot {
     }
 
     /// Renames to `wanted`, numbered from ` 2` if that is taken. Returns where the file went.
-    pub fn rename_numbered(&self, wanted: &Slot) -> Result<Slot, VaultError> {
+    pub fn rename_numbered(&self, wanted: &Spot) -> Result<Spot, VaultError> {
         let mut target = wanted.clone();
         for number in 2.. {
             self.mend_rename(&target)?;
@@ -135,7 +135,7 @@ impl Slot {
 
 impl Vault {
     /// Moves a file to `.trash/name`, as Obsidian's local trash does.
-    pub fn move_to_trash(&self, file: &Slot, name: &str) -> Result<Slot, VaultError> {
+    pub fn move_to_trash(&self, file: &Spot, name: &str) -> Result<Spot, VaultError> {
         self.trash().make_folder()?;
         file.rename_numbered(&self.in_trash(name))
     }

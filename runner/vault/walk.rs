@@ -8,8 +8,8 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::debris::possible_original;
-use super::slot::{FOLDER, kind_of};
-use super::{Clock, Kind, PathKey, Slot, Vault, VaultError, VaultPath, is_debris};
+use super::spot::{FOLDER, kind_of};
+use super::{Clock, Kind, PathKey, Spot, Vault, VaultError, VaultPath, is_debris};
 
 /// Each level of the walk holds a file descriptor.
 const MAX_DEPTH: usize = 100;
@@ -120,7 +120,7 @@ impl Listing {
     }
 }
 
-impl Slot {
+impl Spot {
     /// How the folder on disk spells this name, if it holds it in any letter case or Unicode form.
     pub fn spellings(&self) -> Result<Vec<String>, VaultError> {
         let Some(folder) = self.find_folder()? else {

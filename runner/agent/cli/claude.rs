@@ -27,7 +27,7 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
     let mut command = launch.program("claude", &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"]);
     command
         .envs(SWITCHED_OFF.map(|name| (name, "1")))
-        // The gateway pauses a provider that is down, which holds no slot.
+        // The gateway pauses a provider that is down, which holds up no other run.
         .env("CLAUDE_CODE_MAX_RETRIES", "2")
         .env("ENABLE_TOOL_SEARCH", "false")
         .args([

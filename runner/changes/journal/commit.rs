@@ -18,7 +18,7 @@ use super::rescue::RescueCause;
 use super::steps::{Staging, Step, Steps};
 use super::{EntryId, Journal, JournalError};
 use crate::changes::tree::Content;
-use crate::vault::{Slot, VaultError, VaultPath, parallel};
+use crate::vault::{Spot, VaultError, VaultPath, parallel};
 
 /// Time for a save that has opened a file to finish writing to it.
 pub(super) const SAVE_GRACE: Duration = Duration::from_millis(200);
@@ -79,12 +79,12 @@ impl Commit<'_> {
         let like = staging
             .like
             .as_ref()
-            .map(|path| self.journal.vault.slot(path));
+            .map(|path| self.journal.vault.spot(path));
         let file = match &staging.content {
             Some(Content::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
             Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(*hash)?, None),
             None => {
-                let original = like.as_ref().map(Slot::open).transpose()?.flatten();
+                let original = like.as_ref().map(Spot::open).transpose()?.flatten();
                 scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())
             }
         };
@@ -141,7 +141,7 @@ impl Commit<'_> {
     fn take(&self, index: usize) -> Result<(), JournalError> {
         let step = &self.steps.list[index];
         let vault = &self.journal.vault;
-        let (scratch, target) = (self.scratch(index), vault.slot(step.path()));
+        let (scratch, target) = (self.scratch(index), vault.spot(step.path()));
         if let Step::Replace { before, .. } | Step::Remove { before, .. } = step
             && target.hash()? != Some(*before)
         {
@@ -151,7 +151,7 @@ impl Commit<'_> {
             Step::Replace { .. } => scratch.exchange(&target)?,
             Step::Remove { .. } => target.rename_new(&scratch)?,
             Step::MakeFolder { .. } => drop(target.make_folder()?),
-            Step::Rename { from, .. } => vault.slot(from).rename_new(&target)?,
+            Step::Rename { from, .. } => vault.spot(from).rename_new(&target)?,
             Step::Create { .. } => scratch.rename_new(&target)?,
             Step::DropFolder { .. } => {}
         }
@@ -163,7 +163,7 @@ impl Commit<'_> {
         let vault = &self.journal.vault;
         let taken = self.steps.progress(vault)?;
         for (index, step) in self.steps.list.iter().enumerate().rev() {
-            let (scratch, target) = (self.scratch(index), vault.slot(step.path()));
+            let (scratch, target) = (self.scratch(index), vault.spot(step.path()));
             match step {
                 Step::MakeFolder { .. } => target.remove_empty_folder()?,
                 _ if index >= taken || !self.steps.shows_taken(vault, index)? => {}
@@ -219,14 +219,14 @@ impl Commit<'_> {
                     Some(_) => scratch.remove()?,
                 },
                 // An empty folder that stays is no reason to hold everything up.
-                Step::DropFolder { path } => drop(vault.slot(path).remove_empty_folder()),
+                Step::DropFolder { path } => drop(vault.spot(path).remove_empty_folder()),
                 _ => {}
             }
         }
         self.enter(Phase::Done)
     }
 
-    fn trash(&self, file: &Slot, path: &VaultPath) -> Result<(), JournalError> {
+    fn trash(&self, file: &Spot, path: &VaultPath) -> Result<(), JournalError> {
         match self.journal.vault.move_to_trash(file, path.name()) {
             Err(error) if error.is_lasting() => {
                 self.journal
@@ -249,12 +249,12 @@ impl Commit<'_> {
         let mut synced = HashSet::new();
         let paths = self.steps.list.iter().flat_map(Step::paths);
         let paths: Vec<_> = paths.filter(|path| synced.insert(path.folder())).collect();
-        parallel::flush(&paths, |path| self.journal.vault.slot(path).sync_folder())
+        parallel::flush(&paths, |path| self.journal.vault.spot(path).sync_folder())
             .into_iter()
             .collect()
     }
 
-    fn scratch(&self, index: usize) -> Slot {
+    fn scratch(&self, index: usize) -> Spot {
         self.steps.scratch(&self.journal.vault, index)
     }
 

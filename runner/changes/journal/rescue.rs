@@ -7,7 +7,7 @@ use super::commit::SAVE_GRACE;
 use super::{Journal, JournalError};
 use crate::changes::{Overlap, merge};
 use crate::store::Json;
-use crate::vault::{Hash, Slot, VaultError, VaultPath, numbered_name};
+use crate::vault::{Hash, Spot, VaultError, VaultPath, numbered_name};
 
 const MERGE_ATTEMPTS: usize = 8;
 
@@ -62,11 +62,11 @@ impl Journal {
     }
 
     /// Returns a file to its place, or beside it if another has taken that.
-    pub(super) fn put_back(&self, file: &Slot, path: &VaultPath) -> Result<(), JournalError> {
+    pub(super) fn put_back(&self, file: &Spot, path: &VaultPath) -> Result<(), JournalError> {
         if let Some(folder) = path.parent() {
             self.vault.create_folder(&folder)?;
         }
-        match file.rename_new(&self.vault.slot(path)) {
+        match file.rename_new(&self.vault.spot(path)) {
             Err(VaultError::Occupied(_)) => self.keep_beside(file, path, RescueCause::NotMerged),
             other => Ok(other?),
         }
@@ -76,11 +76,11 @@ impl Journal {
     /// may go on. Afterwards `displaced` is gone, or holds nothing of value.
     pub(super) fn fold(
         &self,
-        displaced: &Slot,
+        displaced: &Spot,
         base: Hash,
         path: &VaultPath,
     ) -> Result<(), JournalError> {
-        let target = self.vault.slot(path);
+        let target = self.vault.spot(path);
         match target.hash()? {
             None => return self.put_back(displaced, path),
             Some(found) if found == base => {
@@ -132,7 +132,7 @@ impl Journal {
     /// Keeps what an interrupted fold, or an exchange that lost a race, left next to `scratch`.
     pub(super) fn rescue_strays(
         &self,
-        scratch: &Slot,
+        scratch: &Spot,
         path: &VaultPath,
     ) -> Result<(), JournalError> {
         let spare = spare_for(scratch);
@@ -147,7 +147,7 @@ impl Journal {
     /// The name marks it as a conflict copy, so it never becomes a trigger or a link target.
     pub(super) fn keep_beside(
         &self,
-        file: &Slot,
+        file: &Spot,
         note: &VaultPath,
         cause: RescueCause,
     ) -> Result<(), JournalError> {
@@ -158,7 +158,7 @@ impl Journal {
             .to_string();
         let wanted = self
             .vault
-            .slot(note)
+            .spot(note)
             .sibling(&numbered_name(note.name(), label));
         let copy = file.rename_numbered(&wanted)?.to_string();
         tracing::warn!(%note, copy, ?cause, "a version of a note is kept beside it");
@@ -172,17 +172,17 @@ impl Journal {
     }
 }
 
-fn exchange_unless_raced(scratch: &Slot, target: &Slot) -> Result<bool, VaultError> {
+fn exchange_unless_raced(scratch: &Spot, target: &Spot) -> Result<bool, VaultError> {
     match scratch.exchange(target) {
         Err(VaultError::Occupied(_)) => Ok(false),
         other => other.map(|()| true),
     }
 }
 
-fn spare_for(scratch: &Slot) -> Slot {
+fn spare_for(scratch: &Spot) -> Spot {
     scratch.sibling(&scratch.name().replace(".tmp", "-merged.tmp"))
 }
 
-fn text_of(file: &Slot) -> Result<Option<String>, VaultError> {
+fn text_of(file: &Spot) -> Result<Option<String>, VaultError> {
     Ok(file.read()?.and_then(|bytes| String::from_utf8(bytes).ok()))
 }

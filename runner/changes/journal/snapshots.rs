@@ -50,7 +50,7 @@ impl Journal {
     /// Copies a file that is about to be removed, unless it no longer has this hash.
     pub(super) fn keep_copy(&self, path: &VaultPath, hash: Hash) -> Result<(), JournalError> {
         let changed = || JournalError::Busy(path.clone());
-        let mut original = self.vault.slot(path).open()?.ok_or_else(changed)?;
+        let mut original = self.vault.spot(path).open()?.ok_or_else(changed)?;
         let folder = self.copies_folder();
         let mut copy = || -> io::Result<bool> {
             fs::create_dir_all(&folder)?;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::DraftError;
 use crate::changes::tree::{Content, Drafted, Tree};
-use crate::vault::{Hash, Kind, Slot, Vault, VaultError, VaultPath};
+use crate::vault::{Hash, Kind, Spot, Vault, VaultError, VaultPath};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -109,7 +109,7 @@ impl Steps {
         let needed: BTreeSet<VaultPath> = parents.chain(tree.new_folders.iter().cloned()).collect();
         let mut missing = BTreeSet::new();
         for path in needed {
-            if tree.vault.slot(&path).kind()? != Some(Kind::Folder) {
+            if tree.vault.spot(&path).kind()? != Some(Kind::Folder) {
                 planned.push(Step::MakeFolder { path: path.clone() });
                 missing.insert(path);
             }
@@ -153,7 +153,7 @@ impl Steps {
         self.list.iter().filter_map(trashed).collect()
     }
 
-    pub fn scratch(&self, vault: &Vault, index: usize) -> Slot {
+    pub fn scratch(&self, vault: &Vault, index: usize) -> Spot {
         let folder = match &self.list[index] {
             Step::Create { staged_in, .. } => staged_in,
             other => other.path().folder(),
@@ -173,7 +173,7 @@ impl Steps {
 
     pub fn shows_taken(&self, vault: &Vault, index: usize) -> Result<bool, VaultError> {
         let step = &self.list[index];
-        let (scratch, target) = (self.scratch(vault, index), vault.slot(step.path()));
+        let (scratch, target) = (self.scratch(vault, index), vault.spot(step.path()));
         Ok(match step {
             Step::Replace { after, .. } => {
                 scratch.mend_exchange(&target)?;
@@ -184,7 +184,7 @@ impl Steps {
                 scratch.exists()?
             }
             Step::Rename { from, .. } => {
-                let from = vault.slot(from);
+                let from = vault.spot(from);
                 from.mend_rename(&target)?;
                 !from.exists()? && target.exists()?
             }

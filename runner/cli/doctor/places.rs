@@ -82,7 +82,7 @@ pub(super) fn state(folder: &Path) -> Result<Vec<Finding>, Finding> {
 
 /// The steps of a real change, on two hidden files of our own.
 fn try_writing(vault: &Vault, own_folder: &VaultPath) -> Result<(), VaultError> {
-    let folder = if vault.slot(own_folder).exists()? {
+    let folder = if vault.spot(own_folder).exists()? {
         own_folder.as_str()
     } else {
         ""

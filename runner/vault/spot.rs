@@ -14,7 +14,7 @@ pub(super) const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 
 /// A place in the vault. Unlike a `VaultPath` it may be hidden, so input never names one.
 #[derive(Clone)]
-pub struct Slot {
+pub struct Spot {
     pub(super) vault: Vault,
     path: String,
 }
@@ -36,7 +36,7 @@ impl Vault {
     }
 }
 
-impl Slot {
+impl Spot {
     pub(super) fn new(vault: &Vault, path: &str) -> Self {
         let inside = path
             .split('/')
@@ -122,8 +122,8 @@ impl Slot {
     }
 
     /// Writes a new file, with the mode and owner of `like` if that exists. Nothing is flushed.
-    pub fn create(&self, mut content: impl Read, like: Option<&Slot>) -> Result<File, VaultError> {
-        let model = like.map(Slot::open).transpose()?.flatten();
+    pub fn create(&self, mut content: impl Read, like: Option<&Spot>) -> Result<File, VaultError> {
+        let model = like.map(Spot::open).transpose()?.flatten();
         let shown = like.unwrap_or(self);
         let folder = self.open_folder()?;
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
@@ -142,7 +142,7 @@ impl Slot {
     pub fn create_durably(
         &self,
         content: impl Read,
-        like: Option<&Slot>,
+        like: Option<&Spot>,
     ) -> Result<(), VaultError> {
         self.create(content, like)?
             .sync_all()
@@ -250,7 +250,7 @@ pub(super) fn kind_of(raw: &rustix::fs::Stat) -> Kind {
     }
 }
 
-impl fmt::Display for Slot {
+impl fmt::Display for Spot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.fmt(f)
     }
