@@ -30,8 +30,7 @@ pub use draft::{Draft, Receipt, Savepoint};
 pub use error::DraftError;
 pub use exposure::{Exposure, Hidden};
 pub use journal::{
-    Applied, Authority, EntryId, Journal, JournalEntry, JournalError, RECORD_COLUMNS, Rescue,
-    UndoOutcome, Undone,
+    Applied, Authority, EntryId, Journal, JournalError, RECORD_COLUMNS, Rescue, UndoOutcome, Undone,
 };
 pub use merge::{Overlap, merge};
 pub use placeholders::{Placeholders, is_placeholder, without_placeholders};

@@ -56,17 +56,6 @@ pub struct Applied {
     pub outcomes: Vec<ChangeOutcome>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct JournalEntry {
-    pub id: EntryId,
-    pub at: Timestamp,
-    pub outcomes: Vec<ChangeOutcome>,
-    /// False once its snapshots are pruned.
-    pub can_undo: bool,
-    /// The positions of the changes that have been undone.
-    pub undone: Vec<usize>,
-}
-
 /// After any of these the same call may be made again. The plan has been taken back, unless the
 /// disk failed for that too; then the next recovery finishes or reverts it.
 #[derive(Debug, thiserror::Error)]

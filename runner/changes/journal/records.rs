@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshots::keep_versions;
 use super::steps::Steps;
-use super::{Applied, EntryId, Journal, JournalEntry, JournalError};
+use super::{Applied, EntryId, Journal, JournalError};
 use crate::changes::ChangeOutcome;
 use crate::changes::tree::Op;
 use crate::store::{Json, Millis, RecordColumn, mend_with};
@@ -110,6 +110,12 @@ pub(super) struct Recorded {
     pub runner_folder: VaultPath,
 }
 
+pub(super) struct StoredEntry {
+    pub outcomes: Vec<ChangeOutcome>,
+    /// The positions of the changes that have been undone.
+    pub undone: Vec<usize>,
+}
+
 pub(super) struct NewEntry<'a> {
     pub runner_folder: &'a VaultPath,
     pub key: Option<&'a str>,
@@ -120,19 +126,16 @@ pub(super) struct NewEntry<'a> {
 }
 
 impl Journal {
-    pub fn entry(&self, id: EntryId) -> Result<Option<JournalEntry>, JournalError> {
+    pub(super) fn entry(&self, id: EntryId) -> Result<Option<StoredEntry>, JournalError> {
         Ok(self.store.read(|db| {
             let undone = db
                 .prepare_cached("SELECT change FROM journal_undone WHERE id = ? ORDER BY change")?
                 .query_map([id.0], |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
-            db.prepare_cached("SELECT at, outcomes, ops IS NOT NULL FROM journal WHERE id = ?")?
+            db.prepare_cached("SELECT outcomes FROM journal WHERE id = ?")?
                 .query_row([id.0], |row| {
-                    Ok(JournalEntry {
-                        id,
-                        at: row.get::<_, Millis>(0)?.0,
-                        outcomes: row.get::<_, Json<_>>(1)?.0,
-                        can_undo: row.get(2)?,
+                    Ok(StoredEntry {
+                        outcomes: row.get::<_, Json<_>>(0)?.0,
                         undone,
                     })
                 })
