@@ -1,7 +1,5 @@
 //! The changes that one run wants, each judged as it is made. Nothing here writes to the disk.
 
-mod encoded;
-
 use std::sync::{Arc, Mutex};
 
 use super::audit::Decided;

@@ -7,6 +7,7 @@ pub mod audit;
 mod diff;
 mod draft;
 mod emptied;
+mod encoded;
 mod error;
 mod exposure;
 mod guards;

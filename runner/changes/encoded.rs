@@ -8,10 +8,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::draft::Mode;
+use super::tree::Tree;
+use super::{Audience, Draft, DraftError, Edit, View};
 use crate::catalog::NoteId;
-use crate::changes::draft::Mode;
-use crate::changes::tree::Tree;
-use crate::changes::{Audience, Draft, DraftError, Edit, View};
 use crate::markdown::{self, SHORTEST_BLOB};
 use crate::vault::{Hash, VaultPath};
 
@@ -20,7 +20,7 @@ const HASH_DIGITS: usize = 12;
 
 impl View {
     /// The text of the file at `path`, with marks for its data if a model is to read it.
-    pub(in crate::changes) fn with_marks(&self, path: &VaultPath, text: Arc<str>) -> Arc<str> {
+    pub(super) fn with_marks(&self, path: &VaultPath, text: Arc<str>) -> Arc<str> {
         if !self.marks_data() {
             return text;
         }
@@ -39,7 +39,7 @@ impl View {
 
 impl Draft {
     /// `text` with the data in place of each mark. `before` is the text that it is to change.
-    pub(in crate::changes) fn with_data(&self, text: String, before: &str) -> String {
+    pub(super) fn with_data(&self, text: String, before: &str) -> String {
         let marks = marks_in(&text);
         if marks.is_empty() {
             return text;
@@ -70,7 +70,7 @@ impl Draft {
         markdown::splice(&text, known.collect())
     }
 
-    pub(in crate::changes) fn edit_with_data(&self, mut edit: Edit, before: &str) -> Edit {
+    pub(super) fn edit_with_data(&self, mut edit: Edit, before: &str) -> Edit {
         // An answer that is added to a note only mentions its marks.
         if self.view.is_output && !edit.replaces_text() {
             return edit;
@@ -82,7 +82,7 @@ impl Draft {
     }
 
     /// Refuses an edit that drops data which its author never saw, unless another note has taken it.
-    pub(in crate::changes) fn check_data_is_kept(
+    pub(super) fn check_data_is_kept(
         &self,
         path: &VaultPath,
         before: &str,
