@@ -87,6 +87,14 @@ impl Exposure {
         self
     }
 
+    /// For a run that may have read anything, private notes included.
+    pub fn unknown() -> Self {
+        Self {
+            all_but: Some(Hidden::default()),
+            ..Self::default()
+        }
+    }
+
     pub fn absorb(&mut self, other: Self) {
         self.notes.extend(other.notes);
         self.written.extend(other.written);

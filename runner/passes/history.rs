@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{Stored, Word};
 use super::{Ending, NoteRef, PassId, RunResult, Stage, Subject, Work, execute, rows};
-use crate::catalog::NoteId;
+use crate::catalog::{Entry, NoteId};
 use crate::store::Millis;
 use crate::vault::Hash;
+
+/// How many earlier versions of a note a job is known to have handled.
+const HANDLED_VERSIONS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -97,6 +100,40 @@ pub fn history_of(
     .optional()
 }
 
+/// Where the job stands with the note as it is now. A version that the job has handled before is
+/// done, and so is one that it handled while the note seemed to be a copy.
+pub fn standing_with(
+    db: &Connection,
+    job: NoteId,
+    note: &Entry,
+) -> rusqlite::Result<Option<NoteHistory>> {
+    let ids = || [note.id].into_iter().chain(note.former_id);
+    let histories = ids().filter_map(|id| history_of(db, job, id, false).transpose());
+    let histories = histories.collect::<Result<Vec<_>, _>>()?.into_iter();
+    let is_current = |history: &NoteHistory| history.owner_hash == note.owner_hash;
+    let latest = histories.max_by_key(|it| (it.standing == Standing::Open, is_current(it), it.at));
+    let Some(latest) = latest
+        .clone()
+        .filter(|it| !is_current(it) && it.standing != Standing::Open)
+    else {
+        return Ok(latest);
+    };
+    let mut handled = db.prepare_cached(
+        "SELECT 1 FROM handled_versions WHERE job_id = ? AND note_id IN (?, ?) AND owner_hash = ?",
+    )?;
+    Ok(Some(
+        match handled.exists((job, note.id, note.former_id, note.owner_hash))? {
+            true => NoteHistory {
+                owner_hash: note.owner_hash,
+                standing: Standing::Done,
+                attempts: 0,
+                ..latest
+            },
+            false => latest,
+        },
+    ))
+}
+
 /// Ties a note to a run. The count of attempts starts afresh when the content is new.
 pub(super) fn open(
     db: &Connection,
@@ -105,6 +142,21 @@ pub(super) fn open(
     note: &NoteRef,
     now: Timestamp,
 ) -> rusqlite::Result<()> {
+    let superseded = db
+        .prepare_cached(
+            "REPLACE INTO handled_versions SELECT job_id, note_id, owner_hash FROM note_history
+             WHERE (job_id, dry_run, note_id) = (?, ?, ?) AND NOT dry_run AND owner_hash <> ?
+                 AND standing IN ('done', 'pending', 'declined')",
+        )?
+        .execute((job, dry_run, note.id, note.owner_hash))?;
+    if superseded > 0 {
+        execute(
+            db,
+            "DELETE FROM handled_versions WHERE rowid IN (SELECT rowid FROM handled_versions
+                 WHERE job_id = ? AND note_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            (job, note.id, HANDLED_VERSIONS),
+        )?;
+    }
     execute(
         db,
         "INSERT INTO note_history VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'open', 0, ?7)

@@ -22,7 +22,7 @@ mod work;
 
 pub use change::{ChangeRecord, Stage, plan_of};
 pub use changes::{Changes, Drafted};
-pub use history::{NoteHistory, Standing, history_of};
+pub use history::{NoteHistory, Standing, history_of, standing_with};
 pub use lineage::Lineage;
 pub use outputs::{Delivery, OwnOutputs};
 pub use pass::{Awaited, Conclusion, Parked, PassRecord, PassState};
@@ -39,7 +39,11 @@ use rusqlite::{Connection, Params, Row};
 use crate::store::{Store, StoreError};
 use crate::vault::Clock;
 
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema-1.sql"),
+    include_str!("schema-2.sql"),
+    include_str!("schema-3.sql"),
+];
 
 /// A handle on each part of the record.
 pub struct Records {

@@ -180,7 +180,11 @@ impl Runs {
     /// What the answers of a pass, or of one of its runs, may tell of. For a run that recorded
     /// none, that is its notes and those that it changed.
     pub fn exposure(&self, pass: &PassId, run: Option<usize>) -> Result<Exposure, StoreError> {
-        let recorded = Vec::new();
+        let recorded = self.0.rows(
+            "SELECT exposure FROM run_exposures WHERE pass = ?1 AND (?2 IS NULL OR number = ?2)",
+            (pass, run),
+            |row| Ok(row.get::<_, Stored<Exposure>>(0)?.0),
+        )?;
         let mut all = Exposure::default();
         if recorded.is_empty() {
             let runs = self.select("pass = ?1 AND (?2 IS NULL OR number = ?2)", (pass, run))?;
@@ -262,5 +266,9 @@ pub(super) fn end(
             number,
         ),
     )?;
+    if let Some(exposure) = &left.exposure {
+        let query = "REPLACE INTO run_exposures VALUES (?, ?, ?)";
+        execute(db, query, (pass, number, Stored(exposure)))?;
+    }
     pass_table::mark_unreported(db, pass)
 }

@@ -8,7 +8,7 @@ use super::{
     Delivery, Ending, PassId, Question, RunResult, Work, Yield, execute, pass_table, proposals,
     rows, runs,
 };
-use crate::changes::{Change, Plan};
+use crate::changes::{Change, Exposure, Plan};
 use crate::policy::Level;
 use crate::reports::ChangeCard;
 use crate::store::{RecordColumn, mend_with};
@@ -51,6 +51,17 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
         "runs.plan",
         "the changes that a run drafted. It is tried again",
         |db, bad| fail_runs(db, "CAST(plan AS BLOB) = ?", bad),
+    ),
+    RecordColumn::of::<Stored<Exposure>>(
+        "run_exposures.exposure",
+        "which notes a run read. Its answer is not sent again while any note is private",
+        |db, bad| {
+            execute(
+                db,
+                "UPDATE run_exposures SET exposure = ? WHERE CAST(exposure AS BLOB) = ?",
+                (Stored(Exposure::unknown()), bad),
+            )
+        },
     ),
     RecordColumn::of::<Stored<Delivery>>(
         "runs.delivery",

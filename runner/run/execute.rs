@@ -1,5 +1,6 @@
 //! One run: render the job's template, let the model work, and draft the output.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,7 @@ use super::retelling::retell;
 use super::template::{Audience, Rendered, Scope};
 use super::{RunError, Runner, output, prompt};
 use crate::agent::{self, End, Limits, Task};
+use crate::catalog::NoteId;
 use crate::changes::{Draft, Exposure, View, audit, without_placeholders};
 use crate::config::Problem;
 use crate::gateway::{GatewayError, Payer, Wait};
@@ -223,6 +225,20 @@ impl Run {
                 "It did nothing, and {path}, which it looked for, is private. Change `private` or `deny`, or switch the job off"
             )));
         }
+        let shown = BTreeSet::from_iter(&notes);
+        let is_withheld = |id: &NoteId| {
+            (view.snapshot().by_id(*id)).is_some_and(|entry| !shown.contains(&entry.path))
+        };
+        let withheld = self
+            .work
+            .subject
+            .notes()
+            .iter()
+            .map(|note| note.id)
+            .filter(is_withheld);
+        result.unread = BTreeSet::from_iter(withheld.chain(result.unread))
+            .into_iter()
+            .collect();
         let mut delivery = None;
         if let Some((output, target)) = job
             .output

@@ -84,7 +84,8 @@ impl Runner {
             .with_clock(clock.clone())
             .with_locale(config.locale);
         let store = locations.open_store(&config, clock.clone())?;
-        let catalog = Catalog::open(store.clone(), vault.clone())?;
+        let catalog =
+            Catalog::open(store.clone(), vault.clone())?.recognising(config.recognition.clone());
         let journal = Journal::open(store.clone(), vault.clone(), catalog.clone())?;
         journal.recover()?;
         let records = Records::open(store.clone(), clock.clone())?;

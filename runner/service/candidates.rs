@@ -15,7 +15,7 @@ use super::sieve::{Choice, Sieve, Sifted, follows_clock};
 use super::tables::{self, JobRecord, Listed};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
 use crate::jobs::{Job, Source, SourceKind, Trigger};
-use crate::passes::history_of;
+use crate::passes::{history_of, standing_with};
 use crate::run::{RunError, Runner};
 use crate::vault::{Hash, ObsidianSettings};
 
@@ -253,7 +253,7 @@ impl<'a> Scanner<'a> {
             let db = db.unchecked_transaction()?;
             for note in notes.iter_mut().filter(|note| note.mark.is_none()) {
                 let id = note.entry.id;
-                note.history = history_of(&db, job.id, id, false)?;
+                note.history = standing_with(&db, job.id, note.entry)?;
                 note.set_aside = tables::content_set_aside(&db, job.id, id)?;
                 if job.dry_run {
                     note.preview = history_of(&db, job.id, id, true)?;

@@ -61,6 +61,27 @@ fn the_status_names_a_renamed_private_folder() {
     assert_eq!(sent(&model), "");
 }
 
+#[test]
+fn private_where_is_a_search_of_the_owners_choice() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("A.md", "---\nkind: diary\n---\none")
+        .write("B.md", "two #private");
+    let listed = || sandbox.ok(&["tool", "list", "{}"]).text();
+    assert_lacks(&listed(), "B.md");
+    for (line, hidden) in [("[kind:diary]", vec!["A.md"]), ("none", vec![])] {
+        fs::write(sandbox.config(), format!("private-where: {line}\n")).unwrap();
+        let listed = listed();
+        let missing: Vec<_> = ["A.md", "B.md"]
+            .into_iter()
+            .filter(|it| !listed.contains(it))
+            .collect();
+        assert_eq!(missing, hidden);
+    }
+    fs::write(sandbox.config(), "private-where: modified:<7d\n").unwrap();
+    assert_has(&sandbox.run(&["check"]).text(), "private-where");
+}
+
 fn with_yesterdays_task(private: &str) -> (Sandbox, String) {
     let sandbox = Sandbox::new();
     let now = jiff::Timestamp::now();
@@ -129,6 +150,64 @@ fn a_placeholder_in_an_answer_or_a_trace_is_the_link_again() {
     assert_lacks(&sandbox.ok(&["search", "call"]).text(), "private-");
     let matched = sandbox.ok(&["tool", "match", r#"{"pattern": "private"}"#]);
     assert_has(&matched.text(), "0 lines");
+}
+
+#[test]
+fn an_earlier_answer_is_not_sent_again_once_its_source_is_private() {
+    for (made_private, is_resent) in [("Other", true), ("Notes", false), ("Reviews", false)] {
+        let model = ScriptedModel::playing([Turn::say("A striped animal.")]);
+        let sandbox = Sandbox::new();
+        let body = "{{ last_run.output }}{% if not last_run %}![[Notes/Day]]{% endif %} Review.";
+        sandbox
+            .use_model(&model)
+            .write("Notes/Day.md", SECRET)
+            .write(
+                "Reviews/Week.md",
+                "Earlier weeks were much quieter than this.\n",
+            )
+            .write("Other/Beans.md", "Beans.\n")
+            .job("Review", "output: Reviews/Week\noutput-mode: append", body)
+            .job("Follow", "after: Review", "Go on.");
+        sandbox.ok(&["run", "Review"]);
+        sandbox.configure(&format!("private: [{made_private}]"));
+        for command in [["run", "--due"], ["run", "Review"]] {
+            let before = model.chats().len();
+            sandbox.run(&command);
+            let resent = model.chats()[before..]
+                .iter()
+                .any(|it| it.prompt().contains("striped"));
+            assert_eq!(resent, is_resent, "{made_private}: {command:?}");
+        }
+    }
+}
+
+#[test]
+fn revise_does_not_retell_changes_drawn_from_a_note_that_is_private_now() {
+    let model = ScriptedModel::playing([
+        Turn::call("read", json!({"path": "Day"})),
+        Turn::call(
+            "create",
+            json!({"path": "Sum.md", "content": "A striped animal."}),
+        ),
+        Turn::say("Done."),
+    ]);
+    let sandbox = Sandbox::new();
+    sandbox.use_model(&model).write("Day.md", SECRET);
+    sandbox.job("Job", "", "Sum up.").ok(&["run", "Job"]);
+    sandbox.write("Day.md", format!("{SECRET}#private\n"));
+    let note = sandbox.approval_note();
+    let ticked = |line: &str| match line.starts_with("- [ ] Revise") {
+        true => "- [x] Revise: shorter.\n".to_owned(),
+        false => format!("{line}\n"),
+    };
+    sandbox.write(
+        &note,
+        sandbox.read(&note).lines().map(ticked).collect::<String>(),
+    );
+    due(&sandbox);
+    let prompt = model.chats().pop().unwrap().prompt();
+    assert_has(&prompt, "shorter");
+    assert_lacks(&prompt, "striped");
 }
 
 #[test]

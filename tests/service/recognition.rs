@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::Arc;
 
-use super::{NOTHING, due};
+use super::{NOTHING, due, in_state};
 use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
 
 const QUESTION: &str = "---\ntags: [a, b]\nrating: 3\n---\nWhy do the beans wilt in the afternoon?\nThe soil is damp.\n";
@@ -52,6 +52,19 @@ fn how_a_note_is_saved_is_no_change() {
 }
 
 #[test]
+fn a_version_that_was_handled_is_not_handled_again_when_sync_brings_it_back() {
+    let sandbox = answering("trigger: changed");
+    let first = sandbox.read("Inbox/Beans.md");
+    sandbox.write("Inbox/Beans.md", format!("{first}And the peas?\n"));
+    assert_eq!(due(&sandbox), ["Answer: Beans"]);
+    let second = sandbox.read("Inbox/Beans.md");
+    for text in [&first, &second, QUESTION, &first.replace('\n', "\r\n")] {
+        sandbox.write("Inbox/Beans.md", text);
+        assert_eq!(due(&sandbox), NOTHING);
+    }
+}
+
+#[test]
 fn a_property_that_answers_our_writes_becomes_a_stamp() {
     let now = jiff::Timestamp::now();
     let stamps = [
@@ -88,6 +101,32 @@ fn the_owners_properties_never_become_stamps() {
         );
         assert_eq!(due(&sandbox), ["Answer: Beans"]);
     }
+}
+
+#[test]
+fn changing_the_ignored_properties_makes_nothing_due() {
+    let sandbox = answering("trigger: changed");
+    set(&sandbox, "Inbox/Beans.md", "updated", "monday");
+    assert_eq!(due(&sandbox), NOTHING);
+    sandbox.configure("ignore-properties: [rating]\nprivate-where: 'tag:#secret'");
+    assert_eq!(due(&sandbox), NOTHING);
+    set(&sandbox, "Inbox/Beans.md", "rating", "5");
+    assert_eq!(due(&sandbox), NOTHING);
+    set(&sandbox, "Inbox/Beans.md", "updated", "tuesday");
+    assert_eq!(due(&sandbox), ["Answer: Beans"]);
+}
+
+#[test]
+fn a_note_that_was_only_saved_differently_during_an_upgrade_is_not_due() {
+    let sandbox = answering("trigger: changed");
+    let answered = sandbox.read("Inbox/Beans.md");
+    in_state(
+        &sandbox,
+        "DELETE FROM catalog_texts; UPDATE catalog_state SET recipe = NULL",
+    );
+    let stamped = answered.replace("rating: 3\n", "rating: 3\nupdated: today\n");
+    sandbox.write("Inbox/Beans.md", stamped.replace('\n', "\r\n"));
+    assert_eq!(due(&sandbox), NOTHING);
 }
 
 #[test]
