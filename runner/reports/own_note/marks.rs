@@ -15,6 +15,9 @@ const LIST_END: &str = " %%";
 /// Past this, more of the runner's lines pass for the owner's, and none the other way round.
 const EFFORT: Duration = Duration::from_secs(5);
 
+/// What two lines are compared by.
+type Key = [u8; 4];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mark {
     Blank,
@@ -47,7 +50,7 @@ impl Mark {
         !matches!(self, Self::Text { wording, .. } if wording != digest(""))
     }
 
-    fn exact(self) -> [u8; 4] {
+    fn exact(self) -> Key {
         match self {
             Self::Blank => [0; 4],
             Self::List => [1; 4],
@@ -55,7 +58,7 @@ impl Mark {
         }
     }
 
-    fn wording(self) -> Option<[u8; 4]> {
+    fn wording(self) -> Option<Key> {
         match self {
             Self::Text {
                 wording: [a, b, c], ..
@@ -116,14 +119,14 @@ pub(super) fn read_list(line: &str) -> Option<Vec<Mark>> {
 /// belong, so they are paired last.
 pub(super) fn pair(old: &[Mark], new: &[Mark]) -> Vec<(usize, usize)> {
     let deadline = Some(Instant::now() + EFFORT);
-    let keys: [fn(Mark) -> Option<[u8; 4]>; 3] = [
+    let keys: [fn(Mark) -> Option<Key>; 3] = [
         |mark| (mark != Mark::Blank).then(|| mark.exact()),
         Mark::wording,
         |mark| Some(mark.exact()),
     ];
     let mut pairs = Vec::new();
     for key in keys {
-        let keyed = |marks: &[Mark], gap: std::ops::Range<usize>| -> (Vec<usize>, Vec<[u8; 4]>) {
+        let keyed = |marks: &[Mark], gap: std::ops::Range<usize>| -> (Vec<usize>, Vec<Key>) {
             gap.filter_map(|at| Some((at, key(marks[at])?))).unzip()
         };
         let mut from = (0, 0);
