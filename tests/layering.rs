@@ -6,10 +6,11 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 18] = [
+const TOP_DOWN: [&str; 19] = [
     "cli",
     "service",
     "run",
+    "due",
     "passes",
     "agent",
     "tools",
@@ -81,4 +82,35 @@ fn every_test_file_is_compiled() {
             .any(|source| String::from_utf8_lossy(source).contains(&format!("mod {name};")));
         assert!(declared, "no module declares tests/{file}");
     }
+}
+
+fn sources() -> impl Iterator<Item = (String, String)> {
+    let files = files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("runner"));
+    (files.into_iter()).map(|(file, source)| (file, String::from_utf8_lossy(&source).into_owned()))
+}
+
+/// Each command and each tool has its `Args`.
+#[test]
+fn a_type_name_has_one_meaning() {
+    let declaration =
+        Regex::new(r"(?m)^(?:pub(?:\([a-z: ]+\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
+    let mut declared = std::collections::HashMap::new();
+    for (file, source) in sources() {
+        for found in declaration
+            .captures_iter(&source)
+            .filter(|found| &found[1] != "Args")
+        {
+            let other = declared.insert(found[1].to_owned(), file.clone());
+            assert_eq!(other, None, "{file} declares {} again", &found[1]);
+        }
+    }
+    assert!(declared.contains_key("Runner"));
+}
+
+/// A `Retry-After` date is by the server's clock, and so is compared with the real one.
+#[test]
+fn the_time_comes_from_one_clock() {
+    let reading = sources().filter(|(_, source)| source.contains("Timestamp::now"));
+    let files: Vec<_> = reading.map(|(file, _)| file).collect();
+    assert_eq!(files, ["providers/classify.rs", "vault/clock.rs"]);
 }

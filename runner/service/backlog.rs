@@ -1,7 +1,7 @@
 //! The question that stands between a job and more notes than `backlog`: its price, and its answer.
 
-use super::due::{Candidate, JobState, Mark};
-use super::tables::{self, Listed};
+use crate::due::tables::{self, Listed};
+use crate::due::{Candidate, JobState, Mark};
 use crate::gateway::Money;
 use crate::jobs::{Job, Jobs};
 use crate::reports::BacklogChoice;

@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use super::due::{Candidate, Mark, Need, Tally, in_the_past};
 use super::origin::{Origin, Origins};
 use super::sieve::{Choice, Sieve, Sifted, follows_clock};
-use super::tables::{self, JobRecord, Listed};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
+use crate::due::tables::{self, JobRecord, Listed};
+use crate::due::{Candidate, Mark, Need, Tally, in_the_past};
 use crate::jobs::{Job, Source, SourceKind, Trigger};
 use crate::passes::{history_of, standing_with};
 use crate::run::{RunError, Runner};

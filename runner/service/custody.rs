@@ -6,8 +6,9 @@
 
 use std::sync::Arc;
 
-use super::{ServiceError, tables};
+use super::ServiceError;
 use crate::catalog::{CatalogError, Snapshot};
+use crate::due::tables;
 use crate::reports::{Reports, Status, StatusTicks, read_status};
 use crate::run::{RunError, Runner};
 use crate::vault::Vault;

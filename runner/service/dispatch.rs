@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::due::Cause;
 use super::round::{self, Agenda, Mandate, OpenPass};
 use super::{ServiceError, alerts, stoppage, unreadable};
 use crate::catalog::NoteId;
+use crate::due::Cause;
 use crate::passes::{PassId, PassRecord, Proposal};
 use crate::run::{Drive, RunError, Runner};
 use crate::vault::{Hash, earliest, later};

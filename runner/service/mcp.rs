@@ -94,6 +94,6 @@ impl Session {
             Level::ReadOnly => custody::require_custody_to_read(&self.runner),
             _ => custody::require_custody(&self.runner),
         }?;
-        Ok(super::tables::migrate(&self.runner.store)?)
+        Ok(crate::due::tables::migrate(&self.runner.store)?)
     }
 }

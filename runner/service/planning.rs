@@ -1,11 +1,11 @@
 //! Takes the step that is due for one job.
 
 use super::account::{Account, overdue_answers};
-use super::commit::Commit;
 use super::dispatch::RECHECK;
-use super::due::{Cause, Step, next_step};
+use super::kickoff::Commit;
 use super::round::{Agenda, Mandate, Round};
 use super::survey::Survey;
+use crate::due::{Cause, Step, next_step};
 use crate::jobs::{Job, Schedule};
 use crate::passes::{PassOptions, PassState};
 use crate::run::{RunError, awaited_note};
@@ -19,7 +19,7 @@ pub(super) fn take_step(
     account: &mut Account,
 ) -> Result<(), RunError> {
     let (job, facts) = (survey.job, survey.facts(round)?);
-    let mut commit = Commit::new(round, survey);
+    let mut kickoff = Commit::new(round, survey);
     let is_late = |cause: &Cause| matches!(cause, Cause::Slot { late: true, .. });
     let catching_up =
         mandate.catching_up || agenda.started.iter().any(|(.., cause)| is_late(cause));
@@ -33,13 +33,13 @@ pub(super) fn take_step(
             agenda.wake = earliest(agenda.wake, Some(later(round.now, RECHECK)));
         }
         Step::Run { cause, notes } => {
-            (commit.state.ticked_in_vain, commit.state.slot_in_vain) = (false, false);
+            (kickoff.state.ticked_in_vain, kickoff.state.slot_in_vain) = (false, false);
             let options = PassOptions {
                 dry_run: job.dry_run,
                 backlog: cause == Cause::Backlog,
                 again: false,
             };
-            let pass = commit.run(&cause, &notes, input(round, survey, &cause)?, options)?;
+            let pass = kickoff.run(&cause, &notes, input(round, survey, &cause)?, options)?;
             round
                 .runner
                 .gateway
@@ -48,20 +48,20 @@ pub(super) fn take_step(
             agenda.started.push((job.id, pass, cause));
         }
         Step::Ask { cause, notes } => {
-            commit.ask(&cause, &notes)?;
+            kickoff.ask(&cause, &notes)?;
             agenda.look_again = true;
         }
         Step::Dismiss(cause) => {
             let is_one_off = matches!(cause, Cause::Slot { .. })
                 && job.schedule.as_ref().is_some_and(Schedule::is_one_off);
-            commit.state.ticked_in_vain |= cause == Cause::Tick && !survey.asking;
-            commit.state.slot_in_vain |= is_one_off && !survey.asking;
-            commit.dismiss(&cause)?;
+            kickoff.state.ticked_in_vain |= cause == Cause::Tick && !survey.asking;
+            kickoff.state.slot_in_vain |= is_one_off && !survey.asking;
+            kickoff.dismiss(&cause)?;
             agenda.look_again = true;
         }
     }
-    if commit.state.has_served_tick(job)
-        && let Err(error) = commit.untick()
+    if kickoff.state.has_served_tick(job)
+        && let Err(error) = kickoff.untick()
     {
         account.cannot_untick(job, &error);
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::candidates::Scanner;
-use super::commit::Commit;
-use super::due::{Cause, Step};
+use super::kickoff::Commit;
 use super::round::{self, Mandate, Round};
 use super::survey::Survey;
 use super::{ServiceError, Summary, alerts, unreadable};
 use crate::catalog::{Entry, Snapshot, resolve};
+use crate::due::{Cause, Step};
 use crate::jobs::Job;
 use crate::passes::{PassId, PassOptions};
 use crate::run::{Drive, Runner, turns};
@@ -87,7 +87,7 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
     }
     let mut scanner = Scanner::new(runner, &snapshot, round.now);
     let survey = Survey::with_notes(&round, &mut scanner, job, request.again)?.record(&round)?;
-    let mut commit = Commit::new(&round, &survey);
+    let mut kickoff = Commit::new(&round, &survey);
     let options = PassOptions {
         dry_run: request.dry_run || job.dry_run,
         again: request.again,
@@ -95,8 +95,8 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
     };
     let input = request.input.clone();
     if let Some(note) = note {
-        let subjects = commit.subjects([note.into()]);
-        passes.push(commit.run_on(&Cause::Command, subjects, &[], input, options)?);
+        let subjects = kickoff.subjects([note.into()]);
+        passes.push(kickoff.run_on(&Cause::Command, subjects, &[], input, options)?);
         return Ok((job.clone(), passes));
     }
     match survey
@@ -108,7 +108,7 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
                 backlog: cause == Cause::Backlog,
                 ..options
             };
-            passes.push(commit.run(&cause, &notes, input, options)?);
+            passes.push(kickoff.run(&cause, &notes, input, options)?);
         }
         // The owner's answer would start a real run, and without the input.
         Step::Ask { notes, .. } if !is_plain => {
@@ -117,7 +117,7 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
                 notes: notes.len(),
             });
         }
-        Step::Ask { cause, notes } => commit.ask(&cause, &notes)?,
+        Step::Ask { cause, notes } => kickoff.ask(&cause, &notes)?,
         Step::Dismiss(_) | Step::Rest { .. } => {}
     }
     Ok((job.clone(), passes))

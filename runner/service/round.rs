@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::account::{self, Account, overdue_answers};
 use super::candidates::Scanner;
-use super::due::Cause;
 use super::survey::Survey;
-use super::tables::{self, JobRecord};
 use super::{ServiceError, custody, planning};
 use crate::catalog::{NoteId, Snapshot};
+use crate::due::Cause;
+use crate::due::tables::{self, JobRecord};
 use crate::jobs::{BrokenJob, Job, Jobs, SourceKind};
 use crate::passes::{Awaited, PassId, PassRecord};
 use crate::reports::Alert;

@@ -2,9 +2,9 @@
 
 use super::backlog;
 use super::candidates::{Found, Relisting, Scanner};
-use super::due::{Facts, JobState};
 use super::round::Round;
-use super::tables::{self, JobRecord};
+use crate::due::tables::{self, JobRecord};
+use crate::due::{Facts, JobState};
 use crate::jobs::Job;
 use crate::passes::PassId;
 use crate::reports::RunStatus;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{ServiceError, tables};
+use super::ServiceError;
+use crate::due::tables;
 use crate::run::Runner;
 use crate::{catalog, changes, gateway, passes};
 

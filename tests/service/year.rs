@@ -9,9 +9,9 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use vaultrun::catalog::{Entry, NoteId};
+use vaultrun::due::{Candidate, Cause, Facts, JobState, Step, Tally, next_step};
 use vaultrun::jobs::{CatchUp, Job, Trigger};
 use vaultrun::passes::{NoteHistory, Standing};
-use vaultrun::service::due::{Candidate, Cause, Facts, JobState, Step, Tally, next_step};
 use vaultrun::vault::{Hash, Stat, earliest};
 
 const SETTLE: SignedDuration = SignedDuration::from_secs(60);
@@ -420,5 +420,5 @@ fn a_job_dated_ahead_of_the_clock_earns_no_attempt_before_that_time() {
         job_changed,
     };
     let need = given_up.need(&crate::jobs::job("for-each: Inbox"));
-    assert_eq!(need, vaultrun::service::due::Need::Retry(job_changed));
+    assert_eq!(need, vaultrun::due::Need::Retry(job_changed));
 }

@@ -2,12 +2,12 @@
 
 use super::{Account, about, in_job};
 use crate::config::Problem;
+use crate::due::Facts;
 use crate::jobs::Job;
 use crate::passes::PassRecord;
 use crate::providers::Key;
 use crate::reports::{AlertEvent, JobRow, LastRun, RunStatus};
 use crate::run::{Attendance, RunError, Runner, models};
-use crate::service::due::Facts;
 use crate::service::round::Round;
 use crate::service::warnings::{job_obstacles, job_warnings};
 use crate::vault::VaultPath;

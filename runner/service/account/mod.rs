@@ -10,10 +10,11 @@ mod vault;
 
 use super::ServiceError;
 use super::candidates::Found;
-use super::due::Facts;
+use super::custody;
 use super::round::Round;
-use super::{custody, tables};
 use crate::config;
+use crate::due::Facts;
+use crate::due::tables;
 use crate::jobs::Job;
 use crate::reports::{Alert, AlertEvent, Problem, Status, StatusTicks};
 use crate::run::{RunError, Runner};

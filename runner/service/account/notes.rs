@@ -2,10 +2,10 @@
 
 use super::{Account, about, some_of};
 use crate::catalog::UnclearValue;
+use crate::due::{Candidate, Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
 use crate::passes::Standing;
 use crate::run::{RunError, Runner};
 use crate::service::candidates::Found;
-use crate::service::due::{Candidate, Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
 use crate::service::origin::MAX_GENERATION;
 use crate::vault::VaultPath;
 

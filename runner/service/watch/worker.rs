@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::catalog::CatalogError;
+use crate::due::tables;
 use crate::run::{RunError, Runner};
+use crate::service::ServiceError;
 use crate::service::config_file::ConfigFile;
 use crate::service::dispatch::Dispatcher;
-use crate::service::{ServiceError, tables};
 use crate::vault::Hash;
 
 /// Timers stop while the machine is suspended, so the clock is read again this often.

@@ -4,10 +4,10 @@
 use jiff::Timestamp;
 
 use super::backlog;
-use super::due::{Candidate, Cause, JobState, Mark};
 use super::round::Round;
 use super::survey::Survey;
-use super::tables::{self, Listed};
+use crate::due::tables::{self, Listed};
+use crate::due::{Candidate, Cause, JobState, Mark};
 use crate::jobs::{Job, SourceKind, untick_run_now};
 use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Subject, Work};
 use crate::run::{RunError, Runner};

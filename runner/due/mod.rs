@@ -1,9 +1,10 @@
-//! What a job should do now: a pure function of the job, the clock, its notes and its ledger.
+//! What a job should do now: a pure function of the job, the clock, its notes and its past.
 //!
-//! Events and timers only decide how soon this is asked, so losing one loses nothing.
+//! [`tables`] holds what it is asked from. Events and timers only decide how soon this is asked, so losing one loses nothing.
 
 mod candidate;
 mod state;
+pub mod tables;
 
 use std::time::Duration;
 

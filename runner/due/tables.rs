@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
-use super::due::{JobState, Mark, Tally};
+use super::{JobState, Mark, Tally};
 use crate::catalog::NoteId;
 use crate::store::{Json, Millis, RecordColumn, Store, StoreError, mend_with, retain};
 use crate::vault::Hash;
@@ -17,7 +17,7 @@ const MIGRATIONS: &[&str] = &[
     "UPDATE service_jobs SET scanned = 0;",
 ];
 
-pub(super) const RECORD_COLUMNS: &[RecordColumn] = &[
+pub const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Json<JobState>>(
         "service_jobs.state",
         "when a job last ran. It waits for its next slot",
@@ -43,14 +43,14 @@ pub(super) const RECORD_COLUMNS: &[RecordColumn] = &[
 ];
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct JobRecord {
+pub struct JobRecord {
     pub state: JobState,
     pub scope: Option<Hash>,
     pub scanned: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Listed {
+pub struct Listed {
     pub seen: Timestamp,
     pub mark: Option<Mark>,
     pub due_since: Option<Timestamp>,
@@ -66,11 +66,11 @@ impl Listed {
     }
 }
 
-pub(super) fn migrate(store: &Store) -> Result<(), StoreError> {
+pub fn migrate(store: &Store) -> Result<(), StoreError> {
     store.migrate("service", MIGRATIONS)
 }
 
-pub(super) fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
+pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
     db.prepare_cached("SELECT job_id, state, scope, scanned FROM service_jobs")?
         .query_map([], |row| {
             let state = row.get::<_, Json<_>>(1)?.0;
@@ -86,7 +86,7 @@ pub(super) fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecor
         .collect()
 }
 
-pub(super) fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::Result<()> {
+pub fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::Result<()> {
     db.prepare_cached(
         "INSERT INTO service_jobs (job_id, state) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2",
     )?
@@ -94,18 +94,13 @@ pub(super) fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusq
     .map(drop)
 }
 
-pub(super) fn save_scan(
-    db: &Connection,
-    job: NoteId,
-    scope: Hash,
-    scanned: u64,
-) -> rusqlite::Result<()> {
+pub fn save_scan(db: &Connection, job: NoteId, scope: Hash, scanned: u64) -> rusqlite::Result<()> {
     db.prepare_cached("UPDATE service_jobs SET scope = ?2, scanned = ?3 WHERE job_id = ?1")?
         .execute((job, scope, scanned))
         .map(drop)
 }
 
-pub(super) fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
+pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
     db.prepare_cached("SELECT note_id, seen, mark, due_since FROM service_notes WHERE job_id = ?")?
         .query_map([job], |row| {
             let seen = row.get::<_, Millis>(1)?.0;
@@ -123,12 +118,7 @@ pub(super) fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<
         .collect()
 }
 
-pub(super) fn list(
-    db: &Connection,
-    job: NoteId,
-    note: NoteId,
-    listed: Listed,
-) -> rusqlite::Result<()> {
+pub fn list(db: &Connection, job: NoteId, note: NoteId, listed: Listed) -> rusqlite::Result<()> {
     db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?, ?)")?
         .execute((
             job,
@@ -140,13 +130,13 @@ pub(super) fn list(
         .map(drop)
 }
 
-pub(super) fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
+pub fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
     db.prepare_cached("DELETE FROM service_notes WHERE job_id = ? AND note_id = ?")?
         .execute((job, note))
         .map(drop)
 }
 
-pub(super) fn set_aside(
+pub fn set_aside(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -157,7 +147,7 @@ pub(super) fn set_aside(
     unlist(db, job, note)
 }
 
-pub(super) fn content_set_aside(
+pub fn content_set_aside(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -167,13 +157,13 @@ pub(super) fn content_set_aside(
         .optional()
 }
 
-pub(super) fn take_back(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
+pub fn take_back(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
     db.prepare_cached("DELETE FROM service_set_aside WHERE job_id = ? AND note_id = ?")?
         .execute((job, note))
         .map(drop)
 }
 
-pub(super) fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<Tally> {
+pub fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<Tally> {
     db.prepare_cached("SELECT since, runs FROM service_tallies WHERE job_id = ? AND note_id = ?")?
         .query_row((job, note), |row| {
             Ok(Tally {
@@ -185,7 +175,7 @@ pub(super) fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Res
         .map(Option::unwrap_or_default)
 }
 
-pub(super) fn save_tally(
+pub fn save_tally(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -197,7 +187,7 @@ pub(super) fn save_tally(
 }
 
 /// How many passes this store has started, and whose vault it last offered to take over.
-pub(super) fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)> {
+pub fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)> {
     db.query_row(
         "SELECT starts, offered_to FROM service_custody",
         [],
@@ -205,7 +195,7 @@ pub(super) fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)
     )
 }
 
-pub(super) fn save_custody(
+pub fn save_custody(
     db: &Connection,
     starts: u64,
     offered_to: Option<&str>,
@@ -217,23 +207,23 @@ pub(super) fn save_custody(
     .map(drop)
 }
 
-pub(super) fn count_start(db: &Connection) -> rusqlite::Result<()> {
+pub fn count_start(db: &Connection) -> rusqlite::Result<()> {
     db.execute("UPDATE service_custody SET starts = starts + 1", [])
         .map(drop)
 }
 
 /// What `run_paused` was when `Status.md` could last be read.
-pub(super) fn is_paused(db: &Connection) -> rusqlite::Result<bool> {
+pub fn is_paused(db: &Connection) -> rusqlite::Result<bool> {
     db.query_row("SELECT paused FROM service_custody", [], |row| row.get(0))
 }
 
-pub(super) fn save_paused(db: &Connection, paused: bool) -> rusqlite::Result<()> {
+pub fn save_paused(db: &Connection, paused: bool) -> rusqlite::Result<()> {
     db.execute("UPDATE service_custody SET paused = ?", [paused])
         .map(drop)
 }
 
 /// Drops the rows of jobs and notes that are gone for good.
-pub(super) fn forget_all_but(db: &Connection, known: &HashSet<NoteId>) -> rusqlite::Result<()> {
+pub fn forget_all_but(db: &Connection, known: &HashSet<NoteId>) -> rusqlite::Result<()> {
     let is_known = |id: &NoteId| known.contains(id);
     for table in ["service_notes", "service_set_aside", "service_tallies"] {
         retain(db, table, "job_id", is_known)?;
