@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::cut_offs::{self, CutOffs};
 use super::failed_writes::FailedWrites;
-use super::reading::{Portions, Reading};
+use super::reading::{PartReading, Portions};
 use super::repeats::Repeats;
 use super::transcript::{Ask, CallKind, Event, Ran};
-use super::{End, Limit, Outcome, Step, compaction};
+use super::{End, Limit, Outcome, TraceStep, compaction};
 use crate::gateway::Cap;
 use crate::providers::{
     Message, ModelRef, Part, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
@@ -33,7 +33,7 @@ pub(super) struct Conversation {
     /// Calls of the last turn that have no result yet.
     pub(super) waiting: VecDeque<ToolCall>,
     /// Set while a long prompt is read in parts. `request` then asks for notes on one.
-    pub(super) reading: Option<Reading>,
+    pub(super) reading: Option<PartReading>,
     pub(super) rounds_read: u32,
     pub(super) cut_offs: CutOffs,
     /// The limit that ended the reading early, and the files that it left.
@@ -48,7 +48,7 @@ pub(super) struct Conversation {
     garbled: u32,
     changes: Vec<String>,
     answer: String,
-    steps: Vec<Step>,
+    steps: Vec<TraceStep>,
 }
 
 impl Conversation {
@@ -100,8 +100,8 @@ impl Conversation {
             Event::Ran(results) => results.into_iter().for_each(|ran| self.take_result(ran)),
             Event::StoppedReading(limit) => {
                 self.stopped_by = Some(limit);
-                self.unread =
-                    (self.reading.as_ref().and_then(Reading::unread_sources)).unwrap_or_default();
+                self.unread = (self.reading.as_ref().and_then(PartReading::unread_sources))
+                    .unwrap_or_default();
                 self.finish_reading();
                 self.tell(&format!(
                     "{} more files of this job could not be read in this run. Say so in your answer.",
@@ -112,7 +112,8 @@ impl Conversation {
     }
 
     fn ask_for_notes(&mut self, portions: Portions) {
-        let reading = (self.reading).get_or_insert_with(|| Reading::of(&self.request, portions));
+        let reading =
+            (self.reading).get_or_insert_with(|| PartReading::of(&self.request, portions));
         reading.portions = portions;
         self.request = reading.next_request();
     }
@@ -141,7 +142,8 @@ impl Conversation {
         if let Some(reading) = self.reading.take() {
             self.request = reading.with_notes();
             self.rounds_read += 1;
-            self.steps.push(Step::ReadInParts(reading.parts_read()));
+            self.steps
+                .push(TraceStep::ReadInParts(reading.parts_read()));
         }
     }
 
@@ -150,7 +152,7 @@ impl Conversation {
             Stop::ToolCalls | Stop::Paused => {
                 if !turn.text.trim().is_empty() {
                     self.steps
-                        .push(Step::Remark(one_line(&turn.text, TRACE_CHARS)));
+                        .push(TraceStep::Remark(one_line(&turn.text, TRACE_CHARS)));
                 }
                 self.waiting = turn.calls.clone().into();
                 self.only_repeats = true;
@@ -177,7 +179,7 @@ impl Conversation {
 
     /// Asks for the same again, if the run may.
     fn take_cut_off(&mut self, model: &ModelRef) {
-        self.steps.push(Step::CutOff);
+        self.steps.push(TraceStep::CutOff);
         match self.asking {
             _ if !self.cut_offs.may_retry() => self.end = Some(cut_offs::failure(model)),
             Some(Ask::Part(_)) => self.tell(cut_offs::BE_BRIEF),
@@ -234,7 +236,7 @@ impl Conversation {
         self.opening = self.request.messages.len();
         self.measured = None;
         self.repeats.forget_results();
-        self.steps.push(Step::Compaction);
+        self.steps.push(TraceStep::Compaction);
     }
 
     fn take_result(&mut self, Ran { result, kind }: Ran) {
@@ -256,7 +258,7 @@ impl Conversation {
         if self.waiting.is_empty() && self.only_repeats {
             self.repeats.note_wasted_turn();
         }
-        let step = Step::Call {
+        let step = TraceStep::Call {
             tool: one_line(&call.name, TRACE_CHARS),
             arguments: one_line(&call.arguments, TRACE_CHARS),
             error,

@@ -3,11 +3,11 @@
 
 use super::End;
 use super::transcript::{Ask, Event};
-use super::turns::Run;
+use super::turns::TurnLoop;
 use crate::gateway::{GatewayError, Wait};
 use crate::providers::{Endpoint, ModelRef};
 
-impl Run<'_> {
+impl TurnLoop<'_> {
     /// `None` if the next model is not a CLI.
     pub(super) async fn try_session(&mut self) -> Option<Result<(), End>> {
         let model = self.task.models.first()?.clone();

@@ -1,8 +1,8 @@
 //! Fits a run's prompt to the model's window and the run's budget: whole, in parts, or not at all.
 
-use super::reading::{Portions, Reading};
+use super::reading::{PartReading, Portions};
 use super::transcript::{Ask, Event};
-use super::turns::Run;
+use super::turns::TurnLoop;
 use super::{End, Limit};
 use crate::gateway::Money;
 use crate::providers::{ModelRef, Request};
@@ -27,7 +27,7 @@ const HALVINGS: u32 = 6;
 /// Each round leaves a quarter of the text at most, unless the model ignores the length asked of it.
 const MOST_ROUNDS: u32 = 8;
 
-impl Run<'_> {
+impl TurnLoop<'_> {
     /// The next step of reading in parts. `None` once the prompt can be sent as it stands.
     pub(super) fn next_reading_step(&self) -> Result<Option<Event>, End> {
         let conversation = &self.conversation;
@@ -52,7 +52,7 @@ impl Run<'_> {
     /// What to ask instead, when the provider has found the opening prompt or a part of it too long.
     pub(super) fn smaller_part(&self) -> Result<Option<Ask>, End> {
         let portions = match &self.conversation.reading {
-            Some(Reading { portions, .. }) => {
+            Some(PartReading { portions, .. }) => {
                 (portions.part / 2 >= SMALLEST_PART).then(|| Portions {
                     part: portions.part / 2,
                     notes: (portions.notes / 2).max(SHORTEST_NOTES),
@@ -118,7 +118,7 @@ impl Run<'_> {
             notes: 0,
             max_output: reply as u32,
         };
-        let reading = Reading::of(request, portions);
+        let reading = PartReading::of(request, portions);
         let (data, job) = (reading.unread_bytes(), reading.with_notes());
         let repeated = Request {
             tools: Vec::new(),
@@ -185,7 +185,7 @@ impl Run<'_> {
     }
 
     /// Whether the run can pay for the next part, and still for an answer.
-    fn can_afford_part(&self, reading: &Reading) -> Result<bool, StoreError> {
+    fn can_afford_part(&self, reading: &PartReading) -> Result<bool, StoreError> {
         let Some(model) = &self.conversation.model else {
             return Ok(true);
         };

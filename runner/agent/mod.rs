@@ -20,8 +20,8 @@ mod task;
 mod transcript;
 mod turns;
 
-pub use outcome::{End, Limit, Outcome, Step};
+pub use outcome::{End, Limit, Outcome, TraceStep};
 pub use stopping::unless_stopped;
-pub use task::{Limits, Task};
+pub use task::{Assignment, Limits};
 pub use transcript::Transcripts;
 pub use turns::run;

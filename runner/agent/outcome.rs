@@ -17,7 +17,7 @@ pub struct Outcome {
     pub answer: String,
     /// The last model that replied.
     pub model: Option<ModelRef>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TraceStep>,
     /// The files of the prompt that a limit left unread.
     pub unread: BTreeSet<String>,
     /// A sentence for each change that failed, and that no later call made.
@@ -66,7 +66,7 @@ impl fmt::Display for Limit {
 /// One line of a run's trace. Its texts are shortened, and are not yet inert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum TraceStep {
     Call {
         tool: String,
         arguments: String,
@@ -81,7 +81,7 @@ pub enum Step {
     CutOff,
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for TraceStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Call {

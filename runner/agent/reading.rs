@@ -26,7 +26,7 @@ pub(super) struct Portions {
     pub max_output: u32,
 }
 
-pub(super) struct Reading {
+pub(super) struct PartReading {
     /// The opening request without the data that is read in parts.
     job: Request,
     unread: VecDeque<Piece>,
@@ -45,7 +45,7 @@ struct Piece {
     read: usize,
 }
 
-impl Reading {
+impl PartReading {
     pub fn of(opening: &Request, portions: Portions) -> Self {
         let prompt = match opening.messages.first() {
             Some(Message::User(parts)) => parts.as_slice(),

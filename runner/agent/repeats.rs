@@ -14,13 +14,13 @@ const SAME_CHANGE: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct Repeats {
-    seen: HashMap<String, Seen>,
+    seen: HashMap<String, MadeCall>,
     changes: u32,
     wasted_turns: u32,
 }
 
 #[derive(Default)]
-struct Seen {
+struct MadeCall {
     /// The count of changes just after the call was last made.
     at_change: u32,
     changed: u32,

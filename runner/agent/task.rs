@@ -6,7 +6,7 @@ use crate::gateway::Payer;
 use crate::providers::{Effort, EffortProfile, ModelRef, Part};
 
 #[derive(Clone, Debug)]
-pub struct Task {
+pub struct Assignment {
     /// `payer.run` names the transcript.
     pub payer: Payer,
     /// In fallback order.

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
 use super::transcript::{Ask, Event};
-use super::{End, Limit, Outcome, Task, Transcripts, calls, compaction, unless_stopped};
+use super::{Assignment, End, Limit, Outcome, Transcripts, calls, compaction, unless_stopped};
 use crate::gateway::{Answer, Gateway, GatewayError};
 use crate::providers::{ErrorKind, Request};
 use crate::store::StoreError;
@@ -15,13 +15,13 @@ use crate::tools::Toolbox;
 /// Starts the run, or goes on with it if `transcripts` has it. Nothing is applied: the changes are
 /// left in the toolbox's draft.
 pub async fn run(
-    task: Task,
+    task: Assignment,
     toolbox: &mut Toolbox,
     gateway: &Gateway,
     transcripts: &Transcripts,
     stop: &CancellationToken,
 ) -> Outcome {
-    let mut run = Run {
+    let mut run = TurnLoop {
         lost_before: gateway.time_lost(&task.payer.run),
         task,
         toolbox,
@@ -42,8 +42,8 @@ pub async fn run(
     run.conversation.into_outcome(end)
 }
 
-pub(super) struct Run<'a> {
-    pub(super) task: Task,
+pub(super) struct TurnLoop<'a> {
+    pub(super) task: Assignment,
     toolbox: &'a mut Toolbox,
     pub(super) gateway: &'a Gateway,
     transcripts: &'a Transcripts,
@@ -69,7 +69,7 @@ impl From<StoreError> for End {
     }
 }
 
-impl Run<'_> {
+impl TurnLoop<'_> {
     async fn drive(&mut self, stop: &CancellationToken) -> End {
         if let Err(end) = self.wait_for_transcripts().and_then(|()| self.begin()) {
             return end;

@@ -33,7 +33,7 @@ pub struct Entry {
     /// What it went by while it seemed to be a copy, if the old file went only afterwards.
     pub former_id: Option<NoteId>,
     pub label: Option<Label>,
-    pub problem: Option<Problem>,
+    pub problem: Option<FileProblem>,
     /// The catalogue's sequence number when this entry last changed or came back.
     pub sequence: u64,
 }
@@ -56,7 +56,7 @@ impl Entry {
 
 /// Why a file is listed but not parsed. Displays as what follows its name in a sentence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Problem {
+pub enum FileProblem {
     #[error("is larger than 10 MB, so it is listed but not read. Split it into smaller notes")]
     TooLarge,
     #[error(

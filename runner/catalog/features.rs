@@ -21,7 +21,7 @@ const MAX_SKETCH: usize = 2048;
 const TINY_TEXT: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FeatureKind {
     /// Three words in a row on one line of the body, or a shorter line.
     Phrase,
     /// The same in the frontmatter.
@@ -44,12 +44,12 @@ pub(super) struct Share {
 }
 
 impl Feature {
-    fn new(kind: Kind, words: &[u64]) -> Self {
+    fn new(kind: FeatureKind, words: &[u64]) -> Self {
         let mixed = words.iter().fold(0, |sum, word| mix(sum, *word));
         Self(((mixed >> 32) as u32 & !3) | kind as u32)
     }
 
-    pub fn is(self, kind: Kind) -> bool {
+    pub fn is(self, kind: FeatureKind) -> bool {
         self.0 & 3 == kind as u32
     }
 }
@@ -112,16 +112,18 @@ impl Features {
     /// Without the features that other texts have too. Words cannot be told from those of a shared
     /// phrase, so they all go with the first.
     pub fn without_shared(&self, is_shared: impl Fn(Feature) -> bool) -> Self {
-        let has_any = self.iter().any(|it| it.is(Kind::Phrase) && is_shared(it));
-        self.filtered(|feature| !(is_shared(feature) || (has_any && feature.is(Kind::Word))))
+        let has_any = self
+            .iter()
+            .any(|it| it.is(FeatureKind::Phrase) && is_shared(it));
+        self.filtered(|feature| !(is_shared(feature) || (has_any && feature.is(FeatureKind::Word))))
     }
 
-    pub fn count(&self, kind: Kind) -> usize {
+    pub fn count(&self, kind: FeatureKind) -> usize {
         self.iter().filter(|feature| feature.is(kind)).count()
     }
 
     /// How many of its features of these kinds `other` has.
-    pub fn share_in(&self, other: &Self, kinds: &[Kind]) -> Share {
+    pub fn share_in(&self, other: &Self, kinds: &[FeatureKind]) -> Share {
         let own = (self.iter()).filter(|feature| kinds.iter().any(|kind| feature.is(*kind)));
         Share {
             of: own.clone().count(),
@@ -131,7 +133,7 @@ impl Features {
 
     /// Whether both are tiny texts, and `other` has nearly all of its words.
     pub fn is_reworded_in(&self, other: &Self) -> bool {
-        let words = self.share_in(other, &[Kind::Word]);
+        let words = self.share_in(other, &[FeatureKind::Word]);
         words.held >= 4 && words.held * 4 >= words.of * 3
     }
 
@@ -184,7 +186,9 @@ impl FeatureIndex {
     pub fn new<'a>(sketches: impl IntoIterator<Item = (usize, &'a Features)>) -> Self {
         let mut places = Vec::new();
         for (number, sketch) in sketches {
-            let phrases = sketch.iter().filter(|feature| !feature.is(Kind::Word));
+            let phrases = sketch
+                .iter()
+                .filter(|feature| !feature.is(FeatureKind::Word));
             places.extend(phrases.map(|feature| (feature, number as u32)));
         }
         places.sort_unstable();
@@ -220,15 +224,15 @@ impl FeatureIndex {
 }
 
 /// Calls `visit` with the words of each line that has any. Returns the words of a tiny body.
-fn scan(text: &str, mut visit: impl FnMut(Kind, &[u64])) -> Vec<Feature> {
+fn scan(text: &str, mut visit: impl FnMut(FeatureKind, &[u64])) -> Vec<Feature> {
     static STAMPS: LazyLock<Stamps> = LazyLock::new(Stamps::default);
     let (yaml, body) = markdown::frontmatter(text).map_or(("", text), |block| {
         (&text[block.yaml], &text[block.range.end..])
     });
     let is_stamp = |line: &&str| (line.split_once(':')).is_some_and(|(key, _)| STAMPS.covers(key));
     let properties = yaml.lines().filter(|line| !is_stamp(line));
-    let lines = (properties.map(|line| (Kind::Property, line)))
-        .chain(body.lines().map(|line| (Kind::Phrase, line)));
+    let lines = (properties.map(|line| (FeatureKind::Property, line)))
+        .chain(body.lines().map(|line| (FeatureKind::Phrase, line)));
     let (mut words, mut first_words) = (Vec::new(), Vec::new());
     for (kind, line) in lines {
         words.clear();
@@ -239,8 +243,12 @@ fn scan(text: &str, mut visit: impl FnMut(Kind, &[u64])) -> Vec<Feature> {
         if !words.is_empty() {
             visit(kind, &words);
         }
-        if kind == Kind::Phrase && first_words.len() <= TINY_TEXT {
-            first_words.extend(words.iter().map(|word| Feature::new(Kind::Word, &[*word])));
+        if kind == FeatureKind::Phrase && first_words.len() <= TINY_TEXT {
+            first_words.extend(
+                words
+                    .iter()
+                    .map(|word| Feature::new(FeatureKind::Word, &[*word])),
+            );
         }
     }
     if first_words.len() > TINY_TEXT {

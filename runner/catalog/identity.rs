@@ -6,7 +6,7 @@ use std::hash::Hash as Hashable;
 use jiff::{SignedDuration, Timestamp};
 
 use super::entry::{Entry, OwnWrite};
-use super::features::{Features, Kind};
+use super::features::{FeatureKind, Features};
 use super::likeness::Likeness;
 use super::reading::Reading;
 use super::recognition::Label;
@@ -314,7 +314,7 @@ pub(super) fn may_be_moving(original: &Entry, copy: &Entry, now: Timestamp) -> b
 
 fn keeps_most(old: &Features, new: &Reading) -> bool {
     let new = new.text.as_ref();
-    new.is_none_or(|new| old.share_in(&new.sketch, &[Kind::Phrase]).is_most())
+    new.is_none_or(|new| old.share_in(&new.sketch, &[FeatureKind::Phrase]).is_most())
 }
 
 /// Whether it has the name that Obsidian gives to each new note, which says nothing about which it is.

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
-use super::entry::{Entry, NoteId, Problem};
-use super::features::Kind;
+use super::entry::{Entry, FileProblem, NoteId};
+use super::features::FeatureKind;
 use super::identity::{self, Announced, Known, LATELY, REMEMBERED};
 use super::likeness::Likeness;
 use super::meta::NoteMeta;
@@ -13,7 +13,7 @@ use super::reading::{Reading, read_all, text_on_disk};
 use super::recognition::Label;
 use super::refresh::is_current;
 use super::snapshot::Snapshot;
-use super::tables::{self, Stored};
+use super::tables::{self, StoredCatalog};
 use super::versions::{Past, Versions};
 use crate::store::StoreError;
 use crate::vault::{Stat, VaultPath};
@@ -23,7 +23,7 @@ const MAX_FORMER_PATHS: usize = 64;
 
 /// How the disk differs from a snapshot.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Differences {
     /// The files that are new or whose stat changed.
     pub stale: Vec<(VaultPath, Stat)>,
     pub gone: Vec<VaultPath>,
@@ -35,7 +35,7 @@ pub(super) struct Survey {
 }
 
 /// What is to be stored about one file.
-struct Update<'a> {
+struct FileUpdate<'a> {
     entry: Entry,
     past: Option<Box<Past>>,
     /// The entry as it was, if much of its text has changed since.
@@ -51,7 +51,10 @@ struct Intake<'a> {
 }
 
 /// Reads the stale files and stores what differs. `None` if nothing does.
-pub(super) fn record(base: &Snapshot, survey: &Survey) -> Result<Option<Stored>, StoreError> {
+pub(super) fn record(
+    base: &Snapshot,
+    survey: &Differences,
+) -> Result<Option<StoredCatalog>, StoreError> {
     let (store, wall) = (&base.store, base.vault.now());
     let (then, now, announced, mut last_id) = store.read(|db| {
         Ok((
@@ -129,7 +132,7 @@ pub(super) fn record(base: &Snapshot, survey: &Survey) -> Result<Option<Stored>,
         absorbed.iter().try_for_each(|&id| tables::remove(db, id))?;
         for (
             number,
-            Update {
+            FileUpdate {
                 entry,
                 past,
                 rewritten,
@@ -175,7 +178,7 @@ pub(super) fn record(base: &Snapshot, survey: &Survey) -> Result<Option<Stored>,
     let kept = (base.entries().iter()).filter(|entry| !replaced.contains(&entry.id));
     let mut learned = base.learned.clone();
     learned.stamps.extend(intake.versions.learned);
-    Ok(Some(Stored {
+    Ok(Some(StoredCatalog {
         sequence,
         entries: (kept.cloned())
             .chain(updates.into_iter().map(|(_, update)| update.entry))
@@ -185,7 +188,7 @@ pub(super) fn record(base: &Snapshot, survey: &Survey) -> Result<Option<Stored>,
 }
 
 /// The stale files, and those that may turn out to be where the files that are gone have moved.
-fn read(base: &Snapshot, survey: &Survey, now: Timestamp) -> Vec<Reading> {
+fn read(base: &Snapshot, survey: &Differences, now: Timestamp) -> Vec<Reading> {
     let (mut files, mut readings) = (Vec::new(), Vec::new());
     for (path, stat) in &survey.stale {
         match base.exact(path) {
@@ -214,7 +217,7 @@ fn read(base: &Snapshot, survey: &Survey, now: Timestamp) -> Vec<Reading> {
 /// The entries that the readings may replace, and those whose files are gone.
 fn unsettled(
     base: &Snapshot,
-    survey: &Survey,
+    survey: &Differences,
     readings: &[Reading],
     announced: &Announced,
 ) -> Vec<Known> {
@@ -239,7 +242,7 @@ fn unsettled(
 
 impl Intake<'_> {
     /// For a file seen for the first time.
-    fn first<'e>(&mut self, id: NoteId, reading: &Reading) -> Update<'e> {
+    fn first<'e>(&mut self, id: NoteId, reading: &Reading) -> FileUpdate<'e> {
         let origin = self.announced.origin(&reading.path);
         let writes = self.announced.at(&reading.path).iter();
         let is_stamped = |ours| {
@@ -267,7 +270,7 @@ impl Intake<'_> {
             problem: reading.problem,
             sequence: 0,
         };
-        Update {
+        FileUpdate {
             entry,
             past: by_runner.then(|| Box::new(Past::ours())),
             rewritten: None,
@@ -275,9 +278,13 @@ impl Intake<'_> {
     }
 
     /// For a known file as it is now.
-    fn next<'e>(&mut self, old: &'e Entry, reading: &Reading) -> Result<Update<'e>, StoreError> {
+    fn next<'e>(
+        &mut self,
+        old: &'e Entry,
+        reading: &Reading,
+    ) -> Result<FileUpdate<'e>, StoreError> {
         let hash = match reading.problem {
-            Some(Problem::Unreadable) => old.hash,
+            Some(FileProblem::Unreadable) => old.hash,
             _ => reading.hash,
         };
         let stored = self.base.store.read(|db| tables::text(db, old.id))?;
@@ -325,7 +332,7 @@ impl Intake<'_> {
             problem: reading.problem,
             ..*old
         };
-        Ok(Update {
+        Ok(FileUpdate {
             rewritten: (hash != old.hash && self.is_rewritten(old, reading)?).then_some(old),
             past: (past != Past::default()).then(|| Box::new(past)),
             entry,
@@ -338,7 +345,7 @@ impl Intake<'_> {
         original: &'e Entry,
         copy: &Entry,
         reading: &Reading,
-    ) -> Result<Update<'e>, StoreError> {
+    ) -> Result<FileUpdate<'e>, StoreError> {
         let mut update = self.next(original, reading)?;
         let entry = &mut update.entry;
         (entry.former_id, entry.arrived) = (Some(copy.id), copy.arrived);
@@ -361,7 +368,7 @@ impl Intake<'_> {
             return Ok(false);
         };
         let old = self.base.store.read(|db| tables::sketch(db, old.id))?;
-        let kinds = [Kind::Phrase, Kind::Property];
+        let kinds = [FeatureKind::Phrase, FeatureKind::Property];
         Ok(old.is_some_and(|old| {
             [
                 old.share_in(&new.sketch, &kinds),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::entry::Entry;
-use super::features::{Feature, FeatureIndex, Features, Kind};
+use super::features::{Feature, FeatureIndex, FeatureKind, Features};
 use super::reading::{Reading, text_on_disk};
 use super::tables;
 use crate::store::{Store, StoreError};
@@ -108,7 +108,9 @@ impl Likeness<'_> {
         if !counts.is_empty() {
             self.store.read(|db| {
                 tables::each_sketch(db, |_, path, sketch| {
-                    let phrases = sketch.iter().filter(|feature| !feature.is(Kind::Word));
+                    let phrases = sketch
+                        .iter()
+                        .filter(|feature| !feature.is(FeatureKind::Word));
                     for feature in phrases.filter(|_| !involved.contains(path)) {
                         counts.entry(feature).and_modify(|count| *count += 1);
                     }
@@ -124,9 +126,9 @@ impl Likeness<'_> {
 /// where it has the same path or inode, though either alone proves nothing.
 fn score(own: &Features, held: &Features, old: &Entry, new: &Reading) -> Option<(usize, bool)> {
     let is_near = old.path == new.path || old.stat.inode == new.stat.inode;
-    let body = own.share_in(held, &[Kind::Phrase]);
-    let whole = own.share_in(held, &[Kind::Phrase, Kind::Property]);
-    let words = own.share_in(held, &[Kind::Word]);
+    let body = own.share_in(held, &[FeatureKind::Phrase]);
+    let whole = own.share_in(held, &[FeatureKind::Phrase, FeatureKind::Property]);
+    let words = own.share_in(held, &[FeatureKind::Word]);
     let continues = body.is_most()
         || (whole.is_most() && (is_near || whole.held > 2))
         || (body.of > 0 && own.is_reworded_in(held))

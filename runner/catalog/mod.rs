@@ -26,7 +26,7 @@ mod versions;
 
 pub use content::{Content, Stamps};
 pub use dates::{PeriodicError, PeriodicNote, VaultDates};
-pub use entry::{Entry, NoteId, OwnWrite, Problem};
+pub use entry::{Entry, FileProblem, NoteId, OwnWrite};
 pub use mentions::{Mention, bracketed, linked_name, mentions};
 pub use meta::{LinkRef, NoteMeta};
 pub use privacy::{Privacy, Secrecy};
@@ -35,6 +35,6 @@ pub use recognition::{Label, RELEASE_PROPERTY, Recognition};
 pub use refresh::{Catalog, CatalogError};
 pub use repair::{LinkRepair, Unlinkable};
 pub use resolve::{FileNames, LinkName, NameIndex, resolve};
-pub use selector::{Examined, Selector, SelectorError, Subject, UnclearValue};
+pub use selector::{Examined, SearchedFile, Selector, SelectorError, UnclearValue};
 pub use snapshot::Snapshot;
 pub use tables::RECORD_COLUMNS;

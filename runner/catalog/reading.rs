@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::content::Content;
-use super::entry::{Entry, Problem};
+use super::entry::{Entry, FileProblem};
 use super::features::Features;
 use super::meta::NoteMeta;
 use super::recognition::{Label, Recognition, is_garbled};
@@ -36,7 +36,7 @@ pub(super) struct Reading {
     pub path: VaultPath,
     pub stat: Stat,
     pub hash: Hash,
-    pub problem: Option<Problem>,
+    pub problem: Option<FileProblem>,
     pub label: Option<Label>,
     /// Whether a label could be there unseen.
     pub is_garbled: bool,
@@ -121,7 +121,7 @@ fn read(vault: &Vault, recognition: &Recognition, path: &VaultPath, stat: Stat) 
         path: path.clone(),
         stat,
         hash: Hash::of(path.as_str()),
-        problem: Some(Problem::Unreadable),
+        problem: Some(FileProblem::Unreadable),
         label: recognition.label(path, &NoteMeta::default(), None),
         is_garbled: true,
         meta: None,
@@ -134,7 +134,7 @@ fn read(vault: &Vault, recognition: &Recognition, path: &VaultPath, stat: Stat) 
     };
     if let Err(error) = examined {
         tracing::debug!(%path, "cannot read: {error}");
-        reading.problem = Some(Problem::Unreadable);
+        reading.problem = Some(FileProblem::Unreadable);
     }
     Some(reading)
 }
@@ -168,7 +168,7 @@ impl Reading {
         if !NoteMeta::applies_to(path) || size > MAX_NOTE_BYTES {
             self.hash = hash_stream(path, size, file)?;
             self.is_garbled = NoteMeta::applies_to(path);
-            self.problem = self.is_garbled.then_some(Problem::TooLarge);
+            self.problem = self.is_garbled.then_some(FileProblem::TooLarge);
             return Ok(());
         }
         let _turn = (size > LARGE_NOTE_BYTES).then(|| LARGE_NOTE_TURN.lock());
@@ -176,8 +176,8 @@ impl Reading {
         file.take(MAX_NOTE_BYTES).read_to_end(&mut bytes)?;
         self.hash = Hash::of(&bytes);
         let text = match str::from_utf8(&bytes) {
-            _ if is_too_dense(&bytes) => Err(Problem::TooDense),
-            text => text.map_err(|_| Problem::NotUtf8),
+            _ if is_too_dense(&bytes) => Err(FileProblem::TooDense),
+            text => text.map_err(|_| FileProblem::NotUtf8),
         };
         self.problem = text.err();
         let Ok(text) = text else {

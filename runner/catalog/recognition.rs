@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::Stamps;
 use super::meta::NoteMeta;
-use super::selector::{Selector, Subject};
+use super::selector::{SearchedFile, Selector};
 use crate::markdown;
 use crate::vault::{Hash, VaultPath};
 
@@ -63,7 +63,7 @@ impl Recognition {
         let salvaged = text.and_then(|text| salvage(path, meta, text));
         let meta = salvaged.as_ref().unwrap_or(meta);
         let property = |name| markdown::property(&meta.properties, name).map(|(_, value)| value);
-        let subject = Subject {
+        let subject = SearchedFile {
             path,
             modified: Timestamp::UNIX_EPOCH,
             meta,

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
-use super::entry::{Entry, NoteId, OwnWrite, Problem};
-use super::intake::{self, Survey};
+use super::entry::{Entry, FileProblem, NoteId, OwnWrite};
+use super::intake::{self, Differences};
 use super::recognition::Recognition;
 use super::snapshot::Snapshot;
 use super::{renames, tables};
@@ -129,7 +129,7 @@ impl Catalog {
 
     fn update(
         &self,
-        survey: impl Fn(&Snapshot) -> Result<Survey, CatalogError>,
+        survey: impl Fn(&Snapshot) -> Result<Differences, CatalogError>,
     ) -> Result<Arc<Snapshot>, CatalogError> {
         let _alone = locked(&self.refreshing);
         let mut base = self.stored()?;
@@ -176,7 +176,7 @@ impl Catalog {
         &self,
         base: &Snapshot,
         distrust_absence: bool,
-    ) -> Result<Survey, CatalogError> {
+    ) -> Result<Differences, CatalogError> {
         let known = base
             .entries()
             .iter()
@@ -211,10 +211,10 @@ impl Catalog {
             .files
             .sort_unstable_by(|left, right| left.0.cmp(&right.0));
         listing.folders.sort_unstable();
-        let mut survey = Survey {
+        let mut survey = Differences {
             has_new_recipe: self.store.read(tables::recipe)? != Some(base.recognition.recipe()),
             folders: listing.folders,
-            ..Survey::default()
+            ..Differences::default()
         };
         let mut entries = base.entries().iter().peekable();
         for (path, stat) in listing.files {
@@ -239,10 +239,14 @@ impl Catalog {
         Ok(survey)
     }
 
-    fn survey_paths(&self, base: &Snapshot, paths: &[VaultPath]) -> Result<Survey, CatalogError> {
-        let mut survey = Survey {
+    fn survey_paths(
+        &self,
+        base: &Snapshot,
+        paths: &[VaultPath],
+    ) -> Result<Differences, CatalogError> {
+        let mut survey = Differences {
             gone_for_good: true,
-            ..Survey::default()
+            ..Differences::default()
         };
         let mut places = BTreeSet::new();
         for path in paths.iter().collect::<BTreeSet<_>>() {
@@ -274,7 +278,7 @@ impl Catalog {
 /// An unreadable file is tried again each time, since the cause may lie outside its stat.
 pub(super) fn is_current(entry: Option<&Entry>, stat: &Stat) -> bool {
     entry.is_some_and(|entry| {
-        tables::same_stat(&entry.stat, stat) && entry.problem != Some(Problem::Unreadable)
+        tables::same_stat(&entry.stat, stat) && entry.problem != Some(FileProblem::Unreadable)
     })
 }
 

@@ -9,7 +9,7 @@ use super::meta::NoteMeta;
 use super::privacy::Privacy;
 use super::recognition::Recognition;
 use super::resolve::{FileNames, LinkName, NameIndex};
-use super::tables::{self, Learned, Stored};
+use super::tables::{self, Learned, StoredCatalog};
 use crate::policy::FolderRename;
 use crate::store::{Store, StoreError};
 use crate::vault::{Hash, Vault, VaultPath};
@@ -40,7 +40,7 @@ impl Snapshot {
         store: Store,
         vault: Vault,
         recognition: Arc<Recognition>,
-        mut stored: Stored,
+        mut stored: StoredCatalog,
     ) -> Self {
         (stored.entries).sort_by(|left, right| left.path.cmp(&right.path));
         Self {
@@ -58,7 +58,7 @@ impl Snapshot {
         }
     }
 
-    pub(super) fn followed_by(&self, stored: Stored, folders: Vec<VaultPath>) -> Self {
+    pub(super) fn followed_by(&self, stored: StoredCatalog, folders: Vec<VaultPath>) -> Self {
         let (store, vault) = (self.store.clone(), self.vault.clone());
         Self {
             folders,

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::content::Content;
-use super::entry::{Entry, NoteId, OwnWrite, Problem};
+use super::entry::{Entry, FileProblem, NoteId, OwnWrite};
 use super::features::Features;
 use super::identity::{Known, REMEMBERED};
 use super::meta::NoteMeta;
@@ -113,7 +113,7 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
             &[r#"UPDATE catalog_files SET label = '"Private"' WHERE CAST(label AS BLOB) = ?1"#],
         )
     }),
-    RecordColumn::of::<Json<Problem>>(
+    RecordColumn::of::<Json<FileProblem>>(
         "catalog_files.problem",
         "why a file was not read. It is looked at again",
         |db, bad| {
@@ -165,7 +165,7 @@ pub(super) struct Learned {
 }
 
 /// The catalogue as it is stored.
-pub(super) struct Stored {
+pub(super) struct StoredCatalog {
     pub sequence: u64,
     pub entries: Vec<Entry>,
     pub learned: Learned,
@@ -307,13 +307,13 @@ fn learned(db: &Connection) -> rusqlite::Result<Learned> {
 }
 
 /// The files that are present, and the sequence number that they belong to.
-pub(super) fn present(db: &Connection) -> rusqlite::Result<Stored> {
+pub(super) fn present(db: &Connection) -> rusqlite::Result<StoredCatalog> {
     let reading = db.unchecked_transaction()?;
     let mut query = reading.prepare(&format!(
         "SELECT {COLUMNS} FROM catalog_files WHERE missing_since IS NULL"
     ))?;
     let entries = query.query_map([], entry)?.collect::<Result<_, _>>()?;
-    Ok(Stored {
+    Ok(StoredCatalog {
         sequence: sequence(&reading)?,
         entries,
         learned: learned(&reading)?,

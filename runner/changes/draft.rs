@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::audit::Decided;
 use super::judging::held;
-use super::tree::{Content, Op, Tree, check_text_size};
+use super::tree::{FileContent, Op, Tree, check_text_size};
 use super::{Action, Audience, Change, DraftError, Edit, Plan, Seen, View, diff, guards};
 use crate::catalog::Snapshot;
 use crate::markdown;
@@ -165,7 +165,7 @@ impl Draft {
         let mut ops = self.make_repairs(repairs, &mut diff);
         ops.extend(
             self.tree_mut()
-                .create(&path, Content::Text(text.as_str().into()), None),
+                .create(&path, FileContent::Text(text.as_str().into()), None),
         );
         let receipt = self.record(Action::Create { path, text }, verdict, diff, ops);
         self.amend_last(|change| change.repaired = repaired.clone());

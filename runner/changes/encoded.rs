@@ -112,13 +112,13 @@ impl Draft {
     }
 }
 
-struct Mark<'a> {
+struct DataMark<'a> {
     range: Range<usize>,
     note: NoteId,
     digest: &'a str,
 }
 
-fn marks_in(text: &str) -> Vec<Mark<'_>> {
+fn marks_in(text: &str) -> Vec<DataMark<'_>> {
     let mark = |(start, _)| {
         let rest = &text[start + MARK.len()..];
         let mut words = rest.split(|c: char| !c.is_ascii_alphanumeric());
@@ -126,7 +126,7 @@ fn marks_in(text: &str) -> Vec<Mark<'_>> {
         let digest = words
             .next()
             .filter(|_| rest[note.len()..].starts_with('-'))?;
-        Some(Mark {
+        Some(DataMark {
             range: start..start + MARK.len() + note.len() + 1 + digest.len(),
             note: NoteId(note.parse().ok()?),
             digest,

@@ -27,7 +27,7 @@ pub enum DraftError {
     IsAFolder(VaultPath),
     #[error("{0} is not UTF-8 text, so it is left alone")]
     NotText(VaultPath),
-    #[error("{0} {problem}", problem = crate::catalog::Problem::TooDense)]
+    #[error("{0} {problem}", problem = crate::catalog::FileProblem::TooDense)]
     TooDense(VaultPath),
     #[error("{path} is larger than the limit of {megabytes} MB, so it is left alone")]
     TooLarge { path: VaultPath, megabytes: u64 },

@@ -109,7 +109,7 @@ fn merge_lists(values: [Option<&serde_json::Value>; 3]) -> Option<serde_json::Va
 }
 
 /// One side's replacement for a range of the base's lines.
-struct Hunk {
+struct SideEdit {
     range: Range<usize>,
     text: String,
     is_ours: bool,
@@ -146,7 +146,7 @@ fn merge_lines(base: &str, ours: &str, theirs: &str, overlap: Overlap) -> Option
     Some(merged)
 }
 
-fn find_hunks(base: &[&str], changed: &str, is_ours: bool) -> Vec<Hunk> {
+fn find_hunks(base: &[&str], changed: &str, is_ours: bool) -> Vec<SideEdit> {
     let changed = lines(changed);
     let mut hunks = Vec::new();
     let mut position = 0;
@@ -154,7 +154,7 @@ fn find_hunks(base: &[&str], changed: &str, is_ours: bool) -> Vec<Hunk> {
         let range = position..position + op.old_range().len();
         position = range.end;
         if op.tag() != DiffTag::Equal {
-            hunks.push(Hunk {
+            hunks.push(SideEdit {
                 range,
                 text: changed[op.new_range()].concat(),
                 is_ours,
@@ -165,7 +165,7 @@ fn find_hunks(base: &[&str], changed: &str, is_ours: bool) -> Vec<Hunk> {
 }
 
 /// How many of the first hunks overlap one another, and the lines that they span.
-fn first_cluster(hunks: &[Hunk]) -> (usize, Range<usize>) {
+fn first_cluster(hunks: &[SideEdit]) -> (usize, Range<usize>) {
     let mut span = hunks[0].range.clone();
     let mut count = 1;
     while let Some(next) = hunks
@@ -181,7 +181,7 @@ fn first_cluster(hunks: &[Hunk]) -> (usize, Range<usize>) {
 fn resolve(
     base: &[&str],
     span: Range<usize>,
-    cluster: &[Hunk],
+    cluster: &[SideEdit],
     overlap: Overlap,
 ) -> Option<String> {
     if let [only] = cluster {

@@ -10,7 +10,7 @@ use super::{Action, Draft, DraftError, Receipt, guards};
 use crate::policy::{Effect, Reason, Verdict};
 use crate::vault::{PathKey, VaultPath};
 
-type Pairs = Vec<(VaultPath, VaultPath)>;
+type Moves = Vec<(VaultPath, VaultPath)>;
 
 impl Draft {
     /// `to` is the whole new path. A folder's private notes stay where they are.
@@ -70,7 +70,7 @@ impl Draft {
             paths
                 .into_iter()
                 .filter_map(inside)
-                .collect::<Result<Pairs, DraftError>>()
+                .collect::<Result<Moves, DraftError>>()
         };
         let (mut files, folders) = (relocate(self.view.files())?, relocate(self.view.folders())?);
         files.retain(|(path, _)| only.is_none_or(|only| only.binary_search(path).is_ok()));
@@ -121,8 +121,8 @@ impl Draft {
         &mut self,
         action: Action,
         verdict: Verdict,
-        files: Pairs,
-        folders: Pairs,
+        files: Moves,
+        folders: Moves,
     ) -> Result<Receipt, DraftError> {
         let policy = self.view.policy.clone();
         let repairs = self

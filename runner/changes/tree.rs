@@ -41,7 +41,7 @@ pub(super) struct Drafted {
     /// The origin's text when it was first edited.
     pub base: Option<Arc<str>>,
     /// `None` while it is the origin's.
-    pub content: Option<Content>,
+    pub content: Option<FileContent>,
     /// For a file that an undo brings back.
     pub mode: Option<u32>,
     /// The names that the drafted text links to, since each move asks this of every drafted note.
@@ -49,7 +49,7 @@ pub(super) struct Drafted {
 }
 
 #[derive(Clone)]
-pub(super) enum Content {
+pub(super) enum FileContent {
     Text(Arc<str>),
     /// Among the journal's copies of removed files.
     Kept(Hash),
@@ -204,8 +204,8 @@ impl Tree {
 
     pub fn drafted_text(&self, path: &VaultPath) -> Option<&Arc<str>> {
         match self.drafted.get(path)?.content.as_ref()? {
-            Content::Text(text) => Some(text),
-            Content::Kept(_) => None,
+            FileContent::Text(text) => Some(text),
+            FileContent::Kept(_) => None,
         }
     }
 
@@ -256,14 +256,14 @@ impl Tree {
     }
 
     /// Adds a file at a free path.
-    pub fn create(&mut self, path: &VaultPath, content: Content, mode: Option<u32>) -> Vec<Op> {
+    pub fn create(&mut self, path: &VaultPath, content: FileContent, mode: Option<u32>) -> Vec<Op> {
         let mut ops = self.make_parents(path);
         ops.push(Op::Created {
             path: path.clone(),
             hash: content.hash(),
             content: match &content {
-                Content::Text(text) => Some(catalog::Content::of(text)),
-                Content::Kept(_) => None,
+                FileContent::Text(text) => Some(catalog::Content::of(text)),
+                FileContent::Kept(_) => None,
             },
         });
         self.place(
@@ -286,7 +286,7 @@ impl Tree {
         if file.content.is_none() {
             file.base = Some(before.clone());
         }
-        file.content = Some(Content::Text(after.clone()));
+        file.content = Some(FileContent::Text(after.clone()));
         file.link_names.take();
         self.place(path, file);
         Op::Edited {
@@ -404,7 +404,7 @@ impl FileNames for Tree {
     }
 }
 
-impl Content {
+impl FileContent {
     pub fn hash(&self) -> Hash {
         match self {
             Self::Text(text) => Hash::of(&**text),

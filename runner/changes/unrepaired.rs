@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, DraftError, View};
-use crate::catalog::{LinkName, LinkRepair, Problem};
+use crate::catalog::{FileProblem, LinkName, LinkRepair};
 use crate::vault::{PathKey, VaultPath};
 
 /// The folders below the runner's that hold notes of the owner's.
@@ -19,12 +19,12 @@ const MAX_NAMED: usize = 20;
 pub(super) struct Unrepaired {
     /// `None` for a private note.
     note: Option<VaultPath>,
-    cause: Cause,
+    cause: RepairObstacle,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Cause {
+enum RepairObstacle {
     NotUtf8,
     TooLarge,
     RunnerFolder,
@@ -51,14 +51,14 @@ impl View {
             if OWNERS_FOLDERS.iter().any(is_in)
                 && tree.text(&path).is_ok_and(|text| breaks(&path, &text))
             {
-                found.push((path, Cause::RunnerFolder));
+                found.push((path, RepairObstacle::RunnerFolder));
             }
         }
         for entry in tree.snapshot.entries() {
             let cause = match entry.problem {
-                Some(Problem::NotUtf8) => Cause::NotUtf8,
-                Some(Problem::TooLarge | Problem::TooDense) => Cause::TooLarge,
-                Some(Problem::Unreadable) | None => continue,
+                Some(FileProblem::NotUtf8) => RepairObstacle::NotUtf8,
+                Some(FileProblem::TooLarge | FileProblem::TooDense) => RepairObstacle::TooLarge,
+                Some(FileProblem::Unreadable) | None => continue,
             };
             let Some(path) = tree.follow(&entry.path).filter(|path| path.is_note()) else {
                 continue;
@@ -72,7 +72,7 @@ impl View {
                 found.push((path.clone(), cause));
             }
         }
-        let unrepaired = |(path, cause): (VaultPath, Cause)| Unrepaired {
+        let unrepaired = |(path, cause): (VaultPath, RepairObstacle)| Unrepaired {
             note: Some(path).filter(|path| !self.is_private(path, tree.entry(path))),
             cause,
         };
@@ -135,9 +135,9 @@ impl Change {
 impl Unrepaired {
     fn describe(&self) -> String {
         let cause = match self.cause {
-            Cause::NotUtf8 => "not UTF-8 text",
-            Cause::TooLarge => "too large",
-            Cause::RunnerFolder => "no job may change it",
+            RepairObstacle::NotUtf8 => "not UTF-8 text",
+            RepairObstacle::TooLarge => "too large",
+            RepairObstacle::RunnerFolder => "no job may change it",
         };
         let note = self
             .note

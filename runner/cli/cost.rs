@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use super::print::{NOTABLE, STRONG, plain};
 use super::{CliError, Context, Exit};
-use crate::gateway::{Gateway, Line, MonthCosts, Standing};
+use crate::gateway::{CostLine, Gateway, MonthCosts, SpendingState};
 use crate::reports::CostCsv;
 
 /// Show what a month has cost, or export it
@@ -21,11 +21,11 @@ pub struct Args {
     month: Option<Date>,
     /// Print this in place of the summary
     #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<ExportFormat>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// The cost report note
     #[value(alias = "md")]
     Markdown,
@@ -38,7 +38,11 @@ enum Format {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    if context.json && args.format.is_some_and(|format| format != Format::Json) {
+    if context.json
+        && args
+            .format
+            .is_some_and(|format| format != ExportFormat::Json)
+    {
         return Err(CliError::usage(
             "--json and --format ask for different things. Give only one",
         ));
@@ -49,10 +53,12 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let month = gateway.month(day)?;
     let mut out = io::stdout();
     match args.format {
-        Some(Format::Markdown) => out.write_all(reports.costs_as_markdown(&month)?.as_bytes())?,
-        Some(Format::Html) => out.write_all(reports.costs_as_html(&month)?.as_bytes())?,
-        Some(Format::Json) => writeln!(out, "{}", serde_json::to_string_pretty(&month)?)?,
-        Some(Format::Csv) => export_ledger(gateway, day, out)?,
+        Some(ExportFormat::Markdown) => {
+            out.write_all(reports.costs_as_markdown(&month)?.as_bytes())?
+        }
+        Some(ExportFormat::Html) => out.write_all(reports.costs_as_html(&month)?.as_bytes())?,
+        Some(ExportFormat::Json) => writeln!(out, "{}", serde_json::to_string_pretty(&month)?)?,
+        Some(ExportFormat::Csv) => export_ledger(gateway, day, out)?,
         None => {
             let standing = month
                 .today
@@ -88,7 +94,7 @@ fn export_ledger(gateway: &Gateway, month: Date, out: impl Write) -> Result<(), 
 fn summarise(
     out: &mut dyn Write,
     month: &MonthCosts,
-    standing: Option<&Standing>,
+    standing: Option<&SpendingState>,
 ) -> io::Result<()> {
     let (total, budget) = (&month.total, &month.budget);
     writeln!(
@@ -143,13 +149,13 @@ fn summarise(
 }
 
 /// The name comes last, where its width disturbs nothing.
-fn table(out: &mut dyn Write, title: &str, lines: &[Line]) -> io::Result<()> {
+fn table(out: &mut dyn Write, title: &str, lines: &[CostLine]) -> io::Result<()> {
     writeln!(
         out,
         "\n{STRONG}{:>11} {:>9} {:>11} {:>11}  {title}{STRONG:#}",
         "Cost", "Requests", "Tokens in", "Tokens out"
     )?;
-    for Line {
+    for CostLine {
         name,
         estimated,
         totals,

@@ -10,7 +10,7 @@ use super::print::{PassReport, STRONG, plain};
 use super::{CliError, Context, Exit, container};
 use crate::config::Config;
 use crate::run::{Attendance, Locations, Runner};
-use crate::service::{self, Request};
+use crate::service::{self, JobRequest};
 use crate::store::Store;
 use crate::vault::{Vault, VaultPath};
 
@@ -72,10 +72,10 @@ pub async fn run(Args { dir }: Args, context: &Context) -> Result<Exit, CliError
         .into_iter()
         .chain(paid.into_iter().filter(|_| has_model))
     {
-        let request = Request {
+        let request = JobRequest {
             job: job.to_owned(),
             note,
-            ..Request::default()
+            ..JobRequest::default()
         };
         for pass in service::run_job(&runner, request).await?.passes {
             runs.push(PassReport::of(&runner, pass)?);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::progress::Progress;
+use super::progress::EmbeddingBar;
 use super::{CliError, Context, Exit};
 use crate::changes::Audience;
 use crate::policy::Level;
@@ -37,7 +37,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         })?;
         return Ok(Exit::Done);
     }
-    let search = runner.search.clone().observed_by(Progress::new());
+    let search = runner.search.clone().observed_by(EmbeddingBar::new());
     let update = context
         .stop
         .run_until_cancelled(search.update(&corpus, &bench.payer))

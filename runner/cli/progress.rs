@@ -40,15 +40,15 @@ pub(super) async fn with_run_bar<T>(
 }
 
 /// Names the price of a large build before it starts, and shows a bar on a terminal.
-pub(super) struct Progress(ProgressBar);
+pub(super) struct EmbeddingBar(ProgressBar);
 
-impl Progress {
+impl EmbeddingBar {
     pub fn new() -> Arc<Self> {
         Arc::new(Self(ProgressBar::hidden()))
     }
 }
 
-impl Observer for Progress {
+impl Observer for EmbeddingBar {
     fn starting(&self, backlog: &Backlog) {
         if backlog.sections >= LARGE_BUILD {
             let _ = writeln!(io::stderr(), "{backlog}.");

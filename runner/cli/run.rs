@@ -11,7 +11,7 @@ use super::{CliError, Context, Exit};
 use crate::passes::{Proposal, Question};
 use crate::providers::Recording;
 use crate::run::Runner;
-use crate::service::{self, Request, Summary};
+use crate::service::{self, JobRequest, Summary};
 
 /// Run one job now, or everything that is due
 #[derive(clap::Args)]
@@ -73,7 +73,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         let summary = with_run_bar(&runner, None, service::run_due(&runner)).await?;
         return print_due(context, &runner, summary);
     };
-    let request = Request {
+    let request = JobRequest {
         job: job.clone(),
         note,
         input,
@@ -93,7 +93,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     if replay.is_some() && summary.passes.is_empty() && summary.questions.is_empty() {
         summary = service::run_job(
             &runner,
-            Request {
+            JobRequest {
                 again: true,
                 ..request
             },

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::index::{retrying_runner, stopped};
 use super::print::{FAINT, STRONG, plain};
-use super::progress::Progress;
+use super::progress::EmbeddingBar;
 use super::{CliError, Context, Exit};
 use crate::changes::{Audience, without_placeholders};
 use crate::policy::Level;
@@ -53,7 +53,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
     let mut toolbox =
         Bench::new(&runner, "Search", Level::ReadOnly, None, Audience::Owner)?.toolbox;
-    toolbox.observe_embedding(Progress::new());
+    toolbox.observe_embedding(EmbeddingBar::new());
     let arguments = json!({"query": args.query.joined(), "limit": args.limit, "folder": args.folder, "where": args.condition});
     let output = context
         .stop

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::{CliError, Context, Exit};
-use crate::service::{self, Briefing, Report};
+use crate::service::{self, Briefing, WorkerReport};
 
 /// Run the vault's jobs as they fall due, until stopped
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
 }
 
 pub async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Exit, CliError> {
-    let tell = |report: &Report| {
+    let tell = |report: &WorkerReport| {
         // If the parent is gone, the end of the input stops the work.
         let _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
     };
@@ -60,7 +60,7 @@ pub async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Exit, Cli
         Ok(runner) => {
             service::work(&runner, args.briefing, BufReader::new(io::stdin()), tell).await
         }
-        Err(error) => tell(&Report::of_failure(&error.message())),
+        Err(error) => tell(&WorkerReport::of_failure(&error.message())),
     }
     Ok(Exit::Done)
 }

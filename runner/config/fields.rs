@@ -17,11 +17,11 @@ const MAX_KEYS: usize = 300;
 
 pub struct Fields {
     text: String,
-    fields: Vec<Field>,
+    fields: Vec<ConfigField>,
     problems: Vec<Problem>,
 }
 
-struct Field {
+struct ConfigField {
     key: String,
     line: usize,
     value: Value,
@@ -51,7 +51,7 @@ impl Fields {
         }
         let fields = mapping.into_iter().map(|(key, value)| {
             let written = scalar(&key).unwrap_or_default();
-            Field {
+            ConfigField {
                 line: yaml_text::line_of(text, &[&written]),
                 key: unquote(&written).to_owned(),
                 value,
@@ -247,7 +247,7 @@ impl Fields {
         None
     }
 
-    fn named(&self, key: &str) -> impl Iterator<Item = &Field> {
+    fn named(&self, key: &str) -> impl Iterator<Item = &ConfigField> {
         let wanted = fold(key);
         self.fields
             .iter()

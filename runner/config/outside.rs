@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::Fields;
-use crate::providers::{KeyCommand, KeySource, Period};
+use crate::providers::{KeyCommand, KeySource, PositiveDuration};
 
 const MCP_TIMEOUT: Duration = Duration::from_secs(60);
 const MCP_IDLE: Duration = Duration::from_secs(60);
@@ -124,8 +124,8 @@ struct WrittenServer {
     env: BTreeMap<String, String>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
-    timeout: Option<Period>,
-    idle: Option<Period>,
+    timeout: Option<PositiveDuration>,
+    idle: Option<PositiveDuration>,
 }
 
 impl TryFrom<WrittenServer> for McpServer {

@@ -6,7 +6,7 @@ use super::charge::charge_for_failure;
 use super::ledger::{self, Charge};
 use super::reserve::{Granted, Order};
 use super::setbacks::Unanswered;
-use super::{Gateway, GatewayError, Kind, Money};
+use super::{Gateway, GatewayError, Money, Purchase};
 use crate::providers::ProviderError;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
@@ -41,7 +41,7 @@ impl Gateway {
         Call: Future<Output = Result<(T, Charge), ProviderError>>,
     {
         // A recording holds only what went to the model providers.
-        if self.0.providers.is_replaying() && order.kind != Kind::Search {
+        if self.0.providers.is_replaying() && order.kind != Purchase::Search {
             return self.replay(order, patience, call).await;
         }
         let mut unanswered = Vec::new();

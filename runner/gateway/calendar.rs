@@ -17,7 +17,7 @@ const BELIEVE_AFTER: SignedDuration = SignedDuration::from_hours(24);
 /// Ordinary corrections of a clock are smaller than this.
 const DRIFT: Duration = Duration::from_secs(5 * 60);
 
-pub(super) struct Calendar {
+pub(super) struct BudgetCalendar {
     pub zone: TimeZone,
     /// Names this stretch of unbroken running, within which the machine's uptime can be trusted
     /// over its clock. `None` where there is no uptime to read.
@@ -34,7 +34,7 @@ struct Booking {
     ends: u64,
 }
 
-impl Calendar {
+impl BudgetCalendar {
     pub fn new(zone: TimeZone) -> Self {
         Self {
             zone,

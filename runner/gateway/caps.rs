@@ -7,7 +7,7 @@ const MILLION: u64 = 1_000_000;
 
 /// A request's worst case: a fixed part, and output tokens that can be cut down to fit.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Need {
+pub(super) struct WorstCase {
     pub fixed: Money,
     pub per_million: Money,
     pub wanted: u64,
@@ -15,7 +15,7 @@ pub(super) struct Need {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limit {
+pub(super) struct CapLimit {
     pub cap: Cap,
     pub amount: Money,
     pub load: Load,
@@ -30,11 +30,11 @@ pub(super) enum Fit {
     /// Requests in flight will give back room when they settle.
     Crowded,
     /// Batched requests hold the room, and will give some back when their results come.
-    HeldByBatches(Limit),
-    Over(Limit),
+    HeldByBatches(CapLimit),
+    Over(CapLimit),
 }
 
-impl Need {
+impl WorstCase {
     pub fn exactly(fixed: Money) -> Self {
         Self {
             fixed,
@@ -68,7 +68,7 @@ impl Need {
 }
 
 /// `limits` come in the order in which a refusal should name them.
-pub(super) fn fit(need: &Need, limits: &[Limit]) -> Fit {
+pub(super) fn fit(need: &WorstCase, limits: &[CapLimit]) -> Fit {
     let (mut output, mut shrunk_by) = (need.wanted, None);
     if let Some(limit) = limits.iter().find(|limit| {
         need.output_within(limit.amount - limit.load.spent)
@@ -85,7 +85,7 @@ pub(super) fn fit(need: &Need, limits: &[Limit]) -> Fit {
     }
     // Only money that is really spent shrinks a reply; what is merely held is worth waiting for.
     let cost = need.cost(output);
-    let free = |limit: &Limit| limit.amount - limit.load.spent - limit.load.batched;
+    let free = |limit: &CapLimit| limit.amount - limit.load.spent - limit.load.batched;
     if let Some(limit) = limits.iter().find(|limit| cost > free(limit)) {
         Fit::HeldByBatches(*limit)
     } else if limits

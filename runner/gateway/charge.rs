@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use super::ledger::Charge;
 use super::prices::{PriceSource, Prices, Tariff};
-use super::{Basis, Gateway, Kind, Money};
+use super::{Basis, Gateway, Money, Purchase};
 use crate::providers::{ModelRef, ProviderError, Reply, Tier, Usage};
 
 impl Gateway {
-    pub fn tariff(&self, model: &ModelRef, kind: Kind) -> Tariff {
+    pub fn tariff(&self, model: &ModelRef, kind: Purchase) -> Tariff {
         if self.quota(model).is_some_and(|quota| quota.free) {
             return Prices::free_tier();
         }
@@ -34,10 +34,10 @@ impl Gateway {
 
     /// An alias or a router is billed as the model that answered.
     fn tariff_for(&self, model: &ModelRef, reply: &Reply) -> Tariff {
-        let asked = self.tariff(model, Kind::Chat);
+        let asked = self.tariff(model, Purchase::Chat);
         (reply.served_by.as_ref())
             .filter(|_| matches!(asked.source, PriceSource::Catalogue | PriceSource::Unknown))
-            .map(|name| self.tariff(&ModelRef::new(&model.provider, name), Kind::Chat))
+            .map(|name| self.tariff(&ModelRef::new(&model.provider, name), Purchase::Chat))
             .filter(|served| !served.is_guess())
             .unwrap_or(asked)
     }

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::attempts::Patience;
 use super::bound::{Fingerprint, PromptTokens, TYPICAL_BYTES};
 use super::calendar::after;
-use super::caps::Need;
+use super::caps::WorstCase;
 use super::ledger::Charge;
 use super::reserve::{Granted, Order};
 use super::warm::Warming;
-use super::{Cap, Gateway, GatewayError, Kind, Money, Payer, ledger};
+use super::{Cap, Gateway, GatewayError, Money, Payer, Purchase, ledger};
 use crate::providers::{ModelRef, ProviderError, Reply, Request, Stop, Tier, Usage};
 use crate::store::StoreError;
 
@@ -80,7 +80,7 @@ impl Gateway {
             ..Usage::default()
         };
         let this = self
-            .tariff(model, Kind::Chat)
+            .tariff(model, Purchase::Chat)
             .rates(self.now(), Tier::Standard, prompt)
             .cost(&this);
         let next = self.worst_case(
@@ -105,13 +105,13 @@ impl Gateway {
     }
 
     pub fn estimate(&self, model: &ModelRef, input_bytes: u64, output_tokens: u64) -> Estimate {
-        self.estimate_of(model, Kind::Chat, input_bytes, output_tokens)
+        self.estimate_of(model, Purchase::Chat, input_bytes, output_tokens)
     }
 
     pub(super) fn estimate_of(
         &self,
         model: &ModelRef,
-        kind: Kind,
+        kind: Purchase,
         input_bytes: u64,
         output: u64,
     ) -> Estimate {
@@ -193,7 +193,7 @@ impl Gateway {
         Ok(Order {
             payer,
             model,
-            kind: Kind::Chat,
+            kind: Purchase::Chat,
             tier,
             need,
             prompt_tokens,
@@ -214,11 +214,11 @@ impl Gateway {
         Ok(PromptTokens::of(request, model, earlier.as_ref()))
     }
 
-    fn worst_case(&self, model: &ModelRef, tier: Tier, prompt: u64, output: u64) -> Need {
-        let (tariff, now) = (self.tariff(model, Kind::Chat), self.now());
+    fn worst_case(&self, model: &ModelRef, tier: Tier, prompt: u64, output: u64) -> WorstCase {
+        let (tariff, now) = (self.tariff(model, Purchase::Chat), self.now());
         let [start, end] =
             [now, after(now, LONGEST_REQUEST)].map(|at| tariff.rates(at, tier, prompt));
-        Need {
+        WorstCase {
             fixed: start.dearest_prompt(prompt).max(end.dearest_prompt(prompt)),
             per_million: start.dearest_output().max(end.dearest_output()),
             wanted: output,
@@ -232,7 +232,7 @@ impl Gateway {
             .as_deref()
             .filter(|_| request.messages.len() == 1)?;
         let rates = self
-            .tariff(model, Kind::Chat)
+            .tariff(model, Purchase::Chat)
             .rates(self.now(), Tier::Standard, 0);
         let pays = rates.cache_read < rates.input
             && request.size().text_bytes >= SHORTEST_CACHED_BYTES

@@ -35,9 +35,9 @@ use jiff::{SignedDuration, Timestamp};
 pub use batch::{OpenBatch, RECORD_COLUMNS};
 pub use chat::{Answer, Estimate};
 pub use error::{Cap, GatewayError, Wait};
-pub use ledger::{Basis, Kind, LedgerEntry, Spent};
+pub use ledger::{Basis, LedgerEntry, Purchase, Spent};
 pub use money::{Money, MoneyError};
-pub use month::{DayCost, Line, MonthCosts, Savings, Totals};
+pub use month::{CostLine, DayCost, MonthCosts, Savings, Totals};
 pub use pauses::Pause;
 pub use prices::{CatalogueInfo, FEED_URL, FeedError, PriceSource, Rates, Tariff};
 pub use quotas::{Left, QuotaLeft};
@@ -46,7 +46,7 @@ pub use settings::{
     Budget, ByModel, ModelPattern, PriceSettings, PricesSettings, QuotaSettings, QuotasSettings,
     Settings,
 };
-pub use standing::{BudgetLeft, CapUse, Notice, Standing, WARN_AT_PERCENT, unpriced_notice};
+pub use standing::{BudgetLeft, CapUse, Notice, SpendingState, WARN_AT_PERCENT, unpriced_notice};
 
 use crate::providers::{Endpoint, ModelRef, Providers};
 use crate::store::{Store, StoreError};
@@ -65,15 +65,15 @@ pub struct Payer {
 }
 
 #[derive(Clone)]
-pub struct Gateway(Arc<Shared>);
+pub struct Gateway(Arc<GatewayParts>);
 
-struct Shared {
+struct GatewayParts {
     store: Store,
     providers: Providers,
     prices: prices::Prices,
     quotas: QuotasSettings,
     budget: Budget,
-    calendar: calendar::Calendar,
+    calendar: calendar::BudgetCalendar,
     clock: Clock,
     setbacks: setbacks::Setbacks,
     spender: spender::Spender,
@@ -86,12 +86,12 @@ impl Gateway {
     pub fn open(store: Store, settings: Settings, clock: Clock) -> Result<Self, StoreError> {
         store.migrate("gateway", ledger::MIGRATIONS)?;
         spender::close_abandoned(&store)?;
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(GatewayParts {
             providers: Providers::new(settings.providers),
             prices: prices::Prices::new(settings.prices, store.dir()),
             quotas: settings.quotas,
             budget: settings.budget,
-            calendar: calendar::Calendar::new(settings.timezone),
+            calendar: calendar::BudgetCalendar::new(settings.timezone),
             clock,
             setbacks: Default::default(),
             spender: Default::default(),

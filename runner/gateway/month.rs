@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use super::ledger::{self, Day, Named};
-use super::{Budget, Gateway, Kind, Money};
+use super::{Budget, Gateway, Money, Purchase};
 use crate::providers::ModelRef;
 use crate::store::StoreError;
 
@@ -30,17 +30,17 @@ pub struct MonthCosts {
     /// The month's total if it goes on as in the last seven days.
     pub forecast: Option<Money>,
     /// These four are dearest first.
-    pub by_job: Vec<Line>,
-    pub by_provider: Vec<Line>,
-    pub by_model: Vec<Line>,
-    pub by_kind: Vec<Line>,
+    pub by_job: Vec<CostLine>,
+    pub by_provider: Vec<CostLine>,
+    pub by_model: Vec<CostLine>,
+    pub by_kind: Vec<CostLine>,
     /// The days with requests, in order.
-    pub by_day: Vec<Line>,
+    pub by_day: Vec<CostLine>,
     /// Up to today or the month's end, in order, with no gaps.
     pub last_30_days: Vec<DayCost>,
     pub saved: Savings,
     /// Models used in the month that still have no known price.
-    pub unpriced: Vec<(ModelRef, Kind)>,
+    pub unpriced: Vec<(ModelRef, Purchase)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -60,7 +60,7 @@ pub struct Totals {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Line {
+pub struct CostLine {
     pub name: String,
     pub estimated: bool,
     /// Of the month's cost.
@@ -148,8 +148,8 @@ impl Gateway {
     /// A model without a price is no concern while its provider reports each cost.
     pub(super) fn still_unpriced(
         &self,
-        used: Vec<(ModelRef, Kind, bool)>,
-    ) -> Vec<(ModelRef, Kind)> {
+        used: Vec<(ModelRef, Purchase, bool)>,
+    ) -> Vec<(ModelRef, Purchase)> {
         let unpriced = used
             .into_iter()
             .filter(|(model, kind, estimated)| *estimated && self.tariff(model, *kind).is_guess());
@@ -212,7 +212,7 @@ fn breakdown(db: &Connection, first: Date, last: Date) -> rusqlite::Result<Month
 
     let [by_job, by_provider, by_model, by_kind, by_day] =
         groups.map(|group| lines(group, total.cost));
-    let dearest_first = |mut lines: Vec<Line>| {
+    let dearest_first = |mut lines: Vec<CostLine>| {
         lines.sort_by_key(|line| std::cmp::Reverse(line.totals.cost));
         lines
     };
@@ -229,8 +229,8 @@ fn breakdown(db: &Connection, first: Date, last: Date) -> rusqlite::Result<Month
     })
 }
 
-fn lines(group: BTreeMap<String, Totals>, whole: Money) -> Vec<Line> {
-    let line = |(name, totals): (String, Totals)| Line {
+fn lines(group: BTreeMap<String, Totals>, whole: Money) -> Vec<CostLine> {
+    let line = |(name, totals): (String, Totals)| CostLine {
         name,
         estimated: !(totals.guessed + totals.unconfirmed).is_zero(),
         percent: totals.cost.percent_of(whole),
@@ -285,7 +285,7 @@ pub(super) fn models_used(
     db: &Connection,
     first: Date,
     last: Date,
-) -> rusqlite::Result<Vec<(ModelRef, Kind, bool)>> {
+) -> rusqlite::Result<Vec<(ModelRef, Purchase, bool)>> {
     db.prepare_cached(
         "SELECT provider, model, kind, sum(guessed + unconfirmed) > 0 FROM ledger_totals
          WHERE day BETWEEN ? AND ? GROUP BY 1, 2, 3",

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::attempts::Bought;
 use super::reserve::{Granted, Order};
-use super::{Gateway, GatewayError, Kind, Payer, ledger};
+use super::{Gateway, GatewayError, Payer, Purchase, ledger};
 use crate::providers::{ErrorKind, ModelRef, ProviderError, Purpose, Request, Tier};
 use crate::store::StoreError;
 
@@ -29,7 +29,7 @@ impl Gateway {
             return Ok(());
         };
         let silence = asked.granted.at.duration_until(self.now()).unsigned_abs();
-        if silence < TELLING_SILENCE || asked.kind == Kind::Search {
+        if silence < TELLING_SILENCE || asked.kind == Purchase::Search {
             return Ok(());
         }
         let probe = self.probe(payer, &asked.model, asked.kind);
@@ -53,7 +53,7 @@ impl Gateway {
     /// Whether losing this request too would be more than an outage may cost.
     pub(super) fn needs_probe(&self, order: &Order) -> Result<bool, StoreError> {
         let stake = order.need.cost(order.need.wanted);
-        if stake.is_zero() || order.kind == Kind::Search {
+        if stake.is_zero() || order.kind == Purchase::Search {
             return Ok(false);
         }
         let month = self.today()?.first_of_month();
@@ -69,10 +69,10 @@ impl Gateway {
         &self,
         payer: &Payer,
         model: &ModelRef,
-        kind: Kind,
+        kind: Purchase,
     ) -> Result<(), GatewayError> {
         let failure = match kind {
-            Kind::Chat => {
+            Purchase::Chat => {
                 let request = Request::plain("Say OK.", PROBE_OUTPUT);
                 let order = Order {
                     sent: None,
@@ -81,20 +81,20 @@ impl Gateway {
                 let call = |granted| self.send_chat(model, &request, granted);
                 self.book_probe(self.attempt(&order, call).await?)?
             }
-            Kind::Embedding => {
+            Purchase::Embedding => {
                 let texts = ["OK".to_owned()];
                 let order = self.embedding_order(payer, model, &texts);
                 let call = |granted| self.send_embedding(model, &texts, Purpose::Query, granted);
                 self.book_probe(self.attempt(&order, call).await?)?
             }
-            Kind::Transcription => {
+            Purchase::Transcription => {
                 let audio = silent_wav();
                 let order = self.transcription_order(payer, model, &audio);
                 let call = |granted| self.send_recording(model, "silence.wav", &audio, granted);
                 self.book_probe(self.attempt(&order, call).await?)?
             }
             // It has one price, so no search is cheaper than the one that is wanted.
-            Kind::Search => None,
+            Purchase::Search => None,
         };
         match failure.filter(ProviderError::is_outage) {
             Some(error) => Err(self.give_up(model, error)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::calendar::{after, next_midnight, next_month, spoken};
-use super::caps::{Limit, Need};
+use super::caps::{CapLimit, WorstCase};
 use super::{Cap, Gateway, GatewayError, Money, Wait};
 
 const LOOK_FOR_BATCHES: Duration = Duration::from_secs(5 * 60);
@@ -31,7 +31,7 @@ impl Gateway {
     }
 
     /// For a reply that `cap` cut short: the wait for its reset, if a whole reply would fit then.
-    pub(super) fn wait_for_whole_reply(&self, cap: Cap, need: &Need) -> Option<GatewayError> {
+    pub(super) fn wait_for_whole_reply(&self, cap: Cap, need: &WorstCase) -> Option<GatewayError> {
         let (amount, until, name, key) = self.period(cap, self.now())?;
         let why = format!(
             "the {name} budget cap of {amount} is reached, and cut a reply short. Work resumes at {}; to go on \
@@ -45,7 +45,7 @@ impl Gateway {
         })
     }
 
-    pub(super) fn over(&self, limit: &Limit, need: &Need, now: Timestamp) -> GatewayError {
+    pub(super) fn over(&self, limit: &CapLimit, need: &WorstCase, now: Timestamp) -> GatewayError {
         let (cap, spent, needed) = (limit.amount, limit.load.spent, need.cost(need.least));
         let zone = &self.0.calendar.zone;
         let Some((_, until, name, key)) = self.period(limit.cap, now) else {
@@ -70,7 +70,7 @@ impl Gateway {
     }
 }
 
-pub(super) fn held_by_batches(limit: &Limit, now: Timestamp) -> GatewayError {
+pub(super) fn held_by_batches(limit: &CapLimit, now: Timestamp) -> GatewayError {
     let why = format!(
         "requests in a batch hold {} of the budget cap of {}. Work resumes when their results come in",
         limit.load.batched, limit.amount

@@ -7,11 +7,11 @@ use rusqlite::Connection;
 
 use super::bound::Fingerprint;
 use super::calendar::spoken;
-use super::caps::{Fit, Limit, Need, fit};
+use super::caps::{CapLimit, Fit, WorstCase, fit};
 use super::ledger::{self, Charge, Opening};
 use super::quotas::{Quota, QuotaFit};
 use super::refusal::held_by_batches;
-use super::{Cap, Gateway, GatewayError, Kind, Money, Payer, Wait, spender};
+use super::{Cap, Gateway, GatewayError, Money, Payer, Purchase, Wait, spender};
 use crate::providers::{ModelRef, Tier};
 use crate::store::StoreError;
 
@@ -23,9 +23,9 @@ const SLOWEST_LOOK: Duration = Duration::from_millis(500);
 pub(super) struct Order<'a> {
     pub payer: &'a Payer,
     pub model: &'a ModelRef,
-    pub kind: Kind,
+    pub kind: Purchase,
     pub tier: Tier,
-    pub need: Need,
+    pub need: WorstCase,
     /// The most that the prompt can count against a quota.
     pub prompt_tokens: u64,
     pub sent: Option<Fingerprint>,
@@ -98,17 +98,17 @@ impl Gateway {
         let day = self.0.calendar.book(db, now)?;
         let budget = self.0.budget;
         let limits = [
-            Limit {
+            CapLimit {
                 cap: Cap::Run,
                 amount: self.run_cap(order.payer),
                 load: ledger::run_load(db, &order.payer.run)?,
             },
-            Limit {
+            CapLimit {
                 cap: Cap::Month,
                 amount: budget.month,
                 load: ledger::period_load(db, day.first_of_month(), day.last_of_month())?,
             },
-            Limit {
+            CapLimit {
                 cap: Cap::Day,
                 amount: budget.day,
                 load: ledger::period_load(db, day, day)?,

@@ -2,11 +2,11 @@
 //! of a program that makes its own requests.
 
 use super::attempts::Patience;
-use super::caps::Need;
+use super::caps::WorstCase;
 use super::charge::{charge, charge_for_failure, priced};
 use super::ledger::Charge;
 use super::reserve::{Granted, Order};
-use super::{Estimate, Gateway, GatewayError, Kind, Money, Payer, Reservation};
+use super::{Estimate, Gateway, GatewayError, Money, Payer, Purchase, Reservation};
 use crate::providers::{ModelRef, ProviderError, Purpose, Tier, Usage};
 use crate::store::StoreError;
 
@@ -54,10 +54,16 @@ impl Gateway {
             .map(|text| text.len() as u64 + TOKENS_AROUND_TEXT)
             .sum();
         let worst = self
-            .tariff(model, Kind::Embedding)
+            .tariff(model, Purchase::Embedding)
             .rates(self.now(), Tier::Standard, tokens)
             .dearest_prompt(tokens);
-        order(payer, model, Kind::Embedding, Need::exactly(worst), tokens)
+        order(
+            payer,
+            model,
+            Purchase::Embedding,
+            WorstCase::exactly(worst),
+            tokens,
+        )
     }
 
     pub(super) async fn send_embedding(
@@ -68,7 +74,7 @@ impl Gateway {
         granted: Granted,
     ) -> Result<(Vec<Vec<f32>>, Charge), ProviderError> {
         let made = self.0.providers.embed(model, texts, purpose).await?;
-        let tariff = self.tariff(model, Kind::Embedding);
+        let tariff = self.tariff(model, Purchase::Embedding);
         let billed = charge(
             &tariff,
             granted.at,
@@ -80,7 +86,7 @@ impl Gateway {
     }
 
     pub fn estimate_embedding(&self, model: &ModelRef, bytes: u64) -> Estimate {
-        self.estimate_of(model, Kind::Embedding, bytes, 0)
+        self.estimate_of(model, Purchase::Embedding, bytes, 0)
     }
 
     /// If it has to wait, so should its run: see [`Gateway::take_postponement`].
@@ -118,7 +124,7 @@ impl Gateway {
             ..Usage::default()
         };
         let rates =
-            self.tariff(model, Kind::Transcription)
+            self.tariff(model, Purchase::Transcription)
                 .rates(self.now(), Tier::Standard, heard);
         let worst = if rates.audio_hour.is_zero() {
             rates.cost(&most)
@@ -128,8 +134,8 @@ impl Gateway {
         order(
             payer,
             model,
-            Kind::Transcription,
-            Need::exactly(worst),
+            Purchase::Transcription,
+            WorstCase::exactly(worst),
             heard,
         )
     }
@@ -146,7 +152,7 @@ impl Gateway {
             .providers
             .transcribe(model, file_name, audio.to_vec())
             .await?;
-        let tariff = &self.tariff(model, Kind::Transcription);
+        let tariff = &self.tariff(model, Purchase::Transcription);
         let rates = tariff.rates(granted.at, Tier::Standard, 0);
         let by_time = !rates.audio_hour.is_zero();
         let counted = made.usage.filter(|_| !by_time);
@@ -181,7 +187,7 @@ impl Gateway {
     where
         Call: Future<Output = Result<(T, u64), ProviderError>>,
     {
-        let tariff = &self.tariff(service, Kind::Search);
+        let tariff = &self.tariff(service, Purchase::Search);
         let price = tariff.rates(self.now(), Tier::Standard, 0).request;
         let charged = |_| {
             let searching = call();
@@ -199,8 +205,8 @@ impl Gateway {
         let order = order(
             payer,
             service,
-            Kind::Search,
-            Need::exactly(price.scaled(credits, 1)),
+            Purchase::Search,
+            WorstCase::exactly(price.scaled(credits, 1)),
             0,
         );
         Ok(self.buy(&order, Patience::Short, charged).await?.value)
@@ -214,13 +220,13 @@ impl Gateway {
     ) -> Result<Reservation, GatewayError> {
         self.check_pause(model)?;
         let rates = self
-            .tariff(model, Kind::Chat)
+            .tariff(model, Purchase::Chat)
             .rates(self.now(), Tier::Standard, 0);
         let need = match (rates.dearest_prompt(1) + rates.dearest_output()).is_zero() {
-            true => Need::default(),
-            false => Need::up_to(self.run_cap(payer)),
+            true => WorstCase::default(),
+            false => WorstCase::up_to(self.run_cap(payer)),
         };
-        self.reserve(&order(payer, model, Kind::Chat, need, 0))
+        self.reserve(&order(payer, model, Purchase::Chat, need, 0))
             .await
     }
 }
@@ -230,7 +236,7 @@ impl Reservation {
     pub fn fail_session(self, error: ProviderError) -> GatewayError {
         let (gateway, model) = (self.gateway.clone(), self.model.clone());
         let charge = charge_for_failure(
-            &gateway.tariff(&model, Kind::Chat),
+            &gateway.tariff(&model, Purchase::Chat),
             self.granted.at,
             Tier::Standard,
             &error,
@@ -245,7 +251,7 @@ impl Reservation {
         usage: Option<Usage>,
         reported_cost: Option<f64>,
     ) -> Result<Money, StoreError> {
-        let tariff = self.gateway.tariff(&self.model, Kind::Chat);
+        let tariff = self.gateway.tariff(&self.model, Purchase::Chat);
         self.gateway.end_pause(&self.model)?;
         // The program reports a list price even when a subscription pays.
         let reported_cost = if self.amount().is_zero() {
@@ -267,8 +273,8 @@ impl Reservation {
 fn order<'a>(
     payer: &'a Payer,
     model: &'a ModelRef,
-    kind: Kind,
-    need: Need,
+    kind: Purchase,
+    need: WorstCase,
     prompt_tokens: u64,
 ) -> Order<'a> {
     Order {

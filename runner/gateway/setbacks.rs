@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::reserve::Granted;
-use super::{Gateway, GatewayError, Kind};
+use super::{Gateway, GatewayError, Purchase};
 use crate::providers::ModelRef;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub(super) struct OfRun {
 
 pub(super) struct Unanswered {
     pub model: ModelRef,
-    pub kind: Kind,
+    pub kind: Purchase,
     pub granted: Granted,
 }
 

@@ -5,7 +5,7 @@ use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 
 use super::calendar::{next_midnight, next_month};
-use super::{Gateway, Kind, Money, OpenBatch, Pause, QuotaLeft, batch, ledger, month};
+use super::{Gateway, Money, OpenBatch, Pause, Purchase, QuotaLeft, batch, ledger, month};
 use crate::providers::{ErrorKind, ModelRef};
 use crate::store::StoreError;
 
@@ -14,12 +14,12 @@ pub const WARN_AT_PERCENT: u64 = 80;
 const IN_USE_DAYS: i64 = 7;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Standing {
+pub struct SpendingState {
     pub budget: BudgetLeft,
     pub pauses: Vec<Pause>,
     pub quotas: Vec<QuotaLeft>,
     /// Models in use that have no known price.
-    pub unpriced: Vec<(ModelRef, Kind)>,
+    pub unpriced: Vec<(ModelRef, Purchase)>,
     pub batches: Vec<OpenBatch>,
 }
 
@@ -78,7 +78,7 @@ impl Gateway {
     }
 
     /// Only reads.
-    pub fn standing(&self, now: Timestamp) -> Result<Standing, StoreError> {
+    pub fn standing(&self, now: Timestamp) -> Result<SpendingState, StoreError> {
         let since = self
             .0
             .calendar
@@ -102,7 +102,7 @@ impl Gateway {
             }
         }
 
-        Ok(Standing {
+        Ok(SpendingState {
             budget: self.budget_left(now)?,
             pauses: self.pauses(now)?,
             quotas,
@@ -112,7 +112,7 @@ impl Gateway {
     }
 }
 
-impl Standing {
+impl SpendingState {
     /// What stops work.
     pub fn problems(&self) -> Vec<Notice> {
         let paused = self
@@ -169,12 +169,12 @@ fn is_allowance(pause: &Pause) -> bool {
     matches!(pause.kind, ErrorKind::Quota | ErrorKind::RateLimit)
 }
 
-pub fn unpriced_notice(model: &ModelRef, kind: Kind) -> Notice {
+pub fn unpriced_notice(model: &ModelRef, kind: Purchase) -> Notice {
     let (example, unit) = match kind {
-        Kind::Chat => ("{input: 1.00, output: 4.00}", "million tokens"),
-        Kind::Embedding => ("{input: 0.02}", "million tokens"),
-        Kind::Transcription => ("{audio-hour: 0.36}", "hour"),
-        Kind::Search => ("{request: 0.01}", "search"),
+        Purchase::Chat => ("{input: 1.00, output: 4.00}", "million tokens"),
+        Purchase::Embedding => ("{input: 0.02}", "million tokens"),
+        Purchase::Transcription => ("{audio-hour: 0.36}", "hour"),
+        Purchase::Search => ("{request: 0.01}", "search"),
     };
     Notice {
         message: format!("`{model}` has no known price, so its cost is an estimate at a high rate"),

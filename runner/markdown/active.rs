@@ -78,7 +78,7 @@ pub fn added_active_content(before: &str, after: &str) -> Option<ActiveContent> 
     if found.is_empty() {
         return None;
     }
-    let mut known = HashMap::<Finding, usize>::new();
+    let mut known = HashMap::<ActiveFinding, usize>::new();
     for finding in find(before) {
         *known.entry(finding).or_default() += 1;
     }
@@ -94,9 +94,9 @@ pub fn added_active_content(before: &str, after: &str) -> Option<ActiveContent> 
 }
 
 /// What was found, and the source that decides what it does.
-type Finding = (ActiveContent, String);
+type ActiveFinding = (ActiveContent, String);
 
-fn find(text: &str) -> Vec<Finding> {
+fn find(text: &str) -> Vec<ActiveFinding> {
     let text = text
         .trim_start_matches('\u{FEFF}')
         .replace("\r\n", "\n")
@@ -119,7 +119,7 @@ fn find(text: &str) -> Vec<Finding> {
     found
 }
 
-fn find_in_markdown(text: &str, found: &mut Vec<Finding>) {
+fn find_in_markdown(text: &str, found: &mut Vec<ActiveFinding>) {
     // Templater makes no exception for code.
     let mut rest = text;
     while let Some((_, opened)) = rest.split_once("<%") {
@@ -150,7 +150,7 @@ fn find_in_markdown(text: &str, found: &mut Vec<Finding>) {
 }
 
 /// Finds queries and pictures, and returns the ranges that are certainly passive code.
-fn find_by_parsing(text: &str, found: &mut Vec<Finding>) -> Vec<Range<usize>> {
+fn find_by_parsing(text: &str, found: &mut Vec<ActiveFinding>) -> Vec<Range<usize>> {
     // Obsidian's comments and formulas can swallow a fence, turning code back into prose.
     let doubt = ["%%", "$$"]
         .iter()
@@ -193,7 +193,7 @@ fn find_by_parsing(text: &str, found: &mut Vec<Finding>) -> Vec<Range<usize>> {
 }
 
 /// Looks at a `<` or `!` outside code, and returns how many bytes need no further look.
-fn find_tag_or_image(text: &str, found: &mut Vec<Finding>) -> usize {
+fn find_tag_or_image(text: &str, found: &mut Vec<ActiveFinding>) -> usize {
     if let Some(rest) = text.strip_prefix("![") {
         let image = &rest[..rest.find(['\n', '!']).unwrap_or(rest.len())];
         let target = image
@@ -274,7 +274,7 @@ fn read_tag(rest: &str) -> (&str, bool) {
 }
 
 /// Bases formulas, and pictures and scripts in frontmatter.
-fn find_in_yaml(text: &str, found: &mut Vec<Finding>) {
+fn find_in_yaml(text: &str, found: &mut Vec<ActiveFinding>) {
     if text
         .lines()
         .any(|line| line.starts_with("formulas:") || line.starts_with("views:"))

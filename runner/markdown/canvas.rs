@@ -23,13 +23,13 @@ pub enum CanvasStringKind {
 }
 
 #[derive(Deserialize)]
-struct Canvas<'a> {
+struct CanvasStrings<'a> {
     #[serde(borrow, default)]
-    nodes: Vec<Node<'a>>,
+    nodes: Vec<NodeStrings<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Node<'a> {
+struct NodeStrings<'a> {
     #[serde(borrow)]
     file: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -46,7 +46,8 @@ fn range_of(text: &str, part: &RawValue) -> Range<usize> {
 
 /// The paths and card texts of a canvas. Text that is not a canvas has none.
 pub fn canvas_strings(text: &str) -> Vec<CanvasString> {
-    let Ok(canvas) = serde_json::from_str::<Canvas>(&text[super::lines::text_start(text)..]) else {
+    let Ok(canvas) = serde_json::from_str::<CanvasStrings>(&text[super::lines::text_start(text)..])
+    else {
         return Vec::new();
     };
     let strings = canvas.nodes.into_iter().flat_map(|node| {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::edit::splice;
-use super::flow::{Flow, Step};
+use super::flow::{Flow, FlowItem};
 use super::lines::{line_ending, text_start};
 
 type Object = Map<String, Value>;
@@ -54,7 +54,7 @@ pub enum CanvasError {
 }
 
 #[derive(Deserialize)]
-struct Canvas {
+struct CanvasItems {
     #[serde(default)]
     nodes: Vec<Object>,
     #[serde(default)]
@@ -68,7 +68,7 @@ pub fn edit_canvas(text: &str, edit: &CanvasEdit) -> Result<EditedCanvas, Canvas
     } else {
         text
     };
-    let before: Canvas = serde_json::from_str(&text[text_start(text)..])
+    let before: CanvasItems = serde_json::from_str(&text[text_start(text)..])
         .map_err(|error| CanvasError::Invalid(error.to_string()))?;
     let mut ids: HashSet<String> = before
         .nodes
@@ -112,7 +112,7 @@ pub fn edit_canvas(text: &str, edit: &CanvasEdit) -> Result<EditedCanvas, Canvas
 
     nodes.retain(|node| !is_gone(node));
     edges.retain(|edge| !is_gone(edge));
-    let reread = serde_json::from_str::<Canvas>(&text[text_start(&text)..]);
+    let reread = serde_json::from_str::<CanvasItems>(&text[text_start(&text)..]);
     reread
         .is_ok_and(|after| after.nodes == nodes && after.edges == edges)
         .then_some(EditedCanvas { text, added })
@@ -313,12 +313,12 @@ fn write_list(
         ));
     };
     let step = |(index, item): (usize, &Object)| match before.get(index) {
-        Some(old) if old == item => Some(Step::Keep(index)),
-        Some(old) => Some(Step::Replace(
+        Some(old) if old == item => Some(FlowItem::Keep(index)),
+        Some(old) => Some(FlowItem::Replace(
             index,
             write_members(&text[list.items.get(index)?.clone()], old, item)?,
         )),
-        None => Some(Step::Add(written(item))),
+        None => Some(FlowItem::Add(written(item))),
     };
     let steps: Option<Vec<_>> = after
         .iter()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::error::EditError;
 use super::frontmatter::{Frontmatter, frontmatter};
 use super::lines::{Line, LineIndex, line_ending, lines_in, text_start, with_line_ending};
-use super::locate::{Haystack, MAX_CANDIDATES, Quotation, Tolerance, describe, occurrences};
+use super::locate::{MAX_CANDIDATES, NormalisedLines, Quotation, Tolerance, describe, occurrences};
 use super::section::section;
 
 /// One piece of text to replace.
@@ -113,7 +113,7 @@ fn matches_from(lines: &[Line], old: &str) -> Vec<Range<usize>> {
         }
     };
     let loosely = |tolerance| {
-        Haystack::new(lines, tolerance)
+        NormalisedLines::new(lines, tolerance)
             .find(&wanted, 0)
             .take(MAX_CANDIDATES)
             .map(range_at)

@@ -16,7 +16,7 @@ pub(super) struct Flow<'a> {
 
 /// One item of a new list.
 #[derive(Clone, Copy)]
-pub(super) enum Step<T> {
+pub(super) enum FlowItem<T> {
     /// The old item at this index.
     Keep(usize),
     /// New text in place of the old item at this index.
@@ -24,12 +24,12 @@ pub(super) enum Step<T> {
     Add(T),
 }
 
-impl<T> Step<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Step<U> {
+impl<T> FlowItem<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> FlowItem<U> {
         match self {
-            Self::Keep(index) => Step::Keep(index),
-            Self::Replace(index, item) => Step::Replace(index, convert(item)),
-            Self::Add(item) => Step::Add(convert(item)),
+            Self::Keep(index) => FlowItem::Keep(index),
+            Self::Replace(index, item) => FlowItem::Replace(index, convert(item)),
+            Self::Add(item) => FlowItem::Add(convert(item)),
         }
     }
 }
@@ -95,14 +95,18 @@ impl<'a> Flow<'a> {
         };
         let kept = (0..self.items.len())
             .filter(|&index| Some(index) != gone)
-            .map(Step::Keep);
-        self.rewrite(kept.chain(
-            written.map(|written| Step::Add(format!("{}:{space}{written}", double_quoted(name)))),
-        ))
+            .map(FlowItem::Keep);
+        self.rewrite(
+            kept.chain(
+                written.map(|written| {
+                    FlowItem::Add(format!("{}:{space}{written}", double_quoted(name)))
+                }),
+            ),
+        )
     }
 
     /// The edit that leaves these items. Each one that stays keeps the gap before it.
-    pub fn rewrite(&self, steps: impl Iterator<Item = Step<String>>) -> (Range<usize>, String) {
+    pub fn rewrite(&self, steps: impl Iterator<Item = FlowItem<String>>) -> (Range<usize>, String) {
         let Self {
             source,
             items,
@@ -120,9 +124,9 @@ impl<'a> Flow<'a> {
         let mut written = String::new();
         for step in steps {
             let (index, item) = match &step {
-                Step::Keep(index) => (*index, &source[items[*index].clone()]),
-                Step::Replace(index, item) => (*index, item.as_str()),
-                Step::Add(item) => (0, item.as_str()),
+                FlowItem::Keep(index) => (*index, &source[items[*index].clone()]),
+                FlowItem::Replace(index, item) => (*index, item.as_str()),
+                FlowItem::Add(item) => (0, item.as_str()),
             };
             if !written.is_empty() {
                 written.push_str(if index > 0 {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::edit::{check_frontmatter, splice};
 use super::error::EditError;
 use super::lines::{Line, LineIndex, line_ending, lines_in, text_start};
-use super::locate::{Haystack, MAX_CANDIDATES, Quotation, Tolerance, describe};
+use super::locate::{MAX_CANDIDATES, NormalisedLines, Quotation, Tolerance, describe};
 use super::parse::{Parsed, parse};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -59,10 +59,10 @@ impl<'a> Hunk<'a> {
     }
 }
 
-struct Note<'a> {
+struct PatchedNote<'a> {
     text: &'a str,
     lines: Vec<Line<'a>>,
-    haystacks: [OnceCell<Haystack>; Tolerance::ALL.len()],
+    haystacks: [OnceCell<NormalisedLines>; Tolerance::ALL.len()],
     outline: OnceCell<(Parsed, LineIndex)>,
 }
 
@@ -74,7 +74,7 @@ pub fn apply_hunks(text: &str, hunks: &[Hunk]) -> Result<String, HunkError> {
     let is_unclosed = text.len() > start && !text.ends_with('\n');
     let last_ending = if text.ends_with('\r') { "\r\n" } else { ending };
     let closed = format!("{text}{}", if is_unclosed { last_ending } else { "" });
-    let note = Note {
+    let note = PatchedNote {
         text: &closed,
         lines: lines_in(&closed, start..closed.len()).collect(),
         haystacks: Default::default(),
@@ -132,7 +132,7 @@ pub fn apply_hunks(text: &str, hunks: &[Hunk]) -> Result<String, HunkError> {
     Ok(edited)
 }
 
-impl Note<'_> {
+impl PatchedNote<'_> {
     /// The index of the line at which the hunk begins.
     fn place(&self, hunk: &Hunk, number: usize, cursor: usize) -> Result<usize, HunkError> {
         let mut scope = 0..self.lines.len();
@@ -174,7 +174,7 @@ impl Note<'_> {
         hunk: usize,
     ) -> Result<usize, HunkError> {
         for (tolerance, haystack) in Tolerance::ALL.into_iter().zip(&self.haystacks) {
-            let haystack = haystack.get_or_init(|| Haystack::new(&self.lines, tolerance));
+            let haystack = haystack.get_or_init(|| NormalisedLines::new(&self.lines, tolerance));
             for first in [scope.start.max(cursor), scope.start] {
                 let found: Vec<usize> = haystack
                     .find(wanted, first)

@@ -6,7 +6,7 @@ use super::link::Link;
 use super::parse::Tag;
 
 #[derive(Debug, Default)]
-pub(super) struct Found {
+pub(super) struct InlineFinds {
     pub wikilinks: Vec<Link>,
     pub tags: Vec<Tag>,
     /// Comments of several lines. They hide tasks and headings, but not links or tags.
@@ -27,9 +27,14 @@ pub fn is_tag(name: &str) -> bool {
     name.chars().all(is_tag_char) && !name.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-pub(super) fn scan(text: &str, body_start: usize, layout: &Layout, lines: &LineIndex) -> Found {
+pub(super) fn scan(
+    text: &str,
+    body_start: usize,
+    layout: &Layout,
+    lines: &LineIndex,
+) -> InlineFinds {
     let bytes = text.as_bytes();
-    let mut found = Found::default();
+    let mut found = InlineFinds::default();
     let mut open_comment = None;
     let mut token_end = body_start;
     let mut at = body_start;

@@ -46,14 +46,14 @@ fn typewritten(next: char) -> char {
 }
 
 /// A note's lines, normalised once for one tolerance and then searched any number of times.
-pub(super) struct Haystack {
+pub(super) struct NormalisedLines {
     tolerance: Tolerance,
     joined: String,
     /// The offset of the line break before each line, and of the last one.
     breaks: Vec<usize>,
 }
 
-impl Haystack {
+impl NormalisedLines {
     pub fn new(lines: &[Line], tolerance: Tolerance) -> Self {
         let mut joined = String::from("\n");
         let mut breaks = vec![0];

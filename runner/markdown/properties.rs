@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::edit::splice;
 use super::error::EditError;
-use super::flow::{Flow, Step};
+use super::flow::{Flow, FlowItem};
 use super::frontmatter::{Properties, frontmatter, property, read_properties};
 use super::inline::is_tag;
 use super::lines::{line_ending, text_start};
 use super::scalar;
-use super::yaml_layout::{self, Entry};
+use super::yaml_layout::{self, YamlEntry};
 
 /// A change to a note's frontmatter, made in the order of the fields. Names and tags ignore case.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ pub fn edit_properties(text: &str, edit: &PropertyEdit) -> Result<String, EditEr
         }
         None => ("", Properties::new()),
     };
-    let mut document = Document {
+    let mut document = PropertyBlock {
         source: original.to_owned(),
         properties,
         ending,
@@ -108,7 +108,7 @@ fn edited_tags(properties: &Properties, edit: &PropertyEdit) -> Result<Option<Va
 }
 
 /// Frontmatter text and what it means, kept in step.
-struct Document {
+struct PropertyBlock {
     source: String,
     properties: Properties,
     ending: &'static str,
@@ -116,7 +116,7 @@ struct Document {
 
 type Splices = Vec<(Range<usize>, String)>;
 
-impl Document {
+impl PropertyBlock {
     /// Sets one property, or with no value removes it, then confirms that nothing else changed.
     fn change(&mut self, name: &str, value: Option<&Value>) -> Result<(), EditError> {
         if name.trim().is_empty() || name.contains(char::is_control) {
@@ -177,7 +177,7 @@ impl Document {
     }
 
     /// Replaces a whole value, keeping any comment on the key's line.
-    fn change_value(&self, entry: &Entry, value: &Value, indent: &str) -> Splices {
+    fn change_value(&self, entry: &YamlEntry, value: &Value, indent: &str) -> Splices {
         let head = &self.source[entry.head.clone()];
         let written = match value {
             Value::String(text) => format!(" {}", scalar::string(text, head)),
@@ -205,7 +205,7 @@ impl Document {
     }
 
     /// Turns one list into another, leaving the items that stay as they are written.
-    fn change_list(&self, entry: &Entry, old: Option<&Value>, new: &Value) -> Option<Splices> {
+    fn change_list(&self, entry: &YamlEntry, old: Option<&Value>, new: &Value) -> Option<Splices> {
         let (old, new) = (old?.as_array()?, new.as_array()?);
         let steps = align(old, new);
         if let Some(list) = Flow::read(&self.source, entry.colon_end..entry.end) {
@@ -231,7 +231,7 @@ impl Document {
         let (mut at, mut next) = (items[0].start, 0);
         for step in steps {
             match step {
-                Step::Keep(index) => {
+                FlowItem::Keep(index) => {
                     splices.extend(
                         items[next..index]
                             .iter()
@@ -239,7 +239,7 @@ impl Document {
                     );
                     (at, next) = (items[index].end, index + 1);
                 }
-                Step::Add(value) | Step::Replace(_, value) => {
+                FlowItem::Add(value) | FlowItem::Replace(_, value) => {
                     let lines = match old.iter().position(|item| item == value) {
                         // An item that only changes places takes its quotes and its comment along.
                         Some(index) if !new_holds_twice(value) => {
@@ -277,14 +277,14 @@ fn like_for<'a>(value: &Value, neighbour: &'a str) -> &'a str {
     }
 }
 
-fn align<'a>(old: &[Value], new: &'a [Value]) -> Vec<Step<&'a Value>> {
+fn align<'a>(old: &[Value], new: &'a [Value]) -> Vec<FlowItem<&'a Value>> {
     let mut next = 0;
     let step = |value| match old[next..].iter().position(|item| item == value) {
         Some(skipped) => {
             next += skipped + 1;
-            Step::Keep(next - 1)
+            FlowItem::Keep(next - 1)
         }
-        None => Step::Add(value),
+        None => FlowItem::Add(value),
     };
     new.iter().map(step).collect()
 }

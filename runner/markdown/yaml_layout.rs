@@ -9,7 +9,7 @@ use super::yaml;
 
 /// A top-level `key: value` with its continuation lines.
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct YamlEntry {
     pub key: String,
     /// Whole lines, without the comments and blank lines that follow.
     pub lines: Range<usize>,
@@ -34,8 +34,8 @@ pub(super) fn is_item(line: &Line) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
 }
 
-pub(super) fn entries(source: &str) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = Vec::new();
+pub(super) fn entries(source: &str) -> Vec<YamlEntry> {
+    let mut entries: Vec<YamlEntry> = Vec::new();
     for line in lines_in(source, 0..source.len()) {
         let top = entries.first().map_or(line.indent(), |first| first.indent);
         let in_block_scalar = line.indent() > top
@@ -56,7 +56,7 @@ pub(super) fn entries(source: &str) -> Vec<Entry> {
     entries
 }
 
-fn entry_at(source: &str, line: &Line) -> Option<Entry> {
+fn entry_at(source: &str, line: &Line) -> Option<YamlEntry> {
     let (key, colon_end) = key_at(source, line.start + line.indent()..line.end())?;
     let start = line.end()
         - source[colon_end..line.end()]
@@ -71,7 +71,7 @@ fn entry_at(source: &str, line: &Line) -> Option<Entry> {
     } else {
         start..start + written.len()
     };
-    Some(Entry {
+    Some(YamlEntry {
         key,
         lines: line.start..line.next,
         indent: line.indent(),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Params, Row, params};
 
 use super::change::{card, intent};
-use super::stored::{Stored, Word};
+use super::stored::{Keyword, Stored};
 use super::work::random_tail;
 use super::{ChangeRecord, PassId, PassRecord, Stage, Tables, execute, history, pass_table, rows};
 use crate::catalog::Snapshot;
@@ -43,7 +43,7 @@ impl Changes {
                             params![
                                 pass.id,
                                 run,
-                                Word(stage),
+                                Keyword(stage),
                                 Stored(card(change)),
                                 stage.is_open().then_some(Stored(change)),
                                 (stage == Stage::Allowed).then_some(&journal_key),
@@ -94,7 +94,7 @@ impl Changes {
     }
 
     pub fn at(&self, pass: &PassId, stage: Stage) -> Result<Vec<ChangeRecord>, StoreError> {
-        self.select("pass = ? AND +stage = ?", (pass, Word(stage)))
+        self.select("pass = ? AND +stage = ?", (pass, Keyword(stage)))
     }
 
     /// In the order of its note.
@@ -169,7 +169,7 @@ pub(super) fn save(
     now: Timestamp,
 ) -> rusqlite::Result<()> {
     for record in records {
-        let Word::<Stage>(stored) = db
+        let Keyword::<Stage>(stored) = db
             .prepare_cached("SELECT stage FROM pass_changes WHERE id = ?")?
             .query_row([record.id], |row| row.get(0))?;
         if !stored.leads_to(record.stage) {
@@ -181,7 +181,7 @@ pub(super) fn save(
             "UPDATE pass_changes SET stage = ?, card = ?, change = ?, remark = ?, proposal = ?,
                  journal_key = ?, entry = ?, position = ? WHERE id = ?",
             params![
-                Word(record.stage),
+                Keyword(record.stage),
                 Stored(&record.card),
                 record.change.as_ref().map(Stored),
                 record.remark,
@@ -206,7 +206,7 @@ fn read_change(row: &Row) -> rusqlite::Result<ChangeRecord> {
     Ok(ChangeRecord {
         id: row.get(0)?,
         run: row.get(1)?,
-        stage: row.get::<_, Word<_>>(2)?.0,
+        stage: row.get::<_, Keyword<_>>(2)?.0,
         card: row.get::<_, Stored<_>>(3)?.0,
         remark: row.get(4)?,
         change: row.get::<_, Option<Stored<_>>>(5)?.map(|change| change.0),

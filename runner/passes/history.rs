@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
-use super::stored::{Stored, Word};
+use super::stored::{Keyword, Stored};
 use super::{Ending, NoteRef, PassId, RunResult, Stage, Subject, Work, execute, rows};
 use crate::catalog::{Entry, NoteId};
 use crate::store::Millis;
@@ -92,7 +92,7 @@ pub fn history_of(
     .query_row((job, dry_run, note), |row| {
         Ok(NoteHistory {
             owner_hash: row.get(0)?,
-            standing: row.get::<_, Word<_>>(1)?.0,
+            standing: row.get::<_, Keyword<_>>(1)?.0,
             attempts: row.get(2)?,
             at: row.get::<_, Millis>(3)?.0,
         })
@@ -189,7 +189,7 @@ pub(super) fn follow_run(
         db,
         "SELECT DISTINCT +stage FROM pass_changes WHERE pass = ? AND run = ?",
         (pass, number),
-        |row| Ok(row.get::<_, Word<_>>(0)?.0),
+        |row| Ok(row.get::<_, Keyword<_>>(0)?.0),
     )?;
     let usual = Standing::after(&result, &work.subject, &stages, dry_run);
     let unread: std::collections::HashSet<_> = result.unread.iter().collect();
@@ -207,7 +207,7 @@ pub(super) fn follow_run(
              WHERE (job_id, dry_run) = (SELECT job_id, dry_run FROM passes WHERE id = ?4)
                  AND note_id = ?5 AND standing <> ?1",
             (
-                Word(standing),
+                Keyword(standing),
                 Millis(now),
                 standing.fell_short(),
                 pass,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, Params, Row, params};
 
-use super::stored::{Stored, Word};
+use super::stored::{Keyword, Stored};
 use super::{
     Conclusion, NewPass, Parked, PassId, PassOptions, PassRecord, PassState, Tables, Yield,
     execute, history, runs,
@@ -45,7 +45,7 @@ impl Passes {
             "UPDATE passes SET state = 'parked', awaited = ?, until = ?, why = ?, unreported = 1
              WHERE id = ? AND finished IS NULL",
             (
-                Word(parked.awaited),
+                Keyword(parked.awaited),
                 parked.until.map(Millis),
                 &parked.why,
                 id,
@@ -73,14 +73,14 @@ impl Passes {
                          finished = coalesce(finished, ?3), closed = iif(?2, NULL, coalesce(closed, ?3)),
                          awaited = NULL, until = NULL, why = NULL
                      WHERE id = ?1 AND state <> 'pruned'",
-                    (id, conclusion.waits, now, Word(conclusion.status)),
+                    (id, conclusion.waits, now, Keyword(conclusion.status)),
                 )?;
             }
             execute(
                 db,
                 "UPDATE passes SET status = ?, answer = ?, cost = ?, unreported = 0
                  WHERE id = ? AND state <> 'pruned'",
-                (Word(conclusion.status), &conclusion.answer, cost, id),
+                (Keyword(conclusion.status), &conclusion.answer, cost, id),
             )
         })
     }
@@ -239,7 +239,7 @@ pub(super) fn insert(db: &Connection, pass: &NewPass, now: Timestamp) -> rusqlit
             id,
             author.job_id,
             author.name,
-            Word(author.level),
+            Keyword(author.level),
             options.dry_run,
             options.backlog,
             options.again,
@@ -287,7 +287,7 @@ fn read_pass(row: &Row) -> rusqlite::Result<PassRecord> {
     let state = match row.get::<_, String>("state")?.as_str() {
         "running" => PassState::Running,
         "parked" => PassState::Parked(Parked {
-            awaited: row.get::<_, Word<_>>("awaited")?.0,
+            awaited: row.get::<_, Keyword<_>>("awaited")?.0,
             until: instant("until")?,
             why: row.get("why")?,
         }),
@@ -299,7 +299,7 @@ fn read_pass(row: &Row) -> rusqlite::Result<PassRecord> {
         id: row.get("id")?,
         job_id: row.get("job_id")?,
         job: row.get("job")?,
-        level: row.get::<_, Word<_>>("level")?.0,
+        level: row.get::<_, Keyword<_>>("level")?.0,
         options: PassOptions {
             dry_run: row.get("dry_run")?,
             backlog: row.get("backlog")?,
@@ -309,7 +309,7 @@ fn read_pass(row: &Row) -> rusqlite::Result<PassRecord> {
         started: row.get::<_, Millis>("started")?.0,
         finished: instant("finished")?,
         status: row
-            .get::<_, Option<Word<_>>>("status")?
+            .get::<_, Option<Keyword<_>>>("status")?
             .map(|status| status.0),
         dismissed: row.get("dismissed")?,
         answer: row.get("answer")?,

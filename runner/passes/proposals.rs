@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, Params, Row, params};
 
-use super::stored::{Stored, Word};
+use super::stored::{Keyword, Stored};
 use super::{
     ChangeRecord, NewPass, PassId, Proposal, ProposalState, Stage, Tables, changes, execute,
     pass_table,
@@ -74,7 +74,7 @@ impl Proposals {
                 Closing::Backlog(choice) => execute(
                     db,
                     "UPDATE proposals SET choice = ? WHERE id = ?",
-                    (choice.map(Word), &proposal.id),
+                    (choice.map(Keyword), &proposal.id),
                 ),
                 Closing::AskedAgain(why) => {
                     let fresh = proposal.again(why, now);
@@ -156,7 +156,7 @@ impl Proposals {
     }
 
     pub fn in_state(&self, state: ProposalState) -> Result<Vec<Proposal>, StoreError> {
-        self.select("state = ?", [Word(state)])
+        self.select("state = ?", [Keyword(state)])
     }
 
     /// A pending one, by its id or by the path or name of its note.
@@ -192,7 +192,7 @@ impl Proposals {
             "SELECT choice FROM proposals WHERE job_id = ? AND pass IS NULL AND choice NOT NULL";
         Ok(self
             .0
-            .rows(query, [job], |row| Ok(row.get::<_, Word<_>>(0)?.0))?
+            .rows(query, [job], |row| Ok(row.get::<_, Keyword<_>>(0)?.0))?
             .pop())
     }
 
@@ -255,7 +255,7 @@ fn set_state(db: &Connection, id: &str, state: ProposalState) -> rusqlite::Resul
     execute(
         db,
         "UPDATE proposals SET state = ?, missing_since = NULL WHERE id = ?",
-        (Word(state), id),
+        (Keyword(state), id),
     )
 }
 
@@ -297,7 +297,7 @@ fn read_proposal(row: &Row) -> rusqlite::Result<Proposal> {
         notice: row.get(6)?,
         note: row.get(7)?,
         text: row.get(8)?,
-        state: row.get::<_, Word<_>>(9)?.0,
+        state: row.get::<_, Keyword<_>>(9)?.0,
         missing_since: row.get::<_, Option<Millis>>(10)?.map(|since| since.0),
     })
 }

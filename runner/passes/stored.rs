@@ -35,9 +35,9 @@ impl<T: DeserializeOwned> FromSql for Stored<T> {
 }
 
 /// An enum as the bare word that a `CHECK` can list.
-pub(super) struct Word<T>(pub T);
+pub(super) struct Keyword<T>(pub T);
 
-impl<T: Serialize> ToSql for Word<T> {
+impl<T: Serialize> ToSql for Keyword<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
         let word = serde_json::to_value(&self.0)
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
@@ -45,7 +45,7 @@ impl<T: Serialize> ToSql for Word<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Word<T> {
+impl<T: DeserializeOwned> FromSql for Keyword<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         T::deserialize(value.as_str()?.into_deserializer())
             .map(Self)

@@ -3,7 +3,7 @@
 use rusqlite::types::Value;
 use rusqlite::{Connection, Transaction};
 
-use super::stored::{Stored, Word};
+use super::stored::{Keyword, Stored};
 use super::{
     Delivery, Ending, PassId, Question, RunResult, Work, Yield, execute, pass_table, proposals,
     rows, runs,
@@ -16,7 +16,7 @@ use crate::store::{RecordColumn, mend_with};
 const CAUSE: &str = "its record in the state folder could not be read";
 
 pub const RECORD_COLUMNS: &[RecordColumn] = &[
-    RecordColumn::of::<Word<Level>>(
+    RecordColumn::of::<Keyword<Level>>(
         "passes.level",
         "the permission of a run, which now has none",
         |db, bad| {

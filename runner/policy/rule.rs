@@ -39,12 +39,12 @@ pub struct Rules {
 #[serde(try_from = "String", into = "String")]
 pub struct Rule {
     written: String,
-    target: Target,
+    target: RuleTarget,
 }
 
 /// Hosts, servers and tools are lower-case patterns in which `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Target {
+enum RuleTarget {
     Paths(Effect, Glob),
     WebSearch,
     WebFetch { host: String },
@@ -74,14 +74,14 @@ impl Rule {
     /// The rule's pattern, if it is about this effect.
     pub(super) fn glob(&self, wanted: Effect) -> Option<&Glob> {
         match &self.target {
-            Target::Paths(effect, glob) if *effect == wanted => Some(glob),
+            RuleTarget::Paths(effect, glob) if *effect == wanted => Some(glob),
             _ => None,
         }
     }
 
     pub(super) fn paths(&self) -> Option<&Glob> {
         match &self.target {
-            Target::Paths(_, glob) => Some(glob),
+            RuleTarget::Paths(_, glob) => Some(glob),
             _ => None,
         }
     }
@@ -89,7 +89,7 @@ impl Rule {
     /// Its pattern, if it is about files that are there already.
     pub fn existing_files(&self) -> Option<&Glob> {
         match &self.target {
-            Target::Paths(effect, glob) if *effect != Effect::Create => Some(glob),
+            RuleTarget::Paths(effect, glob) if *effect != Effect::Create => Some(glob),
             _ => None,
         }
     }
@@ -100,7 +100,7 @@ impl Rule {
         mut servers: impl Iterator<Item = &'a String>,
     ) -> Option<&str> {
         match &self.target {
-            Target::Mcp { server, .. }
+            RuleTarget::Mcp { server, .. }
                 if server != "*" && !servers.any(|known| fits(server, known)) =>
             {
                 Some(server)
@@ -115,8 +115,8 @@ impl Rule {
 
     pub(super) fn matches_call(&self, call: &OutsideCall) -> bool {
         match (&self.target, call) {
-            (Target::WebSearch, OutsideCall::WebSearch) => true,
-            (Target::WebFetch { host: pattern }, OutsideCall::WebFetch { host }) => {
+            (RuleTarget::WebSearch, OutsideCall::WebSearch) => true,
+            (RuleTarget::WebFetch { host: pattern }, OutsideCall::WebFetch { host }) => {
                 let host = host.trim_end_matches('.');
                 fits(pattern, host)
                     || pattern
@@ -124,7 +124,7 @@ impl Rule {
                         .is_some_and(|bare| fits(bare, host))
             }
             (
-                Target::Mcp {
+                RuleTarget::Mcp {
                     server: servers,
                     tool: tools,
                 },
@@ -177,7 +177,7 @@ fn opens_a_rule(text: &str) -> bool {
     })
 }
 
-fn parse_target(rule: &str) -> Result<Target, RuleError> {
+fn parse_target(rule: &str) -> Result<RuleTarget, RuleError> {
     let unknown = || RuleError::Unknown(rule.to_owned());
     if let Some(rest) = rule.to_lowercase().strip_prefix("mcp:") {
         let (server, tool) = rest.split_once(':').unwrap_or((rest, "*"));
@@ -188,7 +188,7 @@ fn parse_target(rule: &str) -> Result<Target, RuleError> {
         if rest.contains(" mcp:") {
             return Err(RuleError::SeveralRules(rule.to_owned()));
         }
-        return Ok(Target::Mcp { server, tool });
+        return Ok(RuleTarget::Mcp { server, tool });
     }
     let (name, argument) = match rule.split_once('(') {
         Some((name, rest)) => {
@@ -208,7 +208,7 @@ fn parse_target(rule: &str) -> Result<Target, RuleError> {
         "edit" => Effect::Edit,
         "move" => Effect::Move,
         "delete" => Effect::Delete,
-        "websearch" if argument == "*" => return Ok(Target::WebSearch),
+        "websearch" if argument == "*" => return Ok(RuleTarget::WebSearch),
         "webfetch" => return parse_host(rule, argument),
         _ => return Err(unknown()),
     };
@@ -217,7 +217,7 @@ fn parse_target(rule: &str) -> Result<Target, RuleError> {
         return Err(RuleError::SeveralPaths(rule.to_owned()));
     }
     let glob = Glob::parse(if argument == "*" { "**" } else { argument });
-    glob.map(|glob| Target::Paths(effect, glob))
+    glob.map(|glob| RuleTarget::Paths(effect, glob))
         .map_err(|source| RuleError::Glob {
             rule: rule.to_owned(),
             source,
@@ -231,7 +231,7 @@ fn unquoted(text: &str) -> &str {
         .unwrap_or(text)
 }
 
-fn parse_host(rule: &str, argument: &str) -> Result<Target, RuleError> {
+fn parse_host(rule: &str, argument: &str) -> Result<RuleTarget, RuleError> {
     let host = argument.strip_prefix("domain:").unwrap_or(argument);
     let is_ipv6 = host.starts_with('[') && host.ends_with(']');
     let is_name = host
@@ -240,7 +240,7 @@ fn parse_host(rule: &str, argument: &str) -> Result<Target, RuleError> {
     if host.is_empty() || !(is_name || is_ipv6) {
         return Err(RuleError::NotAHost(rule.to_owned()));
     }
-    Ok(Target::WebFetch {
+    Ok(RuleTarget::WebFetch {
         host: host.trim_end_matches('.').to_lowercase(),
     })
 }

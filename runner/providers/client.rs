@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::concession::Concession;
 use super::key::Key;
-use super::transport::{Call, Clients, Connection};
+use super::transport::{Call, Clients, KeyedProvider};
 use super::{
     Api, Endpoint, ErrorKind, KeySource, ModelRef, ProviderError, ProvidersSettings, Recording,
     Reply, Request, Stop, Vendor, wire,
@@ -17,9 +17,9 @@ use super::{
 const COMMAND_KEY_LIFE: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Clone)]
-pub struct Providers(Arc<Shared>);
+pub struct Providers(Arc<ProviderParts>);
 
-struct Shared {
+struct ProviderParts {
     settings: ProvidersSettings,
     clients: Clients,
     /// Held while a command runs, so that parallel runs start it once.
@@ -31,7 +31,7 @@ struct Shared {
 impl Providers {
     /// Reads no key and builds no client until one is needed.
     pub fn new(settings: ProvidersSettings) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(ProviderParts {
             settings,
             clients: Clients::default(),
             command_keys: Default::default(),
@@ -128,7 +128,7 @@ impl Providers {
         request
     }
 
-    pub(super) async fn connect(&self, provider: &str) -> Result<Connection<'_>, ProviderError> {
+    pub(super) async fn connect(&self, provider: &str) -> Result<KeyedProvider<'_>, ProviderError> {
         let endpoint = self.endpoint(provider)?;
         wire::format(&endpoint)?;
         let key = if self.is_replaying() {
@@ -139,7 +139,7 @@ impl Providers {
         let key =
             key.map_err(|problem| ProviderError::new(provider, ErrorKind::BadKey, problem))?;
         let recording = locked(&self.0.recording).clone();
-        Ok(Connection {
+        Ok(KeyedProvider {
             endpoint,
             key,
             clients: &self.0.clients,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Period;
+use super::PositiveDuration;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
@@ -116,7 +116,7 @@ pub struct EffortSettings(BTreeMap<Effort, Overrides>);
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Overrides {
     turns: Option<NonZeroU32>,
-    timeout: Option<Period>,
+    timeout: Option<PositiveDuration>,
     max_output: Option<NonZeroU32>,
     context: Option<NonZeroU32>,
     hits: Option<NonZeroU32>,

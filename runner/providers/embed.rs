@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::transport::{Call, Connection};
+use super::transport::{Call, KeyedProvider};
 use super::wire::{self, items, token_count};
 use super::{
     Api, Embeddings, ErrorKind, ModelRef, ProviderError, Providers, Purpose, Usage, Vendor,
@@ -63,7 +63,7 @@ impl Providers {
 }
 
 async fn openai(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     model: &str,
     texts: &[String],
     purpose: Purpose,
@@ -92,7 +92,7 @@ async fn openai(
 }
 
 async fn gemini(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     model: &str,
     texts: &[String],
     purpose: Purpose,
@@ -123,7 +123,7 @@ async fn gemini(
 /// Small local models have short windows. A text that does not fit is embedded in pieces and
 /// averaged, where Ollama by itself would drop its end.
 async fn ollama(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     model: &str,
     texts: &[String],
 ) -> Result<Embeddings, ProviderError> {

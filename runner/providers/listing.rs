@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::transport::{Call, Connection};
+use super::transport::{Call, KeyedProvider};
 use super::wire::{items, string};
 use super::{Api, ModelInfo, ProviderError, Providers, Vendor};
 
@@ -74,7 +74,7 @@ impl Providers {
     }
 }
 
-impl Connection<'_> {
+impl KeyedProvider<'_> {
     /// The entries of a paged list, up to the first page that holds one for which `enough` is true.
     pub(super) async fn list(
         &self,
@@ -175,7 +175,7 @@ fn gemini(entry: &Value) -> Option<ModelInfo> {
     })
 }
 
-async fn ollama(connection: &Connection<'_>) -> Result<Vec<ModelInfo>, ProviderError> {
+async fn ollama(connection: &KeyedProvider<'_>) -> Result<Vec<ModelInfo>, ProviderError> {
     let mut models = Vec::new();
     for entry in connection.list("api/tags", "models", |_| false).await? {
         let name = string(&entry["name"]);

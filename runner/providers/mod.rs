@@ -39,6 +39,6 @@ pub use recording::{Recording, RecordingError};
 pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
 pub use secrets::Secrets;
 pub use settings::{
-    Endpoint, KeyCommand, KeySource, MaxTokensField, Period, ProviderSettings, ProvidersSettings,
-    SettingsError,
+    Endpoint, KeyCommand, KeySource, MaxTokensField, PositiveDuration, ProviderSettings,
+    ProvidersSettings, SettingsError,
 };

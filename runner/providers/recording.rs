@@ -72,10 +72,10 @@ impl Exchange {
 
 pub struct Recording {
     path: PathBuf,
-    mode: Mode,
+    mode: RecordingMode,
 }
 
-enum Mode {
+enum RecordingMode {
     Record(Mutex<File>),
     /// The exchanges not yet used.
     Replay(Mutex<Vec<Exchange>>),
@@ -100,7 +100,7 @@ impl Recording {
         }
         Ok(Self {
             path: path.into(),
-            mode: Mode::Record(Mutex::new(file)),
+            mode: RecordingMode::Record(Mutex::new(file)),
         })
     }
 
@@ -120,16 +120,16 @@ impl Recording {
             })?;
         Ok(Self {
             path: path.into(),
-            mode: Mode::Replay(Mutex::new(exchanges)),
+            mode: RecordingMode::Replay(Mutex::new(exchanges)),
         })
     }
 
     pub fn is_replay(&self) -> bool {
-        matches!(self.mode, Mode::Replay(_))
+        matches!(self.mode, RecordingMode::Replay(_))
     }
 
     pub(super) fn add(&self, exchange: &Exchange, secrets: &Secrets) -> Result<(), RecordingError> {
-        let Mode::Record(file) = &self.mode else {
+        let RecordingMode::Record(file) = &self.mode else {
             return Ok(());
         };
         let write = || {
@@ -147,7 +147,7 @@ impl Recording {
     /// The first unused answer to this request. Parallel runs may ask in any order.
     pub(super) fn answer(&self, asked: &Exchange) -> Result<(u16, String), RecordingError> {
         let exhausted = || RecordingError::Exhausted(self.path.clone());
-        let Mode::Replay(unused) = &self.mode else {
+        let RecordingMode::Replay(unused) = &self.mode else {
             return Err(exhausted());
         };
         let mut unused = unused.lock().unwrap_or_else(PoisonError::into_inner);

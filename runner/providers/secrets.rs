@@ -36,11 +36,11 @@ const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 pub struct Secrets {
     /// Each spelling of each secret, with where it is looked for. The longest come first, so that
     /// removing a part leaves no rest of the whole.
-    spellings: BTreeSet<(Reverse<usize>, String, Scope)>,
+    spellings: BTreeSet<(Reverse<usize>, String, RedactionScope)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Scope {
+enum RedactionScope {
     Everywhere,
     /// For what may be no secret, and so must not be taken out of an answer.
     Failures,
@@ -151,8 +151,8 @@ impl Secrets {
     /// It is taken out of answers too if it has at least `shortest_in_answers` bytes.
     fn add(&mut self, secret: &str, shortest_in_answers: usize) {
         let scope = match secret.len() {
-            length if length >= shortest_in_answers => Scope::Everywhere,
-            SHORTEST_IN_FAILURES.. => Scope::Failures,
+            length if length >= shortest_in_answers => RedactionScope::Everywhere,
+            SHORTEST_IN_FAILURES.. => RedactionScope::Failures,
             _ => return,
         };
         let quoted = Value::from(secret).to_string();
@@ -168,11 +168,11 @@ impl Secrets {
     }
 
     pub fn censor(&self, answer: String) -> String {
-        self.remove(answer, Scope::Everywhere)
+        self.remove(answer, RedactionScope::Everywhere)
     }
 
     pub fn censor_failure(&self, failure: String) -> String {
-        self.remove(failure, Scope::Failures)
+        self.remove(failure, RedactionScope::Failures)
     }
 
     pub fn censor_value(&self, value: &mut Value) {
@@ -186,7 +186,7 @@ impl Secrets {
         }
     }
 
-    fn remove(&self, mut text: String, widest: Scope) -> String {
+    fn remove(&self, mut text: String, widest: RedactionScope) -> String {
         for (_, secret, scope) in &self.spellings {
             if *scope <= widest && text.contains(secret) {
                 text = text.replace(secret, "[key]");

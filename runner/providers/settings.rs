@@ -30,7 +30,7 @@ pub struct ProviderSettings {
     pub command: Option<PathBuf>,
     pub headers: BTreeMap<String, String>,
     /// The longest wait for a response, or for more of one.
-    pub timeout: Option<Period>,
+    pub timeout: Option<PositiveDuration>,
     /// The models' window in tokens, where it is smaller than an effort level's `context`.
     pub context: Option<u32>,
     pub flex: bool,
@@ -42,9 +42,9 @@ pub struct ProviderSettings {
 /// A length of time above zero, such as `90s` or `10m`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Period(pub Duration);
+pub struct PositiveDuration(pub Duration);
 
-impl TryFrom<String> for Period {
+impl TryFrom<String> for PositiveDuration {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

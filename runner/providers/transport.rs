@@ -25,10 +25,10 @@ pub(super) struct Call {
     /// Below the base URL, not yet percent-encoded.
     path: String,
     query: Vec<(&'static str, String)>,
-    body: Body,
+    body: RequestBody,
 }
 
-enum Body {
+enum RequestBody {
     None,
     Json(Value),
     Upload {
@@ -43,13 +43,13 @@ impl Call {
         Self {
             path: path.into(),
             query: Vec::new(),
-            body: Body::None,
+            body: RequestBody::None,
         }
     }
 
     pub(super) fn post(path: impl Into<String>, body: Value) -> Self {
         Self {
-            body: Body::Json(body),
+            body: RequestBody::Json(body),
             ..Self::get(path)
         }
     }
@@ -61,7 +61,7 @@ impl Call {
         bytes: Vec<u8>,
     ) -> Self {
         Self {
-            body: Body::Upload {
+            body: RequestBody::Upload {
                 fields,
                 file_name: file_name.into(),
                 bytes,
@@ -79,9 +79,9 @@ impl Call {
     /// What a recording keeps of the request.
     fn recorded(&self) -> Value {
         match &self.body {
-            Body::None => json!(self.query),
-            Body::Json(body) => body.clone(),
-            Body::Upload { fields, bytes, .. } => {
+            RequestBody::None => json!(self.query),
+            RequestBody::Json(body) => body.clone(),
+            RequestBody::Upload { fields, bytes, .. } => {
                 json!({"fields": fields, "blake3": blake3::hash(bytes).to_hex().as_str()})
             }
         }
@@ -112,7 +112,7 @@ impl Clients {
 }
 
 /// A provider with its key in hand.
-pub(super) struct Connection<'a> {
+pub(super) struct KeyedProvider<'a> {
     pub(super) endpoint: Endpoint,
     pub(super) key: Option<Key>,
     pub(super) clients: &'a Clients,
@@ -125,7 +125,7 @@ struct Response {
     body: String,
 }
 
-impl Connection<'_> {
+impl KeyedProvider<'_> {
     pub(super) fn error(&self, kind: ErrorKind, message: impl Into<String>) -> ProviderError {
         ProviderError::new(&self.endpoint.name, kind, message)
     }
@@ -194,9 +194,9 @@ impl Connection<'_> {
             url.query_pairs_mut().extend_pairs(&call.query);
         }
         let request = match call.body {
-            Body::None => self.request(Method::GET, url)?,
-            Body::Json(body) => self.request(Method::POST, url)?.json(&body),
-            Body::Upload {
+            RequestBody::None => self.request(Method::GET, url)?,
+            RequestBody::Json(body) => self.request(Method::POST, url)?.json(&body),
+            RequestBody::Upload {
                 fields,
                 file_name,
                 bytes,

@@ -8,7 +8,7 @@ use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
 use super::decision::{self, BacklogChoice, Control};
-use super::properties::Frontmatter;
+use super::properties::OwnProperties;
 use super::{ReportError, Reports, Written, file_name_part, templates};
 use crate::gateway::Money;
 use crate::vault::VaultPath;
@@ -27,11 +27,11 @@ pub struct ApprovalNote {
     /// Why this note replaces an earlier one.
     pub notice: Option<String>,
     #[serde(skip)]
-    pub proposal: Proposal,
+    pub proposal: Cards,
 }
 
 #[derive(Clone, Debug)]
-pub enum Proposal {
+pub enum Cards {
     Changes(Vec<ChangeCard>),
     Call(CallCard),
     Backlog(BacklogCard),
@@ -75,9 +75,9 @@ pub struct BacklogCard {
 impl ApprovalNote {
     pub(super) fn context(&self) -> Value {
         let (changes, call, backlog) = match &self.proposal {
-            Proposal::Changes(changes) => (changes.as_slice(), None, None),
-            Proposal::Call(call) => (&[][..], Some(call), None),
-            Proposal::Backlog(backlog) => (&[][..], None, Some(backlog)),
+            Cards::Changes(changes) => (changes.as_slice(), None, None),
+            Cards::Call(call) => (&[][..], Some(call), None),
+            Cards::Backlog(backlog) => (&[][..], None, Some(backlog)),
         };
         context! {
             changes => Serde(changes),
@@ -90,15 +90,15 @@ impl ApprovalNote {
     /// The boxes without which the question could not be answered.
     pub(super) fn controls(&self) -> Vec<Control> {
         match &self.proposal {
-            Proposal::Backlog(_) => BacklogChoice::ALL.map(Control::Choice).to_vec(),
-            Proposal::Changes(_) | Proposal::Call(_) => vec![Control::Approve, Control::Reject],
+            Cards::Backlog(_) => BacklogChoice::ALL.map(Control::Choice).to_vec(),
+            Cards::Changes(_) | Cards::Call(_) => vec![Control::Approve, Control::Reject],
         }
     }
 
     /// For the dashboard, where it may be all that the owner reads, so it names every action.
     fn summary(&self) -> String {
         match &self.proposal {
-            Proposal::Changes(changes) => {
+            Cards::Changes(changes) => {
                 let actions = distinct(changes.iter().map(|change| change.action.as_str()));
                 let names = distinct(changes.iter().map(|change| change.path.stem()));
                 let (named, more) = names.split_at(names.len().min(2));
@@ -109,8 +109,8 @@ impl ApprovalNote {
                 };
                 format!("{} {}{more}", actions.join(" + "), named.join(", "))
             }
-            Proposal::Call(call) => format!("Call {}", call.tool),
-            Proposal::Backlog(backlog) => format!("Start on {} notes", backlog.notes),
+            Cards::Call(call) => format!("Call {}", call.tool),
+            Cards::Backlog(backlog) => format!("Start on {} notes", backlog.notes),
         }
     }
 }
@@ -128,10 +128,10 @@ impl Reports {
         let body = self
             .templates
             .render_checked(templates::APPROVAL, note.context(), &check)?;
-        let mut properties = Frontmatter::default()
+        let mut properties = OwnProperties::default()
             .text("run_job", &note.job)
             .plain("run_status", "pending");
-        if !matches!(note.proposal, Proposal::Backlog(_)) {
+        if !matches!(note.proposal, Cards::Backlog(_)) {
             properties = properties.plain("run_approve", false);
         }
         let name = file_name_part(&note.job);

@@ -90,13 +90,13 @@ struct Form<'a> {
     /// The marks in each control's boxes, empty if unticked. A sync merge can double a line.
     boxes: BTreeMap<Control, Vec<&'a str>>,
     /// The other lines that say something.
-    preview: Vec<Line<'a>>,
+    preview: Vec<FormLine<'a>>,
     comment: &'a str,
     /// Where in `preview` the Revise line stood.
     comment_at: usize,
 }
 
-struct Line<'a> {
+struct FormLine<'a> {
     text: &'a str,
     /// In a code block, all but its spacing.
     wording: String,
@@ -104,7 +104,7 @@ struct Line<'a> {
     links: Vec<String>,
 }
 
-impl PartialEq for Line<'_> {
+impl PartialEq for FormLine<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.wording == other.wording
     }
@@ -143,7 +143,7 @@ impl<'a> Form<'a> {
                         false => wording,
                     };
                     if !wording.is_empty() {
-                        form.preview.push(Line {
+                        form.preview.push(FormLine {
                             text: line,
                             wording,
                             links: links.remove(&number).unwrap_or_default(),

@@ -25,14 +25,14 @@ use crate::changes::Journal;
 use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
-pub use approval::{APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, ChangeCard, Proposal};
+pub use approval::{APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard};
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
 pub use own_note::is_adopted;
 pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
 pub use status::{
-    Allowance, JobRow, LastRun, PendingApproval, Problem, Status, StatusTicks, read_status,
+    Allowance, JobRow, LastRun, PendingApproval, Status, StatusLine, StatusTicks, read_status,
 };
 use templates::Templates;
 
@@ -122,7 +122,7 @@ impl Reports {
     }
 
     /// The overrides in `Templates/` that cannot be used.
-    pub fn template_problems(&self) -> Vec<Problem> {
+    pub fn template_problems(&self) -> Vec<StatusLine> {
         self.templates.problems(samples::for_template)
     }
 }

@@ -18,9 +18,9 @@ pub(super) const UNDO: &str = "run_undo";
 
 /// Properties in the order in which they are added.
 #[derive(Default)]
-pub(super) struct Frontmatter(String);
+pub(super) struct OwnProperties(String);
 
-impl Frontmatter {
+impl OwnProperties {
     /// A number, boolean or date, which needs no quoting.
     pub fn plain(mut self, key: &str, value: impl std::fmt::Display) -> Self {
         self.0.push_str(&format!("{key}: {value}\n"));

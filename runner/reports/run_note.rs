@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
-use super::properties::{Frontmatter, ReadBack, UNDO};
+use super::properties::{OwnProperties, ReadBack, UNDO};
 use super::{ChangeCard, ReportError, Reports, Written, file_name_part, templates};
 use crate::gateway::Money;
 use crate::markdown::{PropertyEdit, edit_properties};
@@ -162,7 +162,7 @@ impl Reports {
 
     fn render_run(&self, note: &RunNote) -> Result<String, ReportError> {
         let started = self.timezone.to_datetime(note.started);
-        let mut properties = Frontmatter::default()
+        let mut properties = OwnProperties::default()
             .text("run_id", &note.id)
             .text("run_job", &note.job)
             .plain("run_status", note.status.as_str())

@@ -6,7 +6,7 @@ use minijinja::{Value, context};
 
 use super::templates::{self, Sample};
 use super::{
-    Allowance, ApprovalNote, ChangeCard, ChangeState, Proposal, RunChange, RunItem, RunNote,
+    Allowance, ApprovalNote, Cards, ChangeCard, ChangeState, RunChange, RunItem, RunNote,
     RunStatus, Status, Undo, decision,
 };
 use crate::gateway::{Money, MonthCosts};
@@ -64,7 +64,7 @@ fn approval() -> ApprovalNote {
         created: Timestamp::UNIX_EPOCH,
         intro: "An answer.".into(),
         notice: None,
-        proposal: Proposal::Changes(vec![card()]),
+        proposal: Cards::Changes(vec![card()]),
     }
 }
 

@@ -10,7 +10,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::properties::{Frontmatter, ReadBack};
+use super::properties::{OwnProperties, ReadBack};
 use super::{ReportError, Reports, RunStatus, Written, templates};
 use crate::gateway::Money;
 use crate::vault::VaultPath;
@@ -33,21 +33,21 @@ pub struct Status {
     /// The enabled jobs that cannot work.
     pub cannot_work: BTreeSet<String>,
     /// What does not work until the owner acts: broken jobs, failed runs, a bad key, a spent cap.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<StatusLine>,
     /// Worth knowing, but work goes on.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<StatusLine>,
     pub approvals: Vec<PendingApproval>,
     /// Other things that wait, one sentence each.
     pub waiting: Vec<String>,
     /// Notes whose work is held up, and goes on by itself.
-    pub waiting_notes: Vec<Problem>,
+    pub waiting_notes: Vec<StatusLine>,
     pub jobs: Vec<JobRow>,
     pub day: Option<Allowance>,
     pub month: Option<Allowance>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Problem {
+pub struct StatusLine {
     pub path: Option<VaultPath>,
     pub line: Option<usize>,
     pub message: String,
@@ -124,7 +124,7 @@ impl Reports {
             .templates
             .render(templates::STATUS, status.context(timezone))?;
 
-        let mut properties = Frontmatter::default().plain("run_paused", status.paused);
+        let mut properties = OwnProperties::default().plain("run_paused", status.paused);
         if status.can_dismiss {
             properties = properties.plain("run_dismiss", status.dismissed);
         }

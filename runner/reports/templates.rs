@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use jiff::tz::TimeZone;
 use minijinja::{Environment, Value};
 
-use super::{Problem, filters};
+use super::{StatusLine, filters};
 use crate::markdown::inert_line;
 use crate::vault::{Vault, VaultPath};
 
@@ -34,18 +34,18 @@ pub(super) struct Sample {
     pub check: Box<Check<'static>>,
 }
 
-pub(super) struct Rendered {
+pub(super) struct RenderedNote {
     pub text: String,
-    pub broken_override: Option<Problem>,
+    pub broken_override: Option<StatusLine>,
 }
 
-impl Rendered {
+impl RenderedNote {
     /// The text for a note, ending in a warning if it is not in the form that the owner asked for.
     pub fn into_body(self) -> String {
         let text = self.text.trim();
         match self.broken_override {
             None => format!("{text}\n"),
-            Some(Problem {
+            Some(StatusLine {
                 path,
                 line,
                 message,
@@ -79,7 +79,7 @@ impl Templates {
         }
     }
 
-    pub fn render(&self, name: &str, context: Value) -> Result<Rendered, minijinja::Error> {
+    pub fn render(&self, name: &str, context: Value) -> Result<RenderedNote, minijinja::Error> {
         self.render_checked(name, context, &|text| check_form(name, text))
     }
 
@@ -88,10 +88,10 @@ impl Templates {
         name: &str,
         context: Value,
         check: &Check,
-    ) -> Result<Rendered, minijinja::Error> {
+    ) -> Result<RenderedNote, minijinja::Error> {
         let broken_override = match self.render_override(name, Some(&context), check) {
             Some(Ok(text)) => {
-                return Ok(Rendered {
+                return Ok(RenderedNote {
                     text,
                     broken_override: None,
                 });
@@ -103,7 +103,7 @@ impl Templates {
             None => None,
         };
         let text = self.environment().get_template(name)?.render(context)?;
-        Ok(Rendered {
+        Ok(RenderedNote {
             text,
             broken_override,
         })
@@ -115,7 +115,7 @@ impl Templates {
     }
 
     /// Tries every override on its sample. One that has none is only compiled.
-    pub fn problems(&self, sample_for: fn(&str) -> Option<Sample>) -> Vec<Problem> {
+    pub fn problems(&self, sample_for: fn(&str) -> Option<Sample>) -> Vec<StatusLine> {
         let names = BUILT_IN.files().filter_map(|file| file.path().to_str());
         let first_problem = |name: &str| {
             let compiled = self.render_override(name, None, &|_| Ok(()))?;
@@ -139,9 +139,9 @@ impl Templates {
         name: &str,
         context: Option<&Value>,
         check: &Check,
-    ) -> Option<Result<String, Problem>> {
+    ) -> Option<Result<String, StatusLine>> {
         let path = self.override_path(name)?;
-        let problem = |line, message: String| Problem {
+        let problem = |line, message: String| StatusLine {
             path: Some(path.clone()),
             line,
             message,

@@ -2,7 +2,7 @@
 
 use super::execute::audit_calls;
 use super::{Bench, RunError, Runner};
-use crate::agent::{self, End, Limits, Task};
+use crate::agent::{self, Assignment, End, Limits};
 use crate::changes::Audience;
 use crate::gateway::Spent;
 use crate::policy::Level;
@@ -11,7 +11,7 @@ use crate::providers::{Effort, ModelRef, Part};
 const INSTRUCTION: &str =
     "Answer this question from the vault. Search first, and say so if the notes do not tell.";
 
-pub struct Reply {
+pub struct AskReply {
     /// With its citations as links.
     pub answer: String,
     /// Why the answer is missing or may be incomplete.
@@ -27,14 +27,14 @@ pub async fn ask(
     question: String,
     models: Vec<ModelRef>,
     effort: Effort,
-) -> Result<Reply, RunError> {
+) -> Result<AskReply, RunError> {
     // A refusal costs nothing, and whoever asks may just have mended the key.
     runner.gateway.lift_pauses()?;
     let mut bench = Bench::new(runner, "Ask", Level::ReadOnly, None, Audience::Model)?;
     let profile = runner.config.effort.profile(effort);
     bench.toolbox.limits = (&profile).into();
     let usual = Limits::from(profile);
-    let task = Task {
+    let task = Assignment {
         payer: bench.payer.clone(),
         models,
         system: runner.reports.system_prompt()?,
@@ -58,7 +58,7 @@ pub async fn ask(
     runner.transcripts.forget(&bench.payer.run)?;
     audit_calls(runner, &bench.payer, &bench.toolbox)?;
     let view = bench.toolbox.draft().view();
-    Ok(Reply {
+    Ok(AskReply {
         answer: view.unmask(&bench.toolbox.cite(outcome.answer.trim())),
         problem: match outcome.end {
             End::Answered if outcome.answer.trim().is_empty() => {

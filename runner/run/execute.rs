@@ -12,9 +12,9 @@ use super::check::{models, no_model, offered_tools};
 use super::output::Target;
 use super::outside::add_skills;
 use super::retelling::retell;
-use super::template::{Audience, Rendered, Scope};
+use super::template::{Audience, Rendered, TemplateScope};
 use super::{RunError, Runner, output, prompt};
-use crate::agent::{self, End, Limits, Task};
+use crate::agent::{self, Assignment, End, Limits};
 use crate::catalog::NoteId;
 use crate::changes::{Draft, Exposure, View, audit, without_placeholders};
 use crate::config::Problem;
@@ -151,7 +151,7 @@ impl Run {
         if let Some(notice) = retold.notice {
             shared.lock().await.notify(notice);
         }
-        let scope = Scope {
+        let scope = TemplateScope {
             toolbox: shared.clone(),
             dates: view.dates().clone(),
             now: self.context().now,
@@ -348,7 +348,7 @@ impl Run {
 
     async fn render(
         &self,
-        scope: &Scope,
+        scope: &TemplateScope,
         audience: Audience,
         began: Instant,
     ) -> Result<Rendered, Halt> {
@@ -374,7 +374,7 @@ impl Run {
         toolbox: &mut Toolbox,
     ) -> Result<RunResult, Halt> {
         let runner = &self.runner;
-        let task = Task {
+        let task = Assignment {
             payer: self.payer(),
             models: models.to_vec(),
             system: runner.reports.system_prompt()? + skills,

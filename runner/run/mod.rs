@@ -27,7 +27,7 @@ mod tidy;
 pub mod turns;
 
 pub use approvals::{Ruling, ask_backlog, decide, read_ticks};
-pub use ask::{Reply, ask};
+pub use ask::{AskReply, ask};
 pub use check::{check_job, models};
 pub use command::Bench;
 pub use drive::Drive;

@@ -3,8 +3,8 @@
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::Runner;
-use super::replacing::Place;
-use super::template::{self, Audience, Scope, TemplateError};
+use super::replacing::ReplacedPlace;
+use super::template::{self, Audience, TemplateError, TemplateScope};
 use crate::catalog::{FileNames, LinkName, PeriodicError, PeriodicNote, resolve};
 use crate::changes::{Draft, DraftError, Edit, View};
 use crate::jobs::{Job, Output, OutputMode};
@@ -35,7 +35,7 @@ impl Target {
         }
     }
 
-    pub async fn render(source: &str, scope: &Scope) -> Result<Self, TemplateError> {
+    pub async fn render(source: &str, scope: &TemplateScope) -> Result<Self, TemplateError> {
         let (path, heading) = split(source);
         let view = scope.toolbox.lock().await.draft().view();
         let period = scope.dates.period_meant(path, |note| view.contains(note));
@@ -131,7 +131,7 @@ fn split(source: &str) -> (&str, Option<&str>) {
     }
 }
 
-async fn rendered(source: &str, scope: &Scope) -> Result<String, TemplateError> {
+async fn rendered(source: &str, scope: &TemplateScope) -> Result<String, TemplateError> {
     let text = scope.render(source, Audience::Owner).await?.text;
     Ok(scope.toolbox.lock().await.draft().view().unmask(&text))
 }
@@ -230,7 +230,7 @@ fn draft_delivery(
     create_daily: Option<&ZonedDateTime>,
 ) -> Result<bool, DraftError> {
     let (path, view) = (&delivery.path, draft.view());
-    let place = Place {
+    let place = ReplacedPlace {
         delivery,
         view: &view,
         outputs: &runner.outputs,

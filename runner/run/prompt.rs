@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::template::{Rendered, Scope};
+use super::template::{Rendered, TemplateScope};
 use crate::catalog::NoteId;
 use crate::passes::{NoteRef, Subject};
 use crate::providers::Part;
@@ -18,7 +18,7 @@ const MAX_NAMED: usize = 10;
 /// Files are attached whole: it is the agent that fits the prompt to its model.
 pub(super) async fn assemble(
     rendered: Rendered,
-    scope: &Scope,
+    scope: &TemplateScope,
     revision: Option<String>,
     toolbox: &mut Toolbox,
 ) -> Result<Vec<Part>, ToolError> {

@@ -15,14 +15,14 @@ use crate::vault::{Hash, VaultPath};
 const MAX_OWN_CLOSERS: usize = 100;
 
 /// The section or note that an answer replaces.
-pub(super) struct Place<'a> {
+pub(super) struct ReplacedPlace<'a> {
     pub delivery: &'a Delivery,
     /// Shows private notes too.
     pub view: &'a View,
     pub outputs: &'a OwnOutputs,
 }
 
-pub(super) struct Replacement {
+pub(super) struct OutputReplacement {
     pub edit: Edit,
     pub takes_owners_text: bool,
     /// The note without the closers that came with the runner's last text.
@@ -31,15 +31,15 @@ pub(super) struct Replacement {
 
 /// A text is remembered with each kind of name for its links, since either can change by itself.
 #[derive(Clone, Copy)]
-enum Naming {
+enum LinkNaming {
     AsWritten,
     /// The first name that the linked file had.
     Original,
 }
 
-impl Place<'_> {
+impl ReplacedPlace<'_> {
     /// What it takes to put `answer` into `note`.
-    pub fn replacement(&self, note: &str, answer: String) -> Result<Replacement, StoreError> {
+    pub fn replacement(&self, note: &str, answer: String) -> Result<OutputReplacement, StoreError> {
         let heading = self.delivery.heading.clone();
         let (head, body) = match heading {
             None if !properties(&answer).is_empty() => split(&answer),
@@ -73,7 +73,7 @@ impl Place<'_> {
             Ok(after) if base != note => Edit::Rewrite(after),
             _ => Edit::ReplaceSection { heading, text },
         };
-        Ok(Replacement {
+        Ok(OutputReplacement {
             edit,
             takes_owners_text,
             base,
@@ -92,7 +92,7 @@ impl Place<'_> {
             .map_or(0, |section| section.closers().len());
         let own_end = section.closers().rev().nth(given).map(|closer| closer.end);
         let mut hashes = Vec::new();
-        for naming in [Naming::AsWritten, Naming::Original] {
+        for naming in [LinkNaming::AsWritten, LinkNaming::Original] {
             for end in own_end.into_iter().chain([section.range.end]) {
                 hashes.push(self.wording(&after[section.range.start..end], naming));
             }
@@ -121,10 +121,14 @@ impl Place<'_> {
         self.knows(note, |naming| self.properties_hash(note, naming))
     }
 
-    fn knows(&self, text: &str, hash: impl Fn(Naming) -> Hash) -> Result<bool, StoreError> {
+    fn knows(&self, text: &str, hash: impl Fn(LinkNaming) -> Hash) -> Result<bool, StoreError> {
         // 0.1.0 remembered the bytes.
         let exact = Hash::of(markdown::with_line_ending(text.trim(), "\n"));
-        let hashes = [hash(Naming::AsWritten), hash(Naming::Original), exact];
+        let hashes = [
+            hash(LinkNaming::AsWritten),
+            hash(LinkNaming::Original),
+            exact,
+        ];
         let path = &self.delivery.path;
         let former = self
             .view
@@ -153,7 +157,7 @@ impl Place<'_> {
         }
     }
 
-    fn wording(&self, text: &str, naming: Naming) -> Hash {
+    fn wording(&self, text: &str, naming: LinkNaming) -> Hash {
         // On a line of its own, a rule at the start is not taken for frontmatter.
         let text = format!("\n{}", self.untitled(text));
         let wording = Wording::of(&text, |link| self.name(link, naming));
@@ -165,7 +169,7 @@ impl Place<'_> {
         ))
     }
 
-    fn properties_hash(&self, note: &str, naming: Naming) -> Hash {
+    fn properties_hash(&self, note: &str, naming: LinkNaming) -> Hash {
         let head = split(note).0;
         let links = markdown::parse(head).links.into_iter();
         let named = links.map(|link| {
@@ -179,7 +183,7 @@ impl Place<'_> {
     }
 
     /// A label that only repeats the file's name is rewritten with it, so it does not count.
-    fn name(&self, link: &Link, naming: Naming) -> String {
+    fn name(&self, link: &Link, naming: LinkNaming) -> String {
         let file = self.view.resolve(link.path(), &self.delivery.path);
         let paths = file
             .iter()
@@ -188,8 +192,8 @@ impl Place<'_> {
         let mut names: Vec<LinkName> = paths.map(|path| LinkName::of(path.as_str())).collect();
         names.push(LinkName::of(link.path()));
         let name = match naming {
-            Naming::AsWritten => &names[names.len() - 1],
-            Naming::Original => &names[0],
+            LinkNaming::AsWritten => &names[names.len() - 1],
+            LinkNaming::Original => &names[0],
         };
         let label = link
             .label

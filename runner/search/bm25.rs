@@ -3,24 +3,24 @@
 use tantivy::Result;
 
 use super::collection::Collection;
-use super::index::Field;
+use super::index::IndexField;
 use super::language::Family;
 
 /// How slowly repeats of a word stop counting.
 const K1: f32 = 1.5;
 
-impl Field {
+impl IndexField {
     fn weight(self) -> f32 {
         match self {
-            Field::Title => 4.0,
-            Field::Headings | Field::Tags => 2.0,
-            Field::Body => 1.0,
+            IndexField::Title => 4.0,
+            IndexField::Headings | IndexField::Tags => 2.0,
+            IndexField::Body => 1.0,
         }
     }
 
     /// What one occurrence counts in a field `relative_length` times as long as the average.
     fn count(self, relative_length: f32) -> f32 {
-        let b = if self == Field::Body { 0.75 } else { 0.5 };
+        let b = if self == IndexField::Body { 0.75 } else { 0.5 };
         self.weight() / (1.0 - b + b * relative_length)
     }
 }
@@ -76,20 +76,20 @@ pub(super) struct Scorer<'a> {
     average_lengths: [f32; 4],
     /// What one occurrence in the body counts for each note as a whole.
     note_counts: Vec<f32>,
-    section_tally: Tally,
-    note_tally: Tally,
+    section_tally: ScoreSums,
+    note_tally: ScoreSums,
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(collection: &'a Collection<'a>) -> Self {
         let mut note_lengths = vec![0.0; collection.notes.len()];
         for section in &collection.sections {
-            note_lengths[section.note as usize] += section.length(Field::Body);
+            note_lengths[section.note as usize] += section.length(IndexField::Body);
         }
         let average_note = average(note_lengths.iter().copied());
         Self {
             collection,
-            average_lengths: Field::ALL.map(|field| {
+            average_lengths: IndexField::ALL.map(|field| {
                 average(
                     collection
                         .sections
@@ -99,15 +99,15 @@ impl<'a> Scorer<'a> {
             }),
             note_counts: note_lengths
                 .iter()
-                .map(|length| Field::Body.count(length / average_note))
+                .map(|length| IndexField::Body.count(length / average_note))
                 .collect(),
-            section_tally: Tally::new(collection.sections.len()),
-            note_tally: Tally::new(collection.notes.len()),
+            section_tally: ScoreSums::new(collection.sections.len()),
+            note_tally: ScoreSums::new(collection.notes.len()),
         }
     }
 
     pub fn word(&mut self, family: &Family) -> Result<Matches> {
-        for field in Field::ALL {
+        for field in IndexField::ALL {
             self.collection
                 .occurrences(family, field, |section, count| {
                     self.tally(field, section, count)
@@ -117,7 +117,7 @@ impl<'a> Scorer<'a> {
     }
 
     pub fn phrase(&mut self, phrase: &[(u32, &str)]) -> Result<Matches> {
-        for field in Field::ALL {
+        for field in IndexField::ALL {
             self.collection
                 .phrase_occurrences(phrase, field, |section, count| {
                     self.tally(field, section, count)
@@ -126,12 +126,12 @@ impl<'a> Scorer<'a> {
         Ok(self.take())
     }
 
-    fn tally(&mut self, field: Field, number: usize, count: f32) {
+    fn tally(&mut self, field: IndexField, number: usize, count: f32) {
         let section = &self.collection.sections[number];
         let weighted =
             count * field.count(section.length(field) / self.average_lengths[field as usize]);
         self.section_tally.add(number as u32, weighted);
-        if field == Field::Body {
+        if field == IndexField::Body {
             self.note_tally.add(
                 section.note,
                 count * self.note_counts[section.note as usize],
@@ -168,12 +168,12 @@ fn average(lengths: impl Iterator<Item = f32>) -> f32 {
 }
 
 /// Sums by number, emptied in time proportional to what was added.
-struct Tally {
+struct ScoreSums {
     sums: Vec<f32>,
     touched: Vec<u32>,
 }
 
-impl Tally {
+impl ScoreSums {
     fn new(size: usize) -> Self {
         Self {
             sums: vec![0.0; size],

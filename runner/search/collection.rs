@@ -11,7 +11,7 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, Result, Searcher, SegmentReader, TERMINATED, Term};
 
 use super::Corpus;
-use super::index::{self, Field, Naming};
+use super::index::{self, IndexField, Naming};
 use super::language::Family;
 use crate::vault::VaultPath;
 
@@ -19,22 +19,22 @@ pub(super) struct Collection<'a> {
     /// A note's number is its place here.
     pub notes: &'a [VaultPath],
     /// A section's number is its place here.
-    pub sections: Vec<Section>,
+    pub sections: Vec<RankedSection>,
     segments: Vec<Segment>,
 }
 
-pub(super) struct Section {
+pub(super) struct RankedSection {
     pub note: u32,
     /// Its place in the note.
     pub ordinal: u32,
     /// Names its text, for its vector.
     pub passage: u64,
-    /// How many words each [`Field`] has, in tantivy's one-byte code.
+    /// How many words each [`IndexField`] has, in tantivy's one-byte code.
     lengths: [u8; 4],
 }
 
-impl Section {
-    pub fn length(&self, field: Field) -> f32 {
+impl RankedSection {
+    pub fn length(&self, field: IndexField) -> f32 {
         FieldNormReader::id_to_fieldnorm(self.lengths[field as usize]) as f32
     }
 }
@@ -102,7 +102,7 @@ impl<'a> Collection<'a> {
             for row in index::rows(reader)? {
                 if let Some(&note) = notes.get(&row.note) {
                     numbers[row.doc as usize] = self.sections.len() as u32;
-                    self.sections.push(Section {
+                    self.sections.push(RankedSection {
                         note,
                         ordinal: row.ordinal,
                         passage: row.passage,
@@ -122,7 +122,7 @@ impl<'a> Collection<'a> {
     pub fn occurrences(
         &self,
         family: &Family,
-        field: Field,
+        field: IndexField,
         mut visit: impl FnMut(usize, f32),
     ) -> Result<()> {
         for segment in &self.segments {
@@ -159,7 +159,7 @@ impl<'a> Collection<'a> {
     pub fn phrase_occurrences(
         &self,
         phrase: &[(u32, &str)],
-        field: Field,
+        field: IndexField,
         mut visit: impl FnMut(usize, f32),
     ) -> Result<()> {
         let span = phrase
@@ -252,7 +252,7 @@ impl<'a> Collection<'a> {
     /// The share of the notes whose body holds exactly `word`.
     pub fn share_with(&self, word: &str) -> Result<f32> {
         let (mut seen, mut count) = (vec![false; self.notes.len()], 0);
-        self.occurrences(&Family::exactly(word), Field::Body, |section, _| {
+        self.occurrences(&Family::exactly(word), IndexField::Body, |section, _| {
             count += usize::from(!std::mem::replace(
                 &mut seen[self.sections[section].note as usize],
                 true,

@@ -12,12 +12,12 @@ const CANDIDATES: usize = 50;
 const LENT_WORDS: usize = 20;
 
 /// A hit's words and how much it is trusted.
-pub(super) struct Source {
+pub(super) struct FeedbackHit {
     pub words: Vec<String>,
     pub trust: f32,
 }
 
-struct Candidate {
+struct FeedbackTerm {
     family: Family,
     likelihood: f32,
     sources: usize,
@@ -26,12 +26,12 @@ struct Candidate {
 /// Adds to `scores` the words that `sources` share, with weights that sum to `total_weight`.
 pub(super) fn expand(
     scores: &mut Scores,
-    sources: &[Source],
+    sources: &[FeedbackHit],
     total_weight: f32,
     scorer: &mut Scorer,
     languages: &mut Languages,
 ) -> tantivy::Result<()> {
-    let mut by_stem: HashMap<String, Candidate> = HashMap::new();
+    let mut by_stem: HashMap<String, FeedbackTerm> = HashMap::new();
     for source in sources {
         let mut words: Vec<&String> = source.words.iter().collect();
         words.sort_unstable();
@@ -47,7 +47,7 @@ pub(super) fn expand(
             let family = languages.family(word);
             let candidate = by_stem
                 .entry(family.stem().to_owned())
-                .or_insert(Candidate {
+                .or_insert(FeedbackTerm {
                     family,
                     likelihood: 0.0,
                     sources: 0,
@@ -56,7 +56,7 @@ pub(super) fn expand(
             candidate.sources += 1;
         }
     }
-    let mut candidates: Vec<Candidate> = by_stem
+    let mut candidates: Vec<FeedbackTerm> = by_stem
         .into_values()
         .filter(|candidate| candidate.sources > 1)
         .collect();

@@ -36,7 +36,7 @@ const NAMES: &str = "names";
 
 /// The parts of a section that words are looked up in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Field {
+pub(super) enum IndexField {
     /// File name, `title` property and aliases.
     Title,
     Headings,
@@ -44,8 +44,13 @@ pub(super) enum Field {
     Body,
 }
 
-impl Field {
-    pub const ALL: [Field; 4] = [Field::Title, Field::Headings, Field::Tags, Field::Body];
+impl IndexField {
+    pub const ALL: [IndexField; 4] = [
+        IndexField::Title,
+        IndexField::Headings,
+        IndexField::Tags,
+        IndexField::Body,
+    ];
 
     /// These fields come first in the schema, in this order.
     pub fn id(self) -> schema::Field {
@@ -81,7 +86,7 @@ impl Naming {
 
 /// What the index holds about a section besides its words.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
+pub(super) struct SectionRow {
     pub doc: u32,
     /// The [`note_key`].
     pub note: u64,
@@ -89,7 +94,7 @@ pub(super) struct Row {
     pub ordinal: u32,
     /// Names the section's text, for its vector.
     pub passage: u64,
-    /// How many words each [`Field`] has, in tantivy's one-byte code.
+    /// How many words each [`IndexField`] has, in tantivy's one-byte code.
     pub lengths: [u8; 4],
 }
 
@@ -102,7 +107,9 @@ pub(super) fn shorten(hash: Hash) -> u64 {
 }
 
 /// The sections of a segment that have not been deleted.
-pub(super) fn rows(segment: &SegmentReader) -> tantivy::Result<impl Iterator<Item = Row> + '_> {
+pub(super) fn rows(
+    segment: &SegmentReader,
+) -> tantivy::Result<impl Iterator<Item = SectionRow> + '_> {
     let column = |name| segment.fast_fields().column_first_or_default::<u64>(name);
     let (note, content, ordinal, passage, lengths) = (
         column(NOTE)?,
@@ -111,7 +118,7 @@ pub(super) fn rows(segment: &SegmentReader) -> tantivy::Result<impl Iterator<Ite
         column(PASSAGE)?,
         column(LENGTHS)?,
     );
-    Ok(segment.doc_ids_alive().map(move |doc| Row {
+    Ok(segment.doc_ids_alive().map(move |doc| SectionRow {
         doc,
         note: note.get_val(doc),
         content: content.get_val(doc),
@@ -190,7 +197,7 @@ pub(super) fn refresh(
         removed: indexed.len(),
         ..Update::default()
     };
-    let mut changes = Changes {
+    let mut changes = IndexWrites {
         index: &index,
         threads: if stale.len() < LARGE_UPDATE { 1 } else { 2 },
         writer: None,
@@ -245,13 +252,13 @@ pub(super) fn of_drafts(
 }
 
 /// Opens a writer only when there is something to write, so that a search of a fresh index writes nothing.
-struct Changes<'a> {
+struct IndexWrites<'a> {
     index: &'a Index,
     threads: usize,
     writer: Option<IndexWriter>,
 }
 
-impl Changes<'_> {
+impl IndexWrites<'_> {
     fn writer(&mut self) -> tantivy::Result<&mut IndexWriter> {
         let writer = match self.writer.take() {
             Some(writer) => writer,
@@ -283,17 +290,22 @@ fn sections(
     for (ordinal, section) in document.sections.iter().enumerate() {
         let mut fields = TantivyDocument::new();
         let mut lengths = [0; 4];
-        let mut add = |field: Field, text: &str| {
+        let mut add = |field: IndexField, text: &str| {
             lengths[field as usize] += count_words(text);
             fields.add_text(field.id(), text);
         };
-        document.titles().for_each(|title| add(Field::Title, title));
+        document
+            .titles()
+            .for_each(|title| add(IndexField::Title, title));
         section
             .headings
             .iter()
-            .for_each(|heading| add(Field::Headings, heading));
-        document.tags.iter().for_each(|tag| add(Field::Tags, tag));
-        add(Field::Body, document.text_of(section));
+            .for_each(|heading| add(IndexField::Headings, heading));
+        document
+            .tags
+            .iter()
+            .for_each(|tag| add(IndexField::Tags, tag));
+        add(IndexField::Body, document.text_of(section));
         let lengths = u32::from_le_bytes(lengths.map(FieldNormReader::fieldnorm_to_id));
         fields.add_u64(schema.get_field(LENGTHS)?, lengths.into());
         if ordinal == 0 {

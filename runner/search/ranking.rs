@@ -11,8 +11,8 @@ use tantivy::Result;
 use super::bm25::{Scorer, Scores};
 use super::collection::Collection;
 use super::document::{Document, Section};
-use super::feedback::{self, Source};
-use super::index::{Field, Naming};
+use super::feedback::{self, FeedbackHit};
+use super::index::{IndexField, Naming};
 use super::language::Languages;
 use super::similarity::Similarity;
 use super::terms::Terms;
@@ -95,7 +95,7 @@ pub(super) fn rank(
     // With no more hits than sources, they would only vote for themselves.
     let first_hits = ranker.best(&ranker.scores(), feedback::SOURCES + 1);
     if first_hits.len() > feedback::SOURCES {
-        let sources: Vec<Source> = first_hits[..feedback::SOURCES]
+        let sources: Vec<FeedbackHit> = first_hits[..feedback::SOURCES]
             .iter()
             .filter_map(|hit| ranker.source(hit))
             .collect();
@@ -156,7 +156,7 @@ impl Ranker<'_> {
             .filter(|words| !words.is_empty())
         {
             let mut holding = vec![false; self.matching.len()];
-            for field in Field::ALL {
+            for field in IndexField::ALL {
                 self.collection
                     .phrase_occurrences(&phrase, field, |section, _| {
                         holding[section] = self.matching[section]
@@ -303,10 +303,10 @@ impl Ranker<'_> {
             .map(|(document, section)| document.words_of(section))
     }
 
-    fn source(&self, hit: &Ranked) -> Option<Source> {
+    fn source(&self, hit: &Ranked) -> Option<FeedbackHit> {
         // So steep that a clear winner, as in a search for one known note, is all but the only source.
         let relevance = hit.score - self.bonuses[hit.section];
-        Some(Source {
+        Some(FeedbackHit {
             words: self.words_of(hit.section)?,
             trust: relevance.powi(8),
         })

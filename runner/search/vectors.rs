@@ -27,7 +27,7 @@ pub(super) struct Vector {
 
 /// A stored vector.
 #[derive(Clone, Copy)]
-pub(super) struct Record<'a>(&'a [u8]);
+pub(super) struct StoredVector<'a>(&'a [u8]);
 
 impl Vector {
     pub fn new(exact: &[f32]) -> Self {
@@ -55,7 +55,7 @@ impl Vector {
     }
 }
 
-impl Record<'_> {
+impl StoredVector<'_> {
     pub fn key(self) -> u64 {
         u64::from_le_bytes(std::array::from_fn(|byte| self.0[byte]))
     }
@@ -104,7 +104,7 @@ impl VectorFile {
     }
 
     /// Visits every whole record. A missing or unrecognisable file has none.
-    pub fn scan(&self, mut visit: impl FnMut(Record)) -> io::Result<()> {
+    pub fn scan(&self, mut visit: impl FnMut(StoredVector)) -> io::Result<()> {
         let mut file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             file => file?,
@@ -124,7 +124,10 @@ impl VectorFile {
             {
                 return Ok(());
             }
-            buffer.chunks_exact(size).map(Record).for_each(&mut visit);
+            buffer
+                .chunks_exact(size)
+                .map(StoredVector)
+                .for_each(&mut visit);
         }
     }
 

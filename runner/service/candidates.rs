@@ -34,7 +34,7 @@ pub(super) struct Scanner<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Found<'a> {
+pub(super) struct JobNotes<'a> {
     /// In the order of their paths.
     pub notes: Vec<Candidate<'a>>,
     /// Left out because they end too long a chain of created notes.
@@ -108,9 +108,9 @@ impl<'a> Scanner<'a> {
         record: &JobRecord,
         everything: bool,
         forgets_question: bool,
-    ) -> Result<(Found<'a>, Option<Relisting>), RunError> {
+    ) -> Result<(JobNotes<'a>, Option<Relisting>), RunError> {
         let Some((source, choice)) = job.source.as_ref().zip(self.sieve.choice(job)) else {
-            return Ok((Found::default(), None));
+            return Ok((JobNotes::default(), None));
         };
         let is_new = self.is_new(job, record);
         let since = if is_new || everything {
@@ -156,9 +156,9 @@ impl<'a> Scanner<'a> {
             }
         }
         let mut kept = BTreeMap::new();
-        let mut found = Found {
+        let mut found = JobNotes {
             is_scanned: true,
-            ..Found::default()
+            ..JobNotes::default()
         };
         for note in notes {
             let origin = self.origins.of(job, note.entry)?;

@@ -13,14 +13,14 @@ use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Subject, Work};
 use crate::run::{RunError, Runner};
 use crate::vault::Hash;
 
-pub(super) struct Commit<'a> {
+pub(super) struct Kickoff<'a> {
     runner: &'a Runner,
     job: &'a Job,
     pub state: JobState,
     now: Timestamp,
 }
 
-impl<'a> Commit<'a> {
+impl<'a> Kickoff<'a> {
     pub fn new(round: &Round<'a>, survey: &Survey<'a>) -> Self {
         Self {
             runner: round.runner,

@@ -29,7 +29,7 @@ pub use custody::{require_custody, require_custody_to_read, sign_status, take_ov
 pub use dispatch::{Summary, run_due};
 pub use error::ServiceError;
 pub use mcp::serve_mcp;
-pub use request::{Request, run_job};
+pub use request::{JobRequest, run_job};
 pub use stoppage::open_unattended;
 pub use warnings::{job_obstacles, job_warnings, unclear_values};
-pub use watch::{Briefing, Health, Report, probe, watch, work};
+pub use watch::{Briefing, Health, WorkerReport, probe, watch, work};

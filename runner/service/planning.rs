@@ -2,7 +2,7 @@
 
 use super::account::{Account, overdue_answers};
 use super::dispatch::RECHECK;
-use super::kickoff::Commit;
+use super::kickoff::Kickoff;
 use super::round::{Agenda, Mandate, Round};
 use super::survey::Survey;
 use crate::due::{Cause, Step, next_step};
@@ -19,7 +19,7 @@ pub(super) fn take_step(
     account: &mut Account,
 ) -> Result<(), RunError> {
     let (job, facts) = (survey.job, survey.facts(round)?);
-    let mut kickoff = Commit::new(round, survey);
+    let mut kickoff = Kickoff::new(round, survey);
     let is_late = |cause: &Cause| matches!(cause, Cause::Slot { late: true, .. });
     let catching_up =
         mandate.catching_up || agenda.started.iter().any(|(.., cause)| is_late(cause));

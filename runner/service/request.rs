@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::candidates::Scanner;
-use super::kickoff::Commit;
+use super::kickoff::Kickoff;
 use super::round::{self, Mandate, Round};
 use super::survey::Survey;
 use super::{ServiceError, Summary, alerts, unreadable};
@@ -14,7 +14,7 @@ use crate::passes::{PassId, PassOptions};
 use crate::run::{Drive, Runner, turns};
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct JobRequest {
     pub job: String,
     /// A path or name. The job runs on this note alone, whether or not it matches.
     pub note: Option<String>,
@@ -25,7 +25,7 @@ pub struct Request {
 }
 
 /// Finishes the job's interrupted passes first. No pass at all means that no note was due.
-pub async fn run_job(runner: &Arc<Runner>, request: Request) -> Result<Summary, ServiceError> {
+pub async fn run_job(runner: &Arc<Runner>, request: JobRequest) -> Result<Summary, ServiceError> {
     // A refusal costs nothing, and whoever asks may just have mended the key.
     runner.gateway.lift_pauses()?;
     let (job, passes) = until_readable(runner, move |runner| plan(runner, &request)).await?;
@@ -52,7 +52,7 @@ async fn until_readable<T: Send + 'static>(
     }
 }
 
-fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), ServiceError> {
+fn plan(runner: &Runner, request: &JobRequest) -> Result<(Job, Vec<PassId>), ServiceError> {
     let _lock = runner.store.lock("plan")?;
     let snapshot = round::look(runner)?;
     let jobs = runner.jobs(&snapshot);
@@ -87,7 +87,7 @@ fn plan(runner: &Runner, request: &Request) -> Result<(Job, Vec<PassId>), Servic
     }
     let mut scanner = Scanner::new(runner, &snapshot, round.now);
     let survey = Survey::with_notes(&round, &mut scanner, job, request.again)?.record(&round)?;
-    let mut kickoff = Commit::new(&round, &survey);
+    let mut kickoff = Kickoff::new(&round, &survey);
     let options = PassOptions {
         dry_run: request.dry_run || job.dry_run,
         again: request.again,

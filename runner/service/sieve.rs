@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::catalog::{Entry, Examined, NoteMeta, Selector, Snapshot, Subject, UnclearValue};
+use crate::catalog::{Entry, Examined, NoteMeta, SearchedFile, Selector, Snapshot, UnclearValue};
 use crate::jobs::{Job, Source};
 use crate::run::Runner;
 
@@ -146,7 +146,7 @@ impl<'a> Sieve<'a> {
                 .ok()??;
             String::from_utf8(bytes).ok().map(Arc::from)
         };
-        let subject = Subject {
+        let subject = SearchedFile {
             path: &entry.path,
             modified: entry.stat.modified,
             meta,

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{ServiceError, custody};
 use crate::config::Config;
-use crate::reports::{Problem, Reports, Status};
+use crate::reports::{Reports, Status, StatusLine};
 use crate::run::{Attendance, Locations, Runner};
 use crate::vault::{Vault, VaultPath};
 
@@ -55,9 +55,9 @@ fn write(vault: &Vault, reports: &Reports, cause: &str) -> Result<(), ServiceErr
     let Some(store) = ticks.store else {
         return Ok(());
     };
-    let problem = |line| Problem {
+    let problem = |line| StatusLine {
         message: format!("nothing runs: {line}"),
-        ..Problem::default()
+        ..StatusLine::default()
     };
     reports.write_status(&Status {
         store,

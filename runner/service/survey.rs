@@ -1,7 +1,7 @@
 //! Where one job stands. Looking writes nothing; [`Survey::record`] then stores what it found.
 
 use super::backlog;
-use super::candidates::{Found, Relisting, Scanner};
+use super::candidates::{JobNotes, Relisting, Scanner};
 use super::round::Round;
 use crate::due::tables::{self, JobRecord};
 use crate::due::{Facts, JobState};
@@ -16,7 +16,7 @@ const FOLLOWED_PASSES: usize = 100;
 pub(super) struct Survey<'a> {
     pub job: &'a Job,
     pub state: JobState,
-    pub found: Found<'a>,
+    pub found: JobNotes<'a>,
     /// A pass of the job that this one comes after, which it has yet to follow.
     pub upstream: Option<PassId>,
     /// Whether a backlog question waits for the owner.
@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
                 .into_iter()
                 .find(|pass| !state.followed.contains(pass)),
             state,
-            found: Found::default(),
+            found: JobNotes::default(),
             asking: false,
             stored,
             relisting: None,

@@ -49,9 +49,9 @@ const MOST_TO_REBUILD: u64 = 32 << 20;
 
 /// A handle on the state folder. Clones share one connection, so closures must not nest.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<StoreParts>);
 
-struct Shared {
+struct StoreParts {
     dir: PathBuf,
     id: String,
     database: Mutex<Database>,
@@ -79,7 +79,7 @@ impl Store {
             Err(StoreError::Restored) => identify(),
             identified => identified,
         }?;
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(StoreParts {
             dir: dir.to_owned(),
             id,
             database: Mutex::new(database),

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::writing::{about, names_file_type, report};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::markdown::{self, CanvasEdit};
 use crate::policy::Effect;
 
@@ -22,7 +22,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::text_list("remove", "Ids"),
     ],
     offer: Offer::WritingWhenNamed,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

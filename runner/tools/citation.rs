@@ -6,15 +6,15 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-const BRACKETS: [(&str, &str, Form); 8] = [
-    ("[[", "]]", Form::Doubtful),
-    ("[^", "]", Form::Plain),
-    ("[", "]", Form::Plain),
-    ("【", "】", Form::Plain),
-    ("［", "］", Form::Plain),
-    ("\\[", "\\]", Form::Plain),
-    ("(", ")", Form::Doubtful),
-    ("（", "）", Form::Doubtful),
+const BRACKETS: [(&str, &str, CitationForm); 8] = [
+    ("[[", "]]", CitationForm::Doubtful),
+    ("[^", "]", CitationForm::Plain),
+    ("[", "]", CitationForm::Plain),
+    ("【", "】", CitationForm::Plain),
+    ("［", "］", CitationForm::Plain),
+    ("\\[", "\\]", CitationForm::Plain),
+    ("(", ")", CitationForm::Doubtful),
+    ("（", "）", CitationForm::Doubtful),
 ];
 /// Words that may stand among the ids.
 const FILLERS: [&str; 6] = ["", "and", "see", "source:", "sources:", "ref:"];
@@ -25,7 +25,7 @@ const LONGEST_RANGE: usize = 20;
 const NEARBY: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum CitationForm {
     Plain,
     /// As likely a note's name or a food additive.
     Doubtful,
@@ -66,7 +66,7 @@ fn wording(text: &str, range: Range<usize>) -> String {
 pub(super) fn replace(
     text: &str,
     quoted: &Quoted,
-    mut render: impl FnMut(&[usize], Form) -> Option<String>,
+    mut render: impl FnMut(&[usize], CitationForm) -> Option<String>,
 ) -> String {
     let mut replaced = String::with_capacity(text.len());
     let mut copied = 0;
@@ -86,7 +86,7 @@ pub(super) fn replace(
     replaced + &text[copied..]
 }
 
-fn citations(text: &str) -> impl Iterator<Item = (Range<usize>, Vec<usize>, Form)> {
+fn citations(text: &str) -> impl Iterator<Item = (Range<usize>, Vec<usize>, CitationForm)> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
@@ -103,7 +103,7 @@ fn citations(text: &str) -> impl Iterator<Item = (Range<usize>, Vec<usize>, Form
 }
 
 /// The length, numbers and form of the citation that `text` starts with.
-fn citation(text: &str) -> Option<(usize, Vec<usize>, Form)> {
+fn citation(text: &str) -> Option<(usize, Vec<usize>, CitationForm)> {
     let (open, close, form) = BRACKETS
         .into_iter()
         .find(|(open, ..)| text.starts_with(open))?;

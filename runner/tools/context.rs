@@ -15,7 +15,7 @@ pub struct CallContext {
 
 /// Who wrote a call's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Author {
+pub(super) enum ArgumentAuthor {
     /// The audience: a model, or the owner at the command line.
     Audience,
     Template,
@@ -32,7 +32,7 @@ impl Toolbox {
 
     /// Whether the call that is being made was written by a model.
     pub(super) fn is_models_call(&self) -> bool {
-        self.author == Author::Audience && self.audience() == Audience::Model
+        self.author == ArgumentAuthor::Audience && self.audience() == Audience::Model
     }
 
     /// Records that the run is being shown a note, against which its changes are then judged.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::note_template;
 use super::parameter::filled;
 use super::writing::{about, check_format, report};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::markdown::Properties;
 use crate::policy::Effect;
 
@@ -29,7 +29,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::object("properties", ""),
     ],
     offer: Offer::Writing,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

@@ -38,13 +38,13 @@ pub fn remark(opening: &str, text: &str) -> String {
 }
 
 /// What [`mark`] made, within a longer text.
-pub struct Block<'a> {
+pub struct DataBlock<'a> {
     pub range: Range<usize>,
     pub opening: &'a str,
     pub text: &'a str,
 }
 
-impl Block<'_> {
+impl DataBlock<'_> {
     /// The file that it is from, without the page of a PDF.
     pub fn source(&self) -> Option<String> {
         let (from, _) = self.opening.split_once(" from=\"")?.1.split_once('"')?;
@@ -53,7 +53,7 @@ impl Block<'_> {
     }
 }
 
-pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
+pub fn blocks(text: &str) -> impl Iterator<Item = DataBlock<'_>> {
     let (open, close) = (format!("<{TAG}"), format!("</{TAG}>"));
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -65,7 +65,7 @@ pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
             if let Some(start) = start
                 && let Some((opening, inside)) = text[start..end].split_once('\n')
             {
-                return Some(Block {
+                return Some(DataBlock {
                     range: start..at,
                     opening,
                     text: inside,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::writing::report;
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::policy::Effect;
 
 pub(super) static TOOL: Tool = Tool {
@@ -12,7 +12,7 @@ pub(super) static TOOL: Tool = Tool {
     description: "Delete a file.",
     parameters: &[Parameter::text("path", "").required()],
     offer: Offer::Writing,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

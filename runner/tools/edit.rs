@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::parameter::filled;
 use super::writing::{about, report};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::changes::Edit;
 use crate::markdown::{self, Replacement};
 use crate::policy::Effect;
@@ -28,7 +28,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::integer("line", "Picks one of several matches"),
     ],
     offer: Offer::Writing,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::paging::{PAGE, Page};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::catalog::resolve;
 use crate::changes::{View, is_placeholder};
 use crate::vault::VaultPath;
@@ -21,7 +21,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::Reading,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ struct Args {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct LinkRow {
     /// `out`, `in` or `unresolved`.
     direction: &'static str,
     /// For an unresolved link, the name as written.
@@ -53,9 +53,9 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let path = toolbox.find(&args.path)?;
     let view = toolbox.view();
     let near = neighbours(&view, &path)?;
-    let mut rows: Vec<Row> = near
+    let mut rows: Vec<LinkRow> = near
         .iter()
-        .map(|(direction, other)| Row {
+        .map(|(direction, other)| LinkRow {
             direction,
             path: other.to_string(),
             via: None,
@@ -65,7 +65,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         outgoing(&view, &path)
             .unresolved
             .into_iter()
-            .map(|name| Row {
+            .map(|name| LinkRow {
                 direction: "unresolved",
                 path: name,
                 via: None,
@@ -79,7 +79,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             let further = neighbours(&view, via)?
                 .into_iter()
                 .filter(|(_, other)| seen.insert(other.clone()));
-            rows.extend(further.map(|(direction, other)| Row {
+            rows.extend(further.map(|(direction, other)| LinkRow {
                 direction,
                 path: other.to_string(),
                 via: Some(via.clone()),
@@ -140,15 +140,15 @@ fn neighbours(view: &View, path: &VaultPath) -> Result<Vec<(&'static str, VaultP
 
 /// Where a file's links lead, itself aside.
 #[derive(Default)]
-pub(super) struct Outgoing {
+pub(super) struct OutgoingLinks {
     pub files: BTreeSet<VaultPath>,
     pub unresolved: BTreeSet<String>,
     /// Whether any lead to files that exist but cannot be shown.
     pub has_others: bool,
 }
 
-pub(super) fn outgoing(view: &View, path: &VaultPath) -> Outgoing {
-    let mut outgoing = Outgoing::default();
+pub(super) fn outgoing(view: &View, path: &VaultPath) -> OutgoingLinks {
+    let mut outgoing = OutgoingLinks::default();
     let leads_to_runner_folder = |link: &str| {
         resolve(link, Some(path), &**view.snapshot())
             .is_some_and(|target| view.policy().is_runner_folder(&target))

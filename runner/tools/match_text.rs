@@ -10,7 +10,9 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
 use super::scope::{FOLDER, Scope};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
+use super::{
+    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
+};
 use crate::catalog::NoteMeta;
 use crate::changes::{is_placeholder, without_placeholders};
 use crate::markdown::{self, LineIndex};
@@ -27,7 +29,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::Reading,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 /// The scan stops here, so that a pattern such as `.` cannot fill the memory.

@@ -42,7 +42,7 @@ pub use output::{ToolError, ToolOutput};
 pub use outside::{Calls, HeldCall, Outside, Program};
 pub use parameter::{Arguments, Parameter};
 pub use read::print_pdf_pages;
-use registry::Run;
+use registry::ToolFunction;
 pub use registry::{Offer, TOOLS, Tool, ToolName, UnknownTool};
 pub use search::Searchable;
 pub use skill::SkillSet;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::writing::{names_file_type, report};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::policy::Effect;
 use crate::vault::VaultPath;
 
@@ -16,7 +16,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::text("to", "The whole new path, or a folder ending in /").required(),
     ],
     offer: Offer::Writing,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

@@ -13,12 +13,12 @@ pub struct Parameter {
     pub name: &'static str,
     /// Left empty when the name says it all.
     description: &'static str,
-    kind: Kind,
+    kind: ParameterKind,
     required: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Kind {
+enum ParameterKind {
     Text,
     Integer,
     Boolean,
@@ -29,7 +29,7 @@ enum Kind {
 }
 
 impl Parameter {
-    const fn new(name: &'static str, description: &'static str, kind: Kind) -> Self {
+    const fn new(name: &'static str, description: &'static str, kind: ParameterKind) -> Self {
         Self {
             name,
             description,
@@ -39,28 +39,28 @@ impl Parameter {
     }
 
     pub const fn text(name: &'static str, description: &'static str) -> Self {
-        Self::new(name, description, Kind::Text)
+        Self::new(name, description, ParameterKind::Text)
     }
 
     /// A whole number that is not negative.
     pub const fn integer(name: &'static str, description: &'static str) -> Self {
-        Self::new(name, description, Kind::Integer)
+        Self::new(name, description, ParameterKind::Integer)
     }
 
     pub const fn boolean(name: &'static str, description: &'static str) -> Self {
-        Self::new(name, description, Kind::Boolean)
+        Self::new(name, description, ParameterKind::Boolean)
     }
 
     pub const fn text_list(name: &'static str, description: &'static str) -> Self {
-        Self::new(name, description, Kind::TextList)
+        Self::new(name, description, ParameterKind::TextList)
     }
 
     pub const fn object(name: &'static str, description: &'static str) -> Self {
-        Self::new(name, description, Kind::Object)
+        Self::new(name, description, ParameterKind::Object)
     }
 
     pub const fn object_list(name: &'static str, description: &'static str) -> Self {
-        Self::new(name, description, Kind::ObjectList)
+        Self::new(name, description, ParameterKind::ObjectList)
     }
 
     pub const fn choice(
@@ -68,7 +68,7 @@ impl Parameter {
         description: &'static str,
         choices: &'static [&'static str],
     ) -> Self {
-        Self::new(name, description, Kind::Choice(choices))
+        Self::new(name, description, ParameterKind::Choice(choices))
     }
 
     pub const fn required(mut self) -> Self {
@@ -78,13 +78,13 @@ impl Parameter {
 
     fn schema(&self) -> Value {
         let mut schema = match self.kind {
-            Kind::Text => json!({"type": "string"}),
-            Kind::Integer => json!({"type": "integer"}),
-            Kind::Boolean => json!({"type": "boolean"}),
-            Kind::TextList => json!({"type": "array", "items": {"type": "string"}}),
-            Kind::Object => json!({"type": "object"}),
-            Kind::ObjectList => json!({"type": "array", "items": {"type": "object"}}),
-            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+            ParameterKind::Text => json!({"type": "string"}),
+            ParameterKind::Integer => json!({"type": "integer"}),
+            ParameterKind::Boolean => json!({"type": "boolean"}),
+            ParameterKind::TextList => json!({"type": "array", "items": {"type": "string"}}),
+            ParameterKind::Object => json!({"type": "object"}),
+            ParameterKind::ObjectList => json!({"type": "array", "items": {"type": "object"}}),
+            ParameterKind::Choice(choices) => json!({"type": "string", "enum": choices}),
         };
         if !self.description.is_empty() {
             schema["description"] = self.description.into();
@@ -93,66 +93,67 @@ impl Parameter {
     }
 }
 
-impl Kind {
+impl ParameterKind {
     /// The value in this kind's own form. Small models quote numbers and leave out list brackets;
     /// where only one reading is possible, that is not worth a turn.
     fn accept(self, value: Value) -> Option<Value> {
         match (self, value) {
-            (Kind::Text, value @ Value::String(_))
-            | (Kind::Boolean, value @ Value::Bool(_))
-            | (Kind::Object, value @ Value::Object(_)) => Some(value),
-            (Kind::Text, Value::Number(number)) => Some(number.to_string().into()),
-            (Kind::Integer, Value::Number(number)) => {
+            (ParameterKind::Text, value @ Value::String(_))
+            | (ParameterKind::Boolean, value @ Value::Bool(_))
+            | (ParameterKind::Object, value @ Value::Object(_)) => Some(value),
+            (ParameterKind::Text, Value::Number(number)) => Some(number.to_string().into()),
+            (ParameterKind::Integer, Value::Number(number)) => {
                 let whole = number.as_f64().filter(|n| n.fract() == 0.0 && *n >= 0.0)?;
                 Some((whole as u64).into())
             }
-            (Kind::TextList, Value::Array(items)) => items
+            (ParameterKind::TextList, Value::Array(items)) => items
                 .into_iter()
-                .map(|item| Kind::Text.accept(item))
+                .map(|item| ParameterKind::Text.accept(item))
                 .collect(),
-            (Kind::ObjectList, Value::Array(items)) => items
+            (ParameterKind::ObjectList, Value::Array(items)) => items
                 .into_iter()
-                .map(|item| Kind::Object.accept(item))
+                .map(|item| ParameterKind::Object.accept(item))
                 .collect(),
-            (Kind::ObjectList, item @ Value::Object(_)) => Some(json!([item])),
-            (Kind::TextList, Value::String(text)) => {
+            (ParameterKind::ObjectList, item @ Value::Object(_)) => Some(json!([item])),
+            (ParameterKind::TextList, Value::String(text)) => {
                 Some(match serde_json::from_str::<Vec<String>>(&text) {
                     Ok(items) => items.into(),
                     Err(_) => json!([text]),
                 })
             }
-            (Kind::Choice(choices), Value::String(text)) => {
+            (ParameterKind::Choice(choices), Value::String(text)) => {
                 let wanted = text.trim().replace(['_', ' '], "-");
                 let choice = choices
                     .iter()
                     .find(|choice| choice.replace('_', "-").eq_ignore_ascii_case(&wanted))?;
                 Some((*choice).into())
             }
-            (Kind::Boolean, Value::String(text)) => text
+            (ParameterKind::Boolean, Value::String(text)) => text
                 .trim()
                 .to_lowercase()
                 .parse::<bool>()
                 .ok()
                 .map(Value::from),
-            (Kind::Integer | Kind::Object | Kind::ObjectList, Value::String(text)) => {
-                match serde_json::from_str(&text).ok()? {
-                    Value::String(_) => None,
-                    unquoted => self.accept(unquoted),
-                }
-            }
+            (
+                ParameterKind::Integer | ParameterKind::Object | ParameterKind::ObjectList,
+                Value::String(text),
+            ) => match serde_json::from_str(&text).ok()? {
+                Value::String(_) => None,
+                unquoted => self.accept(unquoted),
+            },
             _ => None,
         }
     }
 
     fn expected(self) -> String {
         match self {
-            Kind::Text => "a string".into(),
-            Kind::Integer => "a whole number, 0 or more".into(),
-            Kind::Boolean => "true or false".into(),
-            Kind::TextList => "a list of strings".into(),
-            Kind::Object => "an object".into(),
-            Kind::ObjectList => "a list of objects".into(),
-            Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
+            ParameterKind::Text => "a string".into(),
+            ParameterKind::Integer => "a whole number, 0 or more".into(),
+            ParameterKind::Boolean => "true or false".into(),
+            ParameterKind::TextList => "a list of strings".into(),
+            ParameterKind::Object => "an object".into(),
+            ParameterKind::ObjectList => "a list of objects".into(),
+            ParameterKind::Choice(choices) => format!("one of {}", choices.join(", ")),
         }
     }
 }
@@ -206,7 +207,7 @@ impl Arguments {
                 return Err(refuse(format!("unknown argument `{name:.60}`")));
             };
             // Models fill the arguments that they do not need with null or "". Empty text can be meant.
-            if value.is_null() || (value == "" && !matches!(parameter.kind, Kind::Text)) {
+            if value.is_null() || (value == "" && !matches!(parameter.kind, ParameterKind::Text)) {
                 continue;
             }
             let value = parameter

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::move_file::file_destination;
 use super::writing::{check_format, report};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::markdown::{self, FilePatch};
 use crate::policy::Effect;
 
@@ -19,7 +19,7 @@ pub(super) static TOOL: Tool = Tool {
         @@ ## optional heading\n context line\n-old line\n+new line\n*** Delete File: path\n*** End Patch",
     parameters: &[Parameter::text("patch", "").required()],
     offer: Offer::WritingWhenNamed,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

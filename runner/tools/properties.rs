@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::writing::{about, make_lists, report};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::changes::Edit;
 use crate::markdown::PropertyEdit;
 use crate::policy::Effect;
@@ -20,7 +20,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::text_list("remove_tags", ""),
     ],
     offer: Offer::Writing,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

@@ -38,7 +38,7 @@ pub struct Tool {
     pub description: &'static str,
     pub parameters: &'static [Parameter],
     pub offer: Offer,
-    pub(super) run: Run,
+    pub(super) run: ToolFunction,
 }
 
 /// When a job gets a tool.
@@ -64,7 +64,7 @@ impl Offer {
     }
 }
 
-pub(super) enum Run {
+pub(super) enum ToolFunction {
     Blocking(fn(&mut Toolbox, Arguments) -> Result<ToolOutput, ToolError>),
     Async(fn(&mut Toolbox, Arguments) -> BoxFuture<'_, Result<ToolOutput, ToolError>>),
 }

@@ -8,7 +8,7 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::parameter::filled;
 use super::{Parameter, ToolError, Toolbox};
-use crate::catalog::{NoteMeta, Selector, Subject, UnclearValue};
+use crate::catalog::{NoteMeta, SearchedFile, Selector, UnclearValue};
 use crate::changes::{View, without_placeholders};
 use crate::markdown::{self, Parsed};
 use crate::policy::Glob;
@@ -121,7 +121,7 @@ impl Scope {
         meta: &NoteMeta,
         text: &dyn Fn() -> Option<Arc<str>>,
     ) -> bool {
-        let subject = Subject {
+        let subject = SearchedFile {
             path,
             modified: modified(&self.view, path),
             meta,

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use super::evidence::Excerpt;
 use super::scope::{FOLDER, Scope, WHERE};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, evidence};
+use super::{
+    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
+};
 use crate::catalog::{NoteMeta, Snapshot};
 use crate::changes::{View, without_placeholders};
 use crate::search::{Corpus, Query};
@@ -22,7 +24,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::integer("limit", ""),
     ],
     offer: Offer::Reading,
-    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+    run: ToolFunction::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
 /// No hit takes fewer bytes, so a page has no room for more of them.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::paging::{PAGE, Page};
 use super::parameter::filled;
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::jobs::{Skill, SkillError, Skills};
 use crate::providers::one_line;
 use crate::vault::VaultPath;
@@ -20,7 +20,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::WhenNamed,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 /// The list goes out with every request. What does not fit is found through `tool_search`.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 
 pub(super) static TOOL: Tool = Tool {
     name: "tool_search",
@@ -11,7 +11,7 @@ pub(super) static TOOL: Tool = Tool {
     description: "Find more tools and skills by keywords.",
     parameters: &[Parameter::text("query", "").required()],
     offer: Offer::WhenNamed,
-    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+    run: ToolFunction::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
 const WEIGHT_OF_NAME: f64 = 3.0;
@@ -23,7 +23,7 @@ struct Args {
     query: String,
 }
 
-struct Candidate {
+struct FindableTool {
     name: String,
     description: String,
     /// `None` for a skill.
@@ -38,7 +38,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
         .mcp
         .iter()
         .flat_map(|tools| tools.all_specs())
-        .map(|spec| Candidate {
+        .map(|spec| FindableTool {
             name: spec.name,
             description: spec.description,
             parameters: Some(spec.parameters),
@@ -48,18 +48,18 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
         .skills
         .iter()
         .flat_map(|set| set.on_offer())
-        .map(|skill| Candidate {
+        .map(|skill| FindableTool {
             name: skill.name.clone(),
             description: skill.description.clone(),
             parameters: None,
         });
-    let candidates: Vec<Candidate> = tools.chain(skills).collect();
+    let candidates: Vec<FindableTool> = tools.chain(skills).collect();
     let (mut rows, mut lines, mut room) = (Vec::new(), Vec::new(), toolbox.limits.page);
     for found in ranked(&candidates, &args.query)
         .into_iter()
         .take(toolbox.limits.hits)
     {
-        let Candidate {
+        let FindableTool {
             name,
             description,
             parameters,
@@ -93,19 +93,19 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
 }
 
 /// Best first. A word counts for more the fewer candidates have it.
-fn ranked<'a>(candidates: &'a [Candidate], query: &str) -> Vec<&'a Candidate> {
+fn ranked<'a>(candidates: &'a [FindableTool], query: &str) -> Vec<&'a FindableTool> {
     let texts: Vec<_> = candidates
         .iter()
         .map(|one| (stems(&one.name), stems(&one.description)))
         .collect();
-    let exactness = |one: &Candidate| {
+    let exactness = |one: &FindableTool| {
         if one.name.eq_ignore_ascii_case(query.trim()) {
             f64::INFINITY
         } else {
             0.0
         }
     };
-    let mut scored: Vec<(f64, &Candidate)> =
+    let mut scored: Vec<(f64, &FindableTool)> =
         candidates.iter().map(|one| (exactness(one), one)).collect();
     for stem in stems(query).iter().take(32) {
         let weight = |(name, description): &(Vec<String>, Vec<String>)| {

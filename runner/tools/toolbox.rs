@@ -8,12 +8,12 @@ use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::citation::{self, Form, Quoted};
-use super::context::Author;
+use super::citation::{self, CitationForm, Quoted};
+use super::context::ArgumentAuthor;
 use super::evidence::{Evidence, Excerpt, flag_invented_links};
 use super::outside::Reach;
 use super::{
-    Arguments, CallContext, Offer, Run, TOOLS, Tool, ToolError, ToolName, ToolOutput, read,
+    Arguments, CallContext, Offer, TOOLS, Tool, ToolError, ToolFunction, ToolName, ToolOutput, read,
 };
 use crate::catalog::{NoteId, PeriodicNote};
 use crate::changes::{Draft, Hidden, Placeholders, Plan, Seen, Shown, View};
@@ -88,7 +88,7 @@ pub struct Toolbox {
     pub(super) payer: Payer,
     pub limits: ToolLimits,
     pub(super) now: ZonedDateTime,
-    pub(super) author: Author,
+    pub(super) author: ArgumentAuthor,
     draft: Draft,
     /// The job's `allowed-tools`, if it has any.
     pub(super) named: Option<Vec<ToolName>>,
@@ -116,7 +116,7 @@ impl Toolbox {
             payer,
             limits,
             now: context.now,
-            author: Author::Audience,
+            author: ArgumentAuthor::Audience,
             draft: draft.for_audience(context.audience),
             named: offered,
             sources: Vec::new(),
@@ -188,7 +188,7 @@ impl Toolbox {
         let arguments = Arguments::check(tool.name, tool.parameters, arguments)?;
         let is_outside = tool.offer == Offer::WhenNamed;
         // A template has a thread of its own, and copying its draft for each change would be slow.
-        if is_outside || (tool.offer.writes() && self.author == Author::Template) {
+        if is_outside || (tool.offer.writes() && self.author == ArgumentAuthor::Template) {
             return self.run(tool, arguments).await;
         }
         self.off_thread(tool.offer.writes(), move |toolbox| {
@@ -199,8 +199,8 @@ impl Toolbox {
 
     async fn run(&mut self, tool: &Tool, arguments: Arguments) -> Result<ToolOutput, ToolError> {
         let output = match tool.run {
-            Run::Blocking(run) => run(self, arguments),
-            Run::Async(run) => run(self, arguments).await,
+            ToolFunction::Blocking(run) => run(self, arguments),
+            ToolFunction::Async(run) => run(self, arguments).await,
         }?;
         if tool.offer == Offer::Reading {
             self.see_result(tool, &output);
@@ -215,9 +215,9 @@ impl Toolbox {
         arguments: Value,
     ) -> Result<ToolOutput, ToolError> {
         let page = std::mem::replace(&mut self.limits.page, usize::MAX);
-        self.author = Author::Template;
+        self.author = ArgumentAuthor::Template;
         let output = self.call(name, arguments).await;
-        (self.limits.page, self.author) = (page, Author::Audience);
+        (self.limits.page, self.author) = (page, ArgumentAuthor::Audience);
         self.draft.catch_up();
         output
     }
@@ -419,7 +419,7 @@ impl Toolbox {
                 Some(excerpt) => excerpt.citation(&view),
                 None => format!("(unverified citation: E{number} was never delivered)"),
             };
-            (all_known || (flag_unknown && form == Form::Plain))
+            (all_known || (flag_unknown && form == CitationForm::Plain))
                 .then(|| numbers.iter().map(cite).collect::<Vec<_>>().join(" "))
         })
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use vaultrun::gateway::{Kind, Money, PriceSource};
+use vaultrun::gateway::{Money, PriceSource, Purchase};
 use vaultrun::providers::{Api, Endpoint, ModelRef, Tier, Usage, wire};
 
 use super::rig::*;
@@ -114,7 +114,8 @@ fn recorded_usage_costs_what_the_package_says() {
                         response["model"].as_str().unwrap(),
                         response["usage"]["prompt_tokens"].as_u64().unwrap(),
                     );
-                    let tariff = gateway.tariff(&ModelRef::new(provider, name), Kind::Embedding);
+                    let tariff =
+                        gateway.tariff(&ModelRef::new(provider, name), Purchase::Embedding);
                     for instant in INSTANTS {
                         let cost = tariff
                             .rates(at(instant), Tier::Standard, input)
@@ -141,7 +142,7 @@ fn recorded_usage_costs_what_the_package_says() {
                 .collect();
             for instant in INSTANTS {
                 let case = json!({"seller": seller, "flavor": flavor, "response": kept, "at": instant, "context": context(reply.tier)});
-                let tariff = gateway.tariff(&served, Kind::Chat);
+                let tariff = gateway.tariff(&served, Purchase::Chat);
                 let price = |usage: Usage| {
                     tariff
                         .rates(at(instant), reply.tier, usage.prompt())
@@ -176,7 +177,7 @@ fn every_listed_model_costs_what_the_package_says() {
             .unwrap();
         for entry in listed["models"].as_array().unwrap() {
             let name = entry["id"].as_str().unwrap();
-            let tariff = gateway.tariff(&ModelRef::new(provider, name), Kind::Chat);
+            let tariff = gateway.tariff(&ModelRef::new(provider, name), Purchase::Chat);
             let variants = entry["price_variants"]
                 .as_array()
                 .cloned()

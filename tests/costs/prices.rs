@@ -1,7 +1,7 @@
 //! Which price applies, and what the ledger makes of it.
 
 use serde_json::json;
-use vaultrun::gateway::{Basis, Kind, Money, PriceSource};
+use vaultrun::gateway::{Basis, Money, PriceSource, Purchase};
 use vaultrun::providers::{Effort, Request, Tier};
 
 use super::rig::*;
@@ -37,7 +37,7 @@ async fn every_kind_of_token_has_its_own_price_and_column() {
     );
     assert_eq!(
         (row.basis, row.kind, row.tier),
-        (Basis::Computed, Kind::Chat, Tier::Standard)
+        (Basis::Computed, Purchase::Chat, Tier::Standard)
     );
     assert_eq!(
         gateway.month(row.day).unwrap().saved.caching,
@@ -133,7 +133,7 @@ async fn an_unknown_models_first_request_fits_the_default_caps_at_every_effort()
 fn prices_are_found_by_provider_alias_date_and_address() {
     let server = Server::start(usual);
     let rig = Rig::new(&server);
-    let source = |rig: &Rig, name| rig.open().tariff(&model(name), Kind::Chat).source;
+    let source = |rig: &Rig, name| rig.open().tariff(&model(name), Purchase::Chat).source;
     for name in [
         "openai/GPT-5.2-20251211",
         "anthropic/claude-sonnet-4-5-20250929",
@@ -168,7 +168,7 @@ fn a_refreshed_catalogue_reaches_running_processes_and_a_bad_one_changes_nothing
     let (running, command) = (rig.open(), rig.open());
     let input = || {
         running
-            .tariff(&model("openai/gpt-next"), Kind::Chat)
+            .tariff(&model("openai/gpt-next"), Purchase::Chat)
             .rates(rig.now(), Tier::Standard, 0)
             .input
     };

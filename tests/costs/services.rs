@@ -1,7 +1,7 @@
 //! Embeddings, transcripts, searches and sessions go through the same caps and ledger.
 
 use serde_json::json;
-use vaultrun::gateway::{GatewayError, Kind, Payer};
+use vaultrun::gateway::{GatewayError, Payer, Purchase};
 use vaultrun::providers::Purpose;
 
 use super::rig::*;
@@ -58,7 +58,7 @@ async fn a_transcript_is_billed_by_its_length_and_refused_if_it_could_pass_the_c
     let row = &gateway.entries(gateway.today().unwrap()).unwrap()[0];
     assert_eq!(
         (row.kind, row.audio_seconds, row.cost),
-        (Kind::Transcription, 60, dollars("0.006"))
+        (Purchase::Transcription, 60, dollars("0.006"))
     );
     let long = gateway
         .transcribe(&payer("Job"), &whisper, "lecture.mp3", &vec![0; 20_000_000])

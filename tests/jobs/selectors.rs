@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use proptest::prelude::*;
-use vaultrun::catalog::{Examined, NoteMeta, Selector, Subject};
+use vaultrun::catalog::{Examined, NoteMeta, SearchedFile, Selector};
 use vaultrun::vault::VaultPath;
 
 use crate::support::assert_has;
@@ -47,7 +47,7 @@ fn evaluate(query: &str) -> (bool, bool) {
         Some(Arc::from(NOTE))
     };
     let modified = now().timestamp() - SignedDuration::from_hours(40 * 24);
-    let subject = Subject {
+    let subject = SearchedFile {
         path: &path,
         modified,
         meta: &NoteMeta::of(&path, NOTE),
@@ -252,7 +252,7 @@ proptest! {
     ) {
         let path: VaultPath = "a.md".parse().unwrap();
         let meta = NoteMeta::of(&path, &format!("due:: {due}"));
-        let subject = Subject { path: &path, modified: Timestamp::UNIX_EPOCH, meta: &meta, text: &|| None };
+        let subject = SearchedFile { path: &path, modified: Timestamp::UNIX_EPOCH, meta: &meta, text: &|| None };
         let (note, zone) = (Examined::new(&subject), now().time_zone().clone());
         let selector = Selector::parse(&format!("[due:{bound}]")).unwrap();
         let holds = |at: Timestamp| note.matches(&selector, &at.to_zoned_datetime(zone.clone()));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use vaultrun::catalog::{
-    Catalog, CatalogError, Content, Entry, LinkName, OwnWrite, Problem, fingerprint,
+    Catalog, CatalogError, Content, Entry, FileProblem, LinkName, OwnWrite, fingerprint,
 };
 use vaultrun::vault::Hash;
 
@@ -206,7 +206,11 @@ fn files_that_cannot_be_parsed_are_listed_with_the_reason() {
         .collect();
     assert_eq!(
         problems,
-        [Some(Problem::TooLarge), Some(Problem::NotUtf8), None]
+        [
+            Some(FileProblem::TooLarge),
+            Some(FileProblem::NotUtf8),
+            None
+        ]
     );
     assert!(
         snapshot

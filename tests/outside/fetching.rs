@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use vaultrun::run::{Attendance, Locations, Runner};
-use vaultrun::service::{Request, run_due, run_job};
+use vaultrun::service::{JobRequest, run_due, run_job};
 use vaultrun::tools::{AddressGuard, Web};
 
 use super::rig::{audit, model_calling, results, sandbox_with};
@@ -43,9 +43,9 @@ async fn start(model: &ScriptedModel, guard: AddressGuard, rules: &str) -> Sandb
     );
     run_job(
         &runner(&sandbox, guard),
-        Request {
+        JobRequest {
             job: "Read".into(),
-            ..Request::default()
+            ..JobRequest::default()
         },
     )
     .await

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 use vaultrun::gateway::Money;
 use vaultrun::markdown::parse;
-use vaultrun::reports::{ApprovalNote, BacklogCard, BacklogChoice, CallCard, Proposal, Ticks};
+use vaultrun::reports::{ApprovalNote, BacklogCard, BacklogChoice, CallCard, Cards, Ticks};
 
 use super::views::{approval, awkward_text, read_decision, reports, two_changes};
 use crate::support::{Sandbox, ScriptedModel, Turn, assert_has};
@@ -224,7 +224,7 @@ fn the_backlog_question_takes_one_choice_and_no_bulk_tick() {
         estimate: Some(Money::from_cents(120)),
         examples: Vec::new(),
     };
-    let written = render(&approval("", Proposal::Backlog(card)));
+    let written = render(&approval("", Cards::Backlog(card)));
     assert_has(&written, "400 notes");
     assert_has(&written, "$1.20");
     let read = |current: String| read_decision(&written, &current);
@@ -258,7 +258,7 @@ fn an_outside_call_shows_what_would_be_sent() {
         arguments,
         rule: Some("web_fetch(x.test)".into()),
     };
-    let written = render(&approval("", Proposal::Call(card)));
+    let written = render(&approval("", Cards::Call(card)));
     assert_has(&written, "url: https://x.test/?q=1");
     assert_eq!(
         read_decision(&written, &tick(&written, "Approve")),

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use proptest::prelude::*;
 use vaultrun::markdown::parse;
-use vaultrun::reports::{ChangeState, Problem, Status, Written, is_adopted, read_status};
+use vaultrun::reports::{ChangeState, Status, StatusLine, Written, is_adopted, read_status};
 
 use super::views::{path, reports, run};
 use crate::support::{Sandbox, assert_has, assert_lacks};
@@ -13,10 +13,10 @@ const STATUS: &str = "Automation/Status.md";
 const PARAGRAPHS: &str = "Ask Jo.  \n\n\n---\n\n- again\n- again\n\n> Filed it.\n\tThe end\n";
 
 fn troubled(count: usize) -> Status {
-    let problem = |number| Problem {
+    let problem = |number| StatusLine {
         path: Some(path("Automation/Jobs/Old.md")),
         message: format!("trouble {number}"),
-        ..Problem::default()
+        ..StatusLine::default()
     };
     Status {
         store: "ab-1".into(),

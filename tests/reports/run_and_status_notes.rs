@@ -1,7 +1,7 @@
 use serde_json::json;
 use vaultrun::markdown::{added_active_content, parse, yaml};
 use vaultrun::reports::{
-    ChangeState, PendingApproval, Problem, Reports, Status, StatusTicks, read_status, wants_undo,
+    ChangeState, PendingApproval, Reports, Status, StatusLine, StatusTicks, read_status, wants_undo,
 };
 use vaultrun::vault::Vault;
 
@@ -98,7 +98,7 @@ fn the_first_line_of_the_status_says_whether_all_is_well() {
         job: "A".into(),
         path: path("Automation/Approvals/A 1.md"),
     }];
-    let problems = vec![Problem {
+    let problems = vec![StatusLine {
         path: Some(path("Automation/Jobs/A.md")),
         line: Some(3),
         message: "unknown key".into(),

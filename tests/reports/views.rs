@@ -7,8 +7,8 @@ use vaultrun::catalog::Catalog;
 use vaultrun::changes::Journal;
 use vaultrun::gateway::Money;
 use vaultrun::reports::{
-    ApprovalNote, ChangeCard, ChangeState, Proposal, Reports, RunChange, RunItem, RunNote,
-    RunStatus, Undo,
+    ApprovalNote, Cards, ChangeCard, ChangeState, Reports, RunChange, RunItem, RunNote, RunStatus,
+    Undo,
 };
 use vaultrun::store::Store;
 use vaultrun::vault::{Vault, VaultPath};
@@ -44,7 +44,7 @@ pub fn edit(diff: &str) -> ChangeCard {
     }
 }
 
-pub fn approval(intro: &str, proposal: Proposal) -> ApprovalNote {
+pub fn approval(intro: &str, proposal: Cards) -> ApprovalNote {
     let (id, job) = ("k3x9".into(), "Inbox triage".into());
     ApprovalNote {
         id,
@@ -63,7 +63,7 @@ pub fn two_changes(intro: &str, diff: &str) -> ApprovalNote {
         destination,
         ..edit("")
     };
-    approval(intro, Proposal::Changes(vec![edit(diff), moved]))
+    approval(intro, Cards::Changes(vec![edit(diff), moved]))
 }
 
 pub fn run(answer: &str, state: ChangeState) -> RunNote {

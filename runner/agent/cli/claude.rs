@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::launch::{Launch, SERVER};
-use super::{Ending, Report};
+use super::{SessionEnd, SessionReport};
 use crate::agent::Limit;
 use crate::providers::Usage;
 
@@ -68,7 +68,7 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
     Ok(command)
 }
 
-pub(super) fn read(line: &Value, report: &mut Report) {
+pub(super) fn read(line: &Value, report: &mut SessionReport) {
     if line["type"] != "result" {
         return;
     }
@@ -87,11 +87,11 @@ pub(super) fn read(line: &Value, report: &mut Report) {
         .unwrap_or_default()
         .to_owned();
     report.ending = Some(match line["subtype"].as_str() {
-        Some("error_max_turns") => Ending::Limited(Limit::Turns),
-        Some("error_max_budget_usd") => Ending::Limited(Limit::Budget),
+        Some("error_max_turns") => SessionEnd::Limited(Limit::Turns),
+        Some("error_max_budget_usd") => SessionEnd::Limited(Limit::Budget),
         // A failed request has this subtype too.
-        Some("success") if line["is_error"] != true => Ending::Answer(text),
-        _ => Ending::Error {
+        Some("success") if line["is_error"] != true => SessionEnd::Answer(text),
+        _ => SessionEnd::Error {
             message: text,
             status: line["api_error_status"]
                 .as_u64()

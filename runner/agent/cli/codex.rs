@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::launch::{Launch, SERVER};
-use super::{Ending, Report};
+use super::{SessionEnd, SessionReport};
 use crate::providers::{Effort, Usage};
 
 const SWITCHED_OFF: [&str; 16] = [
@@ -105,7 +105,7 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
     Ok(command)
 }
 
-pub(super) fn read(event: &Value, report: &mut Report) {
+pub(super) fn read(event: &Value, report: &mut SessionReport) {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     match event["type"].as_str() {
         // A remark before a call looks the same, so only the end of the turn makes it the answer.
@@ -129,14 +129,14 @@ pub(super) fn read(event: &Value, report: &mut Report) {
                 reasoning: count("reasoning_output_tokens"),
                 ..Usage::default()
             });
-            report.ending = Some(Ending::Answer(std::mem::take(&mut report.said)));
+            report.ending = Some(SessionEnd::Answer(std::mem::take(&mut report.said)));
         }
         Some("turn.failed") => {
             let message = text(&event["error"]["message"]);
             let status = message
                 .split_once("status")
                 .and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-            report.ending = Some(Ending::Error { message, status });
+            report.ending = Some(SessionEnd::Error { message, status });
         }
         _ => {}
     }

@@ -18,9 +18,9 @@ use launch::Launch;
 
 /// What a program says of its session.
 #[derive(Default)]
-struct Report {
+struct SessionReport {
     /// `None` if it gave neither an answer nor an error.
-    ending: Option<Ending>,
+    ending: Option<SessionEnd>,
     /// The last thing that the model said so far.
     said: String,
     usage: Option<Usage>,
@@ -28,7 +28,7 @@ struct Report {
     cost: Option<f64>,
 }
 
-enum Ending {
+enum SessionEnd {
     Answer(String),
     Limited(super::Limit),
     Error {
@@ -41,7 +41,7 @@ enum Ending {
 struct Dialect {
     command: fn(&Launch) -> io::Result<Command>,
     /// Takes in one line of its standard output.
-    read: fn(&serde_json::Value, &mut Report),
+    read: fn(&serde_json::Value, &mut SessionReport),
 }
 
 impl Dialect {

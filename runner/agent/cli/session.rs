@@ -10,10 +10,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::launch::{Launch, Room, SERVER};
-use super::{Dialect, Ending, Report};
+use super::{Dialect, SessionEnd, SessionReport};
 use crate::agent::conversation::ANSWER_NOW;
 use crate::agent::transcript::{Ask, Event};
-use crate::agent::turns::Run;
+use crate::agent::turns::TurnLoop;
 use crate::agent::{End, Limit};
 use crate::gateway::{GatewayError, Money};
 use crate::providers::{
@@ -39,7 +39,7 @@ struct Course {
     ignored: u32,
 }
 
-impl Run<'_> {
+impl TurnLoop<'_> {
     /// The outer error ends the run. The inner one leaves room for another model.
     pub(in crate::agent) async fn run_session(
         &mut self,
@@ -59,18 +59,18 @@ impl Run<'_> {
             Err(error) => return Ok(Err(reservation.fail_session(error))),
         };
         let answer = match report.ending {
-            Some(Ending::Error { message, status }) if course.closing.is_none() => {
+            Some(SessionEnd::Error { message, status }) if course.closing.is_none() => {
                 let mut error = failure(endpoint, &message, status);
                 error.maybe_billed |= course.calls > 0;
                 error.usage = report.usage.map(Box::new);
                 return Ok(Err(reservation.fail_session(error)));
             }
-            Some(Ending::Answer(answer)) => answer,
-            Some(Ending::Limited(limit)) => {
+            Some(SessionEnd::Answer(answer)) => answer,
+            Some(SessionEnd::Limited(limit)) => {
                 course.closing.get_or_insert(End::Limited(limit));
                 String::new()
             }
-            Some(Ending::Error { .. }) | None => String::new(),
+            Some(SessionEnd::Error { .. }) | None => String::new(),
         };
         reservation.settle_session(report.usage, report.cost)?;
         match course.closing {
@@ -87,7 +87,7 @@ impl Run<'_> {
         endpoint: &Endpoint,
         budget: Money,
         course: &mut Course,
-    ) -> Result<Report, ProviderError> {
+    ) -> Result<SessionReport, ProviderError> {
         let hidden = self.gateway.providers().settings().key_variables();
         let key = Key::fetch(&endpoint.key, &hidden)
             .await
@@ -134,20 +134,20 @@ impl Run<'_> {
                 Some(call) = calls.recv() => self.answer_call(model, call, course).await,
             }
             if course.ignored > MAX_IGNORED_CALLS {
-                return Ok(Report::default());
+                return Ok(SessionReport::default());
             }
         };
         match &mut report.ending {
-            Some(Ending::Answer(text) | Ending::Error { message: text, .. }) => {
+            Some(SessionEnd::Answer(text) | SessionEnd::Error { message: text, .. }) => {
                 *text = censor(text)
             }
-            Some(Ending::Limited(_)) => {}
+            Some(SessionEnd::Limited(_)) => {}
             None => {
                 let message = format!(
                     "its program ended without a result: {}",
                     program.last_words(censor).await
                 );
-                report.ending = Some(Ending::Error {
+                report.ending = Some(SessionEnd::Error {
                     message,
                     status: None,
                 });
@@ -223,10 +223,10 @@ impl Run<'_> {
     }
 }
 
-async fn read_report(output: ChildStdout, read: fn(&Value, &mut Report)) -> Report {
+async fn read_report(output: ChildStdout, read: fn(&Value, &mut SessionReport)) -> SessionReport {
     let (mut lines, mut report) = (
         BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n'),
-        Report::default(),
+        SessionReport::default(),
     );
     loop {
         let patience = if report.ending.is_some() {

@@ -12,7 +12,7 @@ const TIME_FORMAT: &str = "HH:mm";
 /// Longer text between braces is no placeholder.
 const MAX_PLACEHOLDER: usize = 120;
 
-struct Placeholders<'a> {
+struct DatePlaceholders<'a> {
     dates: &'a VaultDates,
     title: &'a str,
     now: &'a ZonedDateTime,
@@ -24,7 +24,7 @@ impl VaultDates {
     /// `{{yesterday}}`, `{{tomorrow}}`, `{{monday:FORMAT}}` and `{{month:FORMAT}}`. All else,
     /// Templater's commands included, is copied as it is.
     pub fn fill(&self, template: &str, title: &str, now: &ZonedDateTime) -> String {
-        let placeholders = Placeholders {
+        let placeholders = DatePlaceholders {
             dates: self,
             title,
             now,
@@ -35,7 +35,7 @@ impl VaultDates {
 
     /// As [`Self::fill`], but with the date of the note.
     pub fn fill_for(&self, note: &PeriodicNote, template: &str, now: &ZonedDateTime) -> String {
-        let placeholders = Placeholders {
+        let placeholders = DatePlaceholders {
             dates: self,
             title: note.path.stem(),
             now,
@@ -45,7 +45,7 @@ impl VaultDates {
     }
 }
 
-impl Placeholders<'_> {
+impl DatePlaceholders<'_> {
     fn fill(&self, template: &str) -> String {
         let mut filled = String::with_capacity(template.len());
         let mut rest = template;

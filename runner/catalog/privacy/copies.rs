@@ -6,9 +6,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::sources::{Age, Source, Sources};
+use super::sources::{PrivateText, SourceAge, Sources};
 use super::{Privacy, tables};
-use crate::catalog::features::{Feature, FeatureIndex, Features, Kind};
+use crate::catalog::features::{Feature, FeatureIndex, FeatureKind, Features};
 use crate::catalog::reading::text_on_disk;
 use crate::catalog::{self, Entry, Label, NoteId, NoteMeta, Snapshot};
 use crate::store::StoreError;
@@ -41,7 +41,7 @@ struct Lead<'a> {
     is_identical: bool,
 }
 
-struct Search<'a> {
+struct CopySearch<'a> {
     privacy: &'a Privacy,
     snapshot: &'a Snapshot,
     sources: &'a Sources,
@@ -61,9 +61,9 @@ pub(super) fn catch_up(
     if since >= snapshot.sequence() || !has_news {
         return Ok(known);
     }
-    let search = Search::new(privacy, snapshot, &known)?;
+    let search = CopySearch::new(privacy, snapshot, &known)?;
     let reads_all = changed.len() <= READ_ALL;
-    let is_wanted = |source: &Source| !reads_all || source.sequence > since;
+    let is_wanted = |source: &PrivateText| !reads_all || source.sequence > since;
     let mut ids = search.sources.suspects(snapshot, is_wanted)?;
     ids.extend(known.keys());
     ids.extend(changed.iter().filter(|_| reads_all).map(|entry| entry.id));
@@ -112,11 +112,11 @@ pub(super) fn is_copy(
     entry: Option<&Entry>,
     text: &str,
 ) -> Result<bool, StoreError> {
-    let search = Search::new(privacy, snapshot, &privacy.copies)?;
+    let search = CopySearch::new(privacy, snapshot, &privacy.copies)?;
     Ok(!search.confirmed(search.leads(entry, text))?.is_empty())
 }
 
-impl<'a> Search<'a> {
+impl<'a> CopySearch<'a> {
     fn new(
         privacy: &'a Privacy,
         snapshot: &'a Snapshot,
@@ -185,7 +185,7 @@ impl<'a> Search<'a> {
         leads.retain(|lead| {
             let (source, (own, has_any)) =
                 (&self.sources.list[lead.source], &telling[&lead.source]);
-            (lead.is_identical && *has_any && source.age != Age::Earlier)
+            (lead.is_identical && *has_any && source.age != SourceAge::Earlier)
                 || source.is_held(own, &lead.held, lead.size)
         });
         Ok(leads)
@@ -193,7 +193,7 @@ impl<'a> Search<'a> {
 
     /// What is left of a private text once the witnesses have been heard. Copies say the same as
     /// their source, so a text with nothing to itself is given up only if many notes do.
-    fn own(&self, source: &Source, distinct: Features, witnesses: &[&Entry]) -> Features {
+    fn own(&self, source: &PrivateText, distinct: Features, witnesses: &[&Entry]) -> Features {
         let mut weights = HashMap::<Feature, (usize, usize)>::new();
         for witness in witnesses {
             let text = text_on_disk(&self.snapshot.vault, &witness.path).unwrap_or_default();
@@ -215,8 +215,8 @@ impl<'a> Search<'a> {
         let weight = |feature| weights.get(&feature).copied().unwrap_or_default();
         let own = distinct.filtered(|feature| weight(feature).0 < SHARED);
         let rare = distinct.filtered(|feature| weight(feature).1 < BOILERPLATE);
-        let has_none = own.count(Kind::Phrase) == 0 && source.age != Age::Earlier;
-        if has_none && rare.count(Kind::Phrase) > 0 {
+        let has_none = own.count(FeatureKind::Phrase) == 0 && source.age != SourceAge::Earlier;
+        if has_none && rare.count(FeatureKind::Phrase) > 0 {
             rare
         } else {
             own

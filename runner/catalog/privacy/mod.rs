@@ -22,7 +22,7 @@ use crate::store::StoreError;
 use crate::vault::{Hash, VaultPath};
 use attachments::Attachments;
 use copies::Copy;
-use names::Names;
+use names::PrivateNames;
 use sources::Sources;
 
 /// Why a file is private.
@@ -54,7 +54,7 @@ pub struct Privacy {
     copies: HashMap<NoteId, Copy>,
     sources: OnceLock<Sources>,
     attachments: OnceLock<Attachments>,
-    names: OnceLock<Names>,
+    names: OnceLock<PrivateNames>,
 }
 
 impl Snapshot {
@@ -178,7 +178,7 @@ impl Privacy {
 
     /// The private note that had this name or alias, for a link that leads to no file.
     pub fn named(&self, snapshot: &Snapshot, link: &str, from: &VaultPath) -> Option<NoteId> {
-        let names = self.names.get_or_init(|| Names::of(self, snapshot));
+        let names = self.names.get_or_init(|| PrivateNames::of(self, snapshot));
         names.resolve(link, from)
     }
 

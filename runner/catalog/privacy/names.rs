@@ -6,13 +6,13 @@ use super::Privacy;
 use crate::catalog::{LinkName, NameIndex, NoteId, Snapshot, resolve};
 use crate::vault::VaultPath;
 
-pub(super) struct Names {
+pub(super) struct PrivateNames {
     index: NameIndex,
     paths: HashMap<VaultPath, NoteId>,
     aliases: HashMap<LinkName, NoteId>,
 }
 
-impl Names {
+impl PrivateNames {
     pub fn of(privacy: &Privacy, snapshot: &Snapshot) -> Self {
         let (mut paths, mut aliases) = (HashMap::new(), HashMap::new());
         for (entry, meta) in snapshot.metas(privacy.private_files(snapshot)) {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::{Privacy, tables};
-use crate::catalog::features::{FeatureIndex, Features, Kind};
+use crate::catalog::features::{FeatureIndex, FeatureKind, Features};
 use crate::catalog::{self, Label, NoteId, Snapshot};
 use crate::store::StoreError;
 use crate::vault::{Hash, VaultPath};
@@ -16,7 +16,7 @@ const CROWD: usize = 4;
 const FEW_PHRASES: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Age {
+pub(super) enum SourceAge {
     /// The text that a note has now.
     Current,
     /// The text with which it was deleted, or with which it was copied.
@@ -25,17 +25,17 @@ pub(super) enum Age {
     Earlier,
 }
 
-pub(super) struct Source {
+pub(super) struct PrivateText {
     pub note: NoteId,
     pub path: VaultPath,
     pub arrived: Timestamp,
     pub sequence: u64,
-    pub age: Age,
+    pub age: SourceAge,
     pub sketch: Features,
 }
 
 pub(super) struct Sources {
-    pub list: Vec<Source>,
+    pub list: Vec<PrivateText>,
     /// Without the `crowded` features.
     pub index: FeatureIndex,
     crowded: Features,
@@ -54,7 +54,7 @@ impl Sources {
         let mut add = |note, age, sketch: Features| {
             if let Some(entry) = by_id.get(&note).filter(|_| !sketch.is_empty()) {
                 by_sketch.entry(sketch.hash()).or_insert_with(|| {
-                    list.push(Source {
+                    list.push(PrivateText {
                         note,
                         path: entry.path.clone(),
                         arrived: entry.arrived,
@@ -71,7 +71,7 @@ impl Sources {
             for entry in &originals {
                 let age = snapshot
                     .by_id(entry.id)
-                    .map_or(Age::Departed, |_| Age::Current);
+                    .map_or(SourceAge::Departed, |_| SourceAge::Current);
                 let sketch = catalog::tables::sketch(&db, entry.id)?;
                 add(entry.id, age, sketch.unwrap_or_default());
             }
@@ -79,17 +79,17 @@ impl Sources {
                 text.label == Some(Label::Private) || privacy.by_place(&text.paths).is_some()
             };
             for text in tables::earlier_texts(&db, was_private)? {
-                add(text.note, Age::Earlier, text.sketch);
+                add(text.note, SourceAge::Earlier, text.sketch);
             }
             for (source, sketch) in tables::all_copies(&db)? {
-                add(source, Age::Departed, sketch);
+                add(source, SourceAge::Departed, sketch);
             }
             Ok(())
         })?;
         let mut index = FeatureIndex::new(list.iter().map(|it| &it.sketch).enumerate());
         let crowded = index.remove_crowded(|numbers| {
             numbers
-                .filter(|number| list[*number].age == Age::Current)
+                .filter(|number| list[*number].age == SourceAge::Current)
                 .count()
                 >= CROWD
         });
@@ -114,7 +114,7 @@ impl Sources {
     pub fn suspects(
         &self,
         snapshot: &Snapshot,
-        is_wanted: impl Fn(&Source) -> bool,
+        is_wanted: impl Fn(&PrivateText) -> bool,
     ) -> Result<HashSet<NoteId>, StoreError> {
         /// A long note's sketch may keep as few as this share of a short one's phrases.
         const THINNEST: usize = 12;
@@ -145,32 +145,32 @@ impl Sources {
     }
 }
 
-impl Source {
+impl PrivateText {
     /// Whether a note that has the features `held`, and a sketch of `size`, holds most of `own`:
     /// the part of this text that is no boilerplate.
     pub fn is_held(&self, own: &Features, held: &Features, size: usize) -> bool {
         let kind = telling_kind(own);
         let share = own.share_in(held, &[kind]);
-        let least = if self.age == Age::Earlier { 8 } else { 2 };
+        let least = if self.age == SourceAge::Earlier { 8 } else { 2 };
         // A word or two are found in any long note.
-        let is_slight = kind != Kind::Phrase || share.of < least;
+        let is_slight = kind != FeatureKind::Phrase || share.of < least;
         let whole = self.sketch.share_in(held, &[kind]);
         (share.is_most()
             && (share.of >= FEW_PHRASES || whole.is_most())
             && (!is_slight || self.is_nearly_all_of(held, size)))
-            || (share.held > 0 && kind == Kind::Phrase && own.is_reworded_in(held))
+            || (share.held > 0 && kind == FeatureKind::Phrase && own.is_reworded_in(held))
     }
 
     fn is_nearly_all_of(&self, held: &Features, size: usize) -> bool {
-        let body = self.sketch.share_in(held, &[Kind::Phrase]);
+        let body = self.sketch.share_in(held, &[FeatureKind::Phrase]);
         size <= 2 * self.sketch.len() + 24 && (body.of == 0 || body.is_most())
     }
 }
 
 /// Properties tell a note only if its body does not.
-fn telling_kind(features: &Features) -> Kind {
-    match features.count(Kind::Phrase) {
-        0 => Kind::Property,
-        _ => Kind::Phrase,
+fn telling_kind(features: &Features) -> FeatureKind {
+    match features.count(FeatureKind::Phrase) {
+        0 => FeatureKind::Property,
+        _ => FeatureKind::Phrase,
     }
 }

@@ -18,7 +18,7 @@ use super::NoteMeta;
 use crate::markdown::{self, Parsed};
 use crate::vault::VaultPath;
 use bound::{Bound, Comparison};
-use pattern::{Haystack, Kind, Pattern};
+use pattern::{Haystack, Pattern, TextKind};
 use property::NamedValue;
 pub use property::UnclearValue;
 use truth::Truth;
@@ -39,7 +39,7 @@ pub struct SelectorError {
 }
 
 /// One note or attachment, as a selector sees it.
-pub struct Subject<'a> {
+pub struct SearchedFile<'a> {
     pub path: &'a VaultPath,
     pub modified: Timestamp,
     pub meta: &'a NoteMeta,
@@ -53,7 +53,7 @@ enum Expr {
     Any(Vec<Expr>),
     Not(Box<Expr>),
     Text(Pattern),
-    In(Scope, Box<Expr>),
+    In(SearchUnit, Box<Expr>),
     Property {
         name: Box<Expr>,
         value: Option<Box<Expr>>,
@@ -64,7 +64,7 @@ enum Expr {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Scope {
+enum SearchUnit {
     File,
     Path,
     Content,
@@ -100,7 +100,11 @@ impl Selector {
     }
 
     /// An error if the answer rests on a value that has no one reading.
-    pub fn matches(&self, subject: &Subject, now: &ZonedDateTime) -> Result<bool, UnclearValue> {
+    pub fn matches(
+        &self,
+        subject: &SearchedFile,
+        now: &ZonedDateTime,
+    ) -> Result<bool, UnclearValue> {
         Examined::new(subject).matches(self, now)
     }
 
@@ -128,7 +132,7 @@ impl Selector {
     /// False if `Subject::meta` is never looked at, so that it need not be loaded.
     pub fn needs_meta(&self) -> bool {
         self.expr
-            .contains(|expr| matches!(expr, Expr::Property { .. } | Expr::In(Scope::Tag, _)))
+            .contains(|expr| matches!(expr, Expr::Property { .. } | Expr::In(SearchUnit::Tag, _)))
     }
 }
 
@@ -158,7 +162,9 @@ impl Expr {
     fn cheapest_first(mut terms: Vec<Self>) -> Vec<Self> {
         terms.sort_by_cached_key(|term| {
             term.contains(|expr| match expr {
-                Self::In(scope, _) => !matches!(scope, Scope::File | Scope::Path | Scope::Tag),
+                Self::In(scope, _) => {
+                    !matches!(scope, SearchUnit::File | SearchUnit::Path | SearchUnit::Tag)
+                }
                 other => matches!(other, Self::Text(_)),
             })
         });
@@ -190,7 +196,7 @@ impl Expr {
     }
 
     /// Each pattern may be found in any of the texts.
-    fn is_found_in<'a>(&self, texts: impl IntoIterator<Item = &'a str>, kind: Kind) -> bool {
+    fn is_found_in<'a>(&self, texts: impl IntoIterator<Item = &'a str>, kind: TextKind) -> bool {
         let texts: Vec<_> = texts
             .into_iter()
             .map(|text| Haystack::new(text, kind))
@@ -206,7 +212,7 @@ impl Expr {
 
 /// A subject with what has been read and folded of it so far, for holding many selectors against.
 pub struct Examined<'a> {
-    subject: &'a Subject<'a>,
+    subject: &'a SearchedFile<'a>,
     text: OnceCell<Option<Arc<str>>>,
     parsed: OnceCell<Parsed>,
     tags: OnceCell<Vec<Haystack<'a>>>,
@@ -214,7 +220,7 @@ pub struct Examined<'a> {
 }
 
 impl<'a> Examined<'a> {
-    pub fn new(subject: &'a Subject<'a>) -> Self {
+    pub fn new(subject: &'a SearchedFile<'a>) -> Self {
         Self {
             subject,
             text: OnceCell::new(),
@@ -244,8 +250,8 @@ impl<'a> Examined<'a> {
                 (values, _) => (!values.is_empty()).into(),
             },
             Expr::Modified(age) => self.has_age(*age, now).into(),
-            text => (text.is_found_in([self.subject.path.stem()], Kind::Prose)
-                || self.holds(Scope::Content, text))
+            text => (text.is_found_in([self.subject.path.stem()], TextKind::Prose)
+                || self.holds(SearchUnit::Content, text))
             .into(),
         });
         match truth {
@@ -297,20 +303,20 @@ impl<'a> Examined<'a> {
         all.iter().filter(|value| value.is_called(name)).collect()
     }
 
-    fn holds(&self, scope: Scope, expr: &Expr) -> bool {
-        let within = |text: &str| expr.is_found_in([text], Kind::Prose);
+    fn holds(&self, scope: SearchUnit, expr: &Expr) -> bool {
+        let within = |text: &str| expr.is_found_in([text], TextKind::Prose);
         match scope {
-            Scope::File => expr.is_found_in([self.subject.path.name()], Kind::Path),
-            Scope::Path => expr.is_found_in([self.subject.path.as_str()], Kind::Path),
-            Scope::Content => within(self.text()),
-            Scope::Tag => expr.is_found_among(self.tags.get_or_init(|| {
+            SearchUnit::File => expr.is_found_in([self.subject.path.name()], TextKind::Path),
+            SearchUnit::Path => expr.is_found_in([self.subject.path.as_str()], TextKind::Path),
+            SearchUnit::Content => within(self.text()),
+            SearchUnit::Tag => expr.is_found_among(self.tags.get_or_init(|| {
                 let tags = self.subject.meta.tags.iter();
-                tags.map(|tag| Haystack::new(format!("#{tag}"), Kind::Tag))
+                tags.map(|tag| Haystack::new(format!("#{tag}"), TextKind::Tag))
                     .collect()
             })),
-            Scope::Line => self.text().lines().any(within),
-            Scope::Block => self.text().replace("\r\n", "\n").split("\n\n").any(within),
-            Scope::Section => {
+            SearchUnit::Line => self.text().lines().any(within),
+            SearchUnit::Block => self.text().replace("\r\n", "\n").split("\n\n").any(within),
+            SearchUnit::Section => {
                 let mut bounds = vec![0];
                 bounds.extend(
                     self.parsed()
@@ -323,7 +329,7 @@ impl<'a> Examined<'a> {
                     .windows(2)
                     .any(|pair| within(&self.text()[pair[0]..pair[1]]))
             }
-            Scope::Task(done) => self.parsed().tasks.iter().any(|task| {
+            SearchUnit::Task(done) => self.parsed().tasks.iter().any(|task| {
                 done.is_none_or(|done| done == (task.status != ' ')) && within(&task.text)
             }),
         }

@@ -4,7 +4,7 @@ use regex::RegexBuilder;
 
 use super::bound::{self, Bound, Comparison};
 use super::pattern::Pattern;
-use super::{Age, Expr, Scope};
+use super::{Age, Expr, SearchUnit};
 
 const MAX_DEPTH: usize = 32;
 const MAX_REGEX_BYTES: usize = 1 << 20;
@@ -12,28 +12,28 @@ const MAX_REGEX_BYTES: usize = 1 << 20;
 const NO_COMMAS: &str =
     "a comma separates nothing; put a space between terms that must all hold, or `OR`";
 
-const OPERATORS: [(&str, Scope); 10] = [
-    ("file", Scope::File),
-    ("path", Scope::Path),
-    ("content", Scope::Content),
-    ("tag", Scope::Tag),
-    ("line", Scope::Line),
-    ("block", Scope::Block),
-    ("section", Scope::Section),
-    ("task", Scope::Task(None)),
-    ("task-todo", Scope::Task(Some(false))),
-    ("task-done", Scope::Task(Some(true))),
+const OPERATORS: [(&str, SearchUnit); 10] = [
+    ("file", SearchUnit::File),
+    ("path", SearchUnit::Path),
+    ("content", SearchUnit::Content),
+    ("tag", SearchUnit::Tag),
+    ("line", SearchUnit::Line),
+    ("block", SearchUnit::Block),
+    ("section", SearchUnit::Section),
+    ("task", SearchUnit::Task(None)),
+    ("task-todo", SearchUnit::Task(Some(false))),
+    ("task-done", SearchUnit::Task(Some(true))),
 ];
 
 #[derive(Clone, Copy, Default)]
-struct Context {
+struct Nesting {
     depth: usize,
     match_case: bool,
-    place: Place,
+    place: SearchPlace,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum SearchPlace {
     #[default]
     Note,
     Operand,
@@ -48,7 +48,7 @@ struct Parser<'a> {
 pub(super) fn parse(text: &str) -> Result<Expr, String> {
     let text = text.replace(['“', '”', '„'], "\"");
     let mut parser = Parser { rest: &text };
-    let expr = parser.alternatives(Context::default())?;
+    let expr = parser.alternatives(Nesting::default())?;
     match parser.rest.chars().next() {
         None => Ok(expr),
         Some(stray) => Err(format!(
@@ -58,7 +58,7 @@ pub(super) fn parse(text: &str) -> Result<Expr, String> {
 }
 
 impl<'a> Parser<'a> {
-    fn alternatives(&mut self, context: Context) -> Result<Expr, String> {
+    fn alternatives(&mut self, context: Nesting) -> Result<Expr, String> {
         let mut alternatives = vec![self.conjunction(context)?];
         while self.keyword("OR") {
             alternatives.push(self.conjunction(context)?);
@@ -66,14 +66,14 @@ impl<'a> Parser<'a> {
         Ok(Expr::any(alternatives))
     }
 
-    fn conjunction(&mut self, context: Context) -> Result<Expr, String> {
+    fn conjunction(&mut self, context: Nesting) -> Result<Expr, String> {
         let mut terms = Vec::new();
         loop {
             self.rest = self.rest.trim_start();
             let ends = self.rest.is_empty()
                 || self.rest.starts_with([')', ']'])
                 || self.is_at("OR")
-                || (context.place == Place::PropertyName && self.rest.starts_with(':'));
+                || (context.place == SearchPlace::PropertyName && self.rest.starts_with(':'));
             if ends && terms.is_empty() {
                 return Err("something to search for is missing".into());
             } else if ends {
@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Taken as text, these would turn an exclusion into its opposite, or match nothing for ever.
-    fn refuse_foreign_syntax(&self, context: Context) -> Result<(), String> {
+    fn refuse_foreign_syntax(&self, context: Nesting) -> Result<(), String> {
         let (word, after) = self.rest.split_once(' ').unwrap_or((self.rest, ""));
         let is_filter = |text: &str| {
             let text = text.trim_start().trim_start_matches(['-', '(']);
@@ -97,7 +97,7 @@ impl<'a> Parser<'a> {
             text.starts_with(['#', '[']) || OPERATORS.iter().any(|(name, _)| Some(*name) == named)
         };
         Err(match word {
-            _ if context.place != Place::Note => return Ok(()),
+            _ if context.place != SearchPlace::Note => return Ok(()),
             "not" | "and" | "or" if is_filter(after) => {
                 format!(
                     "`{word}` would be searched for as a word; write `{}`",
@@ -115,12 +115,12 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn term(&mut self, mut context: Context) -> Result<Expr, String> {
+    fn term(&mut self, mut context: Nesting) -> Result<Expr, String> {
         context.depth += 1;
         if context.depth > MAX_DEPTH {
             return Err(format!("it is nested more than {MAX_DEPTH} deep"));
         }
-        let in_value = context.place == Place::PropertyValue;
+        let in_value = context.place == SearchPlace::PropertyValue;
         let negative_number = in_value
             && self
                 .rest
@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
             return self.close(")").map(|()| inner);
         } else if self.eat("[[") {
             Pattern::link(&self.until("]]")?)
-        } else if context.place == Place::Note && self.eat("[") {
+        } else if context.place == SearchPlace::Note && self.eat("[") {
             return self.property(context);
         } else if self.eat("\"") {
             Pattern::phrase(&self.until("\"")?.replace("\\\"", "\""), context.match_case)
@@ -158,8 +158,8 @@ impl<'a> Parser<'a> {
                 return Err(NO_COMMAS.into());
             }
             let pattern = Pattern::word(word, context.match_case);
-            if context.place == Place::Note && word.len() > 1 && word.starts_with('#') {
-                return Ok(Expr::In(Scope::Tag, Box::new(Expr::Text(pattern))));
+            if context.place == SearchPlace::Note && word.len() > 1 && word.starts_with('#') {
+                return Ok(Expr::In(SearchUnit::Tag, Box::new(Expr::Text(pattern))));
             }
             match in_value.then(|| Bound::day(word)) {
                 Some(Some(day)) => {
@@ -173,7 +173,7 @@ impl<'a> Parser<'a> {
         Ok(Expr::Text(pattern))
     }
 
-    fn operator(&mut self, mut context: Context) -> Result<Option<Expr>, String> {
+    fn operator(&mut self, mut context: Nesting) -> Result<Option<Expr>, String> {
         let name_end = self
             .rest
             .find(|c: char| !c.is_alphabetic() && !matches!(c, '-' | '_'));
@@ -189,11 +189,11 @@ impl<'a> Parser<'a> {
             .map(|(_, scope)| *scope);
         match context.place {
             _ if operand.starts_with("//") => return Ok(None),
-            Place::Operand if scope.is_some() => {
+            SearchPlace::Operand if scope.is_some() => {
                 return Err(format!("`{name}:` cannot stand inside another operator"));
             }
-            Place::Note => {}
-            Place::Operand if sets_case => {}
+            SearchPlace::Note => {}
+            SearchPlace::Operand if sets_case => {}
             _ => return Ok(None),
         }
         self.rest = operand.trim_start();
@@ -219,11 +219,11 @@ impl<'a> Parser<'a> {
         if first.ends_with(',') && !first.starts_with(['"', '/', '(']) {
             return Err(NO_COMMAS.into());
         }
-        context.place = Place::Operand;
+        context.place = SearchPlace::Operand;
         Ok(Some(Expr::In(scope, Box::new(self.term(context)?))))
     }
 
-    fn property(&mut self, context: Context) -> Result<Expr, String> {
+    fn property(&mut self, context: Nesting) -> Result<Expr, String> {
         // A name with spaces needs no quotes, unless it is itself a search.
         let end = self.rest.find([':', ']']).unwrap_or(self.rest.len());
         let written = self.rest[..end].trim();
@@ -231,8 +231,8 @@ impl<'a> Parser<'a> {
             || written.contains(['"', '/', '('])
             || written.contains(" OR ")
         {
-            self.alternatives(Context {
-                place: Place::PropertyName,
+            self.alternatives(Nesting {
+                place: SearchPlace::PropertyName,
                 ..context
             })?
         } else if written.contains(['<', '>', '=', '[']) {
@@ -242,8 +242,8 @@ impl<'a> Parser<'a> {
             Expr::Text(Pattern::phrase(written, false))
         };
         let has_value = self.eat("::") || self.eat(":");
-        let context = Context {
-            place: Place::PropertyValue,
+        let context = Nesting {
+            place: SearchPlace::PropertyValue,
             ..context
         };
         let value = has_value.then(|| self.alternatives(context)).transpose()?;
@@ -254,7 +254,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn age(&mut self, context: Context) -> Result<Age, String> {
+    fn age(&mut self, context: Nesting) -> Result<Age, String> {
         const FORMS: &str = "write `modified:>30d` for older than 30 days, `modified:<2w` for \
                              newer than two weeks, or `modified:>2027-01-31` for after that day";
         let comparison = self.comparison().ok_or(FORMS)?;
@@ -281,7 +281,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A word, or what quotes or a link hold.
-    fn bound(&mut self, context: Context) -> Result<String, String> {
+    fn bound(&mut self, context: Nesting) -> Result<String, String> {
         if self.eat("\"") {
             self.until("\"")
         } else if self.eat("[[") {
@@ -303,11 +303,12 @@ impl<'a> Parser<'a> {
         Some(comparison)
     }
 
-    fn word(&mut self, context: Context) -> Result<&'a str, String> {
-        let in_name = context.place == Place::PropertyName;
+    fn word(&mut self, context: Nesting) -> Result<&'a str, String> {
+        let in_name = context.place == SearchPlace::PropertyName;
         let ends = |c: char| c.is_whitespace() || "()[]\"".contains(c) || (in_name && c == ':');
         // A placeholder may have spaces inside its braces.
-        let is_placeholder = context.place == Place::PropertyValue && self.rest.starts_with("{{");
+        let is_placeholder =
+            context.place == SearchPlace::PropertyValue && self.rest.starts_with("{{");
         let end = match self.rest.find("}}") {
             Some(close) if is_placeholder => Some(close + 2),
             _ => self.rest.find(ends),

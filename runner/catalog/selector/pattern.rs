@@ -22,7 +22,7 @@ pub(super) enum Pattern {
 
 /// What a piece of text is, which decides how much of it a literal must cover.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum TextKind {
     Prose,
     Path,
     Tag,
@@ -32,12 +32,12 @@ pub(super) enum Kind {
 
 pub(super) struct Haystack<'a> {
     text: Cow<'a, str>,
-    kind: Kind,
+    kind: TextKind,
     folded: OnceCell<PathKey>,
 }
 
 impl<'a> Haystack<'a> {
-    pub fn new(text: impl Into<Cow<'a, str>>, kind: Kind) -> Self {
+    pub fn new(text: impl Into<Cow<'a, str>>, kind: TextKind) -> Self {
         Self {
             text: text.into(),
             kind,
@@ -93,11 +93,11 @@ impl Pattern {
                     haystack.folded()
                 };
                 match (haystack.kind, quoted) {
-                    (Kind::Prose, false) | (Kind::Path, _) => found.contains(text),
-                    (Kind::Tag, _) => is_tag_within(found, text),
-                    (Kind::PropertyName, _) => found == text,
-                    (Kind::PropertyValue, true) => found == text || is_link_to(found, text),
-                    (Kind::Prose, true) | (Kind::PropertyValue, false) => {
+                    (TextKind::Prose, false) | (TextKind::Path, _) => found.contains(text),
+                    (TextKind::Tag, _) => is_tag_within(found, text),
+                    (TextKind::PropertyName, _) => found == text,
+                    (TextKind::PropertyValue, true) => found == text || is_link_to(found, text),
+                    (TextKind::Prose, true) | (TextKind::PropertyValue, false) => {
                         contains_word(found, text)
                     }
                 }

@@ -7,7 +7,7 @@ use jiff::ZonedDateTime;
 use serde_json::Value;
 
 use super::bound::Comparison;
-use super::pattern::{Haystack, Kind};
+use super::pattern::{Haystack, TextKind};
 use super::{Expr, Truth};
 use crate::catalog::NoteMeta;
 use crate::markdown::TypedValue;
@@ -52,7 +52,7 @@ impl<'a> NamedValue<'a> {
 
     fn new(name: impl Into<Cow<'a, str>>, written: RawValue<'a>) -> Self {
         Self {
-            name: Haystack::new(name, Kind::PropertyName),
+            name: Haystack::new(name, TextKind::PropertyName),
             written,
             items: OnceCell::new(),
         }
@@ -98,7 +98,7 @@ impl<'a> NamedValue<'a> {
 pub(super) fn holds(values: &[&NamedValue], wanted: &Expr, now: &ZonedDateTime) -> Truth {
     let texts: LazyCell<Vec<_>, _> = LazyCell::new(|| {
         let texts = values.iter().flat_map(|value| value.texts());
-        (texts.map(|text| Haystack::new(text, Kind::PropertyValue))).collect()
+        (texts.map(|text| Haystack::new(text, TextKind::PropertyValue))).collect()
     });
     wanted.evaluate(&|term| match term {
         Expr::Compare(comparison, bound) => Truth::any(values.iter().flat_map(|value| {

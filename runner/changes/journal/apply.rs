@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::commit::Commit;
 use super::records::NewEntry;
-use super::steps::{Step, Steps};
+use super::steps::{FileStep, Steps};
 use super::{Applied, Authority, EntryId, Journal, JournalError};
 use crate::catalog::{Content, Entry, OwnWrite, Snapshot, fingerprint};
 use crate::changes::emptied::Emptied;
@@ -243,7 +243,7 @@ impl Journal {
             }
         }
         let in_use = steps.list.iter().any(|step| {
-            matches!(step, Step::Replace { .. } | Step::Remove { .. })
+            matches!(step, FileStep::Replace { .. } | FileStep::Remove { .. })
                 && self
                     .saved_by_another(&tree.snapshot, step.path())
                     .is_some_and(|saved| self.vault.now().duration_since(saved).abs() < IN_USE)

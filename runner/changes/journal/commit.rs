@@ -15,9 +15,9 @@ use std::time::{Duration, SystemTime};
 
 use super::records::Phase;
 use super::rescue::RescueCause;
-use super::steps::{Staging, Step, Steps};
+use super::steps::{FileStep, Staging, Steps};
 use super::{EntryId, Journal, JournalError};
-use crate::changes::tree::Content;
+use crate::changes::tree::FileContent;
 use crate::vault::{Spot, VaultError, VaultPath, parallel};
 
 /// Time for a save that has opened a file to finish writing to it.
@@ -81,8 +81,8 @@ impl Commit<'_> {
             .as_ref()
             .map(|path| self.journal.vault.spot(path));
         let file = match &staging.content {
-            Some(Content::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
-            Some(Content::Kept(hash)) => scratch.create(self.journal.open_copy(*hash)?, None),
+            Some(FileContent::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
+            Some(FileContent::Kept(hash)) => scratch.create(self.journal.open_copy(*hash)?, None),
             None => {
                 let original = like.as_ref().map(Spot::open).transpose()?.flatten();
                 scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())
@@ -129,7 +129,7 @@ impl Commit<'_> {
         }
         // Only the displaced file can tell whether a save came between our look and our rename.
         for (index, step) in self.steps.list.iter().enumerate() {
-            if let Step::Replace { before, .. } | Step::Remove { before, .. } = step
+            if let FileStep::Replace { before, .. } | FileStep::Remove { before, .. } = step
                 && self.scratch(index).hash()? != Some(*before)
             {
                 return Err(busy(step.path()));
@@ -142,18 +142,18 @@ impl Commit<'_> {
         let step = &self.steps.list[index];
         let vault = &self.journal.vault;
         let (scratch, target) = (self.scratch(index), vault.spot(step.path()));
-        if let Step::Replace { before, .. } | Step::Remove { before, .. } = step
+        if let FileStep::Replace { before, .. } | FileStep::Remove { before, .. } = step
             && target.hash()? != Some(*before)
         {
             return Err(busy(step.path()));
         }
         match step {
-            Step::Replace { .. } => scratch.exchange(&target)?,
-            Step::Remove { .. } => target.rename_new(&scratch)?,
-            Step::MakeFolder { .. } => drop(target.make_folder()?),
-            Step::Rename { from, .. } => vault.spot(from).rename_new(&target)?,
-            Step::Create { .. } => scratch.rename_new(&target)?,
-            Step::DropFolder { .. } => {}
+            FileStep::Replace { .. } => scratch.exchange(&target)?,
+            FileStep::Remove { .. } => target.rename_new(&scratch)?,
+            FileStep::MakeFolder { .. } => drop(target.make_folder()?),
+            FileStep::Rename { from, .. } => vault.spot(from).rename_new(&target)?,
+            FileStep::Create { .. } => scratch.rename_new(&target)?,
+            FileStep::DropFolder { .. } => {}
         }
         Ok(())
     }
@@ -165,18 +165,20 @@ impl Commit<'_> {
         for (index, step) in self.steps.list.iter().enumerate().rev() {
             let (scratch, target) = (self.scratch(index), vault.spot(step.path()));
             match step {
-                Step::MakeFolder { .. } => target.remove_empty_folder()?,
+                FileStep::MakeFolder { .. } => target.remove_empty_folder()?,
                 _ if index >= taken || !self.steps.shows_taken(vault, index)? => {}
-                Step::Replace { path, after, .. } => self.journal.fold(&scratch, *after, path)?,
-                Step::Remove { path, .. } => self.journal.put_back(&scratch, path)?,
-                Step::Rename { from, .. } => self.journal.put_back(&target, from)?,
-                Step::Create { path, after, .. } => {
+                FileStep::Replace { path, after, .. } => {
+                    self.journal.fold(&scratch, *after, path)?
+                }
+                FileStep::Remove { path, .. } => self.journal.put_back(&scratch, path)?,
+                FileStep::Rename { from, .. } => self.journal.put_back(&target, from)?,
+                FileStep::Create { path, after, .. } => {
                     target.rename_new(&scratch)?;
                     if scratch.hash()? != Some(*after) {
                         self.journal.put_back(&scratch, path)?;
                     }
                 }
-                Step::DropFolder { .. } => {}
+                FileStep::DropFolder { .. } => {}
             }
         }
         self.sync_folders()?;
@@ -199,7 +201,7 @@ impl Commit<'_> {
         for (index, step) in self.steps.list.iter().enumerate() {
             let scratch = self.scratch(index);
             match step {
-                Step::Replace { path, before, .. } => {
+                FileStep::Replace { path, before, .. } => {
                     // A program that had the old file open may have written to it since.
                     let path = self.final_path(path);
                     if scratch.hash()?.is_some_and(|hash| hash != *before) {
@@ -208,7 +210,7 @@ impl Commit<'_> {
                     self.journal.rescue_strays(&scratch, path)?;
                     scratch.remove()?;
                 }
-                Step::Remove {
+                FileStep::Remove {
                     path,
                     before,
                     to_trash,
@@ -219,7 +221,7 @@ impl Commit<'_> {
                     Some(_) => scratch.remove()?,
                 },
                 // An empty folder that stays is no reason to hold everything up.
-                Step::DropFolder { path } => drop(vault.spot(path).remove_empty_folder()),
+                FileStep::DropFolder { path } => drop(vault.spot(path).remove_empty_folder()),
                 _ => {}
             }
         }
@@ -241,13 +243,13 @@ impl Commit<'_> {
             .steps
             .list
             .iter()
-            .find(|step| matches!(step, Step::Rename { from, .. } if from == path));
-        renamed.map_or(path, Step::path)
+            .find(|step| matches!(step, FileStep::Rename { from, .. } if from == path));
+        renamed.map_or(path, FileStep::path)
     }
 
     fn sync_folders(&self) -> Result<(), VaultError> {
         let mut synced = HashSet::new();
-        let paths = self.steps.list.iter().flat_map(Step::paths);
+        let paths = self.steps.list.iter().flat_map(FileStep::paths);
         let paths: Vec<_> = paths.filter(|path| synced.insert(path.folder())).collect();
         parallel::flush(&paths, |path| self.journal.vault.spot(path).sync_folder())
             .into_iter()

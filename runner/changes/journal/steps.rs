@@ -9,12 +9,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::changes::DraftError;
-use crate::changes::tree::{Content, Drafted, Tree};
+use crate::changes::tree::{Drafted, FileContent, Tree};
 use crate::vault::{Hash, Kind, Spot, Vault, VaultError, VaultPath};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Step {
+pub(super) enum FileStep {
     /// Exchanges the staged text with the file.
     Replace {
         path: VaultPath,
@@ -50,19 +50,19 @@ pub(super) enum Step {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Steps {
     token: u64,
-    pub list: Vec<Step>,
+    pub list: Vec<FileStep>,
 }
 
 /// What to put in a step's scratch file.
 pub(super) struct Staging {
     pub step: usize,
     /// `None` for a copy of `like`.
-    pub content: Option<Content>,
+    pub content: Option<FileContent>,
     pub like: Option<VaultPath>,
     pub mode: Option<u32>,
 }
 
-impl Step {
+impl FileStep {
     pub fn path(&self) -> &VaultPath {
         match self {
             Self::Replace { path, .. }
@@ -99,7 +99,7 @@ impl Steps {
     pub fn of(tree: &Tree) -> Result<(Self, Vec<Staging>), DraftError> {
         let mut planned = Planned::default();
         for removed in &tree.removed {
-            planned.push(Step::Remove {
+            planned.push(FileStep::Remove {
                 path: removed.origin.clone(),
                 before: removed.hash,
                 to_trash: removed.to_trash,
@@ -110,7 +110,7 @@ impl Steps {
         let mut missing = BTreeSet::new();
         for path in needed {
             if tree.vault.spot(&path).kind()? != Some(Kind::Folder) {
-                planned.push(Step::MakeFolder { path: path.clone() });
+                planned.push(FileStep::MakeFolder { path: path.clone() });
                 missing.insert(path);
             }
         }
@@ -118,7 +118,7 @@ impl Steps {
             planned.add_file(tree, path, file, &missing)?;
         }
         for path in tree.dropped_folders.iter().rev() {
-            planned.push(Step::DropFolder { path: path.clone() });
+            planned.push(FileStep::DropFolder { path: path.clone() });
         }
         planned.0.sort_by_key(|(step, _)| step.order());
 
@@ -138,12 +138,16 @@ impl Steps {
     }
 
     pub fn paths(&self) -> Vec<VaultPath> {
-        self.list.iter().flat_map(Step::paths).cloned().collect()
+        self.list
+            .iter()
+            .flat_map(FileStep::paths)
+            .cloned()
+            .collect()
     }
 
     pub fn trashed(&self) -> Vec<(VaultPath, Hash)> {
-        let trashed = |step: &Step| match step {
-            Step::Remove {
+        let trashed = |step: &FileStep| match step {
+            FileStep::Remove {
                 path,
                 before,
                 to_trash: true,
@@ -155,7 +159,7 @@ impl Steps {
 
     pub fn scratch(&self, vault: &Vault, index: usize) -> Spot {
         let folder = match &self.list[index] {
-            Step::Create { staged_in, .. } => staged_in,
+            FileStep::Create { staged_in, .. } => staged_in,
             other => other.path().folder(),
         };
         vault.scratch(folder, &format!("{:016x}-{index}", self.token))
@@ -175,38 +179,38 @@ impl Steps {
         let step = &self.list[index];
         let (scratch, target) = (self.scratch(vault, index), vault.spot(step.path()));
         Ok(match step {
-            Step::Replace { after, .. } => {
+            FileStep::Replace { after, .. } => {
                 scratch.mend_exchange(&target)?;
                 scratch.hash()?.is_some_and(|hash| hash != *after)
             }
-            Step::Remove { .. } => {
+            FileStep::Remove { .. } => {
                 scratch.mend_rename(&target)?;
                 scratch.exists()?
             }
-            Step::Rename { from, .. } => {
+            FileStep::Rename { from, .. } => {
                 let from = vault.spot(from);
                 from.mend_rename(&target)?;
                 !from.exists()? && target.exists()?
             }
-            Step::Create { .. } => {
+            FileStep::Create { .. } => {
                 scratch.mend_rename(&target)?;
                 !scratch.exists()? && target.exists()?
             }
             // Making a folder twice does no harm.
-            Step::MakeFolder { .. } | Step::DropFolder { .. } => false,
+            FileStep::MakeFolder { .. } | FileStep::DropFolder { .. } => false,
         })
     }
 }
 
 #[derive(Default)]
-struct Planned(Vec<(Step, Option<Staging>)>);
+struct Planned(Vec<(FileStep, Option<Staging>)>);
 
 impl Planned {
-    fn push(&mut self, step: Step) {
+    fn push(&mut self, step: FileStep) {
         self.0.push((step, None));
     }
 
-    fn stage(&mut self, step: Step, file: &Drafted) {
+    fn stage(&mut self, step: FileStep, file: &Drafted) {
         let staging = Staging {
             step: 0,
             content: file.content.clone(),
@@ -224,7 +228,7 @@ impl Planned {
         missing: &BTreeSet<VaultPath>,
     ) -> Result<(), DraftError> {
         let base = file.base.as_ref().map(|base| Hash::of(&**base));
-        let edited = file.content.as_ref().map(Content::hash);
+        let edited = file.content.as_ref().map(FileContent::hash);
         // Renames onto vacated names could form a cycle, whose progress could not be read back.
         let onto_vacated = |origin| origin != path && tree.snapshot.get(path).is_some();
         match &file.origin {
@@ -233,7 +237,7 @@ impl Planned {
                     base.zip(edited).filter(|(before, after)| before != after)
                 {
                     self.stage(
-                        Step::Replace {
+                        FileStep::Replace {
                             path: origin.clone(),
                             before,
                             after,
@@ -242,7 +246,7 @@ impl Planned {
                     );
                 }
                 if origin != path {
-                    self.push(Step::Rename {
+                    self.push(FileStep::Rename {
                         from: origin.clone(),
                         to: path.clone(),
                     });
@@ -251,7 +255,7 @@ impl Planned {
             origin => {
                 let after = tree.hash(path)?;
                 if let Some(origin) = origin {
-                    self.push(Step::Remove {
+                    self.push(FileStep::Remove {
                         path: origin.clone(),
                         before: base.unwrap_or(after),
                         to_trash: false,
@@ -262,7 +266,7 @@ impl Planned {
                     .map(|folder| folder.to_string())
                     .unwrap_or_default();
                 self.stage(
-                    Step::Create {
+                    FileStep::Create {
                         path: path.clone(),
                         after,
                         staged_in,

@@ -10,7 +10,7 @@ use super::apply::with_attempts;
 use super::records::{NewEntry, Recorded};
 use super::{EntryId, Journal, JournalError};
 use crate::catalog::{NoteId, NoteMeta, resolve};
-use crate::changes::tree::{Content, Op, Tree};
+use crate::changes::tree::{FileContent, Op, Tree};
 use crate::changes::{ChangeOutcome, DraftError, Overlap, guards, merge};
 use crate::markdown::edit_properties;
 use crate::vault::{Hash, VaultPath, numbered_name};
@@ -104,7 +104,7 @@ impl Journal {
     fn take_out_of_trash(&self, trashed: &[(VaultPath, Hash)], tree: &Tree) {
         let created = tree.drafted.values().filter(|file| file.origin.is_none());
         let restored: HashSet<Hash> = created
-            .filter_map(|file| file.content.as_ref().map(Content::hash))
+            .filter_map(|file| file.content.as_ref().map(FileContent::hash))
             .collect();
         for (path, hash) in trashed.iter().filter(|(_, hash)| restored.contains(hash)) {
             let numbered = (2..TRASH_NAMESAKES).map(|number| numbered_name(path.name(), number));
@@ -206,8 +206,8 @@ impl Inverse<'_> {
             } => {
                 let path = self.tree.former_path(path, None)?;
                 let content = match text {
-                    Some(text) => Content::Text(self.version(*text)?),
-                    None => Content::Kept(*hash),
+                    Some(text) => FileContent::Text(self.version(*text)?),
+                    None => FileContent::Kept(*hash),
                 };
                 self.ops.extend(self.tree.create(&path, content, *mode));
             }

@@ -1,7 +1,7 @@
 //! Whether a model can do what is asked of it. What its provider does not say is not held against it.
 
-use super::{Finding, Verdict};
-use crate::gateway::{Gateway, Kind};
+use super::{Diagnosis, Finding};
+use crate::gateway::{Gateway, Purchase};
 use crate::jobs::Job;
 use crate::providers::{ModelInfo, ModelRef};
 
@@ -9,16 +9,16 @@ const PICTURES: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 /// Less than this cannot hold the instructions, the tools and one page of a note.
 const SMALLEST_WINDOW: u64 = 8_192;
 
-pub(super) fn for_kind(model: &ModelRef, info: &ModelInfo, kind: Kind) -> Finding {
+pub(super) fn for_kind(model: &ModelRef, info: &ModelInfo, kind: Purchase) -> Finding {
     match (kind, info.embedding) {
-        (Kind::Embedding, Some(false)) => Verdict::Warning.on(
+        (Purchase::Embedding, Some(false)) => Diagnosis::Warning.on(
             model,
             "it is named in `embeddings`, but is not an embedding model",
         ),
-        (Kind::Chat, Some(true)) => {
-            Verdict::Failed.on(model, "it is an embedding model, and cannot answer a job")
+        (Purchase::Chat, Some(true)) => {
+            Diagnosis::Failed.on(model, "it is an embedding model, and cannot answer a job")
         }
-        _ => Verdict::Ok.on(model, "listed"),
+        _ => Diagnosis::Ok.on(model, "listed"),
     }
 }
 
@@ -83,6 +83,6 @@ pub(super) fn for_job(
     ];
     let found = lacks.into_iter().filter(|(holds, ..)| *holds);
     found
-        .map(|(_, message, fix)| Verdict::Warning.on(&job.path, message).fix(fix))
+        .map(|(_, message, fix)| Diagnosis::Warning.on(&job.path, message).fix(fix))
         .collect()
 }

@@ -28,7 +28,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Verdict {
+enum Diagnosis {
     Ok,
     Warning,
     Failed,
@@ -37,12 +37,12 @@ enum Verdict {
 #[derive(Serialize)]
 struct Finding {
     subject: String,
-    verdict: Verdict,
+    verdict: Diagnosis,
     message: String,
     fix: Option<String>,
 }
 
-impl Verdict {
+impl Diagnosis {
     fn on(self, subject: impl ToString, message: impl ToString) -> Finding {
         Finding {
             subject: subject.to_string(),
@@ -77,14 +77,14 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         .map_or("no file, so the defaults apply".into(), |path| {
             path.display().to_string()
         });
-    let mut findings = vec![Verdict::Ok.on("config", source)];
+    let mut findings = vec![Diagnosis::Ok.on("config", source)];
     findings.extend(places::vault(&locations.vault, &config.folder));
     match places::state(&locations.state) {
         Ok(found) => {
             findings.extend(found);
             match Runner::open(locations, Attendance::Attended, context.stop.clone()) {
                 Ok(runner) => findings.extend(examine_work(&runner, args.ask).await?),
-                Err(error) => findings.push(Verdict::Failed.on("state", error)),
+                Err(error) => findings.push(Diagnosis::Failed.on("state", error)),
             }
         }
         Err(unusable) => findings.push(unusable),
@@ -93,7 +93,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     Ok(Exit::failed_if(
         findings
             .iter()
-            .any(|finding| finding.verdict == Verdict::Failed),
+            .any(|finding| finding.verdict == Diagnosis::Failed),
     ))
 }
 
@@ -104,12 +104,12 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
         .refresh()
         .map(|snapshot| runner.jobs(&snapshot))
         .unwrap_or_else(|error| {
-            findings.push(Verdict::Failed.on("vault", error));
+            findings.push(Diagnosis::Failed.on("vault", error));
             Jobs::default()
         });
     for job in &jobs.broken {
         findings.push(
-            Verdict::Warning
+            Diagnosis::Warning
                 .on(&job.path, "it has an error, and does not run")
                 .fix("`vaultrun check` shows the line."),
         );
@@ -121,9 +121,9 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
 
     let left = runner.gateway.budget_left(runner.vault.now())?;
     let verdict = if left.day.is_near() || left.month.is_near() {
-        Verdict::Warning
+        Diagnosis::Warning
     } else {
-        Verdict::Ok
+        Diagnosis::Ok
     };
     let (day, month) = (left.day, left.month);
     findings.push(verdict.on(
@@ -134,7 +134,7 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
         ),
     ));
     let prices = runner.gateway.catalogue();
-    findings.push(Verdict::Ok.on(
+    findings.push(Diagnosis::Ok.on(
         "prices",
         format!(
             "{} models, as of {}",
@@ -154,9 +154,9 @@ fn write(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
     } in findings
     {
         let (style, word) = match verdict {
-            Verdict::Ok => (GOOD, "ok"),
-            Verdict::Warning => (NOTABLE, "warning"),
-            Verdict::Failed => (BAD, "failed"),
+            Diagnosis::Ok => (GOOD, "ok"),
+            Diagnosis::Warning => (NOTABLE, "warning"),
+            Diagnosis::Failed => (BAD, "failed"),
         };
         writeln!(
             out,

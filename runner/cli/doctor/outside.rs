@@ -1,6 +1,6 @@
 //! The MCP servers, and the key for web search. No notification is sent and no search is paid for.
 
-use super::{Finding, Verdict};
+use super::{Diagnosis, Finding};
 use crate::jobs::Job;
 use crate::providers::Key;
 use crate::run::Runner;
@@ -10,8 +10,8 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job]) -> Vec<Finding> {
     for (name, tools) in runner.outside.servers.count_tools().await {
         let subject = format!("mcp:{name}");
         findings.push(match tools {
-            Ok(tools) => Verdict::Ok.on(subject, format!("it answers; tools: {tools}")),
-            Err(error) => Verdict::Failed.on(subject, error),
+            Ok(tools) => Diagnosis::Ok.on(subject, format!("it answers; tools: {tools}")),
+            Err(error) => Diagnosis::Failed.on(subject, error),
         });
     }
     let mut named = jobs
@@ -24,7 +24,7 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job]) -> Vec<Finding> {
     }) {
         let hidden = runner.gateway.providers().settings().key_variables();
         if let Err(problem) = Key::fetch(&runner.config.outside.web_search.key, &hidden).await {
-            findings.push(Verdict::Failed.on("web-search", problem));
+            findings.push(Diagnosis::Failed.on("web-search", problem));
         }
     }
     findings

@@ -7,18 +7,19 @@ use rustix::fs::{Access, access, statvfs};
 use rustix::process::{getegid, geteuid};
 
 use super::mounts::FileSystem;
-use super::{Finding, Verdict};
+use super::{Diagnosis, Finding};
 use crate::store::Store;
 use crate::vault::{Listing, Vault, VaultError, VaultPath};
 
 const LITTLE_SPACE_MB: u64 = 200;
 
 pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
-    let (vault, listing) =
-        match Vault::open(root).and_then(|vault| vault.walk().map(|listing| (vault, listing))) {
-            Ok(opened) => opened,
-            Err(error) => return vec![Verdict::Failed.on("vault", error).fix(as_its_owner(root))],
-        };
+    let (vault, listing) = match Vault::open(root)
+        .and_then(|vault| vault.walk().map(|listing| (vault, listing)))
+    {
+        Ok(opened) => opened,
+        Err(error) => return vec![Diagnosis::Failed.on("vault", error).fix(as_its_owner(root))],
+    };
     let system = FileSystem::of(root);
     let notes = listing
         .files
@@ -26,7 +27,7 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
         .filter(|(path, _)| path.is_note())
         .count();
     let mut findings = vec![match try_writing(&vault, own_folder) {
-        Ok(()) => Verdict::Ok.on(
+        Ok(()) => Diagnosis::Ok.on(
             "vault",
             format!(
                 "{} is writable{}; notes: {notes}",
@@ -34,13 +35,13 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
                 on(&system)
             ),
         ),
-        Err(error) => Verdict::Failed
+        Err(error) => Diagnosis::Failed
             .on("vault", error)
             .fix(format!("Mount it read-write. {}", as_its_owner(root))),
     }];
     if listing.files.is_empty() {
         findings.push(
-            Verdict::Warning
+            Diagnosis::Warning
                 .on("vault", "it is empty")
                 .fix("If it should hold notes, check that it is mounted."),
         );
@@ -48,7 +49,7 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
     if system.is_some_and(|system| system.is_shared()) {
         let message =
             "changes on this mount may raise no file events, so they are noticed only by polling";
-        findings.push(Verdict::Warning.on("vault", message));
+        findings.push(Diagnosis::Warning.on("vault", message));
     }
     findings.extend(out_of_reach(root, &listing));
     findings.extend(strangers_files(root));
@@ -60,9 +61,9 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
 pub(super) fn state(folder: &Path) -> Result<Vec<Finding>, Finding> {
     Store::open(folder)
         .and_then(|store| store.write(|_| Ok(())).and_then(|()| store.check()))
-        .map_err(|error| Verdict::Failed.on("state", error))?;
+        .map_err(|error| Diagnosis::Failed.on("state", error))?;
     let system = FileSystem::of(folder);
-    let mut findings = vec![Verdict::Ok.on(
+    let mut findings = vec![Diagnosis::Ok.on(
         "state",
         format!("{} is writable{}", folder.display(), on(&system)),
     )];
@@ -72,7 +73,7 @@ pub(super) fn state(folder: &Path) -> Result<Vec<Finding>, Finding> {
         _ => None,
     });
     findings.extend(risk.map(|risk| {
-        Verdict::Warning
+        Diagnosis::Warning
             .on("state", risk)
             .fix("Point --state at a local disk or a volume.")
     }));
@@ -131,7 +132,7 @@ fn out_of_reach(root: &Path, listing: &Listing) -> Vec<Finding> {
             String::new()
         };
         Some(
-            Verdict::Warning
+            Diagnosis::Warning
                 .on("vault", format!("{first}{more} {trouble}"))
                 .fix(as_its_owner(&root.join(first.as_str()))),
         )
@@ -147,7 +148,7 @@ fn strangers_files(root: &Path) -> Option<Finding> {
         user.as_raw()
     );
     (!user.is_root() && user.as_raw() != owner).then(|| {
-        Verdict::Warning
+        Diagnosis::Warning
             .on("vault", message)
             .fix(as_its_owner(root))
     })
@@ -169,7 +170,7 @@ fn little_space(subject: &str, folder: &Path) -> Option<Finding> {
     let space = statvfs(folder).ok().filter(|space| space.f_blocks > 0)?;
     let free = space.f_bavail.saturating_mul(space.f_frsize) / 1_000_000;
     (free < LITTLE_SPACE_MB)
-        .then(|| Verdict::Warning.on(subject, format!("its disk has only {free} MB free")))
+        .then(|| Diagnosis::Warning.on(subject, format!("its disk has only {free} MB free")))
 }
 
 fn on(system: &Option<FileSystem>) -> String {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Finding, Verdict, fit};
+use super::{Diagnosis, Finding, fit};
 use crate::cli::models::named_providers;
-use crate::gateway::{Gateway, Kind, Payer, unpriced_notice};
+use crate::gateway::{Gateway, Payer, Purchase, unpriced_notice};
 use crate::jobs::Job;
 use crate::providers::{
     Api, Endpoint, ErrorKind, KeySource, ModelInfo, ModelRef, ProviderError, Providers, Request,
@@ -27,7 +27,7 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
     if names.is_empty() {
         let message = "none is set, so only jobs with `model: none` can run";
         return vec![
-            Verdict::Warning
+            Diagnosis::Warning
                 .on("model", message)
                 .fix("Set `model` in the config, or VAULTRUN_MODEL."),
         ];
@@ -50,28 +50,28 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
                 .map(move |model| (job, model))
         })
         .collect();
-    let mut wanted: BTreeSet<(&ModelRef, Kind)> = config
+    let mut wanted: BTreeSet<(&ModelRef, Purchase)> = config
         .model
         .iter()
         .chain(uses.iter().map(|(_, model)| *model))
-        .map(|model| (model, Kind::Chat))
+        .map(|model| (model, Purchase::Chat))
         .collect();
     wanted.extend(
         config
             .embeddings
             .iter()
-            .map(|model| (model, Kind::Embedding)),
+            .map(|model| (model, Purchase::Embedding)),
     );
     wanted.extend(
         config
             .transcription
             .iter()
-            .map(|model| (model, Kind::Transcription)),
+            .map(|model| (model, Purchase::Transcription)),
     );
 
     let (mut findings, mut known) = (Vec::new(), BTreeMap::new());
     for (endpoint, Reached { finding, models }) in endpoints.iter().zip(tests.await) {
-        let is_up = finding.verdict != Verdict::Failed;
+        let is_up = finding.verdict != Diagnosis::Failed;
         findings.push(finding);
         for &(model, kind) in wanted
             .iter()
@@ -80,7 +80,7 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
             // OpenRouter lists its other kinds of model apart.
             if let Some(models) = models
                 .as_ref()
-                .filter(|_| kind == Kind::Chat || endpoint.vendor != Vendor::Openrouter)
+                .filter(|_| kind == Purchase::Chat || endpoint.vendor != Vendor::Openrouter)
             {
                 let info = listed(models, model);
                 findings.push(info.map_or_else(
@@ -92,9 +92,9 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
             let reports_costs =
                 endpoint.vendor == Vendor::Openrouter || endpoint.api == Api::ClaudeCli;
             if gateway.tariff(model, kind).is_guess() && !reports_costs {
-                findings.push(Verdict::Warning.noting("prices", unpriced_notice(model, kind)));
+                findings.push(Diagnosis::Warning.noting("prices", unpriced_notice(model, kind)));
             }
-            if ask && is_up && kind == Kind::Chat && !endpoint.api.is_cli() {
+            if ask && is_up && kind == Purchase::Chat && !endpoint.api.is_cli() {
                 findings.push(question(gateway, model).await);
             }
         }
@@ -110,7 +110,7 @@ async fn reach_in_time(providers: &Providers, endpoint: &Endpoint) -> Reached {
     tokio::time::timeout(PATIENCE, reach(providers, endpoint))
         .await
         .unwrap_or_else(|_| Reached {
-            finding: Verdict::Failed
+            finding: Diagnosis::Failed
                 .on(&endpoint.name, "no answer in 30 seconds")
                 .fix("Check its `base-url`, and any proxy."),
             models: None,
@@ -135,7 +135,7 @@ async fn reach(providers: &Providers, endpoint: &Endpoint) -> Reached {
     };
     match tested.await {
         Ok((Some(key), _)) if key.remaining.is_some_and(|left| left <= 0.0) => {
-            unlisted(Verdict::Failed.on(name, "the key has reached its spending limit").fix("Raise the limit at the provider."))
+            unlisted(Diagnosis::Failed.on(name, "the key has reached its spending limit").fix("Raise the limit at the provider."))
         }
         Ok((_, models)) => {
             let key = match (&endpoint.key, endpoint.vendor) {
@@ -143,15 +143,15 @@ async fn reach(providers: &Providers, endpoint: &Endpoint) -> Reached {
                 (_, Vendor::Nvidia | Vendor::Other) => "; `doctor --ask` shows whether the key buys answers",
                 _ => " and takes the key",
             };
-            let finding = Verdict::Ok.on(name, format!("{} answers{key}", endpoint.base_url.origin().ascii_serialization()));
+            let finding = Diagnosis::Ok.on(name, format!("{} answers{key}", endpoint.base_url.origin().ascii_serialization()));
             Reached { finding, models: Some(models) }
         }
         Err(error) if matches!(error.kind, ErrorKind::UnknownModel | ErrorKind::Rejected | ErrorKind::Malformed) => unlisted(
-            Verdict::Warning
+            Diagnosis::Warning
                 .on(name, format!("it answers, but gives no list of models: {}", error.message))
                 .fix("Check its `base-url` and `api`. `vaultrun doctor --ask` tests it with a real request."),
         ),
-        Err(error) => unlisted(Verdict::Failed.on(name, error.to_string().trim_start_matches(&format!("{name}: ")))),
+        Err(error) => unlisted(Diagnosis::Failed.on(name, error.to_string().trim_start_matches(&format!("{name}: ")))),
     }
 }
 
@@ -169,11 +169,11 @@ fn program(endpoint: &Endpoint) -> Finding {
     match places.find(|place| {
         place.is_file() && rustix::fs::access(place, rustix::fs::Access::EXEC_OK).is_ok()
     }) {
-        Some(found) => Verdict::Ok.on(
+        Some(found) => Diagnosis::Ok.on(
             &endpoint.name,
             format!("{} is installed; its login is not tested", found.display()),
         ),
-        None => Verdict::Failed
+        None => Diagnosis::Failed
             .on(
                 &endpoint.name,
                 format!("the program `{}` is not installed", program.display()),
@@ -210,13 +210,13 @@ fn unlisted(
 ) -> Finding {
     let message = "the provider does not list this model";
     if endpoint.api == Api::Ollama {
-        return Verdict::Failed
+        return Diagnosis::Failed
             .on(model, message)
             .fix(format!("Run `ollama pull {}`.", model.model));
     }
     // A local server may take any name, and a large provider serves aliases that it does not list.
     let may_work =
-        endpoint.vendor == Vendor::Other || !gateway.tariff(model, Kind::Chat).is_guess();
+        endpoint.vendor == Vendor::Other || !gateway.tariff(model, Purchase::Chat).is_guess();
     let nearest = models
         .iter()
         .min_by_key(|info| strsim::levenshtein(&info.id, &model.model));
@@ -224,9 +224,9 @@ fn unlisted(
         .map(|info| format!("The nearest is `{}`. ", info.id))
         .unwrap_or_default();
     (if may_work {
-        Verdict::Warning
+        Diagnosis::Warning
     } else {
-        Verdict::Failed
+        Diagnosis::Failed
     })
     .on(model, message)
     .fix(format!(
@@ -249,11 +249,13 @@ async fn question(gateway: &Gateway, model: &ModelRef) -> Finding {
         )
         .await
     {
-        Ok(answer) if answer.reply.usage.is_none() => Verdict::Warning.on(
+        Ok(answer) if answer.reply.usage.is_none() => Diagnosis::Warning.on(
             model,
             "it answers without a token count, so each request is booked at its worst case",
         ),
-        Ok(answer) => Verdict::Ok.on(model, format!("it answered a question for {}", answer.cost)),
-        Err(error) => Verdict::Failed.on(model, error),
+        Ok(answer) => {
+            Diagnosis::Ok.on(model, format!("it answered a question for {}", answer.cost))
+        }
+        Err(error) => Diagnosis::Failed.on(model, error),
     }
 }

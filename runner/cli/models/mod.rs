@@ -6,7 +6,7 @@ mod row;
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use self::row::Row;
+use self::row::ModelRow;
 use super::print::{BAD, plain};
 use super::{CliError, Context, Exit};
 use crate::gateway::FEED_URL;
@@ -95,7 +95,7 @@ async fn list(args: &Args, runner: &Runner, context: &Context) -> Result<Exit, C
                     .into_iter()
                     .filter(|info| info.id.to_lowercase().contains(&wanted))
                 {
-                    rows.push(Row::new(&runner.gateway, &name, info)?);
+                    rows.push(ModelRow::new(&runner.gateway, &name, info)?);
                 }
             }
             Err(error) => {

@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::cli::print::{FAINT, STRONG, plain};
-use crate::gateway::{Gateway, Kind, Money, PriceSource, QuotaLeft};
+use crate::gateway::{Gateway, Money, PriceSource, Purchase, QuotaLeft};
 use crate::providers::{ModelInfo, ModelRef, Tier};
 use crate::store::StoreError;
 
 /// `None` means that it is not known.
 #[derive(Serialize)]
-pub(super) struct Row {
+pub(super) struct ModelRow {
     model: ModelRef,
     /// Dollars per million tokens.
     input: Option<Money>,
@@ -27,15 +27,15 @@ pub(super) struct Row {
     embedding: Option<bool>,
 }
 
-impl Row {
+impl ModelRow {
     pub fn new(gateway: &Gateway, provider: &str, info: ModelInfo) -> Result<Self, StoreError> {
         let (model, now) = (ModelRef::new(provider, info.id), gateway.now());
         let tariff = gateway.tariff(
             &model,
             if info.embedding == Some(true) {
-                Kind::Embedding
+                Purchase::Embedding
             } else {
-                Kind::Chat
+                Purchase::Chat
             },
         );
         let rates = tariff.rates(now, Tier::Standard, 0);
@@ -86,7 +86,7 @@ impl Row {
     }
 }
 
-pub(super) fn table(out: &mut dyn Write, rows: &[Row]) -> io::Result<()> {
+pub(super) fn table(out: &mut dyn Write, rows: &[ModelRow]) -> io::Result<()> {
     let names: Vec<String> = rows
         .iter()
         .map(|row| plain(&row.model.to_string()))

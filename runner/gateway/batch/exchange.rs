@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::queue::{self, Batch, Outcome};
+use super::queue::{self, Batch, QueuedOutcome};
 use crate::gateway::calendar::after;
 use crate::gateway::charge::charge_for_failure;
-use crate::gateway::{Gateway, Kind, ledger};
+use crate::gateway::{Gateway, Purchase, ledger};
 use crate::providers::{BatchSearch, BatchStatus, ErrorKind, ModelRef, ProviderError, Reply, Tier};
 use crate::store::StoreError;
 
@@ -158,7 +158,7 @@ impl Gateway {
         otherwise: &ProviderError,
     ) -> Result<(), StoreError> {
         let mut results: HashMap<_, _> = results.into_iter().collect();
-        let tariff = self.tariff(&batch.model, Kind::Chat);
+        let tariff = self.tariff(&batch.model, Purchase::Chat);
         self.0.store.write(|db| {
             for &row in &batch.rows {
                 let outcome = match results
@@ -168,7 +168,7 @@ impl Gateway {
                     Ok(reply) => {
                         let charge = self.charge_for_reply(&batch.model, &reply, batch.sent);
                         let cost = ledger::close(db, row, &charge)?;
-                        Outcome::Replied {
+                        QueuedOutcome::Replied {
                             reply: Box::new(reply),
                             cost,
                             estimated: charge.basis.is_estimate(cost),
@@ -180,7 +180,7 @@ impl Gateway {
                             row,
                             &charge_for_failure(&tariff, batch.sent, Tier::Batch, &error),
                         )?;
-                        Outcome::Failed {
+                        QueuedOutcome::Failed {
                             kind: error.kind,
                             message: error.message,
                             status: error.status,

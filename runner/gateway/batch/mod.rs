@@ -16,7 +16,7 @@ pub(super) use exchange::Polls;
 pub use queue::RECORD_COLUMNS;
 pub(super) use queue::{forget_delivered, open_batches};
 
-use self::queue::{Entry, Outcome};
+use self::queue::{QueuedOutcome, QueuedRequest};
 use super::bound::Fingerprint;
 use super::calendar::after;
 use super::chat::{limited, passed_over};
@@ -60,7 +60,7 @@ impl Gateway {
         {
             match entry.outcome {
                 None => return Err(self.still_waiting(&entry.model, entry.queued)),
-                Some(Outcome::Replied {
+                Some(QueuedOutcome::Replied {
                     reply,
                     cost,
                     estimated,
@@ -76,7 +76,7 @@ impl Gateway {
                         shrunk_by: entry.shrunk_by,
                     });
                 }
-                Some(Outcome::Failed {
+                Some(QueuedOutcome::Failed {
                     kind,
                     message,
                     status,
@@ -159,7 +159,7 @@ impl Gateway {
     }
 
     /// The run's entry, after asking the provider if it has no outcome yet.
-    async fn latest_entry(&self, payer: &Payer) -> Result<Option<Entry>, GatewayError> {
+    async fn latest_entry(&self, payer: &Payer) -> Result<Option<QueuedRequest>, GatewayError> {
         let read = || self.0.store.read(|db| queue::entry(db, &payer.run));
         match read()? {
             Some(entry) if entry.outcome.is_none() => {

@@ -16,18 +16,18 @@ use rusqlite::types::Value;
 const MOST_ENTRIES: usize = 1_000;
 const MOST_BYTES: u64 = 15_000_000;
 
-pub(super) struct Entry {
+pub(super) struct QueuedRequest {
     pub model: ModelRef,
     pub queued: Timestamp,
     pub shrunk_by: Option<Cap>,
     pub submitted: bool,
     pub delivered: Option<[u8; 32]>,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<QueuedOutcome>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Outcome {
+pub(super) enum QueuedOutcome {
     Replied {
         reply: Box<Reply>,
         cost: Money,
@@ -73,10 +73,10 @@ pub(super) fn add(
     .map(drop)
 }
 
-pub(super) fn entry(db: &Connection, run: &str) -> rusqlite::Result<Option<Entry>> {
+pub(super) fn entry(db: &Connection, run: &str) -> rusqlite::Result<Option<QueuedRequest>> {
     db.prepare_cached("SELECT model, queued, shrunk_by, label IS NOT NULL, delivered, outcome FROM batch_entries WHERE run = ?")?
         .query_row([run], |row| {
-            Ok(Entry {
+            Ok(QueuedRequest {
                 model: row.get::<_, Named<_>>(0)?.0,
                 queued: row.get::<_, Millis>(1)?.0,
                 shrunk_by: row.get::<_, Json<_>>(2)?.0,
@@ -220,13 +220,17 @@ pub(super) fn set_trouble(
 }
 
 /// A request that failed is kept, since it may pass once mended.
-pub(super) fn set_outcome(db: &Connection, row: i64, outcome: &Outcome) -> rusqlite::Result<()> {
+pub(super) fn set_outcome(
+    db: &Connection,
+    row: i64,
+    outcome: &QueuedOutcome,
+) -> rusqlite::Result<()> {
     db.prepare_cached(
         "UPDATE batch_entries SET outcome = ?, request = iif(?, request, NULL) WHERE ledger = ?",
     )?
     .execute((
         Json(outcome),
-        matches!(outcome, Outcome::Failed { .. }),
+        matches!(outcome, QueuedOutcome::Failed { .. }),
         row,
     ))
     .map(drop)
@@ -260,7 +264,7 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Json<Request>>("batch_entries.request", LOST_ENTRY, |db, bad| {
         drop_entries(db, "request", bad)
     }),
-    RecordColumn::of::<Json<Outcome>>("batch_entries.outcome", LOST_ENTRY, |db, bad| {
+    RecordColumn::of::<Json<QueuedOutcome>>("batch_entries.outcome", LOST_ENTRY, |db, bad| {
         drop_entries(db, "outcome", bad)
     }),
     RecordColumn::of::<Json<Option<Cap>>>(

@@ -11,7 +11,7 @@ use crate::gateway::Money;
 /// What was bought.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum Purchase {
     Chat,
     Embedding,
     Transcription,

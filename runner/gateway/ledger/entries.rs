@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use rusqlite::Row;
 use serde::Serialize;
 
-use super::{Basis, Day, Kind, Named};
+use super::{Basis, Day, Named, Purchase};
 use crate::gateway::{Gateway, Money};
 use crate::providers::{Tier, Usage};
 use crate::store::{Millis, StoreError};
@@ -22,7 +22,7 @@ pub struct LedgerEntry {
     pub run: String,
     pub provider: String,
     pub model: String,
-    pub kind: Kind,
+    pub kind: Purchase,
     pub tier: Tier,
     pub input: u64,
     pub cache_read: u64,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use rusqlite::{Connection, OptionalExtension, named_params};
 
-pub use columns::{Basis, Kind};
+pub use columns::{Basis, Purchase};
 pub(super) use columns::{Day, Named};
 pub use entries::{LedgerEntry, Spent};
 
@@ -30,7 +30,7 @@ pub(super) struct Opening<'a> {
     pub day: Date,
     pub payer: &'a Payer,
     pub model: &'a ModelRef,
-    pub kind: Kind,
+    pub kind: Purchase,
     pub tier: Tier,
     pub amount: Money,
     pub spender: u32,

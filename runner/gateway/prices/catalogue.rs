@@ -14,8 +14,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::FeedError;
-use super::listing::Listing;
-use super::matching::{Match, regex_finds, with_dashed_date};
+use super::listing::PriceListing;
+use super::matching::{NameMatch, regex_finds, with_dashed_date};
 
 const SHIPPED: &str = include_str!("catalogue.tsv");
 
@@ -50,7 +50,7 @@ impl Catalogue {
     }
 
     /// By the seller's id or, without one, by the address of its API.
-    pub fn find(&self, seller: Option<&str>, url: &str, model: &str) -> Option<Listing> {
+    pub fn find(&self, seller: Option<&str>, url: &str, model: &str) -> Option<PriceListing> {
         let text = self.text();
         let (seller, own) = sections(&text).find(|(candidate, _)| match seller {
             Some(id) => candidate.id == id,
@@ -116,12 +116,12 @@ fn sections(text: &str) -> impl Iterator<Item = (Seller, &str)> {
     })
 }
 
-fn listing_in(models: &str, name: &str) -> Option<Listing> {
+fn listing_in(models: &str, name: &str) -> Option<PriceListing> {
     let (_, listing) = models
         .lines()
         .filter_map(|line| line.split_once('\t'))
         .find(|(names, _)| {
-            serde_json::from_str(names).is_ok_and(|names: Match| names.covers(name))
+            serde_json::from_str(names).is_ok_and(|names: NameMatch| names.covers(name))
         })?;
     serde_json::from_str(listing).ok()
 }

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::CatalogueInfo;
 use super::catalogue::Seller;
-use super::listing::Listing;
-use super::matching::Match;
+use super::listing::PriceListing;
+use super::matching::NameMatch;
 
 /// Where the genai-prices packages fetch their own updates.
 pub const FEED_URL: &str = "https://genai-prices.pydantic.dev/v1/prices";
@@ -33,9 +33,9 @@ struct FeedSeller {
 #[derive(Deserialize)]
 struct FeedModel {
     #[serde(rename = "match")]
-    names: Match,
+    names: NameMatch,
     #[serde(flatten)]
-    listing: Listing,
+    listing: PriceListing,
 }
 
 pub(super) fn compact(feed: &[u8], source: &str, now: Timestamp) -> Result<String, FeedError> {

@@ -12,17 +12,17 @@ use crate::gateway::Money;
 use crate::providers::Tier;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Listing {
+pub(super) struct PriceListing {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context_window: Option<u64>,
-    prices: Schedule,
+    prices: PriceSchedule,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     price_variants: Option<Vec<Variant>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]
-enum Schedule {
+enum PriceSchedule {
     /// The last whose constraint holds applies, else the first.
     Conditional(Vec<Conditional>),
     Always(PriceList),
@@ -70,17 +70,17 @@ enum Price {
     /// A prompt longer than a step's start pays that step's price for every token.
     Stepped {
         base: Money,
-        tiers: Vec<Step>,
+        tiers: Vec<PriceStep>,
     },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Step {
+struct PriceStep {
     start: u64,
     price: Money,
 }
 
-impl Listing {
+impl PriceListing {
     pub fn rates(&self, at: Timestamp, tier: Tier, prompt_tokens: u64) -> Rates {
         let variants = self.price_variants.iter().flatten();
         let mut lists: Vec<&PriceList> = variants
@@ -130,7 +130,7 @@ impl Listing {
     }
 }
 
-impl Schedule {
+impl PriceSchedule {
     fn standard(&self, at: Timestamp) -> Option<&PriceList> {
         match self {
             Self::Always(prices) => Some(prices),

@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Match {
+pub(super) enum NameMatch {
     Equals(String),
     StartsWith(String),
     EndsWith(String),
     Contains(String),
     Regex(String),
-    Or(Vec<Match>),
-    And(Vec<Match>),
+    Or(Vec<NameMatch>),
+    And(Vec<NameMatch>),
 }
 
-impl Match {
+impl NameMatch {
     /// `name` is in lower case.
     pub fn covers(&self, name: &str) -> bool {
         match self {

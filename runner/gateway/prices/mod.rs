@@ -19,8 +19,8 @@ pub use feed::{FEED_URL, FeedError};
 pub use rates::Rates;
 
 use self::catalogue::Catalogue;
-use self::listing::Listing;
-use super::{Kind, Money, PriceSettings, PricesSettings};
+use self::listing::PriceListing;
+use super::{Money, PriceSettings, PricesSettings, Purchase};
 use crate::providers::{Api, Endpoint, KeySource, ModelRef, Tier, Vendor};
 
 /// The one paid service that is not a model provider.
@@ -47,20 +47,20 @@ pub enum PriceSource {
 #[derive(Clone, Debug)]
 pub struct Tariff {
     pub source: PriceSource,
-    terms: Terms,
+    terms: PriceTerms,
 }
 
 #[derive(Clone, Debug)]
-enum Terms {
+enum PriceTerms {
     Flat(Rates),
-    Listed(Arc<Listing>),
+    Listed(Arc<PriceListing>),
 }
 
 impl Tariff {
     pub fn rates(&self, at: Timestamp, tier: Tier, prompt_tokens: u64) -> Rates {
         match &self.terms {
-            Terms::Flat(rates) => rates.on_tier(tier),
-            Terms::Listed(listing) => listing.rates(at, tier, prompt_tokens),
+            PriceTerms::Flat(rates) => rates.on_tier(tier),
+            PriceTerms::Listed(listing) => listing.rates(at, tier, prompt_tokens),
         }
     }
 
@@ -71,16 +71,16 @@ impl Tariff {
     fn flat(source: PriceSource, rates: Rates) -> Self {
         Self {
             source,
-            terms: Terms::Flat(rates),
+            terms: PriceTerms::Flat(rates),
         }
     }
 
     /// An entry that lacks a price which `kind` needs is completed with the guess.
-    fn configured(set: &PriceSettings, kind: Kind) -> Self {
-        let by_token = set.input.is_some() && (set.output.is_some() || kind == Kind::Embedding);
+    fn configured(set: &PriceSettings, kind: Purchase) -> Self {
+        let by_token = set.input.is_some() && (set.output.is_some() || kind == Purchase::Embedding);
         let whole = by_token
             || set.request.is_some()
-            || (kind == Kind::Transcription && set.audio_hour.is_some());
+            || (kind == Purchase::Transcription && set.audio_hour.is_some());
         let (source, base) = match whole {
             true => (PriceSource::Config, Rates::default()),
             false => (PriceSource::Unknown, Rates::guess(kind)),
@@ -107,7 +107,7 @@ impl Tariff {
 pub(super) struct Prices {
     overrides: PricesSettings,
     catalogue: Catalogue,
-    found: Mutex<HashMap<ModelRef, Option<Arc<Listing>>>>,
+    found: Mutex<HashMap<ModelRef, Option<Arc<PriceListing>>>>,
 }
 
 impl Prices {
@@ -120,11 +120,11 @@ impl Prices {
     }
 
     /// `endpoint` is `None` for a service that is not a model provider.
-    pub fn tariff(&self, model: &ModelRef, endpoint: Option<&Endpoint>, kind: Kind) -> Tariff {
+    pub fn tariff(&self, model: &ModelRef, endpoint: Option<&Endpoint>, kind: Purchase) -> Tariff {
         if let Some((_, set)) = self.overrides.find(model) {
             return Tariff::configured(set, kind);
         }
-        if kind == Kind::Search && model.provider == TAVILY {
+        if kind == Purchase::Search && model.provider == TAVILY {
             let rates = Rates {
                 request: TAVILY_CREDIT,
                 ..Rates::default()
@@ -141,7 +141,7 @@ impl Prices {
         match endpoint.and_then(|endpoint| self.listing(model, endpoint)) {
             Some(listing) => Tariff {
                 source: PriceSource::Catalogue,
-                terms: Terms::Listed(listing),
+                terms: PriceTerms::Listed(listing),
             },
             None => Tariff::flat(PriceSource::Unknown, Rates::guess(kind)),
         }
@@ -173,7 +173,7 @@ impl Prices {
         Ok(info)
     }
 
-    fn listing(&self, model: &ModelRef, endpoint: &Endpoint) -> Option<Arc<Listing>> {
+    fn listing(&self, model: &ModelRef, endpoint: &Endpoint) -> Option<Arc<PriceListing>> {
         let seller = match endpoint.vendor {
             Vendor::Openai => Some("openai"),
             Vendor::Anthropic => Some("anthropic"),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::gateway::{Kind, Money};
+use crate::gateway::{Money, Purchase};
 use crate::providers::{Tier, Usage};
 
 const MILLION: u64 = 1_000_000;
@@ -38,16 +38,16 @@ impl Rates {
 
     /// For a model with no known price: what a flagship costs, which is more than most, yet
     /// little enough for a long first request to fit the default run cap.
-    pub(super) fn guess(kind: Kind) -> Self {
+    pub(super) fn guess(kind: Purchase) -> Self {
         let cents = Money::from_cents;
         match kind {
-            Kind::Chat => Self::per_token(cents(500), cents(3_000)),
-            Kind::Embedding => Self::per_token(cents(50), Money::ZERO),
-            Kind::Transcription => Self {
+            Purchase::Chat => Self::per_token(cents(500), cents(3_000)),
+            Purchase::Embedding => Self::per_token(cents(50), Money::ZERO),
+            Purchase::Transcription => Self {
                 audio_hour: cents(100),
                 ..Self::default()
             },
-            Kind::Search => Self {
+            Purchase::Search => Self {
                 request: cents(2),
                 ..Self::default()
             },

@@ -13,7 +13,7 @@ use super::words::{month_named, weekday_named};
 const SHAPE: &str = "a crontab has five fields: minute, hour, day of month, month and weekday";
 
 #[derive(Clone, Copy)]
-enum Field {
+enum CronField {
     Minute,
     Hour,
     Day,
@@ -47,10 +47,10 @@ pub(super) fn parse(text: &str) -> Result<Calendar, String> {
     let [minute, hour, day, month, weekday] = fields[..] else {
         return Err(format!("{SHAPE}, and this has {}", fields.len()));
     };
-    let minutes = Field::Minute.expand(minute)?;
-    let hours = Field::Hour.expand(hour)?;
-    let of_month = Field::Day.expand(day)?;
-    let of_week = Field::Weekday.expand(weekday)?;
+    let minutes = CronField::Minute.expand(minute)?;
+    let hours = CronField::Hour.expand(hour)?;
+    let of_month = CronField::Day.expand(day)?;
+    let of_week = CronField::Weekday.expand(weekday)?;
     let is_open = |field: &str| field.starts_with(['*', '?']);
     Ok(Calendar {
         times: hours
@@ -62,12 +62,12 @@ pub(super) fn parse(text: &str) -> Result<Calendar, String> {
         } else {
             Days::Either { of_month, of_week }
         },
-        months: Field::Month.expand(month)?,
+        months: CronField::Month.expand(month)?,
         follows_real_time: hour.starts_with('*'),
     })
 }
 
-impl Field {
+impl CronField {
     fn expand(self, text: &str) -> Result<BTreeSet<u32>, String> {
         let mut values = BTreeSet::new();
         for part in text.split(',') {

@@ -19,11 +19,11 @@ const MAX_RULE_BYTES: usize = 500;
 /// One or more rules. A slot that several of them share is one slot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Schedule {
-    rules: Vec<Rule>,
+    rules: Vec<Recurrence>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Rule {
+enum Recurrence {
     Calendar(Calendar),
     /// A period that does not divide the day, counted from 1970 so that it needs no state.
     Interval {
@@ -109,7 +109,7 @@ impl Schedule {
     pub fn is_one_off(&self) -> bool {
         self.rules
             .iter()
-            .all(|rule| matches!(rule, Rule::Once(_) | Rule::OnceLocal(_)))
+            .all(|rule| matches!(rule, Recurrence::Once(_) | Recurrence::OnceLocal(_)))
     }
 }
 
@@ -121,7 +121,7 @@ impl fmt::Display for Schedule {
     }
 }
 
-impl Rule {
+impl Recurrence {
     fn is_at_midnight(&self) -> bool {
         matches!(self, Self::Calendar(calendar) if calendar.times.iter().eq(&[0]))
     }
@@ -152,7 +152,7 @@ fn resolve(time: DateTime, zone: &TimeZone) -> Option<Timestamp> {
 }
 
 /// Commas also occur inside one rule, so they separate rules only if the whole is not one.
-fn parse_item(text: &str) -> Result<Vec<Rule>, String> {
+fn parse_item(text: &str) -> Result<Vec<Recurrence>, String> {
     let cause = match parse_rule(text) {
         Ok(rule) => return Ok(vec![rule]),
         Err(cause) => cause,
@@ -176,19 +176,19 @@ fn parse_item(text: &str) -> Result<Vec<Rule>, String> {
         .ok_or(cause)
 }
 
-fn parse_rule(text: &str) -> Result<Rule, String> {
+fn parse_rule(text: &str) -> Result<Recurrence, String> {
     let text = text.to_lowercase();
     let rule = if starts_with_year(&text) {
         parse_once(&text)?
     } else if is_local_date(&text) {
         return Err("write a date year first, as in 2027-03-31".into());
     } else if crontab::is_meant(&text) {
-        Rule::Calendar(crontab::parse(&text)?)
+        Recurrence::Calendar(crontab::parse(&text)?)
     } else {
         phrase::parse(&text)?
     };
     match rule {
-        Rule::Calendar(calendar) if !calendar.ever_fires() => {
+        Recurrence::Calendar(calendar) if !calendar.ever_fires() => {
             Err("no such day exists, so it would never run".into())
         }
         rule => Ok(rule),
@@ -207,9 +207,9 @@ fn is_local_date(text: &str) -> bool {
     matches!(parts.collect::<Vec<_>>()[..], [Ok(first), Ok(_), Ok(last)] if first.max(last) > 59)
 }
 
-fn parse_once(text: &str) -> Result<Rule, String> {
+fn parse_once(text: &str) -> Result<Recurrence, String> {
     if let Ok(instant) = text.parse() {
-        return Ok(Rule::Once(instant));
+        return Ok(Recurrence::Once(instant));
     }
     let (date, time) = text.split_once([' ', 't']).unwrap_or((text, ""));
     let date: jiff::civil::Date = date
@@ -225,5 +225,5 @@ fn parse_once(text: &str) -> Result<Rule, String> {
         }
         time => time.parse().or_else(|_| phrase::parse_time(time))?,
     };
-    Ok(Rule::OnceLocal(date.to_datetime(time)))
+    Ok(Recurrence::OnceLocal(date.to_datetime(time)))
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use jiff::civil::Time;
 
-use super::Rule;
+use super::Recurrence;
 use super::calendar::{Calendar, Days, MINUTES_PER_DAY};
 use super::words::{ORDINALS, month_named, weekday_named};
 
@@ -36,10 +36,10 @@ struct Clauses {
     window: Option<(u32, u32)>,
 }
 
-struct Words(VecDeque<String>);
+struct PhraseWords(VecDeque<String>);
 
-pub(super) fn parse(text: &str) -> Result<Rule, String> {
-    let mut words = Words::of(text);
+pub(super) fn parse(text: &str) -> Result<Recurrence, String> {
+    let mut words = PhraseWords::of(text);
     let mut clauses = Clauses::default();
     while let Some(word) = words.next() {
         clauses.read(&word, &mut words)?;
@@ -49,7 +49,7 @@ pub(super) fn parse(text: &str) -> Result<Rule, String> {
 
 /// A lone time of day, such as `6pm` or `7:30`.
 pub(super) fn parse_time(text: &str) -> Result<Time, String> {
-    let mut words = Words::of(text);
+    let mut words = PhraseWords::of(text);
     let minute = words.time()?;
     match words.next() {
         None => Ok(jiff::civil::time(
@@ -62,7 +62,7 @@ pub(super) fn parse_time(text: &str) -> Result<Time, String> {
     }
 }
 
-impl Words {
+impl PhraseWords {
     fn of(text: &str) -> Self {
         let text = text.replace("a.m.", "am").replace("p.m.", "pm");
         let text = text.trim_end_matches('.').replace(',', " ");
@@ -102,7 +102,7 @@ impl Words {
 }
 
 impl Clauses {
-    fn read(&mut self, word: &str, words: &mut Words) -> Result<(), String> {
+    fn read(&mut self, word: &str, words: &mut PhraseWords) -> Result<(), String> {
         match word {
             _ if FILLERS.contains(&word) => {}
             "every" | "each" => self.read_period(words)?,
@@ -124,7 +124,7 @@ impl Clauses {
         Ok(())
     }
 
-    fn read_period(&mut self, words: &mut Words) -> Result<(), String> {
+    fn read_period(&mut self, words: &mut PhraseWords) -> Result<(), String> {
         let glued = words.take(|word| {
             let (number, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit())?);
             Some((number.parse().ok()?, unit_named(unit)?))
@@ -166,7 +166,7 @@ impl Clauses {
         Ok(())
     }
 
-    fn read_times(&mut self, words: &mut Words) -> Result<(), String> {
+    fn read_times(&mut self, words: &mut PhraseWords) -> Result<(), String> {
         if !self.times.is_empty() {
             return Err("it says `at` twice; make each part an item of a list".into());
         }
@@ -196,7 +196,7 @@ impl Clauses {
         }
     }
 
-    fn read_day(&mut self, word: &str, words: &mut Words) -> Result<(), String> {
+    fn read_day(&mut self, word: &str, words: &mut PhraseWords) -> Result<(), String> {
         if let Some(first) = weekday_named(word) {
             let mut last = first;
             if words.skip(&["to", "through", "thru"]) {
@@ -242,7 +242,7 @@ impl Clauses {
         }
     }
 
-    fn compile(self) -> Result<Rule, String> {
+    fn compile(self) -> Result<Recurrence, String> {
         let step = match self.period {
             Some((count, Unit::Minute)) => Some(count),
             Some((count, Unit::Hour)) => Some(count * 60),
@@ -264,7 +264,7 @@ impl Clauses {
                 (0..MINUTES_PER_DAY).step_by(step as usize).collect()
             }
             (Some(step), None) if days == Days::all() && months.len() == 12 => {
-                return Ok(Rule::Interval {
+                return Ok(Recurrence::Interval {
                     minutes: step.into(),
                 });
             }
@@ -280,7 +280,7 @@ impl Clauses {
             }
             (None, None) => BTreeSet::from([0]),
         };
-        Ok(Rule::Calendar(Calendar {
+        Ok(Recurrence::Calendar(Calendar {
             times,
             days,
             months,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Rule;
+use super::Recurrence;
 use super::calendar::{Calendar, Days, MINUTES_PER_DAY};
 
 pub(super) const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
@@ -53,12 +53,12 @@ fn position(names: &[&str], word: &str) -> Option<u32> {
     Some(index as u32)
 }
 
-pub(super) fn describe(rule: &Rule) -> String {
+pub(super) fn describe(rule: &Recurrence) -> String {
     match rule {
-        Rule::Calendar(calendar) => describe_calendar(calendar),
-        Rule::Interval { minutes } => every(*minutes as u32),
-        Rule::OnceLocal(time) => time.strftime("once, on %Y-%m-%d at %H:%M").to_string(),
-        Rule::Once(instant) => instant
+        Recurrence::Calendar(calendar) => describe_calendar(calendar),
+        Recurrence::Interval { minutes } => every(*minutes as u32),
+        Recurrence::OnceLocal(time) => time.strftime("once, on %Y-%m-%d at %H:%M").to_string(),
+        Recurrence::Once(instant) => instant
             .strftime("once, on %Y-%m-%d at %H:%M UTC")
             .to_string(),
     }

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::{BatchSearch, BatchStatus, batch_reply, entry_failure, id_in, json_lines};
 use crate::providers::ProviderError;
-use crate::providers::transport::{Call, Connection};
+use crate::providers::transport::{Call, KeyedProvider};
 use crate::providers::wire::{count, string};
 
 const BATCHES: &str = "messages/batches";
 
 pub(super) async fn submit(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     bodies: Vec<(&str, Value)>,
 ) -> Result<String, ProviderError> {
     let requests: Vec<Value> = bodies
@@ -28,7 +28,7 @@ pub(super) async fn submit(
 }
 
 pub(super) async fn poll(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     id: &str,
 ) -> Result<BatchStatus, ProviderError> {
     let batch = connection
@@ -64,7 +64,10 @@ pub(super) async fn poll(
 }
 
 /// The key goes only to the configured address, so the batch's own `results_url` is not followed.
-async fn result_lines(connection: &Connection<'_>, id: &str) -> Result<Vec<Value>, ProviderError> {
+async fn result_lines(
+    connection: &KeyedProvider<'_>,
+    id: &str,
+) -> Result<Vec<Value>, ProviderError> {
     json_lines(
         connection,
         &connection
@@ -74,7 +77,7 @@ async fn result_lines(connection: &Connection<'_>, id: &str) -> Result<Vec<Value
 }
 
 pub(super) async fn find(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     entry_ids: &[String],
     since: Timestamp,
 ) -> Result<BatchSearch, ProviderError> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{BatchStatus, batch_reply, entry_failure, id_in};
-use crate::providers::transport::{Call, Connection};
+use crate::providers::transport::{Call, KeyedProvider};
 use crate::providers::wire::{self, items, string};
 use crate::providers::{ModelRef, ProviderError, classify};
 
@@ -11,7 +11,7 @@ use crate::providers::{ModelRef, ProviderError, classify};
 const INVALID_ARGUMENT: u64 = 3;
 
 pub(super) async fn submit(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     model: &ModelRef,
     label: &str,
     bodies: Vec<(&str, Value)>,
@@ -33,7 +33,7 @@ pub(super) async fn submit(
 }
 
 pub(super) async fn poll(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     id: &str,
 ) -> Result<BatchStatus, ProviderError> {
     // An `error` here is the batch's failure, not the poll's.
@@ -82,7 +82,7 @@ pub(super) async fn poll(
 }
 
 pub(super) async fn find(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     label: &str,
 ) -> Result<Option<String>, ProviderError> {
     let is_ours = |operation: &Value| operation["metadata"]["displayName"] == label;

@@ -10,20 +10,20 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::concession::Concession;
-use super::transport::Connection;
+use super::transport::KeyedProvider;
 use super::{
     Api, Endpoint, ErrorKind, ModelRef, ProviderError, Providers, Reply, Request, Tier, Vendor,
     classify, wire,
 };
 
-type Outcome = Result<Reply, ProviderError>;
+type BatchOutcome = Result<Reply, ProviderError>;
 
 #[derive(Debug)]
 pub enum BatchStatus {
     Running,
     Ended {
         /// By entry id, in no order. An entry that is absent was never run, and is not billed.
-        results: Vec<(String, Outcome)>,
+        results: Vec<(String, BatchOutcome)>,
         /// Why the batch as a whole stopped early, if it did.
         problem: Option<String>,
     },
@@ -134,7 +134,10 @@ impl Providers {
         Ok(found.map_or(BatchSearch::Absent, BatchSearch::Found))
     }
 
-    async fn connect_for_batch(&self, model: &ModelRef) -> Result<Connection<'_>, ProviderError> {
+    async fn connect_for_batch(
+        &self,
+        model: &ModelRef,
+    ) -> Result<KeyedProvider<'_>, ProviderError> {
         let connection = self.connect(&model.provider).await?;
         if !has_batches(&connection.endpoint) {
             return Err(connection.error(
@@ -156,7 +159,7 @@ fn has_batches(endpoint: &Endpoint) -> bool {
 }
 
 /// OpenAI labels batch results as the default tier, so the tier is ours to set.
-fn batch_reply(connection: &Connection<'_>, body: &Value) -> Outcome {
+fn batch_reply(connection: &KeyedProvider<'_>, body: &Value) -> BatchOutcome {
     wire::reply_from(&connection.endpoint, body).map(|reply| Reply {
         tier: Tier::Batch,
         ..reply
@@ -164,21 +167,25 @@ fn batch_reply(connection: &Connection<'_>, body: &Value) -> Outcome {
 }
 
 /// An entry that the provider gave up on, which it does not charge for.
-fn entry_failure(connection: &Connection<'_>, detail: &Value) -> Outcome {
+fn entry_failure(connection: &KeyedProvider<'_>, detail: &Value) -> BatchOutcome {
     Err(ProviderError {
         maybe_billed: false,
         ..classify::embedded(&connection.endpoint, detail)
     })
 }
 
-fn json_lines(connection: &Connection<'_>, text: &str) -> Result<Vec<Value>, ProviderError> {
+fn json_lines(connection: &KeyedProvider<'_>, text: &str) -> Result<Vec<Value>, ProviderError> {
     let lines = text.lines().filter(|line| !line.trim().is_empty());
     lines
         .map(|line| classify::parse_json(&connection.endpoint, line))
         .collect()
 }
 
-fn id_in(connection: &Connection<'_>, body: &Value, field: &str) -> Result<String, ProviderError> {
+fn id_in(
+    connection: &KeyedProvider<'_>,
+    body: &Value,
+    field: &str,
+) -> Result<String, ProviderError> {
     body[field]
         .as_str()
         .map(str::to_owned)

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{BatchStatus, Outcome, batch_reply, entry_failure, id_in, json_lines};
-use crate::providers::transport::{Call, Connection};
+use super::{BatchOutcome, BatchStatus, batch_reply, entry_failure, id_in, json_lines};
+use crate::providers::transport::{Call, KeyedProvider};
 use crate::providers::wire::{self, string};
 use crate::providers::{ModelRef, ProviderError, classify};
 
@@ -18,7 +18,7 @@ pub(super) struct Upload {
 }
 
 pub(super) async fn upload(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     model: &ModelRef,
     bodies: Vec<(&str, Value)>,
 ) -> Result<Upload, ProviderError> {
@@ -46,7 +46,7 @@ pub(super) async fn upload(
 }
 
 pub(super) async fn submit(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     label: &str,
     upload: Upload,
 ) -> Result<String, ProviderError> {
@@ -64,7 +64,7 @@ pub(super) async fn submit(
 }
 
 pub(super) async fn poll(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     id: &str,
 ) -> Result<BatchStatus, ProviderError> {
     let batch = connection.json(Call::get(format!("batches/{id}"))).await?;
@@ -99,7 +99,7 @@ pub(super) async fn poll(
     Ok(BatchStatus::Ended { results, problem })
 }
 
-fn outcome(connection: &Connection<'_>, line: &Value) -> Outcome {
+fn outcome(connection: &KeyedProvider<'_>, line: &Value) -> BatchOutcome {
     let body = &line["response"]["body"];
     match line["response"]["status_code"]
         .as_u64()
@@ -117,7 +117,7 @@ fn outcome(connection: &Connection<'_>, line: &Value) -> Outcome {
 }
 
 pub(super) async fn find(
-    connection: &Connection<'_>,
+    connection: &KeyedProvider<'_>,
     label: &str,
     since: Timestamp,
 ) -> Result<Option<String>, ProviderError> {

@@ -7,7 +7,7 @@ use minijinja::AutoEscape;
 
 pub use self::csv::CostCsv;
 pub(super) use self::view::context;
-use super::properties::{Frontmatter, ReadBack};
+use super::properties::{OwnProperties, ReadBack};
 use super::{ReportError, Reports, Written, filters, templates};
 use crate::gateway::{Gateway, Money, MonthCosts};
 use crate::vault::VaultPath;
@@ -63,7 +63,7 @@ impl Reports {
     }
 
     pub fn costs_as_markdown(&self, costs: &MonthCosts) -> Result<String, ReportError> {
-        let mut properties = Frontmatter::default()
+        let mut properties = OwnProperties::default()
             .text("cost_month", &costs.month)
             .plain(TOTAL, costs.total.cost.exact());
         if let Some(forecast) = costs.forecast {

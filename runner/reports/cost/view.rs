@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use crate::gateway::{DayCost, Line, Money, MonthCosts, WARN_AT_PERCENT, unpriced_notice};
+use crate::gateway::{CostLine, DayCost, Money, MonthCosts, WARN_AT_PERCENT, unpriced_notice};
 
 const HEAT_LEVELS: u64 = 4;
 
@@ -43,7 +43,7 @@ pub fn context(costs: &MonthCosts) -> Value {
 }
 
 /// Dollars for each day of the month up to the last with a request, those without one included.
-fn chart(by_day: &[Line]) -> Vec<String> {
+fn chart(by_day: &[CostLine]) -> Vec<String> {
     let mut bars = Vec::new();
     for line in by_day {
         let day = line

@@ -1,17 +1,17 @@
 //! Parts a note's body into the runner's lines and the owner's passages, and joins them again.
 
-use super::marks::{List, Mark, pair, read_list};
+use super::marks::{LineMark, List, pair, read_list};
 use super::unlisted;
 
 /// A rendered body with the list of its lines.
 pub(super) fn listed(body: &str) -> String {
     let body = format!("{body}\n");
-    format!("{body}{}\n", List(&Mark::of_lines(&body)))
+    format!("{body}{}\n", List(&LineMark::of_lines(&body)))
 }
 
-pub(super) struct Body {
+pub(super) struct SharedBody {
     /// The lines that the runner wrote last.
-    own: Vec<Mark>,
+    own: Vec<LineMark>,
     passages: Vec<Passage>,
     /// Whether a line of the runner's is gone, with nothing in its place.
     has_hole: bool,
@@ -25,13 +25,13 @@ struct Passage {
     is_layout: bool,
 }
 
-impl Body {
+impl SharedBody {
     /// If `body` has no list, the runner's lines are those of `earlier`, or else known by their
     /// look and by being in `next`.
     pub fn of(body: &str, earlier: Option<&str>, next: &str) -> Self {
-        let marks = Mark::of_lines(body);
+        let marks = LineMark::of_lines(body);
         let own = (body.lines().rev().find_map(read_list))
-            .or_else(|| earlier.map(Mark::of_lines))
+            .or_else(|| earlier.map(LineMark::of_lines))
             .unwrap_or_else(|| {
                 let lines = marks.iter().zip(unlisted::own_lines(body, next));
                 lines
@@ -44,7 +44,7 @@ impl Body {
             .into_iter()
             .chain([(own.len(), marks.len())])
         {
-            let added = (from.1..to.1).filter(|&at| marks[at] != Mark::List);
+            let added = (from.1..to.1).filter(|&at| marks[at] != LineMark::List);
             let text: String = added.clone().map(|at| lines[at]).collect();
             if text.trim().is_empty() {
                 has_hole |= !own[from.0..to.0].iter().all(|mark| mark.is_layout());
@@ -71,7 +71,7 @@ impl Body {
     }
 
     pub fn is_as_listed(&self) -> bool {
-        self.own.last() == Some(&Mark::List) && self.passages.is_empty() && !self.has_hole
+        self.own.last() == Some(&LineMark::List) && self.passages.is_empty() && !self.has_hole
     }
 
     pub fn is_edited(&self) -> bool {
@@ -80,7 +80,7 @@ impl Body {
 
     /// The lines of `own`, with each of the owner's passages beside the lines that it was beside.
     pub fn updated(&self, own: &str, ending: &str) -> String {
-        let marks = Mark::of_lines(own);
+        let marks = LineMark::of_lines(own);
         let pairs = pair(&self.own, &marks);
         let mut lines = own.lines().flat_map(|line| [line, ending]);
         let (mut text, mut copied) = (String::new(), None);
@@ -106,7 +106,7 @@ impl Body {
     }
 
     /// How many of the `new` lines go above a passage that stood `after` so many of the old.
-    fn place(&self, after: usize, pairs: &[(usize, usize)], new: &[Mark]) -> usize {
+    fn place(&self, after: usize, pairs: &[(usize, usize)], new: &[LineMark]) -> usize {
         if after == self.own.len() {
             return new.len();
         }
@@ -128,8 +128,8 @@ impl Body {
         };
         // A passage that stood between two blocks does not land inside one.
         let fits = |&at: &usize| match (self.own[after - 1], self.own[after]) {
-            (Mark::Blank, _) => at == 0 || new[at - 1] == Mark::Blank,
-            (_, Mark::Blank) => new[at] == Mark::Blank,
+            (LineMark::Blank, _) => at == 0 || new[at - 1] == LineMark::Blank,
+            (_, LineMark::Blank) => new[at] == LineMark::Blank,
             _ => true,
         };
         (near..new.len()).find(fits).unwrap_or(new.len())

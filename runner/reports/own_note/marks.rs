@@ -16,10 +16,10 @@ const LIST_END: &str = " %%";
 const EFFORT: Duration = Duration::from_secs(5);
 
 /// What two lines are compared by.
-type Key = [u8; 4];
+type LineKey = [u8; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(super) enum LineMark {
     Blank,
     /// The line that holds the list.
     List,
@@ -30,7 +30,7 @@ pub(super) enum Mark {
     },
 }
 
-impl Mark {
+impl LineMark {
     /// One for each line.
     pub fn of_lines(text: &str) -> Vec<Self> {
         let wording = Wording::of(text, |_| String::new());
@@ -50,7 +50,7 @@ impl Mark {
         !matches!(self, Self::Text { wording, .. } if wording != digest(""))
     }
 
-    fn exact(self) -> Key {
+    fn exact(self) -> LineKey {
         match self {
             Self::Blank => [0; 4],
             Self::List => [1; 4],
@@ -58,7 +58,7 @@ impl Mark {
         }
     }
 
-    fn wording(self) -> Option<Key> {
+    fn wording(self) -> Option<LineKey> {
         match self {
             Self::Text {
                 wording: [a, b, c], ..
@@ -74,17 +74,17 @@ fn digest<const LENGTH: usize>(text: &str) -> [u8; LENGTH] {
 }
 
 /// Displays as the comment that lists these marks.
-pub(super) struct List<'a>(pub &'a [Mark]);
+pub(super) struct List<'a>(pub &'a [LineMark]);
 
 impl fmt::Display for List<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(LIST_START)?;
         for mark in self.0 {
             match mark {
-                Mark::Text { exact, wording } => {
+                LineMark::Text { exact, wording } => {
                     write!(f, "{}{}", exact.escape_ascii(), wording.escape_ascii())?;
                 }
-                Mark::Blank | Mark::List => f.write_str(".")?,
+                LineMark::Blank | LineMark::List => f.write_str(".")?,
             }
         }
         f.write_str(LIST_END)
@@ -92,7 +92,7 @@ impl fmt::Display for List<'_> {
 }
 
 /// The marks that this line lists, and then its own.
-pub(super) fn read_list(line: &str) -> Option<Vec<Mark>> {
+pub(super) fn read_list(line: &str) -> Option<Vec<LineMark>> {
     let listed = line
         .trim_end()
         .strip_prefix(LIST_START)?
@@ -102,33 +102,34 @@ pub(super) fn read_list(line: &str) -> Option<Vec<Mark>> {
         let mark;
         (mark, rest) = match rest {
             [] => break,
-            [b'.', rest @ ..] => (Mark::Blank, rest),
+            [b'.', rest @ ..] => (LineMark::Blank, rest),
             _ => {
                 let (&exact, rest) = rest.split_first_chunk()?;
                 let (&wording, rest) = rest.split_first_chunk()?;
-                (Mark::Text { exact, wording }, rest)
+                (LineMark::Text { exact, wording }, rest)
             }
         };
         marks.push(mark);
     }
-    marks.push(Mark::List);
+    marks.push(LineMark::List);
     Some(marks)
 }
 
 /// The positions of the lines that both have, in order. Blank lines say least about where they
 /// belong, so they are paired last.
-pub(super) fn pair(old: &[Mark], new: &[Mark]) -> Vec<(usize, usize)> {
+pub(super) fn pair(old: &[LineMark], new: &[LineMark]) -> Vec<(usize, usize)> {
     let deadline = Some(Instant::now() + EFFORT);
-    let keys: [fn(Mark) -> Option<Key>; 3] = [
-        |mark| (mark != Mark::Blank).then(|| mark.exact()),
-        Mark::wording,
+    let keys: [fn(LineMark) -> Option<LineKey>; 3] = [
+        |mark| (mark != LineMark::Blank).then(|| mark.exact()),
+        LineMark::wording,
         |mark| Some(mark.exact()),
     ];
     let mut pairs = Vec::new();
     for key in keys {
-        let keyed = |marks: &[Mark], gap: std::ops::Range<usize>| -> (Vec<usize>, Vec<Key>) {
-            gap.filter_map(|at| Some((at, key(marks[at])?))).unzip()
-        };
+        let keyed =
+            |marks: &[LineMark], gap: std::ops::Range<usize>| -> (Vec<usize>, Vec<LineKey>) {
+                gap.filter_map(|at| Some((at, key(marks[at])?))).unzip()
+            };
         let mut from = (0, 0);
         let anchors = std::mem::take(&mut pairs).into_iter();
         for to in anchors.chain([(old.len(), new.len())]) {

@@ -8,7 +8,7 @@ mod body;
 mod marks;
 mod unlisted;
 
-use self::body::Body;
+use self::body::SharedBody;
 use super::properties::ReadBack;
 use super::{ReportError, Reports, Written};
 use crate::markdown::plugins::LINTER_OFF;
@@ -39,7 +39,7 @@ impl Reports {
             // Such a note is from 0.1.0, which kept nothing of the owner's in it.
             let is_all_ours = || self.templates.is_overridden(template) && !found.has(LINTER_OFF.0);
             let earlier = earlier.or_else(|| is_all_ours().then_some(current));
-            let body = Body::of(
+            let body = SharedBody::of(
                 found.body,
                 earlier.map(|text| ReadBack::of(text).body),
                 &own,
@@ -95,7 +95,7 @@ impl Reports {
         let is_ours_alone = || {
             let note = ReadBack::of(current);
             note.foreign_properties().next().is_none()
-                && Body::of(note.body, None, "").is_as_listed()
+                && SharedBody::of(note.body, None, "").is_as_listed()
         };
         if let Some(journal) = self.journal.as_ref().filter(|_| !is_ours_alone()) {
             match journal.rewrite_own(path, expected, text) {
@@ -113,5 +113,5 @@ impl Reports {
 pub fn is_adopted(written: &Written, current: &str) -> bool {
     let (note, earlier) = (ReadBack::of(current), ReadBack::of(&written.text));
     let body = crate::markdown::plugins::without_title(note.body, written.path.stem());
-    Body::of(body, Some(earlier.body), "").is_edited() || note.has_owners_property()
+    SharedBody::of(body, Some(earlier.body), "").is_edited() || note.has_owners_property()
 }

@@ -80,16 +80,16 @@ fn approval_note(runner: &Runner, proposal: &Proposal) -> Result<ApprovalNote, R
         Question::Changes { intro } => {
             let changes = runner.changes.in_proposal(&proposal.id)?;
             let cards = changes.into_iter().map(|record| record.card).collect();
-            (intro, reports::Proposal::Changes(cards))
+            (intro, reports::Cards::Changes(cards))
         }
-        Question::Call { calls, .. } => (String::new(), reports::Proposal::Call(call_card(&calls))),
+        Question::Call { calls, .. } => (String::new(), reports::Cards::Call(call_card(&calls))),
         Question::Backlog {
             notes,
             estimate,
             examples,
         } => (
             String::new(),
-            reports::Proposal::Backlog(BacklogCard {
+            reports::Cards::Backlog(BacklogCard {
                 notes,
                 estimate,
                 examples,

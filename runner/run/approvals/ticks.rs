@@ -18,7 +18,7 @@ use crate::vault::{Stat, VaultPath, earliest, settles_at};
 /// How long a note must lie still before its ticks count, unless `settle` is shorter.
 const STILL: Duration = Duration::from_secs(5);
 
-enum Reading {
+enum NoteReading {
     Undecided { until: Option<Timestamp> },
     Decided(Ruling),
 }
@@ -42,8 +42,10 @@ pub fn read_ticks(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>, Run
             job_unknown(runner, &proposal, jobs)?,
         ) {
             // The tick stays where it is, and counts once the job is mended or back.
-            (Reading::Undecided { until }, _) | (_, Some(until)) => again = earliest(again, until),
-            (Reading::Decided(ruling), None) => act_on(runner, &proposal, ruling, jobs)?,
+            (NoteReading::Undecided { until }, _) | (_, Some(until)) => {
+                again = earliest(again, until)
+            }
+            (NoteReading::Decided(ruling), None) => act_on(runner, &proposal, ruling, jobs)?,
         }
     }
     notes::remove_resurrected_notes(runner)?;
@@ -87,13 +89,13 @@ fn job_unknown(
     Ok(Presence::of(runner, job)?.away_until().map(Some))
 }
 
-fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<Reading, RunError> {
+fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<NoteReading, RunError> {
     let Some((note, stat)) = locate(runner, proposal)? else {
         return once_long_missing(runner, proposal, Ruling::Discard);
     };
     let current = match runner.vault.read(&note) {
         Ok(current) => current.unwrap_or_default(),
-        Err(error) => return Ok(Reading::Decided(Ruling::AskAgain(error.to_string()))),
+        Err(error) => return Ok(NoteReading::Decided(Ruling::AskAgain(error.to_string()))),
     };
     if current.trim_ascii().is_empty() {
         return once_long_missing(
@@ -108,7 +110,7 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<Reading, RunE
     let written = proposal.text.as_deref().unwrap_or_default();
     if current != written.as_bytes() {
         if let until @ Some(_) = tick_counts_at(runner, &stat) {
-            return Ok(Reading::Undecided { until });
+            return Ok(NoteReading::Undecided { until });
         }
         let current = String::from_utf8_lossy(&current);
         if let Some(ruling) = ruling(read_decision(
@@ -116,21 +118,19 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<Reading, RunE
             &current,
             &*runner.catalog.snapshot(),
         )) {
-            return Ok(Reading::Decided(ruling));
+            return Ok(NoteReading::Decided(ruling));
         }
     }
     let mut until = None;
     for target in targets(runner, proposal)? {
         match target.map_or(Ok(Presence::Here), |note| Presence::of(runner, note))? {
-            Presence::Here => return Ok(Reading::Undecided { until: None }),
+            Presence::Here => return Ok(NoteReading::Undecided { until: None }),
             absent => until = until.max(absent.away_until()),
         }
     }
-    Ok(
-        until.map_or(Reading::Decided(Ruling::Expire), |_| Reading::Undecided {
-            until,
-        }),
-    )
+    Ok(until.map_or(NoteReading::Decided(Ruling::Expire), |_| {
+        NoteReading::Undecided { until }
+    }))
 }
 
 /// The proposal's note, even if the owner has renamed or moved it.
@@ -164,15 +164,15 @@ fn once_long_missing(
     runner: &Runner,
     proposal: &Proposal,
     ruling: Ruling,
-) -> Result<Reading, RunError> {
+) -> Result<NoteReading, RunError> {
     let since = proposal.missing_since.unwrap_or(runner.vault.now());
     let Presence::Away(until) = Presence::absent_since(runner, since) else {
-        return Ok(Reading::Decided(ruling));
+        return Ok(NoteReading::Decided(ruling));
     };
     if proposal.missing_since.is_none() {
         runner.proposals.note_missing(&proposal.id, since)?;
     }
-    Ok(Reading::Undecided { until: Some(until) })
+    Ok(NoteReading::Undecided { until: Some(until) })
 }
 
 /// The notes that it is about. `None` stands for what is no existing note, such as a new one.

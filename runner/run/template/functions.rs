@@ -107,7 +107,7 @@ impl Rendering {
         let value = Value::from(Serde(&output.value));
         let writes = Tool::named(name).is_some_and(|tool| tool.offer.writes());
         Ok(if writes {
-            Value::from_object(Receipt(value))
+            Value::from_object(SilentReceipt(value))
         } else {
             value
         })
@@ -168,9 +168,9 @@ fn argument(key: &str, value: &Value) -> Result<serde_json::Value, Error> {
 
 /// What a writing tool returns. It prints as nothing: the run note lists the change itself.
 #[derive(Debug)]
-struct Receipt(Value);
+struct SilentReceipt(Value);
 
-impl Object for Receipt {
+impl Object for SilentReceipt {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         self.0.get_item(key).ok()
     }

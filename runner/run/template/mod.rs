@@ -35,7 +35,7 @@ const ABANDONED: &str = "the template was stopped";
 
 /// What a template can see and do.
 #[derive(Clone)]
-pub(super) struct Scope {
+pub(super) struct TemplateScope {
     pub toolbox: Arc<tokio::sync::Mutex<Toolbox>>,
     pub dates: Arc<VaultDates>,
     /// When the pass began, so that all its runs agree on the date.
@@ -126,7 +126,7 @@ pub(super) fn check(source: &str) -> Result<(), TemplateError> {
 
 /// One rendering, shared by the functions and values that the template uses.
 struct Rendering {
-    scope: Scope,
+    scope: TemplateScope,
     audience: Audience,
     runtime: tokio::runtime::Handle,
     /// Cancelled when nobody waits for the text any more.
@@ -136,7 +136,7 @@ struct Rendering {
     result: Mutex<Rendered>,
 }
 
-impl Scope {
+impl TemplateScope {
     pub async fn render(
         &self,
         source: &str,

@@ -9,14 +9,14 @@ mod privacy;
 mod vault;
 
 use super::ServiceError;
-use super::candidates::Found;
+use super::candidates::JobNotes;
 use super::custody;
 use super::round::Round;
 use crate::config;
 use crate::due::Facts;
 use crate::due::tables;
 use crate::jobs::Job;
-use crate::reports::{Alert, AlertEvent, Problem, Status, StatusTicks};
+use crate::reports::{Alert, AlertEvent, Status, StatusLine, StatusTicks};
 use crate::run::{RunError, Runner};
 use crate::vault::VaultPath;
 
@@ -46,7 +46,7 @@ impl Account {
         &mut self,
         runner: &Runner,
         facts: &Facts,
-        found: &Found,
+        found: &JobNotes,
     ) -> Result<(), RunError> {
         notes::add(self, runner, facts, found)?;
         jobs::add_slots(self, facts);
@@ -102,7 +102,7 @@ impl Account {
         })
     }
 
-    fn job_problem(&mut self, job: &Job, problem: Problem) {
+    fn job_problem(&mut self, job: &Job, problem: StatusLine) {
         self.status.problems.push(problem);
         self.stuck.push(job.name.clone());
     }
@@ -123,23 +123,23 @@ pub(super) fn owners_ticks(runner: &Runner) -> Result<StatusTicks, ServiceError>
     Ok(ticks)
 }
 
-fn about(path: &VaultPath, message: &str, fix: &str) -> Problem {
-    Problem {
+fn about(path: &VaultPath, message: &str, fix: &str) -> StatusLine {
+    StatusLine {
         path: Some(path.clone()),
         ..in_general(message, fix)
     }
 }
 
-fn in_general(message: &str, fix: &str) -> Problem {
-    Problem {
+fn in_general(message: &str, fix: &str) -> StatusLine {
+    StatusLine {
         message: message.to_owned(),
         fix: (!fix.is_empty()).then(|| fix.to_owned()),
-        ..Problem::default()
+        ..StatusLine::default()
     }
 }
 
-fn in_job(path: &VaultPath, problem: &config::Problem) -> Problem {
-    Problem {
+fn in_job(path: &VaultPath, problem: &config::Problem) -> StatusLine {
+    StatusLine {
         line: Some(problem.line),
         ..about(path, &problem.cause, &problem.fix)
     }
@@ -148,8 +148,8 @@ fn in_job(path: &VaultPath, problem: &config::Problem) -> Problem {
 /// The first few, and a count of the rest.
 fn some_of<T>(
     all: Vec<T>,
-    name: impl FnMut(T) -> Result<Problem, RunError>,
-) -> Result<Vec<Problem>, RunError> {
+    name: impl FnMut(T) -> Result<StatusLine, RunError>,
+) -> Result<Vec<StatusLine>, RunError> {
     let more = all.len().saturating_sub(NAMED);
     let rest = (more > 0).then(|| Ok(in_general(&format!("the same holds for {more} more"), "")));
     all.into_iter().take(NAMED).map(name).chain(rest).collect()

@@ -5,7 +5,7 @@ use crate::catalog::UnclearValue;
 use crate::due::{Candidate, Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
 use crate::passes::Standing;
 use crate::run::{RunError, Runner};
-use crate::service::candidates::Found;
+use crate::service::candidates::JobNotes;
 use crate::service::origin::MAX_GENERATION;
 use crate::vault::VaultPath;
 
@@ -13,7 +13,7 @@ pub(super) fn add(
     account: &mut Account,
     runner: &Runner,
     facts: &Facts,
-    found: &Found,
+    found: &JobNotes,
 ) -> Result<(), RunError> {
     let Facts { job, now, .. } = *facts;
     let name = &job.name;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Account, about, in_general, jobs, some_of};
 use crate::jobs::Job;
 use crate::passes::{Awaited, PassRecord, Stage};
-use crate::reports::{AlertEvent, PendingApproval, Problem};
+use crate::reports::{AlertEvent, PendingApproval, StatusLine};
 use crate::run::{RunError, awaited_note};
 use crate::service::round::{Round, waits_for_real_run};
 use crate::vault::{VaultPath, later};
@@ -186,8 +186,8 @@ fn job_of<'a>(round: &Round<'a>, pass: &PassRecord) -> Option<&'a Job> {
     round.jobs.by_id(pass.job_id?)
 }
 
-fn about_pass(pass: &PassRecord, message: &str, fix: &str) -> Problem {
-    Problem {
+fn about_pass(pass: &PassRecord, message: &str, fix: &str) -> StatusLine {
+    StatusLine {
         path: pass.note.clone(),
         ..in_general(message, fix)
     }

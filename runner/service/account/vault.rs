@@ -2,7 +2,7 @@
 
 use super::{Account, NAMED, about, in_general, some_of};
 use crate::gateway::{CapUse, Notice};
-use crate::reports::{AlertEvent, Allowance, Problem};
+use crate::reports::{AlertEvent, Allowance, StatusLine};
 use crate::run::{RunError, skill_problems};
 use crate::service::round::Round;
 use crate::service::warnings::{missing_place, missing_places};
@@ -121,10 +121,10 @@ fn add_config(account: &mut Account, round: &Round) {
 fn add_spending(account: &mut Account, round: &Round) -> Result<(), RunError> {
     let gateway = &round.runner.gateway;
     let standing = gateway.standing(round.now)?;
-    let finding = |Notice { message, fix }| Problem {
+    let finding = |Notice { message, fix }| StatusLine {
         message,
         fix,
-        ..Problem::default()
+        ..StatusLine::default()
     };
     let allowance = |CapUse { left, cap, .. }| Some(Allowance { left, cap });
     let status = &mut account.status;

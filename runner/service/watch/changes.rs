@@ -24,7 +24,7 @@ const RECONCILE: Duration = Duration::from_secs(60);
 /// One save raises several events.
 const DEBOUNCE: Duration = Duration::from_millis(40);
 
-pub(super) struct Changes {
+pub(super) struct ChangeDetector {
     vault: Vault,
     watcher: Option<RecommendedWatcher>,
     /// The device and inode that the watcher was set on. A mount or unmount replaces them.
@@ -43,7 +43,7 @@ pub(super) struct Hints {
     failed: AtomicBool,
 }
 
-impl Changes {
+impl ChangeDetector {
     pub fn new(vault: Vault) -> Self {
         Self {
             vault,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
-use super::Report;
+use super::WorkerReport;
 
 pub(super) struct Child {
     process: tokio::process::Child,
@@ -16,14 +16,14 @@ pub(super) struct Child {
     output: Lines<BufReader<ChildStdout>>,
     pokes: u64,
     heard: Instant,
-    last: Option<Report>,
+    last: Option<WorkerReport>,
 }
 
-pub(super) enum Event {
+pub(super) enum WorkerEvent {
     Reported,
     /// With its last word, and whether it has missed a change.
     Ended {
-        report: Report,
+        report: WorkerReport,
         missed: bool,
     },
 }
@@ -68,21 +68,21 @@ impl Child {
     }
 
     /// Safe to cancel.
-    pub async fn next(&mut self) -> Event {
+    pub async fn next(&mut self) -> WorkerEvent {
         if let Ok(Some(line)) = self.output.next_line().await {
             self.heard = Instant::now();
             self.last = serde_json::from_str(&line).ok().or(self.last.take());
-            return Event::Reported;
+            return WorkerEvent::Reported;
         }
         let report = match (self.process.wait().await, self.last.take()) {
             (Ok(status), Some(report)) if status.success() => report,
-            (Ok(status), _) => Report::of_failure(&format!(
+            (Ok(status), _) => WorkerReport::of_failure(&format!(
                 "the worker ended early ({status}); its log says why"
             )),
-            (Err(error), _) => Report::of_failure(&error),
+            (Err(error), _) => WorkerReport::of_failure(&error),
         };
         let was_cut_short = self.input.is_none();
-        Event::Ended {
+        WorkerEvent::Ended {
             missed: was_cut_short || report.pokes < self.pokes,
             report,
         }

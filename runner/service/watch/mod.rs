@@ -17,7 +17,7 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 pub use health::{Health, probe};
-pub use worker::{Briefing, Report, work};
+pub use worker::{Briefing, WorkerReport, work};
 
 use super::alerts::Beacon;
 use super::config_file::ConfigFile;
@@ -26,8 +26,8 @@ use crate::config::Config;
 use crate::run::Locations;
 use crate::store::{Lock, Store};
 use crate::vault::{Vault, later};
-use changes::Changes;
-use child::{Child, Event};
+use changes::ChangeDetector;
+use child::{Child, WorkerEvent};
 use health::{Pulse, STUCK_AFTER};
 use worker::{Trouble, TroubleKind, time_until};
 
@@ -70,7 +70,7 @@ pub async fn watch(
     let (mut supervisor, _alone) =
         started.map_err(|error| stoppage::announced(locations, error))?;
     let pulse = Pulse::serve(&locations.state);
-    let mut changes = Changes::new(supervisor.vault.clone());
+    let mut changes = ChangeDetector::new(supervisor.vault.clone());
     let hints = changes.hints();
     let mut beacon = Beacon::default();
     tracing::info!(vault = %locations.vault.display(), "watching");
@@ -105,7 +105,7 @@ pub async fn watch(
     if let Some(mut worker) = supervisor.worker {
         tracing::info!("stopping once the runs in flight have parked");
         worker.dismiss();
-        while let Event::Reported = worker.next().await {}
+        while let WorkerEvent::Reported = worker.next().await {}
     }
     Ok(())
 }
@@ -204,17 +204,17 @@ impl Supervisor {
         };
         match Child::start(command(briefing)) {
             Ok(worker) => self.worker = Some(worker),
-            Err(error) => self.take_last(Report::of_failure(&ServiceError::Worker(error))),
+            Err(error) => self.take_last(WorkerReport::of_failure(&ServiceError::Worker(error))),
         }
     }
 
-    async fn next_event(&mut self) -> Option<Event> {
+    async fn next_event(&mut self) -> Option<WorkerEvent> {
         Some(self.worker.as_mut()?.next().await)
     }
 
-    fn take(&mut self, event: Event) {
+    fn take(&mut self, event: WorkerEvent) {
         self.has_reported = true;
-        if let Event::Ended { report, missed } = event {
+        if let WorkerEvent::Ended { report, missed } = event {
             self.worker = None;
             self.take_last(report);
             self.wanted |= missed && !self.is_backing_off();
@@ -226,12 +226,12 @@ impl Supervisor {
 
     fn take_last(
         &mut self,
-        Report {
+        WorkerReport {
             wake,
             trouble,
             problems,
             ..
-        }: Report,
+        }: WorkerReport,
     ) {
         self.problems = problems;
         let Some(mut trouble) = trouble else {

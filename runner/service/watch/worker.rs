@@ -33,7 +33,7 @@ pub struct Briefing {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Report {
+pub struct WorkerReport {
     /// How many lines had come in when its last round began.
     pub pokes: u64,
     /// When there will be work, even if no file changes.
@@ -58,7 +58,7 @@ pub enum TroubleKind {
     Other,
 }
 
-impl Report {
+impl WorkerReport {
     pub fn of_failure(error: &dyn std::fmt::Display) -> Self {
         Self {
             trouble: Some(Trouble {
@@ -74,11 +74,11 @@ pub async fn work(
     runner: &Arc<Runner>,
     briefing: Briefing,
     input: impl BufRead + Send + 'static,
-    tell: impl Fn(&Report),
+    tell: impl Fn(&WorkerReport),
 ) {
     // The config was read while it was being saved. The parent will notice, and start over.
     if ConfigFile::new(&runner.locations).stamp != briefing.config {
-        return tell(&Report::default());
+        return tell(&WorkerReport::default());
     }
     let (poked, pokes) = watch::channel(0);
     let stop = runner.stop.clone();
@@ -89,7 +89,7 @@ pub async fn work(
             .for_each(|_| poked.send_modify(|count| *count += 1));
         stop.cancel();
     });
-    let mut report = Report::default();
+    let mut report = WorkerReport::default();
     if let Err(error) = serve(runner, briefing.fresh, pokes, &mut report, &tell).await {
         let kind = match error {
             ServiceError::Foreign => TroubleKind::Foreign,
@@ -110,8 +110,8 @@ async fn serve(
     runner: &Arc<Runner>,
     fresh: bool,
     mut pokes: watch::Receiver<u64>,
-    report: &mut Report,
-    tell: &impl Fn(&Report),
+    report: &mut WorkerReport,
+    tell: &impl Fn(&WorkerReport),
 ) -> Result<(), ServiceError> {
     runner.gateway.work_for(std::os::unix::process::parent_id());
     if fresh {

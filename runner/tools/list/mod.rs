@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::paging::{PAGE, Page};
 use super::parameter::filled;
 use super::scope::{FOLDER, Scope, WHERE};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use reports::Report;
 
 pub(super) static TOOL: Tool = Tool {
@@ -35,7 +35,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::Reading,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 #[derive(Deserialize)]

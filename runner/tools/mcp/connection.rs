@@ -21,7 +21,7 @@ use crate::tools::Program;
 /// What a server may send in answer to one request, its notifications included.
 const MAX_BYTES: usize = 8_000_000;
 
-pub(super) struct Connection {
+pub(super) struct McpConnection {
     service: RunningService<RoleClient, ClientConfig>,
     pub watch: Watch,
 }
@@ -34,7 +34,7 @@ pub(super) struct Watch {
     pub secrets: Secrets,
 }
 
-impl Connection {
+impl McpConnection {
     /// The client offers the server nothing: no sampling, no roots, no questions.
     pub async fn open(transport: &McpTransport) -> Result<Self, String> {
         let client = ClientConfig::new(

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::providers::Image;
 use crate::tools::paging::{PAGE, Page};
 use crate::tools::{
-    Arguments, Calls, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, data,
+    Arguments, Calls, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data,
 };
 
 pub(in crate::tools) static TOOL: Tool = Tool {
@@ -17,7 +17,7 @@ pub(in crate::tools) static TOOL: Tool = Tool {
     description: "Read on in a long tool result.",
     parameters: &[Parameter::integer("id", "").required(), PAGE.required()],
     offer: Offer::WhenNamed,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 const MAX_IMAGES: usize = 4;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::connection::Connection;
+use super::connection::McpConnection;
 use crate::config::McpServer;
 use crate::providers::one_line;
 
@@ -28,7 +28,7 @@ pub(super) struct Server {
 
 #[derive(Default)]
 struct State {
-    connection: Option<Connection>,
+    connection: Option<McpConnection>,
     requests: u64,
 }
 
@@ -118,7 +118,7 @@ impl Server {
         {
             Some(connection) => connection,
             None => {
-                let opened = timeout(patience, Connection::open(&self.settings.transport)).await;
+                let opened = timeout(patience, McpConnection::open(&self.settings.transport)).await;
                 opened
                     .map_err(too_slow)?
                     .map_err(|cause| self.broken(cause))?

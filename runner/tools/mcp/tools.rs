@@ -37,10 +37,10 @@ struct Selection {
     server: Arc<Server>,
     /// `None` means all of its tools.
     wanted: Option<Vec<String>>,
-    listed: OnceCell<Vec<Listed>>,
+    listed: OnceCell<Vec<ListedTool>>,
 }
 
-struct Listed {
+struct ListedTool {
     spec: ToolSpec,
     /// The server's own name for it.
     name: String,
@@ -101,7 +101,7 @@ impl McpTools {
             .all(|selection| selection.listed.initialized())
     }
 
-    fn listed(&self) -> impl Iterator<Item = &Listed> {
+    fn listed(&self) -> impl Iterator<Item = &ListedTool> {
         self.0
             .iter()
             .filter_map(|selection| selection.listed.get())
@@ -211,13 +211,13 @@ impl ToolSource for McpTools {
 }
 
 impl Selection {
-    async fn list(&self) -> Result<&Vec<Listed>, ToolError> {
+    async fn list(&self) -> Result<&Vec<ListedTool>, ToolError> {
         self.listed.get_or_try_init(|| self.ask_for_list()).await
     }
 
-    async fn ask_for_list(&self) -> Result<Vec<Listed>, ToolError> {
+    async fn ask_for_list(&self) -> Result<Vec<ListedTool>, ToolError> {
         let server = &self.server.name;
-        let mut tools: Vec<Listed> = Vec::new();
+        let mut tools: Vec<ListedTool> = Vec::new();
         for tool in self.server.tools().await.map_err(ToolError::failed)? {
             let mut parameters = (*tool.input_schema).clone();
             parameters.shift_remove("$schema");
@@ -236,7 +236,7 @@ impl Selection {
                 .annotations
                 .and_then(|hints| hints.read_only_hint)
                 .unwrap_or(false);
-            tools.push(Listed {
+            tools.push(ListedTool {
                 spec,
                 name: tool.name.into_owned(),
                 only_reads,
@@ -260,7 +260,7 @@ impl Selection {
     }
 }
 
-impl Listed {
+impl ListedTool {
     /// A template can only spell a name with underscores. A final `*` stands for any ending.
     fn answers_to(&self, written: &str) -> bool {
         let plain = |name: &str| {
@@ -275,7 +275,7 @@ impl Listed {
 }
 
 /// Within what every provider accepts. A name that had to be cut, or that clashes, gets a hash.
-fn offered_name(server: &str, tool: &str, earlier: &[Listed]) -> String {
+fn offered_name(server: &str, tool: &str, earlier: &[ListedTool]) -> String {
     let name = format!(
         "{server}__{}",
         tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")

@@ -12,7 +12,7 @@ use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
 use super::parameter::filled;
 use super::{
-    Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, data, evidence,
+    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data, evidence,
 };
 use crate::markdown::{self, LineIndex, Parsed};
 use crate::vault::VaultPath;
@@ -38,7 +38,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::Reading,
-    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+    run: ToolFunction::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
 /// The first page of a longer note names this many of the headings that follow.
@@ -55,7 +55,7 @@ struct Args {
 
 /// Which part of a file is wanted.
 #[derive(Clone, Copy)]
-struct Part<'a> {
+struct WantedPart<'a> {
     heading: Option<&'a str>,
     outline: bool,
     page: Option<usize>,
@@ -72,7 +72,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     read(
         toolbox,
         &path,
-        Part {
+        WantedPart {
             heading,
             outline: args.outline,
             page: args.page.or(pdf_page),
@@ -89,7 +89,7 @@ pub(super) async fn attach(
     if path.has_extension("pdf") {
         return pdf::attach(toolbox, path).await;
     }
-    let whole = Part {
+    let whole = WantedPart {
         heading: None,
         outline: false,
         page: None,
@@ -134,7 +134,7 @@ fn locate<'a>(
 async fn read(
     toolbox: &mut Toolbox,
     path: &VaultPath,
-    part: Part<'_>,
+    part: WantedPart<'_>,
 ) -> Result<ToolOutput, ToolError> {
     if path.has_extension("pdf") {
         return pdf::read(toolbox, path, part).await;
@@ -167,7 +167,7 @@ fn note(
     toolbox: &mut Toolbox,
     path: &VaultPath,
     text: &str,
-    part: Part,
+    part: WantedPart,
 ) -> Result<ToolOutput, ToolError> {
     let parsed = markdown::parse(text);
     if part.outline {
@@ -211,7 +211,7 @@ fn paged(
     path: &VaultPath,
     text: &str,
     anchor: Option<String>,
-    part: Part,
+    part: WantedPart,
     ahead: impl Fn(usize) -> String,
 ) -> Result<ToolOutput, ToolError> {
     let page = Page::of_text(text, part.page, part.room)?;
@@ -235,7 +235,7 @@ fn outline(
     path: &VaultPath,
     text: &str,
     parsed: &Parsed,
-    part: Part,
+    part: WantedPart,
 ) -> Result<ToolOutput, ToolError> {
     let lines: Vec<String> = parsed
         .headings

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use serde_json::{Value, json};
 
 use super::pdf_text::{self, Extract, PdfError};
-use super::{Part, media};
+use super::{WantedPart, media};
 use crate::tools::evidence::Excerpt;
 use crate::tools::paging::past_the_end;
 use crate::tools::{ToolError, ToolOutput, Toolbox, confined, evidence};
@@ -24,7 +24,7 @@ const MOST_DAMAGED: usize = 5;
 pub(super) async fn read(
     toolbox: &mut Toolbox,
     path: &VaultPath,
-    part: Part<'_>,
+    part: WantedPart<'_>,
 ) -> Result<ToolOutput, ToolError> {
     let first = part.page.unwrap_or(1).max(1);
     let Extract { page_count, pages } = extract(toolbox, path, first, part.room).await?;

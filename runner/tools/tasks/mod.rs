@@ -12,7 +12,7 @@ use serde_json::json;
 use super::paging::{PAGE, Page};
 use super::parameter::filled;
 use super::scope::{FOLDER, Scope, WHERE};
-use super::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox};
+use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::markdown::plugins::TaskFields;
 use crate::markdown::{self, Parsed};
 use crate::vault::VaultPath;
@@ -30,7 +30,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::Reading,
-    run: Run::Blocking(run),
+    run: ToolFunction::Blocking(run),
 };
 
 /// A model sees this many characters of a task and this many of its subtasks; `read` gives the rest.
@@ -43,13 +43,13 @@ struct Args {
     r#where: Option<String>,
     due: Option<String>,
     #[serde(default)]
-    status: Status,
+    status: TaskStatus,
     page: Option<usize>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum TaskStatus {
     #[default]
     Open,
     Done,
@@ -63,7 +63,7 @@ enum Due {
 }
 
 #[derive(Serialize)]
-struct Task {
+struct ListedTask {
     path: VaultPath,
     line: usize,
     status: char,
@@ -74,7 +74,7 @@ struct Task {
     /// How many list items enclose it.
     depth: usize,
     /// Those at any depth that are not results themselves.
-    subtasks: Vec<Task>,
+    subtasks: Vec<ListedTask>,
 }
 
 fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
@@ -94,7 +94,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         let parsed = markdown::parse(&text);
         tasks.extend(wanted_tasks(&path, &parsed, &plugin, |written, task| {
             let has_status =
-                args.status == Status::All || task.done == (args.status == Status::Done);
+                args.status == TaskStatus::All || task.done == (args.status == TaskStatus::Done);
             has_status
                 && due.admits(task.fields.due)
                 && written.text.contains(plugin.global_filter())
@@ -116,11 +116,15 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         usize::MAX,
     )?;
     let shown = &tasks[page.range.clone()];
-    let in_note = |tasks: &[Task]| {
+    let in_note = |tasks: &[ListedTask]| {
         format!(
             "{}\n{}",
             tasks[0].path,
-            tasks.iter().map(Task::lines).collect::<Vec<_>>().join("\n")
+            tasks
+                .iter()
+                .map(ListedTask::lines)
+                .collect::<Vec<_>>()
+                .join("\n")
         )
     };
     let lines: Vec<String> = shown
@@ -145,14 +149,14 @@ fn wanted_tasks(
     path: &VaultPath,
     parsed: &Parsed,
     plugin: &Plugin,
-    is_wanted: impl Fn(&markdown::Task, &Task) -> bool,
-) -> Vec<Task> {
-    let mut wanted: Vec<Task> = Vec::new();
+    is_wanted: impl Fn(&markdown::Task, &ListedTask) -> bool,
+) -> Vec<ListedTask> {
+    let mut wanted: Vec<ListedTask> = Vec::new();
     // For each checkbox, the result that it is or lies under.
     let mut owners: Vec<Option<usize>> = Vec::new();
     for written in &parsed.tasks {
         let is_open = plugin.is_open(written.status);
-        let task = Task {
+        let task = ListedTask {
             path: path.clone(),
             line: written.line,
             status: written.status,
@@ -174,7 +178,7 @@ fn wanted_tasks(
     wanted
 }
 
-impl Task {
+impl ListedTask {
     /// Those that are set, under the names that the result gives them.
     fn named_fields(&self) -> Vec<(String, String)> {
         let fields = json!(self.fields);
@@ -186,7 +190,7 @@ impl Task {
     }
 
     fn lines(&self) -> String {
-        let line = |task: &Task| {
+        let line = |task: &ListedTask| {
             format!(
                 "{}:{}[{}] {:.LONGEST_LINE$}",
                 task.line,

@@ -14,7 +14,9 @@ use crate::policy::{Decision, OutsideCall};
 use crate::providers::{http, one_line};
 use crate::tools::outside::{Attempt, Outgoing};
 use crate::tools::paging::{PAGE, Page};
-use crate::tools::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, data};
+use crate::tools::{
+    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data,
+};
 
 pub(in crate::tools) static TOOL: Tool = Tool {
     name: "web_fetch",
@@ -22,7 +24,7 @@ pub(in crate::tools) static TOOL: Tool = Tool {
     description: "Read a public web page.",
     parameters: &[Parameter::text("url", "").required(), PAGE],
     offer: Offer::WhenNamed,
-    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+    run: ToolFunction::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
 const MAX_URL_BYTES: usize = 8_000;

@@ -18,10 +18,10 @@ use crate::config::WebSearch;
 use crate::providers::http;
 
 #[derive(Clone, Default)]
-pub struct Web(Arc<Shared>);
+pub struct Web(Arc<WebParts>);
 
 #[derive(Default)]
-struct Shared {
+struct WebParts {
     search: WebSearch,
     guard: AddressGuard,
     /// The vaultrun that converts pages, if it is not this process's own program.
@@ -33,19 +33,19 @@ struct Shared {
 
 impl Web {
     pub fn new(search: WebSearch) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(WebParts {
             search,
-            ..Shared::default()
+            ..WebParts::default()
         }))
     }
 
     /// For a program that embeds this library. No config key or variable changes the guard.
     pub fn with_guard(search: WebSearch, guard: AddressGuard, vaultrun: PathBuf) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(WebParts {
             search,
             guard,
             program: Some(vaultrun),
-            ..Shared::default()
+            ..WebParts::default()
         }))
     }
 

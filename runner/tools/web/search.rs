@@ -12,7 +12,9 @@ use crate::gateway::{Gateway, Payer};
 use crate::policy::OutsideCall;
 use crate::providers::{ErrorKind, Key, ModelRef, ProviderError, Secrets, http, one_line};
 use crate::tools::outside::{Attempt, Outgoing};
-use crate::tools::{Arguments, Offer, Parameter, Run, Tool, ToolError, ToolOutput, Toolbox, data};
+use crate::tools::{
+    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data,
+};
 
 pub(in crate::tools) static TOOL: Tool = Tool {
     name: "web_search",
@@ -23,7 +25,7 @@ pub(in crate::tools) static TOOL: Tool = Tool {
         Parameter::integer("limit", ""),
     ],
     offer: Offer::WhenNamed,
-    run: Run::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
+    run: ToolFunction::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
 const MAX_QUERY_CHARS: usize = 400;
