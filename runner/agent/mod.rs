@@ -22,6 +22,6 @@ mod turns;
 
 pub use outcome::{End, Limit, Outcome, TraceStep};
 pub use stopping::unless_stopped;
-pub use task::{Assignment, Limits};
+pub use task::{Assignment, Limits, RULES_CHANGED};
 pub use transcript::Transcripts;
 pub use turns::run;

@@ -5,7 +5,9 @@ use std::time::Duration;
 use crate::gateway::Payer;
 use crate::providers::{Effort, EffortProfile, ModelRef, Part};
 
-#[derive(Clone, Debug)]
+pub const RULES_CHANGED: &str =
+    "The config's rules changed after this began. It goes on under the new ones at the next start.";
+
 pub struct Assignment {
     /// `payer.run` names the transcript.
     pub payer: Payer,
@@ -17,6 +19,8 @@ pub struct Assignment {
     pub limits: Limits,
     /// Sends each request through the provider's batch API, parking until its reply is there.
     pub batch: bool,
+    /// Asked before each move. The run parks once the rules that it began under no longer hold.
+    pub rules_hold: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -86,6 +86,13 @@ impl TurnLoop<'_> {
             if stop.is_cancelled() {
                 return shutdown();
             }
+            if !(self.task.rules_hold)() {
+                return End::Parked {
+                    cause: None,
+                    until: None,
+                    why: super::RULES_CHANGED.into(),
+                };
+            }
             let began = self.worked();
             if self.time_left().is_zero() {
                 return End::Limited(Limit::Time);

@@ -1,5 +1,7 @@
 //! One question from a terminal: a read-only run that leaves its cost in the ledger, and no note.
 
+use std::sync::Arc;
+
 use super::execute::audit_calls;
 use super::{Bench, RunError, Runner};
 use crate::agent::{self, Assignment, End, Limits};
@@ -23,7 +25,7 @@ pub struct AskReply {
 }
 
 pub async fn ask(
-    runner: &Runner,
+    runner: &Arc<Runner>,
     question: String,
     models: Vec<ModelRef>,
     effort: Effort,
@@ -45,6 +47,7 @@ pub async fn ask(
             ..usual
         },
         batch: false,
+        rules_hold: Box::new(runner.rules_hold()),
     };
     let outcome = agent::run(
         task,

@@ -12,6 +12,7 @@ use super::execute::{Progress, Run};
 use super::outcome::{self, Outcomes, end_run};
 use super::presence::Permit;
 use super::{RunError, Runner, turns};
+use crate::agent::RULES_CHANGED;
 use crate::gateway::Money;
 use crate::jobs::Job;
 use crate::passes::{Awaited, Ending, Parked, PassId, PassRecord, RunRecord, RunResult};
@@ -215,16 +216,11 @@ impl Drive {
 
     async fn run_one(&self, run: Run) -> Result<Option<Parked>, RunError> {
         let _permit = self.runner.in_flight.acquire().await;
-        if self
-            .runner
-            .config
-            .protects_less_than_saved(self.runner.locations.config())
-        {
-            let why = "The config's rules changed after this began. It goes on under the new ones at the next start.";
+        if !self.runner.rules_hold()() {
             return Ok(Some(Parked::until(
                 Awaited::Turn,
                 self.runner.vault.now(),
-                why,
+                RULES_CHANGED,
             )));
         }
         let number = run.number;

@@ -384,6 +384,7 @@ impl Run {
                 ..self.limits()
             },
             batch: self.job.batch,
+            rules_hold: Box::new(runner.rules_hold()),
         };
         let outcome = agent::run(
             task,

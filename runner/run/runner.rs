@@ -153,6 +153,16 @@ impl Runner {
         Arc::new(Policy::new(&self.config.ceiling, level, &Rules::default()))
     }
 
+    /// False once the config file has a restriction that this process has not read.
+    pub(super) fn rules_hold(self: &Arc<Self>) -> impl Fn() -> bool + use<> {
+        let runner = self.clone();
+        move || {
+            !runner
+                .config
+                .protects_less_than_saved(runner.locations.config())
+        }
+    }
+
     pub fn services(&self) -> Services {
         Services {
             store: self.store.clone(),

@@ -174,6 +174,25 @@ fn a_shared_template_makes_nothing_private() {
 }
 
 #[test]
+fn drafts_that_replace_the_same_passage_do_not_free_each_other() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let (letter, greeting) = (prose(&mut random, 150), prose(&mut random, 20));
+    for looks_between in [true, false] {
+        let rig = journal(&[("Journal/Letter.md", &format!("{greeting}{letter}"))]);
+        for draft in 0..5 {
+            rig.write(
+                &format!("Draft {draft}.md"),
+                prose(&mut random, 20) + &letter,
+            );
+            if looks_between {
+                assert_eq!(visible(&rig), NOTHING, "after draft {draft}");
+            }
+        }
+        assert_eq!(visible(&rig), NOTHING);
+    }
+}
+
+#[test]
 fn only_the_owners_word_releases_a_copy() {
     let rig = journal(&[("Journal/A.md", THERAPY)]);
     rig.write("B.md", format!("---\nprivate: false\n---\n{THERAPY}"));

@@ -258,3 +258,25 @@ fn no_run_starts_on_a_note_that_became_private_during_the_command() {
         }
     }
 }
+
+#[test]
+fn a_run_in_flight_sends_nothing_more_once_the_config_hides_a_note() {
+    let sandbox = Arc::new(Sandbox::new());
+    let owner = sandbox.clone();
+    let model = ScriptedModel::new(move |chat| {
+        owner.configure("private: [B.md]");
+        match chat.turn() {
+            0 => Turn::call("read", serde_json::json!({"path": "B.md"})),
+            _ => Turn::say("Done."),
+        }
+    });
+    sandbox.use_model(&model).write("B.md", SECRET).job(
+        "Look",
+        "permission: read-only",
+        "Look around.",
+    );
+    sandbox.run(&["run", "Look"]);
+    assert_eq!(model.count(), 1);
+    sandbox.run(&["run", "Look"]);
+    assert_lacks(&sent(&model), "zebra");
+}

@@ -41,6 +41,15 @@ struct Lead<'a> {
     is_identical: bool,
 }
 
+/// How much speaks for a phrase being boilerplate.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    /// From the witnesses that cannot have copied it.
+    of_sure: usize,
+    /// From all but the known copies.
+    of_unknown: usize,
+}
+
 struct CopySearch<'a> {
     privacy: &'a Privacy,
     snapshot: &'a Snapshot,
@@ -194,27 +203,28 @@ impl<'a> CopySearch<'a> {
     /// What is left of a private text once the witnesses have been heard. Copies say the same as
     /// their source, so a text with nothing to itself is given up only if many notes do.
     fn own(&self, source: &PrivateText, distinct: Features, witnesses: &[&Entry]) -> Features {
-        let mut weights = HashMap::<Feature, (usize, usize)>::new();
+        let mut weights = HashMap::<Feature, Weight>::new();
         for witness in witnesses {
             let text = text_on_disk(&self.snapshot.vault, &witness.path).unwrap_or_default();
             let features = Features::all(&text);
             let is_independent =
                 witness.label == Some(Label::Released) || self.privacy.is_original(witness);
-            let weight = if is_independent { 2 } else { 1 };
+            let is_known_copy = !is_independent && self.known.contains_key(&witness.id);
+            let may_be_copy =
+                is_known_copy || (!is_independent && witness.arrived > source.arrived);
+            let adds = if is_independent { 2 } else { 1 };
             for feature in distinct
                 .iter()
                 .filter(|feature| features.contains(*feature))
             {
-                let (all, without_copies) = weights.entry(feature).or_default();
-                *all += weight;
-                if is_independent || !self.known.contains_key(&witness.id) {
-                    *without_copies += weight;
-                }
+                let weight = weights.entry(feature).or_default();
+                weight.of_sure += if may_be_copy { 0 } else { adds };
+                weight.of_unknown += if is_known_copy { 0 } else { adds };
             }
         }
         let weight = |feature| weights.get(&feature).copied().unwrap_or_default();
-        let own = distinct.filtered(|feature| weight(feature).0 < SHARED);
-        let rare = distinct.filtered(|feature| weight(feature).1 < BOILERPLATE);
+        let rare = distinct.filtered(|feature| weight(feature).of_unknown < BOILERPLATE);
+        let own = rare.filtered(|feature| weight(feature).of_sure < SHARED);
         let has_none = own.count(FeatureKind::Phrase) == 0 && source.age != SourceAge::Earlier;
         if has_none && rare.count(FeatureKind::Phrase) > 0 {
             rare

@@ -13,7 +13,6 @@ EARLIER = {
     "ledger": {"id": "NULL", "at": "at - d * 86400000", "day": "date(day, -d || ' days')", "run": "d || run"},
     "ledger_totals": {"day": "date(day, -d || ' days')"},
     "ledger_days": {"day": "date(day, -d || ' days')"},
-    "passes": {"id": "d || id", "started": "started - d * 86400000", "pruned": "1", "note_path": "NULL", "note_text": "NULL"},
 }
 
 
