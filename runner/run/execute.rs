@@ -4,23 +4,23 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::approvals::ask_about_calls;
 use super::check::{models, no_model, offered_tools};
+use super::halt::{Halt, conclude_turns, failed, parked};
 use super::output::Target;
 use super::outside::add_skills;
 use super::retelling::retell;
 use super::template::{Audience, Rendered, TemplateScope};
 use super::{RunError, Runner, output, prompt};
-use crate::agent::{self, Assignment, End, Limits};
+use crate::agent::{self, Assignment, Limits};
 use crate::catalog::NoteId;
-use crate::changes::{Draft, Exposure, View, audit, without_placeholders};
+use crate::changes::{Draft, Exposure, View, audit};
 use crate::config::Problem;
-use crate::gateway::{GatewayError, Payer, Wait};
+use crate::gateway::{GatewayError, Payer};
 use crate::jobs::Job;
-use crate::passes::{Awaited, Ending, Parked, PassRecord, RunResult, Subject, Work, Yield};
+use crate::passes::{Ending, Parked, PassRecord, RunResult, Subject, Work, Yield};
 use crate::policy::Policy;
 use crate::providers::{EffortProfile, ModelRef, Part};
 use crate::store::StoreError;
@@ -43,26 +43,6 @@ pub(super) struct Run {
 pub(super) enum Progress {
     Ended(Box<Yield>),
     Parked(Parked),
-}
-
-/// Why a run stops before it has a draft to hand over.
-enum Halt {
-    Ended(Box<RunResult>),
-    Parked(Parked),
-    /// For the owner to decide on its held calls.
-    Asks,
-    Error(RunError),
-}
-
-impl<E: Into<RunError>> From<E> for Halt {
-    fn from(error: E) -> Self {
-        Self::Error(error.into())
-    }
-}
-
-fn failed(cause: impl ToString) -> Halt {
-    let cause = without_placeholders(&cause.to_string()).into_owned();
-    Halt::Ended(RunResult::ended(Ending::Failed(cause)).into())
 }
 
 impl Run {
@@ -431,53 +411,6 @@ impl Run {
             ..usual
         }
     }
-}
-
-fn conclude_turns(
-    outcome: agent::Outcome,
-    subject: &Subject,
-    toolbox: &Toolbox,
-) -> Result<RunResult, Halt> {
-    let unread = prompt::unread(subject, &outcome.unread, toolbox);
-    let has_read_none = !unread.is_empty() && unread.len() == subject.notes().len();
-    let view = toolbox.draft().view();
-    let for_owner = |text: &dyn ToString| view.unmask(&text.to_string());
-    let result = |ending| RunResult {
-        ending,
-        answer: for_owner(&toolbox.cite(outcome.answer.trim())),
-        model: outcome.model.as_ref().map(ModelRef::to_string),
-        steps: outcome.steps.iter().map(|it| for_owner(it)).collect(),
-        unread: unread.clone(),
-        failed_writes: outcome
-            .failed_writes
-            .iter()
-            .map(|it| for_owner(it))
-            .collect(),
-        ..RunResult::default()
-    };
-    match &outcome.end {
-        End::Answered => Ok(result(Ending::Done)),
-        End::Limited(limit) if has_read_none => Err(Halt::Ended(
-            result(Ending::Failed(limit.to_string())).into(),
-        )),
-        End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
-        End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())).into())),
-        End::NeedsApproval(_) => Err(Halt::Asks),
-        End::Parked { cause, until, why } => {
-            let until = until.unwrap_or_else(|| toolbox.draft().view().vault().now());
-            Err(parked(*cause, until, why.clone()))
-        }
-    }
-}
-
-fn parked(cause: Option<Wait>, until: Timestamp, why: String) -> Halt {
-    let awaited = match cause {
-        None => Awaited::Turn,
-        Some(Wait::Batch) => Awaited::Batch,
-        Some(Wait::Cap(_) | Wait::Quota) => Awaited::Cap,
-        Some(Wait::Pause) => Awaited::Provider,
-    };
-    Halt::Parked(Parked::until(awaited, until, why))
 }
 
 /// Logs refusals. Changes are logged later, since a limit may still queue them.

@@ -11,6 +11,7 @@ mod command;
 mod drive;
 mod error;
 mod execute;
+mod halt;
 mod locations;
 mod mcp_server;
 mod outcome;

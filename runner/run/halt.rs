@@ -1,0 +1,78 @@
+//! The ways in which a run stops, and what the end of its turns means for it.
+
+use jiff::Timestamp;
+
+use super::{RunError, prompt};
+use crate::agent::{self, End};
+use crate::changes::without_placeholders;
+use crate::gateway::Wait;
+use crate::passes::{Awaited, Ending, Parked, RunResult, Subject};
+use crate::providers::ModelRef;
+use crate::tools::Toolbox;
+
+/// Why a run stops before it has a draft to hand over.
+pub(super) enum Halt {
+    Ended(Box<RunResult>),
+    Parked(Parked),
+    /// For the owner to decide on its held calls.
+    Asks,
+    Error(RunError),
+}
+
+impl<E: Into<RunError>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+pub(super) fn failed(cause: impl ToString) -> Halt {
+    let cause = without_placeholders(&cause.to_string()).into_owned();
+    Halt::Ended(RunResult::ended(Ending::Failed(cause)).into())
+}
+
+pub(super) fn conclude_turns(
+    outcome: agent::Outcome,
+    subject: &Subject,
+    toolbox: &Toolbox,
+) -> Result<RunResult, Halt> {
+    let unread = prompt::unread(subject, &outcome.unread, toolbox);
+    let has_read_none = !unread.is_empty() && unread.len() == subject.notes().len();
+    let view = toolbox.draft().view();
+    let for_owner = |text: &dyn ToString| view.unmask(&text.to_string());
+    let result = |ending| RunResult {
+        ending,
+        answer: for_owner(&toolbox.cite(outcome.answer.trim())),
+        model: outcome.model.as_ref().map(ModelRef::to_string),
+        steps: outcome.steps.iter().map(|it| for_owner(it)).collect(),
+        unread: unread.clone(),
+        failed_writes: outcome
+            .failed_writes
+            .iter()
+            .map(|it| for_owner(it))
+            .collect(),
+        ..RunResult::default()
+    };
+    match &outcome.end {
+        End::Answered => Ok(result(Ending::Done)),
+        End::Limited(limit) if has_read_none => Err(Halt::Ended(
+            result(Ending::Failed(limit.to_string())).into(),
+        )),
+        End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
+        End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())).into())),
+        End::NeedsApproval(_) => Err(Halt::Asks),
+        End::Parked { cause, until, why } => {
+            let until = until.unwrap_or_else(|| toolbox.draft().view().vault().now());
+            Err(parked(*cause, until, why.clone()))
+        }
+    }
+}
+
+pub(super) fn parked(cause: Option<Wait>, until: Timestamp, why: String) -> Halt {
+    let awaited = match cause {
+        None => Awaited::Turn,
+        Some(Wait::Batch) => Awaited::Batch,
+        Some(Wait::Cap(_) | Wait::Quota) => Awaited::Cap,
+        Some(Wait::Pause) => Awaited::Provider,
+    };
+    Halt::Parked(Parked::until(awaited, until, why))
+}
