@@ -44,6 +44,7 @@ pub struct Catalog {
     latest: Arc<Mutex<Arc<Snapshot>>>,
     refreshing: Arc<Mutex<()>>,
     unreadable_folders: Arc<Mutex<Vec<VaultPath>>>,
+    misnamed: Arc<Mutex<Vec<(VaultPath, Kind)>>>,
 }
 
 impl Catalog {
@@ -59,6 +60,7 @@ impl Catalog {
             latest: Arc::new(Mutex::new(Arc::new(snapshot))),
             refreshing: Arc::default(),
             unreadable_folders: Arc::default(),
+            misnamed: Arc::default(),
         })
     }
 
@@ -76,6 +78,11 @@ impl Catalog {
     /// The folders that the last walk could not list, in order.
     pub fn unreadable_folders(&self) -> Vec<VaultPath> {
         locked(&self.unreadable_folders).clone()
+    }
+
+    /// What the last walk left out because no path can hold its name, in order.
+    pub fn misnamed(&self) -> Vec<(VaultPath, Kind)> {
+        locked(&self.misnamed).clone()
     }
 
     /// Since when a file that may yet come back has been missing.
@@ -193,6 +200,8 @@ impl Catalog {
         };
         listing.unreadable.sort_unstable();
         locked(&self.unreadable_folders).clone_from(&listing.unreadable);
+        listing.misnamed.sort_by(|left, right| left.0.cmp(&right.0));
+        locked(&self.misnamed).clone_from(&listing.misnamed);
         let found = listing
             .files
             .iter()

@@ -145,7 +145,7 @@ impl VaultPath {
     }
 }
 
-fn is_bad_character(c: char) -> bool {
+pub(super) fn is_bad_character(c: char) -> bool {
     c == '\\' || c.is_control()
 }
 

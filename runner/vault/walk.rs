@@ -8,11 +8,14 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::debris::possible_original;
+use super::path::is_bad_character;
 use super::spot::{FOLDER, kind_of};
 use super::{Clock, Kind, PathKey, Spot, Vault, VaultError, VaultPath, is_debris};
 
 /// Each level of the walk holds a file descriptor.
 const MAX_DEPTH: usize = 100;
+/// Where macOS keeps a folder's icon. Nobody misses it.
+const FINDER_ICON: &str = "Icon\r";
 
 /// What tells, without reading it, that a file may have changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +34,8 @@ pub struct Listing {
     pub folders: Vec<VaultPath>,
     /// Folders that could not be listed. Nothing is known about what they hold.
     pub unreadable: Vec<VaultPath>,
+    /// Files and folders that are left out because no path can hold their names, as near as they can be shown.
+    pub misnamed: Vec<(VaultPath, Kind)>,
     /// Files that iCloud has replaced with a placeholder. They are absent, but not deleted.
     pub evicted: Vec<VaultPath>,
 }
@@ -73,9 +78,12 @@ impl Listing {
     ) -> Result<(), Errno> {
         let mut entries = Dir::new(fd)?;
         while let Some(entry) = entries.read().transpose()? {
-            let Ok(name) = entry.file_name().to_str() else {
-                continue;
-            };
+            let mut shown = entry.file_name().to_string_lossy();
+            if shown.contains(is_bad_character) && shown != FINDER_ICON {
+                shown = shown.replace(is_bad_character, "\u{fffd}").into();
+            }
+            let name = &*shown;
+            let is_misnamed = name.as_bytes() != entry.file_name().to_bytes();
             if let Some(evicted) = name
                 .strip_prefix('.')
                 .and_then(|name| name.strip_suffix(".icloud"))
@@ -98,6 +106,9 @@ impl Listing {
                 Err(errno) => return Err(errno),
             };
             match kind_of(&raw) {
+                kind @ (Kind::File | Kind::Folder) if is_misnamed => {
+                    self.misnamed.push((path, kind))
+                }
                 Kind::File => self.files.push((path, Stat::of(&raw, clock))),
                 Kind::Folder => {
                     let listed = if depth < MAX_DEPTH {

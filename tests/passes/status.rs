@@ -158,3 +158,26 @@ fn a_note_whose_only_write_failed_stays_named_until_it_is_dealt_with() {
     due(&sandbox);
     assert_has(&sandbox.status(), FINE);
 }
+
+#[test]
+fn a_name_that_no_path_can_hold_is_named_and_is_a_problem_where_a_job_would_take_it() {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
+    for (name, shown, is_work) in [
+        (&b"Inbox/caf\xe9.md"[..], "caf\u{fffd}.md", true),
+        (b"Inbox/caf\xe9/A.md", "caf\u{fffd}", true),
+        (b"Inbox/a\\b.md", "a\u{fffd}b.md", true),
+        (b"Other/caf\xe9.md", "caf\u{fffd}.md", false),
+    ] {
+        let sandbox = fine("keep: 30d");
+        sandbox.job("Look", "model: none\nfor-each: Inbox", "Seen.");
+        let file = sandbox.vault().join(OsStr::from_bytes(name));
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, "text").unwrap();
+        due(sandbox.write("Inbox/Icon\r", ""));
+        let status = sandbox.status();
+        assert_has(&status, shown);
+        assert_lacks(&status, "Icon");
+        assert_eq!(status.contains("## Problems"), is_work, "{status}");
+    }
+}

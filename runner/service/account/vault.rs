@@ -7,7 +7,7 @@ use crate::run::{RunError, skill_problems};
 use crate::service::round::Round;
 use crate::service::warnings::{missing_place, missing_places};
 use crate::store::{Restore, Unreadable};
-use crate::vault::VaultPath;
+use crate::vault::{Kind, VaultPath};
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
     add_files(account, round)?;
@@ -73,18 +73,29 @@ fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {
         (round.jobs.valid.iter().filter(|job| job.enabled)).filter_map(|job| job.source.as_ref())
     };
     let is_work = |path: &VaultPath| sources().any(|source| source.covers(path, &path.key()));
+    let holds_work = |folder: &VaultPath| folder.join("Note.md").is_ok_and(|note| is_work(&note));
 
     for folder in runner.catalog.unreadable_folders().into_iter().take(NAMED) {
         let message = format!(
             "the folder {folder} cannot be read, so jobs miss its notes and moves miss its links"
         );
-        let holds_work = folder.join("Note.md").is_ok_and(|note| is_work(&note));
-        let findings = if holds_work {
+        let findings = if holds_work(&folder) {
             &mut status.problems
         } else {
             &mut status.warnings
         };
         findings.push(in_general(&message, "Check its owner and mode"));
+    }
+    let (work, others): (Vec<_>, Vec<_>) =
+        (runner.catalog.misnamed().into_iter()).partition(|(path, kind)| match kind {
+            Kind::Folder => holds_work(path),
+            _ => is_work(path),
+        });
+    for (unseen, findings) in [(work, &mut status.problems), (others, &mut status.warnings)] {
+        findings.extend(some_of(unseen, |(path, _)| {
+            let message = format!("no job sees {path}, because its name is not UTF-8, or has a backslash or a control character");
+            Ok(in_general(&message, "Rename it"))
+        })?);
     }
     // A job note that cannot be read is among the problems already.
     let jobs = runner.config.folder.join("Jobs").ok();
