@@ -342,6 +342,7 @@ impl Draft {
         if changed {
             let is_drafting = self.mode == Mode::Drafting;
             self.changes.push(Change {
+                new_folders: self.view.tree.folders_new_to(&action),
                 action,
                 verdict: verdict.clone(),
                 note: self.view.tree.id(&path),

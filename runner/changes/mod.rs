@@ -10,6 +10,7 @@ mod emptied;
 mod encoded;
 mod error;
 mod exposure;
+mod following;
 mod guards;
 mod journal;
 mod judging;

@@ -39,6 +39,9 @@ pub struct Change {
     /// Of the note's text on disk, when the change was drafted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) extent: Option<Extent>,
+    /// The folders above its paths that were not on disk when it was drafted. No rename is about them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) new_folders: Vec<VaultPath>,
     pub(super) diff: String,
 }
 

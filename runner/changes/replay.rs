@@ -147,17 +147,18 @@ impl Draft {
 
     fn redo(&mut self, change: &Change) -> Result<ChangeOutcome, DraftError> {
         let drafted_at = change.action.path();
-        let now_at = self.view.tree.locate(change.note, drafted_at);
-        let now_at = now_at.as_ref().unwrap_or(drafted_at);
+        let place = self.view.tree.renamed(change, drafted_at);
+        let now_at = self.view.tree.locate(change.note, &place);
+        let now_at = now_at.as_ref().unwrap_or(&place);
         if change.note.is_some() && !self.view.shows(now_at) {
             return Ok(ChangeOutcome::Denied(self.view.why_hidden(now_at)));
         }
         match &change.action {
-            Action::Create { path, text } => match &change.if_exists {
-                Some(edit) if self.view.contains(path) => self.edit(path, edit.clone()),
-                _ => self.create(path, text),
+            Action::Create { text, .. } => match &change.if_exists {
+                Some(edit) if self.view.contains(&place) => self.edit(&place, edit.clone()),
+                _ => self.create(&place, text),
             },
-            Action::CreateFolder { path } => self.create_folder(path),
+            Action::CreateFolder { .. } => self.create_folder(&place),
             Action::Edit {
                 edit,
                 base: Some(base),
@@ -167,13 +168,15 @@ impl Draft {
                 Err(DraftError::Changed(now_at.clone()))
             }
             Action::Edit { edit, .. } => self.edit(now_at, edit.clone()),
-            // Where the owner has put a note since, it stays.
-            Action::Move { to, .. } if now_at != drafted_at && now_at != to => {
-                Err(DraftError::Moved(drafted_at.clone()))
+            Action::Move { to, .. } => {
+                let to = self.view.tree.destination(change, now_at, to)?;
+                self.move_file(now_at, &to)
             }
-            Action::Move { to, .. } => self.move_file(now_at, to),
             Action::MoveFolder { from, to, files } => match self.view.folder(from) {
-                Some(_) => self.move_folder(from, to, Some(files)),
+                Some(_) => {
+                    let to = self.view.tree.renamed(change, to);
+                    self.move_folder(from, &to, Some(files))
+                }
                 None => Err(DraftError::NotFound(from.clone())),
             },
             Action::Delete { .. } if now_at != drafted_at => {

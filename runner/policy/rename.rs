@@ -19,12 +19,21 @@ impl FolderRename {
 
     /// What `path` would have been called before.
     fn undo(&self, path: &VaultPath) -> Option<VaultPath> {
-        let depth = path
-            .is_within(&self.to)
-            .then(|| self.to.as_str().split('/').count())?;
-        let rest = path.as_str().splitn(depth + 1, '/').nth(depth);
-        self.from.join(rest.unwrap_or_default()).ok()
+        rebased(path, &self.to, &self.from)
     }
+
+    /// What `path` is called since.
+    pub fn apply(&self, path: &VaultPath) -> Option<VaultPath> {
+        rebased(path, &self.from, &self.to)
+    }
+}
+
+fn rebased(path: &VaultPath, old: &VaultPath, new: &VaultPath) -> Option<VaultPath> {
+    let depth = path
+        .is_within(old)
+        .then(|| old.as_str().split('/').count())?;
+    let rest = path.as_str().splitn(depth + 1, '/').nth(depth);
+    new.join(rest.unwrap_or_default()).ok()
 }
 
 /// What `path` would have been called before any of the renames. Each counts once, so a circle ends.

@@ -92,7 +92,8 @@ fn a_late_approval_follows_a_renamed_note_and_repairs_links_written_since() {
         draft.move_to(&path("B.md"), &path("Bee.md"))?;
         draft.move_to(&path("C.md"), &path("Sea.md"))
     });
-    for (from, to) in [("A.md", "Renamed.md"), ("C.md", "Filed.md")] {
+    fs::create_dir(rig.vault().join("Old")).unwrap();
+    for (from, to) in [("A.md", "Renamed.md"), ("C.md", "Old/C.md")] {
         fs::rename(rig.vault().join(from), rig.vault().join(to)).unwrap();
     }
     rig.write("New.md", "[[B]]");
@@ -102,7 +103,59 @@ fn a_late_approval_follows_a_renamed_note_and_repairs_links_written_since() {
     ));
     assert_has(&rig.read("Renamed.md"), "ours");
     assert_eq!(rig.read("New.md"), "[[Bee]]");
-    assert_eq!(rig.list(""), ["Bee.md", "Filed.md", "New.md", "Renamed.md"]);
+    assert_eq!(rig.list(""), ["Bee.md", "New.md", "Old/C.md", "Renamed.md"]);
+}
+
+fn rename(rig: &Rig, from: &str, to: &str) {
+    fs::rename(rig.vault().join(from), rig.vault().join(to)).unwrap();
+    rig.catalog.refresh().unwrap();
+}
+
+#[test]
+fn a_late_move_follows_a_note_that_was_renamed_in_its_folder() {
+    for (to, lands) in [
+        ("Notes/a.md", "Notes/b.md"),
+        ("a.md", "b.md"),
+        ("Notes/Title.md", "Notes/Title.md"),
+    ] {
+        let rig = Rig::with(&[("Inbox/a.md", "text\n")]);
+        let plan = rig.plan(|draft| {
+            draft.move_to(&path("Inbox/a.md"), &path(to))?;
+            draft.edit(&path(to), append("ours"))
+        });
+        rename(&rig, "Inbox/a.md", "Inbox/b.md");
+        assert_eq!(rig.approve(&plan).outcomes, [Applied, Applied]);
+        assert_eq!(rig.list(""), [lands]);
+        assert_has(&rig.read(lands), "ours");
+    }
+}
+
+#[test]
+fn a_late_move_or_create_follows_the_renames_of_its_folder_under_todays_rules() {
+    for is_private in [false, true] {
+        let mut rig = Rig::with(&[("Inbox/a.md", "text\n"), ("Notes/Old.md", "old\n")]);
+        let plan = rig.plan(|draft| {
+            draft.move_to(&path("Inbox/a.md"), &path("Notes/a.md"))?;
+            draft.create(&path("Notes/Sub/New.md"), "new\n")?;
+            draft.edit(&path("Notes/Sub/New.md"), append("ours"))
+        });
+        rename(&rig, "Notes", "Zettel");
+        rename(&rig, "Zettel", "Box");
+        if is_private {
+            rig = rig.with_private("Box");
+            assert!(matches!(
+                rig.approve(&plan).outcomes[..],
+                [Denied(_), Denied(_), Dependent(1)]
+            ));
+            continue;
+        }
+        assert_eq!(rig.approve(&plan).outcomes, [Applied, Applied, Applied]);
+        assert_eq!(rig.list(""), ["Box/Old.md", "Box/Sub/New.md", "Box/a.md"]);
+
+        // A rename from before the proposal says nothing about it.
+        rig.change(|draft| draft.create(&path("Notes/Meant.md"), "meant\n"));
+        assert!(rig.exists("Notes/Meant.md"));
+    }
 }
 
 #[test]
