@@ -7,7 +7,7 @@ use super::failed_writes::FailedWrites;
 use super::reading::{PartReading, Portions};
 use super::repeats::Repeats;
 use super::transcript::{Ask, CallKind, Event, Ran};
-use super::{End, Limit, Outcome, TraceStep, compaction};
+use super::{End, Limit, Outcome, TraceStep, compaction, silence};
 use crate::gateway::Cap;
 use crate::providers::{
     Message, ModelRef, Part, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
@@ -36,9 +36,16 @@ pub(super) struct Conversation {
     pub(super) reading: Option<PartReading>,
     pub(super) rounds_read: u32,
     pub(super) cut_offs: CutOffs,
-    /// The limit that ended the reading early, and the files that it left.
+    /// The limit that left the reading incomplete, and the files that it concerns.
     stopped_by: Option<Limit>,
     unread: BTreeSet<String>,
+    /// The files that notes were taken on.
+    noted: BTreeSet<String>,
+    /// How many replies in a row have given notes that were cut off.
+    cut_notes: u32,
+    needs_answer: bool,
+    /// The last reply was empty, and was asked for again.
+    was_empty: bool,
     failed_writes: FailedWrites,
     /// Tokens by the provider's count, and how many of the messages that covers.
     measured: Option<(u64, usize)>,
@@ -58,7 +65,9 @@ impl Conversation {
                 system,
                 prompt,
                 tools,
+                needs_answer,
             } => {
+                self.needs_answer = needs_answer;
                 self.request = Request {
                     system,
                     tools,
@@ -100,13 +109,14 @@ impl Conversation {
             Event::Ran(results) => results.into_iter().for_each(|ran| self.take_result(ran)),
             Event::StoppedReading(limit) => {
                 self.stopped_by = Some(limit);
-                self.unread = (self.reading.as_ref().and_then(PartReading::unread_sources))
+                let left = (self.reading.as_ref().and_then(PartReading::unread_sources))
                     .unwrap_or_default();
                 self.finish_reading();
                 self.tell(&format!(
                     "{} more files of this job could not be read in this run. Say so in your answer.",
-                    self.unread.len()
+                    left.len()
                 ));
+                self.unread.extend(left);
             }
         }
     }
@@ -120,22 +130,52 @@ impl Conversation {
 
     fn take_notes(&mut self, turn: Turn, stop: Stop, shrunk_by: Option<Cap>, portions: Portions) {
         let has_notes = !turn.text.trim().is_empty();
-        let stop = match (stop, &mut self.reading) {
-            (Stop::Finished | Stop::Truncated, Some(reading)) if has_notes => {
-                reading.advance(turn.text.trim());
-                self.garbled = 0;
-                if reading.is_done() {
-                    self.finish_reading();
-                }
-                return;
+        let stop = match stop {
+            Stop::Finished if has_notes => {
+                self.cut_notes = 0;
+                return self.keep_notes(&turn.text);
             }
-            (Stop::Finished | Stop::ToolCalls | Stop::Paused, _) => {
+            Stop::Truncated if has_notes => return self.take_cut_notes(&turn.text, shrunk_by),
+            Stop::Finished | Stop::ToolCalls | Stop::Paused => {
                 Stop::Garbled("it wrote no notes on a part of the input".into())
             }
-            (stop, _) => stop,
+            stop => stop,
         };
         self.take_reply(turn, stop, None, shrunk_by);
         self.asking = Some(Ask::Part(portions));
+    }
+
+    /// Leaves the part to be asked for again, smaller and with more room. Where that is no help, the
+    /// notes are kept for what they are worth, and their files count as unread.
+    fn take_cut_notes(&mut self, notes: &str, shrunk_by: Option<Cap>) {
+        let Some(reading) = &mut self.reading else {
+            return;
+        };
+        self.steps.push(TraceStep::NotesCutOff);
+        self.cut_notes += 1;
+        if shrunk_by.is_none() && self.cut_notes <= cut_offs::RETRIES {
+            reading.portions = reading.portions.halved().unwrap_or(reading.portions);
+            return self.cut_offs.make_room();
+        }
+        self.stopped_by = Some(shrunk_by.map_or(Limit::Output, |_| Limit::Budget));
+        // Notes on notes may be about any of the files.
+        match self.rounds_read {
+            0 => self.unread.extend(reading.next_sources()),
+            _ => self.unread.extend(self.noted.iter().cloned()),
+        }
+        self.keep_notes(notes);
+    }
+
+    fn keep_notes(&mut self, notes: &str) {
+        let Some(reading) = &mut self.reading else {
+            return;
+        };
+        self.noted.extend(reading.next_sources());
+        reading.advance(notes.trim());
+        self.garbled = 0;
+        if reading.is_done() {
+            self.finish_reading();
+        }
     }
 
     fn finish_reading(&mut self) {
@@ -148,8 +188,11 @@ impl Conversation {
     }
 
     fn take_reply(&mut self, turn: Turn, stop: Stop, usage: Option<Usage>, shrunk_by: Option<Cap>) {
+        let lacks_answer =
+            turn.text.trim().is_empty() && (self.needs_answer || self.changes.is_empty());
         let end = match stop {
             Stop::ToolCalls | Stop::Paused => {
+                self.was_empty = false;
                 if !turn.text.trim().is_empty() {
                     self.steps
                         .push(TraceStep::Remark(one_line(&turn.text, TRACE_CHARS)));
@@ -172,6 +215,14 @@ impl Conversation {
             Stop::Refused(reason) => refusal(&turn.model, &reason),
             Stop::Truncated if shrunk_by.is_some() => End::Limited(Limit::Budget),
             Stop::Truncated => End::Limited(Limit::Output),
+            Stop::Finished if lacks_answer && self.was_empty => silence::failure(&turn.model),
+            Stop::Finished if lacks_answer => {
+                self.was_empty = true;
+                self.steps.push(TraceStep::EmptyReply);
+                // Even with no turn left, or a job of one turn could not mean to be silent.
+                self.asking = Some(Ask::Work);
+                return self.tell(&silence::ask_again());
+            }
             Stop::Finished => self.stopped_by.map_or(End::Answered, End::Limited),
         };
         self.finish(end, turn.text);
@@ -221,7 +272,7 @@ impl Conversation {
 
     fn finish(&mut self, end: End, text: String) {
         if !matches!(end, End::Failed(_)) && self.reading.is_none() {
-            self.answer = text.trim().to_owned();
+            self.answer = silence::answer_in(&text);
         }
         self.end = Some(end);
     }

@@ -6,7 +6,7 @@ use crate::providers::{Effort, ModelRef, Request};
 pub(super) const BE_BRIEF: &str =
     "Your last reply reached the output limit before it gave anything. Think less, and try again.";
 /// How often in a row such a reply is asked for again.
-const RETRIES: u32 = 2;
+pub(super) const RETRIES: u32 = 2;
 /// The most that a reply's limit is raised to, in tokens. Many models allow no more.
 const ROOMIEST_REPLY: u32 = 32_000;
 
@@ -21,6 +21,11 @@ impl CutOffs {
     pub fn note(&mut self, is_cut_off: bool) {
         self.total += u32::from(is_cut_off);
         self.in_a_row = if is_cut_off { self.in_a_row + 1 } else { 0 };
+    }
+
+    /// For a reply that gave something, but is of no use unless it is whole.
+    pub fn make_room(&mut self) {
+        self.total += 1;
     }
 
     pub fn was_last(&self) -> bool {

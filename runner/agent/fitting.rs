@@ -27,6 +27,17 @@ const HALVINGS: u32 = 6;
 /// Each round leaves a quarter of the text at most, unless the model ignores the length asked of it.
 const MOST_ROUNDS: u32 = 8;
 
+impl Portions {
+    /// `None` if the parts would be too small to be worth a request.
+    pub(super) fn halved(self) -> Option<Self> {
+        (self.part / 2 >= SMALLEST_PART).then(|| Self {
+            part: self.part / 2,
+            notes: (self.notes / 2).max(SHORTEST_NOTES),
+            ..self
+        })
+    }
+}
+
 impl TurnLoop<'_> {
     /// The next step of reading in parts. `None` once the prompt can be sent as it stands.
     pub(super) fn next_reading_step(&self) -> Result<Option<Event>, End> {
@@ -52,13 +63,7 @@ impl TurnLoop<'_> {
     /// What to ask instead, when the provider has found the opening prompt or a part of it too long.
     pub(super) fn smaller_part(&self) -> Result<Option<Ask>, End> {
         let portions = match &self.conversation.reading {
-            Some(PartReading { portions, .. }) => {
-                (portions.part / 2 >= SMALLEST_PART).then(|| Portions {
-                    part: portions.part / 2,
-                    notes: (portions.notes / 2).max(SHORTEST_NOTES),
-                    ..*portions
-                })
-            }
+            Some(reading) => reading.portions.halved(),
             None => self.portions(bytes_of(&self.conversation.request) / 2)?,
         };
         Ok(portions.map(Ask::Part))
@@ -84,7 +89,7 @@ impl TurnLoop<'_> {
                 Err(cause) => refusal = refusal.or(Some(cause)),
             }
         }
-        refusal.map_or(Ok(None), |cause| Err(End::Failed(cause)))
+        refusal.map_or(Ok(None), |cause| Err(End::Infeasible(cause)))
     }
 
     /// `None` sends the prompt whole. The error is the cause and the next step.
@@ -179,9 +184,24 @@ impl TurnLoop<'_> {
         };
         Err(format!(
             "reading {} KB with {model} needs a budget of about {cheapest}, and the run has {left}. Raise \
-             `budget` in the job and `budget.run` in the config, {other_way}, or give the job less to read",
-            data.div_ceil(1000)
+             {}, {other_way}, or give the job less to read",
+            data.div_ceil(1000),
+            self.budgets_below(self.cap() - left + cheapest)
         ))
+    }
+
+    /// Names the settings that keep a run from spending `needed`.
+    pub(super) fn budgets_below(&self, needed: Money) -> &'static str {
+        let in_job = self.task.job_budget.is_some_and(|budget| budget < needed);
+        match (in_job, self.gateway.budget().run < needed) {
+            (true, true) => "`budget` in the job and `budget.run` in the config",
+            (true, false) => "`budget` in the job",
+            (false, _) => "`budget.run` in the config",
+        }
+    }
+
+    fn cap(&self) -> Money {
+        self.task.payer.cap.min(self.gateway.budget().run)
     }
 
     /// Whether the run can pay for the next part, and still for an answer.
@@ -197,9 +217,7 @@ impl TurnLoop<'_> {
     }
 
     fn money_left(&self) -> Result<Money, StoreError> {
-        let payer = &self.task.payer;
-        let cap = payer.cap.min(self.gateway.budget().run);
-        Ok(cap - self.gateway.spent_by_run(&payer.run)?.cost)
+        Ok(self.cap() - self.gateway.spent_by_run(&self.task.payer.run)?.cost)
     }
 
     /// What the gateway sets aside for `request` with `more` bytes, and the shortest reply.

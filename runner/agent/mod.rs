@@ -15,6 +15,7 @@ mod fitting;
 mod outcome;
 mod reading;
 mod repeats;
+mod silence;
 mod stopping;
 mod task;
 mod transcript;

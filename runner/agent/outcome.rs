@@ -37,6 +37,8 @@ pub enum End {
     /// The run goes on with this call when it is started again, once the owner has decided.
     NeedsApproval(OutsideCall),
     Failed(String),
+    /// It failed, and would again: its budget or the model's window cannot hold its input.
+    Infeasible(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +81,9 @@ pub enum TraceStep {
     ReadInParts(usize),
     /// A reply ended at the output limit before it had said anything.
     CutOff,
+    /// The notes on a part ended at the output limit.
+    NotesCutOff,
+    EmptyReply,
 }
 
 impl fmt::Display for TraceStep {
@@ -102,6 +107,8 @@ impl fmt::Display for TraceStep {
             Self::CutOff => {
                 f.write_str("A reply reached the output limit before it gave anything.")
             }
+            Self::NotesCutOff => f.write_str("The notes on a part were cut off."),
+            Self::EmptyReply => f.write_str("A reply was empty."),
             Self::Compaction => {
                 f.write_str("The conversation so far was summarised, to make room.")
             }

@@ -98,6 +98,12 @@ impl PartReading {
         }
     }
 
+    /// The files that the next part is taken from.
+    pub fn next_sources(&self) -> Vec<String> {
+        let pieces = self.unread.iter().take(self.next_lengths().len());
+        pieces.filter_map(|piece| piece.source.clone()).collect()
+    }
+
     /// Takes the reply to [`Self::next_request`].
     pub fn advance(&mut self, notes: &str) {
         for length in self.next_lengths() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::gateway::Payer;
+use crate::gateway::{Money, Payer};
 use crate::providers::{Effort, EffortProfile, ModelRef, Part};
 
 pub const RULES_CHANGED: &str =
@@ -17,6 +17,10 @@ pub struct Assignment {
     pub system: String,
     pub prompt: Vec<Part>,
     pub limits: Limits,
+    /// The job's own `budget`, so that a refusal can name the limit that is in the way.
+    pub job_budget: Option<Money>,
+    /// The answer is wanted for itself, so changes do not make up for an empty one.
+    pub needs_answer: bool,
     /// Sends each request through the provider's batch API, parking until its reply is there.
     pub batch: bool,
     /// Asked before each move. The run parks once the rules that it began under no longer hold.

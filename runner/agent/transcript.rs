@@ -30,6 +30,8 @@ pub(super) enum Event {
         system: String,
         prompt: Vec<Part>,
         tools: Vec<ToolSpec>,
+        #[serde(default)]
+        needs_answer: bool,
     },
     /// The next request is decided. A resumed run sends the same one, as a batch requires.
     Asking(Ask),

@@ -117,6 +117,7 @@ impl TurnLoop<'_> {
                 system,
                 prompt,
                 tools: self.toolbox.specs(),
+                needs_answer: self.task.needs_answer,
             });
         };
         self.worked_before = saved.worked;
@@ -280,6 +281,18 @@ impl TurnLoop<'_> {
             },
             GatewayError::RunCap { .. } if self.conversation.replies > 0 => {
                 End::Limited(Limit::Budget)
+            }
+            GatewayError::RunCap { cap, spent, needed } if self.conversation.model.is_none() => {
+                End::Infeasible(format!(
+                    "the run's budget of {cap} is too small: it has spent {spent}, and its first request \
+                     could cost {needed}. Raise {}",
+                    self.budgets_below(spent + needed)
+                ))
+            }
+            GatewayError::Provider(ref cause)
+                if cause.kind == ErrorKind::ContextFull && self.conversation.model.is_none() =>
+            {
+                End::Infeasible(error.to_string())
             }
             GatewayError::Store(error) => error.into(),
             error => End::Failed(error.to_string()),

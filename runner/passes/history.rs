@@ -27,8 +27,8 @@ pub enum Standing {
     DueAgain,
     Previewed,
     Failed,
-    /// Its run ended without doing the job, and the same run would again: a limit cut it short,
-    /// its writes failed, or it did not read the note.
+    /// Its run ended without doing the job, and the same run would again: a limit cut it short
+    /// or kept it from starting, its writes failed, or it did not read the note.
     Unfinished,
 }
 
@@ -53,6 +53,7 @@ impl Standing {
         let has = |wanted: &[Stage]| stages.iter().any(|stage| wanted.contains(stage));
         let is_limited = matches!(run.ending, Ending::Limited(_));
         match run.ending {
+            Ending::Failed(_) if run.would_recur => Self::Unfinished,
             Ending::Failed(_) => Self::Failed,
             Ending::Limited(_)
                 if run.model.is_none() && run.answer.is_empty() && stages.is_empty() =>

@@ -37,6 +37,9 @@ pub struct RunResult {
     /// A sentence for each write that failed and was not made good.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_writes: Vec<String>,
+    /// It failed in a way that the same input would meet again, so it is not retried.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub would_recur: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -46,6 +46,8 @@ pub async fn ask(
             timeout: runner.config.timeout.unwrap_or(usual.timeout),
             ..usual
         },
+        job_budget: None,
+        needs_answer: true,
         batch: false,
         rules_hold: Box::new(runner.rules_hold()),
     };
@@ -69,7 +71,7 @@ pub async fn ask(
             }
             End::Answered => None,
             End::Limited(limit) => Some(limit.to_string()),
-            End::Parked { why, .. } | End::Failed(why) => Some(why),
+            End::Parked { why, .. } | End::Failed(why) | End::Infeasible(why) => Some(why),
             End::NeedsApproval(call) => Some(format!("{call} needs approval")),
         },
         notices: bench.toolbox.notices().to_vec(),

@@ -363,6 +363,8 @@ impl Run {
                 timeout: self.time_left(began),
                 ..self.limits()
             },
+            job_budget: self.job.budget,
+            needs_answer: self.job.output.is_some(),
             batch: self.job.batch,
             rules_hold: Box::new(runner.rules_hold()),
         };

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{RunError, prompt};
-use crate::agent::{self, End};
+use crate::agent::{self, End, Limit};
 use crate::changes::without_placeholders;
 use crate::gateway::Wait;
 use crate::passes::{Awaited, Ending, Parked, RunResult, Subject};
@@ -54,11 +54,16 @@ pub(super) fn conclude_turns(
     };
     match &outcome.end {
         End::Answered => Ok(result(Ending::Done)),
-        End::Limited(limit) if has_read_none => Err(Halt::Ended(
+        // Notes that were cut off still tell of their files, and the answer rests on them.
+        End::Limited(limit) if has_read_none && *limit != Limit::Output => Err(Halt::Ended(
             result(Ending::Failed(limit.to_string())).into(),
         )),
         End::Limited(limit) => Ok(result(Ending::Limited(limit.to_string()))),
         End::Failed(cause) => Err(Halt::Ended(result(Ending::Failed(cause.clone())).into())),
+        End::Infeasible(cause) => Err(Halt::Ended(Box::new(RunResult {
+            would_recur: true,
+            ..result(Ending::Failed(cause.clone()))
+        }))),
         End::NeedsApproval(_) => Err(Halt::Asks),
         End::Parked { cause, until, why } => {
             let until = until.unwrap_or_else(|| toolbox.draft().view().vault().now());

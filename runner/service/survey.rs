@@ -117,14 +117,22 @@ impl<'a> Survey<'a> {
             }
             _ => None,
         };
+        let failed = last.filter(|pass| pass.status == Some(RunStatus::Failed));
+        let runs = failed.as_ref().map(|pass| round.runner.runs.of(&pass.id));
+        let mut results = runs
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .flat_map(|run| run.result);
+        let would_recur = results.any(|result| result.would_recur);
         Ok(Facts {
             job,
             state: &self.state,
             notes: &self.found.notes,
             upstream: self.upstream.as_ref(),
-            failed_at: last
-                .filter(|pass| pass.status == Some(RunStatus::Failed))
-                .and_then(|pass| pass.finished),
+            failed_at: failed
+                .and_then(|pass| pass.finished)
+                .filter(|_| !would_recur),
             asking: self.asking,
             settle: config.settle,
             backlog: config.backlog,

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use jiff::SignedDuration;
 use serde_json::json;
 
-use super::run_note;
+use super::{ending, run_note};
 use crate::search::files::pdf;
 use crate::support::{
     Chat, Response, Running, Sandbox, ScriptedModel, Turn, assert_has, assert_lacks, wait_until,
@@ -262,4 +263,87 @@ fn only_the_notes_that_were_read_count_as_seen() {
 
     sandbox.run(&["run", "Work"]);
     assert_eq!(read_so_far(), Vec::from_iter(0..80));
+}
+
+fn cut_off() -> Turn {
+    ending(json!({"content": "The main point is th"}), "length")
+}
+
+#[test]
+fn notes_that_were_cut_off_are_asked_for_again() {
+    let model = ScriptedModel::new(|chat| match is_part(chat) && chat.prompt().len() > 12_000 {
+        true => cut_off(),
+        false => recount(chat),
+    });
+    let sandbox = digest(&model, 30, "effort: low\nallowed-tools: []");
+    sandbox.ok(&["run", "Work"]);
+    assert_all_facts(&sandbox.read("Out.md"), 30);
+    assert_has(&run_note(&sandbox), "run_status: succeeded");
+}
+
+#[test]
+fn the_files_of_a_part_that_stays_cut_off_stay_due() {
+    let model =
+        ScriptedModel::new(
+            |chat| match is_part(chat) && chat.prompt().contains("fact0 ") {
+                true => cut_off(),
+                false => recount(chat),
+            },
+        );
+    let sandbox = digest(&model, 30, "effort: low\nallowed-tools: []");
+    sandbox.run(&["run", "Work"]);
+    assert_has(&run_note(&sandbox), "were not read");
+    assert_has(&run_note(&sandbox), "cut off at the output limit");
+    let (cut, asked) = (facts_in(&model.chats()[2].prompt()), model.count());
+
+    sandbox.run(&["run", "Work"]);
+    assert_eq!(facts_in(&model.chats()[asked].prompt()), cut);
+}
+
+#[test]
+fn a_refusal_that_would_recur_is_one_run_and_names_the_limit_in_the_way() {
+    let (in_job, in_config) = ("`budget` in the job", "`budget.run` in the config");
+    for (properties, run, named) in [
+        ("for-each: Log\nbudget: 0.03", 0.5, [true, false]),
+        ("for-each: Log\nbudget: 0.03", 0.03, [true, true]),
+        ("for-each: Log", 0.03, [false, true]),
+        ("schedule: 0 0 1 7 *\nbudget: 0.03", 0.5, [true, false]),
+        ("schedule: 0 0 1 7 *\nbudget: 0.0001", 0.5, [true, false]),
+    ] {
+        let model = reader(usize::MAX);
+        let body = match properties.contains("0.0001") {
+            true => "Sum up.",
+            false => "Sum up ![[Long]].",
+        };
+        let sandbox = vault(&model, properties, body);
+        sandbox.configure(&format!("budget: {{run: {run}}}"));
+        sandbox
+            .write("Log/Long.md", prose(100))
+            .run(&["run", "--due"]);
+        let days = if properties.contains("schedule") {
+            366
+        } else {
+            0
+        };
+        for minutes in [0, 5, 30] {
+            sandbox.due_in(SignedDuration::from_mins(days * 24 * 60 + minutes));
+        }
+        let note = run_note(&sandbox);
+        assert_has(&note, "run_status: failed");
+        assert_eq!(
+            [in_job, in_config].map(|key| note.contains(key)),
+            named,
+            "{note}"
+        );
+        assert_lacks(&sandbox.status(), "Everything is fine");
+        assert_eq!(model.count(), 0);
+
+        if properties.contains("for-each") {
+            assert_has(&sandbox.status(), "Log/Long");
+            sandbox.configure("budget: {run: 0.5}");
+            sandbox.job("Work", "for-each: Log\noutput: Out", "Sum up.");
+            sandbox.ok(&["run", "--due"]);
+            assert_all_facts(&sandbox.read("Out.md"), 100);
+        }
+    }
 }

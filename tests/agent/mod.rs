@@ -3,6 +3,7 @@
 mod calls;
 mod compaction;
 mod context;
+mod empty_replies;
 mod formats;
 mod limits;
 pub mod long_inputs;
