@@ -288,3 +288,12 @@ fn the_weekly_review_reads_three_hundred_notes() {
     assert_all_facts(&review, 300);
     assert_has(&review, "[[Week/299]]");
 }
+
+#[test]
+fn the_budget_of_clipping_summary_covers_a_long_clipping() {
+    let (sandbox, model) = (sample(), reader(usize::MAX));
+    let note = "Clippings/Long.md";
+    sandbox.use_model(&model).write(note, prose(150));
+    sandbox.ok(&["run", "Clipping summary", "--note", note]);
+    assert_all_facts(sandbox.read(note).split_once("# Summary").unwrap().1, 150);
+}
