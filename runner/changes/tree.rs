@@ -24,7 +24,7 @@ pub(super) struct Tree {
     settings: Arc<OnceLock<ObsidianSettings>>,
     dates: Arc<OnceLock<Arc<VaultDates>>>,
     /// Every file that is new, edited or moved, by the path it has now.
-    pub drafted: BTreeMap<VaultPath, Drafted>,
+    pub drafted: BTreeMap<VaultPath, DraftedFile>,
     by_name: HashMap<LinkName, BTreeSet<VaultPath>>,
     /// Where each overridden file on disk is now; `None` if it is removed.
     whereabouts: HashMap<VaultPath, Option<VaultPath>>,
@@ -35,7 +35,7 @@ pub(super) struct Tree {
 }
 
 #[derive(Clone)]
-pub(super) struct Drafted {
+pub(super) struct DraftedFile {
     /// The file on disk that this one continues.
     pub origin: Option<VaultPath>,
     /// The origin's text when it was first edited.
@@ -268,7 +268,7 @@ impl Tree {
         });
         self.place(
             path,
-            Drafted {
+            DraftedFile {
                 origin: None,
                 base: None,
                 content: Some(content),
@@ -371,9 +371,9 @@ impl Tree {
         self.by_name.entry(LinkName::of(path.as_str())).or_default()
     }
 
-    fn take(&mut self, path: &VaultPath) -> Drafted {
+    fn take(&mut self, path: &VaultPath) -> DraftedFile {
         self.namesakes(path).remove(path);
-        let file = self.drafted.remove(path).unwrap_or_else(|| Drafted {
+        let file = self.drafted.remove(path).unwrap_or_else(|| DraftedFile {
             origin: Some(path.clone()),
             base: None,
             content: None,
@@ -386,7 +386,7 @@ impl Tree {
         file
     }
 
-    fn place(&mut self, path: &VaultPath, file: Drafted) {
+    fn place(&mut self, path: &VaultPath, file: DraftedFile) {
         if let Some(origin) = &file.origin {
             self.whereabouts.insert(origin.clone(), Some(path.clone()));
         }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::changes::DraftError;
-use crate::changes::tree::{Drafted, FileContent, Tree};
+use crate::changes::tree::{DraftedFile, FileContent, Tree};
 use crate::vault::{Hash, Kind, Spot, Vault, VaultError, VaultPath};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -210,7 +210,7 @@ impl Planned {
         self.0.push((step, None));
     }
 
-    fn stage(&mut self, step: FileStep, file: &Drafted) {
+    fn stage(&mut self, step: FileStep, file: &DraftedFile) {
         let staging = Staging {
             step: 0,
             content: file.content.clone(),
@@ -224,7 +224,7 @@ impl Planned {
         &mut self,
         tree: &Tree,
         path: &VaultPath,
-        file: &Drafted,
+        file: &DraftedFile,
         missing: &BTreeSet<VaultPath>,
     ) -> Result<(), DraftError> {
         let base = file.base.as_ref().map(|base| Hash::of(&**base));
