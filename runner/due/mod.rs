@@ -155,6 +155,13 @@ impl<'a> Facts<'a> {
         })
     }
 
+    /// Whether its next slot is used up, because the clock was once ahead.
+    pub fn has_run_ahead(&self) -> bool {
+        let next = (self.job.schedule.as_ref())
+            .and_then(|schedule| schedule.next_after(self.now, self.zone));
+        next.is_some_and(|slot| self.state.has_run(slot))
+    }
+
     fn on_tick(&self) -> Step<'a> {
         if self.job.run_now && !self.state.has_served_tick(self.job) {
             self.on_request(Cause::Tick, false)

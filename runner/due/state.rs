@@ -63,7 +63,12 @@ impl JobState {
             self.served_tick = None;
         }
         if self.cursor > later(now, LONGEST_CLOCK_WAIT) {
-            self.cursor = now;
+            // Back to the last moment that can be believed, so that a slot since then is still owed.
+            let last_run = self.slots.range(..=now.as_second()).next_back();
+            let last_run = last_run.and_then(|second| Timestamp::from_second(*second).ok());
+            self.cursor = last_run
+                .max(Some(job_changed).filter(|at| *at <= now))
+                .unwrap_or(now);
         }
         let zone = job.schedule.as_ref().and(zone.iana_name());
         let schedule = job.schedule.as_ref().map(Schedule::to_string);

@@ -96,7 +96,7 @@ pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
     jobs
 }
 
-fn read(vault: &Vault, entry: &Entry) -> Result<Job, Vec<Problem>> {
+pub fn read(vault: &Vault, entry: &Entry) -> Result<Job, Vec<Problem>> {
     let refuse = |cause: &dyn std::fmt::Display, fix| vec![Problem::new(1, cause, fix)];
     if entry.stat.size > MAX_JOB_BYTES {
         let fix = "Move the bulk to another note, and embed that with ![[Note]]";

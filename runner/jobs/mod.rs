@@ -11,6 +11,6 @@ mod skills;
 pub use frontmatter::untick_run_now;
 pub use job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
 pub use keys::KEYS;
-pub use load::{BrokenJob, Jobs, NoSuchJob, load};
+pub use load::{BrokenJob, Jobs, NoSuchJob, load, read};
 pub use schedule::{Schedule, ScheduleError};
 pub use skills::{BrokenSkill, Skill, SkillError, Skills};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::changes::{Change, EntryId, Plan};
+use crate::changes::{Change, EntryId, Plan, UndoOutcome};
 use crate::policy::Verdict;
 use crate::reports::{ChangeCard, ChangeState};
 use crate::vault::Hash;
@@ -115,6 +115,12 @@ impl ChangeRecord {
 
     pub fn journal_position(&self) -> Option<(EntryId, usize)> {
         self.applied
+    }
+
+    /// Whether it is still applied although the owner asked to undo it.
+    pub fn resisted_undo(&self) -> bool {
+        self.stage == Stage::Applied
+            && (self.remark.as_ref()).is_some_and(|remark| remark.starts_with(UndoOutcome::KEPT))
     }
 
     pub fn describe(&self) -> String {

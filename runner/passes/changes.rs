@@ -16,7 +16,7 @@ use crate::vault::Hash;
 pub struct Changes(pub(super) Tables);
 
 /// One run's draft, as policy has split it.
-pub struct Drafted {
+pub struct SplitDraft {
     pub run: usize,
     pub allowed: Plan,
     pub queued: Plan,
@@ -27,12 +27,12 @@ impl Changes {
     pub fn enter(
         &self,
         pass: &PassRecord,
-        drafts: &[Drafted],
+        drafts: &[SplitDraft],
         snapshot: &Snapshot,
     ) -> Result<(), StoreError> {
         let journal_key = format!("{}/{}", pass.id, random_tail(8));
         self.0.store.write(|db| {
-            for Drafted { run, allowed, queued } in drafts {
+            for SplitDraft { run, allowed, queued } in drafts {
                 for (plan, stage) in [(allowed, Stage::Allowed), (queued, Stage::Queued)] {
                     let stage = if pass.options.dry_run { Stage::Previewed } else { stage };
                     for change in &plan.changes {
@@ -196,7 +196,10 @@ pub(super) fn save(
     for same_run in records.chunk_by(|one, next| one.run == next.run) {
         history::follow_run(db, pass, same_run[0].run, now)?;
     }
-    if records.iter().any(|record| record.stage == Stage::Conflict) {
+    if records
+        .iter()
+        .any(|record| record.stage == Stage::Conflict || record.resisted_undo())
+    {
         execute(db, "UPDATE passes SET dismissed = 0 WHERE id = ?", [pass])?;
     }
     pass_table::mark_unreported(db, pass)

@@ -19,7 +19,9 @@ impl Lineage {
              ) AS recent
              WHERE state = 'closed' AND coalesce(
                  (SELECT max(+stage = 'applied') FROM pass_changes WHERE pass = recent.id),
-                 status = 'succeeded')
+                 status = 'succeeded' OR (status IN ('failed', 'limited') AND EXISTS (
+                     SELECT 1 FROM runs WHERE pass = recent.id
+                         AND result ->> '$.is.ending' = 'done' AND result ->> '$.is.answer' <> '')))
              ORDER BY place",
             (job, latest),
             |row| row.get(0),

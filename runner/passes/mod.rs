@@ -21,7 +21,7 @@ mod unreadable;
 mod work;
 
 pub use change::{ChangeRecord, Stage, plan_of};
-pub use changes::{Changes, Drafted};
+pub use changes::{Changes, SplitDraft};
 pub use history::{NoteHistory, Standing, history_of, standing_with};
 pub use lineage::Lineage;
 pub use outputs::{Delivery, OwnOutputs};

@@ -156,6 +156,7 @@ impl Conclusion {
             () if ended(|ending| matches!(ending, Ending::Limited(_))) => RunStatus::Limited,
             () if waits => RunStatus::Waiting,
             () if has(Stage::Conflict) || has(Stage::Expired) => RunStatus::Conflict,
+            () if changes.iter().any(ChangeRecord::resisted_undo) => RunStatus::Conflict,
             () if runs.iter().any(changed_nothing) => RunStatus::Unchanged,
             () if has(Stage::Applied) => RunStatus::Succeeded,
             () if has(Stage::Undone) || has(Stage::Withdrawn) => RunStatus::Undone,

@@ -147,10 +147,11 @@ impl Passes {
         )
     }
 
-    /// Those with a change that was left out, which the owner has yet to hear of.
+    /// Those with a change that was left out or not undone, which the owner has yet to hear of.
     pub fn with_conflicts(&self) -> Result<Vec<PassRecord>, StoreError> {
         self.select(
-            "id IN (SELECT pass FROM pass_changes WHERE stage = 'conflict') AND NOT dismissed ORDER BY +place",
+            "id IN (SELECT pass FROM pass_changes WHERE stage = 'conflict'
+                    UNION SELECT id FROM passes WHERE state = 'closed' AND status = 'conflict') AND NOT dismissed ORDER BY +place",
             [],
         )
     }

@@ -218,6 +218,13 @@ impl Runs {
             .and_then(|run| run.result))
     }
 
+    /// What the job's latest run on the note was given, if that run fell short.
+    pub fn left_undone(&self, job: NoteId, note: NoteId) -> Result<Option<Work>, StoreError> {
+        let filter = "(pass, number) = (SELECT pass, number FROM note_history
+            WHERE job_id = ? AND NOT dry_run AND note_id = ? AND standing IN ('failed', 'due-again', 'unfinished'))";
+        Ok(self.select(filter, (job, note))?.pop().map(|run| run.work))
+    }
+
     /// Whether later runs have taken up all of the notes that this one was about.
     pub fn is_superseded(&self, pass: &PassId, run: &RunRecord) -> Result<bool, StoreError> {
         let query = "SELECT 1 FROM note_history WHERE pass = ? AND number = ? LIMIT 1";

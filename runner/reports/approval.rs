@@ -15,6 +15,12 @@ use crate::vault::VaultPath;
 
 /// The property by which an approval note is known under any name.
 pub const APPROVAL_ID: &str = "run_approval";
+const SUMMARY: &str = "run_summary";
+
+/// What an approval note is about, in a few words.
+pub fn read_summary(note: &str) -> Option<String> {
+    super::properties::ReadBack::of(note).text(SUMMARY)
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ApprovalNote {
@@ -140,7 +146,7 @@ impl Reports {
                 .folder
                 .join(&format!("Approvals/{name} {}.md", file_name_part(&note.id)))?,
             text: properties
-                .text("run_summary", &note.summary())
+                .text(SUMMARY, &note.summary())
                 .text(APPROVAL_ID, &note.id)
                 .above(&body.into_body()),
         })

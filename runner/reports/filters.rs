@@ -50,6 +50,7 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
         };
         safe(fenced("diff", &heading, lines))
     });
+    environment.add_filter("line", |text: &str| safe(outside_tables(text)));
     environment.add_filter("code", |text: &str| safe(code(text)));
     environment.add_filter("link", |path: &str, label: Option<&str>| {
         safe(link(path, label, "|"))
@@ -95,10 +96,12 @@ fn quote(text: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    format!(
-        "`{}`",
-        inert_line(&text.replace('`', "'")).replace("\\|", "|")
-    )
+    format!("`{}`", outside_tables(&text.replace('`', "'")))
+}
+
+/// In code, the backslash that a table needs before a pipe would show.
+fn outside_tables(text: &str) -> String {
+    inert_line(text).replace("\\|", "|")
 }
 
 /// A wikilink by full path, so that it cannot be ambiguous, which shows only the name.

@@ -25,7 +25,9 @@ use crate::changes::Journal;
 use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
-pub use approval::{APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard};
+pub use approval::{
+    APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard, read_summary,
+};
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};

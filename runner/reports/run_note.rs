@@ -71,6 +71,8 @@ pub enum Undo {
     /// Nothing changed, or it is too late.
     Unavailable,
     Available,
+    /// Some change stayed, and the undo can be tried again.
+    Partial,
     Done,
 }
 
@@ -169,7 +171,7 @@ impl Reports {
             .plain("run_started", started.strftime("%Y-%m-%dT%H:%M:%S"))
             .text("run_model", note.model.as_deref().unwrap_or("none"))
             .plain("run_cost", note.cost.dollars());
-        if note.undo == Undo::Available {
+        if matches!(note.undo, Undo::Available | Undo::Partial) {
             properties = properties.plain(UNDO, false);
         }
         Ok(properties.above(

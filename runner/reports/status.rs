@@ -57,6 +57,7 @@ pub struct StatusLine {
 #[derive(Clone, Debug, Serialize)]
 pub struct PendingApproval {
     pub job: String,
+    pub summary: Option<String>,
     pub path: VaultPath,
 }
 

@@ -9,7 +9,8 @@ use super::survey::Survey;
 use crate::due::tables::{self, Listed};
 use crate::due::{Candidate, Cause, JobState, Mark};
 use crate::jobs::{Job, SourceKind, untick_run_now};
-use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Subject, Work};
+use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Revision, Subject, Work};
+use crate::reports::RunStatus;
 use crate::run::{RunError, Runner};
 use crate::vault::Hash;
 
@@ -63,15 +64,19 @@ impl<'a> Kickoff<'a> {
         let Self {
             runner, job, now, ..
         } = *self;
-        let work = subjects.into_iter().map(|subject| Work {
-            input: input.clone(),
-            ..Work::on(subject)
+        let work = subjects.into_iter().map(|subject| {
+            Ok(Work {
+                revision: self.owed_revision(cause, &subject)?,
+                input: input.clone(),
+                subject,
+            })
         });
+        let work = work.collect::<Result<_, RunError>>()?;
         self.state.record(job, cause);
         let pass = NewPass {
             id: PassId::new(now),
             author: job.into(),
-            work: work.collect(),
+            work,
             options,
         };
         self.state.pass = Some(pass.id.clone());
@@ -92,6 +97,24 @@ impl<'a> Kickoff<'a> {
             tables::count_start(db)
         })?;
         Ok(pass.id)
+    }
+
+    /// The owner's comment holds until a run has acted on it. A new slot or result is other work.
+    fn owed_revision(
+        &self,
+        cause: &Cause,
+        subject: &Subject,
+    ) -> Result<Option<Revision>, RunError> {
+        if *subject == Subject::Nothing && !matches!(cause, Cause::Slot { .. } | Cause::After(_)) {
+            return Ok(failed_revision(self.runner, self.job)?.map(|(_, revision)| revision));
+        }
+        for note in subject.notes() {
+            let earlier = self.runner.runs.left_undone(self.job.id, note.id)?;
+            if let Some(revision) = earlier.and_then(|work| work.revision) {
+                return Ok(Some(revision));
+            }
+        }
+        Ok(None)
     }
 
     /// If the question is lost in a crash, the marks raise it again.
@@ -135,4 +158,21 @@ impl<'a> Kickoff<'a> {
         self.state.cleared_tick(Hash::of(&cleared));
         self.save()
     }
+}
+
+/// The job's last pass, if that was to revise its changes and failed.
+pub(super) fn failed_revision(
+    runner: &Runner,
+    job: &Job,
+) -> Result<Option<(PassId, Revision)>, RunError> {
+    let last = runner.passes.last(job.id)?;
+    let Some(pass) = last.filter(|pass| pass.status == Some(RunStatus::Failed)) else {
+        return Ok(None);
+    };
+    let revision = runner
+        .runs
+        .of(&pass.id)?
+        .pop()
+        .and_then(|run| run.work.revision);
+    Ok(revision.map(|revision| (pass.id, revision)))
 }

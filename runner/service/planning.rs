@@ -1,13 +1,13 @@
 //! Takes the step that is due for one job.
 
-use super::account::{Account, overdue_answers};
+use super::account::{Account, last_answer_waits, overdue_answers};
 use super::dispatch::RECHECK;
 use super::kickoff::Kickoff;
 use super::round::{Agenda, Mandate, Round};
 use super::survey::Survey;
 use crate::due::{Cause, Step, next_step};
 use crate::jobs::{Job, Schedule};
-use crate::passes::{PassOptions, PassState};
+use crate::passes::PassOptions;
 use crate::run::{RunError, awaited_note};
 use crate::vault::{earliest, later};
 
@@ -84,13 +84,7 @@ fn unless_undeliverable<'a>(
     else {
         return Ok(step);
     };
-    let last_waits = match runner.passes.last(job.id)? {
-        Some(last) if last.state == PassState::Waiting => {
-            !runner.runs.undelivered(&last.id)?.is_empty()
-        }
-        _ => false,
-    };
-    if !last_waits
+    if !last_answer_waits(runner, job)?
         || !overdue_answers(round)?
             .iter()
             .any(|(pass, _)| pass.job_id == Some(job.id))

@@ -167,6 +167,11 @@ impl<'a> Round<'a> {
         self.records.get(&job.id)
     }
 
+    /// Every note that has been a job.
+    pub fn recorded_jobs(&self) -> impl Iterator<Item = NoteId> {
+        self.records.keys().copied()
+    }
+
     /// When the note will have lain still for `settle`, if it has not yet.
     pub fn note_settles(&self, note: NoteId) -> Option<Timestamp> {
         settles_at(

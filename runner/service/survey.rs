@@ -2,6 +2,7 @@
 
 use super::backlog;
 use super::candidates::{JobNotes, Relisting, Scanner};
+use super::kickoff::failed_revision;
 use super::round::Round;
 use crate::due::tables::{self, JobRecord};
 use crate::due::{Facts, JobState};
@@ -70,6 +71,9 @@ impl<'a> Survey<'a> {
         let mut survey = Self::of_job(round, job)?;
         let reselects = survey.stored.scope.is_some() && scanner.is_new(job, &survey.stored);
         survey.state.reselects |= reselects;
+        if job.source.is_none() && !job.dry_run {
+            survey.adopt_failed_revision(round)?;
+        }
         survey.asking =
             job.source.is_some() && round.runner.proposals.about_backlog(job.id)?.is_some();
         // A question that is still open gives the number and price of other notes.
@@ -77,6 +81,23 @@ impl<'a> Survey<'a> {
         (survey.found, survey.relisting) =
             scanner.scan(job, &survey.stored, everything, forgets_question)?;
         Ok(survey)
+    }
+
+    /// The scheduler did not start that pass, but it is the one to try it again.
+    fn adopt_failed_revision(&mut self, round: &Round) -> Result<(), RunError> {
+        let Some((revising, _)) = failed_revision(round.runner, self.job)? else {
+            return Ok(());
+        };
+        let own = self
+            .state
+            .pass
+            .as_ref()
+            .map(|id| round.runner.passes.if_kept(id));
+        let own = own.transpose()?.flatten();
+        if own.is_none_or(|own| own.id != revising && own.finished.is_some()) {
+            (self.state.pass, self.state.attempts) = (Some(revising), 1);
+        }
+        Ok(())
     }
 
     /// Stores what has changed, and acts on it: on an edit that narrows the job, and on the answer

@@ -4,6 +4,8 @@ use rustix::fs::FlockOperation;
 
 use super::{Hash, Kind, Spot, Vault, VaultError, VaultPath};
 
+const SHARED_SCRATCH: &str = "own";
+
 impl Vault {
     /// Replaces or creates the file atomically. Returns false, having written nothing, if it
     /// already holds these bytes.
@@ -51,6 +53,15 @@ impl Vault {
         }
     }
 
+    /// Clears up after a crash in the note's folder, which may see no other write.
+    pub fn clear_scratch(&self, path: &VaultPath) -> Result<(), VaultError> {
+        let scratch = self.scratch(path.folder(), SHARED_SCRATCH);
+        if scratch.exists()? || scratch.aside().exists()? {
+            self.with_scratch(path, |_| Ok(false))?;
+        }
+        Ok(())
+    }
+
     fn with_scratch(
         &self,
         path: &VaultPath,
@@ -62,7 +73,7 @@ impl Vault {
         // Writers take turns with one scratch name, so that the next clears up after a crash.
         let turn = self.spot(path).open_folder()?;
         let token = match rustix::fs::flock(&turn, FlockOperation::LockExclusive) {
-            Ok(()) => "own".to_owned(),
+            Ok(()) => SHARED_SCRATCH.to_owned(),
             Err(_) => format!("own-{:016x}", fastrand::u64(..)),
         };
         let scratch = self.scratch(path.folder(), &token);

@@ -41,7 +41,7 @@ fn edit_while_saving(save: fn(&Path, &str)) -> String {
                     .journal
                     .apply(plan, Authority::Policy(&rig.policy), &key.to_string())
                 {
-                    Err(JournalError::Busy(_)) => None,
+                    Err(JournalError::Busy(_) | JournalError::Emptied { .. }) => None,
                     result => Some(result.unwrap()),
                 }
             });

@@ -152,11 +152,10 @@ impl Pending {
             readable(&self.after),
             "in the end, after {what}"
         );
-        assert_eq!(
-            self.sandbox.list(".trash"),
-            [".trash/Old.md"],
-            "after {what}"
-        );
+        // Without `renameat2`, a run note that was set aside is kept, in case it held the owner's save.
+        let mut trash = self.sandbox.list(".trash");
+        trash.retain(|path| limits.is_empty() || path != ".trash/Recovered.md");
+        assert_eq!(trash, [".trash/Old.md"], "after {what}");
         assert_eq!(self.sandbox.approval_notes(), [""; 0], "after {what}");
         let mut strays = files_below(&self.sandbox.vault()).into_keys();
         assert_eq!(

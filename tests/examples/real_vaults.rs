@@ -1,5 +1,8 @@
 //! Every example, unchanged, on vaults that other people keep.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use super::{day, examples_folder};
 use crate::support::{Sandbox, ScriptedModel, Turn, files_below};
 
@@ -12,6 +15,12 @@ fn every_example_runs(vault: &str, note: &str) {
     sandbox.use_model(&model).ok(&["init"]);
     sandbox.write(&format!("{}.md", day(0)), "Today.\n");
     let before = sandbox.owner_files();
+    // The copy has made every note new. Only one has changed this week.
+    let last_month = SystemTime::now() - Duration::from_secs(30 * 24 * 60 * 60);
+    for path in before.keys().filter(|path| *path != note) {
+        let file = File::open(sandbox.vault().join(path)).unwrap();
+        file.set_modified(last_month).unwrap();
+    }
 
     for (file, source) in files_below(examples_folder())
         .into_iter()

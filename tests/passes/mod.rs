@@ -4,6 +4,7 @@ mod absences;
 mod answers;
 mod proposals;
 mod pruning;
+mod setbacks;
 mod status;
 mod undoing;
 mod unreadable;

@@ -46,6 +46,7 @@ run_job: Inbox triage
 run_status: pending
 run_approve: false
 run_summary: Edit + Move Dentist
+run_approval: k3x9
 disabled rules: [all]
 ---
 Inbox triage proposes 2 changes. **Approve** applies all that you have not skipped.

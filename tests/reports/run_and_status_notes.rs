@@ -96,6 +96,7 @@ fn the_first_line_of_the_status_says_whether_all_is_well() {
     };
     let approvals = vec![PendingApproval {
         job: "A".into(),
+        summary: None,
         path: path("Automation/Approvals/A 1.md"),
     }];
     let problems = vec![StatusLine {

@@ -68,6 +68,7 @@ impl Reports {
         path: &VaultPath,
         change: impl Fn(&str) -> Option<String>,
     ) -> Result<(), ReportError> {
+        self.vault.clear_scratch(path)?;
         for _ in 0..ATTEMPTS {
             let bytes = self.vault.read(path)?;
             let current = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());

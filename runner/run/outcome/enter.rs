@@ -3,7 +3,7 @@
 use super::Outcomes;
 use crate::catalog::Snapshot;
 use crate::changes::{Change, Plan, audit};
-use crate::passes::{Drafted, Ending, PassRecord, RunRecord};
+use crate::passes::{Ending, PassRecord, RunRecord, SplitDraft};
 use crate::policy::{Decision, Reason};
 use crate::run::RunError;
 
@@ -38,7 +38,7 @@ pub(in crate::run) fn enter_drafts(runner: &Outcomes, pass: &PassRecord) -> Resu
     let split = |(run, plan, cut_short): (usize, Plan, Option<Reason>)| {
         let changed = whole_pass.unwrap_or_else(|| allowed(&plan, &cut_short).notes_changed());
         let (allowed, queued) = plan.split(cut_short.or_else(|| policy.too_many(changed)));
-        Drafted {
+        SplitDraft {
             run,
             allowed,
             queued,
@@ -46,7 +46,7 @@ pub(in crate::run) fn enter_drafts(runner: &Outcomes, pass: &PassRecord) -> Resu
     };
     let drafts: Vec<_> = drafts.into_iter().map(split).collect();
 
-    for Drafted {
+    for SplitDraft {
         run,
         allowed,
         queued,

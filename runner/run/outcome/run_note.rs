@@ -82,6 +82,7 @@ fn run_note(
         .collect();
     let has = |stage| changes.iter().any(|change| change.stage() == stage);
     let undo = match (has(Stage::Applied), has(Stage::Undone)) {
+        (true, _) if changes.iter().any(ChangeRecord::resisted_undo) => Undo::Partial,
         (true, _) => Undo::Available,
         (false, true) => Undo::Done,
         (false, false) => Undo::Unavailable,

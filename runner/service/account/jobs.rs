@@ -1,9 +1,9 @@
 //! Whether each job can work, and how its last pass went.
 
-use super::{Account, about, in_job};
+use super::{Account, about, in_job, last_answer_waits, some_of, with_cause};
 use crate::config::Problem;
 use crate::due::Facts;
-use crate::jobs::Job;
+use crate::jobs::{self, Job};
 use crate::passes::PassRecord;
 use crate::providers::Key;
 use crate::reports::{AlertEvent, JobRow, LastRun, RunStatus};
@@ -31,6 +31,7 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
         }
     }
     account.status.problems.splice(0..0, problems);
+    add_strays(account, round)?;
     round
         .jobs
         .valid
@@ -38,11 +39,39 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
         .try_for_each(|job| add_job(account, round, job))
 }
 
-pub(super) fn add_slots(account: &mut Account, facts: &Facts) {
+/// Jobs that are switched on, and have left their folder. If none is left, that was no choice.
+fn add_strays(account: &mut Account, round: &Round) -> Result<(), RunError> {
+    let (runner, known) = (round.runner, round.jobs);
+    let is_at_home = |id| known.by_id(id).is_some() || known.broken.iter().any(|job| job.id == id);
+    let mut strays: Vec<_> = (round.recorded_jobs().filter(|id| !is_at_home(*id)))
+        .filter_map(|id| round.snapshot.by_id(id))
+        .filter(|entry| jobs::read(&runner.vault, entry).is_ok_and(|job| job.enabled))
+        .map(|entry| &entry.path)
+        .collect();
+    strays.sort();
+    let message = format!(
+        "this job no longer runs, since it is not in `{}/Jobs`",
+        runner.config.folder
+    );
+    let fix = "Move it back, or untick its `enabled`. If you renamed the runner's folder, set `folder` in the config";
+    let findings = match known.valid.is_empty() {
+        true => &mut account.status.problems,
+        false => &mut account.status.warnings,
+    };
+    findings.extend(some_of(strays, |path| Ok(about(path, &message, fix)))?);
+    Ok(())
+}
+
+pub(super) fn add_slots(
+    account: &mut Account,
+    runner: &Runner,
+    facts: &Facts,
+) -> Result<(), RunError> {
     let Facts {
         job, state, now, ..
     } = *facts;
-    if facts.has_dropped_slot() {
+    // A slot that is held for want of a note is told of with the answer that waits.
+    if facts.has_dropped_slot() && !last_answer_waits(runner, job)? {
         let message = "its last slot was missed, and `catch-up` has dropped it";
         let fix =
             "Keep the runner going at that time, or give `catch-up` a longer window, such as 3h";
@@ -51,6 +80,11 @@ pub(super) fn add_slots(account: &mut Account, facts: &Facts) {
     if job.schedule.is_some() && state.waits_for_clock(now) {
         let message = "the clock was set back, so this job waits for slots that it has not yet run";
         account.job_problem(job, about(&job.path, message, "Check the machine's time"));
+    } else if facts.has_run_ahead() {
+        let message =
+            "its next slot has run early, while the clock was ahead, and does not run again";
+        let fix = "Tick `run-now` when that time comes, and check the machine's time";
+        account.status.warnings.push(about(&job.path, message, fix));
     }
     let again = "`vaultrun run --again` repeats the notes that it has done";
     let warnings = &mut account.status.warnings;
@@ -68,6 +102,7 @@ pub(super) fn add_slots(account: &mut Account, facts: &Facts) {
             "Give a later time, or tick `run-now`",
         ));
     }
+    Ok(())
 }
 
 fn add_job(account: &mut Account, round: &Round, job: &Job) -> Result<(), RunError> {
@@ -145,14 +180,18 @@ fn add_last_pass(
     account.events.extend(alert(pass));
     let runs = round.runner.runs.of(&pass.id)?;
     let cause = runs.iter().find_map(|run| run.result.as_ref()?.problem());
-    let message = format!("its last run {how}. {}", cause.unwrap_or_default());
-    let finding = about(&job.path, message.trim_end(), "");
+    let finding = about(
+        &job.path,
+        &with_cause(format!("its last run {how}"), cause),
+        "",
+    );
     // A note that was left unfinished is named by itself, and so are changes that were cut short.
     let is_named = runs.iter().all(|run| run.work.subject.single().is_some())
         || (pass.status == Some(RunStatus::Limited)
             && !round.runner.changes.of(&pass.id)?.is_empty());
     account.status.can_dismiss = true;
-    if pass.status == Some(RunStatus::Failed) || !is_named {
+    let is_counted = account.stuck.contains(&job.name);
+    if (pass.status == Some(RunStatus::Failed) && !is_counted) || !is_named {
         account.job_problem(job, finding);
     } else {
         account.status.warnings.push(finding);

@@ -20,7 +20,7 @@ use crate::reports::{Alert, AlertEvent, Status, StatusLine, StatusTicks};
 use crate::run::{RunError, Runner};
 use crate::vault::VaultPath;
 
-pub(super) use passes::overdue_answers;
+pub(super) use passes::{last_answer_waits, overdue_answers};
 
 /// Of each kind of thing that is wrong, this many are named.
 const NAMED: usize = 10;
@@ -49,8 +49,7 @@ impl Account {
         found: &JobNotes,
     ) -> Result<(), RunError> {
         notes::add(self, runner, facts, found)?;
-        jobs::add_slots(self, facts);
-        Ok(())
+        jobs::add_slots(self, runner, facts)
     }
 
     pub fn cannot_untick(&mut self, job: &Job, error: &RunError) {
@@ -127,6 +126,13 @@ fn about(path: &VaultPath, message: &str, fix: &str) -> StatusLine {
     StatusLine {
         path: Some(path.clone()),
         ..in_general(message, fix)
+    }
+}
+
+fn with_cause(what: String, cause: Option<String>) -> String {
+    match cause {
+        Some(cause) => format!("{what}: {cause}"),
+        None => what,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The notes that a job has not done, and will not do just by waiting for its next occasion.
 
-use super::{Account, about, some_of};
+use super::{Account, about, some_of, with_cause};
 use crate::catalog::UnclearValue;
 use crate::due::{Candidate, Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
 use crate::passes::Standing;
@@ -39,10 +39,7 @@ pub(super) fn add(
             .runs
             .last_on(job.id, note.entry.id)?
             .and_then(|result| result.problem());
-        let message = format!(
-            "{name} {what}. {}",
-            cause.as_deref().unwrap_or("Its run notes say why")
-        );
+        let message = with_cause(format!("{name} {what}"), cause);
         let fix = "Edit the note or the job, or tick `run-now`, to try again";
         Ok(about(&note.entry.path, &message, fix))
     })?;

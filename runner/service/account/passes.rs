@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::{Account, about, in_general, jobs, some_of};
 use crate::jobs::Job;
-use crate::passes::{Awaited, PassRecord, Stage};
-use crate::reports::{AlertEvent, PendingApproval, StatusLine};
-use crate::run::{RunError, awaited_note};
+use crate::passes::{Awaited, ChangeRecord, PassRecord, PassState, Stage};
+use crate::reports::{AlertEvent, PendingApproval, StatusLine, read_summary};
+use crate::run::{RunError, Runner, awaited_note};
 use crate::service::round::{Round, waits_for_real_run};
 use crate::vault::{VaultPath, later};
 
@@ -24,10 +24,23 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
             .extend(asked.note.map(|path| PendingApproval {
                 job: asked.job,
                 path,
+                summary: asked.text.as_deref().and_then(read_summary),
             }));
     }
+    let has_outage = !round.runner.gateway.pauses(round.now)?.is_empty();
     for pass in round.runner.passes.unfinished()? {
-        add_unfinished(account, round, &pass);
+        // The provider's pause is the problem, however many jobs wait for it.
+        if has_outage
+            && pass.awaits(Awaited::Provider)
+            && job_of(round, &pass).is_some_and(|job| job.enabled)
+        {
+            account.status.waiting.push(format!(
+                "{} has unfinished runs, which go on once its provider answers",
+                pass.job
+            ));
+        } else {
+            add_unfinished(account, round, &pass);
+        }
     }
     for pass in round.runner.passes.in_motion()? {
         let open = round.runner.changes.open(&pass.id)?;
@@ -58,6 +71,15 @@ pub(in crate::service) fn overdue_answers(
     Ok(answers)
 }
 
+pub(in crate::service) fn last_answer_waits(runner: &Runner, job: &Job) -> Result<bool, RunError> {
+    Ok(match runner.passes.last(job.id)? {
+        Some(last) if last.state == PassState::Waiting => {
+            !runner.runs.undelivered(&last.id)?.is_empty()
+        }
+        _ => false,
+    })
+}
+
 fn waiting_answers(round: &Round) -> Result<Vec<(PassRecord, VaultPath)>, RunError> {
     let mut answers = Vec::new();
     for pass in round.runner.passes.undelivered()? {
@@ -82,7 +104,7 @@ fn add_answers(account: &mut Account, round: &Round) -> Result<(), RunError> {
     answers.dedup_by(|(one, path), (other, other_path)| {
         one.job_id == other.job_id && path == other_path
     });
-    let (overdue, waiting): (Vec<_>, Vec<_>) =
+    let (mut overdue, waiting): (Vec<_>, Vec<_>) =
         (answers.into_iter()).partition(|(pass, path)| is_overdue(round, pass, path));
     for (pass, path) in waiting {
         let note = job_of(round, &pass).and_then(|job| awaited_note(round.runner, job, round.now));
@@ -93,30 +115,39 @@ fn add_answers(account: &mut Account, round: &Round) -> Result<(), RunError> {
         ));
     }
     account.status.can_dismiss |= !overdue.is_empty();
-    account
-        .stuck
-        .extend(overdue.iter().map(|(pass, _)| pass.job.clone()));
-    account
-        .status
-        .problems
-        .extend(some_of(overdue, |(pass, path)| {
-            let message = format!(
-                "the answer of {} has not arrived, because there is no note {path}. \
-             Until one arrives, the job runs only once the note for its answer exists",
-                pass.job
-            );
-            let fix = "Create that note, or give the job `create-daily: true`. \
-                   If your notes have other names, check Obsidian's settings for them";
-            Ok(about_pass(&pass, &message, fix))
-        })?);
+    overdue.sort_by_key(|(pass, _)| pass.job_id);
+    for same_job in overdue.chunk_by(|(one, _), (next, _)| one.job_id == next.job_id) {
+        let pass = &same_job[0].0;
+        let paths: Vec<_> = same_job.iter().map(|(_, path)| path.as_str()).collect();
+        let mut message = format!(
+            "the answer of {} has not arrived, because there is no note {}",
+            pass.job,
+            paths.join(" or ")
+        );
+        if let Some(job) = job_of(round, pass)
+            && last_answer_waits(round.runner, job)?
+        {
+            message.push_str(". For now, the job runs only once its note exists");
+        }
+        let fix = "Create the note, or give the job `create-daily: true`. If your notes have other names, check Obsidian's settings";
+        account.stuck.push(pass.job.clone());
+        account
+            .status
+            .problems
+            .push(about_pass(pass, &message, fix));
+    }
     Ok(())
 }
 
-/// A change that was left out is lost, unless a later run has taken up its notes.
+/// Changes that stayed although they were to be undone, and those that were left out. One of these
+/// is lost, unless a later run has taken up its notes.
 fn add_conflicts(account: &mut Account, round: &Round) -> Result<(), RunError> {
     let runner = round.runner;
     let mut lost = Vec::new();
     for pass in runner.passes.with_conflicts()? {
+        let applied = runner.changes.at(&pass.id, Stage::Applied)?;
+        let kept = applied.into_iter().find(ChangeRecord::resisted_undo);
+        lost.extend(kept.map(|change| (pass.clone(), change)));
         let conflicts = runner.changes.at(&pass.id, Stage::Conflict)?;
         for same_run in conflicts.chunk_by(|one, next| one.run == next.run) {
             if !runner
@@ -136,6 +167,18 @@ fn add_conflicts(account: &mut Account, round: &Round) -> Result<(), RunError> {
         .problems
         .extend(some_of(lost, |(pass, change)| {
             let cause = change.remark.as_deref().unwrap_or("its note had changed");
+            if change.resisted_undo() {
+                let message = format!(
+                    "a change by {} ({}) was {cause}",
+                    pass.job,
+                    change.describe()
+                );
+                return Ok(about_pass(
+                    &pass,
+                    &message,
+                    "The run note shows the change, so that you can take it back yourself",
+                ));
+            }
             let message = format!(
                 "a change by {} was not applied ({}): {cause}",
                 pass.job,
