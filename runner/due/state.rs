@@ -42,6 +42,8 @@ pub struct JobState {
     pub followed: Vec<PassId>,
     /// The last pass that the scheduler started.
     pub pass: Option<PassId>,
+    /// The last pass without notes that failed, and that a new occasion has overtaken.
+    pub overtaken: Option<PassId>,
     /// How often the last occasion has been tried. Zero if it is not to be tried again.
     pub attempts: u32,
     /// The size of the last backlog that the owner released whole.

@@ -8,6 +8,7 @@ use super::survey::Survey;
 use crate::due::{Cause, Step, next_step};
 use crate::jobs::{Job, Schedule};
 use crate::passes::PassOptions;
+use crate::reports::RunStatus;
 use crate::run::{RunError, awaited_note};
 use crate::vault::{earliest, later};
 
@@ -34,6 +35,13 @@ pub(super) fn take_step(
         }
         Step::Run { cause, notes } => {
             (kickoff.state.ticked_in_vain, kickoff.state.slot_in_vain) = (false, false);
+            if job.source.is_none()
+                && matches!(cause, Cause::Slot { .. } | Cause::After(_))
+                && let Some(last) = round.runner.passes.last(job.id)?
+                && last.status == Some(RunStatus::Failed)
+            {
+                kickoff.state.overtaken = Some(last.id);
+            }
             let options = PassOptions {
                 dry_run: job.dry_run,
                 backlog: cause == Cause::Backlog,

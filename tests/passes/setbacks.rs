@@ -151,3 +151,27 @@ fn an_undo_that_leaves_a_change_in_place_says_so() {
     due(&sandbox);
     assert_has(&sandbox.status(), FINE);
 }
+
+#[test]
+fn a_day_that_failed_is_still_named_after_the_next_has_succeeded() {
+    let sandbox = Sandbox::new();
+    sandbox.job(
+        "Daily",
+        "model: none\nschedule: every day at 7",
+        "{{ read(path='A.md') }}",
+    );
+    let look = |time| look_at(&sandbox, format!("2031-03-{time}Z").parse().unwrap());
+    ["01T06:00", "01T07:00", "01T07:05", "01T07:30"]
+        .into_iter()
+        .for_each(look);
+    sandbox.write("A.md", "a");
+    look("02T07:00");
+    assert_eq!(
+        statuses(&sandbox),
+        ["failed", "failed", "failed", "succeeded"]
+    );
+    assert_has(&sandbox.status(), "failed, and was not made up");
+    dismiss(&sandbox);
+    look("02T08:00");
+    assert_lacks(&sandbox.status(), "was not made up");
+}

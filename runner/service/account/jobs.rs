@@ -86,6 +86,21 @@ pub(super) fn add_slots(
         let fix = "Tick `run-now` when that time comes, and check the machine's time";
         account.status.warnings.push(about(&job.path, message, fix));
     }
+    let overtaken = (state.overtaken.as_ref()).map(|pass| runner.passes.if_kept(pass));
+    if let Some(pass) = overtaken.transpose()?.flatten()
+        && let Some(note) = pass.note.filter(|_| !pass.dismissed)
+    {
+        let message = format!(
+            "this run of {} failed, and was not made up before its next",
+            job.name
+        );
+        account.status.warnings.push(about(
+            &note,
+            &message,
+            "Tick `run_dismiss` once you have seen it",
+        ));
+        account.status.can_dismiss = true;
+    }
     let again = "`vaultrun run --again` repeats the notes that it has done";
     let warnings = &mut account.status.warnings;
     if state.ticked_in_vain {
