@@ -1,7 +1,8 @@
 //! What a note says, apart from how it was saved.
 //!
 //! Line endings, a byte order mark, Unicode form, the order and YAML style of properties, and the
-//! properties that plugins stamp on every save are no part of its content.
+//! properties that plugins stamp on every save are no part of its content. Nor does the Linter's
+//! restyling make another version of it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::gist::Gist;
 use super::meta::NoteMeta;
+use crate::markdown::plugins::{CREATION_STAMPS, TITLE_PROPERTY};
 use crate::markdown::{self, Properties, PropertyEdit};
 use crate::vault::Hash;
 
@@ -38,6 +41,7 @@ pub struct Stamps(BTreeSet<String>);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Content {
     body: Hash,
+    gist: Gist,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     properties: BTreeMap<String, u32>,
 }
@@ -105,45 +109,71 @@ impl Content {
     fn of_parts(properties: &Properties, body: &str) -> Self {
         let body = body.trim_start_matches(['\u{feff}', '\r', '\n']).trim_end();
         let body = markdown::with_line_ending(body, "\n");
-        let number = |value| {
-            let [a, b, c, d, ..] = Hash::of(plain(value).to_string()).to_bytes();
-            u32::from_be_bytes([a, b, c, d])
-        };
         Self {
             body: match body.is_ascii() || is_nfc(&body) {
                 true => Hash::of(&*body),
                 false => Hash::of(body.nfc().collect::<String>()),
             },
+            gist: Gist::of(&body),
             properties: (properties.iter())
                 .map(|(name, value)| (name.nfc().collect(), number(value)))
                 .collect(),
         }
     }
 
-    /// The properties in which it differs from `earlier`, if its body does not.
+    /// The properties and fields in which the note called `stem` differs from `earlier`, if it
+    /// says the same otherwise. What the Linter adds once does not count.
     pub(super) fn properties_changed_since(
         &self,
         earlier: &Self,
         stamps: &Stamps,
+        stem: &str,
     ) -> Option<Vec<String>> {
-        let names = self.properties.keys().chain(earlier.properties.keys());
-        let changed = names.filter(|name| {
-            self.properties.get(*name) != earlier.properties.get(*name) && !stamps.covers(name)
-        });
-        (self.body == earlier.body).then(|| Vec::from_iter(BTreeSet::from_iter(changed.cloned())))
+        let is_the_linters = |name: &str| {
+            let is_creation = CREATION_STAMPS.iter().any(|it| folded(it) == folded(name));
+            (is_creation && !earlier.properties.contains_key(name))
+                || (name == TITLE_PROPERTY
+                    && self.properties.get(name) == Some(&number(&stem.into())))
+        };
+        let changed = differing(&self.properties, &earlier.properties)
+            .filter(|name| !is_the_linters(name))
+            .chain(differing(&self.gist.fields, &earlier.gist.fields))
+            .filter(|name| !stamps.covers(name));
+        (self.gist.says_the_same(&earlier.gist, stem))
+            .then(|| Vec::from_iter(BTreeSet::from_iter(changed.cloned())))
     }
 
-    pub(super) fn hash(&self, stamps: &Stamps) -> Hash {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(&self.body.to_bytes());
-        for (name, value) in &self.properties {
-            if !stamps.covers(name) {
-                hasher.update(&Hash::of(name).to_bytes());
-                hasher.update(&value.to_be_bytes());
-            }
-        }
-        hasher.finalize().into()
+    fn hash(&self, stamps: &Stamps) -> Hash {
+        with_values(self.body, &self.properties, stamps)
     }
+
+    /// Like its hash, but the same after restyling.
+    pub(super) fn version(&self, stamps: &Stamps) -> Hash {
+        let body = with_values(self.gist.hash(), &self.gist.fields, stamps);
+        with_values(body, &self.properties, stamps)
+    }
+}
+
+fn with_values(text: Hash, values: &BTreeMap<String, u32>, stamps: &Stamps) -> Hash {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&text.to_bytes());
+    for (name, value) in values.iter().filter(|(name, _)| !stamps.covers(name)) {
+        hasher.update(&Hash::of(name).to_bytes());
+        hasher.update(&value.to_be_bytes());
+    }
+    hasher.finalize().into()
+}
+
+fn differing<'a>(
+    one: &'a BTreeMap<String, u32>,
+    other: &'a BTreeMap<String, u32>,
+) -> impl Iterator<Item = &'a String> {
+    (one.keys().chain(other.keys())).filter(|name| one.get(*name) != other.get(*name))
+}
+
+pub(super) fn number(value: &Value) -> u32 {
+    let [a, b, c, d, ..] = Hash::of(plain(value).to_string()).to_bytes();
+    u32::from_be_bytes([a, b, c, d])
 }
 
 fn folded(name: &str) -> String {

@@ -5,6 +5,7 @@ use std::hash::Hash as Hashable;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::content::Stamps;
 use super::entry::{Entry, OwnWrite};
 use super::features::{FeatureKind, Features};
 use super::likeness::Likeness;
@@ -242,6 +243,7 @@ pub(super) fn pair(
     known: &[Known],
     announced: &Announced,
     likeness: Likeness,
+    stamps: &Stamps,
     now: Timestamp,
 ) -> Result<Pairs, StoreError> {
     let mut pairing = Pairing {
@@ -287,6 +289,7 @@ pub(super) fn pair(
         |new| Some(new.hash),
         |old| (is_late(old) && has_content(old)).then_some(old.entry.hash),
     );
+    pairing.in_place(|new, old| likeness.is_same_version(new, &old.entry, stamps))?;
     pairing.by_likeness(likeness, is_late)?;
     pairing.in_place(|new, old| {
         let has_no_text = new.text.is_none() || likeness.sketch(&old.entry)?.is_empty();

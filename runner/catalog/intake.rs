@@ -12,6 +12,7 @@ use super::meta::NoteMeta;
 use super::reading::{Reading, read_all, text_on_disk};
 use super::recognition::Label;
 use super::refresh::is_current;
+use super::relinking::Relinking;
 use super::snapshot::Snapshot;
 use super::tables::{self, StoredCatalog};
 use super::versions::{Past, Versions};
@@ -46,6 +47,7 @@ struct Intake<'a> {
     base: &'a Snapshot,
     announced: &'a Announced,
     versions: Versions<'a>,
+    relinking: Relinking<'a>,
     /// By the catalogue's clock.
     now: Timestamp,
 }
@@ -72,16 +74,18 @@ pub(super) fn record(
         store,
         vault: &base.vault,
     };
-    let pairs = identity::pair(&readings, &known, &announced, likeness, now)?;
+    let pairs = identity::pair(&readings, &known, &announced, likeness, base.stamps(), now)?;
 
+    let paired = (pairs.known.iter().enumerate()).filter_map(|(new, old)| Some((new, (*old)?)));
+    let moves = paired
+        .chain(pairs.originals.iter().map(|(new, old)| (*new, *old)))
+        .filter(|(new, old)| known[*old].entry.path != readings[*new].path)
+        .map(|(new, old)| (&known[old].entry, readings[new].path.clone()));
     let mut intake = Intake {
         base,
         announced: &announced,
-        versions: Versions {
-            stamps: base.stamps().clone(),
-            zone: &base.recognition.zone,
-            learned: Vec::new(),
-        },
+        versions: Versions::new(base),
+        relinking: Relinking::new(base, moves.collect()),
         now,
     };
     let (first_new, sequence) = (NoteId(last_id.0 + 1), base.sequence() + 1);
@@ -161,8 +165,8 @@ pub(super) fn record(
             }
         }
         tables::put_metas(db, &metas)?;
-        for name in &intake.versions.learned {
-            tables::add_stamp(db, name)?;
+        if intake.versions.learned != base.learned.stamps {
+            tables::set_stamps(db, &intake.versions.learned)?;
         }
         if survey.has_new_recipe {
             tables::set_recipe(db, base.recognition.recipe())?;
@@ -177,7 +181,7 @@ pub(super) fn record(
     let replaced: HashSet<NoteId> = updated.chain(vanished).chain(absorbed).collect();
     let kept = (base.entries().iter()).filter(|entry| !replaced.contains(&entry.id));
     let mut learned = base.learned.clone();
-    learned.stamps.extend(intake.versions.learned);
+    learned.stamps = intake.versions.learned;
     Ok(Some(StoredCatalog {
         sequence,
         entries: (kept.cloned())
@@ -293,6 +297,10 @@ impl Intake<'_> {
             (Some((_, past)), _) if hash == old.hash => (old.owner_hash, past),
             (Some((before, mut past)), Some(now)) => {
                 let writes = self.announced.at(&reading.path);
+                let unrepaired = (writes.is_empty())
+                    .then(|| self.relinking.unrepaired(old, reading))
+                    .flatten();
+                let now = unrepaired.unwrap_or(now);
                 let name = self
                     .versions
                     .name(old, (&before, &mut past), (reading, &now), writes);

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::content::Stamps;
 use super::entry::Entry;
 use super::features::{Feature, FeatureIndex, FeatureKind, Features};
 use super::reading::{Reading, text_on_disk};
@@ -32,6 +33,18 @@ impl Likeness<'_> {
     pub fn sketch(self, entry: &Entry) -> Result<Features, StoreError> {
         let sketch = self.store.read(|db| tables::sketch(db, entry.id))?;
         Ok(sketch.unwrap_or_default())
+    }
+
+    /// Whether `new` is the last text of `old`, however it was saved.
+    pub fn is_same_version(
+        self,
+        new: &Reading,
+        old: &Entry,
+        stamps: &Stamps,
+    ) -> Result<bool, StoreError> {
+        let stored = self.store.read(|db| tables::text(db, old.id))?;
+        Ok((stored.zip(new.content()))
+            .is_some_and(|((before, _), now)| before.version(stamps) == now.version(stamps)))
     }
 
     /// Pairs of positions in `new` and `old`, the most alike first. A position may occur in several.

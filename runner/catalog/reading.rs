@@ -6,7 +6,6 @@ use std::thread;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::content::Content;
 use super::entry::{Entry, FileProblem};
@@ -158,9 +157,8 @@ impl Reading {
         serde_json::from_str(&self.text.as_ref()?.content).ok()
     }
 
-    pub fn property(&self, name: &str) -> Option<Value> {
-        let meta: NoteMeta = serde_json::from_str(&self.meta.as_ref()?.json).ok()?;
-        meta.properties.get(name).cloned()
+    pub fn parsed_meta(&self) -> Option<NoteMeta> {
+        serde_json::from_str(&self.meta.as_ref()?.json).ok()
     }
 
     fn examine(&mut self, recognition: &Recognition, file: impl Read + Seek) -> io::Result<()> {

@@ -13,28 +13,18 @@ use serde_json::Value;
 use super::content::{Content, Stamps};
 use super::entry::{Entry, OwnWrite};
 use super::reading::Reading;
+use super::recognition::Recognition;
+use super::snapshot::Snapshot;
 use crate::markdown::{self, Properties, PropertyEdit};
 use crate::vault::Hash;
 
 const REMEMBERED_VERSIONS: usize = 24;
 /// A property of any kind is a stamp once it alone has answered this many of our writes in a row.
 const ECHOES: u32 = 3;
-/// How far from the save a time may be, and still be the time of that save.
-const STAMP_DELAY: SignedDuration = SignedDuration::from_mins(10);
-const STAMP_WORDS: &[&str] = &[
-    "changed",
-    "created",
-    "edited",
-    "hash",
-    "modif",
-    "revision",
-    "saved",
-    "stamp",
-    "synced",
-    "touched",
-    "updat",
-    "wordcount",
-];
+/// A save that follows another this soon is a plugin's answer to it.
+const ECHO_DELAY: SignedDuration = SignedDuration::from_secs(30);
+/// How many minutes from the save a time may be, and still be the time of that save.
+const STAMP_MINUTES: i64 = 5;
 
 /// What is remembered of how a note came to be as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,13 +48,22 @@ impl Past {
 }
 
 pub(super) struct Versions<'a> {
-    pub stamps: Stamps,
-    pub zone: &'a TimeZone,
+    recognition: &'a Recognition,
+    /// The configured and the learned ones.
+    stamps: Stamps,
     /// The properties that have been found to be stamps.
     pub learned: Vec<String>,
 }
 
-impl Versions<'_> {
+impl<'a> Versions<'a> {
+    pub fn new(base: &'a Snapshot) -> Self {
+        Self {
+            recognition: &base.recognition,
+            stamps: base.stamps().clone(),
+            learned: base.learned.stamps.clone(),
+        }
+    }
+
     /// The [`Entry::owner_hash`] of a note that held `before` and has been read again.
     pub fn name(
         &mut self,
@@ -79,14 +78,16 @@ impl Versions<'_> {
             self.remember(past, before, old.owner_hash);
             return old.owner_hash;
         }
-        if before.hash(&self.stamps) == now.hash(&self.stamps)
+        self.forget_contradicted(old, before, reading, now);
+        let changed = now.properties_changed_since(before, &self.stamps, reading.path.stem());
+        if changed.as_ref().is_some_and(Vec::is_empty)
             || (past.is_ours && self.is_ours_stamped(before, reading, now))
-            || self.is_echo(past, before, reading, now)
+            || self.is_echo(old, past, reading, changed)
         {
             return old.owner_hash;
         }
         past.is_ours = false;
-        let content = now.hash(&self.stamps);
+        let content = now.version(&self.stamps);
         let earlier = past.versions.iter().find(|version| version.0 == content);
         let name = earlier.map_or(reading.hash, |version| version.1);
         self.remember(past, before, old.owner_hash);
@@ -120,31 +121,57 @@ impl Versions<'_> {
 
     /// Whether `now` is what we wrote, apart from what a plugin has put on it.
     pub fn is_ours_stamped(&mut self, ours: &Content, reading: &Reading, now: &Content) -> bool {
-        let Some(changed) = now.properties_changed_since(ours, &self.stamps) else {
-            return false;
+        let changed = now.properties_changed_since(ours, &self.stamps, reading.path.stem());
+        changed.is_some_and(|changed| {
+            let mut values = values(reading, &changed);
+            values.all(|value| self.is_time_of_save(&value, reading)) && self.learn(changed.clone())
+        })
+    }
+
+    /// A learned stamp that changes alone, long after the last save and not to the time, is the owner's.
+    fn forget_contradicted(
+        &mut self,
+        old: &Entry,
+        before: &Content,
+        reading: &Reading,
+        now: &Content,
+    ) {
+        if self.learned.is_empty() || pause(old, reading) <= ECHO_DELAY {
+            return;
+        }
+        let configured = &self.recognition.stamps;
+        let changed = now.properties_changed_since(before, configured, reading.path.stem());
+        let Some(changed) = changed.filter(|it| it.iter().all(|name| self.stamps.covers(name)))
+        else {
+            return;
         };
-        let is_stamp = |name: &String| {
-            let value = reading.property(name);
-            value.is_some_and(|value| self.is_by_a_machine(name, &value, reading.stat.modified))
-        };
-        changed.iter().all(is_stamp) && self.learn(changed)
+        let owners: Stamps = (changed.iter().zip(values(reading, &changed)))
+            .filter(|(_, value)| !self.is_time_of_save(value, reading))
+            .map(|(name, _)| name)
+            .collect();
+        for name in self.learned.extract_if(.., |name| owners.covers(name)) {
+            tracing::info!("`{name}` was changed by hand, and counts as a change again");
+        }
+        self.stamps = configured.clone();
+        self.stamps.extend(&self.learned);
     }
 
     fn is_echo(
         &mut self,
+        old: &Entry,
         past: &mut Past,
-        before: &Content,
         reading: &Reading,
-        now: &Content,
+        changed: Option<Vec<String>>,
     ) -> bool {
         let earlier = past.echo.take();
         // A word or a day is somebody's choice, and a day cannot keep a loop going.
-        let could_be_stamp = |name: &String| {
-            let text = reading.property(name).map_or_else(String::new, text_of);
-            has_digit(&text) && (text.contains(':') || text.parse::<DateTime>().is_err())
+        let could_be_stamp = |text: String| {
+            text.contains(|c: char| c.is_ascii_digit())
+                && (text.contains(':') || text.parse::<DateTime>().is_err())
         };
-        let changed = now.properties_changed_since(before, &self.stamps);
-        let Some(changed) = changed.filter(|it| past.is_ours && it.iter().all(could_be_stamp))
+        let is_prompt = past.is_ours && pause(old, reading).abs() <= ECHO_DELAY;
+        let Some(changed) =
+            changed.filter(|names| is_prompt && values(reading, names).all(could_be_stamp))
         else {
             return false;
         };
@@ -157,7 +184,7 @@ impl Versions<'_> {
     fn learn(&mut self, names: Vec<String>) -> bool {
         for name in &names {
             tracing::info!(
-                "`{name}` changes by itself after our writes, and is ignored from now on"
+                "`{name}` changes by itself after our writes, and is ignored while it does"
             );
         }
         self.stamps.extend(&names);
@@ -166,7 +193,7 @@ impl Versions<'_> {
     }
 
     fn remember(&self, past: &mut Past, content: &Content, name: Hash) {
-        let content = content.hash(&self.stamps);
+        let content = content.version(&self.stamps);
         past.versions.retain(|version| version.0 != content);
         if past.versions.len() >= REMEMBERED_VERSIONS {
             past.versions.remove(0);
@@ -174,24 +201,56 @@ impl Versions<'_> {
         past.versions.push((content, name));
     }
 
-    fn is_by_a_machine(&self, name: &str, value: &Value, saved: Timestamp) -> bool {
-        let text = text_of(value.clone());
-        let name = name.to_lowercase().replace([' ', '-', '_'], "");
-        let is_named_so = STAMP_WORDS.iter().any(|word| name.contains(word));
+    fn is_time_of_save(&self, text: &str, reading: &Reading) -> bool {
+        let saved = reading.stat.modified;
         let number = text.parse::<i64>().ok();
-        let local = (text.parse::<DateTime>().ok()).filter(|_| text.contains(':'));
         let instants = [
             text.parse::<Timestamp>().ok(),
             number.and_then(|number| Timestamp::from_second(number).ok()),
             number.and_then(|number| Timestamp::from_millisecond(number).ok()),
-            local.and_then(|local| self.zone.to_timestamp(local).ok()),
-            local.and_then(|local| TimeZone::UTC.to_timestamp(local).ok()),
         ];
-        let mut instants = instants.into_iter().flatten();
-        (is_named_so && has_digit(&text))
-            || instants.any(|at| at.duration_since(saved).abs() < STAMP_DELAY)
-            || has_date_and_seconds(&text)
+        let is_near = |at: Timestamp| at.duration_since(saved).as_mins().abs() <= STAMP_MINUTES;
+        let mut minutes = (-STAMP_MINUTES..=STAMP_MINUTES)
+            .filter_map(|shift| saved.checked_add(SignedDuration::from_mins(shift)).ok());
+        let zones = [&self.recognition.zone, &TimeZone::UTC];
+        instants.into_iter().flatten().any(is_near)
+            || minutes.any(|at| zones.iter().any(|zone| spells(text, zone.to_datetime(at))))
     }
+}
+
+/// How long after the save that `old` stands for the note was saved again.
+fn pause(old: &Entry, reading: &Reading) -> SignedDuration {
+    reading.stat.modified.duration_since(old.stat.modified)
+}
+
+/// Whether `text` gives that minute, in any order and language. A month may be a word.
+fn spells(text: &str, at: DateTime) -> bool {
+    let runs = text.split(|c: char| !c.is_ascii_digit());
+    let numbers: Vec<i16> = runs.filter_map(|run| run.parse().ok()).collect();
+    let [month, day, hour, minute] = [at.month(), at.day(), at.hour(), at.minute()].map(i16::from);
+    let is_clock =
+        |pair: &[i16]| [hour, (hour + 11) % 12 + 1].contains(&pair[0]) && pair[1] == minute;
+    let is_date = |date: &[i16]| {
+        let has = |number| date.contains(&number);
+        has(day) && (has(at.year()) || has(at.year() % 100)) && (date.len() == 2 || has(month))
+    };
+    let mut pairs = numbers.windows(2).enumerate();
+    text.contains(&at.strftime("%Y%m%d%H%M").to_string())
+        || pairs.any(|(start, pair)| {
+            is_clock(pair) && (is_date(&numbers[..start]) || is_date(&numbers[start + 2..]))
+        })
+}
+
+/// The text of each of these properties or fields. Empty for one that the note lacks.
+fn values<'n>(reading: &Reading, names: &'n [String]) -> impl Iterator<Item = String> + use<'n> {
+    let meta = (!names.is_empty()).then(|| reading.parsed_meta());
+    let meta = meta.flatten().unwrap_or_default();
+    names.iter().map(move |name| {
+        let field = || meta.fields.iter().find(|(key, _)| key == name);
+        (meta.properties.get(name).cloned().map(text_of))
+            .or_else(|| field().map(|(_, value)| value.clone()))
+            .unwrap_or_default()
+    })
 }
 
 /// A list that grows with every save ends in the latest.
@@ -201,15 +260,4 @@ fn text_of(value: Value) -> String {
         Value::Array(mut items) => items.pop().map_or_else(String::new, text_of),
         other => other.to_string(),
     }
-}
-
-fn has_digit(text: &str) -> bool {
-    text.contains(|c: char| c.is_ascii_digit())
-}
-
-/// Obsidian's own picker offers no seconds, and writes them as `00`.
-fn has_date_and_seconds(text: &str) -> bool {
-    let has_year = (text.as_bytes().windows(4)).any(|run| run.iter().all(u8::is_ascii_digit));
-    let seconds = text.split(':').nth(2).and_then(|rest| rest.get(..2));
-    has_year && seconds.is_some_and(|it| it.parse::<u8>().is_ok_and(|second| second > 0))
 }

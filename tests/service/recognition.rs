@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{NOTHING, due, in_state};
 use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
@@ -64,29 +65,121 @@ fn a_version_that_was_handled_is_not_handled_again_when_sync_brings_it_back() {
     }
 }
 
+/// Sets a property of the answered note, in a save that many seconds after the last.
+fn set_after(sandbox: &Sandbox, seconds: u64, key: &str, value: &str) {
+    let path = sandbox.vault().join("Inbox/Beans.md");
+    let saved = path.metadata().unwrap().modified().unwrap() + Duration::from_secs(seconds);
+    set(sandbox, "Inbox/Beans.md", key, value);
+    fs::File::open(path).unwrap().set_modified(saved).unwrap();
+}
+
 #[test]
-fn a_property_that_answers_our_writes_becomes_a_stamp() {
-    let now = jiff::Timestamp::now();
-    let stamps = [
-        ("zuletzt", now.strftime("%Y-%m-%dT%H:%M").to_string(), 0),
-        ("ts", now.as_millisecond().to_string(), 0),
-        ("last-edited", "02.01.202".to_owned(), 0),
-        ("n", "7".to_owned(), 2),
-    ];
-    for (key, value, further_runs) in stamps {
-        let sandbox = answering("trigger: changed");
-        let mut runs = 0;
-        for round in 0..5 {
-            let value = if round == 0 {
-                value.clone()
-            } else {
-                format!("{value}{round}")
-            };
-            set(&sandbox, "Inbox/Beans.md", key, &value);
-            runs += due(&sandbox).len();
-        }
-        assert_eq!(runs, further_runs, "{key}");
+fn a_property_that_holds_the_time_of_the_save_is_a_stamp_at_once() {
+    let sandbox = answering("trigger: changed");
+    let later = jiff::Timestamp::now() + jiff::SignedDuration::from_mins(2);
+    for (key, format) in [
+        ("zuletzt", "%d.%m.%Y %H:%M"),
+        ("iso", "%Y-%m-%dT%H:%M"),
+        ("ts", "%s"),
+        ("修改时间", "%Y年%m月%d日 %H:%M"),
+        ("saved", "%A, %B %-dth %Y, %-I:%M:%S %P"),
+    ] {
+        set_after(&sandbox, 40, key, &later.strftime(format).to_string());
+        assert_eq!(due(&sandbox), NOTHING, "{key}");
     }
+}
+
+#[test]
+fn a_property_that_answers_our_writes_is_a_stamp_until_the_owner_sets_it() {
+    let sandbox = answering("trigger: changed");
+    let runs = |seconds, value| {
+        set_after(&sandbox, seconds, "n", value);
+        due(&sandbox).len()
+    };
+    assert_eq!(["1", "2", "3", "4"].map(|n| runs(2, n)), [1, 1, 0, 0]);
+    assert_eq!([runs(600, "5"), runs(2, "6")], [1, 1]);
+}
+
+#[test]
+fn a_number_that_the_owner_sets_after_each_answer_stays_a_change() {
+    let sandbox = answering("trigger: changed");
+    for (key, start) in [
+        ("page", "4"),
+        ("revision", ""),
+        ("due", "2031-03-05T11:00:0"),
+    ] {
+        for round in 1..5 {
+            set_after(&sandbox, 120, key, &format!("{start}{round}"));
+            assert_eq!(due(&sandbox), ["Answer: Beans"], "{key} {round}");
+        }
+    }
+}
+
+#[test]
+fn what_the_linter_does_is_no_change() {
+    let sandbox = answering("trigger: changed");
+    let note = "Inbox/Beans.md";
+    sandbox.replace(
+        note,
+        "damp.",
+        "damp.\n## Ideas\n- shade\n  - a net\n- water",
+    );
+    assert_eq!(due(&sandbox).len(), 1);
+    for (old, new) in [
+        ("## Ideas\n", "\n## Ideas\n\n"),
+        ("- shade\n  - a net", "* shade\n\t* a net"),
+        ("Why do", "# Beans\n\nWhy do"),
+        ("rating:", "title: Beans\ndate created: 2020-01-01\nrating:"),
+        ("Why do", "updated:: monday\nWhy do"),
+        ("monday", "tuesday"),
+    ] {
+        assert_eq!(due(sandbox.replace(note, old, new)), NOTHING, "{new}");
+    }
+    for (old, new) in [
+        ("\t* a net", "* a net"),
+        ("# Beans", "# Peas"),
+        ("2020", "2021"),
+        ("Why do", "sown:: May\nWhy do"),
+        ("May", "June"),
+    ] {
+        assert_eq!(due(sandbox.replace(note, old, new)).len(), 1, "{new}");
+    }
+}
+
+#[test]
+fn a_link_that_was_repaired_after_a_rename_is_no_change() {
+    let sandbox = answering("trigger: changed");
+    let note = "Inbox/Beans.md";
+    sandbox
+        .write("Old soil.md", "Clay.")
+        .write("Sun.md", "Hot.");
+    sandbox.replace(
+        note,
+        "damp.",
+        "[[Old soil|damp]]: [Old soil](Old%20soil.md)",
+    );
+    set(&sandbox, note, "bed", "\"[[Old soil]]\"");
+    assert_eq!(due(&sandbox).len(), 1);
+    let vault = sandbox.vault();
+    fs::rename(vault.join("Old soil.md"), vault.join("New soil.md")).unwrap();
+    sandbox.write(note, sandbox.read(note).replace("Old", "New"));
+    assert_eq!(due(&sandbox), NOTHING);
+    sandbox.replace(note, "[[New soil|", "[[Sun|");
+    assert_eq!(due(&sandbox).len(), 1);
+}
+
+#[test]
+fn a_note_that_comes_back_hours_later_with_other_line_endings_is_known() {
+    let sandbox = answering("trigger: changed");
+    let text = sandbox.read("Inbox/Beans.md");
+    sandbox.remove("Inbox/Beans.md");
+    assert_eq!(due(&sandbox), NOTHING);
+    in_state(
+        &sandbox,
+        "UPDATE catalog_files SET missing_since = missing_since - 5 * 3600000",
+    );
+    sandbox.write("Inbox/Beans.md", text.replace('\n', "\r\n"));
+    assert_eq!(due(&sandbox), NOTHING);
 }
 
 #[test]

@@ -89,9 +89,12 @@ pub(super) fn set_recipe(db: &Connection, recipe: Hash) -> rusqlite::Result<()> 
         .map(drop)
 }
 
-pub(super) fn add_stamp(db: &Connection, name: &str) -> rusqlite::Result<()> {
-    db.execute("REPLACE INTO catalog_stamps VALUES (?)", [name])
-        .map(drop)
+pub(super) fn set_stamps(db: &Connection, names: &[String]) -> rusqlite::Result<()> {
+    db.execute("DELETE FROM catalog_stamps", [])?;
+    for name in names {
+        db.execute("REPLACE INTO catalog_stamps VALUES (?)", [name])?;
+    }
+    Ok(())
 }
 
 pub(super) fn add_renames(db: &Connection, renames: &[FolderRename]) -> rusqlite::Result<()> {

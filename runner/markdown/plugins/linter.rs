@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::markdown::{Link, LinkPlace, parse, splice};
 
@@ -11,6 +11,9 @@ pub const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
 
 /// Added once, by the Linter or by a plugin that keeps times.
 pub const CREATION_STAMPS: [&str; 2] = ["date created", "created"];
+
+/// Where the Linter puts the note's name.
+pub const TITLE_PROPERTY: &str = "title";
 
 /// `body` without a first line `# name`, which the Linter adds to a note of that name.
 pub fn without_title<'a>(body: &'a str, name: &str) -> &'a str {
@@ -47,7 +50,11 @@ impl Wording {
                 format!("{mark}[[{}]]", name(link).replace('\n', " ")),
             )
         });
-        let body = splice(body, named.collect());
+        Self::with_links_as_written(&splice(body, named.collect()))
+    }
+
+    /// Needs no parsing.
+    pub fn with_links_as_written(body: &str) -> Self {
         let mut fence = None;
         let lines = body.lines().map(|line| {
             let inner = line.trim_start_matches(['>', ' ', '\t']);
@@ -112,7 +119,12 @@ fn unstyled(line: &str) -> String {
     };
     let words = words.trim_end_matches("<br>").trim_end_matches("<br/>");
     let mut in_code = false;
-    for next in words.nfc().filter(|next| !next.is_whitespace()) {
+    let words: Cow<str> = match words.is_ascii() || is_nfc(words) {
+        true => words.into(),
+        false => words.nfc().collect(),
+    };
+    plain.reserve(words.len());
+    for next in words.chars().filter(|next| !next.is_whitespace()) {
         in_code ^= next == '`';
         match next {
             _ if in_code => plain.push(next),

@@ -13,7 +13,7 @@ use std::ops::Range;
 pub(super) use excalidraw::SCRIPT_PROPERTY;
 pub use excalidraw::drawing_data;
 pub(super) use kanban::after_lane_marker;
-pub use linter::{CREATION_STAMPS, LINTER_OFF, Wording, without_title};
+pub use linter::{CREATION_STAMPS, LINTER_OFF, TITLE_PROPERTY, Wording, without_title};
 pub(super) use markers::marks_text_above;
 pub use stamps::without_tick_stamps;
 pub use tasks::TaskFields;
