@@ -27,6 +27,8 @@ paid:: 1
 paid:: 12.50
 next:: [[2027-03-05]]
 woke:: 7:30
+**Total Paid**:: 4.5
+lows:: -3, 2
 
 # Oven
 - [ ] heat the oven
@@ -115,6 +117,17 @@ const MATCHING: &[&str] = &[
     "[woke:<10:00]",
     "[paid:>12]",
     "[paid:12.50]",
+    "[rating:=10]",
+    "[rating:== 10.0]",
+    "[rating:!=9]",
+    "[status:=unread]",
+    "[status:!=read]",
+    "[met:=today]",
+    "[lows:-3]",
+    "[lows:2]",
+    "[total-paid:4.5]",
+    "[total-paid:>1]",
+    "[due-date]",
     "[sleep.night.hours:>2]",
     "[aliases:EMPTY]",
     "\"water\"",
@@ -157,6 +170,13 @@ const FAILING: &[&str] = &[
     "[next:<4d]",
     "[next:<=today+3d]",
     "[paid:>13]",
+    "[rating:=1]",
+    "[rating:!=10]",
+    "[missing:!=9]",
+    "[status:!=unread]",
+    "[lows:3]",
+    "[total paid:4]",
+    "[total paid:5]",
     "[sleep.hours]",
     "[status:EMPTY]",
     "\"ate\"",
@@ -191,6 +211,7 @@ fn a_search_that_cannot_mean_what_it_says_is_refused() {
         ("tags:#clip", "not an operator"),
         ("[status:done", "closing `]`"),
         ("[rating>5]", "`[name:>5]`"),
+        ("[rating:=>5]", "`>=`"),
         ("[due:<soon]", "neither a number"),
         ("[due:<01/02/2027]", "an ISO date"),
         ("[due:<2027-02-30]", "an ISO date"),

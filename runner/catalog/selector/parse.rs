@@ -145,6 +145,10 @@ impl<'a> Parser<'a> {
                 .size_limit(MAX_REGEX_BYTES)
                 .build();
             Pattern::Regex(regex.map_err(|error| error.to_string())?)
+        } else if in_value && self.eat("!=") {
+            return Ok(Expr::Not(Box::new(self.equal(context)?)));
+        } else if in_value && (self.eat("==") || self.eat("=")) {
+            return self.equal(context);
         } else if let Some(comparison) = in_value.then(|| self.comparison()).flatten() {
             return Ok(Expr::Compare(
                 comparison,
@@ -277,6 +281,21 @@ impl<'a> Parser<'a> {
         Ok(match comparison {
             Comparison::Greater | Comparison::AtLeast => Age::Older(length.ok_or(FORMS)?),
             _ => Age::Newer(length.ok_or(FORMS)?),
+        })
+    }
+
+    /// What follows `=`: the same number or time, or else exactly that text.
+    fn equal(&mut self, context: Nesting) -> Result<Expr, String> {
+        self.rest = self.rest.trim_start();
+        if self.rest.starts_with(['<', '>']) {
+            return Err("write `<=` or `>=`, with the `=` last".into());
+        }
+        let written = self.bound(context)?;
+        let text = Expr::Text(Pattern::phrase(&written, context.match_case));
+        Ok(match Bound::parse(&written) {
+            Ok(bound) => Expr::Any(vec![text, Expr::Compare(Comparison::Same, bound)]),
+            Err(_) if matches!(&*written, "null" | "EMPTY") => Expr::Text(Pattern::Empty),
+            Err(_) => text,
         })
     }
 

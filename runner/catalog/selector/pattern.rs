@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use regex::Regex;
 
+use crate::markdown::TypedValue;
 use crate::vault::PathKey;
 
 #[derive(Clone, Debug)]
@@ -97,8 +98,9 @@ impl Pattern {
                     (TextKind::Tag, _) => is_tag_within(found, text),
                     (TextKind::PropertyName, _) => found == text,
                     (TextKind::PropertyValue, true) => found == text || is_link_to(found, text),
-                    (TextKind::Prose, true) | (TextKind::PropertyValue, false) => {
-                        contains_word(found, text)
+                    (TextKind::Prose, true) => contains_word(found, text),
+                    (TextKind::PropertyValue, false) => {
+                        has_number(found, text).unwrap_or_else(|| contains_word(found, text))
                     }
                 }
             }
@@ -118,6 +120,13 @@ fn is_tag_within(tag: &str, wanted: &str) -> bool {
         .trim_start_matches('#')
         .strip_prefix(wanted.trim_matches(['#', '/']));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// `3` is not found in `-3` or `3.5`. `None` unless `wanted` is a number, and `value` one or several.
+fn has_number(value: &str, wanted: &str) -> Option<bool> {
+    let number = |text: &str| TypedValue::Text(text.trim().to_owned()).as_number();
+    let wanted = number(wanted)?;
+    (value.split(',')).try_fold(false, |found, item| Some(number(item)? == wanted || found))
 }
 
 /// `read` is not found in `unread`. Scripts without spaces have no such boundary.

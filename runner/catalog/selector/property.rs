@@ -11,6 +11,7 @@ use super::pattern::{Haystack, TextKind};
 use super::{Expr, Truth};
 use crate::catalog::NoteMeta;
 use crate::markdown::TypedValue;
+use crate::markdown::plugins::dataview_name;
 
 /// A longer path of nested keys names nothing.
 const MAX_NAME_BYTES: usize = 256;
@@ -29,6 +30,8 @@ impl UnclearValue {
 
 pub(super) struct NamedValue<'a> {
     name: Haystack<'a>,
+    /// Dataview's name for it, if that is another.
+    alias: Option<Haystack<'a>>,
     written: RawValue<'a>,
     items: OnceCell<Vec<TypedValue>>,
 }
@@ -51,7 +54,9 @@ impl<'a> NamedValue<'a> {
     }
 
     fn new(name: impl Into<Cow<'a, str>>, written: RawValue<'a>) -> Self {
+        let name = name.into();
         Self {
+            alias: dataview_name(&name).map(|alias| Haystack::new(alias, TextKind::PropertyName)),
             name: Haystack::new(name, TextKind::PropertyName),
             written,
             items: OnceCell::new(),
@@ -73,7 +78,8 @@ impl<'a> NamedValue<'a> {
     }
 
     pub fn is_called(&self, name: &Expr) -> bool {
-        name.is_found_among(std::slice::from_ref(&self.name))
+        let mut names = [&self.name].into_iter().chain(&self.alias);
+        names.any(|own| name.is_found_among(std::slice::from_ref(own)))
     }
 
     pub fn items(&self) -> &[TypedValue] {

@@ -10,6 +10,7 @@ mod tasks;
 
 use std::ops::Range;
 
+pub use dataview::dataview_name;
 pub(super) use excalidraw::SCRIPT_PROPERTY;
 pub use excalidraw::drawing_data;
 pub(super) use kanban::after_lane_marker;

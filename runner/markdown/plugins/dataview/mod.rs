@@ -36,6 +36,15 @@ pub(in crate::markdown) fn fields(
     fields
 }
 
+/// The name by which queries know a key of several words, apart from case: `Total Paid` is `total-paid`.
+pub fn dataview_name(key: &str) -> Option<String> {
+    key.contains(char::is_whitespace).then(|| {
+        let mut name = key.split_whitespace().collect::<Vec<_>>().join("-");
+        name.retain(|next| !next.is_ascii_punctuation() || matches!(next, '-' | '_'));
+        name
+    })
+}
+
 /// The insides of the outermost brackets and parentheses that open with a key.
 fn bracketed(text: &str, line: Range<usize>, verbatim: &Spans) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
