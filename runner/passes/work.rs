@@ -111,6 +111,9 @@ pub struct Work {
     pub input: Option<String>,
     /// Set when the owner ticked Revise on an earlier proposal for this work.
     pub revision: Option<Revision>,
+    /// The time that it is for: its slot, or when it was first tried.
+    #[serde(default)]
+    pub as_of: Option<Timestamp>,
 }
 
 impl Work {

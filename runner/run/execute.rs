@@ -382,9 +382,12 @@ impl Run {
     fn context(&self) -> CallContext {
         let config = &self.runner.config;
         let zone = self.job.zone(&config.timezone).clone();
+        // Work that starts on a later day still belongs to the day, week and month that it was for.
+        let day = |at| zone.to_datetime(at).date();
+        let past = (self.work.as_of).filter(|at| day(*at) < day(self.pass.started));
         CallContext {
             audience: models(&self.job, config).map_or(Audience::Owner, |_| Audience::Model),
-            now: self.pass.started.to_zoned_datetime(zone),
+            now: past.unwrap_or(self.pass.started).to_zoned_datetime(zone),
         }
     }
 

@@ -64,8 +64,18 @@ impl<'a> Kickoff<'a> {
         let Self {
             runner, job, now, ..
         } = *self;
+        // A retry that an edit to the job brings about may come weeks later, and is a fresh start.
+        let is_edited = listed.iter().any(|note| {
+            (note.history.as_ref()).is_some_and(|history| history.at < note.job_changed)
+        });
         let work = subjects.into_iter().map(|subject| {
+            let as_of = match cause {
+                Cause::Slot { at, .. } => Some(*at),
+                Cause::Retry if !options.dry_run && !is_edited => self.first_tried(&subject)?,
+                _ => None,
+            };
             Ok(Work {
+                as_of: as_of.or(Some(now)),
                 revision: self.owed_revision(cause, &subject)?,
                 input: input.clone(),
                 subject,
@@ -115,6 +125,17 @@ impl<'a> Kickoff<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The time that the failed run on this subject was for.
+    fn first_tried(&self, subject: &Subject) -> Result<Option<Timestamp>, RunError> {
+        let runs = &self.runner.runs;
+        let failed = match (subject.notes().first(), &self.state.pass) {
+            (Some(note), _) => runs.left_undone(self.job.id, note.id)?,
+            (None, Some(pass)) => runs.of(pass)?.pop().map(|run| run.work),
+            (None, None) => None,
+        };
+        Ok(failed.and_then(|work| work.as_of))
     }
 
     /// If the question is lost in a crash, the marks raise it again.

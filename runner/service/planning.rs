@@ -5,6 +5,7 @@ use super::dispatch::RECHECK;
 use super::kickoff::Kickoff;
 use super::round::{Agenda, Mandate, Round};
 use super::survey::Survey;
+use crate::catalog::PeriodicNote;
 use crate::due::{Cause, Step, next_step};
 use crate::jobs::{Job, Schedule};
 use crate::passes::PassOptions;
@@ -99,7 +100,11 @@ fn unless_undeliverable<'a>(
     {
         return Ok(step);
     }
+    let exists = |note: Option<PeriodicNote>| {
+        note.is_some_and(|note| round.snapshot.get(&note.path).is_some())
+    };
     Ok(match cause {
+        Cause::Slot { at, .. } if exists(awaited_note(runner, job, *at)) => step,
         // Its note never came, and this one has a slot of its own.
         Cause::Slot { at, .. }
             if awaited_note(runner, job, *at).is_none_or(|then| then.path != note) =>

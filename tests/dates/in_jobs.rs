@@ -172,3 +172,58 @@ fn the_folder_into_which_a_private_note_was_filed_is_not_given_away() {
     }
     assert!(!sandbox.exists(&week_of(today())));
 }
+
+fn look(sandbox: &Sandbox, time: &str) {
+    let now: Timestamp = format!("{time}Z").parse().unwrap();
+    (sandbox.due_by(vaultrun::vault::Clock::new(move || now))).unwrap();
+}
+
+#[test]
+fn a_late_slot_writes_to_the_note_of_its_own_period() {
+    let sandbox = german_vault();
+    let jobs = [
+        ("daily", "every day at 23:00", "2032-10-31.md"),
+        ("weekly", "sunday at 18:00", "Weeks/2032-W44.md"),
+        (
+            "monthly",
+            "last day of the month at 23:30",
+            "Months/2032-10.md",
+        ),
+    ];
+    for (period, schedule, _) in jobs {
+        let keys = format!(
+            "model: none\nschedule: {schedule}\noutput: {period}#Review\ncreate-daily: true"
+        );
+        sandbox.job(period, &keys, "As of {{date:YYYY-MM-DD}}");
+    }
+    look(&sandbox, "2032-10-31T17:00");
+    (30..33).for_each(|minute| look(&sandbox, &format!("2032-11-01T00:{minute}")));
+    for (.., note) in jobs {
+        assert_has(&sandbox.read(note), "As of 2032-10-31");
+    }
+}
+
+#[test]
+fn a_retry_after_midnight_keeps_its_day() {
+    for keys in ["schedule: every day at 23:59", "for-each: Inbox"] {
+        let sandbox = german_vault();
+        let keys = format!("model: none\n{keys}\noutput: daily#Review\ncreate-daily: true");
+        look(sandbox.job("Job", &keys, "![[Source]]"), "2032-10-31T17:00");
+        look(sandbox.write("Inbox/a.md", "A note."), "2032-10-31T23:59");
+        look(sandbox.write("Source.md", "Found."), "2032-11-01T00:05");
+        assert_has(&sandbox.read("2032-10-31.md"), "Found.");
+    }
+}
+
+#[test]
+fn a_periodic_note_that_cannot_be_named_is_one_problem_of_the_job() {
+    let sandbox = vault_with(&[(CORE, json!({"format": "YYYY-MM-DD dddd"}))]);
+    let keys = "model: none\nfor-each: Inbox\noutput: daily#Log\noutput-mode: append";
+    sandbox
+        .job("Job", keys, "Seen.")
+        .write("Inbox/Shed.md", "A note.");
+    (10..14).for_each(|hour| look(&sandbox, &format!("2032-10-31T{hour}:00")));
+    let status = sandbox.status();
+    assert_eq!(status.matches("Set `locale`").count(), 1, "{status}");
+    assert_lacks(&status, "Shed");
+}

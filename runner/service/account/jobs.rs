@@ -193,6 +193,9 @@ fn add_last_pass(
         _ => return Ok(()),
     };
     account.events.extend(alert(pass));
+    if account.explained.contains(&job.id) {
+        return Ok(());
+    }
     let runs = round.runner.runs.of(&pass.id)?;
     let cause = runs.iter().find_map(|run| run.result.as_ref()?.problem());
     let finding = about(

@@ -12,6 +12,7 @@ use super::ServiceError;
 use super::candidates::JobNotes;
 use super::custody;
 use super::round::Round;
+use crate::catalog::NoteId;
 use crate::config;
 use crate::due::Facts;
 use crate::due::tables;
@@ -32,6 +33,8 @@ pub(super) struct Account {
     events: Vec<(AlertEvent, Option<VaultPath>)>,
     /// Jobs with a problem, which are worth a notification unless they have a more telling one.
     stuck: Vec<String>,
+    /// Jobs of which it has been said already why their runs fail.
+    explained: Vec<NoteId>,
 }
 
 /// What the other views take from the account.

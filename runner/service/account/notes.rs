@@ -4,7 +4,7 @@ use super::{Account, about, some_of, with_cause};
 use crate::catalog::UnclearValue;
 use crate::due::{Candidate, Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
 use crate::passes::Standing;
-use crate::run::{RunError, Runner};
+use crate::run::{RunError, Runner, periodic_target};
 use crate::service::candidates::JobNotes;
 use crate::service::origin::MAX_GENERATION;
 use crate::vault::VaultPath;
@@ -29,7 +29,17 @@ pub(super) fn add(
             last.standing == Standing::Unfinished && last.owner_hash == note.entry.owner_hash
         })
     };
-    let left = notes(&|note| note.need(job) == Need::GivenUp || is_unfinished(note));
+    let mut left = notes(&|note| note.need(job) == Need::GivenUp || is_unfinished(note));
+    // No note is to blame while the job has nowhere to put any answer.
+    if !left.is_empty()
+        && let Some(Err(error)) = periodic_target(runner, job, now)
+    {
+        let message = format!("this job cannot work: {error}");
+        account.job_problem(job, about(&job.path, &message, ""));
+        account.status.cannot_work.insert(name.clone());
+        account.explained.push(job.id);
+        left.clear();
+    }
     let problems = some_of(left, |note| {
         let what = match is_unfinished(note) {
             true => "did not finish this note".to_owned(),
