@@ -33,6 +33,8 @@ pub struct Entry {
     /// What it went by while it seemed to be a copy, if the old file went only afterwards.
     pub former_id: Option<NoteId>,
     pub label: Option<Label>,
+    /// Where it was when its owner changed it, since it was given its release.
+    pub edited_since_release: Vec<VaultPath>,
     pub problem: Option<FileProblem>,
     /// The catalogue's sequence number when this entry last changed or came back.
     pub sequence: u64,

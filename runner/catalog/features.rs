@@ -2,8 +2,10 @@
 //!
 //! They are stored, so the way in which they are made is part of [`super::recognition`]'s recipe.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
@@ -24,7 +26,7 @@ const TINY_TEXT: usize = 24;
 pub(super) enum FeatureKind {
     /// Three words in a row on one line of the body, or a shorter line.
     Phrase,
-    /// The same in the frontmatter.
+    /// The same in the frontmatter or on a line of bare links, or a whole web address.
     Property,
     Word,
 }
@@ -52,6 +54,10 @@ impl Feature {
     pub fn is(self, kind: FeatureKind) -> bool {
         self.0 & 3 == kind as u32
     }
+
+    fn is_sampled(self) -> bool {
+        (self.0 >> 2).is_multiple_of(SAMPLING)
+    }
 }
 
 impl Features {
@@ -65,7 +71,7 @@ impl Features {
                 every.extend(line.clone());
             }
             sample.extend(line.clone().min());
-            sample.extend(line.filter(|feature| (feature.0 >> 2).is_multiple_of(SAMPLING)));
+            sample.extend(line.filter(|feature| feature.is_sampled()));
         });
         let kept = if every.len() <= SHORT_TEXT {
             every
@@ -135,6 +141,15 @@ impl Features {
     pub fn is_reworded_in(&self, other: &Self) -> bool {
         let words = self.share_in(other, &[FeatureKind::Word]);
         words.held >= 4 && words.held * 4 >= words.of * 3
+    }
+
+    /// Whether this sketch's text says nothing that the text of the sketch `whole` does not, apart
+    /// from a word that was cut in two.
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        let last = whole.0.get(MAX_SKETCH - 1);
+        let comparable = self.filtered(|it| it.is_sampled() && last.is_none_or(|last| it <= *last));
+        let share = comparable.share_in(whole, &[FeatureKind::Phrase]);
+        share.held >= 2 && share.held + 1 >= share.of
     }
 
     pub fn hash(&self) -> Hash {
@@ -234,7 +249,14 @@ fn scan(text: &str, mut visit: impl FnMut(FeatureKind, &[u64])) -> Vec<Feature> 
     let lines = (properties.map(|line| (FeatureKind::Property, line)))
         .chain(body.lines().map(|line| (FeatureKind::Phrase, line)));
     let (mut words, mut first_words) = (Vec::new(), Vec::new());
-    for (kind, line) in lines {
+    for (mut kind, line) in lines {
+        let line = &*without_addresses(line, |address| {
+            let whole = address.bytes().fold(0, |sum, byte| mix(sum, byte.into()));
+            visit(FeatureKind::Property, &[whole]);
+        });
+        if is_bare_links(line) {
+            kind = FeatureKind::Property;
+        }
         words.clear();
         match line.is_ascii() || is_nfc(line) {
             true => hash_words(line.chars(), &mut words),
@@ -255,6 +277,24 @@ fn scan(text: &str, mut visit: impl FnMut(FeatureKind, &[u64])) -> Vec<Feature> 
         first_words.clear();
     }
     first_words
+}
+
+/// The addresses of one site have most of their words in common, so each counts as a whole.
+fn without_addresses(line: &str, mut visit: impl FnMut(&str)) -> Cow<'_, str> {
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"https?://[^\s<>()\[\]"]+"#).expect("the pattern is valid"));
+    ADDRESS.replace_all(line, |found: &Captures| {
+        visit(&found[0]);
+        ""
+    })
+}
+
+fn is_bare_links(line: &str) -> bool {
+    static LINKS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:[ \t>*+,.!0-9-]*(?:\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\)))+[ \t,.]*$")
+            .expect("the pattern is valid")
+    });
+    line.contains('[') && LINKS.is_match(line)
 }
 
 fn hash_words(line: impl Iterator<Item = char>, words: &mut Vec<u64>) {

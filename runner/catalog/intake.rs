@@ -1,5 +1,6 @@
 //! Takes the files that a survey found changed into the tables.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
@@ -15,6 +16,7 @@ use super::refresh::is_current;
 use super::relinking::Relinking;
 use super::snapshot::Snapshot;
 use super::tables::{self, StoredCatalog};
+use super::uses::{AttachmentFinder, dropped_targets};
 use super::versions::{Past, Versions};
 use crate::store::StoreError;
 use crate::vault::{Stat, VaultPath};
@@ -33,14 +35,17 @@ pub(super) struct Differences {
     /// Every file is stale, since other things are to be stored about it.
     pub has_new_recipe: bool,
     pub folders: Vec<VaultPath>,
+    /// The notes that have a conflict copy which matches `private-where`.
+    pub in_conflict: HashSet<VaultPath>,
 }
 
 /// What is to be stored about one file.
 struct FileUpdate<'a> {
     entry: Entry,
     past: Option<Box<Past>>,
-    /// The entry as it was, if much of its text has changed since.
-    rewritten: Option<&'a Entry>,
+    before: Option<&'a Entry>,
+    /// Whether much of its text has changed since.
+    is_rewritten: bool,
 }
 
 struct Intake<'a> {
@@ -126,6 +131,7 @@ pub(super) fn record(
     } else {
         now
     };
+    let ended = ended_uses(base, &updates, &readings);
     let metas: Vec<_> = (updates.iter())
         .filter_map(|(number, update)| Some((update.entry.id, readings[*number].meta.take()?)))
         .collect();
@@ -139,7 +145,8 @@ pub(super) fn record(
             FileUpdate {
                 entry,
                 past,
-                rewritten,
+                before,
+                is_rewritten,
             },
         ) in &updates
         {
@@ -147,7 +154,7 @@ pub(super) fn record(
             if entry.id < first_new {
                 tables::remove_meta(db, entry.id)?;
             }
-            if let Some(old) = rewritten {
+            if let Some(old) = before.filter(|_| *is_rewritten) {
                 tables::keep_text(db, old, now)?;
             }
             if let Some(text) = &readings[*number].text {
@@ -165,6 +172,7 @@ pub(super) fn record(
             }
         }
         tables::put_metas(db, &metas)?;
+        (ended.iter()).try_for_each(|&pair| tables::keep_use(db, pair, now))?;
         if intake.versions.learned != base.learned.stamps {
             tables::set_stamps(db, &intake.versions.learned)?;
         }
@@ -191,6 +199,28 @@ pub(super) fn record(
     }))
 }
 
+/// Each note with an attachment that it used until this update.
+fn ended_uses(
+    base: &Snapshot,
+    updates: &[(usize, FileUpdate)],
+    readings: &[Reading],
+) -> Vec<(NoteId, NoteId)> {
+    let finder = LazyCell::new(|| AttachmentFinder::new(base));
+    let mut ended = Vec::new();
+    for (number, FileUpdate { entry, before, .. }) in updates {
+        let is_changed = |old: &&Entry| old.hash != entry.hash && old.label != Some(Label::Report);
+        let Some(old) = before.filter(is_changed) else {
+            continue;
+        };
+        let after = || readings[*number].parsed_meta().unwrap_or_default();
+        let meta = base.meta(old);
+        let targets = dropped_targets(&meta, after).into_iter();
+        let files = targets.filter_map(|target| finder.find(target, &old.path));
+        ended.extend(files.map(|file| (entry.id, file.id)));
+    }
+    ended
+}
+
 /// The stale files, and those that may turn out to be where the files that are gone have moved.
 fn read(base: &Snapshot, survey: &Differences, now: Timestamp) -> Vec<Reading> {
     let (mut files, mut readings) = (Vec::new(), Vec::new());
@@ -215,6 +245,11 @@ fn read(base: &Snapshot, survey: &Differences, now: Timestamp) -> Vec<Reading> {
     let read = read_all(&base.vault, &base.recognition, &files);
     readings.reserve_exact(read.len());
     readings.extend(read.into_iter().flatten());
+    for reading in &mut readings {
+        if reading.label != Some(Label::Private) && survey.in_conflict.contains(&reading.path) {
+            reading.label = Some(Label::InConflict);
+        }
+    }
     readings
 }
 
@@ -271,13 +306,15 @@ impl Intake<'_> {
             arrived: self.now,
             former_id: None,
             label: reading.label,
+            edited_since_release: Vec::new(),
             problem: reading.problem,
             sequence: 0,
         };
         FileUpdate {
             entry,
             past: by_runner.then(|| Box::new(Past::ours())),
-            rewritten: None,
+            before: None,
+            is_rewritten: false,
         }
     }
 
@@ -329,6 +366,16 @@ impl Intake<'_> {
             Some(Label::Report) if !is_ours => reading.label.or(old.label),
             _ => reading.label,
         };
+        let mut edited_since_release = old.edited_since_release.clone();
+        // A note that sync has emptied may come back with anything in it.
+        let is_edited = owner_hash != old.owner_hash || reading.stat.size == 0;
+        if label.is_none() && !reading.is_garbled {
+            edited_since_release.clear();
+        } else if is_edited && old.label == Some(Label::Released) {
+            edited_since_release.extend([old.path.clone(), reading.path.clone()]);
+            edited_since_release.sort_unstable();
+            edited_since_release.dedup();
+        }
         let entry = Entry {
             path: reading.path.clone(),
             stat: reading.stat,
@@ -337,11 +384,13 @@ impl Intake<'_> {
             former_paths,
             arrived: if has_moved { self.now } else { old.arrived },
             label,
+            edited_since_release,
             problem: reading.problem,
             ..*old
         };
         Ok(FileUpdate {
-            rewritten: (hash != old.hash && self.is_rewritten(old, reading)?).then_some(old),
+            before: Some(old),
+            is_rewritten: hash != old.hash && self.is_rewritten(old, reading)?,
             past: (past != Past::default()).then(|| Box::new(past)),
             entry,
         })

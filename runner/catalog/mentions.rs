@@ -39,6 +39,24 @@ static PATH_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?m)(?::|^[ \t]*-)[ \t]+["']?([^\s"'\[:][^\r\n"\[:]*[./][^\r\n"'\[:]+)["']?\r?$"#)
 });
 
+/// An inline field's value that has a folder or an extension: to the end of the line, or in brackets.
+static FIELD_VALUES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [
+        r#"(?m)::[ \t]+"?([^\s"\[:][^\r\n"\[:]*[./][^\r\n"\[:]*[^\s"\[:])"?[ \t]*\r?$"#,
+        r#"::[ \t]+"?([^\s"\[\]():][^\r\n"\[\]():]*[./][^\r\n"\[\]():]+)"?[\])]"#,
+    ]
+    .map(pattern)
+});
+/// A block of Dataview, Tasks, search or a base.
+static QUERY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?s)(?:```|~~~)[ \t]*(?:dataview|tasks|query|base)(.*?)(?:```|~~~|\z)")
+});
+static QUERY_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?:path|filename) (?:includes|does not include) +([^\r\n)]*[^\s)])|(?i-u:from) +"([^"\n]+)"|"([^"\n]*[./][^"\n]*)"|"[^"\n]*""#,
+    )
+});
+
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
@@ -48,7 +66,8 @@ pub fn mentions(text: &str) -> Vec<Mention> {
     let mut found: Vec<Mention> = bracketed(text)
         .filter_map(|range| {
             let inner = &text[range.start + 2..range.end - 2];
-            mention(range, linked_name(inner))
+            // A block's id may lack its `#`.
+            mention(range, linked_name(inner).split('^').next()?)
         })
         .collect();
     for form in &*FORMS {
@@ -66,6 +85,23 @@ pub fn mentions(text: &str) -> Vec<Mention> {
         }));
     }
     found.extend(references(text));
+    for form in &*FIELD_VALUES {
+        let values = form.captures_iter(text);
+        found.extend(values.filter_map(|groups| mention(groups.get(1)?.range(), &groups[1])));
+    }
+    for query in QUERY.captures_iter(text).filter_map(|groups| groups.get(1)) {
+        found.extend(
+            QUERY_PATH
+                .captures_iter(query.as_str())
+                .filter_map(|groups| {
+                    let path = groups.iter().skip(1).flatten().next()?;
+                    mention(
+                        query.start() + path.start()..query.start() + path.end(),
+                        path.as_str(),
+                    )
+                }),
+        );
+    }
     if let Some(block) = markdown::frontmatter(text) {
         let values = PATH_VALUE.captures_iter(&text[..block.yaml.end]);
         found.extend(values.filter_map(|groups| mention(groups.get(1)?.range(), &groups[1])));

@@ -3,6 +3,7 @@
 //! The catalogue lives in the store. A refresh walks the vault, reads only the files whose stat
 //! changed, and writes nothing when nothing did. Readers work on an immutable [`Snapshot`].
 
+mod conflicts;
 mod content;
 mod dates;
 mod entry;
@@ -10,6 +11,7 @@ mod features;
 mod gist;
 mod identity;
 mod intake;
+mod lenient;
 mod likeness;
 mod mentions;
 mod meta;
@@ -24,6 +26,7 @@ mod resolve;
 mod selector;
 mod snapshot;
 mod tables;
+mod uses;
 mod versions;
 
 pub use content::{Content, Stamps};

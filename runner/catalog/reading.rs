@@ -200,7 +200,11 @@ impl Reading {
 
 /// The text that a note or canvas has now, if it can be read.
 pub(super) fn text_on_disk(vault: &Vault, path: &VaultPath) -> Option<String> {
-    let file = NoteMeta::applies_to(path).then(|| vault.spot(path).open().ok())???;
+    NoteMeta::applies_to(path).then(|| any_text_on_disk(vault, path))?
+}
+
+pub(super) fn any_text_on_disk(vault: &Vault, path: &VaultPath) -> Option<String> {
+    let file = vault.spot(path).open().ok()??;
     io::read_to_string(file.take(MAX_NOTE_BYTES)).ok()
 }
 

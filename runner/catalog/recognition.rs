@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::content::Stamps;
+use super::lenient::as_meant;
 use super::meta::NoteMeta;
 use super::selector::{SearchedFile, Selector};
 use crate::markdown;
@@ -17,7 +18,7 @@ pub const RELEASE_PROPERTY: &str = "not-private";
 
 const USUAL_PRIVATE_WHERE: &str = "[private:true] OR tag:#private";
 /// Raised when more, or something else, is stored about each note.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Recognition {
@@ -32,6 +33,8 @@ pub struct Recognition {
 pub enum Label {
     /// It matches `private-where`.
     Private,
+    /// A conflict copy of it does.
+    InConflict,
     Released,
     /// A run note, an approval note or `Status.md`, which may quote anything.
     Report,
@@ -60,18 +63,21 @@ impl Recognition {
         meta: &NoteMeta,
         text: Option<&str>,
     ) -> Option<Label> {
-        let salvaged = text.and_then(|text| salvage(path, meta, text));
-        let meta = salvaged.as_ref().unwrap_or(meta);
-        let property = |name| markdown::property(&meta.properties, name).map(|(_, value)| value);
-        let subject = SearchedFile {
-            path,
-            modified: Timestamp::UNIX_EPOCH,
-            meta,
-            text: &|| text.map(Arc::from),
-        };
+        let meant = text.and_then(|text| as_meant(path, meta, text));
         let now = Timestamp::UNIX_EPOCH.to_zoned_datetime(self.zone.clone());
-        let matches = |search: &Selector| search.matches(&subject, &now).unwrap_or(true);
-        let is_private = self.private_where.as_ref().is_some_and(matches);
+        let matches = |meta| {
+            let subject = SearchedFile {
+                path,
+                modified: Timestamp::UNIX_EPOCH,
+                meta,
+                text: &|| text.map(Arc::from),
+            };
+            (self.private_where.as_ref())
+                .is_some_and(|it| it.matches(&subject, &now).unwrap_or(true))
+        };
+        let is_private = matches(meta) || meant.as_ref().is_some_and(matches);
+        let meta = meant.as_ref().unwrap_or(meta);
+        let property = |name| markdown::property(&meta.properties, name).map(|(_, value)| value);
         let is_released = property(RELEASE_PROPERTY).is_some_and(|on| on == true || on == "true");
         let is_report = property("run_job").or(property("run_store")).is_some();
         if is_private {
@@ -90,19 +96,4 @@ pub(super) fn is_garbled(meta: &NoteMeta, text: &str) -> bool {
     text.is_empty()
         || meta.frontmatter_error.is_some()
         || (text.starts_with("---") && meta.properties.is_empty() && text.contains(':'))
-}
-
-/// The properties of frontmatter that is not valid as a whole, so that one typo lifts no protection.
-fn salvage(path: &VaultPath, meta: &NoteMeta, text: &str) -> Option<NoteMeta> {
-    meta.frontmatter_error.as_ref()?;
-    let yaml = &text[markdown::frontmatter(text)?.yaml];
-    let yaml = &yaml[..yaml.floor_char_boundary(markdown::yaml::MAX_BYTES)];
-    let lines: Vec<&str> = yaml.lines().collect();
-    let mut whole = meta.clone();
-    for property in lines.chunk_by(|_, next| next.starts_with([' ', '\t', '-'])) {
-        let part = NoteMeta::of(path, &format!("---\n{}\n---\n", property.join("\n")));
-        whole.properties.extend(part.properties);
-        whole.tags.extend(part.tags);
-    }
-    Some(whole)
 }

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
+use super::conflicts::Conflicts;
 use super::entry::{Entry, FileProblem, NoteId, OwnWrite};
 use super::intake::{self, Differences};
-use super::recognition::Recognition;
+use super::recognition::{Label, Recognition};
 use super::snapshot::Snapshot;
 use super::{renames, tables};
 use crate::store::{Store, StoreError};
@@ -45,6 +46,7 @@ pub struct Catalog {
     refreshing: Arc<Mutex<()>>,
     unreadable_folders: Arc<Mutex<Vec<VaultPath>>>,
     misnamed: Arc<Mutex<Vec<(VaultPath, Kind)>>>,
+    conflicts: Arc<Mutex<Conflicts>>,
 }
 
 impl Catalog {
@@ -61,6 +63,7 @@ impl Catalog {
             refreshing: Arc::default(),
             unreadable_folders: Arc::default(),
             misnamed: Arc::default(),
+            conflicts: Arc::default(),
         })
     }
 
@@ -223,6 +226,7 @@ impl Catalog {
         let mut survey = Differences {
             has_new_recipe: self.store.read(tables::recipe)? != Some(base.recognition.recipe()),
             folders: listing.folders,
+            in_conflict: locked(&self.conflicts).marked(base, &listing.files, listing.conflicts),
             ..Differences::default()
         };
         let mut entries = base.entries().iter().peekable();
@@ -231,7 +235,11 @@ impl Catalog {
                 survey.gone.push(passed.path.clone());
             }
             let entry = entries.next_if(|entry| entry.path == path);
-            if survey.has_new_recipe || !is_current(entry, &stat) {
+            let is_mislabelled = match entry.and_then(|entry| entry.label) {
+                Some(Label::Private) => false,
+                label => (label == Some(Label::InConflict)) != survey.in_conflict.contains(&path),
+            };
+            if survey.has_new_recipe || is_mislabelled || !is_current(entry, &stat) {
                 survey.stale.push((path, stat));
             }
         }
@@ -259,6 +267,9 @@ impl Catalog {
         };
         let mut places = BTreeSet::new();
         for path in paths.iter().collect::<BTreeSet<_>>() {
+            if base.exact(path).and_then(|entry| entry.label) == Some(Label::InConflict) {
+                survey.in_conflict.insert(path.clone());
+            }
             match (self.vault.stat(path)?, base.exact(path)) {
                 (Some(stat), entry) if !is_current(entry, &stat) => {
                     survey.stale.push((path.clone(), stat))

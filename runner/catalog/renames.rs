@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::entry::{Entry, NoteId};
+use super::identity::LATELY;
 use super::snapshot::Snapshot;
 use crate::policy::FolderRename;
 use crate::vault::VaultPath;
@@ -74,7 +75,8 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
         }
         let is_certain = matches!(snapshot.vault.spot(&old).kind(), Ok(None));
         let is_likely = natives == 0
-            && (count >= EXODUS || files.iter().any(|entry| carried.contains(&entry.id)));
+            && (files.iter().any(|entry| carried.contains(&entry.id))
+                || (!departures.contains_key(to) && is_exodus(&files)));
         if (is_certain || is_likely) && certainty != Some(is_certain) {
             found.push(FolderRename {
                 from: old,
@@ -84,4 +86,27 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
         }
     }
     found
+}
+
+fn is_exodus(files: &[&Entry]) -> bool {
+    let mut times: Vec<_> = files.iter().map(|entry| entry.arrived).collect();
+    times.sort_unstable();
+    (times.windows(EXODUS)).any(|run| run[EXODUS - 1].duration_since(run[0]) < LATELY)
+}
+
+impl Snapshot {
+    /// Where the file or folder is now that was at `path` before one or more renames of folders.
+    pub fn renamed(&self, path: &VaultPath) -> Option<VaultPath> {
+        let mut renames: Vec<_> = self.folder_renames().iter().collect();
+        let mut names = vec![path.clone()];
+        while let Some(name) = names.pop() {
+            let exists = self.folders().binary_search(&name).is_ok() || self.get(&name).is_some();
+            if exists && name != *path {
+                return Some(name);
+            }
+            // Each counts once, so a circle ends.
+            renames.retain(|it| it.apply(&name).map(|next| names.push(next)).is_none());
+        }
+        None
+    }
 }

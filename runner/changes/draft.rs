@@ -145,6 +145,7 @@ impl Draft {
             Mode::Replaying(_) => text.into(),
         };
         let mut verdict = self.judge(Effect::Create, path)?;
+        self.view.check_new_name(path)?;
         let path = self.confined(Effect::Create, path, self.view.tree.free_path(path, None))?;
         check_text_size(&path, &text)?;
         if path.is_note() && !self.view.is_output {
@@ -187,6 +188,7 @@ impl Draft {
 
     pub fn create_folder(&mut self, path: &VaultPath) -> Result<Receipt, DraftError> {
         let verdict = self.judge(Effect::Create, path)?;
+        self.view.check_new_name(path)?;
         let path = self.confined(Effect::Create, path, self.view.tree.folder_path(path))?;
         let ops = self.tree_mut().make_folder(&path);
         Ok(self.record(Action::CreateFolder { path }, verdict, String::new(), ops))

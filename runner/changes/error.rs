@@ -41,6 +41,8 @@ pub enum DraftError {
         "[[{0}]] stands for no link. Copy a placeholder exactly as it was shown, or leave it out"
     )]
     UnknownPlaceholder(String),
+    #[error("`{0}` stands for a link, and cannot be part of a name. Choose a name without it")]
+    PlaceholderInName(String),
     #[error(
         "this would remove encoded data from {0}. Keep each `encoded-data-` mark exactly as it is, since it stands for that data"
     )]

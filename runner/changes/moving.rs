@@ -15,6 +15,9 @@ type Moves = Vec<(VaultPath, VaultPath)>;
 impl Draft {
     /// `to` is the whole new path. A folder's private notes stay where they are.
     pub fn move_to(&mut self, from: &VaultPath, to: &VaultPath) -> Result<Receipt, DraftError> {
+        if from.name() != to.name() {
+            self.view.check_new_name(to)?;
+        }
         match self.view.folder(from).cloned() {
             Some(folder) => self.move_folder(&folder, to, None),
             None => self.move_file(from, to),

@@ -22,6 +22,22 @@ pub(super) const UNWRITTEN: NoteId = NoteId(0);
 /// What a reader gets for a placeholder that is not to be, or cannot be, turned back.
 const UNNAMED: &str = "(a note)";
 
+/// A placeholder's name, in any letter case and with any hyphen.
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u:\b)(?i-u:private)(?:[-‐‑–][0-9]+){1,2}(?-u:\b)")
+        .expect("the pattern is valid")
+});
+
+/// A placeholder as a model wrote it.
+struct WrittenPlaceholder {
+    range: Range<usize>,
+    name: String,
+    /// The heading and the label, as they would end a wikilink.
+    tail: String,
+    /// Whether it stands outside any link, where it could be a word like any other.
+    is_bare: bool,
+}
+
 /// What each placeholder that a run has been shown stands for, by its name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Placeholders(BTreeMap<String, Original>);
@@ -41,20 +57,83 @@ pub fn is_placeholder(target: &str) -> bool {
 
 /// For a text that is searched or shown, where a placeholder would pass for words or for a link.
 pub fn without_placeholders(text: &str) -> Cow<'_, str> {
-    let found: Vec<_> =
-        (placeholders(text).map(|(range, _)| (range, UNNAMED.to_owned()))).collect();
+    let found: Vec<_> = (wikilinks(text).map(|it| (it.range, UNNAMED.to_owned()))).collect();
     match found.is_empty() {
         true => text.into(),
         false => markdown::splice(text, found).into(),
     }
 }
 
-/// Each placeholder with its name. A model may have given it a label, a heading or `.md`.
-fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+/// Each placeholder, in order. A model may have made another kind of link of it, or none.
+fn placeholders(text: &str) -> Vec<WrittenPlaceholder> {
+    let mut found: Vec<_> = (wikilinks(text).chain(markdown_links(text)))
+        .chain(bare_names(text))
+        .collect();
+    found.sort_by_key(|it| it.range.start);
+    found.dedup_by(|next, kept| next.range.start < kept.range.end);
+    found
+}
+
+/// A model may have given one a folder, a label, a heading or `.md`.
+fn wikilinks(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
     bracketed(text).filter_map(|range| {
-        let name = linked_name(&text[range.start + 2..range.end - 2]).trim_end_matches(".md");
-        is_placeholder(name).then_some((range, name))
+        let inner = &text[range.start + 2..range.end - 2];
+        let tail = &inner[inner.find(['|', '#']).unwrap_or(inner.len())..];
+        link(range, linked_name(inner), tail.to_owned())
     })
+}
+
+fn markdown_links(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
+    static LINK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[([^\[\]\n]*)\]\(<?([^()<>:#\n]+)(#[^()<>\n]*)?>?\)")
+            .expect("the pattern is valid")
+    });
+    LINK.captures_iter(text).filter_map(|groups| {
+        let heading = groups.get(3).map_or("", |it| it.as_str());
+        let tail = format!("{}|{}", heading.replace("%20", " "), &groups[1]);
+        link(
+            groups.get(0)?.range(),
+            &groups[2],
+            tail.trim_end_matches('|').to_owned(),
+        )
+    })
+}
+
+fn link(range: Range<usize>, target: &str, tail: String) -> Option<WrittenPlaceholder> {
+    let name = plain_name(target.rsplit('/').next()?.trim().trim_end_matches(".md"));
+    is_placeholder(&name).then(|| WrittenPlaceholder {
+        range,
+        name,
+        tail: if NAME.is_match(&tail) {
+            String::new()
+        } else {
+            tail
+        },
+        is_bare: false,
+    })
+}
+
+/// Not those in a tag, an address or a longer word.
+fn bare_names(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
+    let names = NAME.find_iter(text);
+    let alone = names.filter(|it| !text[..it.start()].ends_with(['#', '/', '-', '.', '=']));
+    alone.map(|it| {
+        let extension = if text[it.end()..].starts_with(".md") {
+            3
+        } else {
+            0
+        };
+        WrittenPlaceholder {
+            range: it.start()..it.end() + extension,
+            name: plain_name(it.as_str()),
+            tail: String::new(),
+            is_bare: true,
+        }
+    })
+}
+
+fn plain_name(written: &str) -> String {
+    written.to_ascii_lowercase().replace(['‐', '‑', '–'], "-")
 }
 
 impl Original {
@@ -127,7 +206,7 @@ impl View {
         mut edit: Edit,
     ) -> Result<Edit, DraftError> {
         let mut texts = edit.texts_mut();
-        texts.retain(|text| placeholders(text).next().is_some());
+        texts.retain(|text| NAME.is_match(text));
         if !texts.is_empty() {
             // Another process may have shown the note.
             self.masked(path, before.into());
@@ -136,6 +215,17 @@ impl View {
             *text = self.unmask_into(path, before, text)?;
         }
         Ok(edit)
+    }
+
+    /// A file's name cannot hold a link, and would give the private name away if it could.
+    pub(super) fn check_new_name(&self, path: &VaultPath) -> Result<(), DraftError> {
+        let names = NAME
+            .find_iter(path.name())
+            .map(|it| plain_name(it.as_str()));
+        let mut shown = names.filter(|name| self.log().placeholders.0.contains_key(name));
+        shown
+            .next()
+            .map_or(Ok(()), |name| Err(DraftError::PlaceholderInName(name)))
     }
 
     /// What is shown in place of `original`, which stands in `text`.
@@ -169,20 +259,23 @@ impl View {
         unknown: impl Fn(&str) -> Result<String, DraftError>,
     ) -> Result<String, DraftError> {
         let mut links = Vec::new();
-        for (range, name) in placeholders(text) {
+        for found in placeholders(text) {
+            let WrittenPlaceholder {
+                range, name, tail, ..
+            } = &found;
             let written = &text[range.clone()];
             let is_real = !self.privacy().hides_anything()
                 || before.contains(written)
                 || resolve(name, None, &*self.tree).is_some();
             let issued = self.log().placeholders.0.get(name).cloned();
-            let tail = &written[written.find(['|', '#']).unwrap_or(written.len())..];
             let link = match (issued, self.link_to(name)) {
-                (None, _) if is_real => continue,
-                (Some(_), _) if before.contains(written) => continue,
+                (None, _) if is_real || found.is_bare => continue,
+                (Some(_), _) if is_real && found.is_bare => continue,
+                (Some(_), _) if !found.is_bare && before.contains(written) => continue,
                 (Some(original), None) => original,
                 (Some(original), _) if tail.is_empty() && original.fits(before) => original,
                 (_, Some(link)) => Original {
-                    text: format!("[[{link}{}", if tail.is_empty() { "]]" } else { tail }),
+                    text: format!("[[{link}{tail}]]"),
                     is_json: false,
                 },
                 (_, None) => Original {

@@ -207,6 +207,10 @@ pub(super) fn missing_place(glob: &Glob, snapshot: &Snapshot) -> Option<(String,
         || is_file(base.as_str())
         || is_file(&format!("{base}.md"));
     (!exists).then(|| {
+        if let Some(now) = snapshot.renamed(&base) {
+            let cause = format!("`{base}` has been renamed `{now}`");
+            return (cause, "Write the new name".to_owned());
+        }
         let fix = match near_miss(base.as_str(), folders.iter().map(VaultPath::as_str)) {
             Some(folder) => format!("Did you mean `{folder}`?"),
             None => "Create it, or write its path from the vault's root".to_owned(),

@@ -90,7 +90,11 @@ pub fn is_debris(name: &str) -> bool {
             .iter()
             .any(|known| name.eq_ignore_ascii_case(known))
         || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
-        || has_conflict_remark(name)
+        || is_conflict_copy(name)
+}
+
+pub(super) fn is_conflict_copy(name: &str) -> bool {
+    has_conflict_remark(name)
         || (HINTS.iter().any(|hint| name.contains(hint)) && MARKERS.is_match(name))
 }
 

@@ -7,7 +7,7 @@ use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::debris::possible_original;
+use super::debris::{is_conflict_copy, possible_original};
 use super::path::is_bad_character;
 use super::spot::{FOLDER, kind_of};
 use super::{Clock, Kind, PathKey, Spot, Vault, VaultError, VaultPath, is_debris};
@@ -38,6 +38,8 @@ pub struct Listing {
     pub misnamed: Vec<(VaultPath, Kind)>,
     /// Files that iCloud has replaced with a placeholder. They are absent, but not deleted.
     pub evicted: Vec<VaultPath>,
+    /// The conflict copies of notes, which are not among the `files`.
+    pub conflicts: Vec<VaultPath>,
 }
 
 impl Stat {
@@ -91,12 +93,16 @@ impl Listing {
                 self.evicted.extend(VaultPath::child(folder, evicted));
             }
             let Some(path) = VaultPath::child(folder, name).filter(|_| !is_debris(name)) else {
+                if name.contains(".md") && is_conflict_copy(name) {
+                    self.conflicts.extend(VaultPath::child(folder, name));
+                }
                 continue;
             };
             let parent = entries.fd()?;
             let exists =
                 |name: String| rustix::fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW).is_ok();
             if possible_original(name).is_some_and(exists) {
+                self.conflicts.extend(path.is_note().then_some(path));
                 continue;
             }
             let raw = match rustix::fs::statat(parent, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW)

@@ -15,6 +15,14 @@ A [Therapy session][1], [My Therapy][] and [my therapy], but [beans][2].
 [Therapy](obsidian://open?vault=V&file=My%20Therapy) <obsidian://vault/V/Journal/My%20Therapy>
 obsidian://adv-uri?vault=V&filepath=Journal%2FMy%20Therapy.md, file:///home/me/V/Journal/My%20Therapy.md.
 <a class=\"x\" href=\"Journal/My Therapy.md\">Therapy</a> and [web](https://example.org/Open)
+src:: Journal/My Therapy.md
+[[My Therapy^abc]] and [src:: Journal/My Therapy] too
+```dataview
+LIST FROM \"Journal/My Therapy\" OR \"Open\"
+```
+```tasks
+path includes Journal/My Therapy
+```
 
 [1]: Journal/My%20Therapy.md \"Therapy\"
 [My Therapy]: <Journal/My Therapy.md>
@@ -104,4 +112,41 @@ fn what_is_a_link_only_in_its_own_note_is_still_masked_after_a_copy() {
     let one_line = shown.lines().take(6).collect::<Vec<_>>().join(" ");
     draft.create(&path("New.md"), one_line).unwrap();
     assert_lacks(&draft.view().text(&path("New.md")).unwrap(), "Therapy");
+}
+
+#[test]
+fn a_placeholder_that_the_model_varies_is_restored_or_refused() {
+    let rig = rig();
+    rig.write("Tasks.md", "[[My Therapy]]");
+    let mut draft = rig.draft();
+    let shown = draft.view().text(&path("Tasks.md")).unwrap();
+    let name = shown.trim_matches(['[', ']']);
+    let capital = name.replace('p', "P");
+    let varied = format!(
+        "{name}, [[{capital}]], [the note]({name}.md), [{name}]({name}), [[Notes/{name}]], private-999"
+    );
+    let restored = "[[My Therapy]], [[My Therapy]], [[My Therapy|the note]], [[My Therapy]], [[My Therapy]], private-999";
+    assert_eq!(draft.view().unmask(&varied), restored);
+    draft.create(&path("New.md"), varied).unwrap();
+    let set = properties(json!({"set": {"who": name}}));
+    draft.edit(&path("Open.md"), set).unwrap();
+    let about = path(&format!("About {name}.md"));
+    for refused in [
+        draft.create(&about, "x"),
+        draft.move_to(&path("Open.md"), &about),
+    ] {
+        assert_has(
+            &refused.unwrap_err().to_string(),
+            "cannot be part of a name",
+        );
+    }
+    assert!(
+        draft
+            .create(&path("Bad.md"), "[x](Private-999.md)")
+            .is_err()
+    );
+
+    rig.approve(&draft.plan());
+    assert_eq!(rig.read("New.md"), restored);
+    assert_has(&rig.read("Open.md"), "who: \"[[My Therapy]]\"");
 }

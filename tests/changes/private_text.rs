@@ -57,8 +57,10 @@ fn a_copy_is_private_before_and_after_the_original_goes() {
     ] {
         let rig = journal(&[("Journal/A.md", text)]);
         let crlf = text.replace('\n', "\r\n");
-        rig.write("Inbox/B.md", text)
-            .write("Inbox/C.md", format!("{crlf} and so on\r\n"));
+        rig.write("Inbox/B.md", text).write("Inbox/C.md", &crlf);
+        if !text.starts_with("---") {
+            rig.write("Inbox/A.md", format!("{crlf} and so on\r\n"));
+        }
         assert_eq!(visible(&rig), NOTHING, "{text}");
         rig.remove("Journal/A.md");
         assert_eq!(visible(&rig), NOTHING, "{text}");
@@ -390,4 +392,166 @@ fn a_new_untitled_note_inherits_no_privacy() {
         rig.write("Untitled.md", "Buy milk");
         assert_eq!(visible(&rig), ["Untitled.md"]);
     }
+}
+
+#[test]
+fn an_attachment_stays_private_while_sync_is_halfway() {
+    let note = format!("![[scan.txt]] {THERAPY}");
+    let repaired = note.replace("scan", "knee");
+    for steps in [
+        ["empty", "rename", "repair"],
+        ["rename", "empty", "repair"],
+        ["repair", "empty", "rename"],
+    ] {
+        let rig = journal(&[("Journal/A.md", &note), ("Files/scan.txt", "torn")]);
+        for step in steps {
+            match step {
+                "empty" => _ = rig.write("Journal/A.md", ""),
+                "repair" => _ = rig.write("Journal/A.md", &repaired),
+                _ => rename(&rig, "Files/scan.txt", "Files/knee.txt"),
+            }
+            assert_eq!(visible(&rig), NOTHING, "{step} of {steps:?}");
+        }
+        rig.write("Files/scan.txt", "another scan");
+        assert_eq!(visible(&rig), ["Files/scan.txt"]);
+        rig.write("Open.md", "![[knee.txt]]");
+        assert_eq!(visible(&rig), ["Files/knee.txt", "Files/scan.txt"]);
+    }
+}
+
+#[test]
+fn a_tiny_private_note_hides_only_its_own_copies() {
+    let stub = "---\ncreated: 2027-01-02\ntags:\n  - note\n  - journal\n---\n";
+    let link = "[[The rise and fall of the house on the hill by the sea]]\n";
+    let more = prose(&mut fastrand::Rng::with_seed(4), 150);
+    for (private, public) in [
+        (stub, format!("{stub}Buy milk\n")),
+        (link, format!("{link}Watch it tonight\n")),
+        (
+            "https://www.youtube.com/watch?v=abcdefghijk",
+            "https://www.youtube.com/watch?v=zzzzzzzzzzz\n".into(),
+        ),
+        (
+            "# Saturday, January 2nd 2027\n",
+            "Meeting on Saturday, January 2nd 2027.\n".into(),
+        ),
+        ("Today I went to the", "Today I went to the shop.\n".into()),
+        ("8", "8 eggs\n".into()),
+    ] {
+        let rig = journal(&[("Journal/A.md", private)]);
+        rig.write("Copy.md", private)
+            .write("Long.md", format!("{public}{more}"))
+            .write("Short.md", &public);
+        assert_eq!(visible(&rig), ["Long.md", "Short.md"], "{private}");
+        rig.remove("Copy.md");
+        rig.write("Journal/A.md", format!("{private}\n{THERAPY}"));
+        assert_eq!(visible(&rig), ["Long.md", "Short.md"], "{private}");
+    }
+}
+
+#[test]
+fn a_copy_of_which_only_the_start_has_arrived_is_private() {
+    for seed in 0..10 {
+        let text = prose(&mut fastrand::Rng::with_seed(seed), 300);
+        let rig = journal(&[("Journal/A.md", &text)]);
+        rig.write("Inbox/A.md", &text[..600]);
+        assert_eq!(visible(&rig), NOTHING, "seed {seed}");
+    }
+}
+
+#[test]
+fn notes_that_are_moved_out_one_by_one_are_no_renamed_folder() {
+    for (hours_apart, was_used) in [(0, true), (72, false)] {
+        let rig = journal(&[("Journal/Kept.md", THERAPY)]);
+        let ahead = Arc::new(Mutex::new(SignedDuration::ZERO));
+        let offset = ahead.clone();
+        let clock = Clock::new(move || Timestamp::now() + *offset.lock().unwrap());
+        let vault = rig.files.clone().with_clock(clock);
+        let catalog = Catalog::open(Store::open(rig.state()).unwrap(), vault).unwrap();
+        if was_used {
+            rig.write("Inbox/Seed.md", "Sow the peas");
+            catalog.refresh().unwrap();
+            rename(&rig, "Inbox/Seed.md", "Notes/Seed.md");
+        }
+        let mut random = fastrand::Rng::with_seed(5);
+        for name in ["A.md", "B.md", "C.md"] {
+            let text = prose(&mut random, 40);
+            *ahead.lock().unwrap() += SignedDuration::from_hours(hours_apart);
+            for folder in ["Journal", "Inbox"] {
+                rig.write(&format!("{folder}/{name}"), &text);
+                catalog.refresh().unwrap();
+            }
+            rig.remove(&format!("Journal/{name}"));
+            assert_eq!(catalog.refresh().unwrap().folder_renames(), []);
+        }
+    }
+}
+
+#[test]
+fn a_note_is_private_while_its_conflict_copy_is_marked() {
+    for copy in [
+        "Z plan.sync-conflict-20270102-101010-ABCDEFG.md",
+        "Z plan (Conflicted copy Phone 202701021010).md",
+        "Z plan (conflicted).md",
+        "Z plan.md.conflict1",
+    ] {
+        let rig = Rig::with(&[("Z plan.md", THERAPY), ("Z.md", "Zinc"), (copy, THERAPY)]);
+        assert_eq!(visible(&rig), ["Z plan.md", "Z.md"]);
+        rig.write(copy, format!("---\nprivate: true\n---\n{THERAPY}"));
+        assert_eq!(visible(&rig), ["Z.md"], "{copy}");
+        rig.write("Z plan.md", format!("{THERAPY}More.\n"));
+        assert_eq!(visible(&rig), ["Z.md"], "{copy}");
+        rig.remove(copy);
+        assert_eq!(visible(&rig), ["Z plan.md", "Z.md"]);
+    }
+}
+
+#[test]
+fn a_mark_in_broken_frontmatter_still_counts() {
+    for mark in [
+        "---\ntags:\n\t- private\n---\n",
+        "---\nprivate: true\n",
+        "---\nprivate: true\n- a list\n",
+        "\n---\nprivate: true\n---\n",
+        "---\nprivate:true\n---\n",
+        "---\nPrivate: yes\n---\n",
+        "---\ntags: private, health\n---\n",
+        "---\r\ntag: private\r\n---\r\n",
+    ] {
+        let unmarked = mark.replace("rivate", "ublic");
+        let rig = Rig::with(&[
+            ("A.md", &format!("{mark}{THERAPY}")),
+            ("B.md", &format!("{unmarked}Buy milk")),
+        ]);
+        assert_eq!(visible(&rig), ["B.md"], "{mark}");
+    }
+}
+
+#[test]
+fn a_release_does_not_cover_what_a_note_gains_in_private_afterwards() {
+    let released = |text: &str| format!("---\nnot-private: true\n---\n{text}");
+    let longer = format!("{THERAPY}The code is 4821.\n");
+    let rig = journal(&[("Journal/B.md", THERAPY)]);
+    rig.write("Journal/B.md", released(THERAPY));
+    visible(&rig);
+    rename(&rig, "Journal/B.md", "B.md");
+    assert_eq!(visible(&rig), ["B.md"]);
+    rename(&rig, "B.md", "Journal/B.md");
+    visible(&rig);
+    rig.write("Journal/B.md", released(&longer));
+    visible(&rig);
+    rig.write("B.md", released(&longer));
+    assert_eq!(visible(&rig), NOTHING);
+    rig.remove("Journal/B.md");
+    for text in [
+        released(&longer),
+        String::new(),
+        released(&longer),
+        longer.clone(),
+    ] {
+        rig.write("B.md", text);
+        assert_eq!(visible(&rig), NOTHING);
+    }
+    rig.write("B.md", released(&longer));
+    assert_eq!(visible(&rig), ["B.md"]);
 }

@@ -58,7 +58,29 @@ fn the_status_names_a_renamed_private_folder() {
     sandbox.write("Diary/New.md", "Another day.\n");
     assert_eq!(due(&sandbox), NOTHING);
     assert_has(&sandbox.status(), "renamed");
+    assert_lacks(&sandbox.status(), "Create it");
     assert_eq!(sent(&model), "");
+
+    fs::rename(sandbox.vault().join("Diary"), sandbox.vault().join("Days")).unwrap();
+    sandbox.run(&["run", "--due"]);
+    assert_has(&sandbox.status(), "`Journal` has been renamed `Days`");
+    assert_lacks(&sandbox.status(), "Create it");
+}
+
+#[test]
+fn the_status_names_every_note_that_waits_for_a_release() {
+    let (sandbox, _model) = vault_with_model();
+    sandbox
+        .configure("private: [Journal]")
+        .write("Journal/Day.md", SECRET)
+        .job("Triage", "for-each: Inbox", "File it.");
+    for number in 10..40 {
+        sandbox.write(&format!("Inbox/Copy{number}.md"), SECRET);
+    }
+    assert_eq!(due(&sandbox), NOTHING);
+    for number in 10..40 {
+        assert_has(&sandbox.status(), &format!("Copy{number}"));
+    }
 }
 
 #[test]

@@ -126,6 +126,7 @@ impl World {
             arrived: Timestamp::UNIX_EPOCH,
             former_id: None,
             label: None,
+            edited_since_release: Vec::new(),
             problem: None,
             sequence: 0,
         };

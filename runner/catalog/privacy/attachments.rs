@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Privacy, Secrecy};
-use crate::catalog::{Entry, Label, LinkName, NoteId, NoteMeta, Snapshot, resolve};
+use crate::catalog::uses::{AttachmentFinder, file_targets, is_attachment};
+use crate::catalog::{Entry, LinkName, NoteId, NoteMeta, Snapshot, resolve};
 use crate::vault::{Hash, VaultPath};
 
 pub(super) struct Attachments {
@@ -20,7 +21,8 @@ impl Attachments {
         let content = |entry: &Entry| (entry.hash, entry.path.clone());
         let originals = privacy.originals(snapshot).filter(with_content);
         let mut contents: HashMap<_, _> = originals.map(content).collect();
-        let mut attached: HashMap<_, _> = used_by(snapshot, privacy.private_files(snapshot))
+        let mut attached: HashMap<_, _> = kept_by_private(privacy, snapshot)
+            .into_iter()
             .map(|file| (file.id, file))
             .collect();
         let names: Vec<_> = (attached.values())
@@ -50,7 +52,7 @@ impl Attachments {
                 .filter(|file| !shown.contains(&file.hash))
                 .map(content),
         );
-        let released = (snapshot.entries().iter()).filter(|it| it.label == Some(Label::Released));
+        let released = (snapshot.entries().iter()).filter(|it| privacy.is_released(it));
         Self {
             contents,
             attached: attached.into_keys().collect(),
@@ -73,17 +75,30 @@ impl Attachments {
     }
 }
 
-/// The attachments that these notes link to, embed or mention. A base is a query, and holds no data.
+/// The attachments that private notes use, under any name that those have had, or lately used.
+fn kept_by_private<'a>(privacy: &'a Privacy, snapshot: &'a Snapshot) -> Vec<&'a Entry> {
+    let finder = AttachmentFinder::new(snapshot);
+    let (mut files, mut notes) = (Vec::new(), HashSet::new());
+    for (note, meta) in snapshot.metas(privacy.private_files(snapshot)) {
+        notes.extend(note.former_id.into_iter().chain([note.id]));
+        files.extend(file_targets(&meta).filter_map(|target| finder.find(target, &note.path)));
+    }
+    let former = (privacy.former_uses.iter()).filter(|(note, _)| notes.contains(note));
+    files.extend(former.filter_map(|(_, file)| snapshot.by_id(*file)));
+    files
+}
+
+/// The attachments that these notes link to, embed or mention.
 fn used_by<'a>(
     snapshot: &'a Snapshot,
     notes: impl Iterator<Item = &'a Entry>,
 ) -> impl Iterator<Item = &'a Entry> {
     let files = snapshot.metas(notes).flat_map(|(note, meta)| {
-        let targets = meta.targets().filter(|target| target.contains('.'));
-        let paths = targets.filter_map(|target| resolve(target, Some(&note.path), snapshot));
+        let paths =
+            file_targets(&meta).filter_map(|target| resolve(target, Some(&note.path), snapshot));
         paths
             .filter_map(|path| snapshot.exact(&path))
             .collect::<Vec<_>>()
     });
-    files.filter(|file| !NoteMeta::applies_to(&file.path) && !file.path.has_extension("base"))
+    files.filter(|file| is_attachment(file))
 }

@@ -5,12 +5,13 @@
 //! as a copy, what templates and other notes say too is taken out of the private text.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
-use super::sources::{PrivateText, SourceAge, Sources};
+use super::sources::{ComparedText, PrivateText, SourceAge, Sources};
 use super::{Privacy, tables};
 use crate::catalog::features::{Feature, FeatureIndex, FeatureKind, Features};
 use crate::catalog::reading::text_on_disk;
-use crate::catalog::{self, Entry, Label, NoteId, NoteMeta, Snapshot};
+use crate::catalog::{self, Entry, Label, LinkName, NoteId, NoteMeta, Snapshot};
 use crate::store::StoreError;
 use crate::vault::{Hash, VaultPath};
 
@@ -36,8 +37,7 @@ pub(super) struct Copy {
 struct Lead<'a> {
     entry: Option<&'a Entry>,
     source: usize,
-    held: Features,
-    size: usize,
+    note: ComparedText,
     is_identical: bool,
 }
 
@@ -147,24 +147,28 @@ impl<'a> CopySearch<'a> {
     }
 
     fn leads(&self, entry: Option<&'a Entry>, text: &str) -> Vec<Lead<'a>> {
-        let (features, sketch) = (Features::all(text), Features::sketch(text));
+        let (features, sketch) = (Features::all(text), Rc::new(Features::sketch(text)));
         let identical = self.sources.identical_to(&sketch);
         let sharing = self.sources.index.sharing(features.iter());
         let numbers = sharing
             .into_iter()
             .map(|(number, _)| number)
             .chain(identical);
+        let name = entry.map(|entry| LinkName::of(entry.path.as_str()));
         let lead = |number: usize| {
             let source = &self.sources.list[number];
             let lead = Lead {
                 entry,
                 source: number,
-                held: source.sketch.filtered(|feature| features.contains(feature)),
-                size: sketch.len(),
+                note: ComparedText {
+                    held: source.sketch.filtered(|feature| features.contains(feature)),
+                    sketch: sketch.clone(),
+                    is_namesake: name.as_ref().is_some_and(|it| source.names.contains(it)),
+                },
                 is_identical: identical == Some(number),
             };
             let distinct = self.sources.distinct(number);
-            (lead.is_identical || source.is_held(&distinct, &lead.held, lead.size)).then_some(lead)
+            (lead.is_identical || source.is_held(&distinct, &lead.note)).then_some(lead)
         };
         numbers.filter_map(lead).collect()
     }
@@ -195,7 +199,7 @@ impl<'a> CopySearch<'a> {
             let (source, (own, has_any)) =
                 (&self.sources.list[lead.source], &telling[&lead.source]);
             (lead.is_identical && *has_any && source.age != SourceAge::Earlier)
-                || source.is_held(own, &lead.held, lead.size)
+                || source.is_held(own, &lead.note)
         });
         Ok(leads)
     }

@@ -32,7 +32,11 @@ pub enum Secrecy {
     Place,
     /// It matches `private-where`.
     Label,
+    /// A conflict copy of it does.
+    Conflict,
     MovedFrom(VaultPath),
+    /// Its release is older than what it gained at that private place.
+    EditedAt(VaultPath),
     /// It holds most of what that private file holds or held.
     CopyOf(VaultPath),
     /// It is one of the runner's reports, outside the runner's folder.
@@ -51,6 +55,10 @@ pub struct Privacy {
     has_failed: bool,
     /// The private files that have been deleted.
     gone: Vec<Entry>,
+    /// Each note with an attachment that it has lately ceased to use.
+    former_uses: Vec<(NoteId, NoteId)>,
+    /// The content of each note that has outgrown its release, with its path. A copy has that release too.
+    outgrown: HashMap<Hash, VaultPath>,
     copies: HashMap<NoteId, Copy>,
     sources: OnceLock<Sources>,
     attachments: OnceLock<Attachments>,
@@ -75,6 +83,8 @@ impl Snapshot {
                 is_needed: true,
                 has_failed: false,
                 gone: Vec::new(),
+                former_uses: Vec::new(),
+                outgrown: HashMap::new(),
                 copies: HashMap::new(),
                 sources: OnceLock::new(),
                 attachments: OnceLock::new(),
@@ -107,6 +117,11 @@ impl Privacy {
             || !self.gone.is_empty()
             || (snapshot.entries().iter()).any(|entry| self.is_original(entry));
         if self.is_needed {
+            self.former_uses = snapshot.store.read(super::tables::former_uses)?;
+            self.outgrown = (snapshot.entries().iter())
+                .filter(|entry| self.edited_in_private(entry).is_some())
+                .map(|entry| (entry.hash, entry.path.clone()))
+                .collect();
             self.copies = copies::catch_up(self, snapshot, rules)?;
         }
         Ok(())
@@ -128,7 +143,7 @@ impl Privacy {
             return Some(Secrecy::Unknown);
         }
         self.by_itself(entry).or_else(|| match entry.label {
-            Some(Label::Released) => None,
+            Some(Label::Released) => self.outgrown.get(&entry.hash).cloned().map(Secrecy::CopyOf),
             Some(Label::Report) => self.is_owners(&entry.path).then_some(Secrecy::Report),
             _ if NoteMeta::applies_to(&entry.path) => {
                 let copy = self.copies.get(&entry.id)?;
@@ -161,9 +176,9 @@ impl Privacy {
         };
         let meta = NoteMeta::of(&entry.path, text);
         match snapshot.recognition.label(&entry.path, &meta, Some(text)) {
-            Some(Label::Private) => true,
+            Some(Label::Private | Label::InConflict) => true,
             Some(Label::Report) => self.is_needed,
-            Some(Label::Released) => false,
+            Some(Label::Released) => self.outgrown.contains_key(&hash),
             None => {
                 self.by_place(entry.paths()).is_some()
                     || self.holds_private(snapshot, Some(entry), text)
@@ -198,13 +213,26 @@ impl Privacy {
         match entry.label {
             _ if self.policy.names_as_hidden(&entry.path) => Some(Secrecy::Place),
             Some(Label::Private) => Some(Secrecy::Label),
-            Some(Label::Released) => None,
+            Some(Label::InConflict) => Some(Secrecy::Conflict),
+            Some(Label::Released) => self
+                .edited_in_private(entry)
+                .cloned()
+                .map(Secrecy::EditedAt),
             _ if self.policy.hides(&entry.path) => Some(Secrecy::Place),
             _ => self
                 .by_place(&entry.former_paths)
                 .cloned()
                 .map(Secrecy::MovedFrom),
         }
+    }
+
+    /// The private place at which a note was changed after its release.
+    fn edited_in_private<'a>(&self, entry: &'a Entry) -> Option<&'a VaultPath> {
+        (entry.edited_since_release.iter()).find(|path| self.policy.names_as_hidden(path))
+    }
+
+    fn is_released(&self, entry: &Entry) -> bool {
+        entry.label == Some(Label::Released) && !self.outgrown.contains_key(&entry.hash)
     }
 
     fn by_place<'a>(

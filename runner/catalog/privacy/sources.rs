@@ -1,12 +1,13 @@
 //! The private texts that other notes are compared with.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use jiff::Timestamp;
 
 use super::{Privacy, tables};
 use crate::catalog::features::{FeatureIndex, FeatureKind, Features};
-use crate::catalog::{self, Label, NoteId, Snapshot};
+use crate::catalog::{self, Label, LinkName, NoteId, Snapshot};
 use crate::store::StoreError;
 use crate::vault::{Hash, VaultPath};
 
@@ -14,6 +15,8 @@ use crate::vault::{Hash, VaultPath};
 const CROWD: usize = 4;
 /// With fewer phrases of its own than this, a note is found only together with its boilerplate.
 const FEW_PHRASES: usize = 6;
+/// A body of fewer different words than this is something that anybody might write.
+const FEW_WORDS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SourceAge {
@@ -28,10 +31,21 @@ pub(super) enum SourceAge {
 pub(super) struct PrivateText {
     pub note: NoteId,
     pub path: VaultPath,
+    /// All that its file has had.
+    pub names: Vec<LinkName>,
     pub arrived: Timestamp,
     pub sequence: u64,
     pub age: SourceAge,
     pub sketch: Features,
+}
+
+/// A text, as it compares with one private text.
+pub(super) struct ComparedText {
+    /// The features of the private text that it has.
+    pub held: Features,
+    pub sketch: Rc<Features>,
+    /// Whether its file has a name of the private one.
+    pub is_namesake: bool,
 }
 
 pub(super) struct Sources {
@@ -57,6 +71,7 @@ impl Sources {
                     list.push(PrivateText {
                         note,
                         path: entry.path.clone(),
+                        names: entry.paths().map(|it| LinkName::of(it.as_str())).collect(),
                         arrived: entry.arrived,
                         sequence: entry.sequence,
                         age,
@@ -122,8 +137,10 @@ impl Sources {
         let telling: HashMap<usize, Features> = wanted
             .map(|number| {
                 let distinct = self.distinct(number);
-                let kind = telling_kind(&distinct);
-                (number, distinct.filtered(|feature| feature.is(kind)))
+                (
+                    number,
+                    distinct.filtered(|feature| feature.is(FeatureKind::Phrase)),
+                )
             })
             .collect();
         let mut suspects = HashSet::new();
@@ -146,31 +163,29 @@ impl Sources {
 }
 
 impl PrivateText {
-    /// Whether a note that has the features `held`, and a sketch of `size`, holds most of `own`:
-    /// the part of this text that is no boilerplate.
-    pub fn is_held(&self, own: &Features, held: &Features, size: usize) -> bool {
-        let kind = telling_kind(own);
-        let share = own.share_in(held, &[kind]);
+    /// Whether a note holds most of `own`, the part of this text that is no boilerplate, or is a
+    /// copy of which sync has delivered only a part.
+    pub fn is_held(&self, own: &Features, note: &ComparedText) -> bool {
+        const BODY: &[FeatureKind] = &[FeatureKind::Phrase];
+        let ComparedText { held, sketch, .. } = note;
+        let (share, whole) = (own.share_in(held, BODY), self.sketch.share_in(held, BODY));
+        let may_be_moving = note.is_namesake && self.age != SourceAge::Earlier;
+        if share.held == 0 {
+            return false;
+        }
+        if (1..FEW_WORDS).contains(&self.sketch.count(FeatureKind::Word)) {
+            let added = sketch.share_in(&self.sketch, BODY);
+            let is_tiny = sketch.count(FeatureKind::Word) > 0;
+            return whole.held == whole.of
+                && (added.held == added.of || (may_be_moving && is_tiny));
+        }
         let least = if self.age == SourceAge::Earlier { 8 } else { 2 };
-        // A word or two are found in any long note.
-        let is_slight = kind != FeatureKind::Phrase || share.of < least;
-        let whole = self.sketch.share_in(held, &[kind]);
+        // A phrase or two are found in any long note.
+        let is_nearly_all = sketch.len() <= 2 * self.sketch.len() + 24 && whole.is_most();
         (share.is_most()
             && (share.of >= FEW_PHRASES || whole.is_most())
-            && (!is_slight || self.is_nearly_all_of(held, size)))
-            || (share.held > 0 && kind == FeatureKind::Phrase && own.is_reworded_in(held))
-    }
-
-    fn is_nearly_all_of(&self, held: &Features, size: usize) -> bool {
-        let body = self.sketch.share_in(held, &[FeatureKind::Phrase]);
-        size <= 2 * self.sketch.len() + 24 && (body.of == 0 || body.is_most())
-    }
-}
-
-/// Properties tell a note only if its body does not.
-fn telling_kind(features: &Features) -> FeatureKind {
-    match features.count(FeatureKind::Phrase) {
-        0 => FeatureKind::Property,
-        _ => FeatureKind::Phrase,
+            && (share.of >= least || is_nearly_all))
+            || own.is_reworded_in(held)
+            || (may_be_moving && share.held >= 2 && sketch.is_part_of(&self.sketch))
     }
 }

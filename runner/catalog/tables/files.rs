@@ -15,7 +15,7 @@ use crate::vault::{Hash, Stat};
 /// How many files that are long gone are still known by name.
 const LONG_GONE: usize = 50_000;
 
-const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label";
+const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label, edited_since_release";
 
 /// Nanoseconds since 1970, which saturate outside the years 1678 to 2262.
 fn nanos(time: Timestamp) -> i64 {
@@ -61,6 +61,9 @@ fn entry(row: &Row) -> rusqlite::Result<Entry> {
         arrived: row.get::<_, Millis>(12)?.0,
         former_id: row.get(13)?,
         label: row.get::<_, Option<Json<_>>>(14)?.map(|label| label.0),
+        edited_since_release: row
+            .get::<_, Option<Json<_>>>(15)?
+            .map_or_else(Vec::new, |paths| paths.0),
     })
 }
 
@@ -102,7 +105,7 @@ pub(in crate::catalog) fn missing(
     let known = |row: &Row| {
         Ok(Known {
             entry: entry(row)?,
-            missing_since: Some(row.get::<_, Millis>(15)?.0),
+            missing_since: Some(row.get::<_, Millis>(16)?.0),
         })
     };
     db.prepare_cached(&sql)?
@@ -154,7 +157,7 @@ pub(in crate::catalog) fn changed_since(
 
 pub(in crate::catalog) fn put(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
     let mut statement = db.prepare_cached(
-        "REPLACE INTO catalog_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?)",
+        "REPLACE INTO catalog_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
     )?;
     statement.execute(params![
         entry.id,
@@ -174,6 +177,9 @@ pub(in crate::catalog) fn put(db: &Connection, entry: &Entry) -> rusqlite::Resul
         Millis(entry.arrived),
         entry.former_id,
         entry.label.map(Json),
+        Some(&entry.edited_since_release)
+            .filter(|paths| !paths.is_empty())
+            .map(Json),
     ])?;
     Ok(())
 }
@@ -238,6 +244,8 @@ pub(in crate::catalog) fn forget(
         oldest.into_iter().try_for_each(|id| remove(db, id))?;
     }
     db.prepare_cached("DELETE FROM catalog_earlier_texts WHERE until < ?")?
+        .execute([Millis(limit)])?;
+    db.prepare_cached("DELETE FROM catalog_former_uses WHERE until < ?")?
         .execute([Millis(limit)])?;
     db.execute("DELETE FROM catalog_expected WHERE at < ?", [Millis(limit)])
         .map(drop)

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::catalog::entry::NoteId;
 use crate::catalog::meta::NoteMeta;
 use crate::catalog::reading::StoredMeta;
 use crate::catalog::resolve::LinkName;
+use crate::store::Millis;
 use crate::vault::Hash;
 
 /// A name as `catalog_links` holds it. A collision costs one needless candidate.
@@ -71,4 +73,21 @@ pub(in crate::catalog) fn linking_to(
         }
     }
     Ok(ids)
+}
+
+pub(in crate::catalog) fn keep_use(
+    db: &Connection,
+    (note, file): (NoteId, NoteId),
+    until: Timestamp,
+) -> rusqlite::Result<()> {
+    db.prepare_cached("REPLACE INTO catalog_former_uses VALUES (?, ?, ?)")?
+        .execute((note, file, Millis(until)))
+        .map(drop)
+}
+
+/// Each note with an attachment that it has lately ceased to use.
+pub(in crate::catalog) fn former_uses(db: &Connection) -> rusqlite::Result<Vec<(NoteId, NoteId)>> {
+    db.prepare_cached("SELECT note, file FROM catalog_former_uses")?
+        .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+        .collect()
 }

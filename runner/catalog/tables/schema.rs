@@ -70,6 +70,15 @@ pub(in crate::catalog) const MIGRATIONS: &[&str] = &["
         sketch BLOB NOT NULL,
         PRIMARY KEY (rules, id)
     );
+", "
+    ALTER TABLE catalog_files ADD edited_since_release TEXT;
+    -- The attachments that notes have ceased to use.
+    CREATE TABLE catalog_former_uses (
+        note INTEGER NOT NULL,
+        file INTEGER NOT NULL,
+        until INTEGER NOT NULL,
+        PRIMARY KEY (note, file)
+    ) WITHOUT ROWID;
 "];
 
 const NOW_PRIVATE: &str = "whether a note was private. Its text now counts as private";
@@ -87,6 +96,19 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
                 bad,
                 &[
                     r#"UPDATE catalog_files SET former_paths = NULL, label = '"Private"' WHERE CAST(former_paths AS BLOB) = ?1"#,
+                ],
+            )
+        },
+    ),
+    RecordColumn::of::<Json<Vec<VaultPath>>>(
+        "catalog_files.edited_since_release",
+        NOW_PRIVATE,
+        |db, bad| {
+            mend_with(
+                db,
+                bad,
+                &[
+                    r#"UPDATE catalog_files SET edited_since_release = NULL, label = '"Private"' WHERE CAST(edited_since_release AS BLOB) = ?1"#,
                 ],
             )
         },

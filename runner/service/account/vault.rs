@@ -121,7 +121,10 @@ fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {
 /// A private folder that was renamed or misspelt protects nothing.
 fn add_config(account: &mut Account, round: &Round) {
     let (config, snapshot) = (&round.runner.config, round.snapshot);
-    let private = (config.ceiling.private.iter()).filter_map(|glob| missing_place(glob, snapshot));
+    // The account of privacy names a rename that the rule follows.
+    let private = (config.ceiling.private.iter())
+        .filter(|glob| glob.base().and_then(|it| snapshot.renamed(&it)).is_none())
+        .filter_map(|glob| missing_place(glob, snapshot));
     let rules = missing_places(&config.ceiling.deny, &config.ceiling.ask, config, snapshot);
     for (key, (cause, fix)) in private.map(|place| ("private", place)).chain(rules) {
         let message = format!("the config's `{key}` names what is not there: {cause}");
