@@ -64,7 +64,7 @@ fn the_headline_names_an_enabled_job_that_cannot_work() {
         &sandbox.status(),
         "> [!failure] 1 problem to fix: Triage cannot work\n",
     );
-    assert_has(&sandbox.status(), "there is no folder `Inbox`");
+    assert_has(&sandbox.status(), "`Inbox` has been renamed `00 Inbox`");
 
     due(sandbox.job(
         "Triage",
