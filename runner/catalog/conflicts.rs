@@ -8,22 +8,37 @@ use super::recognition::Label;
 use super::snapshot::Snapshot;
 use crate::vault::{Stat, VaultPath};
 
-/// Whether each conflict copy matched `private-where`, so that it is read only when it changes.
 #[derive(Default)]
-pub(super) struct Conflicts(HashMap<VaultPath, (Stat, bool)>);
+pub(super) struct Conflicts {
+    /// Whether each conflict copy matched `private-where`, so that it is read only when it changes.
+    marks: HashMap<VaultPath, (Stat, bool)>,
+    /// Whether the last walk met a copy that is marked, or whose note it could not find.
+    pub may_hide: bool,
+}
 
 impl Conflicts {
-    /// Those of `files`, which are in order, that have a marked copy among `copies`.
+    /// Those of `files`, which are in order, that have a marked copy among `copies`, or left one behind.
     pub fn marked(
         &mut self,
         base: &Snapshot,
         files: &[(VaultPath, Stat)],
         copies: Vec<VaultPath>,
     ) -> HashSet<VaultPath> {
-        let (known, mut marked) = (std::mem::take(&mut self.0), HashSet::new());
+        let (known, mut marked) = (std::mem::take(self).marks, HashSet::new());
+        let moved: HashMap<_, _> = (base.entries().iter().take_while(|_| !copies.is_empty()))
+            .flat_map(|entry| {
+                (entry.former_paths.iter()).map(|former| (former.as_str(), &entry.path))
+            })
+            .collect();
+        let beside = |name: &str| {
+            let found = files.binary_search_by(|(path, _)| path.as_str().cmp(name));
+            Some(&files[found.ok()?].0)
+        };
         for copy in copies {
-            let (Some(note), Ok(Some(stat))) = (original(&copy, files), base.vault.stat(&copy))
-            else {
+            let note = originals(&copy)
+                .find_map(|name| beside(&name).or_else(|| moved.get(&*name).copied()));
+            let (Some(note), Ok(Some(stat))) = (note, base.vault.stat(&copy)) else {
+                self.may_hide = true;
                 continue;
             };
             let read = || {
@@ -35,20 +50,18 @@ impl Conflicts {
                 Some((then, is_marked)) if *then == stat => *is_marked,
                 _ => read() == Some(Label::Private),
             };
+            self.may_hide |= is_marked;
             marked.extend(is_marked.then(|| note.clone()));
-            self.0.insert(copy, (stat, is_marked));
+            self.marks.insert(copy, (stat, is_marked));
         }
         marked
     }
 }
 
-/// Every sync tool adds its remark after the stem, so it is the note with the longest such stem.
-fn original<'a>(copy: &VaultPath, files: &'a [(VaultPath, Stat)]) -> Option<&'a VaultPath> {
+/// What its note may be called, likeliest first: every sync tool adds its remark after the stem.
+fn originals(copy: &VaultPath) -> impl Iterator<Item = String> {
     let copy = copy.as_str();
-    let mut ends = copy.rmatch_indices([' ', '.', '_', '-', '(', '（', '[']);
-    ends.find_map(|(end, _)| {
-        let note = format!("{}.md", &copy[..end]);
-        let found = files.binary_search_by(|(path, _)| path.as_str().cmp(&note));
-        (!copy[end..].contains('/')).then_some(&files[found.ok()?].0)
-    })
+    (copy.rmatch_indices([' ', '.', '_', '-', '(', '（', '[']))
+        .take_while(|(end, _)| !copy[*end..].contains('/'))
+        .map(|(end, _)| format!("{}.md", &copy[..end]))
 }

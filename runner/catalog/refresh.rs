@@ -100,12 +100,12 @@ impl Catalog {
 
     /// Walks the vault and takes in what changed.
     pub fn refresh(&self) -> Result<Arc<Snapshot>, CatalogError> {
-        self.update(|base| self.survey_vault(base, true))
+        self.walk(true)
     }
 
     /// Like [`Catalog::refresh`], once the owner has confirmed that missing notes are really gone.
     pub fn refresh_accepting_absence(&self) -> Result<Arc<Snapshot>, CatalogError> {
-        self.update(|base| self.survey_vault(base, false))
+        self.walk(false)
     }
 
     /// Looks only at these files and folders, which the runner has just changed. Name both ends of a move.
@@ -135,6 +135,17 @@ impl Catalog {
                 .iter()
                 .try_for_each(|write| tables::expect(db, write, now))
         })?)
+    }
+
+    fn walk(&self, distrust_absence: bool) -> Result<Arc<Snapshot>, CatalogError> {
+        let look = || self.update(|base| self.survey_vault(base, distrust_absence));
+        let before = self.snapshot().sequence();
+        let snapshot = look()?;
+        // Only now is it known where a note has gone that left its conflict copy behind.
+        if snapshot.sequence() != before && locked(&self.conflicts).may_hide {
+            return look();
+        }
+        Ok(snapshot)
     }
 
     fn update(

@@ -501,8 +501,22 @@ fn a_note_is_private_while_its_conflict_copy_is_marked() {
         assert_eq!(visible(&rig), ["Z.md"], "{copy}");
         rig.write("Z plan.md", format!("{THERAPY}More.\n"));
         assert_eq!(visible(&rig), ["Z.md"], "{copy}");
+        let marked = rig.read(copy);
         rig.remove(copy);
-        assert_eq!(visible(&rig), ["Z plan.md", "Z.md"]);
+        assert_eq!(visible(&rig), ["Z plan.md", "Z.md"], "{copy}");
+
+        rig.write(copy, marked);
+        for (from, to) in [("Z plan.md", "Filed/Plan.md"), ("Filed/Plan.md", "Plan.md")] {
+            rename(&rig, from, to);
+            assert_eq!(visible(&rig), ["Z.md"], "{copy}");
+        }
+        // A name that an owner might choose is a note once it stands alone, and its text stays private.
+        rig.remove(copy);
+        assert_eq!(
+            visible(&rig).len(),
+            1 + usize::from(!copy.contains("(conflicted)")),
+            "{copy}"
+        );
     }
 }
 
