@@ -224,7 +224,13 @@ impl<'a> Facts<'a> {
             return self.rest_until_slot();
         };
         // It waits for a note that was being typed as it fell, but not for as long as that goes on.
-        match later(slot, self.settle).clamp(*first, *last) {
+        // A late one has no time to keep, and sync brings edits just as the runner comes back.
+        let patience = if late {
+            *last
+        } else {
+            later(slot, self.settle)
+        };
+        match patience.clamp(*first, *last) {
             until if until > self.now => Step::Rest { until: Some(until) },
             _ => self.start(cause, self.ready().collect()),
         }
