@@ -60,6 +60,8 @@ const EVENTS: [Event; 17] = [
     (40, Life::write_note),
     (30, Life::add_line),
     (75, Life::open_daily_note),
+    // In this order, since a note that left before any look was never private to the runner.
+    (10, Life::move_diary_by_sync),
     (15, Life::write_diary),
     (10, Life::edit_a_job),
     (3, Life::pause),
@@ -67,7 +69,6 @@ const EVENTS: [Event; 17] = [
     (100, |life| life.provider.lock().unwrap().is_down = false),
     (8, |life| life.provider.lock().unwrap().is_down = true),
     (30, Life::brew_mishaps),
-    (10, Life::move_diary_by_sync),
     (10, Life::hide_a_file_briefly),
     (3, Life::truncate_the_state),
 ];
