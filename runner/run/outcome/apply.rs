@@ -163,13 +163,7 @@ fn record_outcomes(
                 verdict,
                 ..change.decided()
             };
-            audit::record(
-                &runner.store,
-                &pass.id.run(record.run),
-                &pass.job,
-                &[decided],
-                runner.vault.now(),
-            )?;
+            super::log_decisions(runner, pass, record.run, &[decided])?;
         }
         match (outcome, verdict) {
             (ChangeOutcome::Applied, _) => record.apply((applied.id, index), None),

@@ -2,7 +2,7 @@
 
 use super::Outcomes;
 use crate::catalog::Snapshot;
-use crate::changes::{Change, Plan, audit};
+use crate::changes::{Change, Plan};
 use crate::passes::{Ending, PassRecord, RunRecord, SplitDraft};
 use crate::policy::{Decision, Reason};
 use crate::run::RunError;
@@ -58,13 +58,7 @@ pub(in crate::run) fn enter_drafts(runner: &Outcomes, pass: &PassRecord) -> Resu
             .chain(&queued.changes)
             .map(Change::decided)
             .collect();
-        audit::record(
-            &runner.store,
-            &pass.id.run(*run),
-            &pass.job,
-            &decided,
-            runner.vault.now(),
-        )?;
+        super::log_decisions(runner, pass, *run, &decided)?;
     }
     Ok(runner.changes.enter(pass, &drafts, &snapshot)?)
 }

@@ -19,6 +19,7 @@ use jiff::Timestamp;
 
 use super::presence::Permit;
 use super::{RunError, Runner, approvals, turns};
+use crate::changes::audit;
 use crate::jobs::Jobs;
 use crate::passes::{Ending, PassId, PassRecord, PassState, RunResult, Yield};
 use crate::store::Lock;
@@ -138,4 +139,15 @@ pub fn abandon_orphans(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>
         }
     }
     Ok(again)
+}
+
+/// Enters in the audit log what was decided about one run's changes.
+fn log_decisions(
+    runner: &Outcomes,
+    pass: &PassRecord,
+    run: usize,
+    decided: &[audit::Decided],
+) -> Result<(), RunError> {
+    let (run, now) = (pass.id.run(run), runner.vault.now());
+    Ok(audit::record(&runner.store, &run, &pass.job, decided, now)?)
 }

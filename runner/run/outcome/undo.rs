@@ -162,13 +162,7 @@ pub(super) fn carry_out(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunE
                         record.describe(),
                         Verdict::allow(Reason::Undo),
                     );
-                    audit::record(
-                        &runner.store,
-                        &pass.id.run(record.run),
-                        &pass.job,
-                        &[decided],
-                        runner.vault.now(),
-                    )?;
+                    super::log_decisions(runner, pass, record.run, &[decided])?;
                 }
             }
         }
