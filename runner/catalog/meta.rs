@@ -30,6 +30,9 @@ pub struct NoteMeta {
     /// Inline `key:: value` fields.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<(String, String)>,
+    /// Set where it has both fields and tasks, and no field is a task's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tasks_lack_fields: bool,
     /// How many checkboxes it has, ticked or not.
     pub tasks: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,6 +86,9 @@ impl From<Parsed> for NoteMeta {
         Self {
             tags: parsed.all_tags(),
             aliases: parsed.aliases(),
+            tasks_lack_fields: !parsed.tasks.is_empty()
+                && !parsed.fields.is_empty()
+                && !(parsed.fields.iter()).any(|field| parsed.is_in_task(field.range.start)),
             properties: parsed.properties,
             links: parsed.links.into_iter().map(LinkRef::from).collect(),
             mentions: Vec::new(),

@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::lines::{LineIndex, lines_in};
 use super::link::Link;
-use super::parse::{Block, Heading, Task};
+use super::parse::{Block, Heading, ListItem, Task};
 
 /// Quotes and lists nest no deeper than this, since the CommonMark parser walks every open level
 /// on every line.
@@ -60,6 +60,7 @@ pub(super) struct Layout {
     pub links: Vec<Link>,
     pub headings: Vec<Heading>,
     pub tasks: Vec<Task>,
+    pub items: Vec<ListItem>,
     pub blocks: Vec<Block>,
 }
 
@@ -76,6 +77,8 @@ struct Walker<'a> {
     lines: &'a LineIndex,
     layout: Layout,
     items: Vec<OpenItem>,
+    /// Where the latest outermost list starts.
+    list: usize,
     /// The latest finished top-level block, which an id on a line of its own refers to.
     previous_block: Option<Range<usize>>,
     /// The end of the latest inline content.
@@ -90,6 +93,7 @@ pub(super) fn layout(text: &str, body_start: usize, lines: &LineIndex) -> Layout
         lines,
         layout: Layout::default(),
         items: Vec::new(),
+        list: 0,
         previous_block: None,
         reached: body_start,
         after_text: false,
@@ -183,6 +187,7 @@ impl Walker<'_> {
                 line: self.lines.line(range.start),
                 range: self.widened_to_line(range),
             }),
+            Tag::List(_) if self.items.is_empty() => self.list = range.start,
             Tag::List(_) => self.close_item_text(),
             Tag::Item => self.open_item(range),
             Tag::Link { .. } | Tag::Image { .. } => self.reached = range.start,
@@ -259,6 +264,12 @@ impl Walker<'_> {
         if let Some(item) = self.items.last_mut().filter(|item| !item.text_closed) {
             item.text_closed = true;
             let range = item.start..self.reached.max(item.start);
+            let last = range.end.saturating_sub(1).max(range.start);
+            self.layout.items.push(ListItem {
+                range: range.start..self.lines.bounds(last).end,
+                parent: self.items.iter().nth_back(1).map(|parent| parent.start),
+                list: self.list,
+            });
             self.note_block_id(range);
         }
     }

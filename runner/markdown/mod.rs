@@ -48,7 +48,7 @@ pub use inert::{fenced, inert, inert_line, inert_report};
 pub use inline::is_tag;
 pub use lines::{LineIndex, line_ending, with_line_ending};
 pub use link::{Link, LinkPlace, LinkSyntax, split_subpath};
-pub use parse::{Block, Field, Heading, Parsed, Tag, Task, parse};
+pub use parse::{Block, Field, Heading, ListItem, Parsed, Tag, Task, parse};
 pub use patch::{FilePatch, PatchError, parse_patch};
 pub use properties::{PropertyEdit, edit_properties};
 pub use section::{

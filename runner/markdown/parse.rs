@@ -23,6 +23,8 @@ pub struct Parsed {
     pub headings: Vec<Heading>,
     pub blocks: Vec<Block>,
     pub tasks: Vec<Task>,
+    /// With or without a checkbox.
+    pub items: Vec<ListItem>,
     pub fields: Vec<Field>,
     /// The offset after the frontmatter and any byte order mark.
     pub body_start: usize,
@@ -71,6 +73,16 @@ pub struct Task {
     pub parent: Option<usize>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ListItem {
+    /// From the list marker to the end of the last line before any list within it.
+    pub range: Range<usize>,
+    /// Where the enclosing item starts.
+    pub parent: Option<usize>,
+    /// Where the outermost list around it starts.
+    pub list: usize,
+}
+
 /// A Dataview field: `key:: value` on a line, or in brackets or parentheses.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Field {
@@ -88,6 +100,25 @@ impl Parsed {
         tags.extend(self.tags.iter().map(|tag| tag.name.clone()));
         tags.retain(|tag| seen.insert(tag.to_lowercase()));
         tags
+    }
+
+    /// Whether the byte at `offset` is in a task's own text, and not in an item below it.
+    pub fn is_in_task(&self, offset: usize) -> bool {
+        let before = &self.items[..self
+            .items
+            .partition_point(|item| item.range.start <= offset)];
+        (before.last()).is_some_and(|item| offset < item.range.end && self.task_of(item).is_some())
+    }
+
+    pub fn task_of(&self, item: &ListItem) -> Option<&Task> {
+        let found = (self.tasks).binary_search_by_key(&item.range.start, |task| task.range.start);
+        found.ok().map(|index| &self.tasks[index])
+    }
+
+    /// The nearest heading above `offset`.
+    pub fn heading_above(&self, offset: usize) -> Option<&Heading> {
+        let after = (self.headings).partition_point(|heading| heading.range.start <= offset);
+        self.headings[..after].last()
     }
 
     pub fn aliases(&self) -> Vec<String> {
@@ -157,6 +188,8 @@ pub fn parse(text: &str) -> Parsed {
         .into_iter()
         .filter(|block| is_shown(&block.range))
         .collect();
+    parsed.items = layout.items;
+    parsed.items.retain(|item| is_shown(&item.range));
     let mut kept_as: Vec<Option<usize>> = Vec::with_capacity(layout.tasks.len());
     for task in layout.tasks {
         kept_as.push(is_shown(&task.range).then_some(parsed.tasks.len()));

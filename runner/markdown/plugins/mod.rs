@@ -6,6 +6,7 @@ mod kanban;
 mod linter;
 mod markers;
 mod stamps;
+mod task_settings;
 mod tasks;
 
 use std::ops::Range;
@@ -17,7 +18,8 @@ pub(super) use kanban::after_lane_marker;
 pub use linter::{CREATION_STAMPS, LINTER_OFF, TITLE_PROPERTY, Wording, without_title};
 pub(super) use markers::marks_text_above;
 pub use stamps::without_tick_stamps;
-pub use tasks::TaskFields;
+pub use task_settings::{StatusType, TaskSettings};
+pub use tasks::{Meaning, TaskFields, TaskFormat};
 
 use super::frontmatter::frontmatter;
 

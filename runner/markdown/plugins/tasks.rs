@@ -25,8 +25,15 @@ const DATE: &str = r"(?:\[\[)?[0-9]{4}-[0-9]{2}-[0-9]{2}(?:\]\])?";
 const ID: &str = "[a-zA-Z0-9_-]+";
 const IDS: &str = "[a-zA-Z0-9_-]+(?: *, *[a-zA-Z0-9_-]+)*";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Meaning {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TaskFormat {
+    Emoji,
+    Dataview,
+}
+
+/// Which of a task's fields.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
     Due,
     Scheduled,
     Start,
@@ -87,6 +94,9 @@ pub struct TaskFields {
     pub recurrence: Option<String>,
     pub id: Option<String>,
     pub depends_on: Option<String>,
+    /// The dates that are written but do not exist, such as `2027-02-30`.
+    #[serde(skip)]
+    pub impossible: Vec<Meaning>,
 }
 
 struct FieldOrTag<'a> {
@@ -101,11 +111,26 @@ impl TaskFields {
     /// Reads the text after a checkbox. The plugin overlooks fields that have words after them.
     /// Here they still count, from the first unmistakable one on, so that no due date is missed.
     pub fn read(text: &str) -> Self {
+        Self::of(text, None, true)
+    }
+
+    /// Only what the plugin sees when it is set to `format`. With none, both formats count.
+    pub fn as_plugin(text: &str, format: Option<TaskFormat>) -> Self {
+        Self::of(text, format, false)
+    }
+
+    fn of(text: &str, format: Option<TaskFormat>, counts_stranded: bool) -> Self {
+        let is_in_format = |written: &str| match format {
+            Some(_) if written.trim_start().starts_with('#') => true,
+            Some(format) => written.starts_with(['[', '(']) == (format == TaskFormat::Dataview),
+            None => true,
+        };
         let text = super::stamps::without_block_id(text.trim())
             .unwrap_or(text)
             .trim();
         let parts: Vec<FieldOrTag> = (PART
             .find_iter(text)
+            .filter(|found| is_in_format(found.as_str()))
             .map(|found| FieldOrTag::at(text, found.range())))
         .collect();
         let mut end = text.len();
@@ -126,7 +151,9 @@ impl TaskFields {
             .collect();
 
         let stranded = &parts[..first_trailing];
-        let stranded = stranded.iter().skip_while(|part| !part.is_unmistakable);
+        let stranded = stranded
+            .iter()
+            .skip_while(|part| !(counts_stranded && part.is_unmistakable));
         let fields = parts[first_trailing..].iter().chain(stranded);
         let value = |wanted: Meaning| {
             let mut fields = fields.clone().filter_map(|part| part.field);
@@ -135,7 +162,7 @@ impl TaskFields {
             })
         };
         let written = |meaning| value(meaning).map(str::to_owned);
-        let date = |meaning| {
+        let date = |meaning| -> Option<Date> {
             value(meaning)?
                 .trim_start_matches('[')
                 .get(..10)?
@@ -154,6 +181,10 @@ impl TaskFields {
             recurrence: written(Meaning::Recurrence),
             id: written(Meaning::Id),
             depends_on: written(Meaning::DependsOn),
+            impossible: (FIELDS.iter().filter(|field| field.3 == DATE))
+                .map(|field| field.0)
+                .filter(|&meaning| value(meaning).is_some() && date(meaning).is_none())
+                .collect(),
         }
     }
 }

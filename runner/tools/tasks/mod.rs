@@ -1,7 +1,5 @@
 //! `tasks`: checkboxes across the vault, with their subtasks, line numbers and Tasks-plugin fields.
 
-mod plugin;
-
 use std::ops::RangeInclusive;
 
 use jiff::Span;
@@ -13,10 +11,9 @@ use super::paging::{PAGE, Page};
 use super::parameter::filled;
 use super::scope::{FOLDER, Scope, WHERE};
 use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
-use crate::markdown::plugins::TaskFields;
+use crate::markdown::plugins::{TaskFields, TaskSettings};
 use crate::markdown::{self, Parsed};
 use crate::vault::VaultPath;
-use plugin::Plugin;
 
 pub(super) static TOOL: Tool = Tool {
     name: "tasks",
@@ -82,7 +79,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let today = toolbox.now().date();
     let due = Due::parse(filled(&args.due), today)?;
     let view = toolbox.view();
-    let plugin = Plugin::load(view.vault());
+    let plugin = TaskSettings(view.vault().plugin_settings(TaskSettings::PLUGIN));
     let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
 
     let mut tasks = Vec::new();
@@ -148,7 +145,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
 fn wanted_tasks(
     path: &VaultPath,
     parsed: &Parsed,
-    plugin: &Plugin,
+    plugin: &TaskSettings,
     is_wanted: impl Fn(&markdown::Task, &ListedTask) -> bool,
 ) -> Vec<ListedTask> {
     let mut wanted: Vec<ListedTask> = Vec::new();

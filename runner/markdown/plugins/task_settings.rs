@@ -1,0 +1,119 @@
+//! The Tasks plugin's settings.
+
+use serde_json::Value;
+
+use super::tasks::TaskFormat;
+
+const DEFAULT_STATUSES: [(char, &str, StatusType); 4] = [
+    (' ', "Todo", StatusType::Todo),
+    ('x', "Done", StatusType::Done),
+    ('/', "In Progress", StatusType::InProgress),
+    ('-', "Cancelled", StatusType::Cancelled),
+];
+
+/// The plugin's `data.json`. Null gives its defaults.
+pub struct TaskSettings(pub Value);
+
+/// In the order in which the plugin sorts them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StatusType {
+    InProgress,
+    Todo,
+    OnHold,
+    Done,
+    Cancelled,
+    NonTask,
+}
+
+impl StatusType {
+    pub const ALL: [Self; 6] = [
+        Self::InProgress,
+        Self::Todo,
+        Self::OnHold,
+        Self::Done,
+        Self::Cancelled,
+        Self::NonTask,
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        (Self::ALL.into_iter()).find(|kind| kind.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::InProgress => "IN_PROGRESS",
+            Self::Todo => "TODO",
+            Self::OnHold => "ON_HOLD",
+            Self::Done => "DONE",
+            Self::Cancelled => "CANCELLED",
+            Self::NonTask => "NON_TASK",
+        }
+    }
+
+    pub fn is_open(self) -> bool {
+        self < Self::Done
+    }
+}
+
+impl TaskSettings {
+    pub const PLUGIN: &str = "obsidian-tasks-plugin";
+
+    /// What a checkbox must contain to be a task. Often empty.
+    pub fn global_filter(&self) -> &str {
+        self.0["globalFilter"].as_str().unwrap_or_default()
+    }
+
+    /// Instructions that come before those of every query.
+    pub fn global_query(&self) -> &str {
+        self.0["globalQuery"].as_str().unwrap_or_default()
+    }
+
+    /// `None` if the owner has saved no presets, so that the plugin's own apply.
+    pub fn presets(&self) -> Option<&serde_json::Map<String, Value>> {
+        (self.0["presets"].as_object()).or(self.0["includes"].as_object())
+    }
+
+    pub fn format(&self) -> Option<TaskFormat> {
+        Some(match self.0["taskFormat"].as_str()? {
+            "dataview" => TaskFormat::Dataview,
+            _ => TaskFormat::Emoji,
+        })
+    }
+
+    /// Whether a task with no dates in a note of this folder is scheduled for the date in the note's name.
+    pub fn schedules_by_name(&self, folder: &str) -> bool {
+        let folders = self.0["filenameAsDateFolders"].as_array();
+        let folders = folders.map_or(&[][..], Vec::as_slice);
+        let holds = |listed: &str| format!("{folder}/").starts_with(&format!("{listed}/"));
+        self.0["useFilenameAsScheduledDate"] == true
+            && (folders.is_empty() || folders.iter().filter_map(Value::as_str).any(holds))
+    }
+
+    /// The name and type of a symbol that the plugin knows.
+    pub fn status(&self, symbol: char) -> Option<(&str, StatusType)> {
+        let saved = &self.0["statusSettings"];
+        if saved.is_null() {
+            let (_, name, kind) = DEFAULT_STATUSES.iter().find(|known| known.0 == symbol)?;
+            return Some((name, *kind));
+        }
+        let has_symbol = |status: &&Value| {
+            (status["symbol"].as_str()).is_some_and(|written| written.chars().eq([symbol]))
+        };
+        let status = ["coreStatuses", "customStatuses"]
+            .into_iter()
+            .filter_map(|list| saved[list].as_array())
+            .flatten()
+            .find(has_symbol)?;
+        let kind = StatusType::named(status["type"].as_str()?).unwrap_or(StatusType::Todo);
+        Some((status["name"].as_str().unwrap_or_default(), kind))
+    }
+
+    /// `None` for a checkbox that the settings say is no task.
+    pub fn is_open(&self, symbol: char) -> Option<bool> {
+        match self.status(symbol) {
+            Some((_, StatusType::NonTask)) => None,
+            Some((_, kind)) => Some(kind.is_open()),
+            None => Some(!matches!(symbol, 'x' | 'X' | '-')),
+        }
+    }
+}
