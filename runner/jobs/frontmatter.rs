@@ -117,8 +117,8 @@ fn is_restriction(key: &str) -> bool {
     )
 }
 
-/// The note with `run-now` off and every other byte as it was. `None` if it is not ticked.
-pub fn untick_run_now(text: &str) -> Option<String> {
+/// The note with the key `flag` off and every other byte as it was. `None` if it is not ticked.
+pub fn untick(text: &str, flag: &str) -> Option<String> {
     let yaml = markdown::frontmatter(text)?.yaml;
     let block = &text[yaml.clone()];
     let word = block.match_indices(':').find_map(|(colon, _)| {
@@ -126,7 +126,7 @@ pub fn untick_run_now(text: &str) -> Option<String> {
             .rfind(['\n', '{', ','])
             .map_or(0, |at| at + 1);
         let key = block[start..colon].trim();
-        if key.starts_with('#') || key_named(key) != Some("run-now") {
+        if key.starts_with('#') || key_named(key) != Some(flag) {
             return None;
         }
         let from = colon + block[colon..].find(char::is_alphabetic)?;

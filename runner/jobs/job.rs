@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::Schedule;
 use super::skills::bundle_of;
+use super::{Fill, Schedule};
 use crate::catalog::{NoteId, Selector};
 use crate::gateway::Money;
 use crate::markdown::plugins::without_title;
@@ -47,6 +47,8 @@ pub struct Job {
     pub timeout: Option<Duration>,
     pub batch: bool,
     pub output: Option<Output>,
+    /// With it, the job files notes, and its body is only guidance.
+    pub fill: Option<Fill>,
     pub(super) lines: Vec<(&'static str, usize)>,
 }
 
@@ -157,6 +159,9 @@ impl Job {
         };
         if let Some(source) = &self.source {
             words = format!("{words}, {}", source.describe(self.trigger));
+        }
+        if let Some(fill) = &self.fill {
+            words = format!("{words}; {fill}");
         }
         if self.dry_run {
             words.push_str("; as a dry run");

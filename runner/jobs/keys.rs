@@ -35,11 +35,15 @@ pub const KEYS: &[&str] = &[
     "output",
     "output-mode",
     "create-daily",
+    "fill",
+    "allow-new",
+    "confidence",
 ];
 
 /// Common properties that happen to lie close to one of ours.
 const UNRELATED: &[&str] = &[
-    "task", "tasks", "timeline", "timecode", "effect", "father", "watch",
+    "task", "tasks", "timeline", "timecode", "effect", "father", "watch", "file", "film", "bill",
+    "full",
 ];
 
 /// What other tools, or the config, call our keys.

@@ -1,5 +1,6 @@
 //! Job notes: what each may do, what it is about, and when it runs.
 
+mod fill;
 mod frontmatter;
 mod job;
 mod keys;
@@ -8,7 +9,8 @@ mod parse;
 mod schedule;
 mod skills;
 
-pub use frontmatter::untick_run_now;
+pub use fill::{Confidence, Fill, FillField, FillTarget};
+pub use frontmatter::untick;
 pub use job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
 pub use keys::KEYS;
 pub use load::{BrokenJob, Jobs, NoSuchJob, load, read};

@@ -3,7 +3,7 @@
 use super::frontmatter::{self, JobNote};
 use super::job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
 use super::skills::{bundle_of, is_skill_key};
-use super::{Schedule, keys};
+use super::{Schedule, fill, keys};
 use crate::catalog::{NoteId, Selector};
 use crate::config::{Fields, Problem, duration, parse_flag, read_timeout, zone};
 use crate::policy::{Glob, Rules};
@@ -74,12 +74,16 @@ impl Job {
             timeout: read_timeout(&mut fields),
             batch: fields.flag("batch").unwrap_or(false),
             output: read_output(&mut fields),
+            fill: fill::read(&mut fields),
             lines: keys::KEYS
                 .iter()
                 .map(|key| (*key, fields.line(key)))
                 .collect(),
         };
-        if body.trim().is_empty() {
+        for problem in fill::conflicts(&job) {
+            fields.report(problem);
+        }
+        if body.trim().is_empty() && job.fill.is_none() {
             let fix = "Write what it should do below the frontmatter";
             fields.report(Problem::new(body_line, "the job has no prompt", fix));
         }

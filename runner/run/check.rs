@@ -25,8 +25,8 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     }
     let line = job.line_of("model");
     match models(job, config) {
-        // A job that is switched off may wait for its model to be set up.
-        Some([]) if job.enabled => problems.push(no_model(line)),
+        // A job that is switched off may wait for its model to be set up, and filing needs none.
+        Some([]) if job.enabled && job.fill.is_none() => problems.push(no_model(line)),
         Some(models) => problems.extend(
             (models
                 .iter()

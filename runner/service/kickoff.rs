@@ -8,7 +8,7 @@ use super::round::Round;
 use super::survey::Survey;
 use crate::due::tables::{self, Listed};
 use crate::due::{Candidate, Cause, JobState, Mark};
-use crate::jobs::{Job, SourceKind, untick_run_now};
+use crate::jobs::{Job, SourceKind, untick};
 use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Revision, Subject, Work};
 use crate::reports::RunStatus;
 use crate::run::{RunError, Runner};
@@ -169,7 +169,8 @@ impl<'a> Kickoff<'a> {
         let ticked = vault
             .read(path)?
             .filter(|bytes| Hash::of(bytes) == self.job.hash);
-        let Some(cleared) = ticked.and_then(|bytes| untick_run_now(str::from_utf8(&bytes).ok()?))
+        let Some(cleared) =
+            ticked.and_then(|bytes| untick(str::from_utf8(&bytes).ok()?, "run-now"))
         else {
             return Ok(());
         };

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
-use vaultrun::jobs::{CatchUp, Job, ModelChoice, OutputMode, Trigger, untick_run_now};
+use vaultrun::jobs::{CatchUp, Job, ModelChoice, OutputMode, Trigger, untick};
 use vaultrun::policy::Level;
 use vaultrun::providers::Effort;
 
@@ -321,8 +321,11 @@ fn an_alias_bomb_is_refused_quickly() {
 #[test]
 fn unticking_changes_one_word() {
     let text = "\u{feff}---\r\n# run-now: true\r\nschedule: @daily\r\nRunNow:  Yes # go\r\n---\r\nrun-now: true";
-    assert_eq!(untick_run_now(text).unwrap(), text.replace("Yes", "false"));
-    assert_eq!(untick_run_now("---\nrun-now: false\n---\nx"), None);
+    assert_eq!(
+        untick(text, "run-now").unwrap(),
+        text.replace("Yes", "false")
+    );
+    assert_eq!(untick("---\nrun-now: false\n---\nx", "run-now"), None);
 }
 
 proptest! {

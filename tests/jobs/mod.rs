@@ -2,6 +2,7 @@
 
 mod config_files;
 mod documented;
+mod fill_keys;
 mod job_files;
 mod schedules;
 mod selectors;
