@@ -14,6 +14,7 @@ pub mod markdown;
 pub mod passes;
 pub mod policy;
 pub mod providers;
+pub mod query;
 pub mod reports;
 pub mod run;
 pub mod search;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 19] = [
+const TOP_DOWN: [&str; 20] = [
     "cli",
     "service",
     "run",
@@ -17,6 +17,7 @@ const TOP_DOWN: [&str; 19] = [
     "reports",
     "jobs",
     "config",
+    "query",
     "changes",
     "search",
     "gateway",

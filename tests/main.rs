@@ -12,6 +12,7 @@ mod notes;
 mod outside;
 mod passes;
 mod providers;
+mod query;
 mod reports;
 mod runs;
 mod search;

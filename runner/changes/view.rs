@@ -287,7 +287,12 @@ impl View {
 
     /// Where a link in the note at `from` leads, if that is visible.
     pub fn resolve(&self, link: &str, from: &VaultPath) -> Option<VaultPath> {
-        resolve(link, Some(from), &*self.tree).filter(|target| self.shows(target))
+        self.resolve_from(link, Some(from))
+    }
+
+    /// As [`Self::resolve`], or from the vault's root.
+    pub fn resolve_from(&self, link: &str, from: Option<&VaultPath>) -> Option<VaultPath> {
+        resolve(link, from, &*self.tree).filter(|target| self.shows(target))
     }
 
     /// The visible files that link to this one, in path order.

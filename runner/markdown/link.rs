@@ -64,7 +64,7 @@ impl Link {
     }
 
     /// The link that fills `range` exactly, in either syntax.
-    pub(super) fn whole(text: &str, range: Range<usize>) -> Option<Self> {
+    pub fn whole(text: &str, range: Range<usize>) -> Option<Self> {
         let written = &text[range.clone()];
         match written
             .strip_prefix("[[")

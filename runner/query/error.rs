@@ -1,0 +1,56 @@
+//! Why a query cannot be run.
+
+use std::fmt;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub struct QueryError {
+    /// Counted from 1, in the query's own text.
+    pub line: Option<usize>,
+    pub cause: String,
+    is_limit: bool,
+}
+
+impl QueryError {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self {
+            line: None,
+            cause: cause.into(),
+            is_limit: false,
+        }
+    }
+
+    /// On the line of `source` that holds the byte at `offset`.
+    pub fn at(source: &str, offset: usize, cause: impl Into<String>) -> Self {
+        let before = source.bytes().take(offset);
+        Self::new(cause).on_line(1 + before.filter(|byte| *byte == b'\n').count())
+    }
+
+    pub fn limit(cause: impl Into<String>) -> Self {
+        Self {
+            is_limit: true,
+            ..Self::new(cause)
+        }
+    }
+
+    /// A line that is already known stays, since the innermost place tells most.
+    pub fn on_line(self, line: usize) -> Self {
+        Self {
+            line: self.line.or(Some(line)),
+            ..self
+        }
+    }
+
+    /// Such an error ends the whole query, and not only the row at which it was met.
+    pub fn is_limit(&self) -> bool {
+        self.is_limit
+    }
+}
+
+impl fmt::Display for QueryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "line {line}: {}", self.cause),
+            None => f.write_str(&self.cause),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! One run of a query: the files that it may see, their facts, its instant, and what it has used up.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
+
+use super::limits::{MAX_RESULT_BYTES, MAX_TIME, refuse, weigh};
+use super::{Datum, Moment, NoteLink, QueryError};
+use crate::catalog::NoteMeta;
+use crate::changes::View;
+use crate::markdown::{self, TypedValue};
+use crate::vault::VaultPath;
+
+/// How many notes' metadata is kept at one time.
+const CACHED_NOTES: usize = 1024;
+
+pub struct Inquiry<'a> {
+    view: &'a View,
+    now: ZonedDateTime,
+    this: Option<VaultPath>,
+    files: OnceCell<Vec<VaultPath>>,
+    metas: RefCell<HashMap<VaultPath, Arc<NoteMeta>>>,
+    deadline: Instant,
+    kept_bytes: Cell<usize>,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(view: &'a View, now: ZonedDateTime) -> Self {
+        Self {
+            view,
+            now,
+            this: None,
+            files: OnceCell::new(),
+            metas: RefCell::default(),
+            deadline: Instant::now() + MAX_TIME,
+            kept_bytes: Cell::new(0),
+        }
+    }
+
+    pub fn seen_from(self, this: Option<VaultPath>) -> Self {
+        Self { this, ..self }
+    }
+
+    /// Only these can be rows. Links still lead to any file.
+    pub fn among(self, mut files: Vec<VaultPath>) -> Self {
+        files.retain(|path| self.view.file(path).is_some());
+        files.sort();
+        Self {
+            files: files.into(),
+            ..self
+        }
+    }
+
+    pub fn view(&self) -> &'a View {
+        self.view
+    }
+
+    pub fn now(&self) -> &ZonedDateTime {
+        &self.now
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        self.now.time_zone()
+    }
+
+    pub fn this(&self) -> Option<&VaultPath> {
+        self.this.as_ref()
+    }
+
+    /// The files that can be rows, attachments too, in path order.
+    pub fn files(&self) -> &[VaultPath] {
+        self.files.get_or_init(|| self.view.files())
+    }
+
+    /// Empty for an attachment.
+    pub fn meta(&self, path: &VaultPath) -> Arc<NoteMeta> {
+        let mut metas = self.metas.borrow_mut();
+        if let Some(meta) = metas.get(path) {
+            return meta.clone();
+        }
+        if metas.len() >= CACHED_NOTES {
+            metas.clear();
+        }
+        let meta = self.view.meta(path).unwrap_or_default();
+        metas.insert(path.clone(), meta.clone());
+        meta
+    }
+
+    /// Empty for a note that cannot be read, which `Status.md` names.
+    pub fn text(&self, path: &VaultPath) -> Arc<str> {
+        self.view.text(path).unwrap_or_default()
+    }
+
+    pub fn size(&self, path: &VaultPath) -> usize {
+        match self.view.entry(path) {
+            Some(entry) => entry.stat.size as usize,
+            None => self.text(path).len(),
+        }
+    }
+
+    /// A file that only the draft has was modified just now.
+    pub fn modified(&self, path: &VaultPath) -> Moment {
+        let modified = self.view.entry(path).map(|entry| entry.stat.modified);
+        Moment::at(modified.unwrap_or(self.now.timestamp()), self.zone())
+    }
+
+    /// Sync resets a file's creation time, so this is its `created` property, else the earliest
+    /// time at which it is known to have been there.
+    pub fn created(&self, path: &VaultPath) -> Moment {
+        let meta = self.meta(path);
+        let written = markdown::property(&meta.properties, "created")
+            .and_then(|(_, value)| TypedValue::of_property(value).as_time())
+            .map(|time| time.range(self.zone()).start);
+        let known = || {
+            let entry = self.view.entry(path)?;
+            Some(entry.arrived.min(entry.stat.modified))
+        };
+        let created = written.or_else(known).unwrap_or(self.now.timestamp());
+        Moment::at(created, self.zone())
+    }
+
+    /// A link that stands in no note is followed from [`Self::this`].
+    pub fn resolve(&self, link: &NoteLink) -> Option<VaultPath> {
+        let from = link.from.as_ref().or(self.this.as_ref());
+        self.view.resolve_from(&link.path, from)
+    }
+
+    /// In path order.
+    pub fn backlinks(&self, path: &VaultPath) -> Vec<VaultPath> {
+        self.view.backlinks(path).unwrap_or_default()
+    }
+
+    /// Fails once the query has had its time.
+    pub fn step(&self) -> Result<(), QueryError> {
+        refuse(
+            Instant::now() > self.deadline,
+            "it takes longer than 30 seconds. Filter by folder or tag first",
+        )
+    }
+
+    /// Counts a value that is kept until the query ends, such as a cell or a sort key.
+    pub fn keep(&self, value: Datum) -> Result<Datum, QueryError> {
+        self.kept_bytes.set(self.kept_bytes.get() + weigh(&value)?);
+        refuse(
+            self.kept_bytes.get() > MAX_RESULT_BYTES,
+            "its result grows past 48 MB. Ask for fewer rows or columns",
+        )
+        .map(|()| value)
+    }
+}

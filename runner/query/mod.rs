@@ -1,0 +1,26 @@
+//! The query languages that owners already use in Obsidian, on one value type and one kind of result.
+//!
+//! A query reads the vault only through an [`Inquiry`], and so through a view in which private
+//! notes do not exist. How values compare is left to each language.
+
+mod datum;
+mod depends;
+mod error;
+mod inquiry;
+mod lapse;
+pub mod limits;
+mod link;
+mod order;
+mod pattern;
+mod render;
+mod result;
+
+pub use datum::{Datum, Moment, number_text};
+pub use depends::{ClockUse, Depends};
+pub use error::QueryError;
+pub use inquiry::Inquiry;
+pub use lapse::Lapse;
+pub use link::NoteLink;
+pub use order::{natural_order, text_order};
+pub use pattern::ScriptRegex;
+pub use result::{QueryResult, ResultLayout, ResultRow, RowGroup, TASK_COLUMNS};

@@ -1,0 +1,96 @@
+//! Results as plain markdown. Values stay text: none can run, fetch, end its cell or be ticked.
+
+use super::{Datum, NoteLink, QueryResult, ResultLayout, ResultRow, RowGroup};
+use crate::markdown::inert_line;
+use crate::vault::VaultPath;
+
+impl Datum {
+    /// One line, for anywhere but a table.
+    pub fn markdown(&self) -> String {
+        self.cell().replace("\\|", "|")
+    }
+
+    fn cell(&self) -> String {
+        let mut cell = inert_line(&self.to_string());
+        if cell.ends_with('\\') {
+            cell.push('\u{200B}');
+        }
+        cell
+    }
+}
+
+impl QueryResult {
+    pub fn markdown(&self) -> String {
+        let mut blocks = Vec::new();
+        for group in self.groups.iter().filter(|group| !group.rows.is_empty()) {
+            if !group.names.is_empty() {
+                let names: Vec<String> = group.names.iter().map(group_name).collect();
+                blocks.push(format!("**{}**", names.join(" › ")));
+            }
+            blocks.push(self.lines(group).join("\n"));
+            blocks.extend(summary_line(&group.summaries));
+        }
+        if blocks.is_empty() {
+            blocks.push("No results.".to_owned());
+        }
+        blocks.extend(summary_line(&self.summaries));
+        let remarks = self.remarks.iter();
+        blocks.extend(remarks.map(|remark| Datum::from(remark.as_str()).markdown()));
+        blocks.join("\n\n")
+    }
+
+    fn lines(&self, group: &RowGroup) -> Vec<String> {
+        let rows = group.rows.iter();
+        match self.layout {
+            ResultLayout::Table => {
+                let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+                let names = self.columns.iter();
+                let head = [
+                    line(names.map(|it| Datum::from(it.as_str()).cell()).collect()),
+                    line(vec!["---".to_owned(); self.columns.len()]),
+                ];
+                let body = rows.map(|row| line(row.cells.iter().map(Datum::cell).collect()));
+                head.into_iter().chain(body).collect()
+            }
+            ResultLayout::List => rows.map(|row| item(row, list_text(row))).collect(),
+            ResultLayout::Tasks => rows.map(|row| item(row, task_text(row))).collect(),
+        }
+    }
+}
+
+fn item(row: &ResultRow, text: String) -> String {
+    format!("{}- {text}", "    ".repeat(row.depth))
+}
+
+fn list_text(row: &ResultRow) -> String {
+    let cells = row.cells.iter().map(Datum::to_string);
+    let cells: Vec<String> = cells.filter(|cell| !cell.is_empty()).collect();
+    Datum::from(cells.join(": ")).markdown()
+}
+
+/// A real checkbox would be a second task, which the next query would find.
+fn task_text(row: &ResultRow) -> String {
+    let cell = |place: usize| row.cells.get(place).cloned().unwrap_or_default();
+    let mark = match cell(0).as_text() {
+        None | Some("") => String::new(),
+        Some(" ") => "☐ ".to_owned(),
+        Some("x" | "X") => "☑ ".to_owned(),
+        Some(symbol) => format!("({symbol}) "),
+    };
+    let note = row.paths.first().filter(|_| row.depth == 0);
+    let source = |note: &VaultPath| format!(" ({})", NoteLink::labelled(note));
+    let source = note.map(source).unwrap_or_default();
+    Datum::from(format!("{mark}{}{source}", cell(1))).markdown()
+}
+
+fn group_name(name: &Datum) -> String {
+    Some(name.markdown())
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "None".to_owned())
+}
+
+fn summary_line(summaries: &[(String, Datum)]) -> Option<String> {
+    let parts = summaries.iter();
+    let parts: Vec<String> = (parts.map(|(name, value)| format!("{name}: {value}"))).collect();
+    (!parts.is_empty()).then(|| Datum::from(parts.join(" · ")).markdown())
+}

@@ -1,0 +1,84 @@
+//! What a query gives, in any language.
+
+use std::collections::HashSet;
+
+use super::Datum;
+use crate::vault::VaultPath;
+
+/// A task's symbol, its text, its note, and its line, counted from 1.
+pub const TASK_COLUMNS: [&str; 4] = ["status", "text", "path", "line"];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ResultLayout {
+    #[default]
+    Table,
+    List,
+    /// With the [`TASK_COLUMNS`].
+    Tasks,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct QueryResult {
+    pub layout: ResultLayout,
+    pub columns: Vec<String>,
+    /// Without grouping there is one, which has no name.
+    pub groups: Vec<RowGroup>,
+    /// Of all rows, each with its name.
+    pub summaries: Vec<(String, Datum)>,
+    /// What a reader must know, such as how many rows were left out for an error.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct RowGroup {
+    /// One for each level of grouping, the outermost first.
+    pub names: Vec<Datum>,
+    pub rows: Vec<ResultRow>,
+    pub summaries: Vec<(String, Datum)>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ResultRow {
+    pub cells: Vec<Datum>,
+    /// The notes behind it.
+    pub paths: Vec<VaultPath>,
+    /// Above 0 for a child that is only shown beneath its parent.
+    pub depth: usize,
+}
+
+impl ResultRow {
+    pub fn of(path: VaultPath, cells: Vec<Datum>) -> Self {
+        Self {
+            cells,
+            paths: vec![path],
+            depth: 0,
+        }
+    }
+}
+
+impl QueryResult {
+    pub fn ungrouped(layout: ResultLayout, columns: Vec<String>, rows: Vec<ResultRow>) -> Self {
+        Self {
+            layout,
+            columns,
+            groups: vec![RowGroup {
+                rows,
+                ..RowGroup::default()
+            }],
+            ..Self::default()
+        }
+    }
+
+    /// Those that the query chose, without their children.
+    pub fn rows(&self) -> impl Iterator<Item = &ResultRow> {
+        let rows = self.groups.iter().flat_map(|group| &group.rows);
+        rows.filter(|row| row.depth == 0)
+    }
+
+    /// The notes behind the rows, each once, in the order of the rows.
+    pub fn paths(&self) -> Vec<&VaultPath> {
+        let mut seen = HashSet::new();
+        let paths = self.rows().flat_map(|row| &row.paths);
+        paths.filter(|path| seen.insert(*path)).collect()
+    }
+}

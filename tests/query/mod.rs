@@ -1,0 +1,3 @@
+//! Bases, Dataview and Tasks queries.
+
+mod values;
