@@ -1,4 +1,4 @@
-"""Gives the Ollama at the address in argv[1] the two small models that the tests use."""
+"""Gives the Ollama at the address in argv[1] the models named after it, or the two small ones that the tests use."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-OLLAMA = sys.argv[1]
+OLLAMA, *WANTED = sys.argv[1:]
 
 # Ollama offers tools only to a model whose template mentions them.
 CHATML = """{{- if or .System .Tools }}<|im_start|>system
@@ -21,10 +21,28 @@ CHATML = """{{- if or .System .Tools }}<|im_start|>system
 {{ end }}{{ end }}<|im_start|>assistant
 """
 
+# SmolLM2 was trained to give its calls as one JSON list.
+CALLING = """<|im_start|>system
+{{ .System }}{{ if .Tools }}
+
+You can call these tools:
+<tools>[{{ range $i, $tool := .Tools }}{{ if $i }}, {{ end }}{{ $tool.Function }}{{ end }}]</tools>
+To call them, reply only <tool_call>[{"name": "TOOL", "arguments": {"NAME": "VALUE"}}]</tool_call>{{ end }}<|im_end|>
+{{ range .Messages }}{{ if eq .Role "tool" }}<|im_start|>user
+<tool_response>{{ .Content }}</tool_response><|im_end|>
+{{ else if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}<tool_call>[{{ range $i, $call := .ToolCalls }}{{ if $i }}, {{ end }}{"name": "{{ $call.Function.Name }}", "arguments": {{ $call.Function.Arguments }}}{{ end }}]</tool_call>{{ end }}<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+
 MODELS = {
     "smol": (
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         {"template": CHATML, "parameters": {"stop": ["<|im_end|>"], "num_thread": 1}},
+    ),
+    "smol-1.7b": (
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        {"template": CALLING, "quantize": "q4_K_M", "parameters": {"stop": ["<|im_end|>"], "num_thread": 1, "seed": 1, "temperature": 0.2}},
     ),
     "minilm": ("sentence-transformers/all-MiniLM-L6-v2", {}),
 }
@@ -55,7 +73,7 @@ def upload(file):
     return digest
 
 
-for name in MODELS.keys() - installed():
+for name in set(WANTED or ["smol", "minilm"]) - installed():
     repository, settings = MODELS[name]
     wanted = ["*.json", "*.txt", "model.safetensors"]
     folder = Path(snapshot_download(repository, allow_patterns=wanted, ignore_patterns=["onnx/*"]))
