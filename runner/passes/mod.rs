@@ -9,6 +9,7 @@ mod change;
 mod changes;
 mod history;
 mod lineage;
+mod memory;
 mod outputs;
 mod pass;
 mod pass_table;
@@ -24,6 +25,7 @@ pub use change::{ChangeRecord, Stage, plan_of};
 pub use changes::{Changes, SplitDraft};
 pub use history::{NoteHistory, Standing, history_of, standing_with};
 pub use lineage::Lineage;
+pub use memory::{Memories, Remembered};
 pub use outputs::{Delivery, OwnOutputs};
 pub use pass::{Awaited, Conclusion, Parked, PassRecord, PassState};
 pub use pass_table::{KeptNote, Passes};
@@ -52,6 +54,7 @@ pub struct Records {
     pub changes: Changes,
     pub proposals: Proposals,
     pub lineage: Lineage,
+    pub memories: Memories,
     pub outputs: OwnOutputs,
     pub pruning: Pruning,
 }
@@ -59,6 +62,7 @@ pub struct Records {
 impl Records {
     pub fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
         store.migrate("run", MIGRATIONS)?;
+        store.migrate("memory", memory::MIGRATIONS)?;
         let tables = Tables { store, clock };
         Ok(Self {
             passes: Passes(tables.clone()),
@@ -66,6 +70,7 @@ impl Records {
             changes: Changes(tables.clone()),
             proposals: Proposals(tables.clone()),
             lineage: Lineage(tables.clone()),
+            memories: Memories(tables.clone()),
             outputs: OwnOutputs(tables.clone()),
             pruning: Pruning(tables),
         })

@@ -4,7 +4,7 @@ use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 
 use super::stored::Stored;
-use super::{Delivery, PassId, Tables, Work, execute, history, pass_table};
+use super::{Delivery, PassId, Tables, Work, execute, history, memory, pass_table};
 use crate::catalog::NoteId;
 use crate::changes::{Exposure, Plan};
 use crate::gateway::Money;
@@ -280,5 +280,6 @@ pub(super) fn end(
         let query = "REPLACE INTO run_exposures VALUES (?, ?, ?)";
         execute(db, query, (pass, number, Stored(exposure)))?;
     }
+    memory::settle(db, pass, number, left)?;
     pass_table::mark_unreported(db, pass)
 }

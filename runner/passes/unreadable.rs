@@ -14,6 +14,7 @@ use crate::reports::ChangeCard;
 use crate::store::{RecordColumn, mend_with};
 
 const CAUSE: &str = "its record in the state folder could not be read";
+const FORGOTTEN: &str = "a value that a job remembered. It is forgotten";
 
 pub const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Keyword<Level>>(
@@ -52,6 +53,20 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
         "the changes that a run drafted. It is tried again",
         |db, bad| fail_runs(db, "CAST(plan AS BLOB) = ?", bad),
     ),
+    RecordColumn::of::<Stored<serde_json::Value>>("job_memory.value", FORGOTTEN, |db, bad| {
+        execute(
+            db,
+            "DELETE FROM job_memory WHERE CAST(value AS BLOB) = ?",
+            [bad],
+        )
+    }),
+    RecordColumn::of::<Stored<Exposure>>("job_memory.exposure", FORGOTTEN, |db, bad| {
+        execute(
+            db,
+            "DELETE FROM job_memory WHERE CAST(exposure AS BLOB) = ?",
+            [bad],
+        )
+    }),
     RecordColumn::of::<Stored<Exposure>>(
         "run_exposures.exposure",
         "which notes a run read. Its answer is not sent again while any note is private",

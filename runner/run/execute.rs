@@ -143,6 +143,7 @@ impl Run {
                 || (self.work.input.as_ref())
                     .is_some_and(|input| input.len() > LONGEST_INSTRUCTION),
             last_run: retold.last_run,
+            memory: Arc::new(retold.memory),
             files: runner.catalog.snapshot().entries().len(),
         };
         // The target comes first, so that a mistake in it costs nothing.
@@ -251,6 +252,7 @@ impl Run {
         let awaited = delivery.iter().map(|delivery| delivery.path.clone());
         let awaited = awaited.filter(|path| !view.policy().hides(path));
         exposure.absorb(Exposure::of_notes(subjects, awaited.collect()));
+        exposure.absorb(scope.memory.used().exposure.clone());
         Ok(Yield {
             exposure: Some(exposure.with_run(&view, &plan, is_resumed)),
             result,
@@ -336,6 +338,8 @@ impl Run {
         let rendered = self.in_time(began, "the template", rendering).await?;
         let mut rendered = rendered
             .map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))?;
+        let memories = &self.runner.memories;
+        memories.draft(&self.pass.id, self.number, &scope.memory.used().written)?;
         if self
             .job
             .is_only_title(&rendered.text, audience == Audience::Model)

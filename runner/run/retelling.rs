@@ -1,9 +1,10 @@
 //! What a run is told of earlier work. That was written under other rules, or before a note became private.
 
+use super::template::JobMemory;
 use super::{RunError, Runner};
 use crate::changes::{Exposure, View};
 use crate::jobs::Job;
-use crate::passes::{PassId, PassRecord, Proposed, Revision, Work};
+use crate::passes::{PassId, PassRecord, Proposed, Remembered, Revision, Work};
 use crate::tools::data;
 
 /// The earlier texts as they may be shown now.
@@ -11,6 +12,7 @@ use crate::tools::data;
 pub(super) struct Retold {
     pub input: Option<String>,
     pub last_run: Option<PassRecord>,
+    pub memory: JobMemory,
     pub revision: Option<String>,
     /// What they tell of, and so what the new answer may tell of.
     pub exposure: Exposure,
@@ -45,7 +47,9 @@ pub(super) fn retell(
         }
     }
     let output = job.output.iter().map(|output| &output.target);
-    if (output.chain([&job.body])).any(|template| template.contains("last_run"))
+    let templates = Vec::from_iter(output.chain([&job.body]));
+    let mentions = |name| templates.iter().any(|template| template.contains(name));
+    if mentions("last_run")
         && let Some(last) = runner.passes.last_good(job.id)?
     {
         let answer = admit(&last.answer, Some(&last.id))?;
@@ -57,6 +61,17 @@ pub(super) fn retell(
             ..last
         });
     }
+    if mentions("memory") || mentions("remember") {
+        let mut kept = runner.memories.of(job.id)?;
+        let stored = kept.len();
+        kept.retain(|name, kept| may_recall(name, kept, view, job));
+        if kept.len() < stored {
+            retold.notice = Some(
+                "Part of `memory` was left out, since it draws on a note that is private now.",
+            );
+        }
+        retold.memory = JobMemory::new(kept);
+    }
     if let Some(revision) = &work.revision {
         let is_open = !revision.exposure.touches_private(view);
         let proposed = revision.proposed.iter().filter(|_| is_open);
@@ -66,6 +81,14 @@ pub(super) fn retell(
         }
     }
     Ok(Some(retold))
+}
+
+/// A number under a name that the job itself spells out holds no text of a note, so a counter survives.
+fn may_recall(name: &str, kept: &mut Remembered, view: &View, job: &Job) -> bool {
+    if job.body.contains(name) && (kept.value.is_number() || kept.value.is_boolean()) {
+        kept.exposure = Exposure::default();
+    }
+    !kept.exposure.touches_private(view)
 }
 
 /// The owner's comment, with the changes that it is about. Those to private notes are left out:

@@ -16,7 +16,9 @@ use crate::changes::Journal;
 use crate::config::Config;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Job, Jobs};
-use crate::passes::{Changes, Lineage, OwnOutputs, Passes, Proposals, Pruning, Records, Runs};
+use crate::passes::{
+    Changes, Lineage, Memories, OwnOutputs, Passes, Proposals, Pruning, Records, Runs,
+};
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
 use crate::search::Search;
@@ -49,6 +51,7 @@ pub struct Runner {
     pub changes: Changes,
     pub proposals: Proposals,
     pub lineage: Lineage,
+    pub(super) memories: Memories,
     pub(super) outputs: OwnOutputs,
     pub(super) pruning: Pruning,
     /// Cancelled to shut down: runs park after the request in flight.
@@ -111,6 +114,7 @@ impl Runner {
             changes: records.changes,
             proposals: records.proposals,
             lineage: records.lineage,
+            memories: records.memories,
             outputs: records.outputs,
             pruning: records.pruning,
             transcripts: Transcripts::open(store.clone())?,

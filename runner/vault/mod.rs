@@ -29,7 +29,7 @@ pub use clock::{Clock, TimeSource, earliest, later, settles_at};
 pub use debris::is_debris;
 pub use error::VaultError;
 pub use hash::Hash;
-pub use names::{NameError, check_name, numbered_name};
+pub use names::{NameError, check_name, numbered_name, safe_name};
 pub use path::{PathError, PathKey, VaultPath};
 pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
 pub use settings::{LinkFormat, ObsidianSettings, Trash};

@@ -49,6 +49,33 @@ pub fn check_name(name: &str) -> Result<(), NameError> {
     }
 }
 
+/// The nearest name that [`check_name`] accepts, with room left for a number and an extension.
+pub fn safe_name(text: &str) -> String {
+    const ROOM: usize = 20;
+    let is_gap = |c: char| {
+        c.is_whitespace()
+            || c.is_control()
+            || REFUSED_BY_DEVICES.contains(&c)
+            || BREAKING_LINKS.contains(&c)
+    };
+    let text = text.replace("%%", " ");
+    let words: Vec<&str> = text.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let name = words.join(" ");
+    let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES - ROOM)];
+    let name = name.trim_matches([' ', '.']);
+    let plain = name.replace(|c: char| !c.is_alphanumeric(), " ");
+    [name, plain.trim(), &format!("{} note", plain.trim())]
+        .into_iter()
+        .find(|name| {
+            !name.is_empty()
+                && check_name(name)
+                    .and(check_name(&format!("{name}.md")))
+                    .is_ok()
+        })
+        .unwrap_or("Untitled")
+        .to_owned()
+}
+
 /// Windows reserves these with any extension.
 fn is_windows_device(name: &str) -> bool {
     let base = name.split('.').next().unwrap_or(name).trim_end();

@@ -8,8 +8,8 @@ import time
 SECTIONS = ["requests", "process", "idle", "bulk", "interfaces", "scale", "soak", "limits"]
 
 tempfile.tempdir, *wanted = sys.argv[1:]
-if unknown := set(wanted) - set(SECTIONS):
-    sys.exit(f"no such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}")
+if unknown := set(wanted) - {*SECTIONS, "live"}:
+    sys.exit(f"no such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}, or live alone")
 
 for name in wanted or SECTIONS:
     section = importlib.import_module(f"sections.{name}")

@@ -241,3 +241,133 @@ fn a_note_that_cannot_be_read_is_an_error_by_every_route() {
     assert!(!sandbox.exists("Copy.md"));
     run("{{ note.link }} {{ note.exists }}").exits(0);
 }
+
+#[test]
+fn text_can_be_searched_cut_and_turned_into_a_name() {
+    let cases = [
+        (
+            r#""a-1 b-22" | regex_replace("([a-z])-(\\d+)", "${2}${1}")"#,
+            "1a 22b",
+        ),
+        (
+            r#""a-1 b-22" | regex_findall("-(\\d+)") | join("+")"#,
+            "1+22",
+        ),
+        (r#"("a-1 b-22" | regex_findall("(.)-(\\d+)"))[1][0]"#, "b"),
+        (r#"["ab", "c"] | select("matching", "^a") | join"#, "ab"),
+        (r#""one two three four" | truncate(12)"#, "one two…"),
+        (r#""one two" | truncate(7)"#, "one two"),
+        (r#"('{"a": [1, 2]}' | fromjson).a[1]"#, "2"),
+        (r#"{"a": [1]} | tojson | fromjson | length"#, "1"),
+        (
+            r#"" A,b ".strip().lower().split(",")[0].startswith("a")"#,
+            "true",
+        ),
+        (
+            r#""Re: what/why? [draft] #1." | safe_name"#,
+            "Re what why draft 1",
+        ),
+        (r#""???" | safe_name"#, "Untitled"),
+        (r#""con" | safe_name"#, "con note"),
+    ];
+    let body = cases.map(|(written, _)| format!("{{{{ {written} }}}}"));
+    let expected = cases.map(|(_, expected)| expected);
+    assert_eq!(
+        answer(&Sandbox::new(), &body.join("\n"), &[]),
+        expected.join("\n")
+    );
+}
+
+#[test]
+fn dates_are_read_moved_and_compared() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".obsidian/templates.json",
+        r#"{"dateFormat": "DD/MM/YYYY"}"#,
+    );
+    let cases = [
+        (r#""2027-01-31" | date_add("1M")"#, "2027-02-28"),
+        (
+            r#""2027-01-31T23:30" | date_add("45m")"#,
+            "2027-02-01T00:15:00",
+        ),
+        (
+            r#""[[2027-03-01]]" | date_add(-1) | date("dddd, Do MMMM")"#,
+            "Sunday, 28th February",
+        ),
+        (r#""01/02/2027" | date"#, "2027-02-01"),
+        (
+            r#""Week 53 of 2026" | date(written="[Week] W [of] GGGG")"#,
+            "2026-12-28",
+        ),
+        (
+            r#""March 3rd, 2027 at 7:05 pm" | date("YYMMDD HHmm", written="MMMM Do, YYYY [at] h:mm a")"#,
+            "270303 1905",
+        ),
+        (r#""2026-12-30" | days_until("2 January 2027")"#, "3"),
+        (r#"date | days_until(date | date_add("-2w"))"#, "-14"),
+    ];
+    let body = cases.map(|(written, _)| format!("{{{{ {written} }}}}"));
+    let expected = cases.map(|(_, expected)| expected);
+    assert_eq!(answer(&sandbox, &body.join("\n"), &[]), expected.join("\n"));
+}
+
+#[test]
+fn a_filter_that_cannot_work_names_its_line_and_the_cause() {
+    let sandbox = Sandbox::new();
+    for (written, cause) in [
+        (r#""01.02.2027" | date"#, "two readings"),
+        (r#""2027-01-01" | date_add("soon")"#, "no span of time"),
+        (r#""a" | regex_replace("(", "")"#, "unclosed group"),
+        (r#""{" | fromjson"#, "no JSON"),
+        (
+            r#"("a" * 100000) | regex_replace("", "b" * 100000)"#,
+            "too much work",
+        ),
+        (r#"remember(all="a" * 70000)"#, "64 KB"),
+    ] {
+        sandbox.job("Job", "model: none", &format!("{{{{ {written} }}}}"));
+        let said = sandbox.run(&["run", "Job"]).exits(1).text();
+        assert_has(&said, cause);
+        assert_has(&said, "Job.md:4");
+    }
+}
+
+#[test]
+fn a_job_remembers_what_its_good_runs_stored() {
+    let sandbox = Sandbox::new();
+    let count = "{{ remember(count=memory.count | default(0) + 1) }}{{ memory.count }}";
+    assert_eq!(answer(&sandbox, count, &[]), "1");
+    assert_eq!(answer(&sandbox, count, &[]), "2");
+    sandbox.ok(&["run", "Job", "--dry-run"]);
+    sandbox.job("Job", "model: none", &format!("{count}{{{{ missing }}}}"));
+    sandbox.run(&["run", "Job"]).exits(1);
+    assert_eq!(answer(&sandbox, count, &[]), "3");
+
+    answer(
+        &sandbox,
+        "{{ remember('a' ~ 1, [1, 2]) }}{{ remember(count=none) }}.",
+        &[],
+    );
+    assert_eq!(
+        answer(&sandbox, "{{ memory | tojson }}", &[]).replace(' ', ""),
+        r#"{"a1":[1,2]}"#
+    );
+    sandbox
+        .job("Other", "model: none", "{{ memory | length }}")
+        .ok(&["run", "Other"]);
+    assert_eq!(last_run(&sandbox)["answer"], "0");
+}
+
+#[test]
+fn remembered_text_of_a_note_that_became_private_is_not_sent() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Health/Visit.md", "The rash came back.\n");
+    let body = "{{ memory.runs | default(0) }} {{ memory.last | default('nothing') }}\
+                {% if note %}{{ remember(runs=1, last=note.body) }}{% endif %}";
+    prompt(&sandbox, body, &["--note", "Health/Visit.md"]);
+    assert_has(&prompt(&sandbox, body, &[]), "The rash came back.");
+
+    sandbox.configure("private: [Health/**]");
+    assert_has(&prompt(&sandbox, body, &[]), "1 nothing");
+}

@@ -1,11 +1,12 @@
 //! The placeholders of Obsidian's core templates, and those that Periodic Notes adds.
 
 use jiff::ZonedDateTime;
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 
 use super::naming::SeriesNames;
 use super::{PeriodicNote, VaultDates};
-use crate::vault::moment::{self, DateFormat};
+use crate::markdown::{TypedValue, WrittenTime};
+use crate::vault::moment::{self, DateFormat, Locale};
 use crate::vault::{Period, SetIn, weekday_named};
 
 const TIME_FORMAT: &str = "HH:mm";
@@ -42,6 +43,41 @@ impl VaultDates {
             note: Some(note),
         };
         placeholders.fill(template)
+    }
+
+    /// A Moment format, in the vault's locale.
+    pub fn format(&self, format: &str, now: &ZonedDateTime) -> DateFormat {
+        let locale = DateFormat::needs_locale(format).then(|| self.locale(now));
+        DateFormat::new(format, locale.unwrap_or_default())
+    }
+
+    pub fn locale(&self, now: &ZonedDateTime) -> Locale {
+        self.locales(now)[0]
+    }
+
+    /// The time that a text names, in `now`'s zone. With no format, it must be ISO, be just as the
+    /// owner's settings write dates or daily notes, or have only one reading.
+    pub fn read(&self, text: &str, format: Option<&str>, now: &ZonedDateTime) -> Option<DateTime> {
+        let (text, zone) = (text.trim(), now.time_zone());
+        let parse = |format: &DateFormat| format.parse(text, now.date(), zone);
+        if let Some(format) = format {
+            return parse(&self.format(format, now));
+        }
+        let start = |time: WrittenTime| zone.to_datetime(time.range(zone).start);
+        let daily = self.settings.periodic.series(Period::Day).ok();
+        let daily = daily.and_then(|series| series.format.rsplit('/').next());
+        let in_own_format = |format: &str| {
+            let format = self.format(format, now);
+            parse(&format).filter(|time| format.of_civil(*time) == text)
+        };
+        match text {
+            "now" => Some(now.datetime()),
+            "today" => Some(now.date().into()),
+            _ => (WrittenTime::exact(text).map(start))
+                .or_else(|| in_own_format(self.settings.date_format.as_deref()?))
+                .or_else(|| in_own_format(daily?))
+                .or_else(|| TypedValue::of_property(&text.into()).as_time().map(start)),
+        }
     }
 }
 
@@ -86,8 +122,7 @@ impl DatePlaceholders<'_> {
             weekday => (self.in_week(weekday, day)?, format?),
         };
         let format = format.unwrap_or(usual_format);
-        let locale = DateFormat::needs_locale(format).then(|| self.dates.locales(self.now)[0]);
-        let format = DateFormat::new(format, locale.unwrap_or_default());
+        let format = self.dates.format(format, self.now);
         let time = day.to_datetime(self.now.time());
         Some(match shift {
             "" if day == self.now.date() => format.of(self.now),
@@ -113,7 +148,7 @@ impl DatePlaceholders<'_> {
 
     fn in_week(&self, weekday: &str, day: Date) -> Option<Date> {
         let weekday = weekday_named(weekday)?;
-        let locale = self.dates.locales(self.now)[0];
+        let locale = self.dates.locale(self.now);
         let week = match self.dates.settings.periodic.series(Period::Week) {
             Ok(series) => SeriesNames::new(Period::Week, series, locale).week,
             Err(_) => locale.week,

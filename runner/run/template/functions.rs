@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::value::{Kwargs, Object, Rest, Serde, ValueKind};
-use minijinja::{Environment, Error, ErrorKind, State, Value};
+use minijinja::value::{Kwargs, Object, Rest, Serde};
+use minijinja::{Environment, Error, ErrorKind, Value};
 
 use super::note::Note;
 use super::{ABANDONED, Audience, Rendering};
@@ -39,41 +39,19 @@ pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) 
             },
         );
     }
-    environment.add_filter("sum", sum);
+    let memory = rendering.scope.memory.clone();
+    environment.add_function(
+        "remember",
+        move |name: Option<Value>, value: Option<Value>, named: Kwargs| {
+            memory.remember(name, value, &named).map(|()| "")
+        },
+    );
     let this = rendering.clone();
     environment.add_function("placeholder", move |inside: &str| this.placeholder(inside));
     let this = rendering.clone();
     environment.add_filter("embed", move |target: &str| {
         this.embed(target).map(Value::from_safe_string)
     });
-}
-
-/// A field is empty in one note, a number in the next and a list in a third. All count.
-fn sum(
-    state: &State,
-    values: Value,
-    attribute: Option<&str>,
-    start: Option<Value>,
-    named: Kwargs,
-) -> Result<Value, Error> {
-    let attribute = attribute.or(named.get("attribute")?);
-    let start = start.or(named.get("start")?);
-    named.assert_all_used()?;
-    let mut numbers = Vec::new();
-    for value in values.try_iter()? {
-        let mut names = attribute.iter().flat_map(|path| path.split('.'));
-        let value = names.try_fold(value, |value, name| match name.parse() {
-            Ok(index) => value.get_item_by_index(index),
-            Err(_) => value.get_attr(name),
-        })?;
-        match value.kind() {
-            ValueKind::None | ValueKind::Undefined => {}
-            ValueKind::Seq => numbers.extend(value.try_iter()?),
-            _ => numbers.push(value),
-        }
-    }
-    let no_more = Kwargs::from_iter::<[(&str, Value); 0]>([]);
-    minijinja::filters::sum(state, numbers.into(), None, start, no_more)
 }
 
 pub(super) fn failure(cause: impl ToString) -> Error {
@@ -153,7 +131,7 @@ impl Rendering {
 }
 
 /// A note stands for its path.
-fn argument(key: &str, value: &Value) -> Result<serde_json::Value, Error> {
+pub(super) fn argument(key: &str, value: &Value) -> Result<serde_json::Value, Error> {
     if value.is_undefined() {
         return Err(Error::new(
             ErrorKind::UndefinedError,

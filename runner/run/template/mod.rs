@@ -3,7 +3,9 @@
 //! Only the job note is ever template source. Text from other notes arrives as values.
 
 mod dialect;
+mod filters;
 mod functions;
+mod memory;
 mod note;
 
 use std::collections::HashSet;
@@ -22,6 +24,7 @@ use crate::config::Problem;
 use crate::passes::PassRecord;
 use crate::tools::{Toolbox, data};
 use crate::vault::VaultPath;
+pub(super) use memory::JobMemory;
 use note::Note;
 
 /// A unit is one step, or about 64 bytes of text, so fuel bounds memory as well as time.
@@ -47,6 +50,7 @@ pub(super) struct TemplateScope {
     /// The input is another job's result, or too long to be an instruction.
     pub input_is_data: bool,
     pub last_run: Option<PassRecord>,
+    pub memory: Arc<JobMemory>,
     /// How many the vault has.
     pub files: usize,
 }
@@ -185,6 +189,7 @@ impl Rendering {
             Ok(out.write_str(&text)?)
         });
         functions::add_to(&mut environment, self);
+        filters::add_to(&mut environment, self);
 
         let template = environment.template_from_str(source)?;
         let text = template.render(self.variables())?;
@@ -224,6 +229,7 @@ impl Rendering {
             notes => scope.notes.iter().map(|path| Note::lazy(self, path.clone())).collect::<Value>(),
             input => if scope.input_is_data { input.into() } else { Value::from_safe_string(input) },
             last_run => last_run.unwrap_or_else(|| Value::from_object(functions::NeverRun)),
+            memory => Value::from_dyn_object(scope.memory.clone()),
             ..Value::from_pairs(named)
         }
     }

@@ -106,6 +106,12 @@ impl WeekRule {
         date.saturating_sub(date.weekday().since(self.first_day).days())
     }
 
+    /// The first day of week 1.
+    pub(super) fn first_of_year(self, year: i16) -> Option<Date> {
+        let new_year = Date::new(year, 1, 1).ok()?;
+        Some(self.start(new_year.saturating_add((self.january - 1).days())))
+    }
+
     /// The year and number of the week in which `date` lies.
     pub fn number(self, date: Date) -> (i16, i16) {
         // This day of each week lies within the first seven of the year in week 1, and only then.

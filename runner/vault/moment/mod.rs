@@ -3,6 +3,7 @@
 mod language;
 mod languages;
 mod locale;
+mod parse;
 
 use std::borrow::Cow;
 
