@@ -30,6 +30,8 @@ pub struct Entry {
     pub former_paths: Vec<VaultPath>,
     /// When it came to its path, by the catalogue's own clock.
     pub arrived: Timestamp,
+    /// The earliest time at which it is known to have existed, under any name.
+    pub first_known: Timestamp,
     /// What it went by while it seemed to be a copy, if the old file went only afterwards.
     pub former_id: Option<NoteId>,
     pub label: Option<Label>,

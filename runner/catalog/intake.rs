@@ -304,6 +304,7 @@ impl Intake<'_> {
             by_runner,
             former_paths: origin.cloned().into_iter().collect(),
             arrived: self.now,
+            first_known: reading.stat.modified.min(self.base.vault.now()),
             former_id: None,
             label: reading.label,
             edited_since_release: Vec::new(),

@@ -50,6 +50,8 @@ pub struct LinkRef {
     pub line: usize,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub embed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The property that holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub property: Option<String>,
@@ -76,6 +78,7 @@ impl From<Link> for LinkRef {
             target: link.target,
             line: link.line,
             embed: link.embed,
+            label: link.label,
             property,
         }
     }

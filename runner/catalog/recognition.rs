@@ -18,7 +18,7 @@ pub const RELEASE_PROPERTY: &str = "not-private";
 
 const USUAL_PRIVATE_WHERE: &str = "[private:true] OR tag:#private";
 /// Raised when more, or something else, is stored about each note.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug)]
 pub struct Recognition {

@@ -101,6 +101,11 @@ impl Snapshot {
         changed.unwrap_or(true)
     }
 
+    /// Whether no later look has found anything changed.
+    pub fn is_latest(&self) -> bool {
+        (self.store.read(tables::sequence)).is_ok_and(|latest| latest == self.sequence)
+    }
+
     /// A random text that stays the same as long as the ids do.
     pub fn salt(&self) -> &str {
         self.store.id()

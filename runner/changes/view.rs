@@ -31,6 +31,7 @@ pub struct View {
     /// Set while the runner writes a job's output, which no model sees.
     pub(super) is_output: bool,
     pub(super) audience: Audience,
+    shows_runner_folder: bool,
     privacy: Arc<OnceLock<Arc<Privacy>>>,
     log: Arc<Mutex<Log>>,
 }
@@ -56,9 +57,18 @@ impl View {
             tree: Arc::new(Tree::new(vault, snapshot)),
             is_output: false,
             audience: Audience::Model,
+            shows_runner_folder: false,
             privacy: Arc::default(),
             log: Arc::default(),
         }
+    }
+
+    /// For the dashboard, whose rows are the runner's own notes. No model gets those.
+    pub fn with_runner_folder(&self) -> Option<Self> {
+        (self.audience == Audience::Owner).then(|| Self {
+            shows_runner_folder: true,
+            ..self.clone()
+        })
     }
 
     pub fn audience(&self) -> Audience {
@@ -268,9 +278,37 @@ impl View {
 
     pub fn meta(&self, path: &VaultPath) -> Result<Arc<NoteMeta>, DraftError> {
         let path = self.existing(path)?;
-        let meta = self.tree.meta(path);
+        self.admit_meta(path, self.tree.meta(path), true)
+    }
+
+    /// As [`Self::meta`] for each of some [`Self::files`], with one read of the store.
+    pub fn metas(&self, paths: &[VaultPath]) -> Vec<Result<Arc<NoteMeta>, DraftError>> {
+        let on_disk = |path| {
+            let is_as_stored = self.tree.drafted_text(path).is_none();
+            (self.tree.entry(path))
+                .filter(|entry| is_as_stored && self.shows_entry(path, Some(entry)))
+        };
+        let entries: Vec<_> = paths.iter().map(on_disk).collect();
+        let stored: Vec<_> = (self.snapshot().metas(entries.iter().flatten().copied())).collect();
+        let may_be_outdated = !self.snapshot().is_latest();
+        let mut stored = stored.into_iter();
+        let one = |(path, entry): (&VaultPath, &Option<&Entry>)| match entry
+            .and_then(|_| stored.next())
+        {
+            Some((_, meta)) => self.admit_meta(path, meta, may_be_outdated),
+            None => self.meta(path),
+        };
+        paths.iter().zip(&entries).map(one).collect()
+    }
+
+    fn admit_meta(
+        &self,
+        path: &VaultPath,
+        meta: Arc<NoteMeta>,
+        may_be_outdated: bool,
+    ) -> Result<Arc<NoteMeta>, DraftError> {
         if let Some(entry) = self.tree.entry(path).filter(|_| !self.is_output) {
-            if self.snapshot().is_outdated(entry) && self.hides_now(entry) {
+            if may_be_outdated && self.snapshot().is_outdated(entry) && self.hides_now(entry) {
                 return Err(DraftError::NotFound(path.clone()));
             }
             self.log().met.insert(entry.id);
@@ -342,7 +380,8 @@ impl View {
     }
 
     fn shows_entry(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {
-        !self.policy.is_runner_folder(path) && (self.is_output || !self.is_private(path, entry))
+        (self.shows_runner_folder || !self.policy.is_runner_folder(path))
+            && (self.is_output || !self.is_private(path, entry))
     }
 
     pub(super) fn is_private(&self, path: &VaultPath, entry: Option<&Entry>) -> bool {

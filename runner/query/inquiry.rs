@@ -17,6 +17,9 @@ use crate::vault::VaultPath;
 
 /// How many notes' metadata is kept at one time.
 const CACHED_NOTES: usize = 1024;
+const MAX_FETCH: usize = 128;
+/// A scan may pass over this many files, such as attachments, and still count as one.
+const MAX_GAP: usize = 4;
 
 pub struct Inquiry<'a> {
     view: &'a View,
@@ -24,6 +27,8 @@ pub struct Inquiry<'a> {
     this: Option<VaultPath>,
     files: OnceCell<Vec<VaultPath>>,
     metas: RefCell<HashMap<VaultPath, Arc<NoteMeta>>>,
+    /// Where among the files it ended, and how many it took.
+    last_fetch: Cell<(usize, usize)>,
     deadline: Instant,
     kept_bytes: Cell<usize>,
 }
@@ -36,6 +41,7 @@ impl<'a> Inquiry<'a> {
             this: None,
             files: OnceCell::new(),
             metas: RefCell::default(),
+            last_fetch: Cell::default(),
             deadline: Instant::now() + MAX_TIME,
             kept_bytes: Cell::new(0),
         }
@@ -85,9 +91,30 @@ impl<'a> Inquiry<'a> {
         if metas.len() >= CACHED_NOTES {
             metas.clear();
         }
-        let meta = self.view.meta(path).unwrap_or_default();
-        metas.insert(path.clone(), meta.clone());
-        meta
+        let ahead = self.read_ahead(path);
+        let loaded = self.view.metas(ahead).into_iter();
+        metas.extend((ahead.iter().cloned()).zip(loaded.map(Result::unwrap_or_default)));
+        let alone = || self.view.meta(path).unwrap_or_default();
+        metas.entry(path.clone()).or_insert_with(alone).clone()
+    }
+
+    /// While the rows are asked about in their order, ever more of them are fetched together.
+    fn read_ahead(&self, path: &VaultPath) -> &[VaultPath] {
+        let files = self.files.get().map_or(&[][..], Vec::as_slice);
+        let Ok(place) = files.binary_search(path) else {
+            return &[];
+        };
+        let (end, length) = self.last_fetch.get();
+        let is_in_order = (end..end + MAX_GAP).contains(&place);
+        if !is_in_order && length > 1 {
+            // A link was followed. The rows will go on from where they were.
+            self.last_fetch.set((end, length / 2));
+            return &[];
+        }
+        let length = if is_in_order { length * 2 } else { 1 };
+        let fetched = &files[place..files.len().min(place + length.clamp(1, MAX_FETCH))];
+        self.last_fetch.set((place + fetched.len(), fetched.len()));
+        fetched
     }
 
     /// Empty for a note that cannot be read, which `Status.md` names.
@@ -117,7 +144,7 @@ impl<'a> Inquiry<'a> {
             .map(|time| time.range(self.zone()).start);
         let known = || {
             let entry = self.view.entry(path)?;
-            Some(entry.arrived.min(entry.stat.modified))
+            Some(entry.first_known.min(entry.stat.modified))
         };
         let created = written.or_else(known).unwrap_or(self.now.timestamp());
         Moment::at(created, self.zone())

@@ -16,6 +16,11 @@ pub fn text_order(left: &str, right: &str) -> Ordering {
 
 /// As [`text_order`], but `9` comes before `10`.
 pub fn natural_order(left: &str, right: &str) -> Ordering {
+    // Names often start alike, and bytes are far quicker to compare than letters.
+    let pairs = left.bytes().zip(right.bytes());
+    let shared = pairs.take_while(|(a, b)| a == b && a.is_ascii()).count();
+    let start = (left[..shared].trim_end_matches(|c: char| c.is_ascii_digit())).len();
+    let (left, right) = (&left[start..], &right[start..]);
     let (mut ours, mut theirs) = (letters(left).peekable(), letters(right).peekable());
     loop {
         let order = match (ours.peek(), theirs.peek()) {

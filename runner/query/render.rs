@@ -1,5 +1,9 @@
 //! Results as plain markdown. Values stay text: none can run, fetch, end its cell or be ticked.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::{Datum, NoteLink, QueryResult, ResultLayout, ResultRow, RowGroup};
 use crate::markdown::inert_line;
 use crate::vault::VaultPath;
@@ -11,7 +15,18 @@ impl Datum {
     }
 
     fn cell(&self) -> String {
-        let mut cell = inert_line(&self.to_string());
+        // A note that holds a result must not gain its rows' tags and fields, and so join them.
+        static METADATA: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\[\[.*?\]\]|`[^`]*`|\w+://\S+|(?:^|\s)#[^\s#]|::+")
+                .expect("the pattern is valid")
+        });
+        let escaped = |found: &Captures| match &found[0] {
+            colons if colons.starts_with(':') => colons.replace(':', "\\:")[1..].to_owned(),
+            tag if tag.trim_start().starts_with('#') => tag.replace('#', "\\#"),
+            other => other.to_owned(),
+        };
+        let line = inert_line(&self.to_string());
+        let mut cell = METADATA.replace_all(&line, escaped).into_owned();
         if cell.ends_with('\\') {
             cell.push('\u{200B}');
         }
@@ -39,6 +54,14 @@ impl QueryResult {
         blocks.join("\n\n")
     }
 
+    fn shown(&self, row: &ResultRow) -> impl Iterator<Item = Datum> {
+        let cells = row.cells.iter().enumerate();
+        cells.map(|(place, cell)| match row.paths.first() {
+            Some(note) if self.link_column == Some(place) => Datum::File(note.clone()),
+            _ => cell.clone(),
+        })
+    }
+
     fn lines(&self, group: &RowGroup) -> Vec<String> {
         let rows = group.rows.iter();
         match self.layout {
@@ -49,10 +72,10 @@ impl QueryResult {
                     line(names.map(|it| Datum::from(it.as_str()).cell()).collect()),
                     line(vec!["---".to_owned(); self.columns.len()]),
                 ];
-                let body = rows.map(|row| line(row.cells.iter().map(Datum::cell).collect()));
+                let body = rows.map(|row| line(self.shown(row).map(|it| it.cell()).collect()));
                 head.into_iter().chain(body).collect()
             }
-            ResultLayout::List => rows.map(|row| item(row, list_text(row))).collect(),
+            ResultLayout::List => (rows.map(|row| item(row, list_text(self.shown(row))))).collect(),
             ResultLayout::Tasks => rows.map(|row| item(row, task_text(row))).collect(),
         }
     }
@@ -62,8 +85,8 @@ fn item(row: &ResultRow, text: String) -> String {
     format!("{}- {text}", "    ".repeat(row.depth))
 }
 
-fn list_text(row: &ResultRow) -> String {
-    let cells = row.cells.iter().map(Datum::to_string);
+fn list_text(cells: impl Iterator<Item = Datum>) -> String {
+    let cells = cells.map(|cell| cell.to_string());
     let cells: Vec<String> = cells.filter(|cell| !cell.is_empty()).collect();
     Datum::from(cells.join(": ")).markdown()
 }

@@ -21,6 +21,8 @@ pub enum ResultLayout {
 pub struct QueryResult {
     pub layout: ResultLayout,
     pub columns: Vec<String>,
+    /// The column whose cells are shown as links to their rows' notes.
+    pub link_column: Option<usize>,
     /// Without grouping there is one, which has no name.
     pub groups: Vec<RowGroup>,
     /// Of all rows, each with its name.

@@ -45,6 +45,8 @@ fn values_stay_text_in_every_layout() {
         "`$= dv.pages()`",
         "![](https://example.org/a.png)",
         "<iframe src=x>",
+        "#tag and #other, [paid:: 5]",
+        "paid:: 5",
         "```dataviewjs\nx\n```",
         "ends in \\",
     ];
@@ -59,7 +61,11 @@ fn values_stay_text_in_every_layout() {
         let markdown = QueryResult::ungrouped(layout, columns, texts.map(row).into()).markdown();
         let head = if layout == ResultLayout::Table { 2 } else { 0 };
         assert_eq!(markdown.lines().count(), head + texts.len(), "{markdown}");
-        assert!(parse(&markdown).tasks.is_empty(), "{markdown}");
+        let parsed = parse(&markdown);
+        assert!(
+            parsed.tasks.is_empty() && parsed.fields.is_empty() && parsed.tags.is_empty(),
+            "{markdown}"
+        );
         assert!(added_active_content("", &markdown).is_none(), "{markdown}");
     }
 }

@@ -124,6 +124,7 @@ impl World {
             by_runner: false,
             former_paths: Vec::new(),
             arrived: Timestamp::UNIX_EPOCH,
+            first_known: Timestamp::UNIX_EPOCH,
             former_id: None,
             label: None,
             edited_since_release: Vec::new(),

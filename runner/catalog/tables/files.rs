@@ -15,7 +15,7 @@ use crate::vault::{Hash, Stat};
 /// How many files that are long gone are still known by name.
 const LONG_GONE: usize = 50_000;
 
-const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label, edited_since_release";
+const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label, edited_since_release, first_known";
 
 /// Nanoseconds since 1970, which saturate outside the years 1678 to 2262.
 fn nanos(time: Timestamp) -> i64 {
@@ -64,6 +64,7 @@ fn entry(row: &Row) -> rusqlite::Result<Entry> {
         edited_since_release: row
             .get::<_, Option<Json<_>>>(15)?
             .map_or_else(Vec::new, |paths| paths.0),
+        first_known: time(16)?,
     })
 }
 
@@ -105,7 +106,7 @@ pub(in crate::catalog) fn missing(
     let known = |row: &Row| {
         Ok(Known {
             entry: entry(row)?,
-            missing_since: Some(row.get::<_, Millis>(16)?.0),
+            missing_since: Some(row.get::<_, Millis>(17)?.0),
         })
     };
     db.prepare_cached(&sql)?
@@ -157,7 +158,7 @@ pub(in crate::catalog) fn changed_since(
 
 pub(in crate::catalog) fn put(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
     let mut statement = db.prepare_cached(
-        "REPLACE INTO catalog_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+        "REPLACE INTO catalog_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?)",
     )?;
     statement.execute(params![
         entry.id,
@@ -180,6 +181,7 @@ pub(in crate::catalog) fn put(db: &Connection, entry: &Entry) -> rusqlite::Resul
         Some(&entry.edited_since_release)
             .filter(|paths| !paths.is_empty())
             .map(Json),
+        nanos(entry.first_known),
     ])?;
     Ok(())
 }

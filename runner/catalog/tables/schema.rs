@@ -79,6 +79,9 @@ pub(in crate::catalog) const MIGRATIONS: &[&str] = &["
         until INTEGER NOT NULL,
         PRIMARY KEY (note, file)
     ) WITHOUT ROWID;
+", "
+    ALTER TABLE catalog_files ADD first_known INTEGER NOT NULL DEFAULT 0;
+    UPDATE catalog_files SET first_known = min(modified, changed);
 "];
 
 const NOW_PRIVATE: &str = "whether a note was private. Its text now counts as private";
