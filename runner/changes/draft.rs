@@ -159,7 +159,7 @@ impl Draft {
             verdict = self.restricted(verdict, Effect::Edit, &replaced.path);
         }
         let (repairs, repair_guard) = self.repairs_for_new(&path)?;
-        let guard = guards::active_content(&path, "", &text).or(repair_guard);
+        let guard = guards::active_in_new(&self.view.tree, &path, &text).or(repair_guard);
         let verdict = self.admit(Effect::Create, &path, held(verdict, guard))?;
         let mut diff = self.preview(&path, "", &text);
         let repaired: Vec<_> = repairs.iter().map(|repair| repair.path.clone()).collect();

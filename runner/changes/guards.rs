@@ -36,6 +36,20 @@ pub(super) fn active_content(path: &VaultPath, before: &str, after: &str) -> Opt
     .map(Reason::ActiveContent)
 }
 
+/// What the owner has put into a template needs no warning in a new note.
+pub(super) fn active_in_new(tree: &Tree, path: &VaultPath, text: &str) -> Option<Reason> {
+    if !path.is_note() {
+        return active_content(path, "", text);
+    }
+    let is_saved_template = |file: &&VaultPath| {
+        file.is_note() && tree.settings().is_template(file) && tree.drafted_text(file).is_none()
+    };
+    let templates = tree.files().map(|(file, _)| file).filter(is_saved_template);
+    let what =
+        markdown::active_content_beyond(templates.filter_map(|file| tree.text(file).ok()), text)?;
+    Some(Reason::ActiveContent(what.to_string()))
+}
+
 /// Counts words, so that sorting or rewrapping a note removes nothing.
 pub(super) fn removes_most(before: &str, after: &str) -> Option<Reason> {
     let body = &before[markdown::frontmatter(before).map_or(0, |block| block.range.end)..];

@@ -5,8 +5,10 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::frontmatter::frontmatter;
@@ -91,6 +93,39 @@ pub fn added_active_content(before: &str, after: &str) -> Option<ActiveContent> 
             }
             _ => Some(finding.0),
         })
+}
+
+/// The first active thing in a new note that none of the owner's templates holds. Where a template
+/// has a placeholder or a Templater command inside a script, words, dates and paths may stand.
+pub fn active_content_beyond(
+    templates: impl Iterator<Item = impl AsRef<str>>,
+    text: &str,
+) -> Option<ActiveContent> {
+    let mut found = find(text);
+    let mut templates = templates.fuse();
+    while let Some(template) = found.first().and_then(|_| templates.next()) {
+        for own in find(template.as_ref()) {
+            found.retain(|finding| !is_filled_from(finding, &own));
+        }
+    }
+    found.into_iter().next().map(|finding| finding.0)
+}
+
+fn is_filled_from((kind, source): &ActiveFinding, (own_kind, own): &ActiveFinding) -> bool {
+    static GAPS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}|<%.*?%>").expect("a valid pattern"));
+    // In an address, those words would go to its server.
+    let has_gaps = matches!(
+        kind,
+        ActiveContent::InlineQuery | ActiveContent::CodeBlock(_)
+    ) && !own.contains("://")
+        && GAPS.is_match(own);
+    let fits = || {
+        let parts: Vec<String> = GAPS.split(own).map(regex::escape).collect();
+        let pattern = format!("^{}$", parts.join(r"(?:[^\s[:punct:]]|[ ,.:_#+-]|\b/\b)*"));
+        Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(source))
+    };
+    kind == own_kind && (source == own || (has_gaps && fits()))
 }
 
 /// What was found, and the source that decides what it does.

@@ -31,7 +31,7 @@ mod value;
 pub mod yaml;
 mod yaml_layout;
 
-pub use active::{ActiveContent, added_active_content};
+pub use active::{ActiveContent, active_content_beyond, added_active_content};
 pub use anchor::anchors;
 pub use breaks::natural_break;
 pub use canvas::{CanvasString, CanvasStringKind, canvas_strings};

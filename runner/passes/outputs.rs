@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Tables, execute};
-use crate::catalog::PeriodicNote;
 use crate::jobs::OutputMode;
 use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
@@ -19,9 +18,9 @@ pub struct Delivery {
     /// Whether it waits for its note, as it does for a periodic one.
     #[serde(rename = "is_daily")]
     pub waits: bool,
-    /// Only the run itself may create that note.
+    /// What that note starts with, if it may be created. Only the run itself may do that.
     #[serde(skip)]
-    pub periodic: Option<PeriodicNote>,
+    pub start: Option<String>,
     pub mode: OutputMode,
     pub text: String,
 }

@@ -150,7 +150,7 @@ impl Run {
         let target = match &job.output {
             Some(output) => Some(
                 (self
-                    .in_time(began, "`output`", Target::render(&output.target, &scope))
+                    .in_time(began, "`output`", Target::render(output, &scope))
                     .await?)
                     .map_err(|error| {
                         failed(error.problem(job.line_of("output")).in_file(&job.path))
@@ -228,12 +228,7 @@ impl Run {
             .filter(|_| !result.answer.is_empty())
         {
             let wanted = target.delivery(output, &result.answer, &toolbox.draft().view());
-            match output::deliver(
-                runner,
-                &wanted,
-                toolbox.draft_mut(),
-                output.create_daily.then_some(&scope.now),
-            )? {
+            match output::deliver(runner, &wanted, toolbox.draft_mut())? {
                 Ok(true) => {}
                 Ok(false) => delivery = Some(wanted).filter(|_| !self.pass.options.dry_run),
                 Err(cause) => {

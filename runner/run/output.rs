@@ -1,6 +1,6 @@
 //! `output`: putting a run's answer into one of the owner's notes.
 
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 
 use super::Runner;
 use super::replacing::ReplacedPlace;
@@ -12,6 +12,7 @@ use crate::markdown;
 use crate::passes::Delivery;
 use crate::policy::{Decision, Effect, Reason};
 use crate::store::StoreError;
+use crate::tools::new_periodic_note;
 use crate::vault::{Period, VaultPath};
 
 /// The level of a heading that `output` has to add.
@@ -20,7 +21,9 @@ const ADDED_HEADING_LEVEL: usize = 2;
 pub(super) struct Target {
     path: VaultPath,
     heading: Option<String>,
-    periodic: Option<PeriodicNote>,
+    is_periodic: bool,
+    /// What a missing periodic note starts with, if the job may create it.
+    start: Option<String>,
 }
 
 impl Target {
@@ -35,7 +38,8 @@ impl Target {
         }
     }
 
-    pub async fn render(source: &str, scope: &TemplateScope) -> Result<Self, TemplateError> {
+    pub async fn render(output: &Output, scope: &TemplateScope) -> Result<Self, TemplateError> {
+        let source = &output.target;
         let (path, heading) = split(source);
         let view = scope.toolbox.lock().await.draft().view();
         let period = scope.dates.period_meant(path, |note| view.contains(note));
@@ -58,17 +62,21 @@ impl Target {
             Some(heading) => Some(markdown::inert_line(&rendered(heading, scope).await?)),
             None => None,
         };
+        let is_to_create = output.create_daily && view.snapshot().get(&path).is_none();
+        let start = periodic.as_ref().filter(|_| is_to_create);
+        let start = start.map(|note| new_periodic_note(&view, note, &scope.now));
         Ok(Self {
             path,
             heading: heading.filter(|heading| !heading.is_empty()),
-            periodic,
+            is_periodic: periodic.is_some(),
+            start: start.transpose().map_err(TemplateError::plain)?,
         })
     }
 
     /// Why nothing may be written there, if that is so.
     pub fn refusal(&self, view: &View) -> Option<String> {
         let effect = match view.snapshot().get(&self.path) {
-            None if self.periodic.is_none() => Effect::Create,
+            None if !self.is_periodic => Effect::Create,
             _ => Effect::Edit,
         };
         let verdict = view.policy().judge_output(effect, &self.path);
@@ -85,13 +93,14 @@ impl Target {
         let Self {
             path,
             heading,
-            periodic,
+            is_periodic,
+            start,
         } = self;
         Delivery {
             path: view.follow(&path).clone(),
             heading,
-            waits: periodic.is_some(),
-            periodic,
+            waits: is_periodic,
+            start,
             mode: output.mode,
             text: markdown::inert(answer),
         }
@@ -210,14 +219,13 @@ impl Delivery {
 }
 
 /// Drafts the delivery. `Ok(false)` means that its periodic note does not exist yet: of two notes
-/// created at one path, sync would lose one. With `create_daily` it is made as of that time.
+/// created at one path, sync would lose one.
 pub(super) fn deliver(
     runner: &Runner,
     delivery: &Delivery,
     draft: &mut Draft,
-    create_daily: Option<&ZonedDateTime>,
 ) -> Result<Result<bool, DraftError>, StoreError> {
-    match draft.as_output(|draft| draft_delivery(runner, delivery, draft, create_daily)) {
+    match draft.as_output(|draft| draft_delivery(runner, delivery, draft)) {
         Err(DraftError::Store(error)) => Err(error),
         drafted => Ok(drafted),
     }
@@ -227,7 +235,6 @@ fn draft_delivery(
     runner: &Runner,
     delivery: &Delivery,
     draft: &mut Draft,
-    create_daily: Option<&ZonedDateTime>,
 ) -> Result<bool, DraftError> {
     let (path, view) = (&delivery.path, draft.view());
     let place = ReplacedPlace {
@@ -257,11 +264,8 @@ fn draft_delivery(
         }
         return Ok(true);
     }
-    let start = match delivery.periodic.as_ref().zip(create_daily) {
-        Some((note, now)) => match view.dates().template(note.period) {
-            Some(template) => view.dates().fill_for(note, &view.text(&template)?, now),
-            None => String::new(),
-        },
+    let start = match &delivery.start {
+        Some(start) => start.clone(),
         None if delivery.waits => return Ok(false),
         None => String::new(),
     };

@@ -1,7 +1,9 @@
 //! The text of a new note: from one of the vault's templates, that of a periodic note, or a built-in note type.
 
+use jiff::ZonedDateTime;
 use serde_json::Value;
 
+use super::templater::NewNote;
 use super::writing::{about, make_lists};
 use super::{ToolError, Toolbox};
 use crate::catalog::PeriodicNote;
@@ -64,11 +66,24 @@ pub(super) fn compose(
     };
     let text = match source {
         Some(source) => {
-            let now = toolbox.now();
-            insert(&source, content, |part| match periodic {
-                Some(note) => view.dates().fill_for(note, part, now),
-                None => view.dates().fill(part, path.stem(), now),
-            })
+            let (mut given, body) = parted(content).map_err(|cause| about(path, cause))?;
+            let own = given.clone();
+            given.extend(properties.clone());
+            let note = NewNote {
+                view,
+                path: path.clone(),
+                properties: given,
+                now: toolbox.now().clone(),
+            };
+            // The content is never filled in, so braces in it stay as they are.
+            let fill = |part| filled(&note, periodic, part);
+            let text = match source.split_once(CONTENT) {
+                Some((before, after)) => {
+                    Ok(followed_by(fill(before)?, body, &source) + &fill(after)?)
+                }
+                None => markdown::append(&fill(&source)?, None, body),
+            };
+            text.and_then(|text| with_properties(text, own))
         }
         None => Ok(content.to_owned()),
     };
@@ -76,8 +91,45 @@ pub(super) fn compose(
         .map_err(|cause| about(path, cause))
 }
 
-/// The content is never filled in, so braces in it stay as they are.
-fn insert(source: &str, content: &str, fill: impl Fn(&str) -> String) -> Result<String, EditError> {
+/// What a periodic note holds when it is made: its template, filled in.
+pub fn new_periodic_note(
+    view: &View,
+    periodic: &PeriodicNote,
+    now: &ZonedDateTime,
+) -> Result<String, ToolError> {
+    let Some(template) = view.dates().template(periodic.period) else {
+        return Ok(String::new());
+    };
+    let note = NewNote {
+        view: view.clone(),
+        path: periodic.path.clone(),
+        properties: Properties::default(),
+        now: now.clone(),
+    };
+    filled(&note, Some(periodic), &view.text(&template)?)
+}
+
+/// Obsidian fills its own placeholders in before Templater sees the note.
+fn filled(
+    note: &NewNote,
+    periodic: Option<&PeriodicNote>,
+    template: &str,
+) -> Result<String, ToolError> {
+    let dates = note.view.dates();
+    let text = match periodic {
+        Some(periodic) => dates.fill_for(periodic, template, &note.now),
+        None => dates.fill(template, note.path.stem(), &note.now),
+    };
+    note.fill(&text).map_err(|cause| {
+        ToolError::Failed(format!(
+            "{} cannot be made from its template. {cause}",
+            note.path
+        ))
+    })
+}
+
+/// The content's own properties, and its body.
+fn parted(content: &str) -> Result<(Properties, &str), EditError> {
     let block = markdown::frontmatter(content);
     let own = block
         .as_ref()
@@ -85,24 +137,16 @@ fn insert(source: &str, content: &str, fill: impl Fn(&str) -> String) -> Result<
         .transpose()
         .map_err(EditError::WouldBreakFrontmatter)?;
     let body = content[block.map_or(0, |block| block.range.end)..].trim_matches(['\r', '\n']);
-    let text = match source.split_once(CONTENT) {
-        Some((before, after)) => {
-            let opens_with_title = |text: &str| {
-                text.lines()
-                    .find(|line| line.starts_with("# "))
-                    .map(str::to_owned)
-            };
-            let before = fill(before);
-            // Models repeat the title that the template has already given.
-            let repeated = opens_with_title(&before)
-                .and_then(|title| body.strip_prefix(&title))
-                .filter(|rest| rest.is_empty() || rest.starts_with(['\r', '\n']));
-            let body = repeated.map_or(body, |rest| rest.trim_start_matches(['\r', '\n']));
-            before + &markdown::with_line_ending(body, markdown::line_ending(source)) + &fill(after)
-        }
-        None => markdown::append(&fill(source), None, body)?,
-    };
-    with_properties(text, own.unwrap_or_default())
+    Ok((own.unwrap_or_default(), body))
+}
+
+/// Models repeat the title that the template has already given.
+fn followed_by(before: String, body: &str, template: &str) -> String {
+    let repeated = (before.lines().find(|line| line.starts_with("# ")))
+        .and_then(|title| body.strip_prefix(title))
+        .filter(|rest| rest.is_empty() || rest.starts_with(['\r', '\n']));
+    let body = repeated.map_or(body, |rest| rest.trim_start_matches(['\r', '\n']));
+    before + &markdown::with_line_ending(body, markdown::line_ending(template))
 }
 
 fn with_properties(text: String, mut set: Properties) -> Result<String, EditError> {

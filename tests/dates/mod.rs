@@ -6,6 +6,7 @@ mod in_jobs;
 mod locales;
 mod real_moment;
 mod settings;
+mod templater;
 
 use jiff::ZonedDateTime;
 use jiff::civil::Date;

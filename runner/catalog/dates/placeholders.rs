@@ -22,8 +22,8 @@ struct DatePlaceholders<'a> {
 
 impl VaultDates {
     /// Fills `{{title}}`, `{{date}}`, `{{time}}`, `{{date:FORMAT}}`, `{{date+1d:FORMAT}}`,
-    /// `{{yesterday}}`, `{{tomorrow}}`, `{{monday:FORMAT}}` and `{{month:FORMAT}}`. All else,
-    /// Templater's commands included, is copied as it is.
+    /// `{{yesterday}}`, `{{tomorrow}}`, `{{monday:FORMAT}}` and `{{month:FORMAT}}`. All else is
+    /// copied as it is.
     pub fn fill(&self, template: &str, title: &str, now: &ZonedDateTime) -> String {
         let placeholders = DatePlaceholders {
             dates: self,

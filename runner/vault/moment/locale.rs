@@ -91,7 +91,7 @@ impl fmt::Debug for Locale {
 
 impl WeekRule {
     pub const ISO: Self = Self::new(Weekday::Monday, 4);
-    pub(super) const US: Self = Self::new(Weekday::Sunday, 1);
+    pub const US: Self = Self::new(Weekday::Sunday, 1);
 
     pub(super) const fn new(first_day: Weekday, january: i8) -> Self {
         Self { first_day, january }

@@ -1,0 +1,67 @@
+//! The methods of JavaScript's strings and arrays that templates use on a title.
+
+use minijinja::value::{ValueKind, from_args};
+use minijinja::{Error, ErrorKind, State, Value};
+
+use super::as_javascript_prints;
+
+pub(super) fn method(
+    _: &mut State,
+    value: &Value,
+    name: &str,
+    args: &[Value],
+) -> Result<Value, Error> {
+    let text = match (value.as_str(), name) {
+        (Some(text), _) => text,
+        (None, "join") if value.kind() == ValueKind::Seq => {
+            let (between,): (Option<&str>,) = from_args(args)?;
+            return joined(value, between.unwrap_or(",")).map(Value::from);
+        }
+        _ => return Err(ErrorKind::UnknownMethod.into()),
+    };
+    Ok(match name {
+        "trim" => text.trim().into(),
+        "toLowerCase" => text.to_lowercase().into(),
+        "toUpperCase" => text.to_uppercase().into(),
+        "split" => {
+            let (at,): (&str,) = from_args(args)?;
+            let parts = text
+                .split(at)
+                .filter(|part| !at.is_empty() || !part.is_empty());
+            parts.map(Value::from).collect()
+        }
+        "replace" => {
+            let (old, new): (&str, &str) = from_args(args)?;
+            text.replacen(old, new, 1).into()
+        }
+        "replaceAll" => {
+            let (old, new): (&str, &str) = from_args(args)?;
+            text.replace(old, new).into()
+        }
+        "slice" | "substring" => {
+            let (start, end): (i64, Option<i64>) = from_args(args)?;
+            let units: Vec<u16> = text.encode_utf16().collect();
+            let length = units.len() as i64;
+            let [start, end] = [start, end.unwrap_or(length)].map(|at| {
+                let at = if at < 0 && name == "slice" {
+                    at + length
+                } else {
+                    at
+                };
+                at.clamp(0, length) as usize
+            });
+            let start_at = if name == "slice" {
+                start
+            } else {
+                start.min(end)
+            };
+            String::from_utf16_lossy(&units[start_at..start.max(end)]).into()
+        }
+        _ => return Err(ErrorKind::UnknownMethod.into()),
+    })
+}
+
+pub(super) fn joined(list: &Value, between: &str) -> Result<String, Error> {
+    let items = list.try_iter()?.map(|item| as_javascript_prints(&item));
+    Ok(items.collect::<Result<Vec<_>, _>>()?.join(between))
+}
