@@ -125,7 +125,9 @@ fn is_filled_from((kind, source): &ActiveFinding, (own_kind, own): &ActiveFindin
         let pattern = format!("^{}$", parts.join(r"(?:[^\s[:punct:]]|[ ,.:_#+-]|\b/\b)*"));
         Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(source))
     };
-    kind == own_kind && (source == own || (has_gaps && fits()))
+    // Any other Templater command is filled in, and so is never left in a note.
+    let is_kept = *kind != ActiveContent::Templater || own.trim_start_matches('*').starts_with('+');
+    is_kept && kind == own_kind && (source == own || (has_gaps && fits()))
 }
 
 /// What was found, and the source that decides what it does.

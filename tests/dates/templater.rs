@@ -33,7 +33,7 @@ fn the_reading_commands_are_filled_in_and_the_content_is_not() {
          <% tp.file.folder() %> <% tp.file.folder(true) %> <% tp.file.path(true) %><% tp.file.cursor(1) %>\r\n\
          <% tp.frontmatter[\"due on\"] %>|<% tp.frontmatter.none %>|<% tp.file.tags.join(' ') %>|<% tp.file.exists('Forms/Part.md'); %>\r\n\
          <%- await tp.file.include(\"[[Part#Two]]\") -%>\r\n\
-         a  <%_ 'b' + \"{{title}}\".slice(-4) _%>\r\n  c\r\n",
+         <%* let b = 'b'; -%>\r\na  <%_ b + \"{{title}}\".slice(-4) _%>\r\n  c\r\n",
     );
     sandbox.write("Forms/Part.md", "## One\nno\n## Two\n<% 1 + 1 %>\n");
     create(
@@ -60,10 +60,14 @@ fn a_template_that_needs_more_is_refused_whole_with_its_command() {
         ("<% tp.file.rename('x') %>", "needs JavaScript"),
         ("<% tp.file.title ? 1 : 2 %>", "needs JavaScript"),
         ("<% tp.file.title.length %>", "needs JavaScript"),
+        ("<%* let day = moment() %>", "it is a script"),
         ("<% tp.file.path() %>", "path(true)"),
         ("<% moment(tp.file.title, 'YYYY').format() %>", "is no date"),
         ("<% tp.file.include('[[Form]]') %>", "ten deep"),
-        ("<% tp.file.include('[[Secret]]') %>", "missing or private"),
+        (
+            "<% tp.file.include('[[Sec' + 'ret]]') %>",
+            "missing or private",
+        ),
     ] {
         let sandbox = vault(&format!("<% tp.file.title %>\n{command}\n"));
         sandbox.write("Secret.md", "#private\n");

@@ -29,13 +29,13 @@ const UNITS: [(&str, &str); 9] = [
 ];
 
 #[derive(Clone)]
-struct Moment {
+struct MomentChain {
     dates: Arc<VaultDates>,
     time: ZonedDateTime,
 }
 
 pub(super) fn moment(note: &NewNote) -> Value {
-    let now = Moment::now(note);
+    let now = MomentChain::now(note);
     Value::from_function(
         move |text: Option<&str>, format: Option<&str>, _strict: Option<bool>| {
             now.or_read(text, format).map(Value::from_object)
@@ -44,9 +44,9 @@ pub(super) fn moment(note: &NewNote) -> Value {
 }
 
 pub(super) fn tp_date(note: &NewNote) -> Value {
-    let [now, in_week] = [Moment::now(note), Moment::now(note)];
+    let [now, in_week] = [MomentChain::now(note), MomentChain::now(note)];
     let days_on = |days: i64| {
-        let now = Moment::now(note);
+        let now = MomentChain::now(note);
         Value::from_function(move |format: Option<&str>| {
             Ok::<_, Error>(now.add(days.days())?.format(format.unwrap_or(DATE_FORMAT)))
         })
@@ -68,7 +68,7 @@ pub(super) fn tp_date(note: &NewNote) -> Value {
     }
 }
 
-impl Moment {
+impl MomentChain {
     fn now(note: &NewNote) -> Self {
         let (dates, time) = (note.view.dates().clone(), note.now.clone());
         Self { dates, time }
@@ -151,7 +151,7 @@ impl Moment {
     }
 }
 
-impl Object for Moment {
+impl Object for MomentChain {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
@@ -183,7 +183,7 @@ impl Object for Moment {
     }
 }
 
-impl fmt::Debug for Moment {
+impl fmt::Debug for MomentChain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.time.fmt(f)
     }

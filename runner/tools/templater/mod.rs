@@ -54,18 +54,18 @@ impl NewNote {
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.set_fuel(Some(FUEL));
         environment.set_unknown_method_callback(strings::method);
-        let names = context! {
-            tp => context! {
-                date => dates::tp_date(self),
-                file => file::tp_file(self, inclusions),
-                frontmatter => Serde(&self.properties),
-                obsidian => context! { moment => dates::moment(self) },
-            },
-            moment => dates::moment(self),
-            window => context! { moment => dates::moment(self) },
-            null => (),
-            undefined => (),
+        let moment = dates::moment(self);
+        let tp = context! {
+            date => dates::tp_date(self),
+            file => file::tp_file(self, inclusions),
+            frontmatter => Serde(&self.properties),
+            obsidian => context! { moment => moment.clone() },
         };
+        environment.add_global("tp", tp);
+        environment.add_global("window", context! { moment => moment.clone() });
+        environment.add_global("moment", moment);
+        environment.add_global("null", ());
+        environment.add_global("undefined", ());
         let (mut filled, mut rest) = (String::new(), template);
         while let Some((before, opened)) = rest.split_once("<%") {
             let (inside, after) = opened.split_once("%>").unzip();
@@ -86,9 +86,6 @@ impl NewNote {
                 rest = after;
                 continue;
             }
-            if source.starts_with('*') {
-                return Err(unfilled("it is a script"));
-            }
             filled.push_str(match inside.chars().next() {
                 Some('_') => before.trim_end(),
                 Some('-') => {
@@ -96,11 +93,18 @@ impl NewNote {
                 }
                 _ => before,
             });
-            filled +=
-                &evaluate(&environment, source, &names).map_err(|error| match error.kind() {
+            if let Some(script) = source.strip_prefix('*') {
+                for line in script.lines().filter(|line| !line.trim().is_empty()) {
+                    let declared = declared(&environment, line);
+                    let (name, value) = declared.ok_or_else(|| unfilled("it is a script"))?;
+                    environment.add_global(name.to_owned(), value);
+                }
+            } else {
+                filled += &printed(&environment, source).map_err(|error| match error.kind() {
                     ErrorKind::InvalidOperation => unfilled(error.detail().unwrap_or("it failed")),
                     _ => unfilled("it needs JavaScript, or someone to ask"),
                 })?;
+            }
             if filled.len() > MAX_FILLED_BYTES {
                 return Err(unfilled("the note would pass 10 MB"));
             }
@@ -116,10 +120,23 @@ impl NewNote {
     }
 }
 
-fn evaluate(environment: &Environment, source: &str, names: &Value) -> Result<String, Error> {
+fn evaluate(environment: &Environment, source: &str) -> Result<Value, Error> {
     let source = source.trim().trim_end_matches(';');
     let source = source.strip_prefix("await ").unwrap_or(source);
-    let value = environment.compile_expression(source)?.eval(names)?;
+    environment.compile_expression(source)?.eval(())
+}
+
+/// A line such as `let day = tp.date.now()`. A moment is not taken, since its methods would change it.
+fn declared<'a>(environment: &Environment, line: &'a str) -> Option<(&'a str, Value)> {
+    let (keyword, rest) = line.trim().split_once(' ')?;
+    let (name, source) = rest.split_once('=')?;
+    let value = evaluate(environment, source).ok()?;
+    let is_plain = matches!(value.kind(), ValueKind::String | ValueKind::Number);
+    (matches!(keyword, "let" | "const" | "var") && is_plain).then_some((name.trim(), value))
+}
+
+fn printed(environment: &Environment, source: &str) -> Result<String, Error> {
+    let (value, source) = (evaluate(environment, source)?, source.trim());
     // Templater would write the word "undefined" for a property that the note lacks.
     if value.is_undefined() && source.starts_with("tp.frontmatter") && !source.ends_with(".length")
     {
