@@ -28,7 +28,8 @@ fn greedy(request: Request, max_output: u32) -> Request {
 #[tokio::test]
 #[ignore = "needs VAULTRUN_TEST_OLLAMA"]
 async fn four_formats_give_the_same_answer_and_usage_streamed_or_not() {
-    let request = greedy(Request::plain("What is the capital of France?", 0), 40);
+    // One sentence: later words are close calls, which depend on what Ollama has cached.
+    let request = greedy(Request::plain("What is the capital of France?", 0), 7);
     let mut replies = Vec::new();
     for (api, stream) in FORMATS.iter().flat_map(|api| [(api, false), (api, true)]) {
         let reply = ollama(api, stream)
