@@ -70,6 +70,17 @@ pub fn record(
     decisions: &[Decided],
     now: Timestamp,
 ) -> Result<(), StoreError> {
+    let by_run = decisions.iter().map(|decided| (run.to_owned(), decided));
+    record_all(store, job, by_run.collect(), now)
+}
+
+/// The decisions of any number of runs, each with its run, in one transaction.
+pub fn record_all(
+    store: &Store,
+    job: &str,
+    decisions: Vec<(String, &Decided)>,
+    now: Timestamp,
+) -> Result<(), StoreError> {
     if decisions.is_empty() {
         return Ok(());
     }
@@ -77,12 +88,12 @@ pub fn record(
     store.write(|tx| {
         let mut insert =
             tx.prepare_cached("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?;
-        for Decided {
-            effect,
-            target,
-            verdict,
-        } in decisions
-        {
+        for (run, decided) in &decisions {
+            let Decided {
+                effect,
+                target,
+                verdict,
+            } = decided;
             let rule = verdict.reason.to_string();
             insert.execute((
                 Millis(now),

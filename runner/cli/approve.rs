@@ -1,60 +1,101 @@
 //! `vaultrun approve`
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::{CliError, Context, Exit, print};
-use crate::passes::{Question, Stage};
+use super::print::PassReport;
+use super::{CliError, Context, Exit};
+use crate::passes::{Proposal, Stage};
 use crate::run::{self, Drive, Ruling, RunError};
 use crate::service;
 
-/// Apply a pending proposal, as ticking Approve does
+/// Apply pending proposals, as ticking Approve does
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vaultrun approve k3m9x2ab --skip 2")]
+#[command(
+    after_help = "Examples:\n  vaultrun approve k3m9x2ab w7c4h8dn\n  vaultrun approve k3m9x2ab --skip 2"
+)]
 pub struct Args {
-    /// Its id, from `vaultrun approvals`, or the name of its note
-    id: String,
-    /// Leave out this change, and those that build on it
+    /// Their ids, from `vaultrun approvals`, or the names of their notes
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+    /// Leave out this change, and those that build on it. Only with one id
     #[arg(long, value_name = "N", value_delimiter = ',')]
     skip: Vec<NonZeroUsize>,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+    if args.ids.len() > 1 && !args.skip.is_empty() {
+        let cause = "`--skip` counts the changes of one approval. Give it one id";
+        return Err(RunError::Refused(cause.to_owned()).into());
+    }
     let skipped = args.skip.iter().map(|number| number.get() - 1).collect();
-    decide(context, &args.id, Ruling::Approve { skipped }).await
+    decide(context, &args.ids, Ruling::Approve { skipped }).await
 }
 
-pub(super) async fn decide(context: &Context, id: &str, ruling: Ruling) -> Result<Exit, CliError> {
+/// What came of an answer.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answered {
+    Pass(Box<PassReport>),
+    Backlog { id: String },
+}
+
+/// Decides none if one is unknown. `--json` gives a list for several ids.
+pub(super) async fn decide(
+    context: &Context,
+    ids: &[String],
+    ruling: Ruling,
+) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     service::require_custody(&runner)?;
     let jobs = runner.jobs(&*runner.catalog.refresh()?);
-    let proposal = runner
-        .proposals
-        .find(id)?
-        .ok_or_else(|| RunError::NoSuchProposal(id.to_owned()))?;
-    let proposed = runner.changes.in_proposal(&proposal.id)?.len();
-    let Some(mut pass) = run::decide(&runner, &proposal.id, ruling, &jobs)? else {
-        context.print(&json!({"id": proposal.id}), |out| {
-            writeln!(out, "Noted. The next pass acts on it.")
-        })?;
-        return Ok(Exit::Done);
-    };
-    service::sign_status(&runner)?;
-    if let Question::Call { .. } = proposal.question {
-        if let Some(job) = pass.job_id.and_then(|job| jobs.by_id(job)) {
+    let mut proposals: Vec<Proposal> = Vec::new();
+    for id in ids {
+        let proposal =
+            (runner.proposals.find(id)?).ok_or_else(|| RunError::NoSuchProposal(id.clone()))?;
+        if proposals.iter().all(|known| known.id != proposal.id) {
+            proposals.push(proposal);
+        }
+    }
+    let (mut answers, mut has_failed) = (Vec::new(), false);
+    for proposal in proposals {
+        let decided = run::decide(&runner, &proposal.id, ruling.clone(), &jobs)?;
+        let Some(mut pass) = decided else {
+            answers.push(Answered::Backlog { id: proposal.id });
+            continue;
+        };
+        service::sign_status(&runner)?;
+        let is_call = proposal.asking_run().is_some();
+        if let Some(job) = pass
+            .job_id
+            .and_then(|job| jobs.by_id(job))
+            .filter(|_| is_call)
+        {
             pass = Drive::new(&runner, job, &pass.id).run().await?;
         }
-        return print::pass(context, &runner, pass);
+        // Changes that could not be written have gone into a fresh proposal, which says why.
+        let asked = runner.proposals.of_pass(&pass.id)?;
+        let is_unwritten =
+            (asked.iter()).any(|it| it.notice.is_some() && it.created >= proposal.created);
+        let changes = runner.changes.in_proposal(&proposal.id)?;
+        let report = PassReport::of(&runner, pass)?;
+        has_failed |= match is_call {
+            true => report.went_wrong(),
+            false => is_unwritten || changes.iter().any(|it| it.stage() == Stage::Conflict),
+        };
+        answers.push(Answered::Pass(Box::new(report)));
     }
-    print::pass(context, &runner, pass)?;
-    let changes = runner.changes.in_proposal(&proposal.id)?;
-    // Changes that could not be written have gone into a fresh proposal.
-    let unwritten = changes.len() < proposed;
-    Ok(Exit::failed_if(
-        unwritten
-            || changes
-                .iter()
-                .any(|change| change.stage() == Stage::Conflict),
-    ))
+    let write = |out: &mut dyn Write| {
+        answers.iter().try_for_each(|answer| match answer {
+            Answered::Pass(report) => report.write(out),
+            Answered::Backlog { .. } => writeln!(out, "Noted. The next pass acts on it."),
+        })
+    };
+    match &answers[..] {
+        [only] if ids.len() == 1 => context.print(only, write)?,
+        _ => context.print(&answers, write)?,
+    }
+    Ok(Exit::failed_if(has_failed))
 }

@@ -151,6 +151,15 @@ pub(super) fn write_changes(
 ) -> io::Result<()> {
     for (number, change) in (1..).zip(changes) {
         writeln!(out, "{number:3}. {}", describe(change))?;
+        let reason = change.change().map(|change| &change.verdict.reason);
+        let warning = reason.filter(|it| change.stage() == Stage::Queued && it.is_warning());
+        for remark in warning
+            .map(|it| format!("Warning: {it}"))
+            .iter()
+            .chain(&change.card.detail)
+        {
+            writeln!(out, "     {NOTABLE}{}{NOTABLE:#}", plain(remark))?;
+        }
         for line in plain(&change.card.diff).lines().filter(|_| with_diffs) {
             let style = match line.chars().next() {
                 Some('+') => GOOD,

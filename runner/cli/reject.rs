@@ -3,14 +3,15 @@
 use super::{CliError, Context, Exit, approve};
 use crate::run::Ruling;
 
-/// Drop a pending proposal, as ticking Reject does
+/// Drop pending proposals, as ticking Reject does
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vaultrun reject k3m9x2ab")]
 pub struct Args {
-    /// Its id, from `vaultrun approvals`, or the name of its note
-    id: String,
+    /// Their ids, from `vaultrun approvals`, or the names of their notes
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    approve::decide(context, &args.id, Ruling::Reject).await
+    approve::decide(context, &args.ids, Ruling::Reject).await
 }

@@ -1,5 +1,7 @@
 //! One change that a pass drafted, and the stages by which it reaches the vault or is dropped.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::changes::{Change, EntryId, Plan, UndoOutcome};
@@ -21,7 +23,7 @@ pub enum Stage {
     Undone,
     Skipped,
     Rejected,
-    /// The owner asked for a revision.
+    /// By a revision, or by a newer answer for the same `output`.
     Replaced,
     /// It still waited when its run was undone.
     Withdrawn,
@@ -124,6 +126,9 @@ impl ChangeRecord {
     }
 
     pub fn describe(&self) -> String {
+        if let Some(headline) = &self.card.headline {
+            return headline.clone();
+        }
         let to = (self.card.destination.as_ref()).map(|to| format!(" to {to}"));
         format!(
             "{} {}{}",
@@ -160,11 +165,13 @@ impl ChangeRecord {
         self.remark = Some("its approval note was deleted".to_owned());
     }
 
-    pub fn replace(&mut self, comment: &str) {
-        self.end(
-            Stage::Replaced,
-            Some(&format!("you asked for a revision: {comment}")),
-        );
+    pub fn replace(&mut self, why: &str) {
+        self.end(Stage::Replaced, Some(why));
+    }
+
+    /// The answer to its proposal was not about it, so it goes into another.
+    pub fn ask_later(&mut self) {
+        (self.proposal, self.remark) = (None, None);
     }
 
     pub fn withdraw(&mut self) {
@@ -221,10 +228,28 @@ pub fn plan_of(open: &[ChangeRecord]) -> Plan {
     }
 }
 
+/// These positions, which may be in any order, and those of the changes that build on them.
+pub fn with_dependents(open: &[ChangeRecord], positions: &[usize]) -> Vec<usize> {
+    let (positions, mut all) = (HashSet::<_>::from_iter(positions), Vec::new());
+    let mut start = 0;
+    for same_run in open.chunk_by(|one, next| one.run == next.run) {
+        let first_of_run = all.len();
+        for (index, record) in (start..).zip(same_run) {
+            let is_needed = |&earlier: &usize| record.builds_on(&open[earlier]);
+            if positions.contains(&index) || all[first_of_run..].iter().any(is_needed) {
+                all.push(index);
+            }
+        }
+        start += same_run.len();
+    }
+    all
+}
+
 pub(super) fn card(change: &Change) -> ChangeCard {
     let rules = change.sparing_rules();
     ChangeCard {
         action: change.verb().to_owned(),
+        headline: None,
         path: change.action.path().clone(),
         destination: change.action.destination().cloned(),
         diff: change.diff().to_owned(),
@@ -240,5 +265,6 @@ pub(super) fn intent(card: &ChangeCard) -> Hash {
         .destination
         .as_ref()
         .map_or(card.diff.as_str(), |to| to.as_str());
-    Hash::of(format!("{}\n{detail}", card.action))
+    let action = card.headline.as_ref().unwrap_or(&card.action);
+    Hash::of(format!("{action}\n{detail}"))
 }

@@ -93,6 +93,28 @@ impl Changes {
         )
     }
 
+    /// Likewise, but only of the runs that have one for the journal to take.
+    pub fn beside_ready(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.select(
+            "pass = ?1 AND +stage IN ('allowed', 'approved', 'queued') AND run IN (
+                 SELECT run FROM pass_changes WHERE +pass = ?1 AND stage IN ('allowed', 'approved'))",
+            [pass],
+        )
+    }
+
+    /// The queued ones that no approval note asks about.
+    pub fn unproposed(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+        self.select(
+            "pass = ? AND +stage = 'queued' AND +proposal IS NULL",
+            [pass],
+        )
+    }
+
+    pub fn first_in_proposal(&self, proposal: &str) -> Result<Option<ChangeRecord>, StoreError> {
+        let first = "id = (SELECT min(id) FROM pass_changes WHERE proposal = ?)";
+        Ok(self.select(first, [proposal])?.pop())
+    }
+
     pub fn at(&self, pass: &PassId, stage: Stage) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select("pass = ? AND +stage = ?", (pass, Keyword(stage)))
     }

@@ -21,7 +21,7 @@ mod stored;
 mod unreadable;
 mod work;
 
-pub use change::{ChangeRecord, Stage, plan_of};
+pub use change::{ChangeRecord, Stage, plan_of, with_dependents};
 pub use changes::{Changes, SplitDraft};
 pub use history::{NoteHistory, Standing, history_of, standing_with};
 pub use lineage::Lineage;

@@ -37,7 +37,12 @@ pub struct Proposal {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Question {
     /// Its changes are those of its pass that carry its id.
-    Changes { intro: String },
+    Changes {
+        intro: String,
+        /// The positions of those that its note has no room to warn of. Approving it asks about them next.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        deferred: Vec<usize>,
+    },
     /// The web and MCP calls of one turn of this run of its pass.
     Call { run: usize, calls: Vec<HeldCall> },
     Backlog {
@@ -57,7 +62,7 @@ pub enum ProposalState {
     Deleted,
     /// Its note is still to be removed.
     Decided,
-    /// Its note holds text of the owner's, and is still to be moved to the trash.
+    /// Likewise, after an answer that was unclear.
     Spoilt,
     Closed,
 }
@@ -92,6 +97,10 @@ impl Proposal {
             missing_since: None,
             ..self.clone()
         }
+    }
+
+    pub fn defers(&self, index: usize) -> bool {
+        matches!(&self.question, Question::Changes { deferred, .. } if deferred.binary_search(&index).is_ok())
     }
 
     pub fn asking_run(&self) -> Option<usize> {

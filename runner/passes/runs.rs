@@ -167,6 +167,13 @@ impl Runs {
         self.select("pass = ? AND result IS NULL ORDER BY number", [pass])
     }
 
+    /// Whether more changes may be to come.
+    pub fn any_drafting(&self, pass: &PassId) -> Result<bool, StoreError> {
+        let query =
+            "SELECT 1 FROM runs WHERE pass = ? AND (result IS NULL OR plan NOT NULL) LIMIT 1";
+        Ok(!self.0.rows(query, [pass], |_| Ok(()))?.is_empty())
+    }
+
     pub fn undelivered(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
         self.select("pass = ? AND delivery NOT NULL ORDER BY number", [pass])
     }

@@ -120,6 +120,7 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
             }
             let blank = Stored(Question::Changes {
                 intro: String::new(),
+                deferred: Vec::new(),
             });
             execute(
                 db,

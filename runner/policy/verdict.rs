@@ -59,6 +59,22 @@ pub enum Reason {
     Undo,
 }
 
+impl Reason {
+    /// Whether the change itself gives cause for care, as opposed to a rule or a limit of its pass.
+    pub fn is_warning(&self) -> bool {
+        !matches!(
+            self,
+            Self::Level(_)
+                | Self::JobRule(..)
+                | Self::ConfigRule(..)
+                | Self::Ceiling(_)
+                | Self::TooManyChanges { .. }
+                | Self::CutShort(_)
+                | Self::BuildsOnQueued
+        )
+    }
+}
+
 impl Verdict {
     pub fn allow(reason: Reason) -> Self {
         Self {

@@ -8,7 +8,8 @@ use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
 use super::decision::{self, BacklogChoice, Control};
-use super::properties::OwnProperties;
+use super::properties::{APPROVE, OwnProperties};
+use super::proposed::{ProposedChanges, shown_reason};
 use super::{ReportError, Reports, Written, file_name_part, templates};
 use crate::gateway::Money;
 use crate::vault::VaultPath;
@@ -22,23 +23,22 @@ pub fn read_summary(note: &str) -> Option<String> {
     super::properties::ReadBack::of(note).text(SUMMARY)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct ApprovalNote {
     /// What `approve` and `reject` take. It makes the file name unique.
     pub id: String,
     pub job: String,
     pub created: Timestamp,
-    /// Why: the answer that came with the proposal. May be empty.
+    /// The answer that came with all of its changes. May be empty.
     pub intro: String,
     /// Why this note replaces an earlier one.
     pub notice: Option<String>,
-    #[serde(skip)]
     pub proposal: Cards,
 }
 
 #[derive(Clone, Debug)]
 pub enum Cards {
-    Changes(Vec<ChangeCard>),
+    Changes(ProposedChanges),
     Call(CallCard),
     Backlog(BacklogCard),
 }
@@ -48,6 +48,9 @@ pub enum Cards {
 pub struct ChangeCard {
     /// A capitalised verb: `Edit`, `Move`, `Create folder`.
     pub action: String,
+    /// Takes the place of those words, for a change that is about several notes.
+    #[serde(default)]
+    pub headline: Option<String>,
     pub path: VaultPath,
     pub destination: Option<VaultPath>,
     /// Lines that start with `+`, `-`, a space or `@@`, without file headers. May be empty.
@@ -81,15 +84,27 @@ pub struct BacklogCard {
 impl ApprovalNote {
     pub(super) fn context(&self) -> Value {
         let (changes, call, backlog) = match &self.proposal {
-            Cards::Changes(changes) => (changes.as_slice(), None, None),
-            Cards::Call(call) => (&[][..], Some(call), None),
-            Cards::Backlog(backlog) => (&[][..], None, Some(backlog)),
+            Cards::Changes(changes) => (changes.context(), None, None),
+            Cards::Call(call) => (
+                context! { changes => Vec::<Value>::new() },
+                Some(call),
+                None,
+            ),
+            Cards::Backlog(backlog) => (
+                context! { changes => Vec::<Value>::new() },
+                None,
+                Some(backlog),
+            ),
         };
         context! {
-            changes => Serde(changes),
+            id => &self.id,
+            job => &self.job,
+            created => Serde(self.created),
+            intro => shown_reason(&self.intro),
+            notice => Serde(&self.notice),
             call => Serde(call),
             backlog => Serde(backlog),
-            ..Value::from(Serde(self))
+            ..changes
         }
     }
 
@@ -105,15 +120,22 @@ impl ApprovalNote {
     fn summary(&self) -> String {
         match &self.proposal {
             Cards::Changes(changes) => {
-                let actions = distinct(changes.iter().map(|change| change.action.as_str()));
-                let names = distinct(changes.iter().map(|change| change.path.stem()));
-                let (named, more) = names.split_at(names.len().min(2));
-                let more = if more.is_empty() {
-                    String::new()
-                } else {
-                    format!(" and {} more", more.len())
+                let cards = changes.cards();
+                let actions = distinct(cards.iter().map(|card| card.action.as_str())).join(" + ");
+                let names = distinct(cards.iter().map(|card| card.path.stem()));
+                let what = match &cards[..] {
+                    [
+                        ChangeCard {
+                            headline: Some(line),
+                            ..
+                        },
+                    ] => line.clone(),
+                    _ if changes.notes > 2 || names.len() > 2 => {
+                        format!("{actions} {} notes", changes.notes)
+                    }
+                    _ => format!("{actions} {}", names.join(", ")),
                 };
-                format!("{} {}{more}", actions.join(" + "), named.join(", "))
+                format!("{}{what}", if changes.has_warning() { "⚠ " } else { "" })
             }
             Cards::Call(call) => format!("Call {}", call.tool),
             Cards::Backlog(backlog) => format!("Start on {} notes", backlog.notes),
@@ -137,8 +159,14 @@ impl Reports {
         let mut properties = OwnProperties::default()
             .text("run_job", &note.job)
             .plain("run_status", "pending");
-        if !matches!(note.proposal, Cards::Backlog(_)) {
-            properties = properties.plain("run_approve", false);
+        // The property can be ticked in a table, without opening the note.
+        let needs_reading = match &note.proposal {
+            Cards::Changes(changes) => changes.has_warning(),
+            Cards::Call(_) => false,
+            Cards::Backlog(_) => true,
+        };
+        if !needs_reading {
+            properties = properties.plain(APPROVE, false);
         }
         let name = file_name_part(&note.job);
         Ok(Written {

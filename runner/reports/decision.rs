@@ -4,12 +4,12 @@
 //! rewrite its links after a rename, and stamp ticked boxes. None of that matters. Any other change
 //! means that the owner may not have seen the stored plan, so it approves nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::properties::ReadBack;
-use crate::catalog::{FileNames, resolve};
+use super::properties::{APPROVE, ReadBack};
+use crate::catalog::{FileNames, Stamps, resolve};
 use crate::markdown::plugins::{Wording, without_tick_stamps};
 
 /// Task statuses that show as ticked but mean cancelled, in progress, in doubt or put off.
@@ -23,7 +23,11 @@ pub enum Ticks {
         skipped: Vec<usize>,
     },
     Reject,
-    Revise(String),
+    /// The comment is empty while it is yet to be written.
+    Revise {
+        comment: String,
+        skipped: Vec<usize>,
+    },
     Choice(BacklogChoice),
     /// Nothing may be applied, for this reason, which is worded for the owner.
     Invalid(String),
@@ -220,10 +224,15 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     let answer = Form::of(&body).without_title(&asked);
 
     let offered = asked.boxes.keys().copied();
-    let (skips, mut chosen): (Vec<_>, Vec<_>) = offered
-        .filter(|&control| answer.is_ticked(control))
-        .partition(|control| matches!(control, Control::Skip(_)));
-    if note.is_ticked("run_approve") && !chosen.contains(&Control::Approve) {
+    let (mut skipped, mut chosen) = (Vec::new(), Vec::new());
+    for control in offered.filter(|&control| answer.is_ticked(control)) {
+        match control {
+            Control::Skip(index) => skipped.push(index),
+            _ => chosen.push(control),
+        }
+    }
+    let is_by_property = note.is_ticked(APPROVE) && !chosen.contains(&Control::Approve);
+    if is_by_property {
         chosen.insert(0, Control::Approve);
     }
     let comment = answer.comment_since(&asked);
@@ -232,12 +241,7 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     let control = match chosen[..] {
         [] => return Ticks::Undecided,
         [Control::Reject] => return Ticks::Reject,
-        [Control::Revise] if comment.is_empty() => {
-            return invalid(
-                "Revise was ticked without a comment. Write the comment first, then tick.",
-            );
-        }
-        [Control::Revise] => return Ticks::Revise(comment),
+        [Control::Revise] => return Ticks::Revise { comment, skipped },
         [control] => control,
         [first, second, ..] => {
             let (first, second) = (first.label(), second.label());
@@ -250,6 +254,10 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     let is_skip = |control: &&Control| matches!(control, Control::Skip(_));
     if !asked.boxes.contains_key(&control) {
         invalid("This question has several answers. Open the note and tick one of them.")
+    } else if is_by_property && !ReadBack::of(written).has(APPROVE) {
+        invalid(
+            "This has a warning, so `run_approve` does not count. Read it, and tick Approve below.",
+        )
     } else if let Some(mark) = answer
         .marks(control)
         .iter()
@@ -283,17 +291,23 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     } else if let Control::Choice(choice) = control {
         Ticks::Choice(choice)
     } else {
-        let index = |control| {
-            if let Control::Skip(index) = control {
-                Some(index)
-            } else {
-                None
-            }
-        };
-        Ticks::Approve {
-            skipped: skips.into_iter().filter_map(index).collect(),
-        }
+        Ticks::Approve { skipped }
     }
+}
+
+/// Whether the note holds anything but ticks and what plugins add, so that it is worth keeping.
+pub fn has_added_words(written: &str, current: &str, stamps: &Stamps) -> bool {
+    let note = ReadBack::of(current);
+    let asked = Form::of(ReadBack::of(written).body);
+    let body = note.body.replace('\r', "\n");
+    let answer = Form::of(&body).without_title(&asked);
+    let known: HashSet<_> = asked.preview.iter().map(|line| &line.wording).collect();
+    !answer.comment_since(&asked).is_empty()
+        || answer
+            .preview
+            .iter()
+            .any(|line| !known.contains(&line.wording))
+        || !note.has_only_stamps(stamps)
 }
 
 /// Whether a rendered body offers the `required` boxes, and has ticked none by itself.

@@ -8,8 +8,9 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
+use super::quiet::{without_fields, without_labels};
 use crate::gateway::Money;
-use crate::markdown::{fenced, inert_line, inert_report};
+use crate::markdown;
 
 pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
     let mut environment = Environment::new();
@@ -59,7 +60,11 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
         safe(link(path, label, "\\|"))
     });
     environment.add_filter("counted", |number: u64, noun: &str| {
-        format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+        format!(
+            "{} {noun}{}",
+            grouped(number),
+            if number == 1 { "" } else { "s" }
+        )
     });
     environment.add_filter("grouped", grouped);
     // Unlike `tojson`, this writes no `\u` escapes, which Bases formulas may not understand.
@@ -82,6 +87,18 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
     environment
 }
 
+fn inert_line(text: &str) -> String {
+    without_labels(&markdown::inert_line(text))
+}
+
+fn inert_report(text: &str) -> String {
+    without_labels(&markdown::inert_report(text))
+}
+
+fn fenced(language: &str, first_line: &str, text: &str) -> String {
+    without_fields(&markdown::fenced(language, first_line, text))
+}
+
 fn safe(text: String) -> Value {
     Value::from_safe_string(text)
 }
@@ -96,7 +113,8 @@ fn quote(text: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    format!("`{}`", outside_tables(&text.replace('`', "'")))
+    let line = markdown::inert_line(&text.replace('`', "'"));
+    format!("`{}`", without_fields(&line).replace("\\|", "|"))
 }
 
 /// In code, the backslash that a table needs before a pipe would show.

@@ -7,10 +7,14 @@ mod approval;
 mod cost;
 mod dashboard;
 mod decision;
+mod excerpt;
 mod filters;
 mod notify;
+mod overview;
 mod own_note;
 mod properties;
+mod proposed;
+mod quiet;
 mod run_note;
 mod samples;
 mod status;
@@ -29,9 +33,10 @@ pub use approval::{
     APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard, read_summary,
 };
 pub use cost::CostCsv;
-pub use decision::{BacklogChoice, Ticks, read_decision};
+pub use decision::{BacklogChoice, Ticks, has_added_words, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
 pub use own_note::is_adopted;
+pub use proposed::{ProposedChange, ProposedChanges, Scrutiny};
 pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
 pub use status::{
     Allowance, JobRow, LastRun, PendingApproval, Status, StatusLine, StatusTicks, read_status,

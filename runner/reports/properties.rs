@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::markdown::plugins::LINTER_OFF;
+use crate::catalog::Stamps;
+use crate::markdown::plugins::{CREATION_STAMPS, LINTER_OFF};
 use crate::markdown::{self, inert_line};
 
 /// The runner's properties that come and go. Any other that it no longer writes stays as the owner's.
@@ -15,6 +16,8 @@ const PASSING: [&str; 5] = [
 ];
 /// A box whose tick stays until the runner has acted on it and taken the box away.
 pub(super) const UNDO: &str = "run_undo";
+
+pub(super) const APPROVE: &str = "run_approve";
 
 /// Properties in the order in which they are added.
 #[derive(Default)]
@@ -85,6 +88,18 @@ impl<'a> ReadBack<'a> {
         let is_ours =
             |key: &str| key.starts_with("run_") || key.starts_with("cost_") || key == LINTER_OFF.0;
         self.properties.iter().filter(move |(key, _)| !is_ours(key))
+    }
+
+    /// Whether all that was added to its properties is empty, or known to be a plugin's.
+    pub fn has_only_stamps(&self, stamps: &Stamps) -> bool {
+        let is_read = self.yaml.trim().is_empty() || !self.properties.is_empty();
+        is_read
+            && self.foreign_properties().all(|(key, value)| {
+                stamps.covers(key)
+                    || CREATION_STAMPS.contains(&key.as_str())
+                    || !value.to_string().contains(char::is_alphanumeric)
+                    || value.is_null()
+            })
     }
 
     /// What plugins add by themselves is empty, or has a digit: a time, a count, an id, the file's name.

@@ -5,8 +5,9 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
+use super::overview::Overview;
 use super::properties::{OwnProperties, ReadBack, UNDO};
-use super::{ChangeCard, ReportError, Reports, Written, file_name_part, templates};
+use super::{ChangeCard, ReportError, Reports, Written, excerpt, file_name_part, templates};
 use crate::gateway::Money;
 use crate::markdown::{PropertyEdit, edit_properties};
 use crate::vault::VaultPath;
@@ -29,6 +30,7 @@ pub struct RunNote {
     pub approvals: Vec<VaultPath>,
     pub undo: Undo,
     /// One for each run in the pass.
+    #[serde(skip)]
     pub items: Vec<RunItem>,
 }
 
@@ -95,6 +97,8 @@ pub struct RunChange {
     pub state: ChangeState,
     /// More about the state, such as the cause of a conflict.
     pub remark: Option<String>,
+    /// It is still applied although the owner asked to undo it.
+    pub resisted_undo: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,7 +122,17 @@ pub enum ChangeState {
 impl RunNote {
     pub(super) fn context(&self) -> Value {
         let changes: Vec<_> = self.items.iter().flat_map(|item| &item.changes).collect();
-        context! { changes => Serde(changes), ..Value::from(Serde(self)) }
+        let cards: Vec<_> = changes.iter().map(|change| &change.card).collect();
+        let items = excerpt::of(&self.items);
+        let shown: usize = items.iter().map(|item| item.changes.len()).sum();
+        context! {
+            overview => Serde((shown < changes.len()).then(|| Overview::of(&cards))),
+            more_runs => self.items.len() - items.len(),
+            more_changes => changes.len() - shown,
+            changes => Serde(changes),
+            items => Serde(items),
+            ..Value::from(Serde(self))
+        }
     }
 }
 

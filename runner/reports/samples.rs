@@ -6,8 +6,8 @@ use minijinja::{Value, context};
 
 use super::templates::{self, Sample};
 use super::{
-    Allowance, ApprovalNote, Cards, ChangeCard, ChangeState, RunChange, RunItem, RunNote,
-    RunStatus, Status, Undo, decision,
+    Allowance, ApprovalNote, Cards, ChangeCard, ChangeState, ProposedChange, ProposedChanges,
+    RunChange, RunItem, RunNote, RunStatus, Scrutiny, Status, Undo, decision,
 };
 use crate::gateway::{Money, MonthCosts};
 
@@ -48,6 +48,7 @@ pub(super) fn for_template(name: &str) -> Option<Sample> {
 fn card() -> ChangeCard {
     ChangeCard {
         action: "Edit".into(),
+        headline: None,
         path: "Note.md".parse().expect("a valid path"),
         destination: None,
         diff: "+A line\n".into(),
@@ -64,7 +65,14 @@ fn approval() -> ApprovalNote {
         created: Timestamp::UNIX_EPOCH,
         intro: "An answer.".into(),
         notice: None,
-        proposal: Cards::Changes(vec![card()]),
+        proposal: Cards::Changes(ProposedChanges {
+            changes: vec![ProposedChange {
+                card: card(),
+                why: String::new(),
+                scrutiny: Scrutiny::Routine,
+            }],
+            notes: 1,
+        }),
     }
 }
 
@@ -73,6 +81,7 @@ fn run() -> RunNote {
         card: card(),
         state: ChangeState::Applied,
         remark: None,
+        resisted_undo: false,
     };
     RunNote {
         id: "sample".into(),

@@ -19,7 +19,7 @@ use crate::passes::{Awaited, Ending, Parked, PassId, PassRecord, RunRecord, RunR
 use crate::policy::Policy;
 use crate::store::Lock;
 
-/// A released backlog is applied or queued after this many runs, so that it shows progress.
+/// What a released backlog may do unasked is applied after this many runs, so that it shows progress.
 const BACKLOG_WAVE: usize = 25;
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
@@ -115,7 +115,7 @@ impl Drive {
             self.blocking(move |drive| {
                 let outcomes = Outcomes::lock(&drive.runner)?;
                 outcome::enter_drafts(&outcomes, &pass)?;
-                outcome::carry_out(&outcomes, &pass, &drive.permit())
+                outcome::apply_changes(&outcomes, &pass, &drive.permit())
             })
             .await?;
         }

@@ -60,22 +60,17 @@ fn a_declined_change_is_remembered_after_its_run_is_pruned() {
 
 #[test]
 fn changes_that_build_on_each_other_are_never_parted() {
-    for order in [[0, 1], [1, 0]] {
-        let sandbox = Sandbox::new();
-        let body = "{% for n in range(30) %}{{ create(path='N' ~ n ~ '.md', content='made') }}{% endfor %}\
-                    {{ edit(path='N0.md', new='edited') }}";
-        sandbox
-            .job("Make", "model: none", body)
-            .ok(&["run", "Make"]);
-        let notes = sandbox.approval_notes();
-        assert_eq!(notes.len(), 2);
-        for index in order {
-            due(sandbox.tick(&notes[index], "Approve"));
-        }
-        assert_eq!(sandbox.owner_files().len(), 30);
-        assert_has(&sandbox.read("N0.md"), "edited");
-        assert_eq!(statuses(&sandbox), ["succeeded"]);
-    }
+    let sandbox = Sandbox::new();
+    let body = "{% for n in range(30) %}{{ create(path='N' ~ n ~ '.md', content='made') }}{% endfor %}\
+                {{ edit(path='N0.md', new='edited') }}";
+    sandbox
+        .job("Make", "model: none", body)
+        .ok(&["run", "Make"]);
+    assert_eq!(sandbox.approval_notes().len(), 1);
+    due(sandbox.tick(&sandbox.approval_note(), "Approve"));
+    assert_eq!(sandbox.owner_files().len(), 30);
+    assert_has(&sandbox.read("N0.md"), "edited");
+    assert_eq!(statuses(&sandbox), ["succeeded"]);
 }
 
 #[test]
@@ -111,7 +106,7 @@ fn each_end_of_a_proposal_has_a_status_of_its_own() {
         "- [ ] Revise:",
         "- [x] Revise: shorter",
     ));
-    says(&sandbox, "replaced", "was sent back for a revision");
+    says(&sandbox, "replaced", "was replaced by a later run");
 
     let sandbox = proposing();
     sandbox.ok(&["approve", &sandbox.pending_id()]);

@@ -31,7 +31,7 @@ fn approve(skipped: &[usize]) -> Ticks {
 }
 
 #[test]
-fn the_note_says_what_and_why_before_the_boxes_and_the_diffs() {
+fn the_order_of_reading_is_the_order_of_ticking() {
     let sandbox = Sandbox::new();
     let note = two_changes("It is about teeth.", "+tags: [health]\n");
     let written = reports(&sandbox).render_approval(&note).unwrap();
@@ -49,25 +49,29 @@ run_summary: Edit + Move Dentist
 run_approval: k3x9
 disabled rules: [all]
 ---
-Inbox triage proposes 2 changes. **Approve** applies all that you have not skipped.
+Inbox triage proposes 2 changes to 1 note.
 
+> [!quote] Why
 > It is about teeth.
 
-- [ ] Approve
-- [ ] Reject
-- [ ] Revise: (write what should be different)
-
 ## 1. Edit [[Inbox/Dentist|Dentist]]
-- [ ] Skip change 1
 
 ```diff
 @@ Inbox/Dentist.md
 +tags: [health]
 ```
 
+- [ ] Skip change 1
+
 ## 2. Move [[Inbox/Dentist|Dentist]]
 To `Health/Dentist.md`
+
 - [ ] Skip change 2
+
+---
+- [ ] Approve
+- [ ] Reject
+- [ ] Revise: (write what should be different)
 
 > [!question]- Why am I asked?
 > The job's permission is ask.
@@ -166,7 +170,10 @@ fn a_comment_is_read_wherever_it_is_typed() {
         let current = tick(&written, "Revise").replace(PLACEHOLDER, &typed);
         assert_eq!(
             read_decision(&written, &current),
-            Ticks::Revise(comment.into())
+            Ticks::Revise {
+                comment: comment.into(),
+                skipped: Vec::new()
+            }
         );
     }
 }
@@ -181,7 +188,6 @@ fn an_unclear_answer_applies_nothing_and_says_why() {
             tick(&written, "Reject").replace("run_approve: false", "run_approve: true"),
             "both ticked",
         ),
-        (tick(&written, "Revise"), "without a comment"),
         (
             approved.replace(PLACEHOLDER, "not that tag"),
             "text after Revise",
@@ -192,7 +198,7 @@ fn an_unclear_answer_applies_nothing_and_says_why() {
         (approved.replace("`Health/", "`health/"), "edited"),
         (approved.replace("- [ ] Skip change 2\n", ""), "edited"),
         (
-            approved[..approved.find("## 2").unwrap()].to_owned(),
+            approved[..approved.find("> [!question]").unwrap()].to_owned(),
             "edited",
         ),
         (
@@ -279,7 +285,7 @@ const HARMLESS: [fn(&str) -> String; 14] = [
     |text| text.replace("[[Inbox/Dentist|Dentist]]\n", "[[Teeth]]\n"),
     |text| text.replacen("\n---\n", "\n---\n# Inbox Triage K3x9\n\n", 1),
     |text| {
-        text.replacen("**Approve**", "__Approve__", 1)
+        text.replacen("To stop", "To  stop", 1)
             .replacen("\n## 2. Move", "\n### 2. MOVE", 1)
             .replacen("The job's permission", "The job’s permission", 1)
     },

@@ -7,8 +7,8 @@ use vaultrun::catalog::Catalog;
 use vaultrun::changes::Journal;
 use vaultrun::gateway::Money;
 use vaultrun::reports::{
-    ApprovalNote, Cards, ChangeCard, ChangeState, Reports, RunChange, RunItem, RunNote, RunStatus,
-    Undo,
+    ApprovalNote, Cards, ChangeCard, ChangeState, ProposedChange, ProposedChanges, Reports,
+    RunChange, RunItem, RunNote, RunStatus, Scrutiny, Undo,
 };
 use vaultrun::store::Store;
 use vaultrun::vault::{Vault, VaultPath};
@@ -35,6 +35,7 @@ pub fn noon() -> Timestamp {
 pub fn edit(diff: &str) -> ChangeCard {
     ChangeCard {
         action: "Edit".into(),
+        headline: None,
         path: path("Inbox/Dentist.md"),
         destination: None,
         diff: diff.into(),
@@ -63,7 +64,13 @@ pub fn two_changes(intro: &str, diff: &str) -> ApprovalNote {
         destination,
         ..edit("")
     };
-    approval(intro, Cards::Changes(vec![edit(diff), moved]))
+    let changes = [edit(diff), moved].map(|card| ProposedChange {
+        card,
+        why: String::new(),
+        scrutiny: Scrutiny::Routine,
+    });
+    let (changes, notes) = (changes.into(), 1);
+    approval(intro, Cards::Changes(ProposedChanges { changes, notes }))
 }
 
 pub fn run(answer: &str, state: ChangeState) -> RunNote {
@@ -91,6 +98,7 @@ pub fn run(answer: &str, state: ChangeState) -> RunNote {
                 card: edit("+tags: [health]\n"),
                 state,
                 remark: None,
+                resisted_undo: false,
             }],
             steps: vec![answer.into()],
         }],

@@ -134,7 +134,7 @@ fn contradictory_ticks_or_an_edited_preview_apply_nothing() {
         assert_has(&sandbox.read(&fresh[0]), "nothing was applied");
         assert_eq!(
             sandbox.list(".trash").len(),
-            1,
+            usize::from(new == "kitchen"),
             "what the owner typed is kept"
         );
 

@@ -53,21 +53,6 @@ fn a_pass_over_max_changes_is_queued_whole() {
 }
 
 #[test]
-fn no_approval_note_holds_more_than_25_changes() {
-    let sandbox = notes(60);
-    let body = "{% for note in list(folder='Inbox') %}{{ properties(path=note.path, add_tags=['seen']) }}{% endfor %}";
-    sandbox.job("Tag", "model: none", body).ok(&["run", "Tag"]);
-    let approvals = sandbox.json(&["approvals"]);
-    let sizes: Vec<_> = approvals
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|one| one["changes"].as_array().unwrap().len())
-        .collect();
-    assert_eq!(sizes, [25, 25, 10]);
-}
-
-#[test]
 fn a_job_with_ten_pending_notes_waits_for_a_decision() {
     let sandbox = Sandbox::new();
     sandbox.job("Tag", "for-each: Inbox\nmodel: none", TAG);

@@ -1,19 +1,15 @@
 //! Acts on the owner's answer.
 
+use super::revise::revise;
 use super::sync_notes;
-use crate::changes::Change;
 use crate::jobs::Jobs;
 use crate::passes::{
-    ChangeRecord, Closing, NewPass, NoteRef, PassId, PassOptions, PassRecord, Proposal, Proposed,
-    Question, Revision, Subject, Work, plan_of,
+    ChangeRecord, Closing, PassRecord, Proposal, Question, Stage, with_dependents,
 };
 use crate::reports::BacklogChoice;
 use crate::run::outcome::{Outcomes, advance};
 use crate::run::presence::Permit;
 use crate::run::{RunError, Runner};
-
-/// How much of each change a revision is reminded of.
-const MAX_RETOLD_BYTES: usize = 2000;
 
 /// What ends a proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +21,10 @@ pub enum Ruling {
     Reject,
     /// Its note was deleted.
     Discard,
-    Revise(String),
+    Revise {
+        comment: String,
+        skipped: Vec<usize>,
+    },
     Backlog(BacklogChoice),
     /// Close the note and ask afresh, for this reason.
     AskAgain(String),
@@ -79,7 +78,7 @@ pub(super) fn act_on(
             Ruling::Approve { .. } => Closing::Backlog(Some(BacklogChoice::All)),
             Ruling::Reject | Ruling::Discard => Closing::Backlog(Some(BacklogChoice::OnlyNew)),
             Ruling::AskAgain(why) => Closing::AskedAgain(why),
-            Ruling::Revise(_) | Ruling::Expire => Closing::Backlog(None),
+            Ruling::Revise { .. } | Ruling::Expire => Closing::Backlog(None),
         })?;
         return sync_notes(runner);
     };
@@ -93,7 +92,7 @@ pub(super) fn act_on(
         (Question::Changes { .. }, _) => decide_changes(runner, proposal, &pass, &ruling)?,
         (_, Ruling::Approve { skipped }) if skipped.is_empty() => close(answered(true))?,
         (_, Ruling::Reject | Ruling::Discard | Ruling::Expire) => close(answered(false))?,
-        (_, Ruling::Revise(_)) => close(Closing::AskedAgain(
+        (_, Ruling::Revise { .. }) => close(Closing::AskedAgain(
             "A call can only be approved or rejected.",
         ))?,
         _ => {
@@ -115,31 +114,30 @@ fn decide_changes(
     let mut records = runner.changes.in_proposal(&proposal.id)?;
     let mut revision = None;
     match ruling {
-        Ruling::Approve { skipped } => approve(&mut records, skipped)?,
+        Ruling::Approve { skipped } => {
+            skip(&mut records, skipped)?;
+            for (index, record) in records.iter_mut().enumerate() {
+                match record.stage() {
+                    Stage::Queued if proposal.defers(index) => record.ask_later(),
+                    Stage::Queued => record.approve(),
+                    _ => {}
+                }
+            }
+        }
         Ruling::Reject => records.iter_mut().for_each(ChangeRecord::reject),
         Ruling::Expire => records.iter_mut().for_each(ChangeRecord::expire),
         Ruling::Discard => {
             records.iter_mut().for_each(ChangeRecord::reject_for_now);
             return close(Closing::Deleted(&records));
         }
-        Ruling::Revise(_) if pass.job_id.is_none() => {
+        Ruling::Revise { .. } if pass.job_id.is_none() => {
             return close(Closing::AskedAgain(
                 "These changes came from a command, so there is no job to revise them.",
             ));
         }
-        Ruling::Revise(comment) => {
-            revision = Some(NewPass {
-                id: PassId::new(runner.vault.now()),
-                author: pass.into(),
-                work: revised_work(runner, pass, &records, comment)?,
-                options: PassOptions {
-                    again: true,
-                    ..pass.options
-                },
-            });
-            records
-                .iter_mut()
-                .for_each(|record| record.replace(comment));
+        Ruling::Revise { comment, skipped } => {
+            skip(&mut records, skipped)?;
+            revision = Some(revise(runner, pass, &mut records, comment)?);
         }
         Ruling::Backlog(_) | Ruling::AskAgain(_) => {
             return Err(RunError::Refused(
@@ -150,47 +148,8 @@ fn decide_changes(
     close(Closing::Changes(&records, revision))
 }
 
-/// The runs behind these changes again, on their notes as they now are, with the comment.
-fn revised_work(
-    runner: &Runner,
-    pass: &PassRecord,
-    records: &[ChangeRecord],
-    comment: &str,
-) -> Result<Vec<Work>, RunError> {
-    let snapshot = runner.catalog.snapshot();
-    let current = |note: &NoteRef| {
-        snapshot
-            .by_id(note.id)
-            .map_or_else(|| note.clone(), NoteRef::from)
-    };
-    let revise = |same_run: &[ChangeRecord]| {
-        let work = runner.runs.get(&pass.id, same_run[0].run)?.work;
-        let subject = match &work.subject {
-            Subject::Nothing => Subject::Nothing,
-            Subject::Note(note) => Subject::Note(current(note)),
-            Subject::Notes(notes) => Subject::Notes(notes.iter().map(current).collect()),
-        };
-        let revision = Revision {
-            proposed: same_run
-                .iter()
-                .filter_map(|record| record.change().map(proposed))
-                .collect(),
-            comment: comment.to_owned(),
-            exposure: runner.runs.exposure(&pass.id, Some(same_run[0].run))?,
-        };
-        Ok(Work {
-            subject,
-            revision: Some(revision),
-            ..work
-        })
-    };
-    records
-        .chunk_by(|one, next| one.run == next.run)
-        .map(revise)
-        .collect()
-}
-
-fn approve(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunError> {
+/// Marks the changes at these positions as skipped, and those that build on them.
+fn skip(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunError> {
     if let Some(beyond) = skipped.iter().find(|&&index| index >= records.len()) {
         return Err(RunError::Refused(format!(
             "there is no change {}: this approval has {}",
@@ -198,33 +157,9 @@ fn approve(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunErr
             records.len()
         )));
     }
-    let left_out = plan_of(records).skipped_with(skipped);
-    for (index, record) in records.iter_mut().enumerate() {
-        match (skipped.contains(&index), left_out.contains(&index)) {
-            (true, _) => record.skip(None),
-            (_, true) => record.skip(Some("it builds on a change that you skipped")),
-            _ => record.approve(),
-        }
+    for index in with_dependents(records, skipped) {
+        let remark = "it builds on a change that you skipped";
+        records[index].skip(Some(remark).filter(|_| !skipped.contains(&index)));
     }
     Ok(())
-}
-
-fn proposed(change: &Change) -> Proposed {
-    // A move's diff quotes other notes. Whole lines, since half a link could not be masked.
-    let diff = change
-        .diff()
-        .split_inclusive('\n')
-        .filter(|_| change.action.destination().is_none());
-    let mut text = change.describe() + "\n";
-    for line in diff {
-        if text.len() + line.len() > MAX_RETOLD_BYTES {
-            break;
-        }
-        text += line;
-    }
-    Proposed {
-        note: change.note(),
-        paths: change.paths().into_iter().cloned().collect(),
-        text,
-    }
 }

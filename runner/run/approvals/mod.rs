@@ -3,6 +3,7 @@
 mod decide;
 mod notes;
 mod propose;
+mod revise;
 mod ticks;
 
 pub use decide::{Ruling, decide};

@@ -1,5 +1,6 @@
 //! Makes `Approvals/` hold one note for each pending proposal, and no other of ours.
 
+use super::propose::proposed_changes;
 use crate::passes::{Proposal, ProposalState, Question};
 use crate::reports::{self, ApprovalNote, BacklogCard, CallCard, Written};
 use crate::run::outcome::Outcomes;
@@ -11,13 +12,13 @@ pub(in crate::run) fn sync_notes(runner: &Outcomes) -> Result<(), RunError> {
     for state in [ProposalState::Decided, ProposalState::Spoilt] {
         for proposal in runner.proposals.in_state(state)? {
             if let Some(note) = &proposal.note {
-                // A note that has grown may hold words of the owner's.
-                let written = proposal.text.as_ref().map_or(0, String::len) as u64;
-                let has_grown = runner
-                    .vault
-                    .stat(note)?
-                    .is_some_and(|stat| stat.size > written);
-                remove_own_note(runner, note, state == ProposalState::Spoilt || has_grown)?;
+                let written = proposal.text.as_deref().unwrap_or_default();
+                let stamps = runner.catalog.snapshot().stamps().clone();
+                let has_owners_words = runner.vault.read(note).map_or(true, |current| {
+                    let current = String::from_utf8_lossy(current.as_deref().unwrap_or_default());
+                    reports::has_added_words(written, &current, &stamps)
+                });
+                remove_own_note(runner, note, has_owners_words)?;
             }
             runner.proposals.note_removed(&proposal.id)?;
         }
@@ -77,10 +78,13 @@ pub(in crate::run) fn remove_own_note(
 
 fn approval_note(runner: &Runner, proposal: &Proposal) -> Result<ApprovalNote, RunError> {
     let (intro, cards) = match proposal.question.clone() {
-        Question::Changes { intro } => {
-            let changes = runner.changes.in_proposal(&proposal.id)?;
-            let cards = changes.into_iter().map(|record| record.card).collect();
-            (intro, reports::Cards::Changes(cards))
+        Question::Changes { .. } => {
+            let records = runner.changes.in_proposal(&proposal.id)?;
+            let pass = (proposal.pass.as_ref())
+                .ok_or_else(|| RunError::NoSuchProposal(proposal.id.clone()))?;
+            let (intro, changes) =
+                proposed_changes(runner, pass, &records, |index| proposal.defers(index))?;
+            (intro, reports::Cards::Changes(changes))
         }
         Question::Call { calls, .. } => (String::new(), reports::Cards::Call(call_card(&calls))),
         Question::Backlog {

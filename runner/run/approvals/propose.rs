@@ -1,38 +1,53 @@
 //! Raises questions: about queued changes, about web and MCP calls, and about a backlog.
 
+use std::collections::{HashMap, HashSet};
+
 use super::sync_notes;
 use crate::catalog::NoteId;
 use crate::gateway::Money;
 use crate::jobs::Job;
-use crate::passes::{ChangeRecord, Parked, PassRecord, Proposal, Question, Stage, plan_of};
+use crate::passes::{
+    Awaited, ChangeRecord, Parked, PassId, PassRecord, Proposal, Question, plan_of, with_dependents,
+};
+use crate::reports::{ProposedChange, ProposedChanges, Scrutiny};
 use crate::run::outcome::Outcomes;
 use crate::run::{RunError, Runner};
 use crate::tools::HeldCall;
 use crate::vault::VaultPath;
 
-/// As many as can be read on a phone before one tick.
-const MAX_CHANGES: usize = 25;
 const MAX_EXAMPLES: usize = 5;
 /// A job with this many approval notes waits for the owner.
 const MAX_PENDING: usize = 10;
 
+/// Asks about all that the pass has queued, in one note.
 pub(in crate::run) fn propose_queued(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunError> {
-    let mut queued = runner.changes.at(&pass.id, Stage::Queued)?;
-    queued.retain(|record| record.proposal().is_none());
-    for group in pack(&queued) {
-        let intro = intro(runner, pass, &group)?;
-        let proposal = Proposal {
-            notice: group.iter().find_map(|record| record.remark.clone()),
-            ..Proposal::new(
-                Some(&pass.id),
-                &pass.into(),
-                Question::Changes { intro },
-                runner.vault.now(),
-            )
-        };
-        runner.proposals.raise(&proposal, &group)?;
+    if !is_time_to_ask(runner, pass)? {
+        return Ok(());
     }
-    Ok(())
+    let queued = runner.changes.unproposed(&pass.id)?;
+    if queued.is_empty() {
+        return Ok(());
+    }
+    let (intro, proposed) = proposed_changes(runner, &pass.id, &queued, |_| false)?;
+    let question = Question::Changes {
+        intro,
+        deferred: with_dependents(&queued, &proposed.overflow()),
+    };
+    let proposal = Proposal {
+        notice: queued.iter().find_map(|record| record.remark.clone()),
+        ..Proposal::new(Some(&pass.id), &pass.into(), question, runner.vault.now())
+    };
+    Ok(runner.proposals.raise(&proposal, &queued)?)
+}
+
+/// Once its runs have ended. One that is held up asks about what it has, unless it is asking already.
+fn is_time_to_ask(runner: &Runner, pass: &PassRecord) -> Result<bool, RunError> {
+    if !runner.runs.any_drafting(&pass.id)? {
+        return Ok(true);
+    }
+    let is_held_up = pass.parked().is_some_and(|it| it.awaited != Awaited::Turn);
+    let asking = runner.proposals.of_pass(&pass.id)?;
+    Ok(is_held_up && asking.iter().all(|it| it.asking_run().is_some()))
 }
 
 /// Raises one question for the calls of a turn. The run waits in its transcript.
@@ -87,52 +102,59 @@ pub(in crate::run) fn crowded(runner: &Runner, job: NoteId) -> Result<Option<Par
     Ok((pending >= MAX_PENDING).then(|| Parked::for_approvals(MAX_PENDING)))
 }
 
-/// The answers that came with the changes. Of several, the first line of each is enough.
-fn intro(runner: &Runner, pass: &PassRecord, group: &[ChangeRecord]) -> Result<String, RunError> {
-    let mut answers = Vec::new();
-    for same_run in group.chunk_by(|one, next| one.run == next.run) {
-        let run = runner.runs.get(&pass.id, same_run[0].run)?;
-        let answer = run
-            .result
-            .map(|result| result.answer)
-            .filter(|answer| !answer.is_empty());
-        answers.extend(answer.map(|answer| (run.work.subject, answer)));
-    }
-    if let [(_, only)] = answers.as_slice() {
-        return Ok(only.clone());
-    }
-    let lines = answers.iter().map(|(subject, answer)| {
-        let name = subject
-            .single()
-            .map(|note| format!("{}: ", note.path.stem()))
-            .unwrap_or_default();
-        format!("- {name}{:.200}", answer.lines().next().unwrap_or_default())
-    });
-    Ok(lines.collect::<Vec<_>>().join("\n"))
-}
-
-/// Groups for one note each. A run's changes stay together unless there are too many, and those
-/// that build on each other do so however many there are.
-fn pack(queued: &[ChangeRecord]) -> Vec<Vec<ChangeRecord>> {
-    let pieces = queued
-        .chunk_by(|one, next| one.run == next.run)
-        .flat_map(|run| {
-            if run.len() <= MAX_CHANGES {
-                return vec![run.to_vec()];
-            }
-            let records =
-                |strand: Vec<usize>| strand.iter().map(|&index| run[index].clone()).collect();
-            plan_of(run).strands().into_iter().map(records).collect()
-        });
-    let mut groups: Vec<Vec<ChangeRecord>> = Vec::new();
-    for piece in pieces {
-        match groups
-            .last_mut()
-            .filter(|group| group.len() + piece.len() <= MAX_CHANGES)
-        {
-            Some(group) => group.extend(piece),
-            None => groups.push(piece),
+/// The changes as their note sees them, and the reason for all of them if there is only one.
+pub(super) fn proposed_changes(
+    runner: &Runner,
+    pass: &PassId,
+    records: &[ChangeRecord],
+    is_deferred: impl Fn(usize) -> bool,
+) -> Result<(String, ProposedChanges), RunError> {
+    let runs = runner.runs.of(pass)?.into_iter();
+    let mut answers: HashMap<_, _> = runs
+        .filter_map(|run| Some((run.number, run.result?.answer)))
+        .collect();
+    let mut changes: Vec<ProposedChange> = Vec::new();
+    for same_run in records.chunk_by(|one, next| one.run == next.run) {
+        let mut why = (answers.remove(&same_run[0].run)).filter(|it| !is_in_diffs(it, same_run));
+        for record in same_run {
+            let is_warned = record
+                .change()
+                .is_some_and(|it| it.verdict.reason.is_warning());
+            changes.push(ProposedChange {
+                card: record.card.clone(),
+                why: why.take().unwrap_or_default(),
+                scrutiny: match is_warned {
+                    _ if is_deferred(changes.len()) => Scrutiny::Deferred,
+                    true => Scrutiny::Warned,
+                    false => Scrutiny::Routine,
+                },
+            });
         }
     }
-    groups
+    let runs = records.chunk_by(|one, next| one.run == next.run).count();
+    let whys: Vec<_> = changes
+        .iter()
+        .map(|it| &it.why)
+        .filter(|why| !why.is_empty())
+        .collect();
+    let mut intro = String::new();
+    if whys.len() == runs && whys.iter().all(|why| *why == whys[0]) {
+        intro = whys.first().map(|why| why.to_string()).unwrap_or_default();
+        changes.iter_mut().for_each(|change| change.why.clear());
+    }
+    let notes = plan_of(records).notes_changed();
+    Ok((intro, ProposedChanges { changes, notes }))
+}
+
+/// An answer that goes to `output` is the change itself, and no reason for it.
+fn is_in_diffs(answer: &str, records: &[ChangeRecord]) -> bool {
+    fn words(line: &str) -> &str {
+        line.trim_start_matches('#').trim()
+    }
+    let lines = records.iter().flat_map(|record| record.card.diff.lines());
+    let shown: HashSet<_> = lines
+        .filter_map(|line| line.strip_prefix(['+', ' ']))
+        .map(words)
+        .collect();
+    (answer.lines().map(words)).all(|line| line.is_empty() || shown.contains(line))
 }

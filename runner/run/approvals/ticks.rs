@@ -8,7 +8,7 @@ use super::decide::act_on;
 use super::{Ruling, notes, sync_notes};
 use crate::catalog::{Entry, Label, NoteId};
 use crate::jobs::Jobs;
-use crate::passes::{Proposal, ProposalState};
+use crate::passes::{ChangeRecord, Proposal, ProposalState};
 use crate::reports::{APPROVAL_ID, Ticks, read_decision};
 use crate::run::outcome::{self, Outcomes};
 use crate::run::presence::{Permit, Presence};
@@ -113,11 +113,21 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<NoteReading, 
             return Ok(NoteReading::Undecided { until });
         }
         let current = String::from_utf8_lossy(&current);
-        if let Some(ruling) = ruling(read_decision(
-            written,
-            &current,
-            &*runner.catalog.snapshot(),
-        )) {
+        let ticks = read_decision(written, &current, &*runner.catalog.snapshot());
+        // A comment is typed after its box is ticked, with pauses for thought.
+        let typing = match &ticks {
+            Ticks::Revise { comment, .. } if comment.is_empty() => {
+                Presence::absent_since(runner, stat.changed).away_until()
+            }
+            Ticks::Revise { .. } => {
+                settles_at(stat.changed, runner.config.settle, runner.vault.now())
+            }
+            _ => None,
+        };
+        if typing.is_some() {
+            return Ok(NoteReading::Undecided { until: typing });
+        }
+        if let Some(ruling) = ruling(ticks) {
             return Ok(NoteReading::Decided(ruling));
         }
     }
@@ -189,11 +199,22 @@ fn targets(runner: &Runner, proposal: &Proposal) -> Result<Vec<Option<NoteId>>, 
                 .map(|note| note.id),
         ],
         (Some(_), None) => {
-            let records = runner.changes.in_proposal(&proposal.id)?;
-            records
-                .iter()
-                .map(|record| record.change()?.note())
-                .collect()
+            let note_of = |record: &ChangeRecord| record.change()?.note();
+            // One that is there is enough, and spares each round the reading of thousands.
+            let first = runner.changes.first_in_proposal(&proposal.id)?;
+            match first.as_ref().map(note_of) {
+                Some(note)
+                    if note.is_none_or(|id| runner.catalog.snapshot().by_id(id).is_some()) =>
+                {
+                    vec![note]
+                }
+                _ => (runner
+                    .changes
+                    .in_proposal(&proposal.id)?
+                    .iter()
+                    .map(note_of))
+                .collect(),
+            }
         }
     })
 }
@@ -203,7 +224,10 @@ fn ruling(ticks: Ticks) -> Option<Ruling> {
         Ticks::Undecided => return None,
         Ticks::Approve { skipped } => Ruling::Approve { skipped },
         Ticks::Reject => Ruling::Reject,
-        Ticks::Revise(comment) => Ruling::Revise(comment),
+        Ticks::Revise { comment, .. } if comment.is_empty() => Ruling::AskAgain(
+            "Revise was ticked without a comment. Write what should be different after it.".into(),
+        ),
+        Ticks::Revise { comment, skipped } => Ruling::Revise { comment, skipped },
         Ticks::Choice(choice) => Ruling::Backlog(choice),
         Ticks::Invalid(why) => Ruling::AskAgain(why),
     })

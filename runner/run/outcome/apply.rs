@@ -16,7 +16,7 @@ use crate::vault::{earliest, later};
 pub(super) const BUSY_PAUSE: Duration = Duration::from_secs(5);
 
 /// Returns when to try again, if some changes were put off.
-pub(super) fn apply_changes(
+pub(in crate::run) fn apply_changes(
     runner: &Outcomes,
     pass: &PassRecord,
     permit: &Permit,
@@ -49,12 +49,12 @@ pub(super) fn apply_changes(
     Ok(retry)
 }
 
-/// Records what the journal applied before a crash. Returns the changes that are still open.
+/// Records what the journal applied before a crash. Returns the open changes of the runs that have more for it.
 pub(super) fn take_in_interrupted(
     runner: &Outcomes,
     pass: &PassRecord,
 ) -> Result<Vec<ChangeRecord>, RunError> {
-    let open = runner.changes.open(&pass.id)?;
+    let open = runner.changes.beside_ready(&pass.id)?;
     let mut has_changed = false;
     for mut group in ready_groups(&open) {
         if let Some(applied) = runner
@@ -67,7 +67,7 @@ pub(super) fn take_in_interrupted(
         }
     }
     Ok(if has_changed {
-        runner.changes.open(&pass.id)?
+        runner.changes.beside_ready(&pass.id)?
     } else {
         open
     })
@@ -146,6 +146,7 @@ fn record_outcomes(
     let is_approved = group[0].stage() == Stage::Approved;
     let unknown =
         ChangeOutcome::Conflict("the record of what came of it could not be read".to_owned());
+    let mut decisions = Vec::new();
     for index in 0..group.len() {
         let outcome = applied.outcomes.get(index).unwrap_or(&unknown);
         let verdict = match outcome {
@@ -163,7 +164,7 @@ fn record_outcomes(
                 verdict,
                 ..change.decided()
             };
-            super::log_decisions(runner, pass, record.run, &[decided])?;
+            decisions.push((record.run, decided));
         }
         match (outcome, verdict) {
             (ChangeOutcome::Applied, _) => record.apply((applied.id, index), None),
@@ -181,5 +182,5 @@ fn record_outcomes(
             (_, None) => record.leave_out("it builds on a change that was left out"),
         }
     }
-    Ok(())
+    super::log_decisions(runner, pass, decisions)
 }

@@ -2,7 +2,7 @@
 
 use super::Outcomes;
 use crate::catalog::Snapshot;
-use crate::changes::{Change, Plan};
+use crate::changes::Plan;
 use crate::passes::{Ending, PassRecord, RunRecord, SplitDraft};
 use crate::policy::{Decision, Reason};
 use crate::run::RunError;
@@ -46,20 +46,14 @@ pub(in crate::run) fn enter_drafts(runner: &Outcomes, pass: &PassRecord) -> Resu
     };
     let drafts: Vec<_> = drafts.into_iter().map(split).collect();
 
-    for SplitDraft {
-        run,
-        allowed,
-        queued,
-    } in drafts.iter().filter(|_| !pass.options.dry_run)
-    {
-        let decided: Vec<_> = allowed
-            .changes
-            .iter()
-            .chain(&queued.changes)
-            .map(Change::decided)
-            .collect();
-        super::log_decisions(runner, pass, *run, &decided)?;
-    }
+    let decisions = drafts
+        .iter()
+        .filter(|_| !pass.options.dry_run)
+        .flat_map(|draft| {
+            let changes = draft.allowed.changes.iter().chain(&draft.queued.changes);
+            changes.map(|change| (draft.run, change.decided()))
+        });
+    super::log_decisions(runner, pass, decisions.collect())?;
     Ok(runner.changes.enter(pass, &drafts, &snapshot)?)
 }
 

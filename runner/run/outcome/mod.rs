@@ -6,6 +6,7 @@ mod enter;
 mod run_note;
 mod undo;
 
+pub(super) use apply::apply_changes;
 pub use deliver::give_up_answers;
 pub(super) use deliver::{deliver_waiting, give_up_before};
 pub(super) use enter::enter_drafts;
@@ -74,7 +75,7 @@ pub(super) fn advance(
     Ok(retry)
 }
 
-pub(super) fn carry_out(
+fn carry_out(
     runner: &Outcomes,
     pass: &PassRecord,
     permit: &Permit,
@@ -141,13 +142,18 @@ pub fn abandon_orphans(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>
     Ok(again)
 }
 
-/// Enters in the audit log what was decided about one run's changes.
+/// Enters in the audit log what was decided about changes, each with the number of its run.
 fn log_decisions(
     runner: &Outcomes,
     pass: &PassRecord,
-    run: usize,
-    decided: &[audit::Decided],
+    decisions: Vec<(usize, audit::Decided)>,
 ) -> Result<(), RunError> {
-    let (run, now) = (pass.id.run(run), runner.vault.now());
-    Ok(audit::record(&runner.store, &run, &pass.job, decided, now)?)
+    let by_run = (decisions.iter()).map(|(run, decided)| (pass.id.run(*run), decided));
+    let now = runner.vault.now();
+    Ok(audit::record_all(
+        &runner.store,
+        &pass.job,
+        by_run.collect(),
+        now,
+    )?)
 }

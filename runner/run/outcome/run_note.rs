@@ -8,15 +8,13 @@ use crate::passes::{ChangeRecord, Conclusion, KeptNote, PassRecord, RunRecord, S
 use crate::reports::{RunChange, RunItem, RunNote, RunStatus, Undo};
 use crate::run::RunError;
 
-/// A pass over a backlog keeps the traces of this many runs, and of those that went wrong.
-const MAX_TRACED_RUNS: usize = 25;
-
 pub(super) fn report(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunError> {
     let (runs, changes) = (runner.runs.of(&pass.id)?, runner.changes.of(&pass.id)?);
     let conclusion = Conclusion::of(pass, &runs, &changes);
     let note = run_note(runner, pass, &runs, changes, conclusion.status)?;
-    let is_silent =
-        note.status == RunStatus::Succeeded && note.items.is_empty() && note.notices.is_empty();
+    let is_silent = matches!(note.status, RunStatus::Succeeded | RunStatus::Unchanged)
+        && note.items.is_empty()
+        && note.notices.is_empty();
     match runner.passes.note(&pass.id)? {
         Some(earlier) => match runner.reports.update_run(&note, &earlier) {
             // `Status.md` names the note. It must not hold up the other jobs.
@@ -93,6 +91,7 @@ fn run_note(
         let stage = record.stage();
         let put_off = "its note has only just changed and must lie still, or it builds on a change that waits";
         by_run.entry(record.run).or_default().push(RunChange {
+            resisted_undo: record.resisted_undo(),
             card: record.card,
             state: stage.into(),
             remark: record
@@ -143,16 +142,11 @@ fn item(run: &RunRecord, changes: Vec<RunChange>) -> Option<RunItem> {
         )
     });
     let problem = result.problem().or(undelivered);
-    let is_traced = run.number <= MAX_TRACED_RUNS || problem.is_some();
     (problem.is_some() || !result.answer.is_empty() || !changes.is_empty()).then(|| RunItem {
         subject: run.work.subject.single().map(|note| note.path.clone()),
         answer: result.answer.clone(),
         problem,
         changes,
-        steps: if is_traced {
-            result.steps.clone()
-        } else {
-            Vec::new()
-        },
+        steps: result.steps.clone(),
     })
 }

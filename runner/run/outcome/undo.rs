@@ -152,6 +152,7 @@ pub(super) fn carry_out(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunE
             }
             Err(error) => return Err(error.into()),
         };
+        let mut decisions = Vec::new();
         for (record, position) in same_entry.iter_mut().zip(positions) {
             match outcomes.iter().find(|(undone, _)| *undone == position) {
                 Some((_, kept @ UndoOutcome::Kept(_))) => record.keep(&kept.to_string()),
@@ -162,10 +163,11 @@ pub(super) fn carry_out(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunE
                         record.describe(),
                         Verdict::allow(Reason::Undo),
                     );
-                    super::log_decisions(runner, pass, record.run, &[decided])?;
+                    decisions.push((record.run, decided));
                 }
             }
         }
+        super::log_decisions(runner, pass, decisions)?;
         runner.changes.save(&pass.id, same_entry)?;
     }
     Ok(())
