@@ -1,7 +1,7 @@
 //! Replies that reach the output limit before they give anything, most often by thinking.
 
 use super::End;
-use crate::providers::{Effort, ModelRef, Request};
+use crate::providers::{Effort, ModelRef, Reasoning, Request};
 
 pub(super) const BE_BRIEF: &str =
     "Your last reply reached the output limit before it gave anything. Think less, and try again.";
@@ -48,7 +48,10 @@ impl CutOffs {
         let thinks_less = cuts == RETRIES || (cuts > 0 && request.reasoning.is_some());
         Request {
             max_output: roomier.min(ROOMIEST_REPLY).max(request.max_output),
-            reasoning: thinks_less.then_some(Effort::Low).or(request.reasoning),
+            reasoning: match request.reasoning {
+                Some(Reasoning::Off) => request.reasoning,
+                asked => thinks_less.then_some(Reasoning::At(Effort::Low)).or(asked),
+            },
             ..request
         }
     }

@@ -12,12 +12,6 @@ impl TurnLoop<'_> {
     pub(super) async fn try_session(&mut self) -> Option<Result<(), End>> {
         let model = self.task.models.first()?.clone();
         let endpoint = self.cli(&model)?;
-        if self.gateway.providers().has_recording() {
-            let why = format!(
-                "{model} makes its own requests, which cannot be recorded or replayed; use an HTTP provider"
-            );
-            return Some(Err(End::Failed(why)));
-        }
         let session = async {
             if self
                 .conversation

@@ -72,9 +72,7 @@ impl TurnLoop<'_> {
     /// The model's window in tokens, if the config or the catalogue tells it.
     pub(super) fn known_window(&self, model: &ModelRef) -> Option<u64> {
         let endpoint = self.gateway.providers().endpoint(&model.provider).ok()?;
-        (endpoint.context.map(u64::from))
-            .or_else(|| self.gateway.context_window(model))
-            .or(endpoint.api.is_cli().then_some(CLI_WINDOW))
+        (self.gateway.context_window(model)).or(endpoint.api.is_cli().then_some(CLI_WINDOW))
     }
 
     /// For the first model that can do the job at all. No request may have more than `most` bytes.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::gateway::{Money, Payer};
-use crate::providers::{Effort, EffortProfile, ModelRef, Part};
+use crate::providers::{EffortProfile, ModelRef, Part, Reasoning};
 
 pub const RULES_CHANGED: &str =
     "The config's rules changed after this began. It goes on under the new ones at the next start.";
@@ -35,7 +35,7 @@ pub struct Limits {
     pub timeout: Duration,
     pub max_output: u32,
     pub context: u32,
-    pub reasoning: Option<Effort>,
+    pub reasoning: Option<Reasoning>,
     pub temperature: Option<f64>,
 }
 

@@ -9,7 +9,7 @@ use crate::providers::{Message, ModelRef, Request, RequestSize};
 const FRAME: u64 = 16;
 /// The chat template's own text, and the runner's request for a final answer.
 const PREAMBLE: u64 = 128;
-/// Providers add their own instructions on how to call tools.
+/// Providers add their own instructions on how to call tools, or to keep to a schema.
 const TOOL_PREAMBLE: u64 = 800;
 const IMAGE: u64 = 6_000;
 /// This model bills a picture as 33 times the tokens, at its low token price.
@@ -77,7 +77,7 @@ impl PromptTokens {
         });
         let Some(earlier) = extended else {
             let tools = match request.tools.len() as u64 {
-                0 => 0,
+                0 if request.schema.is_none() => 0,
                 tools => TOOL_PREAMBLE + tools * FRAME,
             };
             return Self {

@@ -134,6 +134,10 @@ impl Gateway {
         model: &ModelRef,
         request: &Request,
     ) -> Result<Answer, GatewayError> {
+        let endpoint = self.endpoint(&model.provider);
+        if let Some(endpoint) = endpoint.filter(|endpoint| endpoint.api.is_cli()) {
+            return self.chat_in_session(payer, model, &endpoint, request).await;
+        }
         let warming = self.wait_for_cache(model, request).await;
         // Flex is reserved at the standard price, at which a provider may still serve it.
         let order = self.chat_order(payer, model, request, Tier::Standard)?;

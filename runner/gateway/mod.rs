@@ -4,6 +4,7 @@
 //! so the caps hold across processes. It shrinks only when the provider says what was used: after
 //! a timeout, a cancelled future or a crash, all of it stays spent.
 
+mod ask;
 mod attempts;
 mod batch;
 mod bound;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use ask::{AskError, StructuredAnswer};
 pub use batch::{OpenBatch, RECORD_COLUMNS};
 pub use chat::{Answer, Estimate};
 pub use error::{Cap, GatewayError, Wait};
@@ -87,7 +89,7 @@ impl Gateway {
         store.migrate("gateway", ledger::MIGRATIONS)?;
         spender::close_abandoned(&store)?;
         Ok(Self(Arc::new(GatewayParts {
-            providers: Providers::new(settings.providers),
+            providers: Providers::open(settings.providers, store.clone(), clock.clone())?,
             prices: prices::Prices::new(settings.prices, store.dir()),
             quotas: settings.quotas,
             budget: settings.budget,
@@ -116,11 +118,10 @@ impl Gateway {
         self.0.budget
     }
 
-    /// In tokens, if the catalogue knows it.
+    /// In tokens, if the config or the catalogue tells it.
     pub fn context_window(&self, model: &ModelRef) -> Option<u64> {
-        self.0
-            .prices
-            .context_window(model, &self.endpoint(&model.provider)?)
+        let endpoint = self.endpoint(&model.provider)?;
+        (endpoint.context.map(u64::from)).or_else(|| self.0.prices.context_window(model, &endpoint))
     }
 
     pub fn catalogue(&self) -> CatalogueInfo {

@@ -11,7 +11,7 @@ use super::calendar::{after, next_midnight};
 use super::ledger::Named;
 use super::quotas::reset_zone;
 use super::{Gateway, GatewayError, Wait};
-use crate::providers::{ErrorKind, ModelRef, ProviderError};
+use crate::providers::{Endpoint, ErrorKind, ModelRef, ProviderError};
 use crate::store::{Millis, StoreError};
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -171,9 +171,7 @@ impl Gateway {
 
     /// A pause is about a server, so it ends when the config names another.
     fn address(&self, provider: &str) -> String {
-        let url = self.endpoint(provider).map(|endpoint| endpoint.base_url);
-        url.map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path()))
-            .unwrap_or_default()
+        (self.endpoint(provider).as_ref()).map_or_else(String::new, Endpoint::address)
     }
 }
 

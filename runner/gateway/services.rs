@@ -6,8 +6,11 @@ use super::caps::WorstCase;
 use super::charge::{charge, charge_for_failure, priced};
 use super::ledger::Charge;
 use super::reserve::{Granted, Order};
-use super::{Estimate, Gateway, GatewayError, Money, Payer, Purchase, Reservation};
-use crate::providers::{ModelRef, ProviderError, Purpose, Tier, Usage};
+use super::{Answer, Estimate, Gateway, GatewayError, Money, Payer, Purchase, Reservation};
+use crate::providers::cli::{self, SessionEnd, SessionTerms};
+use crate::providers::{
+    Endpoint, ModelRef, ProviderError, Purpose, Reply, Request, Stop, Tier, Usage, interpret,
+};
 use crate::store::StoreError;
 
 /// The markers that a tokenizer puts around each text.
@@ -210,6 +213,51 @@ impl Gateway {
             0,
         );
         Ok(self.buy(&order, Patience::Short, charged).await?.value)
+    }
+
+    /// A request with no tools, as a session of a CLI back end.
+    pub(super) async fn chat_in_session(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+        endpoint: &Endpoint,
+        request: &Request,
+    ) -> Result<Answer, GatewayError> {
+        let reservation = self.reserve_session(payer, model).await?;
+        let terms = SessionTerms {
+            turns: 2,
+            budget: reservation.amount().dollars(),
+            timeout: endpoint.timeout,
+            reasoning: request.reasoning,
+            relay: None,
+        };
+        let report = match self.0.providers.start_session(model, request, &terms).await {
+            Ok((mut session, _)) => session.report().await,
+            Err(error) => return Err(reservation.fail_session(error)),
+        };
+        let (text, stop) = match report.ending {
+            Some(SessionEnd::Error { message, status }) => {
+                return Err(reservation.fail_session(ProviderError {
+                    usage: report.usage.map(Box::new),
+                    ..cli::failure(endpoint, &message, status)
+                }));
+            }
+            Some(SessionEnd::Answer(text)) => (text, Stop::Finished),
+            _ => (String::new(), Stop::Truncated),
+        };
+        let reply = Reply {
+            text,
+            stop,
+            usage: report.usage,
+            ..Reply::default()
+        };
+        Ok(Answer {
+            reply: interpret(reply, request),
+            model: model.clone(),
+            cost: reservation.settle_session(report.usage, report.cost)?,
+            estimated: false,
+            shrunk_by: None,
+        })
     }
 
     /// Reserves all that the run may still spend, or nothing if the model's price is zero.

@@ -8,7 +8,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::wire::items;
-use super::{Endpoint, ErrorKind, ProviderError};
+use super::{Api, Endpoint, ErrorKind, ProviderError};
 
 const MAX_MESSAGE_CHARS: usize = 400;
 /// No provider's allowance takes longer than a month to reset.
@@ -48,6 +48,25 @@ const UNKNOWN_MODEL: &[&str] = &[
     "supported api model names",
     "model does not exist",
 ];
+/// Groq's codes, then the words of Ollama's parsers, llama.cpp's and vLLM's.
+const UNPARSED_REPLY: &[&str] = &[
+    "tool_use_failed",
+    "output_parse_failed",
+    "json_validate_failed",
+    "parsing tool call",
+    "parse tool call",
+    "tool call parsing",
+    "xml syntax error",
+    "failed to parse xml",
+    "expected element type",
+    "failed to parse input at pos",
+    "does not match the expected peg",
+    "tokens remaining in message header",
+];
+/// The same from Go's JSON parser, which for a request of ours would come with a 400.
+const UNPARSED_JSON: &[&str] = &["invalid character '", "unexpected end of json input"];
+/// OpenRouter's 404 for a model that exists, but lacks something that the request needs.
+const NO_ROUTE: &[&str] = &["no endpoints found that"];
 const MODERATION: &[&str] = &["moderation", "flagged", "guardrail"];
 const BUSY: &[&str] = &["rate_limit", "slow_down", "resource_exhausted"];
 const REFUSED_REQUEST: &[&str] = &[
@@ -88,7 +107,7 @@ pub(super) fn failure(
         _ => {}
     }
     // A proxy that gave up waiting says nothing about what the model behind it did.
-    error.maybe_billed = matches!(status, 504 | 524);
+    error.maybe_billed |= matches!(status, 504 | 524);
     error
 }
 
@@ -115,7 +134,7 @@ pub(super) fn embedded(endpoint: &Endpoint, detail: &Value) -> ProviderError {
         detail,
         None,
     );
-    error.maybe_billed = error.kind == ErrorKind::Outage;
+    error.maybe_billed |= error.kind == ErrorKind::Outage;
     error
 }
 
@@ -138,7 +157,12 @@ fn describe(
     wait: Option<Duration>,
 ) -> ProviderError {
     let wait = wait.or_else(|| retry_delay(detail));
-    let kind = kind(status, &detail.to_string().to_lowercase(), wait.is_some());
+    let kind = kind(
+        endpoint.api,
+        status,
+        &detail.to_string().to_lowercase(),
+        wait.is_some(),
+    );
     let said = [detail, &detail["message"], &detail["detail"]]
         .into_iter()
         .find_map(Value::as_str);
@@ -160,9 +184,13 @@ fn describe(
     }
 }
 
-fn kind(status: Option<u16>, detail: &str, told_to_wait: bool) -> ErrorKind {
+fn kind(api: Api, status: Option<u16>, detail: &str, told_to_wait: bool) -> ErrorKind {
+    let is_ollama = api == Api::Ollama;
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| detail.contains(phrase));
     match status {
+        // First, since these quote the model, which may say anything.
+        _ if says(UNPARSED_REPLY) => ErrorKind::Garbled,
+        Some(500) if is_ollama && says(UNPARSED_JSON) => ErrorKind::Garbled,
         _ if says(SPENT_FUNDS) => ErrorKind::Funds,
         Some(402) if told_to_wait => ErrorKind::RateLimit,
         Some(402) => ErrorKind::Funds,
@@ -177,6 +205,7 @@ fn kind(status: Option<u16>, detail: &str, told_to_wait: bool) -> ErrorKind {
         _ if says(BAD_KEY) => ErrorKind::BadKey,
         Some(413) => ErrorKind::ContextFull,
         _ if says(FULL_CONTEXT) => ErrorKind::ContextFull,
+        Some(404) if says(NO_ROUTE) => ErrorKind::Rejected,
         Some(404) => ErrorKind::UnknownModel,
         _ if says(UNKNOWN_MODEL) => ErrorKind::UnknownModel,
         Some(501) => ErrorKind::Rejected,

@@ -1,17 +1,19 @@
 //! The handle through which every provider is reached.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::concession::Concession;
+use super::concession::{Concession, conceded};
+use super::habits::{HabitBook, Habits};
 use super::key::Key;
 use super::transport::{Call, Clients, KeyedProvider};
 use super::{
     Api, Endpoint, ErrorKind, KeySource, ModelRef, ProviderError, ProvidersSettings, Recording,
-    Reply, Request, Stop, Vendor, wire,
+    Reply, Request, Stop, Vendor, interpret, window, wire,
 };
+use crate::store::{Store, StoreError};
+use crate::vault::Clock;
 
 /// How long a `key-command`'s answer is reused. Files and variables are read for each request.
 const COMMAND_KEY_LIFE: Duration = Duration::from_secs(5 * 60);
@@ -24,18 +26,34 @@ struct ProviderParts {
     clients: Clients,
     /// Held while a command runs, so that parallel runs start it once.
     command_keys: tokio::sync::Mutex<HashMap<String, (Instant, Option<Key>)>>,
-    concessions: Mutex<HashMap<ModelRef, Vec<Concession>>>,
+    habits: HabitBook,
+    /// A recording must hold the same requests whatever the state that it is replayed with.
+    recorded_habits: HabitBook,
     recording: Mutex<Option<Arc<Recording>>>,
 }
 
 impl Providers {
     /// Reads no key and builds no client until one is needed.
     pub fn new(settings: ProvidersSettings) -> Self {
+        Self::with_habits(settings, HabitBook::in_memory())
+    }
+
+    /// As `new`, but what is learnt of each model outlasts the process.
+    pub fn open(
+        settings: ProvidersSettings,
+        store: Store,
+        clock: Clock,
+    ) -> Result<Self, StoreError> {
+        Ok(Self::with_habits(settings, HabitBook::open(store, clock)?))
+    }
+
+    fn with_habits(settings: ProvidersSettings, habits: HabitBook) -> Self {
         Self(Arc::new(ProviderParts {
             settings,
             clients: Clients::default(),
             command_keys: Default::default(),
-            concessions: Default::default(),
+            habits,
+            recorded_habits: HabitBook::in_memory(),
             recording: Default::default(),
         }))
     }
@@ -69,63 +87,69 @@ impl Providers {
     /// One model turn. At most one billable request is made.
     pub async fn chat(&self, model: &ModelRef, request: &Request) -> Result<Reply, ProviderError> {
         let mut connection = self.connect(&model.provider).await?;
-        let mut request = self.conceded(model, &mut connection.endpoint, request);
-        let mut made = Vec::new();
+        let usual = connection.endpoint.clone();
+        let mut habits = self.habits().of(model, &usual);
+        if usual.api == Api::Ollama && usual.context.is_none() {
+            habits.window = habits.window.max(Some(window::for_request(request)));
+        }
         loop {
+            connection.endpoint = Endpoint {
+                context: usual.context.or(habits.window),
+                ..usual.clone()
+            };
+            let sent = conceded(&habits.concessions, &mut connection.endpoint, request);
             let endpoint = &connection.endpoint;
             let call = Call::post(
                 wire::path(endpoint, model)?,
-                wire::request(endpoint, model, &request)?,
+                wire::request(endpoint, model, &sent)?,
             );
-            let error = match connection.text(call).await {
-                Ok(body) => {
-                    self.remember(model, made);
-                    return wire::reply(endpoint, &body)
-                        .map(|reply| noting_truncation(reply, endpoint, &request));
+            let outcome = (connection.text(call).await)
+                .and_then(|body| wire::reply(endpoint, &body))
+                .or_else(ProviderError::into_reply);
+            if let Some(tokens) = habits.window.filter(|_| usual.context.is_none())
+                && window::was_too_small(tokens, &sent, &outcome)
+            {
+                habits.window = Some(tokens.saturating_mul(2));
+                continue;
+            }
+            let error = match outcome {
+                Ok(reply) => {
+                    // Only what got a request through is kept; anything else was a misreading.
+                    self.habits().add(model, &usual, &habits);
+                    return Ok(interpret(
+                        noting_truncation(reply, endpoint, &sent),
+                        request,
+                    ));
                 }
                 Err(error) => error,
             };
-            let Some(concession) = Concession::for_error(&error, endpoint, &request) else {
+            let Some(concession) = Concession::for_error(&error, endpoint, &sent) else {
                 if error.kind == ErrorKind::BadKey {
                     self.0.command_keys.lock().await.remove(&endpoint.name);
                 }
                 return Err(error);
             };
             tracing::info!(%model, ?concession, refusal = error.message, "sending the request again, adjusted");
-            concession.apply(&mut connection.endpoint, request.to_mut());
-            made.push(concession);
+            habits.concessions.push(concession);
         }
     }
 
-    /// Only concessions that got a request through are kept; any other was a misreading.
-    fn remember(&self, model: &ModelRef, made: Vec<Concession>) {
-        for concession in made
-            .into_iter()
-            .filter(|concession| concession.is_lasting())
-        {
-            let mut all = locked(&self.0.concessions);
-            let known = all.entry(model.clone()).or_default();
-            if !known.contains(&concession) {
-                known.push(concession);
-            }
+    /// From now on, requests to `model` concede these too.
+    pub fn remember(&self, model: &ModelRef, concessions: Vec<Concession>) {
+        if let Ok(endpoint) = self.endpoint(&model.provider) {
+            let seen = Habits {
+                concessions,
+                window: None,
+            };
+            self.habits().add(model, &endpoint, &seen);
         }
     }
 
-    /// The request without what this model has refused before.
-    pub(super) fn conceded<'r>(
-        &self,
-        model: &ModelRef,
-        endpoint: &mut Endpoint,
-        request: &'r Request,
-    ) -> Cow<'r, Request> {
-        let mut request = Cow::Borrowed(request);
-        let all = locked(&self.0.concessions);
-        let known = all.get(model).map_or(&[][..], Vec::as_slice);
-        // Twice, because a lowered reasoning level may be one that was refused earlier.
-        for concession in known.iter().chain(known) {
-            concession.apply(endpoint, request.to_mut());
+    pub(super) fn habits(&self) -> &HabitBook {
+        match self.has_recording() {
+            true => &self.0.recorded_habits,
+            false => &self.0.habits,
         }
-        request
     }
 
     pub(super) async fn connect(&self, provider: &str) -> Result<KeyedProvider<'_>, ProviderError> {

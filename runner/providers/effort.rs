@@ -45,7 +45,7 @@ impl Effort {
             Self::Xhigh => (60, 120, 32_000, 128_000, 9, 30_000),
             Self::Max => (200, 240, 64_000, 200_000, 12, 50_000),
         };
-        let reasoning = (self != Self::Medium).then_some(self);
+        let reasoning = (self != Self::Medium).then_some(Reasoning::At(self));
         EffortProfile {
             turns,
             timeout: Duration::from_secs(minutes * 60),
@@ -87,6 +87,27 @@ impl fmt::Display for Effort {
     }
 }
 
+/// How much a model is asked to think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reasoning {
+    /// By OpenAI's name for it.
+    #[serde(rename = "none")]
+    Off,
+    #[serde(untagged)]
+    At(Effort),
+}
+
+impl Reasoning {
+    /// `None` for `Off`.
+    pub fn level(self) -> Option<Effort> {
+        match self {
+            Self::Off => None,
+            Self::At(level) => Some(level),
+        }
+    }
+}
+
 /// What one effort level allows a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct EffortProfile {
@@ -103,7 +124,7 @@ pub struct EffortProfile {
     /// Characters per page of a tool result.
     pub page: usize,
     /// `None` leaves thinking to the provider's default.
-    pub reasoning: Option<Effort>,
+    pub reasoning: Option<Reasoning>,
     pub temperature: Option<f64>,
 }
 
@@ -121,25 +142,25 @@ struct Overrides {
     context: Option<NonZeroU32>,
     hits: Option<NonZeroU32>,
     page: Option<NonZeroU32>,
-    reasoning: Option<Reasoning>,
+    reasoning: Option<ReasoningSetting>,
     temperature: Option<f64>,
 }
 
-/// A level, or `default` to send none.
+/// A level, `off`, or `default` to send nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-struct Reasoning(Option<Effort>);
+struct ReasoningSetting(Option<Reasoning>);
 
-impl TryFrom<String> for Reasoning {
+impl TryFrom<String> for ReasoningSetting {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.eq_ignore_ascii_case("default") {
-            return Ok(Self(None));
+        match &*text.to_lowercase() {
+            "default" => Ok(Self(None)),
+            "off" | "none" | "false" => Ok(Self(Some(Reasoning::Off))),
+            _ => (text.parse().map(|level| Self(Some(Reasoning::At(level)))))
+                .map_err(|error| format!("{error}, or `off` or `default`")),
         }
-        text.parse()
-            .map(|level| Self(Some(level)))
-            .map_err(|error| format!("{error}, or `default`"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Usage;
+use super::{Reply, Stop, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Rejected,
     /// The response is not what the wire format promises.
     Malformed,
+    /// The server could not parse what the model wrote.
+    Garbled,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -58,7 +60,10 @@ impl ProviderError {
                 ErrorKind::RateLimit | ErrorKind::Outage | ErrorKind::Timeout
             ),
             retry_after: None,
-            maybe_billed: matches!(kind, ErrorKind::Timeout | ErrorKind::Malformed),
+            maybe_billed: matches!(
+                kind,
+                ErrorKind::Timeout | ErrorKind::Malformed | ErrorKind::Garbled
+            ),
             usage: None,
         }
     }
@@ -71,6 +76,18 @@ impl ProviderError {
             ErrorKind::Malformed => self.retryable,
             _ => false,
         }
+    }
+
+    /// The reply that this failure stands for, if the fault is the model's.
+    pub(super) fn into_reply(self) -> Result<Reply, Self> {
+        if self.kind != ErrorKind::Garbled {
+            return Err(self);
+        }
+        Ok(Reply {
+            stop: Stop::Garbled("the server could not parse it".into()),
+            usage: self.usage.map(|usage| *usage),
+            ..Reply::default()
+        })
     }
 
     fn advice(&self) -> &'static str {

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Effort, ModelRef};
+use super::{Concession, ModelRef, Reasoning, Schema};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -13,15 +13,20 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     /// Tokens, thinking included.
     pub max_output: u32,
-    /// Tokens of conversation that the model must have room for. Only Ollama needs telling.
     pub context: u32,
-    pub reasoning: Option<Effort>,
+    pub reasoning: Option<Reasoning>,
     pub temperature: Option<f64>,
     /// Asks for text. The tools stay listed, because providers tie caches and reasoning to them.
     pub answer_only: bool,
     /// Shared by requests that start alike. `None` means that nothing will follow this request,
     /// so that paying to cache it would be a waste.
     pub cache_key: Option<String>,
+    /// The shape that the answer must have, in a request with no tools.
+    #[serde(default)]
+    pub schema: Option<Schema>,
+    /// What is given up when it is sent. A request that waits for a batch keeps its own list.
+    #[serde(default)]
+    pub conceded: Vec<Concession>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,8 +109,18 @@ impl Request {
             tool.name.len() + tool.description.len() + tool.parameters.to_string().len()
         });
         let mut size = RequestSize::of(&self.messages);
-        size.text_bytes += (self.system.len() + tools.sum::<usize>()) as u64;
+        // A server may show the schema to the model, and so may our prompt.
+        let schema = (self.schema.as_ref()).map_or(0, |schema| 2 * schema.instruction().len());
+        size.text_bytes += (self.system.len() + schema + tools.sum::<usize>()) as u64;
         size
+    }
+
+    /// Adds to the last message if it is the user's, since many chat templates refuse two in a row.
+    pub fn tell(&mut self, text: &str) {
+        match self.messages.last_mut() {
+            Some(Message::User(parts)) => parts.push(Part::Text(text.into())),
+            _ => self.messages.push(Message::user(text)),
+        }
     }
 }
 

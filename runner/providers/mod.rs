@@ -5,29 +5,36 @@
 mod batch;
 mod built_in;
 mod classify;
+pub mod cli;
 mod client;
 mod concession;
 mod effort;
 mod embed;
 mod error;
+mod habits;
 pub mod http;
 mod key;
 mod listing;
 mod message;
 mod model;
+mod program;
+mod reading;
 mod recording;
 mod reply;
+mod schema;
 mod secrets;
 mod settings;
 mod transcribe;
 mod transport;
+mod window;
 pub mod wire;
 
 pub use batch::{BatchSearch, BatchStatus};
 pub use built_in::{Api, Vendor};
 pub use classify::one_line;
 pub use client::Providers;
-pub use effort::{Effort, EffortProfile, EffortSettings};
+pub use concession::Concession;
+pub use effort::{Effort, EffortProfile, EffortSettings, Reasoning};
 pub use error::{ErrorKind, ProviderError};
 pub use key::Key;
 pub use listing::KeyAllowance;
@@ -35,8 +42,11 @@ pub use message::{
     Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn,
 };
 pub use model::{ModelInfo, ModelRef, ModelRefError};
+pub use program::Program;
+pub use reading::interpret;
 pub use recording::{Recording, RecordingError};
 pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
+pub use schema::Schema;
 pub use secrets::Secrets;
 pub use settings::{
     Endpoint, KeyCommand, KeySource, MaxTokensField, PositiveDuration, ProviderSettings,

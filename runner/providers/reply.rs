@@ -45,7 +45,7 @@ pub enum Stop {
     /// The provider wants the conversation sent again to go on.
     Paused,
     Refused(String),
-    /// The model produced something unusable, such as a call that its provider could not parse.
+    /// The model produced something unusable. The reason is fit to show to it, and to the owner.
     Garbled(String),
 }
 

@@ -1,6 +1,7 @@
 //! The config's `providers` table, which adds to the built-in providers or adjusts them.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -99,8 +100,54 @@ pub struct Endpoint {
     pub context: Option<u32>,
     pub flex: bool,
     pub cache: bool,
+    /// Whether the server can be told not to write to its cache.
+    pub cache_options: bool,
     pub stream: Option<bool>,
     pub max_tokens_field: MaxTokensField,
+}
+
+impl Endpoint {
+    /// What is known of a server holds for this address only. It has no credentials in it.
+    pub fn address(&self) -> String {
+        let origin = self.base_url.origin().ascii_serialization();
+        format!("{origin}{}", self.base_url.path())
+    }
+
+    /// Whether it asks for no credentials, at an address that only the owner's network can reach.
+    pub fn is_own_server(&self) -> bool {
+        let url = &self.base_url;
+        self.key == KeySource::None
+            && self.headers.is_empty()
+            && (url.username(), url.password(), url.query()) == ("", None, None)
+            && url.host_str().is_some_and(is_private_host)
+    }
+}
+
+fn is_private_host(host: &str) -> bool {
+    /// The last is Tailscale's, whose addresses are those of 100.64.0.0/10.
+    const ENDINGS: [&str; 9] = [
+        ".localhost",
+        ".local",
+        ".localdomain",
+        ".lan",
+        ".home",
+        ".home.arpa",
+        ".internal",
+        ".fritz.box",
+        ".ts.net",
+    ];
+    match host
+        .trim_matches(['[', ']'])
+        .parse::<IpAddr>()
+        .map(|ip| ip.to_canonical())
+    {
+        Ok(IpAddr::V4(ip)) => {
+            let is_shared = matches!(ip.octets(), [100, 64..128, ..]);
+            ip.is_loopback() || ip.is_private() || ip.is_unspecified() || is_shared
+        }
+        Ok(IpAddr::V6(ip)) => ip.is_loopback() || ip.is_unique_local(),
+        Err(_) => !host.contains('.') || ENDINGS.iter().any(|ending| host.ends_with(ending)),
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -215,6 +262,7 @@ impl ProviderSettings {
             context: self.context,
             flex: self.flex,
             cache: self.cache.unwrap_or(true),
+            cache_options: true,
             stream: self.stream,
             // A server that ignores the newer name would write without limit, so others get the older.
             max_tokens_field: self.max_tokens_field.unwrap_or(match vendor {

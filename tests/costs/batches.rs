@@ -1,7 +1,7 @@
 //! Batches: half price, kept across restarts, and never submitted twice.
 
 use vaultrun::gateway::{Answer, Gateway, GatewayError, Money, Payer, Wait};
-use vaultrun::providers::{Effort, Message, Request};
+use vaultrun::providers::{Effort, Message, Reasoning, Request};
 
 use super::batch_api::BatchApi;
 use super::rig::*;
@@ -198,7 +198,7 @@ async fn a_refused_parameter_is_left_out_of_the_next_batch() {
     api.state().status = Some("completed");
     let (rig, payer) = (Rig::new(&api.server), payer("Job"));
     let request = Request {
-        reasoning: Some(Effort::Max),
+        reasoning: Some(Reasoning::At(Effort::Max)),
         ..request_of(&payer)
     };
     let turn = async || {

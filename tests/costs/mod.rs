@@ -16,4 +16,5 @@ mod report;
 mod rig;
 mod savings;
 mod services;
+mod structured;
 mod whole_runs;

@@ -2,7 +2,7 @@
 
 use jsonschema::Validator;
 use serde_json::{Value, json};
-use vaultrun::providers::{Effort, Message, Purpose, Request, wire};
+use vaultrun::providers::{Effort, Message, Purpose, Reasoning, Request, wire};
 
 use super::rig::{conversation, endpoint, illustrated_conversation, model, provider, results_for};
 use crate::support::{Response, Server, outside_data};
@@ -65,7 +65,7 @@ fn fields_of(schema: &Value, root: &Value) -> Vec<String> {
 fn requests() -> Vec<Request> {
     let efforts = Effort::ALL.map(|effort| Request {
         max_output: effort.profile().max_output,
-        reasoning: Some(effort),
+        reasoning: Some(Reasoning::At(effort)),
         temperature: Some(0.2),
         cache_key: Some("job".into()),
         ..conversation()

@@ -1,7 +1,7 @@
 //! A real Ollama, which checks four wire formats against code that we did not write.
 
 use serde_json::json;
-use vaultrun::providers::{Effort, ErrorKind, Providers, Purpose, Request, Stop};
+use vaultrun::providers::{Effort, ErrorKind, Providers, Purpose, Reasoning, Request, Stop};
 
 use super::rig::{conversation, model, provider};
 use crate::support::ollama_url;
@@ -105,7 +105,7 @@ async fn a_prompt_beyond_the_window_is_an_error_and_is_not_cut() {
 async fn a_model_that_cannot_think_still_answers_at_high_effort() {
     for api in FORMATS {
         let request = Request {
-            reasoning: Some(Effort::Max),
+            reasoning: Some(Reasoning::At(Effort::Max)),
             ..Request::plain("Hello", 2)
         };
         let reply = ollama(api, false)

@@ -321,12 +321,14 @@ async fn every_reply_gives_its_text_calls_stop_reason_and_usage() {
             .chat(&exchange.model(), &Request::plain("Hello", 100))
             .await;
         let reply = reply.unwrap_or_else(|error| panic!("{}: {error}", exchange.name));
-        assert_eq!(
-            reply.text,
-            expected_text(&exchange.response),
-            "{}",
-            exchange.name
-        );
+        let written = expected_text(&exchange.response);
+        let answer = match written.split_once("</think>") {
+            Some((_, answer)) => answer.trim(),
+            // Two replies were cut off, in the middle of a call and of their thinking.
+            None if written.contains("<invoke ") || written.starts_with("<think>") => "",
+            None => &written,
+        };
+        assert_eq!(reply.text, answer, "{}", exchange.name);
         check_usage(exchange, &reply);
         *counts.entry(check_stop(exchange, &reply)).or_insert(0) += 1;
     }

@@ -1,7 +1,7 @@
 //! What goes into a request, format by format.
 
 use serde_json::{Value, json};
-use vaultrun::providers::{Effort, Message, Request, Tier, wire};
+use vaultrun::providers::{Effort, Message, Reasoning, Request, Tier, wire};
 
 use super::rig::{
     FORMATS, conversation, endpoint, illustrated_conversation, model, parse, provider, results_for,
@@ -21,7 +21,7 @@ fn in_format(api: &str, request: &Request) -> Value {
 fn nothing_optional_is_sent_unless_it_is_set() {
     let tuned = Request {
         temperature: Some(0.25),
-        reasoning: Some(Effort::High),
+        reasoning: Some(Reasoning::At(Effort::High)),
         ..conversation()
     };
     for api in FORMATS {
@@ -74,7 +74,11 @@ fn the_last_request_forbids_calls() {
         in_format("gemini", &last)["toolConfig"]["functionCallingConfig"]["mode"],
         "NONE"
     );
-    assert_eq!(in_format("ollama", &last).get("tools"), None);
+    // Ollama has no such switch, and would evaluate a prompt without the tools all over again.
+    assert_eq!(
+        in_format("ollama", &last),
+        in_format("ollama", &conversation())
+    );
 }
 
 #[test]
@@ -176,7 +180,7 @@ fn flex_is_asked_for_when_configured_and_reported_as_served() {
 #[test]
 fn gemini_gets_the_thinking_setting_that_its_version_takes() {
     let request = Request {
-        reasoning: Some(Effort::Max),
+        reasoning: Some(Reasoning::At(Effort::Max)),
         ..conversation()
     };
     let thinking =
@@ -189,20 +193,6 @@ fn gemini_gets_the_thinking_setting_that_its_version_takes() {
         thinking("gemini/gemini-3-flash"),
         json!({"thinkingLevel": "high"})
     );
-}
-
-#[test]
-fn ollamas_window_grows_to_hold_the_prompt_unless_the_owner_fixed_it() {
-    let window = |settings, words: usize| {
-        let request = Request {
-            context: 16_384,
-            ..Request::plain("word ".repeat(words), 4096)
-        };
-        body("ollama/m", settings, &request)["options"]["num_ctx"].clone()
-    };
-    assert_eq!(window(json!({}), 10), 16_384);
-    assert_eq!(window(json!({}), 12_000), 32_768);
-    assert_eq!(window(json!({"context": 8192}), 12_000), 8192);
 }
 
 #[tokio::test]

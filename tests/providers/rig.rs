@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use vaultrun::providers::{
     Endpoint, Image, Message, ModelRef, Part, ProviderError, Providers, Reply, Request, ToolCall,
-    ToolResult, ToolSpec, Turn, wire,
+    ToolResult, ToolSpec, Turn, interpret, wire,
 };
 
 use crate::support::{Response, Server};
@@ -47,7 +47,8 @@ pub async fn ask(providers: &Providers) -> Result<Reply, ProviderError> {
 }
 
 pub fn parse(api: &str, body: &str) -> Result<Reply, ProviderError> {
-    wire::reply(&endpoint("local", json!({"api": api})), body)
+    let reply = wire::reply(&endpoint("local", json!({"api": api})), body)?;
+    Ok(interpret(reply, &conversation()))
 }
 
 pub fn chat_body(text: &str) -> Value {
@@ -55,6 +56,23 @@ pub fn chat_body(text: &str) -> Value {
         "choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
         "usage": {"prompt_tokens": 10, "completion_tokens": 2},
     })
+}
+
+/// A finished reply in one of the formats.
+pub fn reply_body(api: &str, text: &str) -> Value {
+    match api {
+        "openai-chat" => chat_body(text),
+        "openai-responses" => {
+            json!({"output": [{"type": "message", "content": [{"type": "output_text", "text": text}]}]})
+        }
+        "anthropic" => {
+            json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"})
+        }
+        "gemini" => {
+            json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}]})
+        }
+        _ => json!({"message": {"role": "assistant", "content": text}, "done": true}),
+    }
 }
 
 pub fn answering(body: Value) -> Server {

@@ -159,6 +159,13 @@ impl Gateway {
     ) -> Result<(), StoreError> {
         let mut results: HashMap<_, _> = results.into_iter().collect();
         let tariff = self.tariff(&batch.model, Purchase::Chat);
+        let got_through = |row: &&i64| matches!(results.get(&batch.entry_id(**row)), Some(Ok(_)));
+        let conceded = self.0.store.read(|db| {
+            let rows = batch.rows.iter().filter(got_through);
+            rows.map(|row| queue::conceded(db, *row))
+                .collect::<Result<Vec<_>, _>>()
+        })?;
+        self.0.providers.remember(&batch.model, conceded.concat());
         self.0.store.write(|db| {
             for &row in &batch.rows {
                 let outcome = match results

@@ -22,7 +22,7 @@ use super::calendar::after;
 use super::chat::{limited, passed_over};
 use super::ledger::{self, Charge};
 use super::{Answer, Gateway, GatewayError, Payer, Wait};
-use crate::providers::{ModelRef, ProviderError, Request, Tier};
+use crate::providers::{ModelRef, ProviderError, Request, Tier, interpret};
 use crate::store::StoreError;
 
 /// A parked run looks again after a quarter of the time it has waited, within these bounds.
@@ -69,7 +69,7 @@ impl Gateway {
                         .store
                         .write(|db| queue::mark_delivered(db, &payer.run, &asked))?;
                     return Ok(Answer {
-                        reply: *reply,
+                        reply: interpret(*reply, request),
                         model: entry.model,
                         cost,
                         estimated,
@@ -149,7 +149,7 @@ impl Gateway {
             return self.chat_with(payer, model, request).await;
         }
         let sent = taken.and_then(|(_, sent)| sent);
-        match sent.and_then(|sent| self.0.providers.mended_entry(model, &sent, &error)) {
+        match sent.and_then(|sent| self.0.providers.mended_entry(model, sent, &error)) {
             Some(mended) => {
                 self.enqueue(payer, model, &mended).await?;
                 Err(self.still_waiting(model, self.now()))
@@ -181,9 +181,8 @@ impl Gateway {
             .reserve(&self.chat_order(payer, model, request, Tier::Batch)?)
             .await?;
         let granted = reservation.granted;
-        Ok(reservation.hold_for_batch(|db| {
-            queue::add(db, &payer.run, model, granted, &limited(request, granted))
-        })?)
+        let entry = (self.0.providers).batch_entry(model, limited(request, granted).into_owned());
+        Ok(reservation.hold_for_batch(|db| queue::add(db, &payer.run, model, granted, &entry))?)
     }
 
     fn still_waiting(&self, model: &ModelRef, queued: Timestamp) -> GatewayError {

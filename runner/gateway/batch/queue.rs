@@ -8,7 +8,7 @@ use super::OpenBatch;
 use crate::gateway::ledger::{self, Charge, Named};
 use crate::gateway::reserve::Granted;
 use crate::gateway::{Cap, Money};
-use crate::providers::{ErrorKind, ModelRef, Reply, Request};
+use crate::providers::{Concession, ErrorKind, ModelRef, Reply, Request};
 use crate::store::{Json, Millis, RecordColumn, mend_with};
 use rusqlite::types::Value;
 
@@ -164,6 +164,16 @@ pub(super) fn requests(db: &Connection, batch: &Batch) -> rusqlite::Result<Vec<(
     db.prepare_cached("SELECT ledger, request FROM batch_entries WHERE label = ? AND outcome IS NULL ORDER BY ledger")?
         .query_map([&batch.label], |row| Ok((batch.entry_id(row.get(0)?), row.get::<_, Json<_>>(1)?.0)))?
         .collect()
+}
+
+/// What the entry gave up, until it has its outcome.
+pub(super) fn conceded(db: &Connection, row: i64) -> rusqlite::Result<Vec<Concession>> {
+    let list: Option<String> = db
+        .prepare_cached("SELECT iif(json_valid(request), request -> 'conceded', NULL) FROM batch_entries WHERE ledger = ?")?
+        .query_row([row], |row| row.get(0))
+        .optional()?
+        .flatten();
+    Ok((list.and_then(|list| serde_json::from_str(&list).ok())).unwrap_or_default())
 }
 
 pub(super) fn batches(db: &Connection) -> rusqlite::Result<Vec<Batch>> {

@@ -9,7 +9,7 @@ mod openai;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::concession::Concession;
+use super::concession::{Concession, conceded};
 use super::transport::KeyedProvider;
 use super::{
     Api, Endpoint, ErrorKind, ModelRef, ProviderError, Providers, Reply, Request, Tier, Vendor,
@@ -55,12 +55,8 @@ impl Providers {
         let connection = self.connect_for_batch(model).await?;
         let mut bodies = Vec::new();
         for (id, request) in entries {
-            let mut endpoint = Endpoint {
-                flex: false,
-                stream: Some(false),
-                ..connection.endpoint.clone()
-            };
-            let request = self.conceded(model, &mut endpoint, request);
+            let mut endpoint = for_batch(connection.endpoint.clone());
+            let request = conceded(&request.conceded, &mut endpoint, request);
             bodies.push((id.as_str(), wire::request(&endpoint, model, &request)?));
         }
         let created = match connection.endpoint.api {
@@ -83,21 +79,28 @@ impl Providers {
         })
     }
 
-    /// The request without the optional parameter that its entry was refused for, if it was.
+    /// `request`, conceding what the model is known to refuse.
+    pub fn batch_entry(&self, model: &ModelRef, mut request: Request) -> Request {
+        if let Ok(endpoint) = self.endpoint(&model.provider) {
+            let mut known = self.habits().of(model, &endpoint).concessions;
+            known.retain(|concession| !request.conceded.contains(concession));
+            request.conceded.extend(known);
+        }
+        request
+    }
+
+    /// The entry, conceding the optional parameter that it was refused for, if it was.
     pub fn mended_entry(
         &self,
         model: &ModelRef,
-        request: &Request,
+        mut entry: Request,
         error: &ProviderError,
     ) -> Option<Request> {
-        let mut endpoint = self.endpoint(&model.provider).ok()?;
-        let sent = self.conceded(model, &mut endpoint, request);
-        let mut mended = sent.clone().into_owned();
-        Concession::for_error(error, &endpoint, &sent)?.apply(&mut endpoint, &mut mended);
-        if !endpoint.cache {
-            mended.cache_key = None;
-        }
-        (mended != *sent).then_some(mended)
+        let mut endpoint = for_batch(self.endpoint(&model.provider).ok()?);
+        let sent = conceded(&entry.conceded, &mut endpoint, &entry);
+        let concession = Concession::for_error(error, &endpoint, &sent)?;
+        entry.conceded.push(concession);
+        Some(entry)
     }
 
     pub async fn poll_batch(
@@ -106,11 +109,25 @@ impl Providers {
         id: &str,
     ) -> Result<BatchStatus, ProviderError> {
         let connection = self.connect_for_batch(model).await?;
-        match connection.endpoint.api {
+        let mut status = match connection.endpoint.api {
             Api::Anthropic => anthropic::poll(&connection, id).await,
             Api::Gemini => gemini::poll(&connection, id).await,
             _ => openai::poll(&connection, id).await,
+        }?;
+        if let BatchStatus::Ended { results, .. } = &mut status {
+            // OpenAI labels its results as the default tier, so the tier is ours to set.
+            let batched = |reply| Reply {
+                tier: Tier::Batch,
+                ..reply
+            };
+            for (_, outcome) in results {
+                *outcome = outcome
+                    .clone()
+                    .or_else(ProviderError::into_reply)
+                    .map(batched);
+            }
         }
+        Ok(status)
     }
 
     /// Looks for the batch with this label and these entries, submitted at about `submitted`.
@@ -149,6 +166,14 @@ impl Providers {
     }
 }
 
+fn for_batch(endpoint: Endpoint) -> Endpoint {
+    Endpoint {
+        flex: false,
+        stream: Some(false),
+        ..endpoint
+    }
+}
+
 fn has_batches(endpoint: &Endpoint) -> bool {
     endpoint.api != Api::Ollama
         && !endpoint.api.is_cli()
@@ -158,12 +183,8 @@ fn has_batches(endpoint: &Endpoint) -> bool {
         )
 }
 
-/// OpenAI labels batch results as the default tier, so the tier is ours to set.
 fn batch_reply(connection: &KeyedProvider<'_>, body: &Value) -> BatchOutcome {
-    wire::reply_from(&connection.endpoint, body).map(|reply| Reply {
-        tier: Tier::Batch,
-        ..reply
-    })
+    wire::reply_from(&connection.endpoint, body)
 }
 
 /// An entry that the provider gave up on, which it does not charge for.

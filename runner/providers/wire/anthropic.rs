@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    Format, argument_object, count, items, non_empty, stream, streams, string, tier, token_count,
-    tool_call, without_nulls,
+    Format, argument_object, count, items, non_empty, stream, streams, string, temperature, tier,
+    token_count, tool_call, without_nulls,
 };
 use crate::providers::{
-    Endpoint, Image, Message, Part, Reply, Request, Stop, ToolResult, Turn, Usage,
+    Endpoint, Image, Message, Part, Reasoning, Reply, Request, Stop, ToolResult, Turn, Usage,
 };
 
 pub(super) struct Anthropic;
@@ -57,6 +57,10 @@ impl Format for Anthropic {
         let messages = turns
             .into_iter()
             .map(|(role, blocks)| json!({"role": role, "content": blocks}));
+        let output = without_nulls(json!({
+            "effort": request.reasoning.and_then(Reasoning::level),
+            "format": request.schema.as_ref().map(|schema| json!({"type": "json_schema", "schema": schema.json_without_limits()})),
+        }));
         without_nulls(json!({
             "model": model,
             "system": non_empty(system),
@@ -64,8 +68,9 @@ impl Format for Anthropic {
             "tools": non_empty(tools.collect()),
             "tool_choice": (request.answer_only && !request.tools.is_empty()).then(|| json!({"type": "none"})),
             "max_tokens": request.max_output,
-            "temperature": request.temperature,
-            "output_config": request.reasoning.map(|effort| json!({"effort": effort})),
+            "temperature": temperature(endpoint, model, request),
+            "thinking": (request.reasoning == Some(Reasoning::Off)).then(|| json!({"type": "disabled"})),
+            "output_config": Some(output).filter(|output| *output != json!({})),
             "stream": streams(endpoint, request).then_some(true),
         }))
     }
@@ -85,6 +90,7 @@ impl Format for Anthropic {
         });
         let stop = match string(&body["stop_reason"]) {
             "max_tokens" | "model_context_window_exceeded" => Stop::Truncated,
+            "tool_use" => Stop::ToolCalls,
             "pause_turn" => Stop::Paused,
             "refusal" => Stop::Refused(
                 body["stop_details"]["explanation"]

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    Format, argument_object, count, data_url, function_calls, function_tool, has_images,
-    joined_text, non_empty, result_images, stream, streams, string, tier, token_count,
-    without_nulls, without_thinking,
+    Format, IMAGE_DETAIL, argument_object, cache_options, count, data_url, function_calls,
+    function_tool, has_images, joined_text, named_schema, non_empty, result_images, stream,
+    streams, string, temperature, tier, token_count, without_nulls,
 };
 use crate::providers::{
-    Endpoint, MaxTokensField, Message, Part, Reply, Request, Stop, Turn, Usage, Vendor,
+    Endpoint, MaxTokensField, Message, Part, Reasoning, Reply, Request, Stop, Turn, Usage, Vendor,
 };
 
 pub(super) struct Chat;
@@ -65,17 +65,26 @@ impl Format for Chat {
             MaxTokensField::MaxCompletionTokens => "max_completion_tokens",
         };
         let stream = streams(endpoint, request);
+        let is_off = request.reasoning == Some(Reasoning::Off);
+        let switched_off_at_deepseek = is_off && endpoint.vendor == Vendor::Deepseek;
+        // llama.cpp, vLLM and NVIDIA's servers leave thinking to the model's chat template.
+        let takes_template_options = endpoint.vendor == Vendor::Nvidia
+            || (endpoint.vendor == Vendor::Other && endpoint.base_url.scheme() == "http");
         without_nulls(json!({
             "model": model,
             "messages": sent,
             "tools": non_empty(request.tools.iter().map(function_tool).collect()),
             "tool_choice": (has_tools && request.answer_only).then_some("none"),
             limit_name: request.max_output,
-            "temperature": request.temperature,
-            "reasoning_effort": request.reasoning.filter(|_| !openrouter),
+            "temperature": temperature(endpoint, model, request),
+            "response_format": request.schema.as_ref().map(|schema| json!({"type": "json_schema", "json_schema": named_schema(schema)})),
+            "reasoning_effort": request.reasoning.filter(|_| !(openrouter || switched_off_at_deepseek)),
+            "thinking": switched_off_at_deepseek.then(|| json!({"type": "disabled"})),
+            "chat_template_kwargs": (is_off && takes_template_options).then(|| json!({"enable_thinking": false})),
             "reasoning": request.reasoning.filter(|_| openrouter).map(|effort| json!({"effort": effort})),
             "service_tier": endpoint.flex.then_some("flex"),
             "prompt_cache_key": cache_key.filter(|_| endpoint.vendor == Vendor::Openai),
+            "prompt_cache_options": cache_options(endpoint, model, request),
             "cache_control": (marked && has_tools && !request.answer_only).then_some(mark),
             "stream": stream.then_some(true),
             "stream_options": stream.then(|| json!({"include_usage": true})),
@@ -93,7 +102,7 @@ impl Format for Chat {
                 .filter(|part| part["type"] == "text")
                 .map(|part| string(&part["text"]))
                 .collect(),
-            content => without_thinking(string(content)).to_owned(),
+            content => string(content).to_owned(),
         };
         let calls = function_calls(message);
         let stop = match (
@@ -102,12 +111,7 @@ impl Format for Chat {
         ) {
             ("content_filter", "") => Stop::Refused("content filter".into()),
             ("length" | "model_length" | "max_tokens", "") => Stop::Truncated,
-            // The server could not parse the model's call, and kept nothing of it.
-            (reason, "")
-                if reason.contains("call") && calls.is_empty() && text.trim().is_empty() =>
-            {
-                Stop::Garbled(format!("{reason} with no call"))
-            }
+            (reason, "") if reason.contains("call") => Stop::ToolCalls,
             (_, "") => Stop::Finished,
             (_, refusal) => Stop::Refused(refusal.into()),
         };
@@ -155,7 +159,7 @@ fn user(parts: &[Part]) -> Value {
     }
     let content = parts.iter().map(|part| match part {
         Part::Text(text) => json!({"type": "text", "text": text}),
-        Part::Image(image) => json!({"type": "image_url", "image_url": {"url": data_url(image)}}),
+        Part::Image(image) => json!({"type": "image_url", "image_url": {"url": data_url(image), "detail": IMAGE_DETAIL}}),
     });
     json!({"role": "user", "content": content.collect::<Vec<_>>()})
 }

@@ -7,7 +7,8 @@ use super::{
     without_nulls,
 };
 use crate::providers::{
-    Effort, Endpoint, Image, Message, Part, Reply, Request, Stop, ToolResult, Turn, Usage,
+    Effort, Endpoint, Image, Message, Part, Reasoning, Reply, Request, Schema, Stop, ToolResult,
+    Turn, Usage,
 };
 
 /// Google's stand-in signature for a call that another model made.
@@ -66,6 +67,8 @@ impl Format for Gemini {
             "generationConfig": without_nulls(json!({
                 "maxOutputTokens": request.max_output,
                 "temperature": request.temperature,
+                "responseMimeType": request.schema.as_ref().map(|_| "application/json"),
+                "responseJsonSchema": request.schema.as_ref().map(Schema::json),
                 "thinkingConfig": request.reasoning.map(|effort| thinking(model, effort, request.max_output)),
             })),
             "serviceTier": endpoint.flex.then_some("flex"),
@@ -99,7 +102,12 @@ impl Format for Gemini {
             text: parts
                 .iter()
                 .filter(|part| part["thought"] != true)
-                .map(|part| string(&part["text"]))
+                .map(|part| {
+                    part["text"]
+                        .as_str()
+                        .filter(|text| !text.is_empty())
+                        .unwrap_or(string(&part["audioTranscription"]["text"]))
+                })
                 .collect(),
             calls: calls.collect(),
             stop,
@@ -135,11 +143,14 @@ impl Format for Gemini {
     }
 }
 
-/// Version 2 models take a number of tokens, and later ones a level.
-fn thinking(model: &str, effort: Effort, max_output: u32) -> Value {
-    if !model.contains("gemini-2") {
-        return json!({"thinkingLevel": effort.min(Effort::High)});
-    }
+/// Version 2 models take a number of tokens, and later ones a level, of which `minimal` is the least.
+fn thinking(model: &str, reasoning: Reasoning, max_output: u32) -> Value {
+    let effort = match (model.contains("gemini-2"), reasoning) {
+        (false, Reasoning::Off) => return json!({"thinkingLevel": "minimal"}),
+        (false, Reasoning::At(level)) => return json!({"thinkingLevel": level.min(Effort::High)}),
+        (true, Reasoning::Off) => return json!({"thinkingBudget": 0}),
+        (true, Reasoning::At(level)) => level,
+    };
     let budget = match effort {
         Effort::Low => 1_024,
         Effort::Medium => 4_096,

@@ -14,8 +14,8 @@ pub(super) use chat::{reported_cost, usage as chat_usage};
 pub(super) use gemini::model_path as gemini_model_path;
 
 use super::{
-    Api, Endpoint, ErrorKind, Image, Message, ModelRef, Part, ProviderError, Reply, Request, Stop,
-    Tier, ToolCall, ToolResult, ToolSpec, Usage, Vendor, classify,
+    Api, Endpoint, ErrorKind, Image, Message, ModelRef, Part, ProviderError, Reply, Request,
+    Schema, Stop, Tier, ToolCall, ToolResult, ToolSpec, Usage, Vendor, classify,
 };
 
 /// A reply of more tokens than this may take longer than a silent connection is kept open.
@@ -78,7 +78,7 @@ pub fn request(
     Ok(format(endpoint)?.request(endpoint, &model.model, request, &messages))
 }
 
-/// Reads the body of a successful response, streamed or not.
+/// Reads the body of a successful response, streamed or not. Its text is still as the model wrote it.
 pub fn reply(endpoint: &Endpoint, text: &str) -> Result<Reply, ProviderError> {
     if !stream::is_stream(text) {
         return reply_from(endpoint, &classify::parse_json(endpoint, text)?);
@@ -145,7 +145,7 @@ pub(super) fn reply_from(endpoint: &Endpoint, body: &Value) -> Result<Reply, Pro
         .map(str::to_owned);
     // Gemini and many gateways say "stop" even when they call tools.
     match reply.stop {
-        Stop::Finished if !reply.calls.is_empty() => reply.stop = Stop::ToolCalls,
+        Stop::Finished | Stop::ToolCalls if !reply.calls.is_empty() => reply.stop = Stop::ToolCalls,
         _ => reply.calls.clear(),
     }
     Ok(reply)
@@ -206,7 +206,7 @@ fn tier(name: &Value) -> Tier {
 }
 
 /// Reads a call. Some servers give no id, and some give an object where a string belongs.
-fn tool_call(id: &Value, position: usize, name: &Value, arguments: &Value) -> ToolCall {
+pub(super) fn tool_call(id: &Value, position: usize, name: &Value, arguments: &Value) -> ToolCall {
     let arguments = match arguments {
         Value::Null => "{}".to_owned(),
         Value::String(text) if text.trim().is_empty() => "{}".to_owned(),
@@ -282,12 +282,29 @@ fn result_images(results: &[ToolResult]) -> Option<Vec<Part>> {
     })
 }
 
-/// Local servers without a reasoning parser leave the model's thinking in front of its answer.
-fn without_thinking(text: &str) -> &str {
-    match text.trim_start().strip_prefix("<think>") {
-        Some(rest) => rest
-            .split_once("</think>")
-            .map_or("", |(_, answer)| answer.trim_start()),
-        None => text,
-    }
+/// Claude models refuse it, through whichever server.
+fn temperature(endpoint: &Endpoint, model: &str, request: &Request) -> Option<f64> {
+    let is_claude = endpoint.vendor == Vendor::Anthropic || model.contains("claude");
+    request.temperature.filter(|_| !is_claude)
+}
+
+/// From GPT-5.6 on, a prompt is written to the cache at a premium unless the request says not to.
+/// Only a conversation with tools goes on to read it.
+fn cache_options(endpoint: &Endpoint, model: &str, request: &Request) -> Option<Value> {
+    let mut numbers = model.strip_prefix("gpt-")?.split('-').next()?.split('.');
+    let mut number = || numbers.next().and_then(|number| number.parse::<u32>().ok());
+    let charges_writes = (number()?, number().unwrap_or(0)) >= (5, 6);
+    let is_read_again = endpoint.cache && !request.tools.is_empty();
+    (endpoint.vendor == Vendor::Openai
+        && charges_writes
+        && endpoint.cache_options
+        && !is_read_again)
+        .then(|| json!({"mode": "explicit"}))
+}
+
+/// Left to themselves, OpenAI's newer models bill a photo at its full size, which has no useful bound.
+const IMAGE_DETAIL: &str = "high";
+
+fn named_schema(schema: &Schema) -> Value {
+    json!({"name": "answer", "schema": schema.json(), "strict": true})
 }

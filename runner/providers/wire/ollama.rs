@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{
     Format, argument_object, count, function_calls, function_tool, joined_text, non_empty,
-    result_images, string, token_count, without_nulls, without_thinking,
+    result_images, string, token_count, without_nulls,
 };
-use crate::providers::{Effort, Endpoint, Message, Part, Reply, Request, Stop, Turn, Usage};
-
-const SMALLEST_WINDOW: u64 = 4_096;
+use crate::providers::{
+    Effort, Endpoint, Message, Part, Reply, Request, Schema, Stop, Turn, Usage,
+};
 
 pub(super) struct Ollama;
 
@@ -40,19 +40,16 @@ impl Format for Ollama {
                 }
             }
         }
-        // There is no `tool_choice`, so an answer is asked for by offering nothing else.
-        let tools = request
-            .tools
-            .iter()
-            .filter(|_| !request.answer_only)
-            .map(function_tool);
+        // There is no `tool_choice`, but the tools start the prompt, which is not evaluated again.
+        let tools = request.tools.iter().map(function_tool);
         without_nulls(json!({
             "model": model,
             "messages": sent,
             "tools": non_empty(tools.collect()),
-            "think": request.reasoning.map(|effort| effort.min(Effort::High)),
+            "format": request.schema.as_ref().map(Schema::json),
+            "think": request.reasoning.map(|asked| asked.level().map_or(json!(false), |level| json!(level.min(Effort::High)))),
             "options": without_nulls(json!({
-                "num_ctx": window(endpoint, request),
+                "num_ctx": endpoint.context,
                 "num_predict": request.max_output,
                 "temperature": request.temperature,
             })),
@@ -71,7 +68,7 @@ impl Format for Ollama {
             _ if body["done"] == false => Stop::Garbled("the reply is unfinished".into()),
             _ => Stop::Finished,
         };
-        let text = without_thinking(string(&message["content"])).to_owned();
+        let text = string(&message["content"]).to_owned();
         Some(Reply {
             text,
             calls,
@@ -89,20 +86,6 @@ impl Format for Ollama {
             output: count(output),
             ..Usage::default()
         })
-    }
-}
-
-/// A change of size reloads the model, so the window grows by doubling, and only when it must.
-fn window(endpoint: &Endpoint, request: &Request) -> u64 {
-    if let Some(context) = endpoint.context {
-        return context.into();
-    }
-    let needed = request.size().rough_tokens() + u64::from(request.max_output);
-    let asked = u64::from(request.context).max(SMALLEST_WINDOW);
-    if needed <= asked {
-        asked
-    } else {
-        needed.next_power_of_two()
     }
 }
 

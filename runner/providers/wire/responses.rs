@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Format, argument_object, count, data_url, has_images, items, joined_text, non_empty, streams,
-    string, tier, token_count, tool_call, without_nulls,
+    Format, IMAGE_DETAIL, argument_object, cache_options, count, data_url, has_images, items,
+    joined_text, named_schema, non_empty, streams, string, temperature, tier, token_count,
+    tool_call, without_nulls,
 };
 use crate::providers::{
     Endpoint, Image, Message, Part, Reply, Request, Stop, ToolResult, Turn, Usage, Vendor,
@@ -39,6 +40,11 @@ impl Format for Responses {
         let tools = request.tools.iter().map(|tool| {
             json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
         });
+        let format = request.schema.as_ref().map(|schema| {
+            let mut format = named_schema(schema);
+            format["type"] = "json_schema".into();
+            json!({"format": format})
+        });
         without_nulls(json!({
             "model": model,
             "instructions": Some(&request.system).filter(|system| !system.is_empty()),
@@ -46,10 +52,12 @@ impl Format for Responses {
             "tools": non_empty(tools.collect()),
             "tool_choice": (request.answer_only && !request.tools.is_empty()).then_some("none"),
             "max_output_tokens": request.max_output.max(SMALLEST_OUTPUT),
-            "temperature": request.temperature,
+            "temperature": temperature(endpoint, model, request),
+            "text": format,
             "reasoning": request.reasoning.map(|effort| json!({"effort": effort})),
             "service_tier": endpoint.flex.then_some("flex"),
             "prompt_cache_key": request.cache_key.as_ref().filter(|_| endpoint.cache && endpoint.vendor == Vendor::Openai),
+            "prompt_cache_options": cache_options(endpoint, model, request),
             "store": false,
             "stream": streams(endpoint, request).then_some(true),
         }))
@@ -141,7 +149,7 @@ fn user(parts: &[Part]) -> Value {
 }
 
 fn image(image: &Image) -> Value {
-    json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"})
+    json!({"type": "input_image", "image_url": data_url(image), "detail": IMAGE_DETAIL})
 }
 
 fn assistant(turn: &Turn) -> Vec<Value> {

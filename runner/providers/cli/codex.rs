@@ -1,7 +1,5 @@
 //! Codex's flags and events.
 
-use std::io;
-
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -29,8 +27,7 @@ const SWITCHED_OFF: [&str; 16] = [
 ];
 const KEY_VARIABLE: &str = "CODEX_API_KEY";
 
-pub(super) fn command(launch: &Launch) -> io::Result<Command> {
-    let (relay, arguments) = launch.room.relay()?;
+pub(super) fn command(launch: &Launch) -> Command {
     let server = |key: &str| format!("mcp_servers.{SERVER}.{key}");
     let mut settings = vec![
         ("web_search".to_owned(), json!("disabled")),
@@ -51,18 +48,22 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
             "model_instructions_file".to_owned(),
             json!(launch.room.system_prompt().to_string_lossy()),
         ),
-        (server("command"), json!(relay)),
-        (server("args"), json!(arguments)),
-        (server("required"), json!(true)),
-        (
-            server("tool_timeout_sec"),
-            json!(launch.timeout.as_secs().max(1)),
-        ),
-        // The run's policy judges each call. Without this they fail, and the turn still completes.
-        (server("default_tools_approval_mode"), json!("approve")),
     ];
+    if let Some((relay, arguments)) = launch.relay() {
+        settings.extend([
+            (server("command"), json!(relay)),
+            (server("args"), json!(arguments)),
+            (server("required"), json!(true)),
+            (
+                server("tool_timeout_sec"),
+                json!(launch.terms.timeout.as_secs().max(1)),
+            ),
+            // The run's policy judges each call. Without this they fail, and the turn still completes.
+            (server("default_tools_approval_mode"), json!("approve")),
+        ]);
+    }
     let effort = launch
-        .reasoning
+        .effort()
         .map(|effort| if effort == Effort::Low { "low" } else { "high" });
     settings.extend(effort.map(|effort| ("model_reasoning_effort".to_owned(), json!(effort))));
     if let Some(address) = launch.address_other_than("api.openai.com") {
@@ -102,7 +103,7 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
         .args(launch.model.map(|model| format!("--model={model}")))
         .arg("-")
         .envs(launch.key.map(|key| (KEY_VARIABLE, key.expose())));
-    Ok(command)
+    command
 }
 
 pub(super) fn read(event: &Value, report: &mut SessionReport) {

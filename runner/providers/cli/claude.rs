@@ -1,13 +1,10 @@
 //! Claude Code's flags and result.
 
-use std::io;
-
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::launch::{Launch, SERVER};
 use super::{SessionEnd, SessionReport};
-use crate::agent::Limit;
 use crate::providers::Usage;
 
 const SWITCHED_OFF: [&str; 7] = [
@@ -21,9 +18,11 @@ const SWITCHED_OFF: [&str; 7] = [
     "DISABLE_AUTOUPDATER",
 ];
 
-pub(super) fn command(launch: &Launch) -> io::Result<Command> {
-    let (relay, arguments) = launch.room.relay()?;
-    let servers = json!({"mcpServers": {SERVER: {"command": relay, "args": arguments}}});
+pub(super) fn command(launch: &Launch) -> Command {
+    let mut servers = json!({"mcpServers": {}});
+    if let Some((relay, arguments)) = launch.relay() {
+        servers["mcpServers"][SERVER] = json!({"command": relay, "args": arguments});
+    }
     let mut command = launch.program("claude", &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"]);
     command
         .envs(SWITCHED_OFF.map(|name| (name, "1")))
@@ -47,17 +46,17 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
             "dontAsk",
         ])
         .args(["--disable-slash-commands", "--no-session-persistence"])
-        .args(["--max-turns", &launch.turns.to_string()])
+        .args(["--max-turns", &launch.terms.turns.to_string()])
         .arg("--system-prompt-file")
         .arg(launch.room.system_prompt())
         .args(launch.model.map(|model| format!("--model={model}")))
         .args(
             launch
-                .reasoning
+                .effort()
                 .map(|effort| format!("--effort={}", effort.as_str())),
         );
-    if !launch.budget.is_zero() {
-        command.args(["--max-budget-usd", &launch.budget.dollars().to_string()]);
+    if launch.terms.budget > 0.0 {
+        command.args(["--max-budget-usd", &launch.terms.budget.to_string()]);
     }
     if let Some(key) = launch.key {
         command.env("ANTHROPIC_API_KEY", key.expose());
@@ -65,7 +64,7 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
     if let Some(address) = launch.address_other_than("api.anthropic.com") {
         command.env("ANTHROPIC_BASE_URL", address.trim_end_matches("/v1"));
     }
-    Ok(command)
+    command
 }
 
 pub(super) fn read(line: &Value, report: &mut SessionReport) {
@@ -87,8 +86,8 @@ pub(super) fn read(line: &Value, report: &mut SessionReport) {
         .unwrap_or_default()
         .to_owned();
     report.ending = Some(match line["subtype"].as_str() {
-        Some("error_max_turns") => SessionEnd::Limited(Limit::Turns),
-        Some("error_max_budget_usd") => SessionEnd::Limited(Limit::Budget),
+        Some("error_max_turns") => SessionEnd::OutOfTurns,
+        Some("error_max_budget_usd") => SessionEnd::OutOfBudget,
         // A failed request has this subtype too.
         Some("success") if line["is_error"] != true => SessionEnd::Answer(text),
         _ => SessionEnd::Error {

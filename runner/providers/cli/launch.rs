@@ -3,16 +3,14 @@
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio::process::Command;
 
-use crate::gateway::Money;
-use crate::providers::{Effort, Endpoint, Key};
-use crate::tools::Program;
+use super::SessionTerms;
+use crate::providers::{Effort, Endpoint, Key, Program};
 
 /// The name under which the program knows our MCP server.
 pub(super) const SERVER: &str = "vault";
@@ -23,10 +21,7 @@ pub(super) struct Launch<'a> {
     pub model: Option<&'a str>,
     /// Only if the provider's entry names one. Otherwise the program uses its own login.
     pub key: Option<&'a Key>,
-    pub turns: u32,
-    pub budget: Money,
-    pub timeout: Duration,
-    pub reasoning: Option<Effort>,
+    pub terms: &'a SessionTerms,
     pub room: &'a Room,
 }
 
@@ -48,6 +43,18 @@ impl Launch<'_> {
         command
     }
 
+    /// Neither program can switch thinking off.
+    pub fn effort(&self) -> Option<Effort> {
+        (self.terms.reasoning).map(|asked| asked.level().unwrap_or(Effort::Low))
+    }
+
+    /// The program and arguments that lead to the room's socket.
+    pub fn relay(&self) -> Option<(String, [String; 3])> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let arguments = ["mcp".into(), "--relay".into(), text(&self.room.socket())];
+        Some((text(self.terms.relay.as_ref()?), arguments))
+    }
+
     /// The provider's `base-url`, unless it is the vendor's own.
     pub fn address_other_than(&self, usual_host: &str) -> Option<&str> {
         let url = &self.endpoint.base_url;
@@ -58,22 +65,19 @@ impl Launch<'_> {
 /// Only our user can enter it, and so reach the socket. It goes when the session ends.
 pub(super) struct Room {
     folder: TempDir,
-    pub listener: UnixListener,
 }
 
 impl Room {
-    pub fn new(system: &str) -> io::Result<Self> {
+    pub fn new(system: &str) -> io::Result<(Self, UnixListener)> {
         let folder = tempfile::Builder::new()
             .prefix("vaultrun-")
             .permissions(fs::Permissions::from_mode(0o700))
             .tempdir()?;
-        let room = Self {
-            listener: UnixListener::bind(folder.path().join("tools"))?,
-            folder,
-        };
+        let room = Self { folder };
+        let listener = UnixListener::bind(room.socket())?;
         fs::create_dir(room.workplace())?;
         fs::write(room.system_prompt(), system)?;
-        Ok(room)
+        Ok((room, listener))
     }
 
     /// A file, because arguments are visible to every user and limited in length.
@@ -81,17 +85,8 @@ impl Room {
         self.folder.path().join("system.md")
     }
 
-    /// The program and arguments that lead to this room's socket.
-    pub fn relay(&self) -> io::Result<(String, [String; 3])> {
-        let text = |path: PathBuf| path.to_string_lossy().into_owned();
-        Ok((
-            text(crate::tools::own_program()?),
-            [
-                "mcp".into(),
-                "--relay".into(),
-                text(self.folder.path().join("tools")),
-            ],
-        ))
+    fn socket(&self) -> PathBuf {
+        self.folder.path().join("tools")
     }
 
     fn workplace(&self) -> PathBuf {
