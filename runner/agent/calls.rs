@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::closing;
 use super::conversation::Conversation;
 use super::repeats::{Repeats, identity};
 use super::transcript::{CallKind, Ran};
@@ -75,7 +76,10 @@ async fn run_alone(
 fn arguments(call: &ToolCall) -> Result<Value, String> {
     let advice = "Nothing was done. Call it again with one JSON object.";
     match serde_json::from_str(&call.arguments) {
-        Ok(arguments @ Value::Object(_)) => Ok(arguments),
+        Ok(mut arguments @ Value::Object(_)) => {
+            closing::strip(&call.name, &mut arguments);
+            Ok(arguments)
+        }
         Ok(_) => Err(format!("the arguments are not a JSON object. {advice}")),
         Err(error) => Err(format!(
             "the arguments are not valid JSON ({error}). {advice}"
@@ -92,6 +96,7 @@ fn finished(call: &ToolCall, outcome: Result<ToolOutput, ToolError>) -> Result<R
                 CallKind::Changed
             };
             Ok(Ran {
+                has_remarks: output.has_remarks(),
                 result: result(call, output.text, false, output.images),
                 kind,
             })
@@ -101,6 +106,7 @@ fn finished(call: &ToolCall, outcome: Result<ToolOutput, ToolError>) -> Result<R
             Ok(failed(call, &error.to_string(), CallKind::Outdated))
         }
         Err(ToolError::NoFile(why)) => Ok(failed(call, &why, CallKind::Misnamed)),
+        Err(ToolError::FailedOutside(why)) => Ok(failed(call, &why, CallKind::FailedOutside)),
         Err(error) => Ok(failed(call, &error.to_string(), CallKind::Looked)),
     }
 }
@@ -114,6 +120,7 @@ fn failed(call: &ToolCall, why: &str, kind: CallKind) -> Ran {
     Ran {
         result: result(call, format!("{ERROR_PREFIX}{why}"), true, Vec::new()),
         kind,
+        has_remarks: false,
     }
 }
 

@@ -7,15 +7,15 @@ use super::failed_writes::FailedWrites;
 use super::reading::{PartReading, Portions};
 use super::repeats::Repeats;
 use super::transcript::{Ask, CallKind, Event, Ran};
-use super::{End, Limit, Outcome, TraceStep, compaction, silence};
+use super::{End, Limit, Outcome, TraceStep, closing, compaction, echo, silence};
 use crate::gateway::Cap;
 use crate::providers::{
     Message, ModelRef, Part, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
 };
+use crate::tools::data;
 
 pub(super) const ANSWER_NOW: &str =
     "No more tool calls are possible. Give your final answer now, and say what is left undone.";
-const TRY_AGAIN: &str = "Your last reply could not be read. Try again.";
 /// Unusable replies that a run puts up with.
 const GARBLED_REPLIES: u32 = 2;
 const TRACE_CHARS: usize = 200;
@@ -44,6 +44,15 @@ pub(super) struct Conversation {
     /// How many replies in a row have given notes that were cut off.
     cut_notes: u32,
     needs_answer: bool,
+    needs_call: bool,
+    /// What it answered before any call, though the job needs one.
+    talk: Option<String>,
+    only_talked: bool,
+    /// The answer that came with the waiting calls, for as long as all goes as the model expected.
+    closing: Option<String>,
+    /// Whether any call has worked. `None` before the first.
+    any_call_worked: Option<bool>,
+    cut_summaries: u32,
     /// The last reply was empty, and was asked for again.
     was_empty: bool,
     failed_writes: FailedWrites,
@@ -66,8 +75,9 @@ impl Conversation {
                 prompt,
                 tools,
                 needs_answer,
+                needs_call,
             } => {
-                self.needs_answer = needs_answer;
+                (self.needs_answer, self.needs_call) = (needs_answer, needs_call);
                 self.request = Request {
                     system,
                     tools,
@@ -90,6 +100,8 @@ impl Conversation {
                 usage,
                 shrunk_by,
             } => {
+                // A CLI goes on after a closing call.
+                self.end = None;
                 self.replies += u32::from(self.reading.is_none());
                 self.model = Some(turn.model.clone());
                 // More room is no remedy where it is the budget that took it away.
@@ -100,7 +112,7 @@ impl Conversation {
                     return self.take_cut_off(&turn.model);
                 }
                 match self.asking.take() {
-                    Some(Ask::Summary { room }) => self.take_summary(*turn, &stop, room),
+                    Some(Ask::Summary { room }) => self.take_summary(*turn, &stop, shrunk_by, room),
                     Some(Ask::Answer(limit)) => self.take_last_reply(*turn, stop, limit),
                     Some(Ask::Part(portions)) => self.take_notes(*turn, stop, shrunk_by, portions),
                     Some(Ask::Work) | None => self.take_reply(*turn, stop, usage, shrunk_by),
@@ -190,8 +202,11 @@ impl Conversation {
     fn take_reply(&mut self, turn: Turn, stop: Stop, usage: Option<Usage>, shrunk_by: Option<Cap>) {
         let lacks_answer =
             turn.text.trim().is_empty() && (self.needs_answer || self.changes.is_empty());
-        let end = match stop {
+        let is_only_talk = self.needs_call && self.any_call_worked.is_none();
+        let end = match self.unless_echo(stop, &turn.text) {
             Stop::ToolCalls | Stop::Paused => {
+                self.closing = closing::answer_with(&turn.calls)
+                    .filter(|answer| !echo::is_echo(answer, &self.request));
                 self.was_empty = false;
                 if !turn.text.trim().is_empty() {
                     self.steps
@@ -204,9 +219,13 @@ impl Conversation {
                     usage.map(|usage| (usage.prompt() + usage.output, self.request.messages.len()));
                 return;
             }
-            Stop::Garbled(_) if self.garbled < GARBLED_REPLIES => {
+            Stop::Garbled(why) if self.garbled < GARBLED_REPLIES => {
                 self.garbled += 1;
-                return self.tell(TRY_AGAIN);
+                let why = one_line(&why, TRACE_CHARS);
+                self.tell(&format!(
+                    "Your last reply could not be used: {why}. Try again."
+                ));
+                return self.steps.push(TraceStep::Unusable(why));
             }
             Stop::Garbled(reason) => End::Failed(format!(
                 "{} kept giving unusable replies ({reason}); try another model",
@@ -223,9 +242,42 @@ impl Conversation {
                 self.asking = Some(Ask::Work);
                 return self.tell(&silence::ask_again());
             }
-            Stop::Finished => self.stopped_by.map_or(End::Answered, End::Limited),
+            Stop::Finished if is_only_talk => return self.take_talk(turn),
+            Stop::Finished => self.answered(),
         };
         self.finish(end, turn.text);
+    }
+
+    fn unless_echo(&self, stop: Stop, text: &str) -> Stop {
+        match stop {
+            Stop::Finished | Stop::Truncated if echo::is_echo(text, &self.request) => {
+                Stop::Garbled("it only repeats the request".into())
+            }
+            stop => stop,
+        }
+    }
+
+    fn answered(&self) -> End {
+        self.stopped_by.map_or(End::Answered, End::Limited)
+    }
+
+    /// Weak models tell of a change instead of making it, so they are asked once whether that was all.
+    fn take_talk(&mut self, turn: Turn) {
+        let is_silent = silence::answer_in(&turn.text).is_empty();
+        match self.talk.take() {
+            None if !is_silent => {
+                self.talk = Some(turn.text.clone());
+                self.steps
+                    .push(TraceStep::Remark(one_line(&turn.text, TRACE_CHARS)));
+                self.request.messages.push(Message::Assistant(turn));
+                self.tell(&silence::ask_for_calls());
+            }
+            Some(reason) if is_silent => self.finish(self.answered(), reason),
+            _ => {
+                self.only_talked = !is_silent;
+                self.finish(self.answered(), turn.text);
+            }
+        }
     }
 
     /// Asks for the same again, if the run may.
@@ -247,11 +299,12 @@ impl Conversation {
     }
 
     fn take_last_reply(&mut self, turn: Turn, stop: Stop, limit: Limit) {
-        let end = match stop {
-            Stop::Refused(reason) => refusal(&turn.model, &reason),
-            _ => End::Limited(limit),
-        };
-        self.finish(end, turn.text);
+        match self.unless_echo(stop, &turn.text) {
+            Stop::Refused(reason) => self.finish(refusal(&turn.model, &reason), String::new()),
+            Stop::Finished | Stop::Truncated => self.finish(End::Limited(limit), turn.text),
+            // Not every server can be told to make no call, and what stands beside one is no answer.
+            _ => self.finish(End::Limited(limit), String::new()),
+        }
     }
 
     /// The end of a run that has no turn left.
@@ -271,17 +324,28 @@ impl Conversation {
     }
 
     fn finish(&mut self, end: End, text: String) {
-        if !matches!(end, End::Failed(_)) && self.reading.is_none() {
-            self.answer = silence::answer_in(&text);
+        if !matches!(end, End::Failed(_)) && self.reading.is_none() && !text.trim().is_empty() {
+            self.answer = silence::answer_in(&data::unmarked(&text));
         }
         self.end = Some(end);
     }
 
-    fn take_summary(&mut self, turn: Turn, stop: &Stop, room: usize) {
-        if !matches!(stop, Stop::Finished | Stop::Truncated) || turn.text.trim().is_empty() {
-            self.end = Some(End::Limited(Limit::Context));
+    fn take_summary(&mut self, turn: Turn, stop: &Stop, shrunk_by: Option<Cap>, room: usize) {
+        // What remains to be done comes last, so half a summary would end the work early.
+        if *stop == Stop::Truncated {
+            self.steps.push(TraceStep::SummaryCutOff);
+            self.cut_summaries += 1;
+            if shrunk_by.is_none() && self.cut_summaries <= cut_offs::RETRIES {
+                return self.cut_offs.make_room();
+            }
+        }
+        if *stop != Stop::Finished || turn.text.trim().is_empty() {
+            self.end = Some(End::Limited(
+                shrunk_by.map_or(Limit::Context, |_| Limit::Budget),
+            ));
             return;
         }
+        self.cut_summaries = 0;
         self.request.messages =
             compaction::fresh_start(&self.request.messages, turn, &self.changes, room);
         self.opening = self.request.messages.len();
@@ -290,7 +354,14 @@ impl Conversation {
         self.steps.push(TraceStep::Compaction);
     }
 
-    fn take_result(&mut self, Ran { result, kind }: Ran) {
+    fn take_result(
+        &mut self,
+        Ran {
+            result,
+            kind,
+            has_remarks,
+        }: Ran,
+    ) {
         let Some(call) = self.waiting.pop_front() else {
             return;
         };
@@ -305,6 +376,13 @@ impl Conversation {
                 .note(&call, self.replies, kind, error.as_deref());
         }
         self.repeats.note(&call, kind);
+        *self.any_call_worked.get_or_insert(false) |= !result.is_error;
+        if result.is_error || has_remarks {
+            self.closing = None;
+        }
+        if let Some(answer) = self.closing.take_if(|_| self.waiting.is_empty()) {
+            self.finish(self.answered(), answer);
+        }
         self.only_repeats &= kind == CallKind::Skipped;
         if self.waiting.is_empty() && self.only_repeats {
             self.repeats.note_wasted_turn();
@@ -360,6 +438,8 @@ impl Conversation {
             end,
             unread: self.unread,
             failed_writes: self.failed_writes.sentences(),
+            every_call_failed: self.any_call_worked == Some(false),
+            only_talked: self.only_talked,
             answer: self.answer,
             model: self.model,
             steps: self.steps,

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::closing;
 use super::transcript::CallKind;
 use crate::providers::{ToolCall, one_line};
 use crate::tools::Tool;
@@ -19,7 +20,7 @@ struct Failure {
 }
 
 struct Write {
-    tool: &'static str,
+    tool: String,
     turn: u32,
     /// The file as the model wrote it, if the arguments tell.
     file: Option<String>,
@@ -29,7 +30,7 @@ struct Write {
 impl FailedWrites {
     /// Takes the outcome of any call.
     pub(super) fn note(&mut self, call: &ToolCall, turn: u32, kind: CallKind, error: Option<&str>) {
-        let Some(write) = Write::of(call, turn) else {
+        let Some(write) = Write::of(call, turn, kind) else {
             return;
         };
         // A further try stands in for the earlier one, whether it works or not.
@@ -59,11 +60,12 @@ impl Failure {
     /// A call of the same turn was made before the model knew of the failure.
     fn is_tried_again_by(&self, later: &Write) -> bool {
         let failed = &self.write;
-        let has_same_aim = match (failed.tool, later.tool) {
+        let has_same_aim = match (failed.tool.as_str(), later.tool.as_str()) {
             ("create" | "properties", "edit") | ("edit", "create" | "properties") => {
                 failed.tool != "properties" || later.other_arguments.contains_key("old")
             }
-            (failed, later) => failed == later || failed == "patch" || later == "patch",
+            ("patch", other) | (other, "patch") => Tool::named(other).is_some(),
+            (failed, later) => failed == later,
         };
         let has_same_file = match (&failed.file, &later.file) {
             (Some(failed), Some(later)) => name_of(failed) == name_of(later),
@@ -75,15 +77,26 @@ impl Failure {
 }
 
 impl Write {
-    fn of(call: &ToolCall, turn: u32) -> Option<Self> {
-        let tool = Tool::named(&call.name).filter(|tool| tool.offer.writes())?;
+    fn of(call: &ToolCall, turn: u32, kind: CallKind) -> Option<Self> {
+        let mut arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
+        closing::strip(&call.name, &mut arguments);
         let mut arguments: Map<String, Value> =
-            serde_json::from_str(&call.arguments).unwrap_or_default();
+            serde_json::from_value(arguments).unwrap_or_default();
+        let tool = match (Tool::named(&call.name), kind) {
+            (Some(tool), _) if tool.offer.writes() => tool.name,
+            // One of a large set of MCP tools is called through another, by its name.
+            (None, CallKind::FailedOutside | CallKind::Changed) if !call.name.contains("__") => {
+                arguments.get("name")?.as_str()?
+            }
+            (None, CallKind::FailedOutside | CallKind::Changed) => &call.name,
+            _ => return None,
+        };
+        let tool = one_line(tool, SHOWN_CHARS);
         let file = ["path", "from"]
             .iter()
             .find_map(|key| arguments.remove(*key));
         Some(Self {
-            tool: tool.name,
+            tool,
             turn,
             file: file.and_then(|file| Some(file.as_str()?.to_owned())),
             other_arguments: arguments,

@@ -6,9 +6,11 @@
 
 mod calls;
 mod cli;
+mod closing;
 mod compaction;
 mod conversation;
 mod cut_offs;
+mod echo;
 mod failed_writes;
 mod fallback;
 mod fitting;

@@ -22,6 +22,10 @@ pub struct Outcome {
     pub unread: BTreeSet<String>,
     /// A sentence for each change that failed, and that no later call made.
     pub failed_writes: Vec<String>,
+    /// It made calls, and each of them failed.
+    pub every_call_failed: bool,
+    /// It was told that words change nothing, and still made no call.
+    pub only_talked: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +88,9 @@ pub enum TraceStep {
     /// The notes on a part ended at the output limit.
     NotesCutOff,
     EmptyReply,
+    SummaryCutOff,
+    /// A reply that could not be used, and why.
+    Unusable(String),
 }
 
 impl fmt::Display for TraceStep {
@@ -108,6 +115,8 @@ impl fmt::Display for TraceStep {
                 f.write_str("A reply reached the output limit before it gave anything.")
             }
             Self::NotesCutOff => f.write_str("The notes on a part were cut off."),
+            Self::SummaryCutOff => f.write_str("A summary of the conversation was cut off."),
+            Self::Unusable(why) => write!(f, "A reply could not be used: {why}."),
             Self::EmptyReply => f.write_str("A reply was empty."),
             Self::Compaction => {
                 f.write_str("The conversation so far was summarised, to make room.")

@@ -38,7 +38,8 @@ impl Repeats {
         match kind {
             CallKind::Skipped => return,
             CallKind::Outdated => return self.forget_results(),
-            CallKind::Looked | CallKind::Changed | CallKind::Misnamed => {}
+            CallKind::Looked | CallKind::Changed | CallKind::Misnamed | CallKind::FailedOutside => {
+            }
         }
         let changed = u32::from(kind == CallKind::Changed);
         self.changes += changed;

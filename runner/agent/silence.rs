@@ -13,6 +13,13 @@ pub(super) fn ask_again() -> String {
     )
 }
 
+pub(super) fn ask_for_calls() -> String {
+    format!(
+        "You made no call, so nothing has changed. Make the job's changes by calling the tools. Only if \
+         it needs none in this case, reply with the one word {NOTHING}."
+    )
+}
+
 /// `reply` without the word. Headings and marks that only dress the word are no answer either.
 pub(super) fn answer_in(reply: &str) -> String {
     let rest = reply.replace(NOTHING, "");

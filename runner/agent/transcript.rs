@@ -32,6 +32,9 @@ pub(super) enum Event {
         tools: Vec<ToolSpec>,
         #[serde(default)]
         needs_answer: bool,
+        /// The job is there to change its note, so an answer before any call is questioned.
+        #[serde(default)]
+        needs_call: bool,
     },
     /// The next request is decided. A resumed run sends the same one, as a batch requires.
     Asking(Ask),
@@ -65,6 +68,9 @@ pub(super) enum Ask {
 pub(super) struct Ran {
     pub(super) result: ToolResult,
     pub(super) kind: CallKind,
+    /// It worked, but perhaps not as the model meant it.
+    #[serde(default)]
+    pub(super) has_remarks: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +83,8 @@ pub(super) enum CallKind {
     Outdated,
     /// It failed, because it names a file that does not exist.
     Misnamed,
+    /// It failed, and was to change something outside the vault.
+    FailedOutside,
     /// It was not run, because it repeats an earlier call or its turn had too many.
     Skipped,
 }

@@ -6,11 +6,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
 use super::transcript::{Ask, Event};
-use super::{Assignment, End, Limit, Outcome, Transcripts, calls, compaction, unless_stopped};
+use super::{
+    Assignment, End, Limit, Outcome, Transcripts, calls, closing, compaction, unless_stopped,
+};
 use crate::gateway::{Answer, Gateway, GatewayError};
 use crate::providers::{ErrorKind, Request};
 use crate::store::StoreError;
 use crate::tools::Toolbox;
+
+const CALL_TOGETHER: &str = " Make calls that need no result first together, in one turn.";
 
 /// Starts the run, or goes on with it if `transcripts` has it. Nothing is applied: the changes are
 /// left in the toolbox's draft.
@@ -109,15 +113,15 @@ impl TurnLoop<'_> {
     fn begin(&mut self) -> Result<(), End> {
         let saved = self.transcripts.load(&self.task.payer.run)?;
         let Some(checkpoint) = saved.checkpoint else {
-            let (system, prompt) = (
-                std::mem::take(&mut self.task.system),
-                std::mem::take(&mut self.task.prompt),
-            );
+            let tools = closing::offer(self.toolbox.specs());
+            let prompt = std::mem::take(&mut self.task.prompt);
+            let advice = if tools.is_empty() { "" } else { CALL_TOGETHER };
             return self.record(Event::Started {
-                system,
+                system: format!("{}\n\n{}{advice}", self.task.system, self.toolbox.today()),
                 prompt,
-                tools: self.toolbox.specs(),
+                tools,
                 needs_answer: self.task.needs_answer,
+                needs_call: !self.task.needs_answer && self.toolbox.is_for_changing_its_note(),
             });
         };
         self.worked_before = saved.worked;

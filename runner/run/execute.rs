@@ -121,6 +121,8 @@ impl Run {
         }
         let view = shared.lock().await.draft().view();
         let notes = self.notes(&view)?;
+        let note = self.work.subject.single().and(notes.first().cloned());
+        shared.lock().await.about = note.clone();
         let is_resumed = runner.transcripts.has(&self.payer().run)?;
         let skills = self
             .equip(&notes, is_resumed, &mut *shared.lock().await)
@@ -136,7 +138,7 @@ impl Run {
             dates: view.dates().clone(),
             now: self.context().now,
             job: job.name.clone(),
-            note: self.work.subject.single().and(notes.first().cloned()),
+            note,
             notes: notes.clone(),
             input: retold.input,
             input_is_data: job.after.is_some()
@@ -186,7 +188,7 @@ impl Run {
                 if is_gated && self.work.input.is_none() {
                     RunResult::default()
                 } else {
-                    let prompt = prompt::assemble(rendered, &scope, retold.revision, toolbox);
+                    let prompt = prompt::assemble(job, rendered, &scope, retold.revision, toolbox);
                     let prompt = self
                         .in_time(began, "reading the notes", prompt)
                         .await?

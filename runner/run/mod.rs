@@ -14,6 +14,7 @@ mod execute;
 mod halt;
 mod locations;
 mod mcp_server;
+mod named_notes;
 mod outcome;
 mod output;
 mod outside;

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::named_notes::named_in;
 use super::template::{Rendered, TemplateScope};
 use crate::catalog::NoteId;
+use crate::changes::View;
+use crate::jobs::Job;
 use crate::passes::{NoteRef, Subject};
 use crate::providers::Part;
 use crate::tools::{ToolError, ToolOutput, Toolbox, data};
@@ -17,6 +20,7 @@ const MAX_NAMED: usize = 10;
 /// The job's text is a part of its own, so that the runs of a pass share a prefix to cache.
 /// Files are attached whole: it is the agent that fits the prompt to its model.
 pub(super) async fn assemble(
+    job: &Job,
     rendered: Rendered,
     scope: &TemplateScope,
     revision: Option<String>,
@@ -24,7 +28,8 @@ pub(super) async fn assemble(
 ) -> Result<Vec<Part>, ToolError> {
     let view = toolbox.draft().view();
     let unseen = (scope.notes.iter()).filter(|path| !rendered.shown.contains(*path));
-    let files: Vec<&VaultPath> = (rendered.attachments.iter())
+    let named = named_notes(job, &rendered, scope, &view, toolbox.limits.page);
+    let files: Vec<&VaultPath> = (rendered.attachments.iter().chain(&named))
         .chain(unseen.map(|path| view.follow(path)))
         .filter(|path| view.contains(path))
         .collect();
@@ -32,7 +37,7 @@ pub(super) async fn assemble(
     parts.extend(
         attach(
             &files,
-            rendered.attachments.len(),
+            rendered.attachments.len() + named.len(),
             scope.notes.len(),
             toolbox,
         )
@@ -55,6 +60,41 @@ pub(super) async fn assemble(
         ));
     }
     Ok(parts)
+}
+
+/// Those that the owner's own words name and that the prompt lacks, for as long as they fit in `room`.
+fn named_notes(
+    job: &Job,
+    rendered: &Rendered,
+    scope: &TemplateScope,
+    view: &View,
+    mut room: usize,
+) -> Vec<VaultPath> {
+    let mut named = named_in(&job.body, &job.path, view);
+    // A comment or a condition may have dropped the name.
+    named.retain(|(written, _)| rendered.text.contains(written));
+    if let Some(input) = scope.input.as_ref().filter(|_| !scope.input_is_data) {
+        named.extend(named_in(
+            input,
+            scope.note.as_ref().unwrap_or(&job.path),
+            view,
+        ));
+    }
+    let mut present: BTreeSet<String> = (data::blocks(&rendered.text))
+        .filter_map(|block| block.source())
+        .chain(scope.notes.iter().map(|path| view.follow(path).to_string()))
+        .collect();
+    let mut fits = |path: &VaultPath| {
+        let left = view
+            .text(path)
+            .ok()
+            .and_then(|text| room.checked_sub(text.len()));
+        left.map(|left| room = left).is_some()
+    };
+    let paths = named.into_iter().map(|(_, path)| path);
+    paths
+        .filter(|path| present.insert(path.to_string()) && fits(path))
+        .collect()
 }
 
 /// The first `embedded` files belong to the job's text, and the rest are among the run's `notes`. One

@@ -3,25 +3,92 @@
 use std::ops::Range;
 
 use super::document::{Document, Section};
-use super::terms::Terms;
+use super::terms::{Terms, Word};
 use super::words::words;
+use crate::markdown::natural_break;
 
 /// About 130 tokens in any script.
 const EXCERPT_BYTES: usize = 520;
 const LONGEST_SENTENCE: usize = 260;
+const MOST_PROPERTIES: usize = 3;
+/// A note of no more bytes is shown whole, which is cheaper than the call that would read it.
+const SHORT_NOTE: usize = 700;
+const CUT: &str = "…";
 
-/// A range of the document's text. `rarities` has one figure for each of the query's words.
-pub(super) fn choose(
+/// The text to show, and where in the document its best passage starts. `rarities` has one figure for each of the
+/// query's words.
+pub(super) fn of(
     document: &Document,
     section: &Section,
     terms: &Terms,
     rarities: &[f32],
-) -> Range<usize> {
-    let sentences = sentences(&document.text, section.range.clone());
+) -> (usize, String) {
+    let (text, body_start) = (document.text.as_str(), document.body_start);
+    let prose = section.range.start.max(body_start)..section.range.end.max(body_start);
+    let best = window(text, prose, terms, rarities);
+    if text.len() <= SHORT_NOTE {
+        return (
+            best.start,
+            text.trim_start_matches('\u{feff}').trim_end().to_owned(),
+        );
+    }
+    let range = match text.len() - body_start <= SHORT_NOTE {
+        true => trimmed(text, body_start..text.len()),
+        false => best.clone(),
+    };
+    let mark = |beyond: &str, is_at_line_end: bool, space: [&'static str; 2]| {
+        let space = space[usize::from(is_at_line_end)];
+        if beyond.trim().is_empty() { "" } else { space }
+    };
+    let (before, after) = (&text[body_start..range.start], &text[range.end..]);
+    let properties = match section.range.start < body_start {
+        true => matching_properties(&text[..body_start], &text[range.clone()], terms),
+        false => String::new(),
+    };
+    let shown = [
+        &properties,
+        mark(before, before.ends_with('\n'), ["… ", "…\n"]),
+        &text[range.clone()],
+        mark(after, after.starts_with(['\r', '\n']), [" …", "\n…"]),
+    ];
+    (best.start, shown.concat().trim_end().to_owned())
+}
+
+/// The properties that hold a word of the query which `prose` lacks, each from its name on.
+fn matching_properties(frontmatter: &str, prose: &str, terms: &Terms) -> String {
+    let has = |text: &[String], word: &Word| text.iter().any(|it| word.family.weight(it).is_some());
+    let prose = words(prose);
+    let lacking: Vec<&Word> = (terms.words.iter().filter(|word| !has(&prose, word))).collect();
+    let lines: Vec<&str> = frontmatter
+        .lines()
+        .filter(|line| !line.ends_with("---"))
+        .collect();
+    let entries = lines.chunk_by(|_, next| next.starts_with([' ', '\t', '-']));
+    let matching = entries.map(|lines| lines.join("\n")).filter(|entry| {
+        let own = words(entry);
+        lacking.iter().any(|word| has(&own, word))
+    });
+    let shortened = matching.map(|entry| match natural_break(&entry, LONGEST_SENTENCE) {
+        end if end < entry.len() => format!("{} {CUT}\n", entry[..end].trim_end()),
+        _ => entry + "\n",
+    });
+    match shortened.take(MOST_PROPERTIES).collect::<String>() {
+        entries if entries.is_empty() => entries,
+        entries => format!("---\n{entries}{CUT}\n---\n"),
+    }
+}
+
+fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = range.end - text[range.clone()].trim_start().len();
+    start..start + text[range].trim().len()
+}
+
+fn window(text: &str, prose: Range<usize>, terms: &Terms, rarities: &[f32]) -> Range<usize> {
+    let sentences = sentences(text, prose.clone());
     let holds: Vec<Vec<bool>> = sentences
         .iter()
         .map(|sentence| {
-            let words = words(&document.text[sentence.clone()]);
+            let words = words(&text[sentence.clone()]);
             terms
                 .words
                 .iter()
@@ -52,27 +119,19 @@ pub(super) fn choose(
         held.map(|(_, (word, rarity))| word.weight * rarity).sum()
     };
 
-    // Prose comes before properties, and a window starts at a match unless it is the opening.
-    let opening = sentences
-        .iter()
-        .position(|sentence| sentence.start >= document.body_start)
-        .unwrap_or(0);
-    let starts = (opening..sentences.len())
-        .chain(0..opening)
-        .filter(|&first| first == opening || holds[first].contains(&true));
+    // A window starts at a match, unless it is the opening.
+    let starts = (0..sentences.len()).filter(|&first| first == 0 || holds[first].contains(&true));
     let best = starts
         .map(|first| (first, worth(first)))
         .reduce(|best, next| if next.1 > best.1 { next } else { best });
     let Some((first, _)) = best else {
-        return section.range.clone();
+        return prose;
     };
     let last = last_of(first);
-    let first = (opening.min(first)..=first)
+    let first = (0..=first)
         .find(|&earlier| fits(earlier, last))
         .unwrap_or(first);
-    let text = &document.text[sentences[first].start..sentences[last].end];
-    let start = sentences[first].start + (text.len() - text.trim_start().len());
-    start..start + text.trim().len()
+    trimmed(text, sentences[first].start..sentences[last].end)
 }
 
 fn sentences(text: &str, range: Range<usize>) -> Vec<Range<usize>> {

@@ -60,10 +60,12 @@ pub struct Query<'a> {
 pub struct Hit {
     pub path: VaultPath,
     pub heading: Option<String>,
-    /// Where the excerpt starts, counted from 1.
+    /// Where the passage that matches starts, counted from 1.
     pub line: usize,
     pub score: f32,
+    /// With `…` where the note has more.
     pub excerpt: String,
+    pub tags: Vec<String>,
     /// Further sections of the note that match.
     pub other_headings: Vec<String>,
 }
@@ -71,6 +73,8 @@ pub struct Hit {
 #[derive(Debug)]
 pub struct Found {
     pub hits: Vec<Hit>,
+    /// The words of a short query that no note has in any form.
+    pub absent_words: Vec<String>,
     /// Why the search was less than it should have been, for the owner.
     pub notices: Vec<String>,
 }
@@ -182,8 +186,8 @@ impl Search {
                     )),
                 }
             }
-            let hits = ranking::rank(&collection, corpus, query, meaning)?;
-            Ok(Found { hits, notices })
+            let found = ranking::rank(&collection, corpus, query, meaning)?;
+            Ok(Found { notices, ..found })
         })
         .await
     }

@@ -17,7 +17,7 @@ use super::language::Languages;
 use super::similarity::Similarity;
 use super::terms::Terms;
 use super::words::words;
-use super::{Corpus, Hit, Query, excerpt};
+use super::{Corpus, Found, Hit, Query, excerpt};
 
 /// How much of a section's keyword score is that of its whole note.
 const NOTE_SHARE: f32 = 0.5;
@@ -44,6 +44,8 @@ const FULL_QUOTATION: usize = 5;
 const LINKED_NOTES: usize = 20;
 const LINK_BONUS: f32 = 0.02;
 const OTHER_HEADINGS: usize = 3;
+/// A query of more words is a pasted text, of which some are bound to be new.
+const MOST_CHECKED_WORDS: usize = 24;
 
 /// A note, by its best section.
 #[derive(Clone, Copy)]
@@ -74,7 +76,7 @@ pub(super) fn rank(
     corpus: &dyn Corpus,
     query: &Query,
     meaning: Option<Similarity>,
-) -> Result<Vec<Hit>> {
+) -> Result<Found> {
     let mut languages = Languages::detect(|word| collection.share_with(word))?;
     let mut scorer = Scorer::new(collection);
     let mut ranker = Ranker {
@@ -125,10 +127,12 @@ pub(super) fn rank(
     let mut best = ranker.best(&scores, query.limit.max(LINKED_NOTES));
     ranker.reward_links(&mut best);
     best.truncate(query.limit);
-    Ok(best
-        .iter()
-        .filter_map(|ranked| ranker.hit(ranked, &scores))
-        .collect())
+    let hits = best.iter().filter_map(|ranked| ranker.hit(ranked, &scores));
+    Ok(Found {
+        hits: hits.collect(),
+        absent_words: ranker.absent_words(&mut scorer)?,
+        notices: Vec::new(),
+    })
 }
 
 impl Ranker<'_> {
@@ -165,6 +169,40 @@ impl Ranker<'_> {
             self.matching = holding;
         }
         Ok(())
+    }
+
+    /// As written. Like a hit, a word counts as present only where the text that may be seen has it.
+    fn absent_words(&self, scorer: &mut Scorer) -> Result<Vec<String>> {
+        if self.terms.whole.len() > MOST_CHECKED_WORDS {
+            return Ok(Vec::new());
+        }
+        let mut absent = Vec::new();
+        for written in self.query.text.split_whitespace() {
+            let (own, mut is_present) = (words(written), None);
+            let families = (self.terms.words.iter().filter(|word| word.proof >= 1.0))
+                .map(|word| &word.family)
+                .filter(|family| own.iter().any(|word| family.weight(word).is_some()));
+            for family in families {
+                let shows_it = |number: usize| {
+                    let section = &self.collection.sections[number];
+                    let path = &self.collection.notes[section.note as usize];
+                    let document = Document::new(path, self.corpus.text(path).unwrap_or_default());
+                    let words = document.words_of(document.section(section.ordinal));
+                    words.iter().any(|word| family.weight(word).is_some())
+                };
+                if *is_present.insert(scorer.word(family)?.sections().any(shows_it)) {
+                    break;
+                }
+            }
+            if is_present == Some(false) {
+                absent.push(
+                    written
+                        .trim_matches(|c: char| !c.is_alphanumeric())
+                        .to_owned(),
+                );
+            }
+        }
+        Ok(absent)
     }
 
     fn award_bonuses(&mut self, scorer: &mut Scorer) -> Result<()> {
@@ -340,13 +378,14 @@ impl Ranker<'_> {
     fn hit(&self, ranked: &Ranked, scores: &[f32]) -> Option<Hit> {
         let (document, section) = self.document_of(ranked.section)?;
         let heading = document.anchor(section);
-        let range = excerpt::choose(document, section, &self.terms, &self.rarities);
+        let (start, excerpt) = excerpt::of(document, section, &self.terms, &self.rarities);
         Some(Hit {
             path: self.collection.notes[ranked.note as usize].clone(),
             other_headings: self.other_headings(ranked, scores, heading.as_deref()),
             heading,
-            line: document.line_at(range.start),
-            excerpt: document.text[range].to_owned(),
+            line: document.line_at(start),
+            excerpt,
+            tags: document.tags.clone(),
             score: ranked.score,
         })
     }

@@ -30,6 +30,33 @@ impl Toolbox {
         &self.now
     }
 
+    /// The date, for a model. With no time of day, the runs of a day start with the same bytes.
+    pub fn today(&self) -> String {
+        let offset = || self.now.strftime("UTC%:z").to_string();
+        let zone = (self.now.time_zone().iana_name()).map_or_else(offset, str::to_owned);
+        format!("Today is {} ({zone}).", self.now.strftime("%A, %Y-%m-%d"))
+    }
+
+    /// Where the one note that the run is about is now.
+    pub(super) fn subject(&self) -> Option<VaultPath> {
+        Some(self.view().follow(self.about.as_ref()?).clone())
+    }
+
+    /// Whether the job is about one note, and names a tool with which its model can change notes.
+    pub fn is_for_changing_its_note(&self) -> bool {
+        self.about.is_some() && self.named.is_some() && self.offers_writing()
+    }
+
+    /// Whether a call has changed something, in the draft or beyond the vault.
+    pub fn has_changed_anything(&self) -> bool {
+        self.reach.has_changed || !self.draft().plan().is_empty()
+    }
+
+    /// A template's author had all the time to get a call right, and cannot be asked what was meant.
+    pub(super) fn is_templates_call(&self) -> bool {
+        self.author == ArgumentAuthor::Template
+    }
+
     /// Whether the call that is being made was written by a model.
     pub(super) fn is_models_call(&self) -> bool {
         self.author == ArgumentAuthor::Audience && self.audience() == Audience::Model
@@ -55,21 +82,20 @@ impl Toolbox {
             return;
         }
         let value = &output.value;
-        let shown = if tool.name == list::TOOL.name {
-            Shown::Row
-        } else if tool.name == read::TOOL.name && read::starts_at_top(value) {
-            Shown::Whole
-        } else {
-            Shown::Excerpt
-        };
         let rows = value
             .as_array()
             .map_or(std::slice::from_ref(value), Vec::as_slice);
-        for path in rows
-            .iter()
-            .filter_map(|row| VaultPath::parse(row["path"].as_str()?).ok())
-        {
-            self.draft().see(&path, shown);
+        for row in rows {
+            let shown = if tool.name == list::TOOL.name {
+                Shown::Row
+            } else if tool.name == read::TOOL.name && read::starts_at_top(row) {
+                Shown::Whole
+            } else {
+                Shown::Excerpt
+            };
+            if let Some(Ok(path)) = row["path"].as_str().map(VaultPath::parse) {
+                self.draft().see(&path, shown);
+            }
         }
     }
 }

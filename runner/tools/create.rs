@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::new_folders::announce;
 use super::note_template;
 use super::parameter::filled;
 use super::writing::{about, check_format, report};
@@ -64,6 +65,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         Some(note) => note.path.clone(),
         None => toolbox.new_file_path(&args.path)?,
     };
+    // The vault's settings decide where a periodic note goes.
+    let new_folder = match periodic {
+        Some(_) => None,
+        None => toolbox.new_folder_for(&path)?,
+    };
     let content = toolbox.cite_in_note(&args.content);
     let text = if path.is_note() {
         note_template::compose(
@@ -81,7 +87,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         ));
     } else {
         check_format(&path, &content)?;
-        content
+        content.clone()
     };
-    Ok(report("Created", &toolbox.draft_mut().create(&path, text)?))
+    let receipt = toolbox.draft_mut().create(&path, text)?;
+    let mut output = report("Created", &receipt);
+    announce(&mut output, new_folder);
+    toolbox.remark_on_text(&mut output, &receipt.path, "", &content);
+    Ok(output)
 }

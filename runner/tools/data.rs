@@ -75,6 +75,18 @@ pub fn blocks(text: &str) -> impl Iterator<Item = DataBlock<'_>> {
     })
 }
 
+/// What stands outside the blocks of `text`.
+pub fn without_blocks(text: &str) -> String {
+    let edits = blocks(text).map(|block| (block.range, String::new()));
+    markdown::splice(text, edits.collect())
+}
+
+/// `text` without the tags around its blocks, which a model may copy along with what they hold.
+pub fn unmarked(text: &str) -> String {
+    let edits = blocks(text).map(|block| (block.range, block.text.trim_end().to_owned()));
+    markdown::splice(text, edits.collect())
+}
+
 fn escape(text: &str) -> String {
     let mut pieces = text.split('<');
     let mut escaped = String::with_capacity(text.len());

@@ -47,6 +47,10 @@ impl Excerpt {
         }
     }
 
+    pub fn path(&self) -> &VaultPath {
+        &self.path
+    }
+
     /// One part of the same file.
     pub fn at(&self, anchor: Option<&str>) -> Self {
         Self {

@@ -98,6 +98,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         "{at_least}{} lines match in {notes} notes.",
         matches.len()
     )];
+    parts.extend(
+        hint(&args)
+            .filter(|_| matches.is_empty())
+            .map(str::to_owned),
+    );
     if unread > 0 {
         parts.push(format!(
             "{unread} notes are too large or not text, and were left out."
@@ -147,6 +152,30 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     }
     parts.push(page.more());
     Ok(ToolOutput::new(rows.into(), parts.join("\n").trim_end()))
+}
+
+/// Why a pattern may have found nothing.
+fn hint(args: &Args) -> Option<&'static str> {
+    const SIGNS: [&str; 7] = ["|", "*", ".+", "\\", "(?", "]+", "]{"];
+    let pattern = &args.pattern;
+    let looks_like_regex = SIGNS.iter().any(|sign| pattern.contains(sign))
+        || pattern.starts_with('^')
+        || pattern.ends_with('$');
+    match args.regex {
+        false if looks_like_regex => Some(
+            "The pattern was taken as plain text. For a regular expression such as a|b, pass regex=true.",
+        ),
+        true if pattern.contains("\\|") => {
+            Some("`\\|` is a plain bar here. For either of two, write a|b.")
+        }
+        _ if pattern.len() > 2
+            && pattern.starts_with(['"', '/'])
+            && pattern.ends_with(['"', '/']) =>
+        {
+            Some("The quotes or slashes around the pattern were looked for too.")
+        }
+        _ => None,
+    }
 }
 
 fn compile(args: &Args) -> Result<Regex, ToolError> {

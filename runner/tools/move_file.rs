@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::new_folders::announce;
 use super::writing::{names_file_type, report};
 use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
 use crate::policy::Effect;
@@ -38,11 +39,19 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             (file, to)
         }
     };
+    let new_folder = toolbox.new_folder_for(&to)?;
     let mut output = report(
         &format!("Moved {from} to"),
         &toolbox.draft_mut().move_to(&from, &to)?,
     );
     output.value["from"] = from.as_str().into();
+    announce(&mut output, new_folder);
+    let is_bare = to.extension().is_some() && !args.to.contains(to.name());
+    if toolbox.is_models_call() && is_bare && to.name() != from.name() {
+        output.remark(
+            "That renamed it. If you meant a folder, move it again, with a path that ends in /.",
+        );
+    }
     Ok(output)
 }
 
@@ -81,8 +90,31 @@ fn folder_destination(
         Some(existing) if existing != from => {
             toolbox.new_path(Effect::Move, &format!("{existing}/{}", from.name()))
         }
-        _ => Ok(to),
+        Some(_) => Ok(to),
+        None => refuse_if_folder_is_meant(toolbox, from, &to).map(|()| to),
     }
+}
+
+/// `to` names nothing that exists, so it is a new name, unless a folder has one like it.
+fn refuse_if_folder_is_meant(
+    toolbox: &Toolbox,
+    from: &VaultPath,
+    to: &VaultPath,
+) -> Result<(), ToolError> {
+    let mut folders = toolbox.folders_like(to.name());
+    folders.retain(|folder| {
+        folder != from && (to.parent().is_none() || folder.parent() == to.parent())
+    });
+    let Some(near) = folders.first().filter(|_| to.name() != from.stem()) else {
+        return Ok(());
+    };
+    let other_way = match toolbox.view().file(from).and(from.extension()) {
+        Some(extension) => format!("\"{to}.{extension}\" to rename the file"),
+        None => "a name that is less like it".to_owned(),
+    };
+    Err(ToolError::Failed(format!(
+        "there is no folder \"{to}\". Give \"{near}/\" for that folder, or {other_way}"
+    )))
 }
 
 pub(super) fn file_destination(
@@ -99,6 +131,7 @@ pub(super) fn file_destination(
             toolbox.new_path(Effect::Move, &format!("{to}/{}", from.name()))
         }
         Some(extension) if !to.has_extension(extension) && !names_file_type(&to) => {
+            refuse_if_folder_is_meant(toolbox, from, &to)?;
             toolbox.new_path(Effect::Move, &format!("{to}.{extension}"))
         }
         _ => Ok(to),

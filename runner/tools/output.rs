@@ -7,6 +7,8 @@ use crate::changes::DraftError;
 use crate::policy::OutsideCall;
 use crate::providers::Image;
 
+const REMARKS: &str = "remarks";
+
 #[derive(Debug, Clone)]
 pub struct ToolOutput {
     /// For templates and `--json`.
@@ -24,6 +26,20 @@ impl ToolOutput {
             text: text.into(),
             images: Vec::new(),
         }
+    }
+
+    /// Adds what the author of a change may not have meant, and should see before it ends its work.
+    pub(super) fn remark(&mut self, remark: impl Into<String>) {
+        let remark = remark.into();
+        self.text += &format!(" {remark}");
+        match self.value[REMARKS].as_array_mut() {
+            Some(remarks) => remarks.push(remark.into()),
+            None => self.value[REMARKS] = vec![remark].into(),
+        }
+    }
+
+    pub fn has_remarks(&self) -> bool {
+        self.value.get(REMARKS).is_some()
     }
 
     /// Rows for a template, and for a model one line each, between a summary and any hint at more.
@@ -56,6 +72,9 @@ pub enum ToolError {
     /// The call names a file that does not exist.
     #[error("{0}")]
     NoFile(String),
+    /// The call was to change something outside the vault.
+    #[error("{0}")]
+    FailedOutside(String),
     #[error("{0}")]
     Failed(String),
 }

@@ -76,6 +76,17 @@ impl Parameter {
         self
     }
 
+    /// Whether `value` is a piece of the schema, which a small model copies for want of anything better.
+    fn is_copied(&self, value: &Value) -> bool {
+        let is_description = |text: &Value| {
+            !self.description.is_empty()
+                && (text.as_str())
+                    .is_some_and(|text| text.trim().eq_ignore_ascii_case(self.description))
+        };
+        let is_schema = *value == self.schema() || is_description(&value["description"]);
+        is_schema || is_description(value) || is_description(&value[0])
+    }
+
     fn schema(&self) -> Value {
         let mut schema = match self.kind {
             ParameterKind::Text => json!({"type": "string"}),
@@ -203,18 +214,21 @@ impl Arguments {
         };
         let mut values = Map::new();
         for (name, value) in given {
-            let Some(parameter) = parameters.iter().find(|parameter| parameter.name == name) else {
+            let named = |name: &str| parameters.iter().find(|parameter| parameter.name == name);
+            let plural = value.is_array().then(|| named(&format!("{name}s")));
+            let Some(parameter) = plural.flatten().or(named(&name)) else {
                 return Err(refuse(format!("unknown argument `{name:.60}`")));
             };
             // Models fill the arguments that they do not need with null or "". Empty text can be meant.
-            if value.is_null() || (value == "" && !matches!(parameter.kind, ParameterKind::Text)) {
+            let is_blank = value == "" && !matches!(parameter.kind, ParameterKind::Text);
+            if value.is_null() || is_blank || parameter.is_copied(&value) {
                 continue;
             }
             let value = parameter
                 .kind
                 .accept(value)
                 .ok_or_else(|| refuse(format!("`{name}` must be {}", parameter.kind.expected())))?;
-            values.insert(name, value);
+            values.insert(parameter.name.to_owned(), value);
         }
         match parameters
             .iter()

@@ -15,8 +15,12 @@ use crate::policy::Glob;
 use crate::vault::VaultPath;
 
 pub(super) const FOLDER: Parameter = Parameter::text("folder", "");
-pub(super) const WHERE: Parameter =
-    Parameter::text("where", "e.g. tag:#a -[status:done] modified:>30d");
+pub(super) const WHERE: Parameter = Parameter::text(
+    "where",
+    "Optional, in Obsidian's search syntax: tag:#TAG [KEY:VALUE] modified:>Nd",
+);
+/// Small models copy whatever stands in a schema. So it shows forms, which can be told from a filter.
+const FORMS: [&str; 3] = ["tag:#TAG", "[KEY:VALUE]", "modified:>Nd"];
 
 /// How many notes with an unclear value are named.
 const NAMED_UNCLEAR: usize = 5;
@@ -24,6 +28,8 @@ const NAMED_UNCLEAR: usize = 5;
 pub(super) struct Scope {
     view: View,
     folder: Option<Glob>,
+    /// The one file that `folder` names instead.
+    file: Option<VaultPath>,
     selector: Option<Selector>,
     now: ZonedDateTime,
     /// The notes that `where` could not judge, and so left out.
@@ -42,7 +48,8 @@ impl Scope {
         let folder = filled(folder)
             .map(|folder| folder.trim_matches('/'))
             .filter(|folder| !matches!(*folder, "" | "."));
-        let folder = folder
+        let file = folder.and_then(|written| Self::file_meant(toolbox, written));
+        let folder = (folder.filter(|_| file.is_none()))
             .map(Glob::parse)
             .transpose()
             .map_err(ToolError::failed)?;
@@ -61,22 +68,45 @@ impl Scope {
                 "there is no folder \"{base}\"; the vault's top folders are {top:?}"
             )));
         }
-        let selector = filled(condition)
+        let is_form = |term: &str| FORMS.contains(&term.trim_start_matches('-'));
+        let condition = condition.as_ref().map(|condition| {
+            let terms: Vec<&str> = condition.split(' ').filter(|term| !is_form(term)).collect();
+            terms.join(" ")
+        });
+        let selector = filled(&condition)
             .map(Selector::parse)
             .transpose()
             .map_err(ToolError::failed)?;
         Ok(Self {
             view,
             folder,
+            file,
             selector,
             now: toolbox.now().clone(),
             unclear: Mutex::default(),
         })
     }
 
-    /// Whether `folder` is a glob such as `**/*.pdf`.
+    /// A folder of that name comes first.
+    fn file_meant(toolbox: &Toolbox, written: &str) -> Option<VaultPath> {
+        let view = toolbox.view();
+        let is_folder = VaultPath::parse(written).is_ok_and(|path| view.folder(&path).is_some());
+        let found = || view.find(written).or_else(|| toolbox.moved_from(written));
+        (!is_folder).then(found).flatten()
+    }
+
+    pub fn file(&self) -> Option<&VaultPath> {
+        self.file.as_ref()
+    }
+
+    /// The same without `folder`, if that names a file.
+    pub fn beyond_file(self) -> Self {
+        Self { file: None, ..self }
+    }
+
+    /// Whether `folder` is a file, or a glob such as `**/*.pdf`.
     pub fn names_extension(&self) -> bool {
-        self.folder.as_ref().is_some_and(Glob::names_extension)
+        self.file.is_some() || self.folder.as_ref().is_some_and(Glob::names_extension)
     }
 
     /// The files in scope of the wanted kind, in path order. Templates and the files that Obsidian
@@ -84,7 +114,8 @@ impl Scope {
     pub fn files(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
         let mut files = self.view.files();
         files.retain(|path| is_wanted(path) && self.holds(path));
-        if self.folder.is_none() || files.iter().any(|path| self.view.selectable(path)) {
+        let is_whole_vault = self.folder.is_none() && self.file.is_none();
+        if is_whole_vault || files.iter().any(|path| self.view.selectable(path)) {
             files.retain(|path| self.view.selectable(path));
         }
         files.retain(|path| self.selects(path));
@@ -96,9 +127,8 @@ impl Scope {
     }
 
     fn holds(&self, path: &VaultPath) -> bool {
-        self.folder
-            .as_ref()
-            .is_none_or(|folder| folder.matches(path))
+        self.file.as_ref().is_none_or(|file| file == path)
+            && (self.folder.as_ref()).is_none_or(|folder| folder.matches(path))
     }
 
     fn selects(&self, path: &VaultPath) -> bool {

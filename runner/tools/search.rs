@@ -29,6 +29,7 @@ pub(super) static TOOL: Tool = Tool {
 
 /// No hit takes fewer bytes, so a page has no room for more of them.
 const SMALLEST_HIT: usize = 200;
+const SHOWN_TAGS: usize = 8;
 
 #[derive(Deserialize)]
 struct Args {
@@ -41,7 +42,13 @@ struct Args {
 async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
     let corpus = Searchable::new(toolbox.view());
-    let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
+    let mut scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
+    let subject = toolbox.subject();
+    // A model has that note already. One that passes it means "for this note", not "in it".
+    if toolbox.is_models_call() && scope.file() == subject.as_ref() {
+        scope = scope.beyond_file();
+    }
+    let left_out = subject.filter(|_| scope.file().is_none());
     let limit = args
         .limit
         .unwrap_or(toolbox.limits.hits)
@@ -49,7 +56,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     let query = Query {
         text: &args.query,
         limit,
-        filter: &|path| scope.admits(path),
+        filter: &|path| Some(path) != left_out.as_ref() && scope.admits(path),
     };
     let found = toolbox
         .services
@@ -63,6 +70,12 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
         .into_iter()
         .filter(|notice| toolbox.notify(notice))
         .collect();
+    if !found.absent_words.is_empty() {
+        parts.push(format!("In no note: {}.", found.absent_words.join(", ")));
+    }
+    if scope.file().is_some() {
+        parts.push("`folder` names one note, so no other was searched.".to_owned());
+    }
     parts.extend(scope.report_unclear(toolbox));
     let mut rows = Vec::new();
     let mut room = toolbox.limits.page;
@@ -79,13 +92,20 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
             &id,
             &hit.path,
             hit.heading.as_deref(),
-            &[("also", &hit.other_headings.join(" | "))],
+            &[
+                (
+                    "tags",
+                    &hit.tags[..hit.tags.len().min(SHOWN_TAGS)].join(" "),
+                ),
+                ("also", &hit.other_headings.join(" | ")),
+            ],
             &hit.excerpt,
         );
         room = room.saturating_sub(part.len());
         parts.push(part);
         let mut row = json!(hit);
         row["id"] = id.into();
+        row["link"] = format!("[[{}]]", hit.path.link_text()).into();
         rows.push(row);
     }
     if rows.is_empty() {

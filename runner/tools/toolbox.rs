@@ -15,7 +15,7 @@ use super::outside::Reach;
 use super::{
     Arguments, CallContext, Offer, TOOLS, Tool, ToolError, ToolFunction, ToolName, ToolOutput, read,
 };
-use crate::catalog::{NoteId, PeriodicNote};
+use crate::catalog::NoteId;
 use crate::changes::{Draft, Hidden, Placeholders, Plan, Seen, Shown, View};
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
@@ -81,6 +81,8 @@ pub struct Checkpoint {
     quoted: Quoted,
     #[serde(default)]
     unattached: BTreeSet<NoteId>,
+    #[serde(default)]
+    has_changed_outside: bool,
 }
 
 pub struct Toolbox {
@@ -92,8 +94,12 @@ pub struct Toolbox {
     draft: Draft,
     /// The job's `allowed-tools`, if it has any.
     pub(super) named: Option<Vec<ToolName>>,
+    /// What the job's template may call besides, as it may any tool that reads the vault.
+    pub template_tools: Vec<&'static Tool>,
+    /// The one note that the run is about, where it lies on disk.
+    pub about: Option<VaultPath>,
     sources: Vec<Arc<dyn ToolSource>>,
-    evidence: Evidence,
+    pub(super) evidence: Evidence,
     pub(super) quoted: Quoted,
     /// The run's notes that could not be put into its prompt.
     pub unattached: BTreeSet<NoteId>,
@@ -119,6 +125,8 @@ impl Toolbox {
             author: ArgumentAuthor::Audience,
             draft: draft.for_audience(context.audience),
             named: offered,
+            template_tools: Vec::new(),
+            about: None,
             sources: Vec::new(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
@@ -142,14 +150,29 @@ impl Toolbox {
             Some(names) => names.contains(&ToolName::BuiltIn(tool.name)),
             None => tool.offer.is_default(),
         };
-        (is_wanted || self.needs(tool))
-            && !(tool.offer.writes() && self.view().policy().level() == Level::ReadOnly)
+        (is_wanted || self.needs(tool)) && self.level_allows(tool)
     }
 
-    pub(super) fn can_write(&self) -> bool {
+    fn level_allows(&self, tool: &Tool) -> bool {
+        !tool.offer.writes() || self.view().policy().level() != Level::ReadOnly
+    }
+
+    fn may_call(&self, tool: &Tool) -> bool {
+        let is_named = self.template_tools.iter().any(|own| own.name == tool.name);
+        let is_for_template = is_named || tool.offer == Offer::Reading;
+        self.offers(tool)
+            || (self.is_templates_call() && is_for_template && self.level_allows(tool))
+    }
+
+    /// Whether the model has a tool that changes notes.
+    pub fn offers_writing(&self) -> bool {
         TOOLS
             .iter()
             .any(|tool| tool.offer.writes() && self.offers(tool))
+    }
+
+    pub(super) fn can_write(&self) -> bool {
+        self.offers_writing() || self.template_tools.iter().any(|tool| tool.offer.writes())
     }
 
     /// The tools to tell the model of.
@@ -173,7 +196,7 @@ impl Toolbox {
         if let Some(source) = self.sources.iter().find(|source| source.has(name)).cloned() {
             return source.call(self, name, arguments).await;
         }
-        let Some(tool) = Tool::named(name).filter(|tool| self.offers(tool)) else {
+        let Some(tool) = Tool::named(name).filter(|tool| self.may_call(tool)) else {
             let names: Vec<String> = self.specs().into_iter().map(|spec| spec.name).collect();
             let available = if names.is_empty() {
                 "none".to_owned()
@@ -248,50 +271,6 @@ impl Toolbox {
         self.draft.view()
     }
 
-    /// The file that a model means by a path, a name or a wikilink.
-    pub(super) fn find(&self, written: &str) -> Result<VaultPath, ToolError> {
-        let view = self.view();
-        if let Some(PeriodicNote { path, period, .. }) = self.periodic_note(written)? {
-            let missing = format!("the current {period} note, {path}, does not exist yet");
-            return view.file(&path).cloned().ok_or(ToolError::Failed(missing));
-        }
-        view.find(written).ok_or_else(|| {
-            let wanted = written
-                .trim_matches(['[', ']', ' '])
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches(".md")
-                .to_lowercase();
-            let likeness =
-                |path: &VaultPath| strsim::sorensen_dice(&wanted, &path.stem().to_lowercase());
-            let mut similar: Vec<(f64, VaultPath)> = view
-                .files()
-                .into_iter()
-                .filter(|_| wanted.len() < 256)
-                .map(|path| (likeness(&path), path))
-                .collect();
-            let best = similar
-                .iter()
-                .map(|(likeness, _)| *likeness)
-                .fold(0.6, f64::max);
-            similar.retain(|(likeness, _)| *likeness >= best);
-            let closest: Vec<String> = similar
-                .iter()
-                .take(5)
-                .map(|(_, path)| format!("{:?}", path.as_str()))
-                .collect();
-            ToolError::NoFile(match &closest[..] {
-                [] => format!("there is no file \"{written:.300}\""),
-                [one] => format!("there is no file \"{written:.300}\"; the closest is {one}"),
-                several => format!(
-                    "no single file is called \"{written:.300}\"; give a whole path, such as {}",
-                    several.join(" or ")
-                ),
-            })
-        })
-    }
-
     /// What the owner should hear of this run's tools, such as a search that fell back to keywords.
     pub fn notices(&self) -> &[String] {
         &self.notices
@@ -316,6 +295,8 @@ impl Toolbox {
             author: self.author,
             draft: self.draft.fork(),
             named: self.named.clone(),
+            template_tools: self.template_tools.clone(),
+            about: self.about.clone(),
             sources: self.sources.clone(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
@@ -362,6 +343,7 @@ impl Toolbox {
             plan: self.draft.plan(),
             evidence: self.evidence.clone(),
             calls_made: self.reach.made,
+            has_changed_outside: self.reach.has_changed,
             hidden: Hidden::in_view(&self.view()),
             placeholders: self.view().placeholders(),
             notices: self.notices.clone(),
@@ -387,6 +369,7 @@ impl Toolbox {
         self.evidence = checkpoint.evidence;
         self.notices = checkpoint.notices;
         self.reach.made = checkpoint.calls_made;
+        self.reach.has_changed = checkpoint.has_changed_outside;
         Ok(())
     }
 
@@ -407,6 +390,17 @@ impl Toolbox {
         } else {
             text.to_owned()
         }
+    }
+
+    /// The ids that `text` cites, and that no tool has delivered.
+    pub(super) fn undelivered_in(&self, text: &str) -> BTreeSet<usize> {
+        let mut unknown = BTreeSet::new();
+        citation::replace(text, &self.quoted, |numbers, form| {
+            let cited = numbers.iter().filter(|_| form == CitationForm::Plain);
+            unknown.extend(cited.filter(|&&number| self.evidence.get(number).is_none()));
+            None
+        });
+        unknown
     }
 
     fn link_citations(&self, text: &str, flag_unknown: bool) -> String {

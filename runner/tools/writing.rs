@@ -1,11 +1,13 @@
 //! What the tools that change the vault share: paths as a model writes them, and the report of a change.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{ToolError, ToolOutput, Toolbox};
 use crate::changes::audit::Decided;
-use crate::changes::{DraftError, Edit, Receipt};
-use crate::markdown::{self, CanvasEdit, EditError, Properties, yaml};
+use crate::changes::{DraftError, Edit, Receipt, is_placeholder};
+use crate::markdown::{self, CanvasEdit, EditError, Link, Properties, yaml};
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::VaultPath;
 
@@ -13,6 +15,8 @@ use crate::vault::VaultPath;
 const FILE_TYPES: &[&str] = &[
     "md", "canvas", "base", "txt", "csv", "tsv", "json", "yaml", "yml", "ics", "bib", "html", "svg",
 ];
+
+const MOST_NAMED: usize = 10;
 
 pub(super) fn names_file_type(path: &VaultPath) -> bool {
     FILE_TYPES
@@ -48,6 +52,15 @@ impl Toolbox {
 
     /// The existing file that a change is about.
     pub(super) fn find_for(&self, effect: Effect, written: &str) -> Result<VaultPath, ToolError> {
+        // Who deletes what was just moved takes the move for a copy.
+        if effect == Effect::Delete
+            && self.view().find(written).is_none()
+            && let Some(moved) = self.moved_from(written)
+        {
+            return Err(ToolError::Failed(format!(
+                "\"{written:.300}\" was moved to {moved}, and nothing is left in its place"
+            )));
+        }
         self.find(written)
             .map_err(|missing| match self.new_path(effect, written) {
                 Ok(path) if self.view().folder(&path).is_some() => {
@@ -56,6 +69,43 @@ impl Toolbox {
                 Ok(_) => missing,
                 Err(refusal) => refusal,
             })
+    }
+
+    /// Names the links and citations in `new`, just written to `path` in place of `old`, that lead nowhere.
+    pub(super) fn remark_on_text(
+        &self,
+        output: &mut ToolOutput,
+        path: &VaultPath,
+        old: &str,
+        new: &str,
+    ) {
+        if self.is_templates_call() || !path.is_note() {
+            return;
+        }
+        let (view, links) = (self.view(), markdown::parse(new).links);
+        let is_dead = |name: &&str| {
+            !old.contains(name) && !is_placeholder(name) && view.resolve(name, path).is_none()
+        };
+        let dead: BTreeSet<&str> = links.iter().map(Link::path).filter(is_dead).collect();
+        if !dead.is_empty() {
+            let links = dead
+                .iter()
+                .take(MOST_NAMED)
+                .map(|name| format!("[[{name:.100}]]"));
+            let links = Vec::from_iter(links).join(", ");
+            output.remark(format!("These links lead to no note: {links}."));
+        }
+        let unknown = &self.undelivered_in(new) - &self.undelivered_in(old);
+        if self.is_models_call() && !unknown.is_empty() {
+            let ids = unknown
+                .iter()
+                .take(MOST_NAMED)
+                .map(|number| format!("E{number}"));
+            let ids = Vec::from_iter(ids).join(", ");
+            output.remark(format!(
+                "You were never given {ids}, so it stands there as plain text."
+            ));
+        }
     }
 
     /// Replaces a file's text with what `change` makes of it.
@@ -77,15 +127,29 @@ pub(super) fn about(path: &VaultPath, cause: impl ToString) -> ToolError {
     ToolError::Failed(format!("{path}: {}", cause.to_string()))
 }
 
-/// Obsidian reads these three properties only as lists, and ignores a tag that is not valid.
+/// A list that was written out as text becomes a list. Obsidian reads three properties only as lists,
+/// and ignores a tag that is not valid.
 pub(super) fn make_lists(properties: &mut Properties) -> Result<(), EditError> {
     for (name, value) in properties {
+        let written = value.as_str().map(serde_json::from_str::<Vec<String>>);
+        if let Some(Ok(items)) = written {
+            *value = items.into();
+        }
         let separators: &[char] = match name.to_lowercase().as_str() {
             "tags" => &[','],
             "cssclasses" => &[',', ' '],
             "aliases" => &[],
             _ => continue,
         };
+        let bracketed = |text: &&str| text.starts_with('[') && !text.starts_with("[[");
+        if let Some(list) = value
+            .as_str()
+            .filter(bracketed)
+            .and_then(|text| serde_json::to_value(yaml::parse(text).ok()?).ok())
+            .filter(Value::is_array)
+        {
+            *value = list;
+        }
         if let Value::String(text) = value {
             *value = text
                 .split(separators)

@@ -137,3 +137,40 @@ fn a_prompt_that_can_never_fit_fails_at_once_and_says_why() {
     );
     assert_eq!(model.count(), 1);
 }
+
+#[test]
+fn a_summary_that_is_cut_off_is_asked_for_again_and_never_used() {
+    for (cuts, status) in [(1, "succeeded"), (9, "limited")] {
+        let (next, summaries) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let model = ScriptedModel::new(move |chat| match is_summary(chat) {
+            true if summaries.fetch_add(1, Ordering::SeqCst) < cuts => {
+                ending(json!({"content": "Half a hand-ov"}), "length")
+            }
+            true => Turn::say("Handed over."),
+            false => match next.fetch_add(1, Ordering::SeqCst) {
+                0 => append("Reviewed."),
+                1 => {
+                    let call = json!({"id": "a", "function": {"name": "read", "arguments": "{\"path\":\"Long\"}"}});
+                    ending(json!({"tool_calls": [call]}), "tool_calls")
+                }
+                _ => Turn::say("Finished."),
+            },
+        });
+        let sandbox = vault_with_job(&model, "allowed-tools: [read, edit]");
+        sandbox.configure("effort: {medium: {context: 4000}}");
+        sandbox.write("Long.md", "Filler words. ".repeat(800));
+        assert_eq!(
+            sandbox.run(&["run", "Work", "--json"]).json()["status"],
+            status
+        );
+
+        let chats = model.chats();
+        assert!(
+            chats
+                .iter()
+                .all(|chat| !chat.0.to_string().contains("Half a"))
+        );
+        let summaries: Vec<_> = chats.iter().filter(|chat| is_summary(chat)).collect();
+        assert_eq!(summaries.len(), cuts.min(2) + 1);
+    }
+}

@@ -1,15 +1,18 @@
 //! The turn loop, driven through the real binary.
 
 mod calls;
+mod closing;
 mod compaction;
 mod context;
 mod empty_replies;
 mod formats;
 mod limits;
 pub mod long_inputs;
+mod openings;
 mod real_model;
 mod replay;
 mod resuming;
+mod slips;
 mod waiting;
 
 use serde_json::{Value, json};

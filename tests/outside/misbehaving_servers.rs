@@ -346,3 +346,14 @@ fn mistakes_in_the_config_name_their_key() {
         );
     }
 }
+
+#[test]
+fn a_failed_call_that_was_to_change_something_is_named_unless_it_is_made_good() {
+    for (calls, is_named) in [(&["fine", "crash"][..], true), (&["crash", "fine"], false)] {
+        let model = doing(calls);
+        let sandbox = with_script(&model, json!({}));
+        let report = Finished::of(command(&sandbox).arg("--json")).json();
+        assert_eq!(report["status"] == "unchanged", is_named, "{report}");
+        assert_eq!(report.to_string().contains("`s__do` failed"), is_named);
+    }
+}

@@ -66,6 +66,7 @@ fn a_hit_is_the_best_section_with_the_matching_sentences() {
     assert_eq!(column(&hits, "heading"), ["Food"]);
     assert_eq!(hits[0]["other_headings"], json!(["Beach"]));
     let excerpt = hits[0]["excerpt"].as_str().unwrap();
+    let excerpt = excerpt.trim_matches(['…', ' ']);
     assert!(
         excerpt.contains("We ate grilled sardines.")
             && excerpt.len() <= 520

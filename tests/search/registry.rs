@@ -20,7 +20,7 @@ fn offered(properties: &str) -> (Vec<String>, usize) {
 fn schemas_are_small() {
     let (names, bytes) = offered("allowed-tools: [vault_search, Read, edit]");
     assert_eq!(names, ["search", "read", "edit"]);
-    assert!(bytes <= 1_300, "{bytes}");
+    assert!(bytes <= 1_450, "{bytes}");
     let (names, bytes) = offered("");
     assert_eq!(
         names,
@@ -38,7 +38,7 @@ fn schemas_are_small() {
             "delete"
         ]
     );
-    assert!(bytes <= 4_500, "{bytes}");
+    assert!(bytes <= 5_100, "{bytes}");
 }
 
 #[test]

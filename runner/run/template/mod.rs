@@ -58,7 +58,7 @@ pub(super) struct TemplateScope {
 #[derive(Default)]
 pub(super) struct Rendered {
     pub text: String,
-    /// Notes that the text holds whole, and that need not be attached.
+    /// Notes that the text holds, whole or by their `opening`, and that need not be attached.
     pub shown: HashSet<VaultPath>,
     /// Embedded files that are not text.
     pub attachments: Vec<VaultPath>,

@@ -26,6 +26,8 @@ const ATTRIBUTES: &[&str] = &[
     "tags",
     "modified",
 ];
+/// Enough to tell what a note is about.
+const OPENING_BYTES: usize = 3_000;
 
 /// False if there is no such note. Prints as its text.
 pub(super) struct Note {
@@ -118,6 +120,15 @@ impl Note {
         let text = self.text()?;
         Ok(&text[markdown::section_body(text, None).map_err(failure)?])
     }
+
+    /// A template that asks for this wants no more of the note in its prompt.
+    fn opening(&self) -> Result<String, Error> {
+        let body = self.body()?.trim();
+        let end = markdown::natural_break(body, OPENING_BYTES);
+        self.rendering.result().shown.insert(self.path.clone());
+        let mark = if end < body.len() { "…" } else { "" };
+        Ok(format!("{}{mark}", &body[..end]))
+    }
 }
 
 impl Object for Note {
@@ -132,6 +143,7 @@ impl Object for Note {
             "modified" => Ok(self.modified().unwrap_or_default().into()),
             "content" | "text" => self.text().map(Value::from),
             "body" => self.body().map(Value::from),
+            "opening" => self.opening().map(Value::from),
             "properties" => self.meta().map(|meta| Serde(&meta.properties).into()),
             "tags" => self.meta().map(|meta| Serde(&meta.tags).into()),
             "fields" => self

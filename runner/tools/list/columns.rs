@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Row;
 use crate::changes::View;
@@ -86,10 +86,53 @@ impl Table<'_> {
             "tags" => TypedValue::List(meta()?.tags.iter().map(|tag| text(tag)).collect()),
             name => meta()
                 .and_then(|meta| TypedValue::of_note(&meta.properties, &meta.fields).get(column))
-                .or_else(|| (name == "stage").then(|| text(&stage(view, path))))?,
+                .or_else(|| (name == "stage").then(|| text(&stage(view, path))))
+                .or_else(|| (name == "words").then(|| words(view, path)).flatten())?,
         };
         (!cell.is_empty()).then_some(cell)
     }
+}
+
+/// What can be said of whole columns, over all pages: that one is empty, or its total.
+pub(super) fn summary(rows: &[Row], columns: &[&str]) -> String {
+    let of_column = |&column: &&str| {
+        let cells = rows.iter().map(|row| &row.value[column]);
+        let cells: Vec<&Value> = cells.filter(|cell| !cell.is_null()).collect();
+        let items = cells
+            .iter()
+            .flat_map(|&cell| (cell.as_array()).map_or(std::slice::from_ref(cell), Vec::as_slice));
+        let numbers: Vec<Option<f64>> = items.map(Value::as_f64).collect();
+        let (count, total) = (numbers.iter().flatten()).fold((0, 0.0), |(count, total), number| {
+            (count + 1, total + number)
+        });
+        // Sums of decimals are off in their last binary digits.
+        let total = (total * 1e6_f64).round() / 1e6;
+        match (count, numbers.len() - count) {
+            _ if cells.is_empty() => format!(" None has `{column:.60}`."),
+            (0, _) => String::new(),
+            (_, 0) => format!(" Total of `{column:.60}`: {total}, from {count} values."),
+            (_, others) => format!(
+                " Total of `{column:.60}`: {total}, from {count} values, without {others} that are no number."
+            ),
+        }
+    };
+    let columns = columns.iter().filter(|_| !rows.is_empty());
+    columns.map(of_column).collect()
+}
+
+/// How many a note has below its properties. Each Chinese or Japanese character counts as one.
+fn words(view: &View, path: &VaultPath) -> Option<TypedValue> {
+    let text = path.is_note().then(|| view.text(path).ok())??;
+    let body = &text[markdown::frontmatter(&text).map_or(0, |block| block.range.end)..];
+    let is_own_word = |c: char| matches!(c, '\u{3040}'..='\u{9fff}');
+    let count = |run: &str| {
+        let spaced = run
+            .split(is_own_word)
+            .filter(|word| word.contains(char::is_alphanumeric));
+        spaced.count() + run.matches(is_own_word).count()
+    };
+    let total: usize = body.split_whitespace().map(count).sum();
+    Some(TypedValue::Number((total as u64).into()))
 }
 
 /// How far along a note is: its `type` property, else its folder.

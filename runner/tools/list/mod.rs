@@ -28,7 +28,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::text("stage", "`type` property, else folder"),
         Parameter::text_list(
             "show",
-            "properties to show, or one report: tags, properties, folders, stages, orphans, no-backlinks, broken-links, attachments, unused-attachments, duplicates",
+            "properties to show, `words`, or one report: tag-counts, properties, folders, stages, orphans, no-backlinks, broken-links, attachments, unused-attachments, duplicates",
         ),
         Parameter::text("sort", "property, modified or size; -x reverses"),
         Parameter::integer("limit", ""),
@@ -66,8 +66,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         .map(str::trim)
         .filter(|name| !name.is_empty())
         .collect();
-    let report = chosen_report(&shown)?;
-    shown.retain(|name| report.is_none() || Report::named(name) != report);
+    // Whoever picks or sorts notes wants notes. A template has been tried, and means what it gets.
+    let picks_notes = filled(&args.r#where).or(filled(&args.sort)).is_some();
+    let wants_notes = picks_notes && !toolbox.is_templates_call();
+    let report = chosen_report(&shown, wants_notes)?;
+    shown.retain(|name| report.is_none() || report_named(name) != report);
     let report = report.unwrap_or(Report::Notes);
 
     let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
@@ -92,6 +95,9 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         most_rows,
     )?;
     let mut summary = format!("{} {}.", rows.len(), report.counted());
+    if report.picks_files() {
+        summary += &columns::summary(&rows, &shown);
+    }
     if is_unsorted {
         summary.push_str(
             " None has the `sort` property, so they are in path order. Files have `modified`, `size` and `name`.",
@@ -114,11 +120,20 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     Ok(ToolOutput::table(values, &summary, &lines, &page.more()))
 }
 
-fn chosen_report(shown: &[&str]) -> Result<Option<Report>, ToolError> {
-    let mut reports = shown
-        .iter()
-        .filter_map(|name| Report::named(name))
-        .filter(|report| shown.len() == 1 || !report.is_also_a_property());
+/// `tag-counts` is the report on tags, where `tags` would be taken for the column.
+fn report_named(name: &str) -> Option<Report> {
+    (name == "tag-counts")
+        .then_some(Report::Tags)
+        .or_else(|| Report::named(name))
+}
+
+fn chosen_report(shown: &[&str], wants_notes: bool) -> Result<Option<Report>, ToolError> {
+    let is_column = |name: &str| match Report::named(name) {
+        Some(Report::Tags) if wants_notes => true,
+        report => shown.len() > 1 && report.is_some_and(Report::is_also_a_property),
+    };
+    let names = shown.iter().filter(|name| !is_column(name));
+    let mut reports = names.filter_map(|name| report_named(name));
     match (reports.next(), reports.next()) {
         (Some(first), Some(second)) if first != second => Err(ToolError::Arguments {
             tool: TOOL.name,

@@ -93,7 +93,11 @@ impl Toolbox {
             Err(_) => calls.clear(&run, &call)?,
         }
         self.reach.made += u32::from(is_mcp);
-        outcome.map_err(ToolError::Failed)
+        self.reach.has_changed |= !only_reads && outcome.is_ok();
+        outcome.map_err(match only_reads {
+            true => ToolError::Failed,
+            false => ToolError::FailedOutside,
+        })
     }
 
     fn admit(

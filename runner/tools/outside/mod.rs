@@ -44,6 +44,8 @@ pub(super) struct Reach {
     pub dry_run: bool,
     /// Calls so far that may have changed something. It tells a call made again from a resumed one.
     pub made: u32,
+    /// Whether such a call has worked.
+    pub has_changed: bool,
     pub held: Vec<HeldCall>,
     /// A lock for each distinct call, shared with the forks that make calls at once.
     pub turns: Arc<Mutex<HashMap<String, Arc<Mutex<()>>>>>,

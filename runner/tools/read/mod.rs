@@ -4,6 +4,7 @@ mod canvas;
 mod media;
 mod pdf;
 mod pdf_text;
+mod several;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -30,9 +31,10 @@ pub(super) static TOOL: Tool = Tool {
         "query_metadata",
         "get_periodic_note",
     ],
-    description: "Read a note, canvas, PDF, image or audio file.",
+    description: "Read a note, canvas, PDF, image, audio file or folder.",
     parameters: &[
-        Parameter::text("path", "").required(),
+        Parameter::text("path", ""),
+        Parameter::text_list("paths", "several at once"),
         Parameter::text("heading", "only this section or ^block"),
         Parameter::boolean("outline", "only the headings"),
         PAGE,
@@ -46,7 +48,9 @@ const HEADINGS_AHEAD: usize = 30;
 
 #[derive(Deserialize)]
 struct Args {
-    path: String,
+    path: Option<String>,
+    #[serde(default)]
+    paths: Vec<String>,
     heading: Option<String>,
     #[serde(default)]
     outline: bool,
@@ -65,21 +69,41 @@ struct WantedPart<'a> {
 
 async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
-    let (path, subpath) = locate(toolbox, &args.path)?;
-    let pdf_page = subpath.and_then(|subpath| subpath.strip_prefix("page=")?.parse().ok());
-    let heading = filled(&args.heading).or(subpath.filter(|_| pdf_page.is_none()));
-    let room = toolbox.limits.page;
-    read(
-        toolbox,
-        &path,
-        WantedPart {
-            heading,
-            outline: args.outline,
-            page: args.page.or(pdf_page),
-            room,
-        },
-    )
-    .await
+    let part = WantedPart {
+        heading: filled(&args.heading),
+        outline: args.outline,
+        page: args.page,
+        room: toolbox.limits.page,
+    };
+    let written = args.path.iter().chain(&args.paths).map(|path| path.trim());
+    let written: Vec<&str> = written.filter(|path| !path.is_empty()).collect();
+    match written[..] {
+        [] => Err(ToolError::Arguments {
+            tool: TOOL.name,
+            problem: "`path` is missing".into(),
+        }),
+        // A template that gives a list gets a list, however long.
+        [one]
+            if (args.paths.is_empty() || toolbox.is_models_call())
+                && several::folder_meant(toolbox, one).is_none() =>
+        {
+            let (path, subpath) = locate(toolbox, one)?;
+            read(toolbox, &path, part.at(subpath)).await
+        }
+        _ => several::read_all(toolbox, &written, part).await,
+    }
+}
+
+impl<'a> WantedPart<'a> {
+    /// With what follows the file's name after `#`, where no argument says otherwise.
+    fn at(self, subpath: Option<&'a str>) -> Self {
+        let pdf_page = subpath.and_then(|subpath| subpath.strip_prefix("page=")?.parse().ok());
+        Self {
+            heading: self.heading.or(subpath.filter(|_| pdf_page.is_none())),
+            page: self.page.or(pdf_page),
+            ..self
+        }
+    }
 }
 
 pub(super) async fn attach(
