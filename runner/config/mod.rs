@@ -25,8 +25,8 @@ use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
 use crate::policy::{Ceiling, Glob};
 use crate::providers::{EffortSettings, KeySource, ModelRef, ProvidersSettings};
-use crate::vault::VaultPath;
 use crate::vault::moment::Locale;
+use crate::vault::{Hash, VaultPath};
 use yaml_text::Shape;
 
 const MODEL_VARIABLE: &str = "VAULTRUN_MODEL";
@@ -69,6 +69,7 @@ pub const KEYS: &[&str] = &[
 
 #[derive(Clone, Debug)]
 pub struct Config {
+    loaded_text: Option<Hash>,
     /// The runner's own folder in the vault.
     pub folder: VaultPath,
     /// The fallback order for jobs that name no model. It may be empty.
@@ -120,6 +121,7 @@ impl Default for Config {
     fn default() -> Self {
         let ceiling = Ceiling::default();
         Self {
+            loaded_text: None,
             folder: ceiling.folder.clone(),
             model: Vec::new(),
             embeddings: None,
@@ -150,8 +152,9 @@ impl Config {
                 source,
             })
         });
+        let text = text.transpose()?.unwrap_or_default();
         let mut local_zone = Ok(TimeZone::UTC);
-        let parsed = Self::parse_in(&text.transpose()?.unwrap_or_default(), || {
+        let parsed = Self::parse_in(&text, || {
             local_zone = zone::local();
             local_zone.clone().unwrap_or(TimeZone::UTC)
         });
@@ -160,6 +163,7 @@ impl Config {
             problems,
         })?;
         local_zone.map_err(|cause| ConfigError::Variable { name: "TZ", cause })?;
+        config.loaded_text = Some(Hash::of(&text));
         let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
         config.outside.start_servers_in(folder);
         for file in config.key_files() {
@@ -189,10 +193,15 @@ impl Config {
         let Some(path) = path.filter(|path| path.is_file()) else {
             return false;
         };
-        let Some(saved) = read_when_saved(path)
-            .ok()
-            .and_then(|text| Self::parse(&text).ok())
-        else {
+        let text = read_when_saved(path).ok();
+        // This is asked before each request, and parsing would be a third of a fast run's work.
+        if text
+            .as_ref()
+            .is_some_and(|text| self.loaded_text == Some(Hash::of(text)))
+        {
+            return false;
+        }
+        let Some(saved) = text.and_then(|text| Self::parse(&text).ok()) else {
             return true;
         };
         let (own, new) = (&self.ceiling, &saved.ceiling);
@@ -260,6 +269,7 @@ impl Config {
             fields.accept("quotas", quotas.validate(&providers));
         }
         Self {
+            loaded_text: None,
             folder: ceiling.folder.clone(),
             model: models
                 .iter()
