@@ -2,8 +2,12 @@
 
 use std::fmt;
 
+use crate::vault::VaultPath;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub struct QueryError {
+    /// The base that holds the query.
+    file: Option<VaultPath>,
     /// Counted from 1, in the query's own text.
     pub line: Option<usize>,
     pub cause: String,
@@ -13,6 +17,7 @@ pub struct QueryError {
 impl QueryError {
     pub fn new(cause: impl Into<String>) -> Self {
         Self {
+            file: None,
             line: None,
             cause: cause.into(),
             is_limit: false,
@@ -40,6 +45,13 @@ impl QueryError {
         }
     }
 
+    pub fn in_file(self, file: &VaultPath) -> Self {
+        Self {
+            file: Some(file.clone()),
+            ..self
+        }
+    }
+
     /// Such an error ends the whole query, and not only the row at which it was met.
     pub fn is_limit(&self) -> bool {
         self.is_limit
@@ -48,6 +60,9 @@ impl QueryError {
 
 impl fmt::Display for QueryError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{file}{} ", if self.line.is_some() { "," } else { ":" })?;
+        }
         match self.line {
             Some(line) => write!(f, "line {line}: {}", self.cause),
             None => f.write_str(&self.cause),

@@ -51,6 +51,16 @@ impl<'a> Inquiry<'a> {
         Self { this, ..self }
     }
 
+    /// For one of several queries that share their time.
+    pub fn until(self, deadline: Instant) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// The same question of another view, from another note.
+    pub(super) fn moved_to<'v>(&self, view: &'v View, this: Option<VaultPath>) -> Inquiry<'v> {
+        (Inquiry::new(view, self.now.clone()).seen_from(this)).until(self.deadline)
+    }
+
     /// Only these can be rows. Links still lead to any file.
     pub fn among(self, mut files: Vec<VaultPath>) -> Self {
         files.retain(|path| self.view.file(path).is_some());

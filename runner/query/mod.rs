@@ -3,9 +3,11 @@
 //! A query reads the vault only through an [`Inquiry`], and so through a view in which private
 //! notes do not exist. How values compare is left to each language.
 
+mod bases;
 mod datum;
 mod depends;
 mod error;
+mod failures;
 mod inquiry;
 mod lapse;
 pub mod limits;
@@ -14,13 +16,17 @@ mod order;
 mod pattern;
 mod render;
 mod result;
+mod written;
 
+pub use bases::{BaseAddress, BaseQuery};
 pub use datum::{Datum, Moment, number_text};
 pub use depends::{ClockUse, Depends};
 pub use error::QueryError;
+pub use failures::RowFailures;
 pub use inquiry::Inquiry;
 pub use lapse::Lapse;
 pub use link::NoteLink;
 pub use order::{natural_order, text_order};
 pub use pattern::ScriptRegex;
 pub use result::{QueryResult, ResultLayout, ResultRow, RowGroup, TASK_COLUMNS};
+pub use written::WrittenQuery;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::Datum;
+use super::{Datum, QueryError, RowFailures};
 use crate::vault::VaultPath;
 
 /// A task's symbol, its text, its note, and its line, counted from 1.
@@ -29,6 +29,8 @@ pub struct QueryResult {
     pub summaries: Vec<(String, Datum)>,
     /// What a reader must know, such as how many rows were left out for an error.
     pub remarks: Vec<String>,
+    /// The rows that the filter could not judge. A remark tells of them too.
+    pub left_out: RowFailures,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -68,6 +70,18 @@ impl QueryResult {
                 ..RowGroup::default()
             }],
             ..Self::default()
+        }
+    }
+
+    /// No rows would read as an answer, so that is an error if some could not be judged.
+    pub fn unless_failed(self) -> Result<Self, QueryError> {
+        match self
+            .left_out
+            .first()
+            .filter(|_| self.rows().next().is_none())
+        {
+            Some(error) => Err(error.clone()),
+            None => Ok(self),
         }
     }
 

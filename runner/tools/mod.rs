@@ -25,6 +25,7 @@ mod paging;
 mod parameter;
 mod patch;
 mod properties;
+mod query;
 mod read;
 mod registry;
 mod scope;

@@ -16,6 +16,7 @@ pub static TOOLS: &[&Tool] = &[
     &super::links::TOOL,
     &super::list::TOOL,
     &super::tasks::TOOL,
+    &super::query::TOOL,
     &super::create::TOOL,
     &super::edit::TOOL,
     &super::properties::TOOL,

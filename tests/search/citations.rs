@@ -137,7 +137,7 @@ fn ask_prints_a_cited_answer_and_changes_nothing() {
     assert_has(&chat.prompt(), "When do I lime {{ the }} beds?");
     assert_eq!(
         chat.tool_names(),
-        ["search", "match", "read", "links", "list", "tasks"]
+        ["search", "match", "read", "links", "list", "tasks", "query"]
     );
     assert_eq!(sandbox.owner_files(), before);
     assert_has(&garden().run(&["ask", "Why?"]).exits(2).stderr, "model");

@@ -31,6 +31,7 @@ fn schemas_are_small() {
             "links",
             "list",
             "tasks",
+            "query",
             "create",
             "edit",
             "properties",

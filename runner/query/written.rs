@@ -1,0 +1,35 @@
+//! A query in any language, as it was written.
+
+use super::{BaseAddress, BaseQuery, Inquiry, QueryError, QueryResult};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum WrittenQuery {
+    BaseFile(BaseAddress),
+    /// The YAML of a `base` block.
+    Base(String),
+}
+
+impl WrittenQuery {
+    pub fn run(&self, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
+        match self {
+            Self::BaseFile(address) => return run_file(address, inquiry),
+            Self::Base(text) => BaseQuery::parse(text, None)?.run(inquiry),
+        }?
+        .unless_failed()
+    }
+}
+
+/// A base that is not seen from a note is its own `this`. One in the runner's folder, such as the
+/// dashboard, is about the notes there.
+fn run_file(address: &BaseAddress, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
+    let wider = inquiry.view().with_runner_folder();
+    let (view, file) = match (address.find(inquiry.view(), inquiry.this()), &wider) {
+        (Err(missing), Some(wider)) => (wider, address.find(wider, None).map_err(|_| missing)?),
+        (found, _) => (inquiry.view(), found?),
+    };
+    let this = inquiry.this().unwrap_or(&file).clone();
+    let result = address
+        .read(view, &file)?
+        .run(&inquiry.moved_to(view, Some(this)));
+    (result.and_then(QueryResult::unless_failed)).map_err(|error| error.in_file(&file))
+}
