@@ -8,6 +8,7 @@ pub mod changes;
 pub mod cli;
 pub mod config;
 pub mod due;
+pub mod filing;
 pub mod gateway;
 pub mod jobs;
 pub mod markdown;

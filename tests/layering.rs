@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 20] = [
+const TOP_DOWN: [&str; 21] = [
     "cli",
     "service",
     "run",
@@ -18,6 +18,7 @@ const TOP_DOWN: [&str; 20] = [
     "jobs",
     "config",
     "query",
+    "filing",
     "changes",
     "search",
     "gateway",

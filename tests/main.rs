@@ -5,6 +5,7 @@ mod changes;
 mod costs;
 mod dates;
 mod examples;
+mod filing;
 mod jobs;
 mod layering;
 mod life;

@@ -14,6 +14,7 @@ use crate::agent::Transcripts;
 use crate::catalog::{Catalog, Snapshot};
 use crate::changes::Journal;
 use crate::config::Config;
+use crate::filing::Filing;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Job, Jobs};
 use crate::passes::{
@@ -43,6 +44,7 @@ pub struct Runner {
     pub journal: Journal,
     pub gateway: Gateway,
     pub search: Search,
+    pub filing: Filing,
     pub reports: Reports,
     pub notifier: Notifier,
     pub outside: Outside,
@@ -100,6 +102,7 @@ impl Runner {
                 gateway.clone(),
                 config.embeddings.clone(),
             ),
+            filing: Filing::open(store.clone())?,
             reports: Reports::new(
                 vault.clone(),
                 config.folder.clone(),

@@ -33,6 +33,7 @@ use crate::vault::{Vault, VaultPath};
 use collection::Collection;
 use embedding::Embedder;
 pub use embedding::{Backlog, EmbeddingError, Observer};
+pub use words::{each_word, is_ideograph, is_unspaced};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 

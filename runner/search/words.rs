@@ -21,6 +21,15 @@ pub(super) fn words(text: &str) -> Vec<String> {
     words
 }
 
+/// Visits the first `most` words of `text`.
+pub fn each_word(text: &str, most: usize, mut visit: impl FnMut(&str)) {
+    let mut words = Words::new(text);
+    for _ in 0..most {
+        let Some(token) = words.next() else { break };
+        visit(&token.text);
+    }
+}
+
 pub(super) fn count_words(text: &str) -> u32 {
     let mut count = 0;
     Words::new(text).process(&mut |_| count += 1);
@@ -28,7 +37,7 @@ pub(super) fn count_words(text: &str) -> u32 {
 }
 
 /// Whether words of this character's script are indexed as overlapping pairs of characters.
-pub(super) fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     c >= '\u{0E00}'
         && (is_ideograph(c)
             || matches!(c,
@@ -39,7 +48,7 @@ pub(super) fn is_unspaced(c: char) -> bool {
             ))
 }
 
-pub(super) fn is_ideograph(c: char) -> bool {
+pub fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{4E00}'..='\u{9FFF}' | '\u{3400}'..='\u{4DBF}' | '\u{3005}'..='\u{3007}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}')
 }
 

@@ -6,8 +6,17 @@ use std::thread;
 /// For work that keeps a core busy, such as reading and parsing.
 pub fn compute<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     const ITEMS_PER_THREAD: usize = 32;
+    map(items, cores_for(items.len() / ITEMS_PER_THREAD), work)
+}
+
+/// As [`compute`], for items that each take milliseconds.
+pub fn compute_long<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    map(items, cores_for(items.len().saturating_sub(1)), work)
+}
+
+fn cores_for(helpers: usize) -> usize {
     const MAX_THREADS: usize = 4;
-    let helpers = match items.len() / ITEMS_PER_THREAD {
+    match helpers {
         0 => 0,
         wanted => wanted.min(
             thread::available_parallelism()
@@ -15,8 +24,7 @@ pub fn compute<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
                 .min(MAX_THREADS)
                 - 1,
         ),
-    };
-    map(items, helpers, work)
+    }
 }
 
 /// For work that waits on the disk. A file system commits flushes that wait together as one.

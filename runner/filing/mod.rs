@@ -1,0 +1,83 @@
+//! Files a note as its owner has filed similar ones: by folder, tags or any property.
+//!
+//! A [`Classifier`] is made from the notes that one job may see, and from nothing else. What was
+//! read of them and how sure it may be are kept in the state folder, and can be made again.
+
+mod calibration;
+mod classifier;
+mod equations;
+mod features;
+mod field;
+mod kept;
+mod lessons;
+mod neighbours;
+mod record;
+mod space;
+mod study;
+mod suggestion;
+mod syllabus;
+mod training;
+mod values;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::catalog::NoteId;
+use crate::changes::View;
+use crate::store::{Store, StoreError};
+use crate::vault::Hash;
+pub use classifier::Classifier;
+pub use field::FilingField;
+pub use record::{Filings, Reception, chosen_by, migrate, record_choice, record_reception};
+pub use study::without_answers;
+pub use suggestion::{Suggestion, Suggestions, TooLittle};
+pub use syllabus::{Syllabus, Topic};
+pub use values::FieldUsage;
+
+pub struct Filing {
+    store: Store,
+    /// The runs of a pass share one classifier. The hash names all that it was made from.
+    latest: Mutex<Option<(Hash, Arc<Classifier>)>>,
+}
+
+impl Filing {
+    pub fn open(store: Store) -> Result<Self, StoreError> {
+        migrate(&store)?;
+        Ok(Self {
+            store,
+            latest: Mutex::default(),
+        })
+    }
+
+    /// For the vault as `view`'s snapshot has it. Only notes that have changed are read.
+    pub fn classifier(
+        &self,
+        view: &View,
+        syllabus: &Syllabus,
+    ) -> Result<Arc<Classifier>, StoreError> {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let basis = serde_json::json!([
+            view.snapshot().sequence(),
+            view.policy().hidden(),
+            syllabus.job,
+            syllabus.fingerprint(),
+            record::revision(&self.store)?,
+        ]);
+        let basis = Hash::of(basis.to_string());
+        if let Some((_, classifier)) = latest.take().filter(|(known, _)| *known == basis) {
+            return Ok(latest.insert((basis, classifier)).1.clone());
+        }
+        let classifier = training::train(&self.store, view, syllabus, &HashSet::new())?;
+        Ok(latest.insert((basis, Arc::new(classifier))).1.clone())
+    }
+
+    /// One that has never seen the notes `held_out`. Nothing of it is kept.
+    pub fn classifier_without(
+        &self,
+        view: &View,
+        syllabus: &Syllabus,
+        held_out: &HashSet<NoteId>,
+    ) -> Result<Classifier, StoreError> {
+        training::train(&self.store, view, syllabus, held_out)
+    }
+}

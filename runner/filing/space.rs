@@ -1,0 +1,178 @@
+//! Notes as vectors, in which a rare feature counts for more than a common one.
+//!
+//! The weights are worked out afresh from the notes that are given, so no other note has a part in them.
+
+use super::features::{ASPECTS, Aspect, Feature, MOST_REPEATS, SLOTS};
+
+/// The length of each [`Aspect`]'s part of a vector.
+const LENGTHS: [f32; ASPECTS] = [1.0, 0.6, 0.35, 0.4, 0.4];
+/// Keeps a part short that has only a few common features.
+const PADDING: [f32; ASPECTS] = [1.0, 1.0, 0.0, 1.0, 1.0];
+/// Features that weigh less hardly change how two notes compare, and they are the most work.
+const NEGLIGIBLE: f32 = 0.015;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Similarity {
+    pub overall: f32,
+    /// By words alone, from 0 to 1.
+    pub topical: f32,
+}
+
+pub(super) struct Space {
+    notes: Vec<Vec<Feature>>,
+    scales: Vec<[f32; ASPECTS]>,
+    /// How many notes have each slot.
+    spread: Vec<u16>,
+    by_spread: Vec<f32>,
+    by_repeats: [f32; MOST_REPEATS + 1],
+}
+
+impl Space {
+    /// For fewer than 65,536 notes.
+    pub fn new(notes: Vec<Vec<Feature>>) -> Self {
+        let mut spread = vec![0_u16; SLOTS];
+        for note in &notes {
+            for feature in note {
+                let count = &mut spread[feature.slot()];
+                *count = count.saturating_add(1).min(notes.len() as u16);
+            }
+        }
+        let rarest = (notes.len() as f32 + 1.0).ln() + 1.0;
+        let rarity = |count: usize| 1.0 - (count.max(1) as f32).ln() / rarest;
+        let mut space = Self {
+            by_spread: (0..=notes.len()).map(rarity).collect(),
+            by_repeats: std::array::from_fn(|count| 1.0 + (count.max(1) as f32).ln()),
+            scales: Vec::new(),
+            spread,
+            notes,
+        };
+        space.scales = space.notes.iter().map(|note| space.scale(note)).collect();
+        space
+    }
+
+    pub fn features(&self, note: usize) -> &[Feature] {
+        &self.notes[note]
+    }
+
+    /// How similar each of `others` is to each note. One sweep over the notes serves them all.
+    pub fn compare(&self, others: &[&[Feature]]) -> Vec<Vec<Similarity>> {
+        let mut wanted = Postings::new(SLOTS);
+        for (other, features) in others.iter().enumerate() {
+            let scale = self.scale(features);
+            for &feature in *features {
+                let weight = self.weight(feature) * scale[feature.aspect()];
+                if weight >= NEGLIGIBLE {
+                    wanted.add(feature, other, weight);
+                }
+            }
+        }
+        let mut found = vec![Vec::with_capacity(self.notes.len()); others.len()];
+        let mut sums = vec![[0.0; ASPECTS]; others.len()];
+        for (note, scale) in self.notes.iter().zip(&self.scales) {
+            for &feature in note {
+                if wanted.may_have(feature) {
+                    let (own, aspect) = (self.weight(feature), feature.aspect());
+                    wanted.each(feature, |other, weight| sums[other][aspect] += own * weight);
+                }
+            }
+            for (found, sums) in found.iter_mut().zip(&mut sums) {
+                let part = |aspect: usize| sums[aspect] * scale[aspect];
+                found.push(Similarity {
+                    overall: (0..ASPECTS).map(part).sum(),
+                    topical: part(Aspect::Words as usize),
+                });
+                *sums = [0.0; ASPECTS];
+            }
+        }
+        found
+    }
+
+    /// How similar `notes` are among themselves, in the aspects that `other` has: a row for each,
+    /// filled up to the diagonal.
+    pub fn compare_among(&self, notes: &[usize], other: &[Feature]) -> Vec<Vec<f32>> {
+        let mut counts = [false; ASPECTS];
+        for feature in other {
+            counts[feature.aspect()] = true;
+        }
+        let mut earlier = Postings::new(1 << 14);
+        let mut rows = Vec::with_capacity(notes.len());
+        for (place, &note) in notes.iter().enumerate() {
+            let mut row = vec![0.0; place + 1];
+            for &feature in &self.notes[note] {
+                let own = self.weight(feature) * self.scales[note][feature.aspect()];
+                if own >= 2.0 * NEGLIGIBLE && counts[feature.aspect()] {
+                    earlier.add(feature, place, own);
+                    earlier.each(feature, |other, weight| row[other] += own * weight);
+                }
+            }
+            rows.push(row);
+        }
+        rows
+    }
+
+    fn weight(&self, feature: Feature) -> f32 {
+        self.by_repeats[feature.repeats()]
+            * self.by_spread[usize::from(self.spread[feature.slot()])]
+    }
+
+    fn scale(&self, features: &[Feature]) -> [f32; ASPECTS] {
+        let mut squares = PADDING;
+        for &feature in features {
+            squares[feature.aspect()] += self.weight(feature).powi(2);
+        }
+        std::array::from_fn(|aspect| LENGTHS[aspect] / squares[aspect].max(f32::EPSILON).sqrt())
+    }
+}
+
+/// The weights that some vectors have for each feature, chained by slot.
+struct Postings {
+    /// For each of a power of two of buckets, its latest posting, counted from 1.
+    latest: Vec<u32>,
+    postings: Vec<Posting>,
+}
+
+struct Posting {
+    feature: Feature,
+    vector: u32,
+    weight: f32,
+    previous: u32,
+}
+
+impl Postings {
+    fn new(buckets: usize) -> Self {
+        Self {
+            latest: vec![0; buckets],
+            postings: Vec::with_capacity(8_192),
+        }
+    }
+
+    fn bucket(&self, feature: Feature) -> usize {
+        feature.slot() & (self.latest.len() - 1)
+    }
+
+    fn add(&mut self, feature: Feature, vector: usize, weight: f32) {
+        let bucket = self.bucket(feature);
+        self.postings.push(Posting {
+            feature,
+            vector: vector as u32,
+            weight,
+            previous: self.latest[bucket],
+        });
+        self.latest[bucket] = self.postings.len() as u32;
+    }
+
+    fn may_have(&self, feature: Feature) -> bool {
+        self.latest[self.bucket(feature)] != 0
+    }
+
+    fn each(&self, feature: Feature, mut visit: impl FnMut(usize, f32)) {
+        let mut next = self.latest[self.bucket(feature)] as usize;
+        while next != 0 {
+            let posting = &self.postings[next - 1];
+            if posting.feature.is(feature) {
+                visit(posting.vector as usize, posting.weight);
+            }
+            next = posting.previous as usize;
+        }
+    }
+}
