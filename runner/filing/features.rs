@@ -29,9 +29,9 @@ pub(super) const ASPECTS: usize = 5;
 
 /// A slot, the aspect that it belongs to, and how often the note has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Feature(pub u32);
+pub(super) struct HashedFeature(pub u32);
 
-impl Feature {
+impl HashedFeature {
     pub fn slot(self) -> usize {
         (self.0 >> 8) as usize % SLOTS
     }
@@ -51,7 +51,7 @@ impl Feature {
 }
 
 #[derive(Default)]
-pub(super) struct Wording<'a> {
+pub(super) struct NoteParts<'a> {
     pub name: &'a str,
     pub body: &'a str,
     /// What an example is filed under. A note about a garden then resembles those in `Garden`.
@@ -62,10 +62,10 @@ pub(super) struct Wording<'a> {
     pub properties: Vec<String>,
 }
 
-impl Wording<'_> {
+impl NoteParts<'_> {
     /// In order, each once.
-    pub fn features(&self) -> Vec<Feature> {
-        let mut found = Tally(Vec::with_capacity(4 * MOST_WORDS));
+    pub fn features(&self) -> Vec<HashedFeature> {
+        let mut found = Gathered(Vec::with_capacity(4 * MOST_WORDS));
         for label in &self.filed_under {
             found.words(label);
             found.words(label);
@@ -82,14 +82,14 @@ impl Wording<'_> {
         }
         found.0.sort_unstable();
         let same = found.0.chunk_by(|one, next| one == next);
-        same.map(|same| Feature(same[0] | same.len().min(MOST_REPEATS) as u32))
+        same.map(|same| HashedFeature(same[0] | same.len().min(MOST_REPEATS) as u32))
             .collect()
     }
 }
 
-struct Tally(Vec<u32>);
+struct Gathered(Vec<u32>);
 
-impl Tally {
+impl Gathered {
     fn add(&mut self, aspect: Aspect, text: impl IntoIterator<Item = char>) {
         let mix = |hash: u64, next: u64| {
             (hash.rotate_left(23) ^ next).wrapping_mul(0x9E37_79B9_7F4A_7C15)

@@ -7,7 +7,7 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use super::Syllabus;
-use super::features::Feature;
+use super::features::HashedFeature;
 use super::neighbours::Signals;
 use super::study::{FieldValues, Studied};
 use crate::catalog::{NoteId, Snapshot};
@@ -24,13 +24,13 @@ pub(super) struct Kept {
     pub notes: Vec<Studied>,
 }
 
-pub(super) struct Shelf {
+pub(super) struct KeptFile {
     folder: PathBuf,
     file: PathBuf,
     syllabus: Hash,
 }
 
-impl Shelf {
+impl KeptFile {
     pub fn of(store: &Store, syllabus: &Syllabus) -> Self {
         let folder = store.dir().join("filing");
         Self {
@@ -61,7 +61,7 @@ impl Shelf {
                 version,
                 answers,
                 features: features
-                    .map(|it| Feature(u32::from_le_bytes(*it)))
+                    .map(|it| HashedFeature(u32::from_le_bytes(*it)))
                     .collect(),
             });
         }
@@ -76,7 +76,7 @@ impl Shelf {
     pub fn write<'a>(
         &self,
         calibrations: &[Signals],
-        notes: impl ExactSizeIterator<Item = (&'a Studied, &'a [Feature])>,
+        notes: impl ExactSizeIterator<Item = (&'a Studied, &'a [HashedFeature])>,
         snapshot: &Snapshot,
     ) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;

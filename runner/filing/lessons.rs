@@ -29,6 +29,10 @@ impl Aftermath {
             // What a job changes afterwards is no correction.
             let next = later.first().map_or(now, |next| &next.before);
             let was_corrected = |value: &&String| match choice.reception {
+                // Revise replaces every change to a note, whichever the comment is about.
+                Reception::Declined if choice.comment.is_some() => {
+                    now.iter().any(|it| !is_in(&choice.before, it))
+                }
                 Reception::Declined => true,
                 Reception::Unasked | Reception::Approved => !is_in(next, value),
                 Reception::Awaited => false,

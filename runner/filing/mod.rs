@@ -28,7 +28,7 @@ use crate::store::{Store, StoreError};
 use crate::vault::Hash;
 pub use classifier::Classifier;
 pub use field::FilingField;
-pub use record::{Filings, Reception, chosen_by, migrate, record_choice, record_reception};
+pub use record::{Filings, Reception, migrate, record_choice, record_reception};
 pub use study::without_answers;
 pub use suggestion::{Suggestion, Suggestions, TooLittle};
 pub use syllabus::{Syllabus, Topic};
@@ -41,12 +41,12 @@ pub struct Filing {
 }
 
 impl Filing {
-    pub fn open(store: Store) -> Result<Self, StoreError> {
-        migrate(&store)?;
-        Ok(Self {
+    /// The store must have been [`migrate`]d.
+    pub fn new(store: Store) -> Self {
+        Self {
             store,
             latest: Mutex::default(),
-        })
+        }
     }
 
     /// For the vault as `view`'s snapshot has it. Only notes that have changed are read.

@@ -4,8 +4,8 @@
 //! is about as right as one linear model of the whole vault, and there is nothing to train again.
 
 use super::equations::solve;
-use super::features::{Aspect, Feature};
-use super::space::{Similarity, Space};
+use super::features::{Aspect, HashedFeature};
+use super::space::{Nearness, Space};
 
 const NEIGHBOURS: usize = 32;
 const RIDGE: f32 = 0.7;
@@ -40,8 +40,8 @@ pub(super) struct Contender {
 /// One note, compared with all that were studied.
 pub(super) struct Neighbourhood<'a> {
     space: &'a Space,
-    features: &'a [Feature],
-    pub similarities: Vec<Similarity>,
+    features: &'a [HashedFeature],
+    pub similarities: Vec<Nearness>,
     /// Its own place, if it was studied too.
     own: Option<usize>,
     /// Fields mostly have the same neighbours, and comparing those is most of the work.
@@ -62,8 +62,8 @@ struct Support {
 impl<'a> Neighbourhood<'a> {
     pub fn new(
         space: &'a Space,
-        features: &'a [Feature],
-        similarities: Vec<Similarity>,
+        features: &'a [HashedFeature],
+        similarities: Vec<Nearness>,
         own: Option<usize>,
     ) -> Self {
         Self {

@@ -152,7 +152,7 @@ pub(super) fn past_choices(
 }
 
 /// The values that an action gives a note's fields.
-pub fn chosen_by(action: &Action) -> Vec<(FilingField, Vec<String>)> {
+fn chosen_by(action: &Action) -> Vec<(FilingField, Vec<String>)> {
     let mut chosen = match action {
         Action::Move { from, to } if from.folder() != to.folder() => {
             let folder = FilingField::Folder.values(to, &NoteMeta::default());

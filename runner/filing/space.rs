@@ -2,7 +2,7 @@
 //!
 //! The weights are worked out afresh from the notes that are given, so no other note has a part in them.
 
-use super::features::{ASPECTS, Aspect, Feature, MOST_REPEATS, SLOTS};
+use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, SLOTS};
 
 /// The length of each [`Aspect`]'s part of a vector.
 const LENGTHS: [f32; ASPECTS] = [1.0, 0.6, 0.35, 0.4, 0.4];
@@ -12,14 +12,14 @@ const PADDING: [f32; ASPECTS] = [1.0, 1.0, 0.0, 1.0, 1.0];
 const NEGLIGIBLE: f32 = 0.015;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Similarity {
+pub(super) struct Nearness {
     pub overall: f32,
     /// By words alone, from 0 to 1.
     pub topical: f32,
 }
 
 pub(super) struct Space {
-    notes: Vec<Vec<Feature>>,
+    notes: Vec<Vec<HashedFeature>>,
     scales: Vec<[f32; ASPECTS]>,
     /// How many notes have each slot.
     spread: Vec<u16>,
@@ -29,7 +29,7 @@ pub(super) struct Space {
 
 impl Space {
     /// For fewer than 65,536 notes.
-    pub fn new(notes: Vec<Vec<Feature>>) -> Self {
+    pub fn new(notes: Vec<Vec<HashedFeature>>) -> Self {
         let mut spread = vec![0_u16; SLOTS];
         for note in &notes {
             for feature in note {
@@ -50,12 +50,12 @@ impl Space {
         space
     }
 
-    pub fn features(&self, note: usize) -> &[Feature] {
+    pub fn features(&self, note: usize) -> &[HashedFeature] {
         &self.notes[note]
     }
 
     /// How similar each of `others` is to each note. One sweep over the notes serves them all.
-    pub fn compare(&self, others: &[&[Feature]]) -> Vec<Vec<Similarity>> {
+    pub fn compare(&self, others: &[&[HashedFeature]]) -> Vec<Vec<Nearness>> {
         let mut wanted = Postings::new(SLOTS);
         for (other, features) in others.iter().enumerate() {
             let scale = self.scale(features);
@@ -77,7 +77,7 @@ impl Space {
             }
             for (found, sums) in found.iter_mut().zip(&mut sums) {
                 let part = |aspect: usize| sums[aspect] * scale[aspect];
-                found.push(Similarity {
+                found.push(Nearness {
                     overall: (0..ASPECTS).map(part).sum(),
                     topical: part(Aspect::Words as usize),
                 });
@@ -89,7 +89,7 @@ impl Space {
 
     /// How similar `notes` are among themselves, in the aspects that `other` has: a row for each,
     /// filled up to the diagonal.
-    pub fn compare_among(&self, notes: &[usize], other: &[Feature]) -> Vec<Vec<f32>> {
+    pub fn compare_among(&self, notes: &[usize], other: &[HashedFeature]) -> Vec<Vec<f32>> {
         let mut counts = [false; ASPECTS];
         for feature in other {
             counts[feature.aspect()] = true;
@@ -110,12 +110,12 @@ impl Space {
         rows
     }
 
-    fn weight(&self, feature: Feature) -> f32 {
+    fn weight(&self, feature: HashedFeature) -> f32 {
         self.by_repeats[feature.repeats()]
             * self.by_spread[usize::from(self.spread[feature.slot()])]
     }
 
-    fn scale(&self, features: &[Feature]) -> [f32; ASPECTS] {
+    fn scale(&self, features: &[HashedFeature]) -> [f32; ASPECTS] {
         let mut squares = PADDING;
         for &feature in features {
             squares[feature.aspect()] += self.weight(feature).powi(2);
@@ -132,7 +132,7 @@ struct Postings {
 }
 
 struct Posting {
-    feature: Feature,
+    feature: HashedFeature,
     vector: u32,
     weight: f32,
     previous: u32,
@@ -146,11 +146,11 @@ impl Postings {
         }
     }
 
-    fn bucket(&self, feature: Feature) -> usize {
+    fn bucket(&self, feature: HashedFeature) -> usize {
         feature.slot() & (self.latest.len() - 1)
     }
 
-    fn add(&mut self, feature: Feature, vector: usize, weight: f32) {
+    fn add(&mut self, feature: HashedFeature, vector: usize, weight: f32) {
         let bucket = self.bucket(feature);
         self.postings.push(Posting {
             feature,
@@ -161,11 +161,11 @@ impl Postings {
         self.latest[bucket] = self.postings.len() as u32;
     }
 
-    fn may_have(&self, feature: Feature) -> bool {
+    fn may_have(&self, feature: HashedFeature) -> bool {
         self.latest[self.bucket(feature)] != 0
     }
 
-    fn each(&self, feature: Feature, mut visit: impl FnMut(usize, f32)) {
+    fn each(&self, feature: HashedFeature, mut visit: impl FnMut(usize, f32)) {
         let mut next = self.latest[self.bucket(feature)] as usize;
         while next != 0 {
             let posting = &self.postings[next - 1];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::features::{Feature, Wording};
+use super::features::{HashedFeature, NoteParts};
 use super::field::items;
 use super::{FilingField, Topic};
 use crate::catalog::{Entry, LinkName, NoteId, NoteMeta, fingerprint};
@@ -22,14 +22,14 @@ pub(super) struct Studied {
     pub version: Hash,
     /// For each topic of the syllabus.
     pub answers: Vec<FieldValues>,
-    pub features: Vec<Feature>,
+    pub features: Vec<HashedFeature>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct FieldValues(pub Vec<String>, pub Form);
+pub(super) struct FieldValues(pub Vec<String>, pub ValueForm);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Form {
+pub(super) enum ValueForm {
     Single,
     List,
 }
@@ -62,9 +62,9 @@ pub(super) fn study(
         FieldValues(
             values,
             if field.is_list_in(meta) {
-                Form::List
+                ValueForm::List
             } else {
-                Form::Single
+                ValueForm::Single
             },
         )
     };
@@ -81,7 +81,7 @@ pub(super) fn study(
 }
 
 /// Of a note that is yet to be filed. `name` may be empty.
-pub(super) fn features_of_new(name: &str, path: &VaultPath, text: &str) -> Vec<Feature> {
+pub(super) fn features_of_new(name: &str, path: &VaultPath, text: &str) -> Vec<HashedFeature> {
     let text = beginning(text);
     let meta = if path.is_note() {
         markdown::parse(text).into()
@@ -91,7 +91,7 @@ pub(super) fn features_of_new(name: &str, path: &VaultPath, text: &str) -> Vec<F
     features(name, text, &meta, Vec::new())
 }
 
-fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> Vec<Feature> {
+fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> Vec<HashedFeature> {
     let body = beginning(text)[body_start(text)..].trim_start_matches('\u{feff}');
     let in_body = meta.links.iter().filter(|link| link.property.is_none());
     let names = [name].into_iter().chain(in_body.map(|link| link.path()));
@@ -108,7 +108,7 @@ fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> 
         );
         properties.push(name);
     }
-    let wording = Wording {
+    let wording = NoteParts {
         name,
         body: &markdown::without_encoded_data(body, SHORTEST_BLOB, |_| String::new()),
         filed_under,

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::calibration::{Calibration, Probe};
-use super::features::Feature;
-use super::kept::Shelf;
+use super::features::HashedFeature;
+use super::kept::KeptFile;
 use super::neighbours::Neighbourhood;
 use super::space::Space;
 use super::study::{self, Studied};
@@ -43,7 +43,7 @@ pub(super) fn train(
         .flat_map(|all| all.iter().rev().take(MOST_FOLLOWED));
     let list = syllabus.reading_list(view, &latest.map(|it| it.note).collect(), held_out);
 
-    let shelf = Shelf::of(store, syllabus);
+    let shelf = KeptFile::of(store, syllabus);
     let kept = shelf.read().unwrap_or_default();
     let knows_secrets =
         (kept.notes.iter()).any(|it| view.privacy().hides_id(view.snapshot(), it.id));
@@ -169,7 +169,7 @@ fn calibrate(view: &View, space: &Space, notes: &[&Entry], models: &mut [FieldMo
 }
 
 /// The note without its answers: whole, and as a capture, which is short and often has no telling name.
-fn as_new(view: &View, note: &Entry, turn: usize) -> Option<[Vec<Feature>; 2]> {
+fn as_new(view: &View, note: &Entry, turn: usize) -> Option<[Vec<HashedFeature>; 2]> {
     let (path, text) = (&note.path, study::text_of(view, note)?);
     let text = study::without_answers(study::beginning(&text));
     let kind = turn % CAPTURE_CHARACTERS.len();

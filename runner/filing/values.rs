@@ -6,7 +6,7 @@ use super::calibration::{Arity, Calibration};
 use super::lessons::Aftermath;
 use super::neighbours::{EMPTY, Filed, ValueId};
 use super::record::PastChoice;
-use super::study::{FieldValues, Form};
+use super::study::{FieldValues, ValueForm};
 use super::syllabus::Stance;
 use super::{FilingField, Topic};
 use crate::catalog::Entry;
@@ -100,7 +100,7 @@ impl FieldModel {
                 .iter()
                 .for_each(|&value| model.values[value].notes += 1);
             model.usage.notes += usize::from(!values.is_empty());
-            lists += usize::from(!values.is_empty() && *form == Form::List);
+            lists += usize::from(!values.is_empty() && *form == ValueForm::List);
             if written.is_empty() && *stance == Stance::Filed && topic.choices.is_empty() {
                 values.push(EMPTY);
             }

@@ -6,9 +6,12 @@ use rusqlite::{Connection, Params, Row, params};
 use super::change::{card, intent};
 use super::stored::{Keyword, Stored};
 use super::work::random_tail;
-use super::{ChangeRecord, PassId, PassRecord, Stage, Tables, execute, history, pass_table, rows};
+use super::{
+    ChangeRecord, PassId, PassRecord, Stage, Tables, choices, execute, history, pass_table, rows,
+};
 use crate::catalog::Snapshot;
 use crate::changes::{Change, EntryId, Plan};
+use crate::filing::Filings;
 use crate::reports::ChangeCard;
 use crate::store::StoreError;
 use crate::vault::Hash;
@@ -31,6 +34,14 @@ impl Changes {
         snapshot: &Snapshot,
     ) -> Result<(), StoreError> {
         let journal_key = format!("{}/{}", pass.id, random_tail(8));
+        let is_choice = pass.job_id.is_some() && !pass.options.dry_run;
+        let all = drafts
+            .iter()
+            .flat_map(|it| it.allowed.changes.iter().chain(&it.queued.changes));
+        let filings = all
+            .filter(|_| is_choice)
+            .map(|change| Filings::of(change, snapshot));
+        let mut filings = Vec::from_iter(filings).into_iter();
         self.0.store.write(|db| {
             for SplitDraft { run, allowed, queued } in drafts {
                 for (plan, stage) in [(allowed, Stage::Allowed), (queued, Stage::Queued)] {
@@ -51,6 +62,9 @@ impl Changes {
                                 content_before(change, snapshot),
                             ],
                         )?;
+                        if let Some(filings) = filings.next() {
+                            choices::enter(db, &pass.id, db.last_insert_rowid(), &filings)?;
+                        }
                     }
                 }
                 execute(db, "UPDATE runs SET plan = NULL WHERE pass = ? AND number = ?", (&pass.id, run))?;
@@ -214,6 +228,7 @@ pub(super) fn save(
                 record.id,
             ],
         )?;
+        choices::follow(db, pass, record)?;
     }
     for same_run in records.chunk_by(|one, next| one.run == next.run) {
         history::follow_run(db, pass, same_run[0].run, now)?;

@@ -7,6 +7,7 @@
 
 mod change;
 mod changes;
+mod choices;
 mod history;
 mod lineage;
 mod memory;
@@ -23,6 +24,7 @@ mod work;
 
 pub use change::{ChangeRecord, Stage, plan_of, with_dependents};
 pub use changes::{Changes, SplitDraft};
+pub use choices::REVISED;
 pub use history::{NoteHistory, Standing, history_of, standing_with};
 pub use lineage::Lineage;
 pub use memory::{Memories, Remembered};
@@ -62,6 +64,7 @@ pub struct Records {
 impl Records {
     pub fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
         store.migrate("run", MIGRATIONS)?;
+        crate::filing::migrate(&store)?;
         store.migrate("memory", memory::MIGRATIONS)?;
         let tables = Tables { store, clock };
         Ok(Self {

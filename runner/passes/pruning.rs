@@ -116,7 +116,7 @@ impl Pruning {
                                    GROUP BY job_id, status = 'failed')",
                 [],
             )?;
-            for (table, column) in [("note_history", "note_id"), ("note_history", "job_id"), ("handled_versions", "note_id"), ("handled_versions", "job_id"), ("pruned_refusals", "job_id"), ("job_memory", "job_id")] {
+            for (table, column) in [("note_history", "note_id"), ("note_history", "job_id"), ("handled_versions", "note_id"), ("handled_versions", "job_id"), ("pruned_refusals", "job_id"), ("job_memory", "job_id"), ("filing_choices", "note_id")] {
                 retain(db, table, column, |id| known.contains(id))?;
             }
             retain(db, "pruned_creations", "target", |target: &String| first_paths.contains(target))?;

@@ -102,7 +102,7 @@ impl Runner {
                 gateway.clone(),
                 config.embeddings.clone(),
             ),
-            filing: Filing::open(store.clone())?,
+            filing: Filing::new(store.clone()),
             reports: Reports::new(
                 vault.clone(),
                 config.folder.clone(),

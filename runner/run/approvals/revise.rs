@@ -7,8 +7,8 @@ use regex::Regex;
 
 use crate::changes::Change;
 use crate::passes::{
-    ChangeRecord, NewPass, NoteRef, PassId, PassOptions, PassRecord, Proposed, Revision, RunRecord,
-    Stage, Subject, Work,
+    ChangeRecord, NewPass, NoteRef, PassId, PassOptions, PassRecord, Proposed, REVISED, Revision,
+    RunRecord, Stage, Subject, Work,
 };
 use crate::run::{RunError, Runner};
 use crate::vault::PathKey;
@@ -55,7 +55,7 @@ pub(super) fn revise(
             .filter(|record| record.stage() == Stage::Queued)
         {
             match run {
-                Some(_) => record.replace(&format!("you asked for a revision: {comment}")),
+                Some(_) => record.replace(&format!("{REVISED}{comment}")),
                 None => record.ask_later(),
             }
         }
