@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Serialize, Serializer};
 
+use super::dataview::Deferred;
 use super::{Lapse, NoteLink, ScriptRegex};
 use crate::markdown::TypedValue;
 use crate::vault::VaultPath;
@@ -33,6 +34,8 @@ pub enum Datum {
         url: Arc<str>,
         label: Arc<str>,
     },
+    /// Never part of a result.
+    Deferred(Arc<Deferred>),
 }
 
 #[derive(Debug, Clone)]
@@ -142,7 +145,7 @@ pub fn number_text(number: f64) -> String {
 impl fmt::Display for Datum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Null => Ok(()),
+            Self::Null | Self::Deferred(_) => Ok(()),
             Self::Bool(flag) => flag.fmt(f),
             Self::Number(number) => number_text(*number).fmt(f),
             Self::Text(text) => text.fmt(f),

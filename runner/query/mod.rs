@@ -4,6 +4,7 @@
 //! notes do not exist. How values compare is left to each language.
 
 mod bases;
+pub mod dataview;
 mod datum;
 mod depends;
 mod error;

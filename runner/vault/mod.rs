@@ -70,6 +70,11 @@ impl Vault {
         Self { locale, ..self }
     }
 
+    /// The language of dates, if the config names it.
+    pub fn locale(&self) -> Option<moment::Locale> {
+        self.locale
+    }
+
     pub fn clock(&self) -> &Clock {
         &self.clock
     }

@@ -95,6 +95,14 @@ impl Vault {
         }
     }
 
+    /// What the Bookmarks plugin has saved. Null if there is nothing.
+    pub fn bookmarks(&self) -> Value {
+        SettingsFiles::of(self)
+            .read("bookmarks.json")
+            .value()
+            .clone()
+    }
+
     /// A community plugin's settings. Null if there are none.
     pub fn plugin_settings(&self, id: &str) -> Value {
         SettingsFiles::of(self).plugin(id).value().clone()

@@ -1,3 +1,6 @@
 //! Bases, Dataview and Tasks queries.
 
+mod dataview;
+mod dataview_cases;
+mod shelf;
 mod values;

@@ -11,7 +11,7 @@ mod tasks;
 
 use std::ops::Range;
 
-pub use dataview::dataview_name;
+pub use dataview::{canonical_name, dataview_name, is_name_char, shorthand_dates};
 pub(super) use excalidraw::SCRIPT_PROPERTY;
 pub use excalidraw::drawing_data;
 pub(super) use kanban::after_lane_marker;

@@ -4,6 +4,7 @@ mod value;
 
 use std::ops::Range;
 
+use super::tasks::{CREATED, DONE};
 use crate::markdown::blocks::Spans;
 use crate::markdown::lines::LineIndex;
 use crate::markdown::parse::Field;
@@ -36,13 +37,60 @@ pub(in crate::markdown) fn fields(
     fields
 }
 
-/// The name by which queries know a key of several words, apart from case: `Total Paid` is `total-paid`.
+/// Letters, digits, `_`, `-` and emoji.
+pub fn is_name_char(c: char) -> bool {
+    let is_emoji =
+        matches!(c, '\u{2300}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}' | '\u{fe0f}' | '\u{200d}');
+    c.is_alphabetic() || c.is_ascii_digit() || matches!(c, '_' | '-') || is_emoji
+}
+
+/// The second name by which queries know a key: `Total Paid` is `total-paid`.
+pub fn canonical_name(key: &str) -> impl Iterator<Item = char> {
+    let kept = key
+        .split_whitespace()
+        .enumerate()
+        .flat_map(|(index, word)| {
+            let hyphen = (index > 0).then_some('-');
+            hyphen
+                .into_iter()
+                .chain(word.chars().filter(|c| is_name_char(*c)))
+        });
+    kept.flat_map(char::to_lowercase)
+}
+
+/// The [`canonical_name`] of a key of several words.
 pub fn dataview_name(key: &str) -> Option<String> {
-    key.contains(char::is_whitespace).then(|| {
-        let mut name = key.split_whitespace().collect::<Vec<_>>().join("-");
-        name.retain(|next| !next.is_ascii_punctuation() || matches!(next, '-' | '_'));
-        name
-    })
+    (key.contains(char::is_whitespace)).then(|| canonical_name(key).collect())
+}
+
+/// The Tasks plugin's emoji dates, which Dataview takes for fields wherever they stand in an item.
+pub fn shorthand_dates(text: &str) -> impl Iterator<Item = (String, String)> {
+    const SIGNS: [(&str, &str); 5] = [
+        ("created", CREATED),
+        ("start", "🛫"),
+        ("scheduled", "⏳⌛"),
+        ("due", "📅📆🗓"),
+        ("completion", DONE),
+    ];
+    SIGNS
+        .into_iter()
+        .filter(|_| !text.is_ascii())
+        .filter_map(|(key, signs)| {
+            let date = text
+                .split(|c| signs.contains(c))
+                .skip(1)
+                .find_map(|after| {
+                    let date = after
+                        .trim_start_matches('\u{fe0f}')
+                        .trim_start()
+                        .get(..10)?;
+                    let shape = date
+                        .bytes()
+                        .map(|it| if it.is_ascii_digit() { b'0' } else { it });
+                    shape.eq(*b"0000-00-00").then_some(date)
+                })?;
+            Some((key.to_owned(), date.to_owned()))
+        })
 }
 
 /// The insides of the outermost brackets and parentheses that open with a key.

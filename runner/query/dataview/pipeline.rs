@@ -1,0 +1,254 @@
+//! The clauses, which rows pass through one at a time. Only SORT and GROUP BY hold rows back, so a
+//! filter on a large vault keeps no more than what it lets through.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::interpreter::Interpreter;
+use super::operators::is_truthy;
+use super::record::{Deferred, deferred, extended, layers, object, type_name};
+use super::syntax::{Clause, NamedPhrase, OnLine, Phrase, Sign};
+use crate::query::limits::check_rows;
+use crate::query::{Datum, QueryError};
+use crate::vault::VaultPath;
+
+#[derive(Clone)]
+pub struct Passenger {
+    /// What the first column shows: a file, or a group's key.
+    pub id: Datum,
+    pub data: Datum,
+    pub paths: Arc<[VaultPath]>,
+}
+
+/// A row at which an expression fails is left out, as in Dataview. If all fail, so does the query.
+#[derive(Default)]
+pub struct Casualties {
+    met: usize,
+    lost: usize,
+    first: Option<QueryError>,
+}
+
+impl Casualties {
+    pub fn survivor<T>(
+        &mut self,
+        result: Result<T, QueryError>,
+        row: &Passenger,
+    ) -> Result<Option<T>, QueryError> {
+        self.met += 1;
+        match result {
+            Err(mut error) if !error.is_limit() => {
+                self.lost += 1;
+                if let (None, [path]) = (&self.first, &*row.paths) {
+                    error.cause = format!("{}, in {path}", error.cause);
+                }
+                self.first.get_or_insert(error);
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    pub fn remark(self) -> Result<Option<String>, QueryError> {
+        let Some(first) = self.first else {
+            return Ok(None);
+        };
+        let rows = match self.lost {
+            lost if lost == self.met => return Err(first),
+            1 => "1 row was left out for an error".to_owned(),
+            lost => format!("{lost} rows were left out for errors, the first"),
+        };
+        Ok(Some(format!("{rows} on {first}.")))
+    }
+}
+
+struct ClauseState<'q> {
+    clause: &'q OnLine<Clause>,
+    casualties: Casualties,
+    /// With their keys.
+    held: Vec<(Vec<Datum>, Passenger)>,
+    /// For LIMIT: how many more rows may pass. Below zero, how many of the last ones are cut off.
+    room: i64,
+}
+
+pub struct Pipeline<'q, S> {
+    interpreter: &'q Interpreter<'q>,
+    stages: Vec<ClauseState<'q>>,
+    sink: S,
+}
+
+/// Whether more rows are wanted.
+type Wanted = Result<bool, QueryError>;
+
+impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
+    pub fn new(
+        interpreter: &'q Interpreter<'q>,
+        clauses: &'q [OnLine<Clause>],
+        sink: S,
+    ) -> Result<Self, QueryError> {
+        let stage = |clause: &'q OnLine<Clause>| {
+            let room = match &clause.it {
+                Clause::Limit(amount) => limit(interpreter, amount),
+                _ => Ok(0),
+            };
+            Ok(ClauseState {
+                clause,
+                casualties: Casualties::default(),
+                held: Vec::new(),
+                room: room.map_err(|error| error.on_line(clause.line))?,
+            })
+        };
+        Ok(Self {
+            interpreter,
+            stages: clauses
+                .iter()
+                .map(stage)
+                .collect::<Result<_, QueryError>>()?,
+            sink,
+        })
+    }
+
+    pub fn feed(&mut self, rows: impl IntoIterator<Item = Passenger>) -> Wanted {
+        self.feed_at(0, rows)
+    }
+
+    fn feed_at(&mut self, place: usize, rows: impl IntoIterator<Item = Passenger>) -> Wanted {
+        for row in rows {
+            if !self.pass(place, row)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn pass(&mut self, place: usize, row: Passenger) -> Wanted {
+        match self.stages.get(place).map(|stage| stage.clause.line) {
+            Some(line) => self.apply(place, row).map_err(|error| error.on_line(line)),
+            None => (self.sink)(row).map(|()| true),
+        }
+    }
+
+    fn apply(&mut self, place: usize, row: Passenger) -> Wanted {
+        let (interpreter, stage) = (self.interpreter, &mut self.stages[place]);
+        let OnLine { line, it: clause } = stage.clause;
+        interpreter.inquiry.step()?;
+        let values = match clause {
+            Clause::Limit(_) if stage.room >= 0 => {
+                let had_room = stage.room > 0;
+                stage.room -= i64::from(had_room);
+                let has_room = stage.room > 0;
+                return Ok(had_room && self.pass(place + 1, row)? && has_room);
+            }
+            Clause::Limit(_) => Ok(Vec::new()),
+            Clause::Where(test) => holds(interpreter, test, &row.data).map(|it| vec![it.into()]),
+            _ => (clause.phrases().into_iter())
+                .map(|phrase| interpreter.evaluate(phrase, &row.data))
+                .collect(),
+        };
+        let values = values.map_err(|error| error.on_line(*line));
+        let Some(values) = stage.casualties.survivor(values, &row)? else {
+            return Ok(true);
+        };
+        match clause {
+            Clause::Where(_) => Ok(!is_truthy(&values[0]) || self.pass(place + 1, row)?),
+            Clause::Flatten(NamedPhrase { name, .. }) => {
+                let copies = values[0].items().iter().map(|item| Passenger {
+                    data: extended(row.data.clone(), name, item.clone()),
+                    ..row.clone()
+                });
+                self.feed_at(place + 1, copies)
+            }
+            _ => {
+                check_rows(stage.held.len() + 1)?;
+                count_as_kept(interpreter, values.iter().chain(layers(&row.data)))?;
+                stage.held.push((values, row));
+                Ok(true)
+            }
+        }
+    }
+
+    /// Lets the held rows go on, and tells of those that were left out.
+    pub fn finish(mut self) -> Result<Vec<String>, QueryError> {
+        let mut remarks = Vec::new();
+        for place in 0..self.stages.len() {
+            let (interpreter, stage) = (self.interpreter, &mut self.stages[place]);
+            remarks.extend(std::mem::take(&mut stage.casualties).remark()?);
+            let mut held = std::mem::take(&mut stage.held);
+            match &stage.clause.it {
+                Clause::Sort(keys) => held.sort_by(|(a, _), (b, _)| {
+                    let order = |((a, b), (_, descends)): (_, &(Phrase, bool))| match descends {
+                        true => interpreter.order(b, a),
+                        false => interpreter.order(a, b),
+                    };
+                    let mut orders = a.iter().zip(b).zip(keys).map(order);
+                    orders.find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
+                }),
+                Clause::Group(by) => held = grouped(interpreter, held, &by.name),
+                _ => held.truncate(held.len().saturating_add_signed(stage.room as isize)),
+            }
+            self.feed_at(place + 1, held.into_iter().map(|(_, row)| row))?;
+        }
+        Ok(remarks)
+    }
+}
+
+pub fn count_as_kept<'v>(
+    interpreter: &Interpreter,
+    values: impl Iterator<Item = &'v Datum>,
+) -> Result<(), QueryError> {
+    for value in values {
+        interpreter.inquiry.keep(match deferred(value) {
+            Some(Deferred::Item(item) | Deferred::Task(item)) => Datum::Text(item.text.clone()),
+            _ => value.clone(),
+        })?;
+    }
+    Ok(())
+}
+
+fn limit(interpreter: &Interpreter, amount: &Phrase) -> Result<i64, QueryError> {
+    match interpreter.evaluate(amount, &Datum::Null)? {
+        Datum::Number(amount) => Ok(amount as i64),
+        other => Err(QueryError::new(format!(
+            "LIMIT takes a number, not a {}",
+            type_name(&other)
+        ))),
+    }
+}
+
+/// In `a AND b`, a row that fails `a` is out whatever `b` gives, so `b` is spared.
+fn holds(interpreter: &Interpreter, test: &Phrase, row: &Datum) -> Result<bool, QueryError> {
+    match test {
+        Phrase::Chain(first, rest) if rest.iter().all(|(sign, _)| *sign == Sign::And) => {
+            let mut so_far = holds(interpreter, first, row)?;
+            for (_, next) in rest {
+                so_far = so_far && holds(interpreter, next, row)?;
+            }
+            Ok(so_far)
+        }
+        _ => Ok(is_truthy(&interpreter.evaluate(test, row)?)),
+    }
+}
+
+fn grouped(
+    interpreter: &Interpreter,
+    mut rows: Vec<(Vec<Datum>, Passenger)>,
+    name: &str,
+) -> Vec<(Vec<Datum>, Passenger)> {
+    rows.sort_by(|(a, _), (b, _)| interpreter.order(&a[0], &b[0]));
+    let groups = rows.chunk_by(|(a, _), (b, _)| interpreter.order(&a[0], &b[0]).is_eq());
+    let group = |members: &[(Vec<Datum>, Passenger)]| {
+        let key = &members[0].0[0];
+        let rows: Datum = members.iter().map(|(_, row)| row.data.clone()).collect();
+        let mut paths: Vec<_> = members
+            .iter()
+            .flat_map(|(_, row)| row.paths.iter())
+            .collect();
+        paths.dedup();
+        let row = Passenger {
+            id: key.clone(),
+            data: object([("key", key.clone()), ("rows", rows), (name, key.clone())]),
+            paths: paths.into_iter().cloned().collect(),
+        };
+        (Vec::new(), row)
+    };
+    groups.map(group).collect()
+}

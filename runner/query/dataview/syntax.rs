@@ -1,0 +1,192 @@
+//! What a query says. Chains of operators and of accesses are lists, so only brackets add depth.
+
+use std::sync::Arc;
+
+use super::functions::DataviewFunction;
+use super::literal::DateLiteral;
+use crate::query::Datum;
+
+#[derive(Debug, Clone)]
+pub enum Phrase {
+    Constant(Datum),
+    Date(DateLiteral),
+    Variable(Arc<str>),
+    Not(Box<Phrase>),
+    List(Vec<Phrase>),
+    Object(Vec<(String, Phrase)>),
+    Lambda(Arc<Lambda>),
+    Call(DataviewFunction, Vec<Phrase>),
+    Access(Box<Phrase>, Vec<Accessor>),
+    /// From left to right.
+    Chain(Box<Phrase>, Vec<(Sign, Phrase)>),
+}
+
+#[derive(Debug)]
+pub struct Lambda {
+    pub parameters: Vec<Arc<str>>,
+    pub body: Phrase,
+}
+
+#[derive(Debug, Clone)]
+pub enum Accessor {
+    /// `.name` or `["name"]`
+    Name(Arc<str>),
+    Index(Phrase),
+    Call(Vec<Phrase>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    And,
+    Or,
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Plus,
+    Minus,
+    Times,
+    Divide,
+    Remainder,
+}
+
+impl Sign {
+    /// Longer ones come before those that they start with.
+    pub const SYMBOLS: [(&str, Self); 13] = [
+        ("&", Self::And),
+        ("|", Self::Or),
+        ("=", Self::Equal),
+        ("!=", Self::Unequal),
+        ("<=", Self::AtMost),
+        ("<", Self::Less),
+        (">=", Self::AtLeast),
+        (">", Self::Greater),
+        ("+", Self::Plus),
+        ("-", Self::Minus),
+        ("*", Self::Times),
+        ("/", Self::Divide),
+        ("%", Self::Remainder),
+    ];
+
+    pub fn symbol(self) -> &'static str {
+        (Self::SYMBOLS.iter().find(|(_, sign)| *sign == self)).map_or("", |(symbol, _)| symbol)
+    }
+
+    /// `and` binds no tighter than `or`.
+    pub fn level(self) -> u8 {
+        match self {
+            Self::And | Self::Or => 0,
+            Self::Plus | Self::Minus => 2,
+            Self::Times | Self::Divide | Self::Remainder => 3,
+            _ => 1,
+        }
+    }
+}
+
+/// An expression with its name after `AS`, or else as written.
+#[derive(Debug, Clone)]
+pub struct NamedPhrase {
+    pub name: Arc<str>,
+    pub phrase: Phrase,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum QueryKind {
+    List,
+    Table,
+    Task,
+    Calendar,
+    /// `= expression`, which has one cell.
+    Inline,
+}
+
+#[derive(Debug, Clone)]
+pub enum FromClause {
+    /// Or a single note.
+    Folder(String),
+    Tag(String),
+    LinkingTo(String),
+    LinkedFrom(String),
+    Csv(String),
+    Not(Box<FromClause>),
+    Chain(Box<FromClause>, Vec<(Sign, FromClause)>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Clause {
+    Where(Phrase),
+    /// Each key with whether it descends.
+    Sort(Vec<(Phrase, bool)>),
+    Limit(Phrase),
+    Group(NamedPhrase),
+    Flatten(NamedPhrase),
+}
+
+#[derive(Debug, Clone)]
+pub struct OnLine<T> {
+    pub line: usize,
+    pub it: T,
+}
+
+#[derive(Debug, Clone)]
+pub struct DataviewQuery {
+    pub(super) kind: QueryKind,
+    pub(super) shows_id: bool,
+    pub(super) columns: Vec<OnLine<NamedPhrase>>,
+    pub(super) from: OnLine<FromClause>,
+    pub(super) clauses: Vec<OnLine<Clause>>,
+}
+
+impl Phrase {
+    /// Shows `visitor` this expression and each within it.
+    pub fn visit(&self, visitor: &mut impl FnMut(&Self)) {
+        visitor(self);
+        let inner: Vec<&Self> = match self {
+            Self::Constant(_) | Self::Date(_) | Self::Variable(_) => Vec::new(),
+            Self::Not(inner) => vec![inner],
+            Self::List(items) | Self::Call(_, items) => items.iter().collect(),
+            Self::Object(entries) => entries.iter().map(|(_, value)| value).collect(),
+            Self::Lambda(lambda) => vec![&lambda.body],
+            Self::Access(start, accessors) => {
+                let given = accessors.iter().flat_map(|accessor| match accessor {
+                    Accessor::Name(_) => &[],
+                    Accessor::Index(index) => std::slice::from_ref(index),
+                    Accessor::Call(arguments) => arguments,
+                });
+                given.chain([&**start]).collect()
+            }
+            Self::Chain(first, rest) => rest.iter().map(|(_, it)| it).chain([&**first]).collect(),
+        };
+        inner.into_iter().for_each(|phrase| phrase.visit(visitor));
+    }
+
+    /// The names in `a.b.c`, if it is no more than that.
+    pub fn names(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::Variable(name) => Some(vec![name]),
+            Self::Access(start, accessors) => {
+                let mut names = start.names()?;
+                for accessor in accessors {
+                    let Accessor::Name(name) = accessor else {
+                        return None;
+                    };
+                    names.push(name);
+                }
+                Some(names)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Clause {
+    pub fn phrases(&self) -> Vec<&Phrase> {
+        match self {
+            Self::Where(phrase) | Self::Limit(phrase) => vec![phrase],
+            Self::Sort(keys) => keys.iter().map(|(key, _)| key).collect(),
+            Self::Group(named) | Self::Flatten(named) => vec![&named.phrase],
+        }
+    }
+}
