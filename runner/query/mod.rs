@@ -17,6 +17,7 @@ mod order;
 mod pattern;
 mod render;
 mod result;
+pub mod tasks;
 mod written;
 
 pub use bases::{BaseAddress, BaseQuery};

@@ -63,7 +63,7 @@ impl QueryResult {
     }
 
     fn lines(&self, group: &RowGroup) -> Vec<String> {
-        let rows = group.rows.iter();
+        let rows = group.rows.iter().filter(|row| !row.is_repeated);
         match self.layout {
             ResultLayout::Table => {
                 let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));

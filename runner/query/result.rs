@@ -48,6 +48,8 @@ pub struct ResultRow {
     pub paths: Vec<VaultPath>,
     /// Above 0 for a child that is only shown beneath its parent.
     pub depth: usize,
+    /// A task that was chosen, but is already shown beneath its parent.
+    pub is_repeated: bool,
 }
 
 impl ResultRow {
@@ -55,7 +57,7 @@ impl ResultRow {
         Self {
             cells,
             paths: vec![path],
-            depth: 0,
+            ..Self::default()
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A query in any language, as it was written.
 
+use super::dataview::DataviewQuery;
+use super::tasks::TasksQuery;
 use super::{BaseAddress, BaseQuery, Inquiry, QueryError, QueryResult};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -7,12 +9,17 @@ pub enum WrittenQuery {
     BaseFile(BaseAddress),
     /// The YAML of a `base` block.
     Base(String),
+    Dataview(String),
+    Tasks(String),
 }
 
 impl WrittenQuery {
     pub fn run(&self, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
         match self {
             Self::BaseFile(address) => return run_file(address, inquiry),
+            // Rows often fail in queries that their owners are content with, so it has a rule of its own.
+            Self::Dataview(text) => return DataviewQuery::parse(text)?.run(inquiry),
+            Self::Tasks(text) => TasksQuery::parse(text, inquiry)?.run(inquiry),
             Self::Base(text) => BaseQuery::parse(text, None)?.run(inquiry),
         }?
         .unless_failed()

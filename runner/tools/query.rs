@@ -66,6 +66,8 @@ impl Args {
                 None if base.contains(':') => WrittenQuery::Base(base),
                 _ => WrittenQuery::BaseFile(BaseAddress::named(&base)),
             }),
+            (None, Some(text), None) => Ok(WrittenQuery::Dataview(text)),
+            (None, None, Some(text)) => Ok(WrittenQuery::Tasks(text)),
             _ => Err(ToolError::Arguments {
                 tool: TOOL.name,
                 problem: "give one of `base`, `dataview` and `tasks`".into(),

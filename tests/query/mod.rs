@@ -3,4 +3,6 @@
 mod dataview;
 mod dataview_cases;
 mod shelf;
+mod tasks;
+mod tasks_cases;
 mod values;

@@ -9,6 +9,7 @@ use vaultrun::catalog::Catalog;
 use vaultrun::changes::View;
 use vaultrun::policy::{Ceiling, Level, Policy, Rules};
 use vaultrun::query::dataview::DataviewQuery;
+use vaultrun::query::tasks::TasksQuery;
 use vaultrun::query::{Inquiry, QueryError, QueryResult};
 use vaultrun::store::Store;
 use vaultrun::vault::Vault;
@@ -57,6 +58,11 @@ impl Shelf {
 
     pub fn dataview(&self, query: &str, this: &str) -> Result<QueryResult, QueryError> {
         DataviewQuery::parse(query)?.run(&self.inquiry(this))
+    }
+
+    pub fn tasks(&self, query: &str, this: &str) -> Result<QueryResult, QueryError> {
+        let inquiry = self.inquiry(this);
+        TasksQuery::parse(query, &inquiry)?.run(&inquiry)
     }
 
     /// Each code block of this language, with the note that holds it.

@@ -11,7 +11,7 @@ use super::record::{Deferred, deferred, extended, is_object, layers, object, typ
 use super::syntax::{Accessor, Phrase};
 use super::{durations, operators::is_truthy};
 use crate::query::limits::{check_depth, check_size, weigh};
-use crate::query::{Datum, Inquiry, Lapse, Moment, QueryError, ScriptRegex};
+use crate::query::{Datum, Inquiry, Lapse, Moment, QueryError, RowFailures, ScriptRegex};
 use crate::vault::VaultPath;
 
 const KEPT_PATTERNS: usize = 8;
@@ -22,6 +22,7 @@ pub struct Interpreter<'a> {
     pub inquiry: &'a Inquiry<'a>,
 
     pub latest_outline: RefCell<Option<(VaultPath, Arc<NoteOutline>)>>,
+    pub left_out: RefCell<RowFailures>,
     pub bookmarks: OnceCell<Value>,
     settings: OnceCell<Value>,
     /// Such as `this.file.inlinks`, which is the same for every row.
@@ -58,6 +59,7 @@ impl<'a> Interpreter<'a> {
             inquiry,
 
             latest_outline: RefCell::default(),
+            left_out: RefCell::default(),
             bookmarks: OnceCell::new(),
             settings: OnceCell::new(),
             of_this: RefCell::default(),

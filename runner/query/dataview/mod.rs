@@ -21,6 +21,9 @@ mod syntax;
 
 use super::{Datum, Inquiry, QueryError};
 use interpreter::Interpreter;
+pub(super) use item::{NoteItem, NoteOutline};
+pub(super) use nesting::nested;
+pub(super) use page::date_in_name;
 pub use record::Deferred;
 pub use syntax::DataviewQuery;
 

@@ -53,7 +53,7 @@ pub fn nested(
     let mut rows = Vec::new();
     for (row, task) in tasks {
         let is_repeated = task.is_some_and(|task| below_others.contains(&(&task.path, task.line)));
-        rows.push(row);
+        rows.push(ResultRow { is_repeated, ..row });
         for (item, depth) in
             (task.filter(|_| !is_repeated).into_iter()).flat_map(NoteItem::descendants)
         {

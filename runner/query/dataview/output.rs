@@ -21,7 +21,10 @@ impl DataviewQuery {
             QueryKind::Inline => self.only_cell(&interpreter),
             _ => self.table(&interpreter),
         };
-        result.map_err(|error| error.on_line(1))
+        let mut result = result.map_err(|error| error.on_line(1))?;
+        result.left_out = interpreter.left_out.take();
+        (result.remarks).extend(result.left_out.remark("left out for an error"));
+        Ok(result)
     }
 
     fn only_cell(&self, interpreter: &Interpreter) -> Result<QueryResult, QueryError> {
@@ -55,7 +58,7 @@ impl DataviewQuery {
                 break;
             }
         }
-        remarks.extend(pipeline.finish()?);
+        pipeline.finish()?;
         Ok(remarks)
     }
 
@@ -107,25 +110,28 @@ impl DataviewQuery {
             .chain(self.columns.iter().map(|it| &*it.it.name));
 
         let (mut rows, mut casualties) = (Vec::new(), Casualties::default());
-        let mut remarks = self.each_row(interpreter, |row| {
-            let kept = |value: &Datum| interpreter.inquiry.keep(interpreter.shown(value)?);
-            let cell = |column: &OnLine<NamedPhrase>| {
-                let value = interpreter.evaluate(&column.it.phrase, &row.data);
-                (value.and_then(|it| kept(&it))).map_err(|error| error.on_line(column.line))
-            };
-            let id = shows_id.then(|| kept(&row.id));
-            let cells = id
-                .into_iter()
-                .chain(self.columns.iter().map(cell))
-                .collect();
-            rows.extend(casualties.survivor(cells, &row)?.map(|cells| ResultRow {
-                cells,
-                paths: row.paths.to_vec(),
-                ..ResultRow::default()
-            }));
-            check_rows(rows.len())
-        })?;
-        remarks.extend(casualties.remark()?);
+        let remarks =
+            self.each_row(interpreter, |row| {
+                let kept = |value: &Datum| interpreter.inquiry.keep(interpreter.shown(value)?);
+                let cell = |column: &OnLine<NamedPhrase>| {
+                    let value = interpreter.evaluate(&column.it.phrase, &row.data);
+                    (value.and_then(|it| kept(&it))).map_err(|error| error.on_line(column.line))
+                };
+                let id = shows_id.then(|| kept(&row.id));
+                let cells = id
+                    .into_iter()
+                    .chain(self.columns.iter().map(cell))
+                    .collect();
+                rows.extend(casualties.survivor(cells, &row, interpreter)?.map(|cells| {
+                    ResultRow {
+                        cells,
+                        paths: row.paths.to_vec(),
+                        ..ResultRow::default()
+                    }
+                }));
+                check_rows(rows.len())
+            })?;
+        casualties.check()?;
         let layout = match self.kind {
             QueryKind::List => ResultLayout::List,
             _ => ResultLayout::Table,

@@ -9,7 +9,7 @@ use super::operators::is_truthy;
 use super::record::{Deferred, deferred, extended, layers, object, type_name};
 use super::syntax::{Clause, NamedPhrase, OnLine, Phrase, Sign};
 use crate::query::limits::check_rows;
-use crate::query::{Datum, QueryError};
+use crate::query::{Datum, QueryError, RowFailures};
 use crate::vault::VaultPath;
 
 #[derive(Clone)]
@@ -20,12 +20,11 @@ pub struct Passenger {
     pub paths: Arc<[VaultPath]>,
 }
 
-/// A row at which an expression fails is left out, as in Dataview. If all fail, so does the query.
+/// A row at which an expression fails is left out, as in Dataview. If all fail at one clause, so does the query.
 #[derive(Default)]
 pub struct Casualties {
-    met: usize,
-    lost: usize,
-    first: Option<QueryError>,
+    has_survivor: bool,
+    own: RowFailures,
 }
 
 impl Casualties {
@@ -33,31 +32,25 @@ impl Casualties {
         &mut self,
         result: Result<T, QueryError>,
         row: &Passenger,
+        interpreter: &Interpreter,
     ) -> Result<Option<T>, QueryError> {
-        self.met += 1;
-        match result {
-            Err(mut error) if !error.is_limit() => {
-                self.lost += 1;
-                if let (None, [path]) = (&self.first, &*row.paths) {
-                    error.cause = format!("{}, in {path}", error.cause);
-                }
-                self.first.get_or_insert(error);
-                Ok(None)
+        self.has_survivor |= result.is_ok();
+        match (result, row.paths.first()) {
+            (Err(error), Some(path)) => {
+                self.own.add(path, error.clone())?;
+                interpreter
+                    .left_out
+                    .borrow_mut()
+                    .add(path, error)
+                    .map(|()| None)
             }
-            other => other.map(Some),
+            (result, _) => result.map(Some),
         }
     }
 
-    pub fn remark(self) -> Result<Option<String>, QueryError> {
-        let Some(first) = self.first else {
-            return Ok(None);
-        };
-        let rows = match self.lost {
-            lost if lost == self.met => return Err(first),
-            1 => "1 row was left out for an error".to_owned(),
-            lost => format!("{lost} rows were left out for errors, the first"),
-        };
-        Ok(Some(format!("{rows} on {first}.")))
+    pub fn check(&self) -> Result<(), QueryError> {
+        let fatal = self.own.first().filter(|_| !self.has_survivor);
+        fatal.cloned().map_or(Ok(()), Err)
     }
 }
 
@@ -145,7 +138,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
                 .collect(),
         };
         let values = values.map_err(|error| error.on_line(*line));
-        let Some(values) = stage.casualties.survivor(values, &row)? else {
+        let Some(values) = stage.casualties.survivor(values, &row, interpreter)? else {
             return Ok(true);
         };
         match clause {
@@ -166,12 +159,11 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
         }
     }
 
-    /// Lets the held rows go on, and tells of those that were left out.
-    pub fn finish(mut self) -> Result<Vec<String>, QueryError> {
-        let mut remarks = Vec::new();
+    /// Lets the held rows go on.
+    pub fn finish(mut self) -> Result<(), QueryError> {
         for place in 0..self.stages.len() {
             let (interpreter, stage) = (self.interpreter, &mut self.stages[place]);
-            remarks.extend(std::mem::take(&mut stage.casualties).remark()?);
+            stage.casualties.check()?;
             let mut held = std::mem::take(&mut stage.held);
             match &stage.clause.it {
                 Clause::Sort(keys) => held.sort_by(|(a, _), (b, _)| {
@@ -187,7 +179,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
             }
             self.feed_at(place + 1, held.into_iter().map(|(_, row)| row))?;
         }
-        Ok(remarks)
+        Ok(())
     }
 }
 
