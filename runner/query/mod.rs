@@ -17,6 +17,7 @@ mod order;
 mod pattern;
 mod render;
 mod result;
+mod script;
 pub mod tasks;
 mod written;
 

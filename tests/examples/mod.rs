@@ -2,6 +2,7 @@
 
 mod first_steps;
 mod real_vaults;
+mod weekly_totals;
 mod with_a_model;
 mod without_a_model;
 

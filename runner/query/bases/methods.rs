@@ -8,6 +8,7 @@ use super::evaluate::{Evaluated, bounded};
 use super::{files, functions, summary, time};
 use crate::markdown;
 use crate::query::limits::check_size;
+use crate::query::script::{fixed, flattened, slice_range};
 use crate::query::{Datum, Inquiry, Moment, QueryError};
 use crate::vault::{PathKey, VaultPath};
 
@@ -116,17 +117,7 @@ impl MethodCall<'_> {
                 ((number * scale + 0.5).floor() / scale).into()
             }
             "toFixed" if !number.is_finite() => self.subject.to_string().into(),
-            // JavaScript rounds an exact half away from zero, and Rust to the even digit.
-            "toFixed" => {
-                let is_half = (number * 2_f64.powi(digits as i32 + 1)).abs() % 2.0 == 1.0;
-                let nudged = if is_half {
-                    number.abs().next_up()
-                } else {
-                    number.abs()
-                };
-                let sign = if number < 0.0 { "-" } else { "" };
-                format!("{sign}{nudged:.0$}", digits as usize).into()
-            }
+            "toFixed" => fixed(number, digits as usize).into(),
             _ => return Err(self.unknown()),
         })
     }
@@ -150,7 +141,7 @@ impl MethodCall<'_> {
             "contains" | "containsAny" | "containsAll" => {
                 self.finds(|wanted| items.iter().any(|item| self.is_found(item, wanted)))
             }
-            "flat" => flattened(items).into(),
+            "flat" => flattened(items, usize::MAX).into(),
             "reverse" => items.iter().rev().cloned().collect(),
             "slice" => items[self.range(items.len())?].to_vec().into(),
             "sort" => {
@@ -212,14 +203,8 @@ impl MethodCall<'_> {
         }
     }
 
-    /// A negative place counts from the end.
     fn range(&self, length: usize) -> Result<Range<usize>, QueryError> {
-        let place = |place: f64| match place < 0.0 {
-            true => length.saturating_sub(-place as usize),
-            false => length.min(place as usize),
-        };
-        let start = self.number(0)?.map_or(0, place);
-        Ok(start..self.number(1)?.map_or(length, place).max(start))
+        Ok(slice_range(length, self.number(0)?, self.number(1)?))
     }
 
     fn text(&self, place: usize) -> String {
@@ -269,14 +254,6 @@ fn bare_text(value: &Datum) -> String {
         Datum::Address { url, .. } => url.to_string(),
         other => text_of(other),
     }
-}
-
-fn flattened(items: &[Datum]) -> Vec<Datum> {
-    let inner = |item: &Datum| match item {
-        Datum::List(items) => flattened(items),
-        other => vec![other.clone()],
-    };
-    items.iter().flat_map(inner).collect()
 }
 
 pub(super) fn unique(items: &[Datum]) -> Vec<Datum> {

@@ -9,6 +9,7 @@ use crate::query::dataview::interpreter::{Evaluated, Interpreter, gathered};
 use crate::query::dataview::operators::is_truthy;
 use crate::query::dataview::record::{is_object, type_name};
 use crate::query::dataview::syntax::Sign;
+use crate::query::script::{flattened, slice_range};
 
 pub fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
     if let [List(items), function] = arguments
@@ -60,11 +61,16 @@ pub fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Calle
         ("join", [List(items)] | [List(items), Null]) => interpreter.joined(&**items, ", ")?.into(),
         ("join", [value, Text(between)]) => interpreter.joined(value.items(), between)?.into(),
         ("join", [value]) => interpreter.text(value)?.into(),
-        ("flat", [List(items)]) => flat(items, 1.0).into(),
-        ("flat", [List(items), Number(depth)]) => flat(items, *depth).into(),
-        ("slice", [same @ List(_)]) => same.clone(),
-        ("slice", [List(items), Number(start)]) => slice(items, *start, f64::MAX),
-        ("slice", [List(items), Number(start), Number(end)]) => slice(items, *start, *end),
+        ("flat", [List(items)]) => flattened(items, 1).into(),
+        ("flat", [List(items), Number(depth)]) => flattened(items, *depth as usize).into(),
+        ("slice", [List(items), places @ ..])
+            if matches!(places, [] | [Number(_)] | [Number(_), Number(_)]) =>
+        {
+            let place = |at: usize| places.get(at).and_then(Datum::as_number);
+            items[slice_range(items.len(), place(0), place(1))]
+                .to_vec()
+                .into()
+        }
         ("econtains", [List(items), wanted]) => {
             (items.iter().any(|item| interpreter.equals(item, wanted))).into()
         }
@@ -138,20 +144,6 @@ fn extreme(
 fn reduced(interpreter: &Interpreter, items: &[Datum], sign: Sign) -> Evaluated {
     let first = items.first().cloned().unwrap_or_default();
     (items.iter().skip(1)).try_fold(first, |value, item| interpreter.operate(sign, &value, item))
-}
-
-fn flat(items: &[Datum], depth: f64) -> Vec<Datum> {
-    let opened = |item: &Datum| match item {
-        List(inner) if depth >= 1.0 => flat(inner, depth - 1.0),
-        other => vec![other.clone()],
-    };
-    items.iter().flat_map(opened).collect()
-}
-
-/// A place below zero counts from the end.
-fn slice(items: &[Datum], start: f64, end: f64) -> Datum {
-    let place = |at: f64| if at < 0.0 { items.len() as f64 + at.trunc() } else { at } as usize;
-    (items.iter().take(place(end)).skip(place(start)).cloned()).collect()
 }
 
 fn contains(interpreter: &Interpreter, whole: &Datum, part: &Datum, ignores_case: bool) -> bool {

@@ -3,6 +3,7 @@
 use super::Called;
 use crate::query::Datum::{self, Null, Number, Text};
 use crate::query::dataview::interpreter::Interpreter;
+use crate::query::script::fixed;
 
 /// As US English writes them. Any other currency goes by its code.
 const SYMBOLS: [(&str, &str); 17] = [
@@ -55,13 +56,6 @@ pub fn call(_: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
         }
         _ => return Ok(None),
     }))
-}
-
-/// An exact half goes away from zero, where Rust would take the even digit.
-fn fixed(number: f64, places: usize) -> String {
-    let is_half = (number.abs() * 2_f64.powi(places as i32 + 1)) % 2.0 == 1.0;
-    let nudged = number.abs().next_up().copysign(number);
-    format!("{:.places$}", if is_half { nudged } else { number })
 }
 
 fn money(amount: f64, code: &str) -> String {
