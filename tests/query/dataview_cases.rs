@@ -9,7 +9,33 @@ use vaultrun::query::{Datum, QueryResult, ResultRow, dataview};
 use super::shelf::{Shelf, recorded};
 
 /// The cases that differ, each with its reason.
-const EXCEPTIONS: &[(&[u64], &str)] = &[];
+const EXCEPTIONS: &[(&[u64], &str)] = &[
+    (
+        &[105, 106],
+        "Two columns have one name, and the plugin shows the last one's values in both",
+    ),
+    (
+        &[112],
+        "A note has one tag in two letter cases, and the catalogue keeps one",
+    ),
+    (
+        &[327],
+        "A task's text is its `visual` here, as in the plugin's markdown but not in its values",
+    ),
+    (
+        &[398],
+        "An unknown function is an error even where there is no row",
+    ),
+    (
+        &[910],
+        "The plugin overlooks a field whose key is only an emoji, unless it is in brackets",
+    ),
+    (
+        &[961],
+        "`ctime` is the `created` property where there is one",
+    ),
+    (&[980], "The plugin reads fields inside code blocks"),
+];
 
 fn link(path: &str, subpath: Option<&str>, display: Option<&str>, embed: bool) -> Value {
     let path = path.strip_suffix(".md").unwrap_or(path);

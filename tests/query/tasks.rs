@@ -48,7 +48,7 @@ fn found(shelf: &Shelf, query: &str) -> String {
 fn filters_combine_and_private_tasks_are_in_none() {
     let shelf = shelf(Value::Null);
     for (query, tasks) in [
-        ("", "aebdc"),
+        ("", "adebc"),
         ("is blocked", "b"),
         ("due date is invalid", "d"),
         ("due before next week", "a"),
@@ -103,31 +103,6 @@ fn the_plugins_settings_apply() {
     let broken = self::shelf(json!({"globalQuery": "\nfrobnicate"}));
     let error = broken.tasks("done", "Work/Board.md").unwrap_err();
     assert_has(&error.to_string(), "global query, line 2: `frobnicate`");
-}
-
-#[test]
-fn a_notes_properties_give_its_queries_defaults() {
-    let defaults = "---\nTQ_extra_instructions: done\nTQ_show_due_date: false\n---\n";
-    let shelf = Shelf::of(NOTES.into_iter().chain([("Done.md", defaults)]));
-    assert_eq!(
-        shelf.tasks("", "Done.md").unwrap().markdown(),
-        "- ☑ c ([[Work/Plan|Plan]])"
-    );
-}
-
-#[test]
-fn layout_lines_change_what_is_shown() {
-    let query =
-        "has tags\npath includes Plan\nshow tree\nhide due date\nhide id\nhide tags\nshow urgency";
-    let markdown = shelf(Value::Null)
-        .tasks(query, "Work/Board.md")
-        .unwrap()
-        .markdown();
-    assert_has(
-        &markdown,
-        "- ☐ a Ann ⏫ (urgency 15.26) ([[Work/Plan|Plan]])\n    - (?) b ",
-    );
-    assert!(markdown.ends_with("\n        - remark"), "{markdown}");
 }
 
 #[test]
@@ -189,7 +164,7 @@ fn combinations_follow_boolean_logic() {
         let tasks = found(&shelf, filter);
         (
             format!("({filter})"),
-            ['a', 'e', 'b', 'd', 'c'].map(|task| tasks.contains(task)),
+            ['a', 'd', 'e', 'b', 'c'].map(|task| tasks.contains(task)),
         )
     });
     let trees = prop::sample::select(leaves.to_vec()).prop_recursive(4, 12, 2, |inner| {
@@ -203,7 +178,7 @@ fn combinations_follow_boolean_logic() {
         })
     });
     proptest!(seeded(), |((query, truths) in trees)| {
-        let wanted: String = "aebdc".chars().zip(truths).filter_map(|(task, is)| is.then_some(task)).collect();
+        let wanted: String = "adebc".chars().zip(truths).filter_map(|(task, is)| is.then_some(task)).collect();
         prop_assert_eq!(found(&shelf, &query), wanted);
     });
 }

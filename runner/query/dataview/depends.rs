@@ -1,7 +1,7 @@
 //! What decides whether a note is among a query's rows. Where the text cannot tell, it is everything.
 
 use super::literal;
-use super::syntax::{Clause, DataviewQuery, FromClause, Phrase};
+use super::syntax::{Clause, DataviewQuery, Expr, FromClause};
 use crate::query::{Datum, Depends};
 
 impl DataviewQuery {
@@ -11,8 +11,8 @@ impl DataviewQuery {
             if matches!(clause.it, Clause::Limit(_) | Clause::Group(_)) {
                 found |= Depends::OTHERS;
             }
-            for phrase in clause.it.phrases() {
-                phrase.visit(&mut |part| found |= of_phrase(part));
+            for expr in clause.it.exprs() {
+                expr.visit(&mut |part| found |= of_expr(part));
             }
         }
         found
@@ -31,13 +31,13 @@ fn of_source(from: &FromClause) -> Depends {
 }
 
 /// Without what the expressions within it depend on.
-fn of_phrase(phrase: &Phrase) -> Depends {
-    match phrase {
-        Phrase::Date(date) => date.depends(),
-        Phrase::Constant(Datum::Link(_)) => Depends::OTHERS,
-        Phrase::Variable(name) if &**name == "this" => Depends::OTHERS,
-        Phrase::Call(function, arguments) => match (function.name, arguments.as_slice()) {
-            ("date", [Phrase::Constant(Datum::Text(text))]) => {
+fn of_expr(expr: &Expr) -> Depends {
+    match expr {
+        Expr::Date(date) => date.depends(),
+        Expr::Constant(Datum::Link(_)) => Depends::OTHERS,
+        Expr::Variable(name) if &**name == "this" => Depends::OTHERS,
+        Expr::Call(function, arguments) => match (function.name, arguments.as_slice()) {
+            ("date", [Expr::Constant(Datum::Text(text))]) => {
                 let date = literal::whole(literal::date_or_shorthand, text);
                 date.map_or(Depends::NOTHING, |date| date.depends())
             }
@@ -47,7 +47,7 @@ fn of_phrase(phrase: &Phrase) -> Depends {
             _ => Depends::NOTHING,
         },
         // Any field may be a link, which is followed.
-        Phrase::Access(..) => match phrase.names().as_deref() {
+        Expr::Access(..) => match expr.names().as_deref() {
             Some(["file", "inlinks" | "outlinks" | "starred" | "link", ..]) => Depends::OTHERS,
             Some(["file", "tasks" | "lists", _, _, ..]) => Depends::OTHERS,
             Some(["file", ..] | ["row", _]) => Depends::NOTHING,

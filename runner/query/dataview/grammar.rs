@@ -9,10 +9,9 @@ use winnow::prelude::*;
 use winnow::token::one_of;
 
 use super::functions::DataviewFunction;
-use super::literal::{self, Reading, identifier, string};
+use super::literal::{self, Lexed, identifier, string};
 use super::syntax::{
-    Accessor, Clause, DataviewQuery, FromClause, Lambda, NamedPhrase, OnLine, Phrase, QueryKind,
-    Sign,
+    Accessor, Clause, DataviewQuery, Expr, FromClause, Lambda, NamedExpr, OnLine, QueryKind, Sign,
 };
 use crate::markdown::LineIndex;
 use crate::query::limits::{check_depth, check_length};
@@ -22,20 +21,20 @@ const RESERVED: [&str; 5] = ["from", "where", "limit", "group", "flatten"];
 const MAX_PARAMETERS: usize = 16;
 const TIGHTEST: u8 = 3;
 
-type Parsing<T> = Result<T, QueryError>;
+type Understood<T> = Result<T, QueryError>;
 
-pub fn query(source: &str) -> Parsing<DataviewQuery> {
+pub fn query(source: &str) -> Understood<DataviewQuery> {
     DataviewReader::new(source)?.query()
 }
 
-pub fn expression(source: &str) -> Parsing<Phrase> {
+pub fn expression(source: &str) -> Understood<Expr> {
     let mut reader = DataviewReader::new(source)?;
-    let phrase = reader.expression()?;
+    let expr = reader.expression()?;
     reader.expect(eof, "an operator or the end")?;
-    Ok(phrase)
+    Ok(expr)
 }
 
-fn space(input: &mut &str) -> Reading<()> {
+fn space(input: &mut &str) -> Lexed<()> {
     let comment = preceded("//", till_line_ending);
     repeat(0.., alt((multispace1, "\u{a0}", "\u{feff}", comment))).parse_next(input)
 }
@@ -45,16 +44,16 @@ fn word<'a>(word: &'static str) -> impl Parser<&'a str, (), EmptyError> {
     terminated(Caseless(word), not(goes_on)).void()
 }
 
-fn name(input: &mut &str) -> Reading<String> {
+fn name(input: &mut &str) -> Lexed<String> {
     alt((identifier.map(str::to_owned), string)).parse_next(input)
 }
 
-fn variable<'a>(input: &mut &'a str) -> Reading<&'a str> {
+fn variable<'a>(input: &mut &'a str) -> Lexed<&'a str> {
     let is_free = |name: &str| !RESERVED.iter().any(|word| word.eq_ignore_ascii_case(name));
     identifier.verify(is_free).parse_next(input)
 }
 
-fn sign(input: &mut &str) -> Reading<Sign> {
+fn sign(input: &mut &str) -> Lexed<Sign> {
     if let Some((symbol, sign)) = (Sign::SYMBOLS.iter()).find(|(it, _)| input.starts_with(it)) {
         *input = &input[symbol.len()..];
         return Ok(*sign);
@@ -62,7 +61,7 @@ fn sign(input: &mut &str) -> Reading<Sign> {
     alt((word("and").value(Sign::And), word("or").value(Sign::Or))).parse_next(input)
 }
 
-fn parameters(input: &mut &str) -> Reading<Vec<Arc<str>>> {
+fn parameters(input: &mut &str) -> Lexed<Vec<Arc<str>>> {
     let names = separated(
         0..=MAX_PARAMETERS,
         identifier.map(Arc::from),
@@ -71,7 +70,7 @@ fn parameters(input: &mut &str) -> Reading<Vec<Arc<str>>> {
     delimited(('(', space), names, (space, ')', space, "=>")).parse_next(input)
 }
 
-fn constant(input: &mut &str) -> Reading<Phrase> {
+fn constant(input: &mut &str) -> Lexed<Expr> {
     let named = identifier.verify_map(literal::named_constant);
     let duration = delimited(("dur(", space), literal::duration, (space, ')'));
     let datum = alt((
@@ -82,7 +81,7 @@ fn constant(input: &mut &str) -> Reading<Phrase> {
         named,
     ));
     let date = delimited(("date(", space), literal::date_or_shorthand, (space, ')'));
-    alt((date.map(Phrase::Date), datum.map(Phrase::Constant))).parse_next(input)
+    alt((date.map(Expr::Date), datum.map(Expr::Constant))).parse_next(input)
 }
 
 struct DataviewReader<'a> {
@@ -93,7 +92,7 @@ struct DataviewReader<'a> {
 }
 
 impl<'a> DataviewReader<'a> {
-    fn new(source: &'a str) -> Parsing<Self> {
+    fn new(source: &'a str) -> Understood<Self> {
         check_length(source).map_err(|error| error.on_line(1))?;
         Ok(Self {
             source,
@@ -131,7 +130,7 @@ impl<'a> DataviewReader<'a> {
         &mut self,
         token: impl Parser<&'a str, T, EmptyError>,
         wanted: &str,
-    ) -> Parsing<T> {
+    ) -> Understood<T> {
         self.take(token).ok_or_else(|| self.unexpected(wanted))
     }
 
@@ -143,19 +142,22 @@ impl<'a> DataviewReader<'a> {
         QueryError::new(cause).on_line(self.line())
     }
 
-    fn deeper(&mut self) -> Parsing<()> {
+    fn deeper(&mut self) -> Understood<()> {
         self.depth += 1;
         check_depth(self.depth).map_err(|error| error.on_line(self.line()))
     }
 
-    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsing<T>) -> Parsing<T> {
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Understood<T>) -> Understood<T> {
         self.deeper()?;
         let inner = read(self);
         self.depth -= 1;
         inner
     }
 
-    fn placed<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsing<T>) -> Parsing<OnLine<T>> {
+    fn placed<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Understood<T>,
+    ) -> Understood<OnLine<T>> {
         let line = self.line();
         Ok(OnLine {
             line,
@@ -163,7 +165,7 @@ impl<'a> DataviewReader<'a> {
         })
     }
 
-    fn commas<T>(&mut self, read: impl Fn(&mut Self) -> Parsing<T>) -> Parsing<Vec<T>> {
+    fn commas<T>(&mut self, read: impl Fn(&mut Self) -> Understood<T>) -> Understood<Vec<T>> {
         let mut items = vec![read(self)?];
         while self.take(',').is_some() {
             items.push(read(self)?);
@@ -171,7 +173,11 @@ impl<'a> DataviewReader<'a> {
         Ok(items)
     }
 
-    fn until<T>(&mut self, end: char, read: impl Fn(&mut Self) -> Parsing<T>) -> Parsing<Vec<T>> {
+    fn until<T>(
+        &mut self,
+        end: char,
+        read: impl Fn(&mut Self) -> Understood<T>,
+    ) -> Understood<Vec<T>> {
         if self.take(end).is_some() {
             return Ok(Vec::new());
         }
@@ -180,7 +186,7 @@ impl<'a> DataviewReader<'a> {
         Ok(items)
     }
 
-    fn query(&mut self) -> Parsing<DataviewQuery> {
+    fn query(&mut self) -> Understood<DataviewQuery> {
         let kinds = alt((
             word("list").value(QueryKind::List),
             word("table").value(QueryKind::Table),
@@ -227,7 +233,7 @@ impl<'a> DataviewReader<'a> {
             || self.sees((word("sort"), multispace1, key))
     }
 
-    fn clause(&mut self) -> Parsing<Clause> {
+    fn clause(&mut self) -> Understood<Clause> {
         Ok(if self.take(word("where")).is_some() {
             Clause::Where(self.expression()?)
         } else if self.take(word("sort")).is_some() {
@@ -246,7 +252,7 @@ impl<'a> DataviewReader<'a> {
         })
     }
 
-    fn sort_key(&mut self) -> Parsing<(Phrase, bool)> {
+    fn sort_key(&mut self) -> Understood<(Expr, bool)> {
         let key = self.expression()?;
         let descends = self.take(alt((
             alt((word("desc"), word("descending"))).value(true),
@@ -255,21 +261,21 @@ impl<'a> DataviewReader<'a> {
         Ok((key, descends == Some(true)))
     }
 
-    fn named(&mut self) -> Parsing<NamedPhrase> {
+    fn named(&mut self) -> Understood<NamedExpr> {
         let start = self.ahead();
-        let phrase = self.expression()?;
+        let expr = self.expression()?;
         let written = &start[..start.len() - self.rest.len()];
         let name = match self.take(word("as")) {
             Some(()) => self.expect(name, "a name, or text in double quotes")?,
             None => written.lines().map(str::trim).collect(),
         };
-        Ok(NamedPhrase {
+        Ok(NamedExpr {
             name: name.into(),
-            phrase,
+            expr,
         })
     }
 
-    fn sources(&mut self) -> Parsing<FromClause> {
+    fn sources(&mut self) -> Understood<FromClause> {
         let first = self.source()?;
         let mut rest = Vec::new();
         while let Some(sign) = self.take(sign.verify(|sign| sign.level() == 0)) {
@@ -281,7 +287,7 @@ impl<'a> DataviewReader<'a> {
         })
     }
 
-    fn source(&mut self) -> Parsing<FromClause> {
+    fn source(&mut self) -> Understood<FromClause> {
         if self.take(one_of(['-', '!'])).is_some() {
             return Ok(FromClause::Not(self.nested(Self::source)?.into()));
         }
@@ -300,11 +306,11 @@ impl<'a> DataviewReader<'a> {
         self.expect(simple, "a \"folder\", a #tag or a [[link]]")
     }
 
-    fn expression(&mut self) -> Parsing<Phrase> {
+    fn expression(&mut self) -> Understood<Expr> {
         self.nested(|reader| reader.chain(0))
     }
 
-    fn chain(&mut self, level: u8) -> Parsing<Phrase> {
+    fn chain(&mut self, level: u8) -> Understood<Expr> {
         let operand = |reader: &mut Self| match level {
             TIGHTEST => reader.access(),
             _ => reader.chain(level + 1),
@@ -316,11 +322,11 @@ impl<'a> DataviewReader<'a> {
         }
         Ok(match rest.is_empty() {
             true => first,
-            false => Phrase::Chain(first.into(), rest),
+            false => Expr::Chain(first.into(), rest),
         })
     }
 
-    fn access(&mut self) -> Parsing<Phrase> {
+    fn access(&mut self) -> Understood<Expr> {
         let start = self.atom()?;
         let mut accessors = Vec::new();
         while let Some(opener) = self.take_adjacent(one_of(['.', '[', '('])) {
@@ -328,47 +334,47 @@ impl<'a> DataviewReader<'a> {
                 '.' => Accessor::Name(self.expect(identifier, "a field's name")?.into()),
                 '(' => Accessor::Call(self.until(')', Self::expression)?),
                 _ => match (self.expression()?, self.expect(']', "`]`")?) {
-                    (Phrase::Constant(Datum::Text(name)), _) => Accessor::Name(name),
+                    (Expr::Constant(Datum::Text(name)), _) => Accessor::Name(name),
                     (index, _) => Accessor::Index(index),
                 },
             });
         }
         Ok(match accessors.is_empty() {
             true => start,
-            false => Phrase::Access(start.into(), accessors),
+            false => Expr::Access(start.into(), accessors),
         })
     }
 
-    fn atom(&mut self) -> Parsing<Phrase> {
+    fn atom(&mut self) -> Understood<Expr> {
         if let Some(constant) = self.take(constant) {
             return Ok(constant);
         }
         if let Some(parameters) = self.take(parameters) {
             let body = self.expression()?;
-            return Ok(Phrase::Lambda(Lambda { parameters, body }.into()));
+            return Ok(Expr::Lambda(Lambda { parameters, body }.into()));
         }
         Ok(match self.take(one_of(['!', '[', '{', '('])) {
-            Some('!') => Phrase::Not(self.nested(Self::access)?.into()),
-            Some('[') => Phrase::List(self.until(']', Self::expression)?),
-            Some('{') => Phrase::Object(self.until('}', Self::entry)?),
+            Some('!') => Expr::Not(self.nested(Self::access)?.into()),
+            Some('[') => Expr::List(self.until(']', Self::expression)?),
+            Some('{') => Expr::Object(self.until('}', Self::entry)?),
             Some(_) => (self.expression()?, self.expect(')', "`)`")?).0,
             None => self.variable_or_call()?,
         })
     }
 
-    fn entry(&mut self) -> Parsing<(String, Phrase)> {
+    fn entry(&mut self) -> Understood<(String, Expr)> {
         let key = self.expect(terminated(name, (space, ':')), "a key and `:`")?;
         Ok((key, self.expression()?))
     }
 
-    fn variable_or_call(&mut self) -> Parsing<Phrase> {
+    fn variable_or_call(&mut self) -> Understood<Expr> {
         let line = self.line();
         let wanted = "a field, a function or a value (text takes double quotes)";
         let name = self.expect(variable, wanted)?;
         if self.take_adjacent('(').is_none() {
-            return Ok(Phrase::Variable(name.into()));
+            return Ok(Expr::Variable(name.into()));
         }
         let function = DataviewFunction::named(name).map_err(|error| error.on_line(line))?;
-        Ok(Phrase::Call(function, self.until(')', Self::expression)?))
+        Ok(Expr::Call(function, self.until(')', Self::expression)?))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::item::NoteOutline;
 use super::record::{Deferred, deferred, extended, is_object, layers, object, type_name};
-use super::syntax::{Accessor, Phrase};
+use super::syntax::{Accessor, Expr};
 use super::{durations, operators::is_truthy};
 use crate::query::limits::{check_depth, check_size, weigh};
 use crate::query::{Datum, Inquiry, Lapse, Moment, QueryError, RowFailures, ScriptRegex};
@@ -16,7 +16,7 @@ use crate::vault::VaultPath;
 
 const KEPT_PATTERNS: usize = 8;
 
-pub type Evaluated = Result<Datum, QueryError>;
+pub type Computed = Result<Datum, QueryError>;
 
 pub struct Interpreter<'a> {
     pub inquiry: &'a Inquiry<'a>,
@@ -32,7 +32,7 @@ pub struct Interpreter<'a> {
 }
 
 /// A list of the values, which stops growing at the limit.
-pub fn gathered(values: impl IntoIterator<Item = Evaluated>) -> Result<Vec<Datum>, QueryError> {
+pub fn gathered(values: impl IntoIterator<Item = Computed>) -> Result<Vec<Datum>, QueryError> {
     let (mut items, mut bytes) = (Vec::new(), 0);
     for value in values {
         let value = value?;
@@ -86,28 +86,28 @@ impl<'a> Interpreter<'a> {
         Ok(pattern)
     }
 
-    pub fn evaluate(&self, phrase: &Phrase, scope: &Datum) -> Evaluated {
+    pub fn evaluate(&self, expr: &Expr, scope: &Datum) -> Computed {
         // One level of brackets is usually an operator and a call.
         check_depth(self.depth.get() / 2)?;
         self.depth.set(self.depth.get() + 1);
-        let value = self.value(phrase, scope);
+        let value = self.value(expr, scope);
         self.depth.set(self.depth.get() - 1);
         value
     }
 
-    fn value(&self, phrase: &Phrase, scope: &Datum) -> Evaluated {
-        let all = |phrases: &[Phrase]| gathered(phrases.iter().map(|it| self.evaluate(it, scope)));
-        Ok(match phrase {
-            Phrase::Constant(value) => value.clone(),
-            Phrase::Date(date) => date.moment(self.inquiry.now()).into(),
-            Phrase::Variable(name) => self.variable(name, scope),
-            Phrase::Not(inner) => (!is_truthy(&self.evaluate(inner, scope)?)).into(),
-            Phrase::List(items) => all(items)?.into(),
-            Phrase::Object(entries) => {
+    fn value(&self, expr: &Expr, scope: &Datum) -> Computed {
+        let all = |exprs: &[Expr]| gathered(exprs.iter().map(|it| self.evaluate(it, scope)));
+        Ok(match expr {
+            Expr::Constant(value) => value.clone(),
+            Expr::Date(date) => date.moment(self.inquiry.now()).into(),
+            Expr::Variable(name) => self.variable(name, scope),
+            Expr::Not(inner) => (!is_truthy(&self.evaluate(inner, scope)?)).into(),
+            Expr::List(items) => all(items)?.into(),
+            Expr::Object(entries) => {
                 let values = gathered(entries.iter().map(|(_, it)| self.evaluate(it, scope)))?;
                 object(entries.iter().map(|(key, _)| key.as_str()).zip(values))
             }
-            Phrase::Lambda(lambda) => {
+            Expr::Lambda(lambda) => {
                 let held = layers(scope).map(function_depth).max().unwrap_or(0);
                 check_depth(held + 1)?;
                 Datum::from(Deferred::Function {
@@ -116,9 +116,9 @@ impl<'a> Interpreter<'a> {
                     depth: held + 1,
                 })
             }
-            Phrase::Call(function, arguments) => function.call(self, &all(arguments)?)?,
-            Phrase::Access(start, accessors) => self.access(phrase, start, accessors, scope)?,
-            Phrase::Chain(first, rest) => {
+            Expr::Call(function, arguments) => function.call(self, &all(arguments)?)?,
+            Expr::Access(start, accessors) => self.access(expr, start, accessors, scope)?,
+            Expr::Chain(first, rest) => {
                 let mut value = self.evaluate(first, scope)?;
                 for (sign, next) in rest {
                     value = self.operate(*sign, &value, &self.evaluate(next, scope)?)?;
@@ -141,12 +141,12 @@ impl<'a> Interpreter<'a> {
 
     fn access(
         &self,
-        whole: &Phrase,
-        start: &Phrase,
+        whole: &Expr,
+        start: &Expr,
         accessors: &[Accessor],
         scope: &Datum,
-    ) -> Evaluated {
-        let starts_at = |wanted: &str| matches!(start, Phrase::Variable(name) if **name == *wanted);
+    ) -> Computed {
+        let starts_at = |wanted: &str| matches!(start, Expr::Variable(name) if **name == *wanted);
         let key = (starts_at("this") && self.field(scope, "this").is_none())
             .then(|| Some(format!("{:?}", whole.names()?)))
             .flatten();
@@ -176,7 +176,7 @@ impl<'a> Interpreter<'a> {
         Ok(value)
     }
 
-    pub fn apply(&self, function: &Datum, arguments: &[Datum]) -> Evaluated {
+    pub fn apply(&self, function: &Datum, arguments: &[Datum]) -> Computed {
         let Some(Deferred::Function { lambda, scope, .. }) = deferred(function) else {
             let cause = format!("a value of the type {} is no function", type_name(function));
             return Err(QueryError::new(cause));
@@ -189,7 +189,7 @@ impl<'a> Interpreter<'a> {
         self.evaluate(&lambda.body, &scope)
     }
 
-    fn index(&self, value: &Datum, index: &Datum) -> Evaluated {
+    fn index(&self, value: &Datum, index: &Datum) -> Computed {
         let place = |at: f64| (at >= 0.0 && at.fract() == 0.0).then_some(at as usize);
         Ok(match (value, index) {
             (_, Datum::Text(name)) => self.member(value, name)?,
@@ -210,7 +210,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A link stands for its note, and a list for each of its items.
-    pub fn member(&self, value: &Datum, name: &str) -> Evaluated {
+    pub fn member(&self, value: &Datum, name: &str) -> Computed {
         Ok(match value {
             Datum::Link(link) => {
                 let note = self.inquiry.resolve(link).filter(VaultPath::is_note);
@@ -219,7 +219,7 @@ impl<'a> Interpreter<'a> {
             Datum::List(items) => {
                 let members = (items.iter())
                     .map(|item| self.inquiry.step().and_then(|()| self.member(item, name)));
-                let is_kept = |it: &Evaluated| it.as_ref().err().is_none_or(QueryError::is_limit);
+                let is_kept = |it: &Computed| it.as_ref().err().is_none_or(QueryError::is_limit);
                 gathered(members.filter(is_kept))?.into()
             }
             Datum::Date(moment) => date_part(moment, name).map(f64::from).into(),

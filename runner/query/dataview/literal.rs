@@ -13,7 +13,7 @@ use super::{durations, links};
 use crate::markdown::plugins::is_name_char;
 use crate::query::{Datum, Depends, Lapse, Moment, NoteLink};
 
-pub type Reading<T> = Result<T, EmptyError>;
+pub type Lexed<T> = Result<T, EmptyError>;
 
 /// From years down to seconds.
 const UNIT_NAMES: [&[&str]; 7] = [
@@ -90,7 +90,7 @@ pub fn whole<'a, T>(parser: impl Parser<&'a str, T, EmptyError>, mut text: &'a s
     terminated(parser, eof).parse_next(&mut text).ok()
 }
 
-pub fn identifier<'a>(input: &mut &'a str) -> Reading<&'a str> {
+pub fn identifier<'a>(input: &mut &'a str) -> Lexed<&'a str> {
     let first = one_of(|c| is_name_char(c) && !matches!(c, '0'..='9' | '_' | '-'));
     let name = (first, take_while(0.., is_name_char));
     name.take().parse_next(input)
@@ -105,23 +105,23 @@ pub fn named_constant(name: &str) -> Option<Datum> {
     }
 }
 
-pub fn number(input: &mut &str) -> Reading<f64> {
+pub fn number(input: &mut &str) -> Lexed<f64> {
     let written = (opt('-'), digit1, opt(('.', digit1))).take();
     written.parse_to().parse_next(input)
 }
 
 /// A backslash stays unless it is before a quote or a backslash, so that `"\d"` is a pattern.
-pub fn string(input: &mut &str) -> Reading<String> {
+pub fn string(input: &mut &str) -> Lexed<String> {
     let next = alt((preceded('\\', one_of(['"', '\\'])), none_of('"')));
     delimited('"', repeat(0.., next), '"').parse_next(input)
 }
 
-pub fn tag<'a>(input: &mut &'a str) -> Reading<&'a str> {
+pub fn tag<'a>(input: &mut &'a str) -> Lexed<&'a str> {
     let is_end = |c: char| c.is_whitespace() || (c.is_ascii_punctuation() && !"_-/".contains(c));
     ('#', take_till(0.., is_end)).take().parse_next(input)
 }
 
-pub fn link(input: &mut &str) -> Reading<NoteLink> {
+pub fn link(input: &mut &str) -> Lexed<NoteLink> {
     let inner = delimited("[[", take_till(0.., ['[', ']']), "]]");
     let (mark, inner) = (opt('!'), inner).parse_next(input)?;
     let (target, display) = match inner.split_once('|') {
@@ -135,7 +135,7 @@ pub fn link(input: &mut &str) -> Reading<NoteLink> {
     })
 }
 
-pub fn duration(input: &mut &str) -> Reading<Lapse> {
+pub fn duration(input: &mut &str) -> Lexed<Lapse> {
     let part = || {
         let unit = alpha1.verify_map(|name| UNIT_NAMES.iter().position(|it| it.contains(&name)));
         (number, preceded(multispace0, unit))
@@ -153,7 +153,7 @@ fn digits<'a>(count: usize) -> impl Parser<&'a str, i16, EmptyError> {
     take_while(count, '0'..='9').parse_to()
 }
 
-fn zone(input: &mut &str) -> Reading<TimeZone> {
+fn zone(input: &mut &str) -> Lexed<TimeZone> {
     let hours = take_while(1..=2, '0'..='9').parse_to::<i32>();
     let offset = (one_of(['+', '-']), hours, opt(preceded(':', digits(2))));
     let offset = offset.verify_map(|(sign, hours, minutes)| {
@@ -166,7 +166,7 @@ fn zone(input: &mut &str) -> Reading<TimeZone> {
 }
 
 /// `2027-01`, and as much of `-31T09:30:00.000+01:00` as follows. February 30 is a day in March.
-pub fn date(input: &mut &str) -> Reading<DateLiteral> {
+pub fn date(input: &mut &str) -> Lexed<DateLiteral> {
     let (year, _, month) = (digits(4), '-', digits(2)).parse_next(input)?;
     let mut parts = [1, 0, 0, 0, 0];
     let mut count = 0;
@@ -192,7 +192,7 @@ pub fn date(input: &mut &str) -> Reading<DateLiteral> {
     })
 }
 
-pub fn date_or_shorthand(input: &mut &str) -> Reading<DateLiteral> {
+pub fn date_or_shorthand(input: &mut &str) -> Lexed<DateLiteral> {
     use CalendarUnit::{Month, Week, Year};
     let shorthand = identifier.verify_map(|name| {
         Some(match name {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt::Write;
 
-use super::interpreter::{Evaluated, Interpreter, gathered};
+use super::interpreter::{Computed, Interpreter, gathered};
 use super::record::{Deferred, deferred, is_object, object, type_name};
 use super::syntax::Sign;
 use super::{durations, links, luxon};
@@ -42,7 +42,7 @@ fn identity(value: &Datum) -> Option<(u8, &VaultPath, usize)> {
     }
 }
 
-fn later(moment: &Moment, lapse: &Lapse) -> Evaluated {
+fn later(moment: &Moment, lapse: &Lapse) -> Computed {
     let time = Some(lapse).filter(|lapse| lapse.millis().is_finite());
     let time = (time.and_then(|lapse| lapse.after(&moment.time)))
         .ok_or_else(|| QueryError::new("the date is out of range"))?;
@@ -114,7 +114,7 @@ impl Interpreter<'_> {
         self.relation(left, right).is_eq()
     }
 
-    pub fn operate(&self, sign: Sign, left: &Datum, right: &Datum) -> Evaluated {
+    pub fn operate(&self, sign: Sign, left: &Datum, right: &Datum) -> Computed {
         let test = match sign {
             Sign::And => return Ok((is_truthy(left) && is_truthy(right)).into()),
             Sign::Or => return Ok((is_truthy(left) || is_truthy(right)).into()),
@@ -130,7 +130,7 @@ impl Interpreter<'_> {
         Ok(test(self.relation(left, right)).into())
     }
 
-    fn arithmetic(&self, sign: Sign, left: &Datum, right: &Datum) -> Evaluated {
+    fn arithmetic(&self, sign: Sign, left: &Datum, right: &Datum) -> Computed {
         use Datum::{Date, Duration, List, Null, Number, Text};
         use Sign::{Divide, Minus, Plus, Remainder, Times};
         self.inquiry.step()?;

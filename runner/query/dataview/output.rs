@@ -5,8 +5,8 @@ use super::links;
 use super::nesting::nested;
 use super::pipeline::{Casualties, Passenger, Pipeline, count_as_kept};
 use super::record::{Deferred, deferred, layers};
-use super::sources::Admission;
-use super::syntax::{Clause, DataviewQuery, NamedPhrase, OnLine, QueryKind};
+use super::sources::FileTest;
+use super::syntax::{Clause, DataviewQuery, NamedExpr, OnLine, QueryKind};
 use crate::query::limits::check_rows;
 use crate::query::{
     Datum, Inquiry, QueryError, QueryResult, ResultLayout, ResultRow, RowGroup, TASK_COLUMNS,
@@ -28,9 +28,9 @@ impl DataviewQuery {
     }
 
     fn only_cell(&self, interpreter: &Interpreter) -> Result<QueryResult, QueryError> {
-        let NamedPhrase { name, phrase } = &self.columns[0].it;
+        let NamedExpr { name, expr } = &self.columns[0].it;
         let row = ResultRow {
-            cells: vec![interpreter.shown(&interpreter.evaluate(phrase, &Datum::Null)?)?],
+            cells: vec![interpreter.shown(&interpreter.evaluate(expr, &Datum::Null)?)?],
             ..ResultRow::default()
         };
         Ok(QueryResult::ungrouped(
@@ -48,11 +48,11 @@ impl DataviewQuery {
     ) -> Result<Vec<String>, QueryError> {
         let (inquiry, mut remarks) = (interpreter.inquiry, Vec::new());
         let in_from = |error: QueryError| error.on_line(self.from.line);
-        let admission = Admission::new(&self.from.it, inquiry, &mut remarks).map_err(in_from)?;
+        let test = FileTest::new(&self.from.it, inquiry, &mut remarks).map_err(in_from)?;
         let mut pipeline = Pipeline::new(interpreter, &self.clauses, sink)?;
         for path in inquiry.files() {
             inquiry.step().map_err(in_from)?;
-            if admission.admits(path, inquiry)
+            if test.admits(path, inquiry)
                 && !pipeline.feed(self.rows_of(path, interpreter).map_err(in_from)?)?
             {
                 break;
@@ -113,8 +113,8 @@ impl DataviewQuery {
         let remarks =
             self.each_row(interpreter, |row| {
                 let kept = |value: &Datum| interpreter.inquiry.keep(interpreter.shown(value)?);
-                let cell = |column: &OnLine<NamedPhrase>| {
-                    let value = interpreter.evaluate(&column.it.phrase, &row.data);
+                let cell = |column: &OnLine<NamedExpr>| {
+                    let value = interpreter.evaluate(&column.it.expr, &row.data);
                     (value.and_then(|it| kept(&it))).map_err(|error| error.on_line(column.line))
                 };
                 let id = shows_id.then(|| kept(&row.id));

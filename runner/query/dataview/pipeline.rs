@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::interpreter::Interpreter;
 use super::operators::is_truthy;
 use super::record::{Deferred, deferred, extended, layers, object, type_name};
-use super::syntax::{Clause, NamedPhrase, OnLine, Phrase, Sign};
+use super::syntax::{Clause, Expr, NamedExpr, OnLine, Sign};
 use crate::query::limits::check_rows;
 use crate::query::{Datum, QueryError, RowFailures};
 use crate::vault::VaultPath;
@@ -133,8 +133,8 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
             }
             Clause::Limit(_) => Ok(Vec::new()),
             Clause::Where(test) => holds(interpreter, test, &row.data).map(|it| vec![it.into()]),
-            _ => (clause.phrases().into_iter())
-                .map(|phrase| interpreter.evaluate(phrase, &row.data))
+            _ => (clause.exprs().into_iter())
+                .map(|expr| interpreter.evaluate(expr, &row.data))
                 .collect(),
         };
         let values = values.map_err(|error| error.on_line(*line));
@@ -143,7 +143,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
         };
         match clause {
             Clause::Where(_) => Ok(!is_truthy(&values[0]) || self.pass(place + 1, row)?),
-            Clause::Flatten(NamedPhrase { name, .. }) => {
+            Clause::Flatten(NamedExpr { name, .. }) => {
                 let copies = values[0].items().iter().map(|item| Passenger {
                     data: extended(row.data.clone(), name, item.clone()),
                     ..row.clone()
@@ -167,7 +167,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
             let mut held = std::mem::take(&mut stage.held);
             match &stage.clause.it {
                 Clause::Sort(keys) => held.sort_by(|(a, _), (b, _)| {
-                    let order = |((a, b), (_, descends)): (_, &(Phrase, bool))| match descends {
+                    let order = |((a, b), (_, descends)): (_, &(Expr, bool))| match descends {
                         true => interpreter.order(b, a),
                         false => interpreter.order(a, b),
                     };
@@ -196,7 +196,7 @@ pub fn count_as_kept<'v>(
     Ok(())
 }
 
-fn limit(interpreter: &Interpreter, amount: &Phrase) -> Result<i64, QueryError> {
+fn limit(interpreter: &Interpreter, amount: &Expr) -> Result<i64, QueryError> {
     match interpreter.evaluate(amount, &Datum::Null)? {
         Datum::Number(amount) => Ok(amount as i64),
         other => Err(QueryError::new(format!(
@@ -207,9 +207,9 @@ fn limit(interpreter: &Interpreter, amount: &Phrase) -> Result<i64, QueryError> 
 }
 
 /// In `a AND b`, a row that fails `a` is out whatever `b` gives, so `b` is spared.
-fn holds(interpreter: &Interpreter, test: &Phrase, row: &Datum) -> Result<bool, QueryError> {
+fn holds(interpreter: &Interpreter, test: &Expr, row: &Datum) -> Result<bool, QueryError> {
     match test {
-        Phrase::Chain(first, rest) if rest.iter().all(|(sign, _)| *sign == Sign::And) => {
+        Expr::Chain(first, rest) if rest.iter().all(|(sign, _)| *sign == Sign::And) => {
             let mut so_far = holds(interpreter, first, row)?;
             for (_, next) in rest {
                 so_far = so_far && holds(interpreter, next, row)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::interpreter::{Evaluated, Interpreter};
+use super::interpreter::{Computed, Interpreter};
 use super::item::NoteItem;
 use super::links;
 use super::page::{FILE_FIELDS, distinct};
@@ -151,11 +151,11 @@ impl Interpreter<'_> {
     }
 
     /// The value with nothing in it deferred, for a result.
-    pub fn shown(&self, value: &Datum) -> Evaluated {
+    pub fn shown(&self, value: &Datum) -> Computed {
         self.shown_within(value, 0, &mut 0)
     }
 
-    fn shown_within(&self, value: &Datum, depth: usize, bytes: &mut usize) -> Evaluated {
+    fn shown_within(&self, value: &Datum, depth: usize, bytes: &mut usize) -> Computed {
         check_depth(depth)?;
         *bytes += match value {
             Datum::List(_) | Datum::Object(_) => size_of::<Datum>(),
@@ -165,7 +165,7 @@ impl Interpreter<'_> {
         let inner = |value| self.shown_within(value, depth + 1, bytes);
         Ok(match value {
             Datum::Link(link) => links::for_reader(link).into(),
-            Datum::List(items) => items.iter().map(inner).collect::<Evaluated>()?,
+            Datum::List(items) => items.iter().map(inner).collect::<Computed>()?,
             _ if type_name(value) == "function" => "<function>".into(),
             _ if is_object(value) => {
                 let entries = self.entries(value)?;

@@ -14,7 +14,7 @@ use crate::vault::VaultPath;
 use unicode_normalization::UnicodeNormalization;
 
 /// A [`FromClause`] with its names looked up.
-pub enum Admission {
+pub enum FileTest {
     /// Empty, or with a slash at the end.
     Below(String),
     /// In lower case, with `#`.
@@ -22,11 +22,11 @@ pub enum Admission {
     Among(HashSet<VaultPath>),
     /// Such a link leads to no file.
     Naming(String),
-    Not(Box<Admission>),
-    Chain(Box<Admission>, Vec<(Sign, Admission)>),
+    Not(Box<FileTest>),
+    Chain(Box<FileTest>, Vec<(Sign, FileTest)>),
 }
 
-impl Admission {
+impl FileTest {
     pub fn new(
         from: &FromClause,
         inquiry: &Inquiry,

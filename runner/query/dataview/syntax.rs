@@ -7,32 +7,32 @@ use super::literal::DateLiteral;
 use crate::query::Datum;
 
 #[derive(Debug, Clone)]
-pub enum Phrase {
+pub enum Expr {
     Constant(Datum),
     Date(DateLiteral),
     Variable(Arc<str>),
-    Not(Box<Phrase>),
-    List(Vec<Phrase>),
-    Object(Vec<(String, Phrase)>),
+    Not(Box<Expr>),
+    List(Vec<Expr>),
+    Object(Vec<(String, Expr)>),
     Lambda(Arc<Lambda>),
-    Call(DataviewFunction, Vec<Phrase>),
-    Access(Box<Phrase>, Vec<Accessor>),
+    Call(DataviewFunction, Vec<Expr>),
+    Access(Box<Expr>, Vec<Accessor>),
     /// From left to right.
-    Chain(Box<Phrase>, Vec<(Sign, Phrase)>),
+    Chain(Box<Expr>, Vec<(Sign, Expr)>),
 }
 
 #[derive(Debug)]
 pub struct Lambda {
     pub parameters: Vec<Arc<str>>,
-    pub body: Phrase,
+    pub body: Expr,
 }
 
 #[derive(Debug, Clone)]
 pub enum Accessor {
     /// `.name` or `["name"]`
     Name(Arc<str>),
-    Index(Phrase),
-    Call(Vec<Phrase>),
+    Index(Expr),
+    Call(Vec<Expr>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,9 +87,9 @@ impl Sign {
 
 /// An expression with its name after `AS`, or else as written.
 #[derive(Debug, Clone)]
-pub struct NamedPhrase {
+pub struct NamedExpr {
     pub name: Arc<str>,
-    pub phrase: Phrase,
+    pub expr: Expr,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,12 +116,12 @@ pub enum FromClause {
 
 #[derive(Debug, Clone)]
 pub enum Clause {
-    Where(Phrase),
+    Where(Expr),
     /// Each key with whether it descends.
-    Sort(Vec<(Phrase, bool)>),
-    Limit(Phrase),
-    Group(NamedPhrase),
-    Flatten(NamedPhrase),
+    Sort(Vec<(Expr, bool)>),
+    Limit(Expr),
+    Group(NamedExpr),
+    Flatten(NamedExpr),
 }
 
 #[derive(Debug, Clone)]
@@ -134,12 +134,12 @@ pub struct OnLine<T> {
 pub struct DataviewQuery {
     pub(super) kind: QueryKind,
     pub(super) shows_id: bool,
-    pub(super) columns: Vec<OnLine<NamedPhrase>>,
+    pub(super) columns: Vec<OnLine<NamedExpr>>,
     pub(super) from: OnLine<FromClause>,
     pub(super) clauses: Vec<OnLine<Clause>>,
 }
 
-impl Phrase {
+impl Expr {
     /// Shows `visitor` this expression and each within it.
     pub fn visit(&self, visitor: &mut impl FnMut(&Self)) {
         visitor(self);
@@ -159,7 +159,7 @@ impl Phrase {
             }
             Self::Chain(first, rest) => rest.iter().map(|(_, it)| it).chain([&**first]).collect(),
         };
-        inner.into_iter().for_each(|phrase| phrase.visit(visitor));
+        inner.into_iter().for_each(|expr| expr.visit(visitor));
     }
 
     /// The names in `a.b.c`, if it is no more than that.
@@ -182,11 +182,11 @@ impl Phrase {
 }
 
 impl Clause {
-    pub fn phrases(&self) -> Vec<&Phrase> {
+    pub fn exprs(&self) -> Vec<&Expr> {
         match self {
-            Self::Where(phrase) | Self::Limit(phrase) => vec![phrase],
+            Self::Where(expr) | Self::Limit(expr) => vec![expr],
             Self::Sort(keys) => keys.iter().map(|(key, _)| key).collect(),
-            Self::Group(named) | Self::Flatten(named) => vec![&named.phrase],
+            Self::Group(named) | Self::Flatten(named) => vec![&named.expr],
         }
     }
 }

@@ -18,19 +18,19 @@ static LEADING_MARKUP: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Arranging {
     Sort,
     Group,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Arrangement {
-    by: Aspect,
+    by: TaskAspect,
     is_reversed: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Aspect {
+enum TaskAspect {
     Date(DateField),
     Text(TextField),
     /// Counted from 0.
@@ -46,30 +46,30 @@ enum Aspect {
 
 /// A number that decides first, and a text. A group is named by the text.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Standing(f64, pub String);
+pub struct TaskRank(f64, pub String);
 
 impl Arrangement {
-    pub fn read(written: &str, purpose: Purpose) -> Result<Self, QueryError> {
+    pub fn read(written: &str, arranging: Arranging) -> Result<Self, QueryError> {
         let mut words: Vec<&str> = written.split_whitespace().collect();
         let is_reversed = words.contains(&"reverse");
         words.retain(|word| *word != "reverse");
-        let by = match (words.as_slice(), purpose) {
-            (["tag" | "tags", place, ..], Purpose::Sort) => Some(Aspect::NthTag(
+        let by = match (words.as_slice(), arranging) {
+            (["tag" | "tags", place, ..], Arranging::Sort) => Some(TaskAspect::NthTag(
                 place.parse().unwrap_or(1_usize).saturating_sub(1),
             )),
-            (["tag" | "tags"], Purpose::Sort) => Some(Aspect::NthTag(0)),
-            (["random", ..], Purpose::Sort) => Some(Aspect::Random),
-            (["backlink", ..], Purpose::Group) => Some(Aspect::Backlink),
-            (["status", ..], _) => Some(Aspect::Status),
-            (["status.type", ..], _) => Some(Aspect::StatusType),
-            (["priority", ..], _) => Some(Aspect::Priority),
-            (["urgency", ..], _) => Some(Aspect::Urgency),
-            (["recurring", ..], _) => Some(Aspect::Recurring),
-            ([name, ..], _) => (DateField::named(name).map(Aspect::Date))
-                .or(TextField::named(name).map(Aspect::Text)),
+            (["tag" | "tags"], Arranging::Sort) => Some(TaskAspect::NthTag(0)),
+            (["random", ..], Arranging::Sort) => Some(TaskAspect::Random),
+            (["backlink", ..], Arranging::Group) => Some(TaskAspect::Backlink),
+            (["status", ..], _) => Some(TaskAspect::Status),
+            (["status.type", ..], _) => Some(TaskAspect::StatusType),
+            (["priority", ..], _) => Some(TaskAspect::Priority),
+            (["urgency", ..], _) => Some(TaskAspect::Urgency),
+            (["recurring", ..], _) => Some(TaskAspect::Recurring),
+            ([name, ..], _) => (DateField::named(name).map(TaskAspect::Date))
+                .or(TextField::named(name).map(TaskAspect::Text)),
             ([], _) => None,
         };
-        let verb = if purpose == Purpose::Sort {
+        let verb = if arranging == Arranging::Sort {
             "sorted"
         } else {
             "grouped"
@@ -81,7 +81,7 @@ impl Arrangement {
         })
     }
 
-    pub fn order(&self, left: &Standing, right: &Standing) -> Ordering {
+    pub fn order(&self, left: &TaskRank, right: &TaskRank) -> Ordering {
         let order = (left.0.total_cmp(&right.0)).then_with(|| natural_order(&left.1, &right.1));
         if self.is_reversed {
             order.reverse()
@@ -90,44 +90,44 @@ impl Arrangement {
         }
     }
 
-    pub fn sort_key(&self, task: &QueriedTask, today: Date) -> Standing {
-        let text = |text: &str| Standing(0.0, text.to_owned());
+    pub fn sort_key(&self, task: &QueriedTask, today: Date) -> TaskRank {
+        let text = |text: &str| TaskRank(0.0, text.to_owned());
         let rank = match self.by {
-            Aspect::Text(TextField::Description) => {
+            TaskAspect::Text(TextField::Description) => {
                 return text(&LEADING_MARKUP.replace(&task.fields.description, "$1$2$3$4$5$6"));
             }
-            Aspect::Text(field) => return text(&task.texts(field).concat()),
-            Aspect::NthTag(place) => match task.texts(TextField::Tags).as_slice() {
+            TaskAspect::Text(field) => return text(&task.texts(field).concat()),
+            TaskAspect::NthTag(place) => match task.texts(TextField::Tags).as_slice() {
                 [] => 2.0,
                 tags => {
                     return tags
                         .get(place)
-                        .map_or(Standing(1.0, String::new()), |it| text(it));
+                        .map_or(TaskRank(1.0, String::new()), |it| text(it));
                 }
             },
-            Aspect::Date(field) => day_rank(task.first_day(field)),
-            Aspect::Status => f64::from(!task.status.is_open()),
-            Aspect::StatusType => f64::from(task.status as u8),
-            Aspect::Priority => task.priority as f64,
-            Aspect::Urgency => -task.urgency,
-            Aspect::Recurring => f64::from(task.fields.recurrence.is_none()),
-            Aspect::Random | Aspect::Backlink => {
+            TaskAspect::Date(field) => day_rank(task.first_day(field)),
+            TaskAspect::Status => f64::from(!task.status.is_open()),
+            TaskAspect::StatusType => f64::from(task.status as u8),
+            TaskAspect::Priority => task.priority as f64,
+            TaskAspect::Urgency => -task.urgency,
+            TaskAspect::Recurring => f64::from(task.fields.recurrence.is_none()),
+            TaskAspect::Random | TaskAspect::Backlink => {
                 shuffled(&format!("{today} {}", task.fields.description))
             }
         };
-        Standing(rank, String::new())
+        TaskRank(rank, String::new())
     }
 
     /// A task is in one group for each of its tags.
-    pub fn groups(&self, task: &QueriedTask) -> Vec<Standing> {
+    pub fn groups(&self, task: &QueriedTask) -> Vec<TaskRank> {
         let (stem, either) = (task.path.stem(), |test, yes: &str, no: &str| {
             (0.0, if test { yes } else { no }.to_owned())
         });
         let (rank, name) = match self.by {
-            Aspect::Text(TextField::Path) => (0.0, task.path.link_text().to_owned()),
-            Aspect::Text(TextField::Filename) => (0.0, format!("[[{stem}]]")),
-            Aspect::Text(field) => return text_groups(task, field),
-            Aspect::Date(field) => {
+            TaskAspect::Text(TextField::Path) => (0.0, task.path.link_text().to_owned()),
+            TaskAspect::Text(TextField::Filename) => (0.0, format!("[[{stem}]]")),
+            TaskAspect::Text(field) => return text_groups(task, field),
+            TaskAspect::Date(field) => {
                 let (day, field) = (task.first_day(field), field.name());
                 let name = match day {
                     TaskDay::Impossible => format!("Invalid {field} date"),
@@ -136,14 +136,14 @@ impl Arrangement {
                 };
                 (day_rank(day), name)
             }
-            Aspect::Status => either(task.status.is_open(), "Todo", "Done"),
-            Aspect::StatusType => (f64::from(task.status as u8), task.status.name().to_owned()),
-            Aspect::Recurring => either(
+            TaskAspect::Status => either(task.status.is_open(), "Todo", "Done"),
+            TaskAspect::StatusType => (f64::from(task.status as u8), task.status.name().to_owned()),
+            TaskAspect::Recurring => either(
                 task.fields.recurrence.is_some(),
                 "Recurring",
                 "Not Recurring",
             ),
-            Aspect::Priority => {
+            TaskAspect::Priority => {
                 let name = if task.priority == NO_PRIORITY {
                     "normal"
                 } else {
@@ -155,20 +155,22 @@ impl Arrangement {
                     format!("{}{rest} priority", first.to_uppercase()),
                 )
             }
-            Aspect::Urgency => (
+            TaskAspect::Urgency => (
                 -(task.urgency * 100.0).round(),
                 format!("{:.2}", task.urgency),
             ),
-            Aspect::Backlink | Aspect::NthTag(_) | Aspect::Random => match &task.heading {
-                Some(heading) => (0.0, format!("[[{stem}#{heading}|{stem} > {heading}]]")),
-                None => (0.0, format!("[[{stem}]]")),
-            },
+            TaskAspect::Backlink | TaskAspect::NthTag(_) | TaskAspect::Random => {
+                match &task.heading {
+                    Some(heading) => (0.0, format!("[[{stem}#{heading}|{stem} > {heading}]]")),
+                    None => (0.0, format!("[[{stem}]]")),
+                }
+            }
         };
-        vec![Standing(rank, name)]
+        vec![TaskRank(rank, name)]
     }
 }
 
-fn text_groups(task: &QueriedTask, field: TextField) -> Vec<Standing> {
+fn text_groups(task: &QueriedTask, field: TextField) -> Vec<TaskRank> {
     let mut names = task.texts(field);
     names.retain(|name| !name.is_empty());
     names.sort();
@@ -183,7 +185,7 @@ fn text_groups(task: &QueriedTask, field: TextField) -> Vec<Standing> {
     }
     (names
         .into_iter()
-        .map(|name| Standing(0.0, name.into_owned())))
+        .map(|name| TaskRank(0.0, name.into_owned())))
     .collect()
 }
 

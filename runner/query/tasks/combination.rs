@@ -91,7 +91,7 @@ impl<'a> Combination<'a, '_> {
         }
         let filter = match self.open != self.close && self.is_operand(self.rest) {
             true => self.joined(0, depth + 1)?,
-            false => self.simple(depth + 1)?,
+            false => self.simple()?,
         };
         if !self.take(self.close) {
             return Err(self.unexpected(&format!("`{}`", self.close)));
@@ -103,8 +103,8 @@ impl<'a> Combination<'a, '_> {
         sees((opt("NOT"), multispace0, self.open), text)
     }
 
-    /// It reaches up to the brackets before the next operator, of which only `open` are not its own.
-    fn simple(&mut self, open: usize) -> Result<TaskFilter, QueryError> {
+    /// It reaches up to the brackets before the next operator, and takes those that it has opened.
+    fn simple(&mut self) -> Result<TaskFilter, QueryError> {
         let is_operator = |text: &str| {
             let mut word = preceded(
                 multispace0,
@@ -114,10 +114,16 @@ impl<'a> Combination<'a, '_> {
         };
         let mut ends = self.rest.match_indices(self.close).map(|(at, _)| at + 1);
         let end = ends.find(|end| is_operator(&self.rest[*end..]));
-        let mut text = &self.rest[..end.unwrap_or(self.rest.len())];
-        for _ in 0..open {
-            text = text.trim_end().strip_suffix(self.close).unwrap_or(text);
-        }
+        let whole = self.rest[..end.unwrap_or(self.rest.len())].trim_end();
+        let bare = whole.trim_end_matches([self.close, ' ']);
+        let unclosed =
+            (bare.matches(self.open).count()).saturating_sub(bare.matches(self.close).count());
+        let closers = whole[bare.len()..]
+            .match_indices(self.close)
+            .take(unclosed + 1);
+        let text = closers
+            .last()
+            .map_or(whole, |(at, _)| &whole[..bare.len() + at]);
         self.rest = &self.rest[text.len()..];
         self.reader.simple(text.trim())
     }

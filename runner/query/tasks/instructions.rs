@@ -1,9 +1,9 @@
 //! Reads a query, after the plugin's global query and its note's defaults.
 
 use super::after;
-use super::arrangement::{Arrangement, Purpose};
+use super::arrangement::{Arrangement, Arranging};
 use super::filter::{FilterReader, TaskFilter};
-use super::statements::{Expansion, IN_THIS_FOLDER, Statement};
+use super::statements::{Expansion, IN_THIS_FOLDER, InstructionLine};
 use crate::markdown::plugins::{Meaning, TaskSettings};
 use crate::query::limits::{check_depth, check_length};
 use crate::query::{Depends, Inquiry, QueryError};
@@ -89,7 +89,7 @@ impl TasksQuery {
 
     fn follow_all(
         &mut self,
-        statements: &[Statement],
+        statements: &[InstructionLine],
         inquiry: &Inquiry,
     ) -> Result<(), QueryError> {
         statements.iter().try_for_each(|statement| {
@@ -97,7 +97,7 @@ impl TasksQuery {
         })
     }
 
-    fn follow(&mut self, statement: &Statement, inquiry: &Inquiry) -> Result<(), QueryError> {
+    fn follow(&mut self, statement: &InstructionLine, inquiry: &Inquiry) -> Result<(), QueryError> {
         let text = statement.text.as_str();
         let lower = text.to_lowercase();
         let starts = |starts: &[&str]| starts.iter().any(|start| lower.starts_with(start));
@@ -113,9 +113,10 @@ impl TasksQuery {
                 "`by function` needs JavaScript, which is not run",
             ));
         } else if let Some(key) = after(&lower, "sort by ") {
-            self.sorting.push(Arrangement::read(key, Purpose::Sort)?);
+            self.sorting.push(Arrangement::read(key, Arranging::Sort)?);
         } else if let Some(key) = grouped_by {
-            self.grouping.push(Arrangement::read(key, Purpose::Group)?);
+            self.grouping
+                .push(Arrangement::read(key, Arranging::Group)?);
         } else if let Some(count) = after(&lower, "limit groups ") {
             self.group_limit = Some(limit(count)?);
         } else if let Some(count) = after(&lower, "limit ") {

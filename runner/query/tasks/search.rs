@@ -1,10 +1,10 @@
 //! Runs a query: filter, sort, limit, group.
 
-use super::arrangement::{Arrangement, Standing, usual_order};
+use super::arrangement::{Arrangement, TaskRank, usual_order};
 use super::filter::Blockers;
 use super::instructions::{TasksQuery, settings};
 use super::task::{QueriedTask, without_tags};
-use crate::markdown::plugins::{TaskFields, TaskSettings};
+use crate::markdown::plugins::TaskSettings;
 use crate::query::dataview::{NoteOutline, nested};
 use crate::query::limits::check_rows;
 use crate::query::{
@@ -145,7 +145,7 @@ impl TaskSearch<'_> {
             });
             return check_rows(self.rows);
         };
-        let mut placed: Vec<(Standing, &QueriedTask)> = Vec::new();
+        let mut placed: Vec<(TaskRank, &QueriedTask)> = Vec::new();
         for task in tasks {
             placed.extend(by.groups(task).into_iter().map(|group| (group, *task)));
             check_rows(placed.len())?;
@@ -178,7 +178,7 @@ impl TaskSearch<'_> {
         if query.hidden.is_empty() && !query.hides_tags && !query.shows_urgency {
             return Ok(Datum::Text(task.text.clone()));
         }
-        let mut text = TaskFields::without(&task.text, &query.hidden);
+        let mut text = task.text.to_string();
         if query.hides_tags {
             text = without_tags(&text).trim().to_owned();
         }

@@ -44,7 +44,7 @@ static PROPERTY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
-pub struct Statement {
+pub struct InstructionLine {
     /// Of the query's own text, on which it or what stands for it starts.
     pub line: usize,
     pub text: String,
@@ -59,15 +59,15 @@ pub struct Expansion<'a> {
 }
 
 /// A line that ends in a backslash goes on in the next. Two stand for one.
-fn joined(source: &str) -> Vec<Statement> {
-    let mut statements: Vec<Statement> = Vec::new();
+fn joined(source: &str) -> Vec<InstructionLine> {
+    let mut statements: Vec<InstructionLine> = Vec::new();
     let mut goes_on = false;
     for (index, line) in source.trim_start_matches('\u{feff}').lines().enumerate() {
         let cut = line.strip_suffix('\\');
         let text = cut.unwrap_or(line).trim();
         match statements.last_mut().filter(|_| goes_on) {
             Some(statement) => statement.text.extend([" ", text]),
-            None => statements.push(Statement {
+            None => statements.push(InstructionLine {
                 line: index + 1,
                 text: text.to_owned(),
             }),
@@ -87,12 +87,12 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    pub fn statements(&mut self, source: &str) -> Result<Vec<Statement>, QueryError> {
+    pub fn statements(&mut self, source: &str) -> Result<Vec<InstructionLine>, QueryError> {
         let mut statements = Vec::new();
-        for Statement { line, text } in joined(source) {
+        for InstructionLine { line, text } in joined(source) {
             let mut texts = Vec::new();
             (self.expand(&text, 0, &mut texts)).map_err(|error| error.on_line(line))?;
-            statements.extend(texts.into_iter().map(|text| Statement { line, text }));
+            statements.extend(texts.into_iter().map(|text| InstructionLine { line, text }));
         }
         Ok(statements)
     }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Called, texts};
 use crate::query::Datum::{self, List, Null, Number, Text};
 use crate::query::QueryError;
-use crate::query::dataview::interpreter::{Evaluated, Interpreter, gathered};
+use crate::query::dataview::interpreter::{Computed, Interpreter, gathered};
 use crate::query::dataview::operators::is_truthy;
 use crate::query::dataview::record::{is_object, type_name};
 use crate::query::dataview::syntax::Sign;
@@ -141,7 +141,7 @@ fn extreme(
     found.map(|(_, item)| item)
 }
 
-fn reduced(interpreter: &Interpreter, items: &[Datum], sign: Sign) -> Evaluated {
+fn reduced(interpreter: &Interpreter, items: &[Datum], sign: Sign) -> Computed {
     let first = items.first().cloned().unwrap_or_default();
     (items.iter().skip(1)).try_fold(first, |value, item| interpreter.operate(sign, &value, item))
 }

@@ -5,18 +5,18 @@ mod numbers;
 mod texts;
 mod values;
 
-use super::interpreter::{Evaluated, Interpreter, gathered};
+use super::interpreter::{Computed, Interpreter, gathered};
 use super::record::type_name;
 use crate::query::{Datum, QueryError};
 
 /// `None` if the function does not take such arguments.
 type Called = Result<Option<Datum>, QueryError>;
-type Family = fn(&Interpreter, &str, &[Datum]) -> Called;
+type FunctionFamily = fn(&Interpreter, &str, &[Datum]) -> Called;
 
 #[derive(Debug, Clone, Copy)]
 pub struct DataviewFunction {
     pub name: &'static str,
-    family: Family,
+    family: FunctionFamily,
     /// The arguments in which a list means one call for each item.
     spreads: &'static [usize],
     /// A null among this many first arguments gives null.
@@ -24,7 +24,7 @@ pub struct DataviewFunction {
 }
 
 /// Names, then their fields as in [`DataviewFunction`].
-const FUNCTIONS: &[(&str, Family, &[usize], usize)] = &[
+const FUNCTIONS: &[(&str, FunctionFamily, &[usize], usize)] = &[
     (
         "object list array string typeof ldefault display meta",
         values::call,
@@ -103,7 +103,7 @@ impl DataviewFunction {
         })
     }
 
-    pub fn call(&self, interpreter: &Interpreter, arguments: &[Datum]) -> Evaluated {
+    pub fn call(&self, interpreter: &Interpreter, arguments: &[Datum]) -> Computed {
         interpreter.inquiry.step()?;
         let list_at = |place: usize| match arguments.get(place) {
             Some(Datum::List(items)) if self.spreads.contains(&place) => Some(items),

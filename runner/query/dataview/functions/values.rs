@@ -97,7 +97,10 @@ fn link(interpreter: &Interpreter, arguments: &[Datum]) -> Option<NoteLink> {
                 path: path.to_string(),
                 ..NoteLink::default()
             };
-            links::resolved(link, interpreter.inquiry)
+            match path.contains('#') {
+                true => link,
+                false => links::resolved(link, interpreter.inquiry),
+            }
         }
         _ => return None,
     };
