@@ -79,7 +79,9 @@ impl Recognition {
         let meta = meant.as_ref().unwrap_or(meta);
         let property = |name| markdown::property(&meta.properties, name).map(|(_, value)| value);
         let is_released = property(RELEASE_PROPERTY).is_some_and(|on| on == true || on == "true");
-        let is_report = property("run_job").or(property("run_store")).is_some();
+        let is_report = ["run_job", "run_log", "run_store"]
+            .into_iter()
+            .any(|name| property(name).is_some());
         if is_private {
             Some(Label::Private)
         } else if is_released {

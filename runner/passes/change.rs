@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::changes::{Change, EntryId, Plan, UndoOutcome};
+use crate::changes::{Change, EntryId, Plan};
 use crate::policy::Verdict;
 use crate::reports::{ChangeCard, ChangeState};
 use crate::vault::Hash;
@@ -85,6 +85,8 @@ pub struct ChangeRecord {
     #[serde(flatten)]
     pub card: ChangeCard,
     pub remark: Option<String>,
+    #[serde(skip)]
+    pub(super) resisted_undo: bool,
     /// Kept only while it may yet be applied.
     #[serde(skip)]
     pub(super) change: Option<Change>,
@@ -121,8 +123,7 @@ impl ChangeRecord {
 
     /// Whether it is still applied although the owner asked to undo it.
     pub fn resisted_undo(&self) -> bool {
-        self.stage == Stage::Applied
-            && (self.remark.as_ref()).is_some_and(|remark| remark.starts_with(UndoOutcome::KEPT))
+        self.resisted_undo
     }
 
     pub fn describe(&self) -> String {
@@ -202,7 +203,7 @@ impl ChangeRecord {
     }
 
     pub fn begin_undo(&mut self) {
-        self.stage = Stage::Undoing;
+        (self.stage, self.resisted_undo) = (Stage::Undoing, false);
     }
 
     pub fn finish_undo(&mut self) {
@@ -212,6 +213,7 @@ impl ChangeRecord {
     /// The undo would have cost something that came later.
     pub fn keep(&mut self, why: &str) {
         self.end(Stage::Applied, Some(why));
+        self.resisted_undo = true;
     }
 
     fn end(&mut self, stage: Stage, remark: Option<&str>) {

@@ -191,7 +191,7 @@ pub(super) fn select(
     values: impl Params,
 ) -> rusqlite::Result<Vec<ChangeRecord>> {
     let query = format!(
-        "SELECT id, run, stage, card, remark, change, proposal, journal_key, entry, position
+        "SELECT id, run, stage, card, remark, change, proposal, journal_key, entry, position, resisted_undo
          FROM pass_changes WHERE {filter} ORDER BY run, id"
     );
     rows(db, &query, values, read_change)
@@ -215,7 +215,7 @@ pub(super) fn save(
         execute(
             db,
             "UPDATE pass_changes SET stage = ?, card = ?, change = ?, remark = ?, proposal = ?,
-                 journal_key = ?, entry = ?, position = ? WHERE id = ?",
+                 journal_key = ?, entry = ?, position = ?, resisted_undo = ? WHERE id = ?",
             params![
                 Keyword(record.stage),
                 Stored(&record.card),
@@ -225,6 +225,7 @@ pub(super) fn save(
                 record.journal_key,
                 record.applied.map(|(entry, _)| entry.0),
                 record.applied.map(|(_, position)| position),
+                record.resisted_undo,
                 record.id,
             ],
         )?;
@@ -249,6 +250,7 @@ fn read_change(row: &Row) -> rusqlite::Result<ChangeRecord> {
         stage: row.get::<_, Keyword<_>>(2)?.0,
         card: row.get::<_, Stored<_>>(3)?.0,
         remark: row.get(4)?,
+        resisted_undo: row.get(10)?,
         change: row.get::<_, Option<Stored<_>>>(5)?.map(|change| change.0),
         proposal: row.get(6)?,
         journal_key: row.get(7)?,

@@ -17,6 +17,7 @@ mod pass_table;
 mod proposal;
 mod proposals;
 mod pruning;
+mod run_logs;
 mod runs;
 mod stored;
 mod unreadable;
@@ -34,6 +35,7 @@ pub use pass_table::{KeptNote, Passes};
 pub use proposal::{Proposal, ProposalState, Question};
 pub use proposals::{Closing, Proposals};
 pub use pruning::Pruning;
+pub use run_logs::{RunLog, RunLogs};
 pub use runs::{Ending, RunRecord, RunResult, Runs, Yield};
 pub use unreadable::RECORD_COLUMNS;
 pub use work::{Author, NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};
@@ -47,6 +49,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("schema-1.sql"),
     include_str!("schema-2.sql"),
     include_str!("schema-3.sql"),
+    include_str!("schema-4.sql"),
 ];
 
 /// A handle on each part of the record.
@@ -55,6 +58,7 @@ pub struct Records {
     pub runs: Runs,
     pub changes: Changes,
     pub proposals: Proposals,
+    pub logs: RunLogs,
     pub lineage: Lineage,
     pub memories: Memories,
     pub outputs: OwnOutputs,
@@ -72,6 +76,7 @@ impl Records {
             runs: Runs(tables.clone()),
             changes: Changes(tables.clone()),
             proposals: Proposals(tables.clone()),
+            logs: RunLogs(tables.clone()),
             lineage: Lineage(tables.clone()),
             memories: Memories(tables.clone()),
             outputs: OwnOutputs(tables.clone()),

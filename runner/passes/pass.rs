@@ -28,6 +28,7 @@ pub struct PassRecord {
     pub dismissed: bool,
     pub answer: String,
     pub cost: Money,
+    /// Its run note, or the log that has taken the place of that.
     pub note: Option<VaultPath>,
 }
 

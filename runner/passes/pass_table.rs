@@ -22,6 +22,8 @@ pub struct KeptNote {
     pub path: VaultPath,
     /// Of the text as the runner wrote it.
     pub hash: Hash,
+    /// A log has taken its place. Sync may yet bring it back, with a tick.
+    pub is_logged: bool,
 }
 
 impl Passes {
@@ -189,14 +191,22 @@ impl Passes {
     }
 
     pub fn kept_notes(&self) -> Result<Vec<KeptNote>, StoreError> {
-        let query = "SELECT id, note_path, note_hash FROM passes WHERE note_path NOT NULL";
-        self.0.rows(query, [], |row| {
-            Ok(KeptNote {
-                pass: row.get(0)?,
-                path: row.get(1)?,
-                hash: row.get(2)?,
-            })
-        })
+        self.select_notes("1", [])
+    }
+
+    /// Those that may go into a log, or have: all but those of the `latest` passes and each job's last.
+    pub fn routine_notes_before(&self, latest: usize) -> Result<Vec<KeptNote>, StoreError> {
+        let filter = "state = 'closed' AND status NOT IN ('failed', 'limited', 'conflict') AND NOT keeps_note
+            AND place <= (SELECT place FROM passes WHERE note_path NOT NULL ORDER BY place DESC LIMIT 1 OFFSET ?)
+            AND place NOT IN (SELECT max(place) FROM passes
+                WHERE note_path NOT NULL AND job_id NOT NULL AND finished NOT NULL AND NOT dry_run GROUP BY job_id)";
+        self.select_notes(filter, [latest])
+    }
+
+    /// The pass's run note is never to go into a log.
+    pub fn leave_note(&self, id: &PassId) -> Result<(), StoreError> {
+        self.0
+            .execute("UPDATE passes SET keeps_note = 1 WHERE id = ?", [id])
     }
 
     pub fn keep_note(
@@ -215,10 +225,27 @@ impl Passes {
             .execute("UPDATE passes SET note_path = ? WHERE id = ?", (path, id))
     }
 
+    fn select_notes(&self, filter: &str, values: impl Params) -> Result<Vec<KeptNote>, StoreError> {
+        let query = format!(
+            "SELECT id, note_path, note_hash, id IN (SELECT pass FROM run_log_entries)
+             FROM passes WHERE note_path NOT NULL AND {filter} ORDER BY place"
+        );
+        self.0.rows(&query, values, |row| {
+            Ok(KeptNote {
+                pass: row.get(0)?,
+                path: row.get(1)?,
+                hash: row.get(2)?,
+                is_logged: row.get(3)?,
+            })
+        })
+    }
+
     fn select(&self, filter: &str, values: impl Params) -> Result<Vec<PassRecord>, StoreError> {
         let query = format!(
             "SELECT id, job_id, job, level, dry_run, backlog, again, state, awaited, until, why,
-                    started, finished, status, dismissed, answer, cost, note_path
+                    started, finished, status, dismissed, answer, cost,
+                    coalesce((SELECT path FROM run_log_entries JOIN run_logs ON run_logs.id = log
+                              WHERE pass = passes.id), note_path) AS note_path
              FROM passes WHERE {filter}"
         );
         self.0.rows(&query, values, read_pass)

@@ -134,6 +134,19 @@ impl Pruning {
         })
     }
 
+    /// A note with nothing of the owner's in it has gone to the trash under this name.
+    pub fn note_trashed(&self, name: &str, hash: Hash) -> Result<(), StoreError> {
+        let row = (name, hash, Millis(self.0.clock.now()));
+        self.0
+            .execute("REPLACE INTO trashed_notes VALUES (?, ?, ?)", row)
+    }
+
+    /// Forgets the notes that went to the trash before `horizon`, and returns them.
+    pub fn take_trashed(&self, horizon: Timestamp) -> Result<Vec<(String, Hash)>, StoreError> {
+        let take = "DELETE FROM trashed_notes WHERE at < ? RETURNING name, hash";
+        (self.0.store).write(|db| rows(db, take, [Millis(horizon)], |row| row.try_into()))
+    }
+
     /// The journal entries that a kept pass may still have to undo.
     pub fn entries_in_use(&self) -> Result<HashSet<EntryId>, StoreError> {
         let query = "SELECT DISTINCT entry FROM pass_changes WHERE stage IN ('applied', 'undoing')";

@@ -169,14 +169,14 @@ impl Reports {
             properties = properties.plain(APPROVE, false);
         }
         let name = file_name_part(&note.job);
+        let path =
+            (self.folder).join(&format!("Approvals/{name} {}.md", file_name_part(&note.id)))?;
         Ok(Written {
-            path: self
-                .folder
-                .join(&format!("Approvals/{name} {}.md", file_name_part(&note.id)))?,
             text: properties
                 .text(SUMMARY, &note.summary())
                 .text(APPROVAL_ID, &note.id)
-                .above(&body.into_body()),
+                .above(&self.body(body, &path)),
+            path,
         })
     }
 }

@@ -72,7 +72,9 @@ pub(super) fn environment(timezone: TimeZone) -> Environment<'static> {
         safe(serde_json::Value::from(text).to_string())
     });
     environment.add_filter("sentence", sentence);
-    environment.add_filter("money", |amount: Serde<Money>| amount.0.to_string());
+    environment.add_filter("money", |amount: Serde<Money>| {
+        rounded(amount.0).to_string()
+    });
     environment.add_filter("time", move |instant: &str| {
         let instant: Timestamp = instant
             .parse()
@@ -136,6 +138,14 @@ fn link(path: &str, label: Option<&str>, separator: &str) -> String {
             inert_line(&label.replace(['[', ']', '|'], " "))
         ),
     }
+}
+
+/// To the cent, or to two digits below ten cents.
+fn rounded(amount: Money) -> Money {
+    const CENT: u32 = 7;
+    let nanos = amount.nanos();
+    let unit = 10_u64.pow(nanos.max(10).ilog10().min(CENT + 1) - 1);
+    Money::from_nanos((nanos + unit / 2) / unit * unit)
 }
 
 /// `1234`, but `12,345`.

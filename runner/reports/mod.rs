@@ -15,6 +15,7 @@ mod own_note;
 mod properties;
 mod proposed;
 mod quiet;
+mod run_log;
 mod run_note;
 mod samples;
 mod status;
@@ -25,7 +26,9 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use minijinja::context;
 
+use crate::catalog::{Catalog, resolve};
 use crate::changes::Journal;
+use crate::markdown::split_subpath;
 use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
@@ -35,13 +38,15 @@ pub use approval::{
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, Ticks, has_added_words, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
-pub use own_note::is_adopted;
+pub use own_note::{has_only_stamps, is_adopted};
 pub use proposed::{ProposedChange, ProposedChanges, Scrutiny};
+pub use run_log::{LogEntry, ids_to_undo};
 pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
 pub use status::{
-    Allowance, JobRow, LastRun, PendingApproval, Status, StatusLine, StatusTicks, read_status,
+    Allowance, JobRow, LastRun, PendingApproval, RunningPass, Status, StatusLine, StatusTicks,
+    read_status,
 };
-use templates::Templates;
+use templates::{RenderedNote, Templates};
 
 const FOLDERS: [&str; 6] = [
     "Approvals",
@@ -82,6 +87,7 @@ pub struct Reports {
     templates: Arc<Templates>,
     /// `None` where the state cannot be opened.
     journal: Option<Journal>,
+    catalog: Option<Catalog>,
 }
 
 impl Reports {
@@ -97,6 +103,7 @@ impl Reports {
             timezone,
             templates,
             journal: None,
+            catalog: None,
         }
     }
 
@@ -106,6 +113,33 @@ impl Reports {
             journal: Some(journal),
             ..self
         }
+    }
+
+    /// A link that leads nowhere is then written as plain words.
+    pub fn with_catalog(self, catalog: Catalog) -> Self {
+        Self {
+            catalog: Some(catalog),
+            ..self
+        }
+    }
+
+    pub fn leads_somewhere(&self, link: &str, from: &VaultPath) -> bool {
+        let (file, _) = split_subpath(link);
+        // The catalogue has yet to hear of a note that was written just now.
+        let is_new = || {
+            VaultPath::parse(&format!("{file}.md"))
+                .is_ok_and(|note| matches!(self.vault.stat(&note), Ok(Some(_))))
+        };
+        self.catalog.as_ref().is_none_or(|catalog| {
+            file.is_empty() || resolve(link, Some(from), &*catalog.snapshot()).is_some() || is_new()
+        })
+    }
+
+    /// The body of the note at `path`.
+    fn body(&self, rendered: RenderedNote, path: &VaultPath) -> String {
+        quiet::with_links(&rendered.into_body(), |link| {
+            self.leads_somewhere(&link.target, path)
+        })
     }
 
     pub fn folder(&self) -> &VaultPath {

@@ -17,6 +17,8 @@ const PASSING: [&str; 5] = [
 /// A box whose tick stays until the runner has acted on it and taken the box away.
 pub(super) const UNDO: &str = "run_undo";
 
+/// Where the owner names the runs of a log to undo. That too stays until it is acted on.
+pub(super) const UNDO_ID: &str = "run_undo_id";
 pub(super) const APPROVE: &str = "run_approve";
 
 /// Properties in the order in which they are added.
@@ -26,7 +28,7 @@ pub(super) struct OwnProperties(String);
 impl OwnProperties {
     /// A number, boolean or date, which needs no quoting.
     pub fn plain(mut self, key: &str, value: impl std::fmt::Display) -> Self {
-        self.0.push_str(&format!("{key}: {value}\n"));
+        self.0.extend([format!("{key}: {value}").trim_end(), "\n"]);
         self
     }
 
@@ -127,7 +129,9 @@ impl<'a> ReadBack<'a> {
 
     fn keeps_own_value(&self, key: &str, wanted: &Self) -> bool {
         wanted.has(key)
-            && ((key == UNDO && self.is_ticked(key)) || (key == LINTER_OFF.0 && self.has(key)))
+            && ((key == UNDO && self.is_ticked(key))
+                || (key == UNDO_ID && self.text(key).is_some())
+                || (key == LINTER_OFF.0 && self.has(key)))
     }
 
     /// The `wanted` frontmatter, followed by the other properties as they were written. If those are

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::catalog::LinkName;
-use crate::markdown::{Link, LinkSyntax, Parsed, parse, splice};
+use crate::markdown::{Link, LinkSyntax, Parsed, inert_line, parse, splice};
 
 const BREAK: &str = "\u{200B}";
 
@@ -24,6 +24,26 @@ pub(super) fn without_labels(text: &str) -> String {
     })
 }
 
+/// With plain words for the links that are not `kept`.
+pub(super) fn with_links(text: &str, kept: impl Fn(&Link) -> bool) -> String {
+    edited(text, |text, parsed| {
+        let mut end = 0;
+        // A picture can stand inside another link.
+        let dropped = parsed
+            .links
+            .iter()
+            .filter(|link| !kept(link))
+            .filter(|link| {
+                let is_outermost = link.range.start >= end;
+                end = end.max(link.range.end);
+                is_outermost
+            });
+        dropped
+            .map(|link| (link.range.clone(), inert_words(text, link)))
+            .collect()
+    })
+}
+
 /// Each link once, under its note's name. A repeat becomes plain words, or goes if it follows at once.
 pub(super) fn with_short_links(text: &str) -> String {
     edited(text, |text, parsed| {
@@ -31,6 +51,12 @@ pub(super) fn with_short_links(text: &str) -> String {
         let mut last: Option<(LinkName, usize)> = None;
         let mut edits = Vec::new();
         for link in parsed.links.iter().filter(|link| !link.embed) {
+            if last
+                .as_ref()
+                .is_some_and(|(_, end)| link.range.start < *end)
+            {
+                continue;
+            }
             let (note, range) = (LinkName::of(link.path()), link.range.clone());
             let repeated = last
                 .replace((note.clone(), range.end))
@@ -66,7 +92,19 @@ fn words(link: &Link) -> String {
         name => name.trim_end_matches(".md"),
     };
     let label = link.label.as_deref().filter(|label| !label.is_empty());
-    without_labels(&label.unwrap_or(name).replace(['[', ']', '|'], " "))
+    label.unwrap_or(name).replace(['[', ']', '|'], " ")
+}
+
+/// A link in inert `text` as words that cannot join what stands beside them into markup.
+fn inert_words(text: &str, link: &Link) -> String {
+    let words = without_labels(&inert_line(&words(link)));
+    let guard = |is_plain: bool| if is_plain { "" } else { BREAK };
+    let starts_word = text[..link.range.start].ends_with(char::is_whitespace);
+    let before = guard(starts_word && words.starts_with(char::is_alphanumeric));
+    format!(
+        "{before}{words}{}",
+        guard(words.ends_with(char::is_alphanumeric))
+    )
 }
 
 type Edits = Vec<(std::ops::Range<usize>, String)>;

@@ -6,7 +6,7 @@ use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
 use super::overview::Overview;
-use super::properties::{OwnProperties, ReadBack, UNDO};
+use super::properties::{OwnProperties, ReadBack, UNDO, UNDO_ID};
 use super::{ChangeCard, ReportError, Reports, Written, excerpt, file_name_part, templates};
 use crate::gateway::Money;
 use crate::markdown::{PropertyEdit, edit_properties};
@@ -52,6 +52,14 @@ pub enum RunStatus {
 }
 
 impl RunStatus {
+    /// Whether nothing is left for the owner to do or to know.
+    pub fn is_routine(self) -> bool {
+        !matches!(
+            self,
+            Self::Waiting | Self::Limited | Self::Failed | Self::Conflict
+        )
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",
@@ -144,10 +152,11 @@ impl Reports {
         job: &str,
         started: Timestamp,
     ) -> Result<VaultPath, ReportError> {
+        // A whole date in the name would make Dataview and daily Bases count it among that day's notes.
         let start = self
             .timezone
             .to_datetime(started)
-            .strftime("%Y-%m/%Y-%m-%d %H%M");
+            .strftime("%Y-%m/%d %Hh%M");
         // An id begins with the time, which the name already has.
         let id = id.rsplit('-').next().unwrap_or(id);
         let (job, id) = (file_name_part(job), file_name_part(id));
@@ -156,13 +165,14 @@ impl Reports {
 
     pub fn write_run(&self, note: &RunNote) -> Result<Written, ReportError> {
         let path = self.run_path(&note.id, &note.job, note.started)?;
-        self.save(path, templates::RUN, &self.render_run(note)?, None)
+        let text = self.render_run(note, &path)?;
+        self.save(path, templates::RUN, &text, None)
     }
 
     /// Writes the note again where it was, keeping what the owner added, and an undo tick that has
     /// not been acted on.
     pub fn update_run(&self, note: &RunNote, earlier: &Written) -> Result<Written, ReportError> {
-        let text = self.render_run(note)?;
+        let text = self.render_run(note, &earlier.path)?;
         self.save(
             earlier.path.clone(),
             templates::RUN,
@@ -171,29 +181,31 @@ impl Reports {
         )
     }
 
-    /// Takes the `run_undo` box out of a run note, unless its properties cannot be edited.
+    /// Takes the means of undo out of a run note or log, unless its properties cannot be edited.
     pub fn remove_undo(&self, note: &VaultPath) -> Result<(), ReportError> {
         self.amend(note, |text| without_undo(text).filter(|_| !text.is_empty()))
     }
 
-    fn render_run(&self, note: &RunNote) -> Result<String, ReportError> {
-        let started = self.timezone.to_datetime(note.started);
+    pub(super) fn local_time(&self, instant: Timestamp) -> String {
+        self.timezone
+            .to_datetime(instant)
+            .strftime("%Y-%m-%dT%H:%M:%S")
+            .to_string()
+    }
+
+    fn render_run(&self, note: &RunNote, path: &VaultPath) -> Result<String, ReportError> {
         let mut properties = OwnProperties::default()
             .text("run_id", &note.id)
             .text("run_job", &note.job)
             .plain("run_status", note.status.as_str())
-            .plain("run_started", started.strftime("%Y-%m-%dT%H:%M:%S"))
+            .plain("run_started", self.local_time(note.started))
             .text("run_model", note.model.as_deref().unwrap_or("none"))
             .plain("run_cost", note.cost.dollars());
         if matches!(note.undo, Undo::Available | Undo::Partial) {
             properties = properties.plain(UNDO, false);
         }
-        Ok(properties.above(
-            &self
-                .templates
-                .render(templates::RUN, note.context())?
-                .into_body(),
-        ))
+        let rendered = self.templates.render(templates::RUN, note.context())?;
+        Ok(properties.above(&self.body(rendered, path)))
     }
 }
 
@@ -204,7 +216,7 @@ pub fn wants_undo(text: &str) -> bool {
 
 fn without_undo(text: &str) -> Option<String> {
     let edit = PropertyEdit {
-        remove: vec![UNDO.to_owned()],
+        remove: vec![UNDO.to_owned(), UNDO_ID.to_owned()],
         ..PropertyEdit::default()
     };
     edit_properties(text, &edit).ok()

@@ -41,6 +41,8 @@ pub struct Status {
     pub waiting: Vec<String>,
     /// Notes whose work is held up, and goes on by itself.
     pub waiting_notes: Vec<StatusLine>,
+    /// The passes that have been at work for a while.
+    pub running: Vec<RunningPass>,
     pub jobs: Vec<JobRow>,
     pub day: Option<Allowance>,
     pub month: Option<Allowance>,
@@ -59,6 +61,15 @@ pub struct PendingApproval {
     pub job: String,
     pub summary: Option<String>,
     pub path: VaultPath,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunningPass {
+    pub job: String,
+    pub started: Timestamp,
+    pub runs: u64,
+    /// Of its runs that have ended, in steps of ten, so that the note is seldom written.
+    pub percent: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -135,10 +146,11 @@ impl Reports {
         if status.vanished.is_some() {
             properties = properties.plain("run_notes_removed", false);
         }
+        let path = self.status_path()?;
         let text = properties
             .text("run_store", &status.store)
-            .above(&body.into_body());
-        self.save(self.status_path()?, templates::STATUS, &text, None)
+            .above(&self.body(body, &path));
+        self.save(path, templates::STATUS, &text, None)
     }
 
     /// Changes only the `run_store` of `Status.md`, and only if that begins with `store`.

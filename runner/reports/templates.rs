@@ -17,6 +17,7 @@ pub(super) const APPROVAL: &str = "approval.md";
 pub(super) const COST: &str = "cost.md";
 pub(super) const DASHBOARD: &str = "dashboard.base";
 pub(super) const RUN: &str = "run.md";
+pub(super) const RUN_LOG: &str = "run-log.md";
 pub(super) const STATUS: &str = "status.md";
 pub(super) const SYSTEM_PROMPT: &str = "system-prompt.md";
 

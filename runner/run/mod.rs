@@ -18,6 +18,7 @@ mod named_notes;
 mod outcome;
 mod output;
 mod outside;
+mod own_notes;
 mod presence;
 mod prompt;
 mod replacing;

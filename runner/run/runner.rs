@@ -18,7 +18,7 @@ use crate::filing::Filing;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Job, Jobs};
 use crate::passes::{
-    Changes, Lineage, Memories, OwnOutputs, Passes, Proposals, Pruning, Records, Runs,
+    Changes, Lineage, Memories, OwnOutputs, Passes, Proposals, Pruning, Records, RunLogs, Runs,
 };
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
@@ -52,6 +52,7 @@ pub struct Runner {
     pub runs: Runs,
     pub changes: Changes,
     pub proposals: Proposals,
+    pub(super) logs: RunLogs,
     pub lineage: Lineage,
     pub(super) memories: Memories,
     pub(super) outputs: OwnOutputs,
@@ -108,7 +109,8 @@ impl Runner {
                 config.folder.clone(),
                 config.timezone.clone(),
             )
-            .with_journal(journal.clone()),
+            .with_journal(journal.clone())
+            .with_catalog(catalog.clone()),
             notifier: Notifier::new(&config.outside, vault.root()),
             outside: Outside::new(&config.outside),
             calls: Calls::open(&store)?,
@@ -116,6 +118,7 @@ impl Runner {
             runs: records.runs,
             changes: records.changes,
             proposals: records.proposals,
+            logs: records.logs,
             lineage: records.lineage,
             memories: records.memories,
             outputs: records.outputs,

@@ -1,13 +1,16 @@
-//! After `keep`: undo ends, run notes go to the trash, and the state lets go of all but the ledger.
+//! After `keep`: undo ends, run notes and logs go to the trash for as long again, and the state lets go of all but the ledger.
 
 use std::collections::HashSet;
 
-use super::approvals::remove_own_note;
+use jiff::Timestamp;
+
 use super::outcome::{Outcomes, give_up_before};
+use super::own_notes::{Claim, claim_on, trash_own_note};
 use super::{RunError, Runner};
-use crate::catalog::{LinkName, NoteId};
+use crate::catalog::NoteId;
 use crate::changes::audit;
-use crate::reports::{Written, is_adopted};
+use crate::reports::Written;
+use crate::vault::Hash;
 
 /// Needs a fresh catalogue, and writes nothing if nothing is old enough. After pruning, returns the
 /// notes that exist or may come back, so that the caller can forget the others.
@@ -18,13 +21,16 @@ pub fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
     let runner = Outcomes::lock(runner)?;
     give_up_before(&runner, horizon)?;
     for pass in runner.pruning.closed_before(horizon)? {
-        if let Some(written) = runner.passes.note(&pass)?
-            && let Err(error) = retire_run_note(&runner, &written)
-        {
-            tracing::warn!(%error, "an old run note stays where it is");
+        if let Some(written) = runner.passes.note(&pass)? {
+            retire(&runner, &written);
         }
         runner.pruning.prune(&pass)?;
     }
+    for log in runner.logs.spent()? {
+        retire(&runner, &runner.logs.written(&log)?);
+        runner.logs.forget(&log)?;
+    }
+    empty_own_trash(&runner, horizon)?;
     let known = runner.catalog.known_notes()?;
     runner
         .pruning
@@ -38,22 +44,40 @@ pub fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
     Ok(Some(known))
 }
 
-/// A note that the owner edited, moved or linked to is theirs, and only loses its undo box.
-fn retire_run_note(runner: &Runner, written: &Written) -> Result<(), RunError> {
-    let path = &written.path;
-    let Some(current) = runner.vault.read(path)? else {
-        return Ok(());
+/// One that the owner has made theirs stays, and only loses its means of undo.
+fn retire(runner: &Runner, written: &Written) {
+    let attempt = || {
+        let path = &written.path;
+        let Some(current) = runner.vault.read(path)? else {
+            return Ok(());
+        };
+        let claim = claim_on(runner, written, &String::from_utf8_lossy(&current))?;
+        if claim == Claim::Owners {
+            return Ok(runner.reports.remove_undo(path)?);
+        }
+        if let Some(name) = trash_own_note(runner, path)?.filter(|_| claim == Claim::Runners) {
+            runner.pruning.note_trashed(&name, Hash::of(&current))?;
+        }
+        if let Some(month) = path.parent() {
+            // It fails while the folder holds anything.
+            let _ = runner.vault.spot(&month).remove_empty_folder();
+        }
+        Ok::<_, RunError>(())
     };
-    let snapshot = runner.catalog.snapshot();
-    let linking = snapshot.linking_to([&LinkName::of(path.as_str())])?;
-    let is_linked = linking
-        .iter()
-        .any(|entry| !entry.path.is_within(&runner.config.folder));
-    let is_moved = snapshot
-        .exact(path)
-        .is_some_and(|entry| !entry.former_paths.is_empty());
-    if !is_adopted(written, &String::from_utf8_lossy(&current)) && !is_linked && !is_moved {
-        return remove_own_note(runner, path, true);
+    if let Err(error) = attempt() {
+        tracing::warn!(%error, "an old run note stays where it is");
     }
-    Ok(runner.reports.remove_undo(path)?)
+}
+
+/// Removes what the runner put in the trash before `horizon`, where that is still as it was put.
+fn empty_own_trash(runner: &Runner, horizon: Timestamp) -> Result<(), RunError> {
+    for (name, hash) in runner.pruning.take_trashed(horizon)? {
+        let file = runner.vault.in_trash(&name);
+        if file.hash().is_ok_and(|found| found == Some(hash))
+            && let Err(error) = file.remove()
+        {
+            tracing::warn!(%error, "an old run note stays in the trash");
+        }
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::round::{self, Agenda, Mandate, OpenPass};
+use super::watch::time_until;
 use super::{ServiceError, alerts, stoppage, unreadable};
 use crate::catalog::NoteId;
 use crate::due::Cause;
@@ -53,6 +54,7 @@ pub(super) struct Dispatcher {
     /// How many `Status.md` names.
     pub problems: usize,
     paused: bool,
+    progress_due: Option<Timestamp>,
 }
 
 struct Flight {
@@ -97,6 +99,7 @@ impl Dispatcher {
             mistakes: Vec::new(),
             problems: 0,
             paused: false,
+            progress_due: None,
         }
     }
 
@@ -127,8 +130,11 @@ impl Dispatcher {
 
     async fn finish(&mut self) -> Result<Option<Timestamp>, ServiceError> {
         let mut next = self.step().await?;
-        while let Some(landing) = self.landing().await {
-            self.land(landing).await?;
+        while !self.is_idle() {
+            let pause = time_until(self.progress_due, self.runner.vault.now(), Duration::MAX);
+            if let Ok(Some(landing)) = tokio::time::timeout(pause, self.landing()).await {
+                self.land(landing).await?;
+            }
             next = self.step().await?;
         }
         Ok(next)
@@ -146,7 +152,9 @@ impl Dispatcher {
                 tokio::task::spawn_blocking(move || round::run(&runner, &mandate)).await??;
             let look_again = agenda.look_again;
             let due_alerts = std::mem::take(&mut agenda.alerts);
+            self.progress_due = agenda.progress_due;
             let wake = self.follow(agenda);
+            let wake = earliest(wake, self.progress_due.filter(|_| !self.is_idle()));
             if !look_again {
                 // A batch whose pass was abandoned must still be paid for and closed.
                 if self.is_idle()

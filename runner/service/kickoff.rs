@@ -9,7 +9,7 @@ use super::survey::Survey;
 use crate::due::tables::{self, Listed};
 use crate::due::{Candidate, Cause, JobState, Mark};
 use crate::jobs::{Job, SourceKind, untick};
-use crate::passes::{NewPass, NoteRef, PassId, PassOptions, Revision, Subject, Work};
+use crate::passes::{NewPass, NoteRef, PassId, PassOptions, PassRecord, Revision, Subject, Work};
 use crate::reports::RunStatus;
 use crate::run::{RunError, Runner};
 use crate::vault::Hash;
@@ -116,7 +116,8 @@ impl<'a> Kickoff<'a> {
         subject: &Subject,
     ) -> Result<Option<Revision>, RunError> {
         if *subject == Subject::Nothing && !matches!(cause, Cause::Slot { .. } | Cause::After(_)) {
-            return Ok(failed_revision(self.runner, self.job)?.map(|(_, revision)| revision));
+            let last = self.runner.passes.last(self.job.id)?;
+            return Ok(failed_revision(self.runner, last)?.map(|(_, revision)| revision));
         }
         for note in subject.notes() {
             let earlier = self.runner.runs.left_undone(self.job.id, note.id)?;
@@ -185,9 +186,8 @@ impl<'a> Kickoff<'a> {
 /// The job's last pass, if that was to revise its changes and failed.
 pub(super) fn failed_revision(
     runner: &Runner,
-    job: &Job,
+    last: Option<PassRecord>,
 ) -> Result<Option<(PassId, Revision)>, RunError> {
-    let last = runner.passes.last(job.id)?;
     let Some(pass) = last.filter(|pass| pass.status == Some(RunStatus::Failed)) else {
         return Ok(None);
     };

@@ -38,7 +38,7 @@ pub(super) fn take_step(
             (kickoff.state.ticked_in_vain, kickoff.state.slot_in_vain) = (false, false);
             if job.source.is_none()
                 && matches!(cause, Cause::Slot { .. } | Cause::After(_))
-                && let Some(last) = round.runner.passes.last(job.id)?
+                && let Some(last) = round.last_pass(job)?
                 && last.status == Some(RunStatus::Failed)
             {
                 kickoff.state.overtaken = Some(last.id);
@@ -93,7 +93,7 @@ fn unless_undeliverable<'a>(
     else {
         return Ok(step);
     };
-    if !last_answer_waits(runner, job)?
+    if !last_answer_waits(round, job)?
         || !overdue_answers(round)?
             .iter()
             .any(|(pass, _)| pass.job_id == Some(job.id))

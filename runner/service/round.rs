@@ -1,7 +1,10 @@
 //! One look at the vault: read the owner's ticks, record the passes that are due, and report.
 
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -17,6 +20,9 @@ use crate::passes::{Awaited, PassId, PassRecord};
 use crate::reports::Alert;
 use crate::run::{self, RunError, Runner, turns};
 use crate::vault::{Hash, earliest, settles_at};
+
+/// How long a job note lies still before its `run-now` counts. Obsidian saves two seconds after a key.
+const TICK_SETTLES: Duration = Duration::from_secs(3);
 
 /// What a round may do, beyond looking and reporting.
 #[derive(Clone, Default)]
@@ -47,6 +53,8 @@ pub(super) struct Agenda {
     pub paused: bool,
     pub has_scheduled_jobs: bool,
     pub wake: Option<Timestamp>,
+    /// When `Status.md` will have more to say of the passes at work.
+    pub progress_due: Option<Timestamp>,
     /// A step was taken that may have another behind it.
     pub look_again: bool,
 }
@@ -69,6 +77,7 @@ pub(super) struct Round<'a> {
     /// It has acted on a tick of `run_dismiss`.
     pub has_dismissed: bool,
     records: HashMap<NoteId, JobRecord>,
+    last_passes: RefCell<HashMap<NoteId, Option<PassRecord>>>,
 }
 
 /// Refreshes the catalogue, and fails if the vault is gone or is another store's.
@@ -122,6 +131,7 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
     }
     let published = account.publish(&round)?;
     (agenda.alerts, agenda.problems) = (published.alerts, published.problems);
+    agenda.progress_due = published.progress_due;
     if runner.notifier.has_recipients() {
         let typed = jobs
             .broken
@@ -160,11 +170,20 @@ impl<'a> Round<'a> {
             now: runner.vault.now(),
             has_dismissed: false,
             records: runner.store.read(tables::jobs)?,
+            last_passes: RefCell::default(),
         })
     }
 
     pub fn record_of(&self, job: &Job) -> Option<&JobRecord> {
         self.records.get(&job.id)
+    }
+
+    /// The job's latest finished pass that was not a preview.
+    pub fn last_pass(&self, job: &Job) -> Result<Option<PassRecord>, RunError> {
+        Ok(match self.last_passes.borrow_mut().entry(job.id) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) => unknown.insert(self.runner.passes.last(job.id)?).clone(),
+        })
     }
 
     /// Every note that has been a job.
@@ -185,7 +204,12 @@ impl<'a> Round<'a> {
         let by_us = self
             .record_of(job)
             .is_some_and(|record| record.state.is_as_we_left_it(job));
-        self.note_settles(job.id).filter(|_| !by_us)
+        let settle = match job.run_now {
+            true => TICK_SETTLES.min(self.runner.config.settle),
+            false => self.runner.config.settle,
+        };
+        let changed = self.snapshot.by_id(job.id)?.stat.changed;
+        settles_at(changed, settle, self.now).filter(|_| !by_us)
     }
 
     /// The owner has seen what went wrong, and lets it go.
@@ -229,7 +253,7 @@ impl<'a> Round<'a> {
                 continue;
             }
             let survey = Survey::with_notes(self, &mut scanner, job, false)?.record(self)?;
-            account.add_survey(self.runner, &survey.facts(self)?, &survey.found)?;
+            account.add_survey(self, &survey.facts(self)?, &survey.found)?;
             if mandate.schedule && !agenda.paused && !busy.contains(&job.id) {
                 planning::take_step(self, &survey, mandate, agenda, account)?;
             }

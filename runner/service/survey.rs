@@ -85,7 +85,7 @@ impl<'a> Survey<'a> {
 
     /// The scheduler did not start that pass, but it is the one to try it again.
     fn adopt_failed_revision(&mut self, round: &Round) -> Result<(), RunError> {
-        let Some((revising, _)) = failed_revision(round.runner, self.job)? else {
+        let Some((revising, _)) = failed_revision(round.runner, round.last_pass(self.job)?)? else {
             return Ok(());
         };
         let own = self

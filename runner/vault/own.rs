@@ -92,13 +92,15 @@ impl Vault {
         self.spot(path).remove()
     }
 
-    /// Moves the file, if there is one, to `.trash/`.
-    pub fn trash_own(&self, path: &VaultPath) -> Result<(), VaultError> {
+    /// Moves the file, if there is one, to `.trash/`, and returns its name there.
+    pub fn trash_own(&self, path: &VaultPath) -> Result<Option<String>, VaultError> {
         let file = self.spot(path);
-        if file.exists()? {
-            self.move_to_trash(&file, path.name())?;
+        if !file.exists()? {
+            return Ok(None);
         }
-        Ok(())
+        Ok(Some(
+            self.move_to_trash(&file, path.name())?.name().to_owned(),
+        ))
     }
 
     /// Creates the folder and its parents. Nothing is written if it exists.

@@ -81,6 +81,16 @@ impl<'a> SettingsFiles<'a> {
     }
 }
 
+impl Vault {
+    /// `None` unless the community plugin is switched on. Null if it has its default settings.
+    pub fn enabled_plugin_settings(&self, id: &str) -> Option<Value> {
+        match SettingsFiles::of(self).enabled_plugin(id) {
+            SettingsFile::Absent => None,
+            file => Some(file.value().clone()),
+        }
+    }
+}
+
 /// `.obsidian`, or else a renamed one such as `.obsidian-phone`.
 fn settings_folder(root: &Path) -> Option<String> {
     const USUAL: &str = ".obsidian";

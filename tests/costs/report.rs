@@ -49,22 +49,45 @@ async fn the_report_breaks_the_month_down_and_looks_ahead() {
 
     let text = reports(&rig).update_costs(&gateway).unwrap().text;
     for line in [
-        "$0.0108 spent in 2027-01",
+        "$0.011 spent in 2027-01",
         // The last seven days' $0.0108, spread over the 16 that are left.
-        "Forecast for the month's end: $0.0355\n",
-        "| Triage | 1 | ≈$0.008 | 74% |\n| Digest | 2 | $0.0028 | 25% |",
+        "Forecast for the month's end: $0.035\n",
+        "| Triage | 1 | ≈$0.008 |\n| Digest | 2 | $0.0028 |",
         "| local/m | 2000 | 200 | $0.0028 |",
-        "| nvidia | 1 | ≈$0.008 | 74% |",
-        "| 2027-01-13 | 1 | $0.0014 | 12% |",
-        ", 0, 0.0014, 0, 0.0094]",
-        "| ⬜<br>28 | ⬜<br>29 | ⬜<br>30 | 🟩<br>31 |",
-        "| 🟩<br>13 | ⬜<br>14 | 🟥<br>15 |  |  |",
-        "| 3 skipped runs | ≈$0.0042 |",
+        "> | 2027-01-13 | 1 | $0.0014 |",
+        "Saved by 3 skipped runs: ≈$0.0042",
         "add `nvidia/new: {input: 1.00, output: 4.00}`",
     ] {
         assert_has(&text, line);
     }
-    assert_lacks(&text, "Old");
+    for unwanted in ["Old", "##", "$0.00 ", "batching"] {
+        assert_lacks(&text, unwanted);
+    }
+}
+
+#[tokio::test]
+async fn a_month_of_some_dollars_gets_charts() {
+    let server = Server::start(usual);
+    let rig = Rig::new(&server).with("prices: {local/m: {input: 1, output: 4}, local/dear: {input: 1200, output: 0}}\nbudget: {run: 900, day: 900, month: 900}");
+    run(&rig.open_at("2026-12-31T12:00:00Z"), "Job", "local/m").await;
+    run(&rig.open_at("2027-01-13T12:00:00Z"), "Job", "local/m").await;
+    let gateway = rig.open_at(NOON);
+    let mut dear = payer("Job");
+    dear.cap = dollars("900");
+    gateway
+        .chat(&dear, &[model("local/dear")], &question())
+        .await
+        .unwrap();
+
+    let text = reports(&rig).update_costs(&gateway).unwrap().text;
+    for line in [
+        "$1.20 spent",
+        ", 0, 0.0014, 0, 1.2",
+        "| ⬜<br>28 | ⬜<br>29 | ⬜<br>30 | 🟩<br>31 |",
+        "| 🟩<br>13 | ⬜<br>14 | 🟥<br>15 |  |  |",
+    ] {
+        assert_has(&text, line);
+    }
     assert_eq!(text.matches("<br>").count(), 30);
 }
 

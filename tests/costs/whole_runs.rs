@@ -244,7 +244,7 @@ fn a_batch_job_is_parked_across_restarts_and_costs_half() {
     assert_eq!((api.sizes(), sandbox.list("Out").len()), (vec![30], 30));
     assert_has(
         &sandbox.read("Automation/Reports/Cost 2099-01.md"),
-        "| Batching | $0.021 |",
+        "Saved by batching: $0.021",
     );
     assert_lacks(&sandbox.status(), "in a batch");
 }
@@ -270,6 +270,6 @@ fn slots_with_nothing_new_count_as_saved() {
     assert_eq!(server.count(), 2);
     assert_has(
         &sandbox.read("Automation/Reports/Cost 2099-01.md"),
-        "| 3 skipped runs | ≈$0.0042 |",
+        "Saved by 3 skipped runs: ≈$0.0042",
     );
 }

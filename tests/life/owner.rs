@@ -99,13 +99,21 @@ impl Life {
             return;
         };
         let text = self.sandbox.read(&note);
-        if text.contains("run_undo: false") {
-            self.tally.decline(&text);
-            if text.contains("run_job: Briefing") {
+        let in_log = text.split("\n\n> [!").find_map(|entry| {
+            let id = entry.lines().next()?.split('`').nth(1)?;
+            Some((entry, "run_undo_id:\n", format!("run_undo_id: {id}\n")))
+        });
+        let (shown, old, new) = (in_log.filter(|_| text.contains("run_log:"))).unwrap_or((
+            &text,
+            "run_undo: false",
+            "run_undo: true".to_owned(),
+        ));
+        if text.contains(old) {
+            self.tally.decline(shown);
+            if shown.contains("**Briefing ") {
                 self.tally.briefings.clear();
             }
-            self.sandbox
-                .replace(&note, "run_undo: false", "run_undo: true");
+            self.sandbox.replace(&note, old, &new);
         }
     }
 

@@ -16,7 +16,7 @@ fn a_run_note_carries_its_properties_in_local_time() {
         .unwrap();
     assert_eq!(
         written.path.as_str(),
-        "Automation/Runs/2026-03/2026-03-14 1200 Inbox triage 007.md"
+        "Automation/Runs/2026-03/14 12h00 Inbox triage 007.md"
     );
     assert_eq!(
         json!(parse(&written.text).properties),

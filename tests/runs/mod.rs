@@ -9,6 +9,7 @@ mod large_passes;
 mod limits;
 mod output;
 mod privacy;
+mod quiet_vault;
 mod revising;
 mod rights;
 mod story;

@@ -5,6 +5,7 @@ mod commands;
 mod edited_jobs;
 mod failures;
 mod origins;
+mod pacing;
 mod privacy;
 mod recognition;
 mod slots;

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::gateway::{CostLine, DayCost, Money, MonthCosts, WARN_AT_PERCENT, unpriced_notice};
 
 const HEAT_LEVELS: u64 = 4;
+const CHARTS_FROM: Money = Money::from_cents(100);
 
 #[derive(Serialize)]
 struct Cell {
@@ -32,6 +33,7 @@ pub fn context(costs: &MonthCosts) -> Value {
     context! {
         month_percent => costs.total.cost.percent_of(costs.budget.month),
         day_percent => costs.today.map_or(0, |today| today.cost.percent_of(costs.budget.day)),
+        is_worth_charts => costs.total.cost >= CHARTS_FROM,
         warn_at => WARN_AT_PERCENT,
         dearest_day => Serde(dearest_day),
         weeks => Serde(weeks(&costs.last_30_days, dearest_day)),

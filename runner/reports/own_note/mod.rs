@@ -11,6 +11,7 @@ mod unlisted;
 use self::body::SharedBody;
 use super::properties::ReadBack;
 use super::{ReportError, Reports, Written};
+use crate::catalog::Stamps;
 use crate::markdown::plugins::LINTER_OFF;
 use crate::markdown::{line_ending, with_line_ending};
 use crate::vault::{Hash, VaultPath};
@@ -115,4 +116,9 @@ pub fn is_adopted(written: &Written, current: &str) -> bool {
     let (note, earlier) = (ReadBack::of(current), ReadBack::of(&written.text));
     let body = crate::markdown::plugins::without_title(note.body, written.path.stem());
     SharedBody::of(body, Some(earlier.body), "").is_edited() || note.has_owners_property()
+}
+
+/// Whether all that was added to the note's properties is empty, or known to be a plugin's.
+pub fn has_only_stamps(current: &str, stamps: &Stamps) -> bool {
+    ReadBack::of(current).has_only_stamps(stamps)
 }

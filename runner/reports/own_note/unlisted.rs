@@ -8,8 +8,8 @@ use regex::Regex;
 /// The first line of each block in those notes.
 const OPENING: &str = concat!(
     r"^(> \[![a-z]+\]-? (Everything is fine|Nothing is wrong|Stopped: |Paused$|[0-9]+ problems? to fix",
-    r"|[0-9]+ jobs? switched off$|\$[0-9.,]+ spent in |Costs marked |Written with the built-in)",
-    r"|## (Problems|Waiting|Worth knowing|Jobs|Budget left|The last 30 days|Saved|Tokens",
+    r"|[0-9]+ jobs? switched off$|\$[0-9.,]+ spent in |Costs marked |Each day$|Written with the built-in)",
+    r"|## (Problems|Running|Waiting|Worth knowing|Jobs|Budget left|The last 30 days|Saved|Tokens",
     r"|By (job|model|provider|service|day))$",
     r"|\| (Job \| Runs|Model \| Tokens in|(Provider|Service|Day) \| Requests|Mo \| Tu|By \| Saved|Kind \| Tokens) \|",
     r"|No request was made to a model|⬜ is nothing\.|US dollars, as the provider|.* · Time zone: )",

@@ -7,7 +7,7 @@ mod revise;
 mod ticks;
 
 pub use decide::{Ruling, decide};
-pub(super) use notes::{remove_own_note, sync_notes};
+pub(super) use notes::sync_notes;
 pub use propose::ask_backlog;
 pub(super) use propose::{ask_about_calls, crowded, propose_queued};
 pub use ticks::read_ticks;

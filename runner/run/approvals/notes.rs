@@ -4,9 +4,9 @@ use super::propose::proposed_changes;
 use crate::passes::{Proposal, ProposalState, Question};
 use crate::reports::{self, ApprovalNote, BacklogCard, CallCard, Written};
 use crate::run::outcome::Outcomes;
+use crate::run::own_notes::{remove_own_note, trash_own_note};
 use crate::run::{RunError, Runner};
 use crate::tools::HeldCall;
-use crate::vault::VaultPath;
 
 pub(in crate::run) fn sync_notes(runner: &Outcomes) -> Result<(), RunError> {
     for state in [ProposalState::Decided, ProposalState::Spoilt] {
@@ -18,7 +18,10 @@ pub(in crate::run) fn sync_notes(runner: &Outcomes) -> Result<(), RunError> {
                     let current = String::from_utf8_lossy(current.as_deref().unwrap_or_default());
                     reports::has_added_words(written, &current, &stamps)
                 });
-                remove_own_note(runner, note, has_owners_words)?;
+                match has_owners_words {
+                    true => drop(trash_own_note(runner, note)?),
+                    false => remove_own_note(runner, note)?,
+                }
             }
             runner.proposals.note_removed(&proposal.id)?;
         }
@@ -54,25 +57,9 @@ pub(super) fn remove_resurrected_notes(runner: &Outcomes) -> Result<(), RunError
         .filter(|entry| entry.path.folder() == folder)
     {
         if runner.proposals.was_closed(&entry.path)? && runner.vault.stat(&entry.path)?.is_some() {
-            remove_own_note(runner, &entry.path, true)?;
+            trash_own_note(runner, &entry.path)?;
         }
     }
-    Ok(())
-}
-
-pub(in crate::run) fn remove_own_note(
-    runner: &Runner,
-    note: &VaultPath,
-    to_trash: bool,
-) -> Result<(), RunError> {
-    if runner.vault.stat(note)?.is_some() {
-        if to_trash {
-            runner.vault.trash_own(note)?
-        } else {
-            runner.vault.remove_own(note)?
-        }
-    }
-    runner.catalog.refresh_paths(std::slice::from_ref(note))?;
     Ok(())
 }
 

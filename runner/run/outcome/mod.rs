@@ -3,6 +3,7 @@
 mod apply;
 mod deliver;
 mod enter;
+mod run_log;
 mod run_note;
 mod undo;
 
@@ -71,6 +72,9 @@ pub(super) fn advance(
     let retry = carry_out(runner, &pass, permit)?;
     if pass.state == PassState::Running || runner.passes.is_unreported(id)? {
         run_note::report(runner, &pass)?;
+        if let Err(error) = run_log::fold_older_notes(runner) {
+            tracing::warn!(%error, "older run notes stay as they are");
+        }
     }
     Ok(retry)
 }

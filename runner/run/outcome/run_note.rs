@@ -1,21 +1,24 @@
 //! Sums a pass up from the facts in the store, and writes its run note.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
-use super::Outcomes;
+use super::{Outcomes, run_log};
+use crate::catalog::Snapshot;
 use crate::gateway::Money;
-use crate::passes::{ChangeRecord, Conclusion, KeptNote, PassRecord, RunRecord, Stage};
+use crate::markdown;
+use crate::passes::{ChangeRecord, Conclusion, KeptNote, PassRecord, PassState, RunRecord, Stage};
 use crate::reports::{RunChange, RunItem, RunNote, RunStatus, Undo};
 use crate::run::RunError;
 
 pub(super) fn report(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunError> {
-    let (runs, changes) = (runner.runs.of(&pass.id)?, runner.changes.of(&pass.id)?);
-    let conclusion = Conclusion::of(pass, &runs, &changes);
-    let note = run_note(runner, pass, &runs, changes, conclusion.status)?;
+    let (note, conclusion) = of(runner, pass)?;
     let is_silent = matches!(note.status, RunStatus::Succeeded | RunStatus::Unchanged)
         && note.items.is_empty()
         && note.notices.is_empty();
+    let is_logged = run_log::update_entry(runner, &pass.id, &note)?;
     match runner.passes.note(&pass.id)? {
+        _ if is_logged => {}
         Some(earlier) => match runner.reports.update_run(&note, &earlier) {
             // `Status.md` names the note. It must not hold up the other jobs.
             Err(error) if runner.vault.read(&earlier.path).is_err() => {
@@ -28,31 +31,66 @@ pub(super) fn report(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunErro
             .passes
             .keep_note(&pass.id, &runner.reports.write_run(&note)?)?,
     }
-    if pass.finished.is_none() && runs.iter().all(|run| run.result.is_some()) {
+    if pass.finished.is_none() && runner.runs.unended(&pass.id)?.is_empty() {
         tracing::info!(job = pass.job, run = %pass.id, status = note.status.as_str(), cost = %note.cost, "run finished");
     }
     Ok(runner.passes.conclude(&pass.id, &conclusion, note.cost)?)
 }
 
-/// A run note that the owner has renamed or moved keeps its `run_undo`.
+pub(super) fn of(runner: &Outcomes, pass: &PassRecord) -> Result<(RunNote, Conclusion), RunError> {
+    let (runs, changes) = (runner.runs.of(&pass.id)?, runner.changes.of(&pass.id)?);
+    let conclusion = Conclusion::of(pass, &runs, &changes);
+    Ok((
+        run_note(runner, pass, &runs, changes, conclusion.status)?,
+        conclusion,
+    ))
+}
+
+/// A run note or log that the owner has renamed or moved keeps its undo, and a run note loses its
+/// links to what has gone.
 pub(in crate::run) fn follow_run_notes(runner: &Outcomes) -> Result<(), RunError> {
     let snapshot = runner.catalog.snapshot();
-    let mut missing = runner.passes.kept_notes()?;
-    missing.retain(|note| snapshot.exact(&note.path).is_none());
-    if missing.is_empty() {
-        return Ok(());
+    let moved = LazyCell::new(|| {
+        let entries = snapshot.entries().iter();
+        let pairs = entries
+            .flat_map(|entry| (entry.former_paths.iter()).map(|former| (former, &entry.path)));
+        pairs.collect::<HashMap<_, _>>()
+    });
+    for note in runner
+        .passes
+        .kept_notes()?
+        .iter()
+        .filter(|note| !note.is_logged)
+    {
+        if snapshot.exact(&note.path).is_some() {
+            mend_links(runner, &snapshot, note)?;
+        } else if let Some(path) = moved.get(&note.path) {
+            runner.passes.follow_note(&note.pass, path)?;
+        }
     }
-    let moved: HashMap<_, _> = (snapshot.entries().iter())
-        .flat_map(|entry| {
-            entry
-                .former_paths
-                .iter()
-                .map(|former| (former, &entry.path))
-        })
-        .collect();
-    for KeptNote { pass, path, .. } in missing {
-        if let Some(path) = moved.get(&path) {
-            runner.passes.follow_note(&pass, path)?;
+    for log in runner.logs.all()? {
+        if snapshot.exact(&log.path).is_none()
+            && let Some(path) = moved.get(&log.path)
+        {
+            runner.logs.follow(&log, path)?;
+        }
+    }
+    Ok(())
+}
+
+fn mend_links(runner: &Outcomes, snapshot: &Snapshot, note: &KeptNote) -> Result<(), RunError> {
+    let is_dead = |link: &str| !runner.reports.leads_somewhere(link, &note.path);
+    let meta = snapshot.exact(&note.path).map(|entry| snapshot.meta(entry));
+    // One that only the owner's lines have is theirs.
+    if meta.is_some_and(|meta| meta.links.iter().any(|link| is_dead(&link.target)))
+        && let Some(written) = runner.passes.note(&note.pass)?
+        && (markdown::parse(&written.text).links.iter()).any(|link| is_dead(&link.target))
+    {
+        let pass = runner.passes.get(&note.pass)?;
+        if pass.state != PassState::Running
+            && let Err(error) = report(runner, &pass)
+        {
+            tracing::warn!(%error, "a run note keeps a link to what has gone");
         }
     }
     Ok(())

@@ -1,16 +1,17 @@
-//! Undoing a pass, or one change of it, from the command line or by its note's `run_undo`.
+//! Undoing a pass, or one change of it, from the command line or from its run note or log.
 
 use jiff::Timestamp;
 
-use super::{Outcomes, advance, apply, run_note, stop_runs};
+use super::{Outcomes, advance, apply, run_log, run_note, stop_runs};
 use crate::changes::{UndoOutcome, audit};
 use crate::passes::{ChangeRecord, Ending, KeptNote, PassRecord, Stage};
 use crate::policy::{Reason, Verdict};
 use crate::reports::wants_undo;
 use crate::run::approvals::tick_counts_at;
+use crate::run::own_notes::text_of;
 use crate::run::presence::Permit;
 use crate::run::{RunError, Runner, turns};
-use crate::vault::{VaultPath, earliest};
+use crate::vault::earliest;
 
 /// `only` counts from 1, as the run note does. Returns the changes that it tried to undo or withdrew.
 pub fn undo(runner: &Runner, id: &str, only: Option<usize>) -> Result<Vec<ChangeRecord>, RunError> {
@@ -32,8 +33,11 @@ pub fn undo(runner: &Runner, id: &str, only: Option<usize>) -> Result<Vec<Change
 /// Returns when to look again at notes that have only just changed.
 pub(in crate::run) fn read_undo_ticks(runner: &Outcomes) -> Result<Option<Timestamp>, RunError> {
     let snapshot = runner.catalog.snapshot();
-    let mut again = None;
-    for KeptNote { pass, path, hash } in runner.passes.kept_notes()? {
+    let mut again = run_log::read_undo_ids(runner)?;
+    for KeptNote {
+        pass, path, hash, ..
+    } in runner.passes.kept_notes()?
+    {
         let edited = snapshot
             .exact(&path)
             .filter(|entry| entry.hash != hash && entry.problem.is_none());
@@ -71,7 +75,7 @@ pub(in crate::run) fn finish_interrupted_undos(runner: &Runner) -> Result<(), Ru
 }
 
 /// What still waits is withdrawn, since it may be the other half of what is taken back.
-fn undo_pass(
+pub(super) fn undo_pass(
     runner: &Outcomes,
     pass: &PassRecord,
     only: Option<usize>,
@@ -171,8 +175,4 @@ pub(super) fn carry_out(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunE
         runner.changes.save(&pass.id, same_entry)?;
     }
     Ok(())
-}
-
-fn text_of(runner: &Runner, note: &VaultPath) -> Result<String, RunError> {
-    Ok(String::from_utf8_lossy(&runner.vault.read(note)?.unwrap_or_default()).into_owned())
 }

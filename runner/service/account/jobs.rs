@@ -64,14 +64,15 @@ fn add_strays(account: &mut Account, round: &Round) -> Result<(), RunError> {
 
 pub(super) fn add_slots(
     account: &mut Account,
-    runner: &Runner,
+    round: &Round,
     facts: &Facts,
 ) -> Result<(), RunError> {
+    let runner = round.runner;
     let Facts {
         job, state, now, ..
     } = *facts;
     // A slot that is held for want of a note is told of with the answer that waits.
-    if facts.has_dropped_slot() && !last_answer_waits(runner, job)? {
+    if facts.has_dropped_slot() && !last_answer_waits(round, job)? {
         let message = "its last slot was missed, and `catch-up` has dropped it";
         let fix =
             "Keep the runner going at that time, or give `catch-up` a longer window, such as 3h";
@@ -122,7 +123,7 @@ pub(super) fn add_slots(
 
 fn add_job(account: &mut Account, round: &Round, job: &Job) -> Result<(), RunError> {
     let runner = round.runner;
-    let last = runner.passes.last(job.id)?;
+    let last = round.last_pass(job)?;
     if job.enabled {
         let obstacles = job_obstacles(job, round.jobs, &runner.config, round.snapshot);
         for obstacle in obstacles.into_iter().chain(missing_key(runner, job)) {

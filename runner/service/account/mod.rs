@@ -5,8 +5,11 @@
 mod jobs;
 mod notes;
 mod passes;
+mod plugins;
 mod privacy;
 mod vault;
+
+use jiff::Timestamp;
 
 use super::ServiceError;
 use super::candidates::JobNotes;
@@ -35,24 +38,27 @@ pub(super) struct Account {
     stuck: Vec<String>,
     /// Jobs of which it has been said already why their runs fail.
     explained: Vec<NoteId>,
+    /// When there will be more to say of a pass that is at work.
+    progress_due: Option<Timestamp>,
 }
 
 /// What the other views take from the account.
 pub(super) struct Published {
     pub alerts: Vec<Alert>,
     pub problems: usize,
+    pub progress_due: Option<Timestamp>,
 }
 
 impl Account {
     /// Takes in what planning has found out about a job's notes and slots.
     pub fn add_survey(
         &mut self,
-        runner: &Runner,
+        round: &Round,
         facts: &Facts,
         found: &JobNotes,
     ) -> Result<(), RunError> {
-        notes::add(self, runner, facts, found)?;
-        jobs::add_slots(self, runner, facts)
+        notes::add(self, round.runner, facts, found)?;
+        jobs::add_slots(self, round, facts)
     }
 
     pub fn cannot_untick(&mut self, job: &Job, error: &RunError) {
@@ -65,6 +71,7 @@ impl Account {
         let runner = round.runner;
         jobs::add(&mut self, round)?;
         passes::add(&mut self, round)?;
+        plugins::add(&mut self, round);
         vault::add(&mut self, round)?;
         privacy::add(&mut self, round)?;
         self.status.store = custody::signature(runner)?;
@@ -101,6 +108,7 @@ impl Account {
         Ok(Published {
             alerts: alerts.collect(),
             problems: self.status.problems.len(),
+            progress_due: self.progress_due,
         })
     }
 

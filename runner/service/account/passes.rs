@@ -5,11 +5,14 @@ use std::time::Duration;
 use super::{Account, about, in_general, jobs, some_of};
 use crate::jobs::Job;
 use crate::passes::{Awaited, ChangeRecord, PassRecord, PassState, Stage};
-use crate::reports::{AlertEvent, PendingApproval, StatusLine, read_summary};
-use crate::run::{RunError, Runner, awaited_note};
+use crate::reports::{AlertEvent, PendingApproval, RunningPass, StatusLine, read_summary};
+use crate::run::{RunError, awaited_note, turns};
 use crate::service::round::{Round, waits_for_real_run};
-use crate::vault::{VaultPath, later};
+use crate::vault::{VaultPath, earliest, later};
 
+/// A shorter pass would cost two writes of `Status.md`, and nobody would see them.
+const LONG_RUN: Duration = Duration::from_secs(10);
+const PROGRESS_EVERY: Duration = Duration::from_secs(60);
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
@@ -40,6 +43,7 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
             ));
         } else {
             add_unfinished(account, round, &pass);
+            add_running(account, round, &pass)?;
         }
     }
     for pass in round.runner.passes.in_motion()? {
@@ -71,10 +75,10 @@ pub(in crate::service) fn overdue_answers(
     Ok(answers)
 }
 
-pub(in crate::service) fn last_answer_waits(runner: &Runner, job: &Job) -> Result<bool, RunError> {
-    Ok(match runner.passes.last(job.id)? {
+pub(in crate::service) fn last_answer_waits(round: &Round, job: &Job) -> Result<bool, RunError> {
+    Ok(match round.last_pass(job)? {
         Some(last) if last.state == PassState::Waiting => {
-            !runner.runs.undelivered(&last.id)?.is_empty()
+            !round.runner.runs.undelivered(&last.id)?.is_empty()
         }
         _ => false,
     })
@@ -125,7 +129,7 @@ fn add_answers(account: &mut Account, round: &Round) -> Result<(), RunError> {
             paths.join(" or ")
         );
         if let Some(job) = job_of(round, pass)
-            && last_answer_waits(round.runner, job)?
+            && last_answer_waits(round, job)?
         {
             message.push_str(". For now, the job runs only once its note exists");
         }
@@ -223,6 +227,26 @@ fn add_unfinished(account: &mut Account, round: &Round, pass: &PassRecord) {
         (_, None) => return,
     };
     account.status.waiting.push(waiting);
+}
+
+fn add_running(account: &mut Account, round: &Round, pass: &PassRecord) -> Result<(), RunError> {
+    let Some(job) = job_of(round, pass).filter(|_| pass.state == PassState::Running) else {
+        return Ok(());
+    };
+    let is_long = later(pass.started, LONG_RUN) <= round.now;
+    let mut next = later(if is_long { round.now } else { pass.started }, LONG_RUN);
+    if is_long && turns::try_lock_job(round.runner, job.id)?.is_none() {
+        let (ended, runs) = round.runner.runs.ended_of_all(Some(&pass.job))?;
+        account.status.running.push(RunningPass {
+            job: job.name.clone(),
+            started: pass.started,
+            runs,
+            percent: 10 * (10 * ended / runs.max(1)),
+        });
+        next = later(round.now, PROGRESS_EVERY);
+    }
+    account.progress_due = earliest(account.progress_due, Some(next));
+    Ok(())
 }
 
 fn job_of<'a>(round: &Round<'a>, pass: &PassRecord) -> Option<&'a Job> {

@@ -29,7 +29,8 @@ use crate::vault::{Vault, later};
 use changes::ChangeDetector;
 use child::{Child, WorkerEvent};
 use health::{Pulse, STUCK_AFTER};
-use worker::{Trouble, TroubleKind, time_until};
+pub(super) use worker::time_until;
+use worker::{Trouble, TroubleKind};
 
 /// How often the clock, the config file and the mount are looked at.
 const TICK: Duration = Duration::from_secs(2);

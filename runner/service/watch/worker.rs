@@ -150,7 +150,11 @@ async fn serve(
 }
 
 /// By the wall clock, and at most `limit`.
-pub(super) fn time_until(instant: Option<Timestamp>, now: Timestamp, limit: Duration) -> Duration {
+pub(in crate::service) fn time_until(
+    instant: Option<Timestamp>,
+    now: Timestamp,
+    limit: Duration,
+) -> Duration {
     let left = instant.map(|instant| Duration::try_from(instant.duration_since(now)));
     left.map_or(limit, |left| left.unwrap_or_default().min(limit))
 }
