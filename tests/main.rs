@@ -20,3 +20,4 @@ mod search;
 mod service;
 mod state;
 pub mod support;
+mod upkeep;

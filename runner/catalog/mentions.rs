@@ -109,6 +109,11 @@ pub fn mentions(text: &str) -> Vec<Mention> {
     found
 }
 
+/// The text of each block of Dataview, Tasks, search or a base.
+pub fn query_blocks(text: &str) -> impl Iterator<Item = &str> {
+    (QUERY.captures_iter(text)).filter_map(|groups| Some(groups.get(1)?.as_str()))
+}
+
 /// Each innermost `[[...]]` within one line.
 pub fn bracketed(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut searched = 0;

@@ -166,9 +166,7 @@ impl<'a> LinkRepair<'a> {
         if still_leads_there && !went_stale && old.name() == target.name() {
             return Ok(None);
         }
-        let with_extension = PathKey::of(written)
-            .as_str()
-            .ends_with(PathKey::of(old.name()).as_str());
+        let with_extension = has_extension_of(written, old);
         let path = path_in_format(target, new_from, self.format, with_extension, &after)
             .ok_or_else(|| Unlinkable(target.clone()))?;
         Ok((path != written).then(|| Rewrite {
@@ -178,12 +176,27 @@ impl<'a> LinkRepair<'a> {
     }
 }
 
-fn links_in(text: &str) -> Vec<Link> {
+/// A wikilink that leads from the note at `from` to `target`.
+pub fn link_to(
+    target: &VaultPath,
+    from: &VaultPath,
+    format: LinkFormat,
+    files: &dyn FileNames,
+) -> String {
+    let path = path_in_format(target, from, format, false, files);
+    format!("[[{}]]", path.as_deref().unwrap_or(target.link_text()))
+}
+
+pub(super) fn has_extension_of(written: &str, file: &VaultPath) -> bool {
+    (PathKey::of(written).as_str()).ends_with(PathKey::of(file.name()).as_str())
+}
+
+pub(super) fn links_in(text: &str) -> Vec<Link> {
     [markdown::stray_links(text), markdown::parse(text).links].concat()
 }
 
 /// The path in the vault's format, or the next more explicit form if that would lead elsewhere.
-fn path_in_format(
+pub(super) fn path_in_format(
     target: &VaultPath,
     from: &VaultPath,
     format: LinkFormat,
@@ -247,7 +260,7 @@ fn relative_path(target: &VaultPath, from: &VaultPath) -> String {
 }
 
 /// `path` with the escapes that its link's syntax and any YAML quotes around it need.
-fn spelled(path: &str, link: &Link, text: &str) -> String {
+pub(super) fn spelled(path: &str, link: &Link, text: &str) -> String {
     let old = &text[link.path_range.clone()];
     let encodes_unicode = old.is_ascii() && !link.path().is_ascii();
     // A reader that decodes a whole URI leaves `%26` as it is, so `&` is encoded only where it

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::audit::Decided;
 use super::judging::held;
 use super::tree::{FileContent, Op, Tree, check_text_size};
-use super::{Action, Audience, Change, DraftError, Edit, Plan, Seen, View, diff, guards};
+use super::{Action, Audience, Change, DraftError, Edit, Plan, Seen, View, diff, guards, together};
 use crate::catalog::Snapshot;
 use crate::markdown;
 use crate::policy::{Decision, Effect, Policy, Reason, Verdict};
@@ -38,6 +38,8 @@ pub struct Receipt {
     pub changed: bool,
     /// The visible notes whose links a move repaired.
     pub repaired: Vec<VaultPath>,
+    /// Sentences on what else it does, or leaves undone.
+    pub remarks: Vec<String>,
 }
 
 /// A draft's changes at one moment.
@@ -80,7 +82,7 @@ impl Draft {
 
     pub fn plan(&self) -> Plan {
         Plan {
-            changes: self.changes.clone(),
+            changes: together::joined(&self.changes),
         }
     }
 
@@ -144,19 +146,13 @@ impl Draft {
             Mode::Drafting => self.with_data(self.view.unmask_into(path, "", &text.into())?, ""),
             Mode::Replaying(_) => text.into(),
         };
-        let mut verdict = self.judge(Effect::Create, path)?;
-        self.view.check_new_name(path)?;
-        let path = self.confined(Effect::Create, path, self.view.tree.free_path(path, None))?;
+        let (path, verdict) = self.new_subject(path)?;
         check_text_size(&path, &text)?;
         if path.is_note() && !self.view.is_output {
             markdown::check_frontmatter("", &text).map_err(|source| DraftError::Edit {
                 path: path.clone(),
                 source,
             })?;
-        }
-        // Deleting a note and creating it anew is an edit by other means.
-        if let Some(replaced) = self.view.tree.snapshot.get(&path) {
-            verdict = self.restricted(verdict, Effect::Edit, &replaced.path);
         }
         let (repairs, repair_guard) = self.repairs_for_new(&path)?;
         let guard = guards::active_in_new(&self.view.tree, &path, &text).or(repair_guard);
@@ -231,8 +227,13 @@ impl Draft {
             held(verdict, self.guard_edit(&path, &before, &after)),
         )?;
         let diff = self.preview(&path, &before, &after);
-        let op = self.tree_mut().rewrite(&path, before, after.into());
-        let receipt = self.record(action, verdict, diff, vec![op]);
+        let after = Arc::<str>::from(after);
+        let op = (self.tree_mut()).rewrite(&path, before.clone(), after.clone());
+        let mut receipt = self.record(action, verdict, diff, vec![op]);
+        self.remark(
+            &mut receipt,
+            self.remark_on_lost_anchors(&path, &before, &after)?,
+        );
         self.amend_last(|change| change.replaced = replaced.clone());
         Ok(receipt)
     }
@@ -251,7 +252,7 @@ impl Draft {
         let (path, verdict) = self.subject(Effect::Delete, path)?;
         let hash = self.view.tree.hash(&path)?;
         self.check_unchanged(&path, || hash)?;
-        self.check_delete_is_informed(&path)?;
+        self.check_is_as_seen(&path)?;
         if expected.is_some_and(|expected| expected != hash) {
             return Err(DraftError::Changed(path));
         }
@@ -268,8 +269,9 @@ impl Draft {
             .map(|text| self.preview(&path, &text, ""))
             .unwrap_or_default();
         let note = self.view.tree.id(&path);
+        let backlinks = self.remark_on_backlinks(&path)?;
         let op = self.tree_mut().remove(&path, hash, !permanent)?;
-        let receipt = self.record(
+        let mut receipt = self.record(
             Action::Delete {
                 path,
                 hash,
@@ -280,6 +282,7 @@ impl Draft {
             vec![op],
         );
         self.amend_last(|change| change.note = note);
+        self.remark(&mut receipt, backlinks);
         Ok(receipt)
     }
 
@@ -341,6 +344,7 @@ impl Draft {
     ) -> Receipt {
         let path = action.destination().unwrap_or(action.path()).clone();
         let changed = !ops.is_empty();
+        let remarks = Vec::from_iter(self.remark_on_folders(&ops));
         if changed {
             let is_drafting = self.mode == Mode::Drafting;
             self.changes.push(Change {
@@ -353,6 +357,8 @@ impl Draft {
                 replaced: Default::default(),
                 repaired: Vec::new(),
                 unrepaired: Vec::new(),
+                touched: Vec::new(),
+                remarks: remarks.clone(),
                 extent: is_drafting.then(|| self.view.tree.extent(&path).unwrap_or_default()),
                 diff,
             });
@@ -363,6 +369,7 @@ impl Draft {
             verdict,
             changed,
             repaired: Vec::new(),
+            remarks,
         }
     }
 

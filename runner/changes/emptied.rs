@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::touched::Touched;
 use super::tree::Tree;
 use super::{Action, Change, Plan};
 use crate::catalog::{MAX_NOTE_BYTES, NoteMeta};
@@ -103,9 +104,9 @@ impl Tree {
 
     /// The changes of the plan that must not land on their notes as those are now.
     pub(super) fn emptied<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = Emptied> + 'a {
-        let emptied = |(index, change): (usize, &Change)| {
-            let extent = change.extent_to_keep()?;
-            let path = self.locate(change.note, change.action.path())?;
+        let emptied = |(index, note): (usize, Touched)| {
+            let extent = note.extent.filter(|extent| extent.bytes > 0)?;
+            let path = self.locate(note.note, &note.path)?;
             let text = self
                 .stored_bytes(&path)
                 .filter(|text| extent.is_torn_to(text))?;
@@ -115,18 +116,28 @@ impl Tree {
                 hash: Hash::of(&text),
                 saved: stat.changed,
                 until: settles_at(stat.changed, PATIENCE, self.vault.now()),
-                path: change.action.path().clone(),
+                path: note.path,
             })
         };
-        plan.changes.iter().enumerate().filter_map(emptied)
+        let changes = plan.changes.iter().enumerate();
+        let notes = changes.flat_map(|(index, change)| {
+            change
+                .texts_to_keep()
+                .into_iter()
+                .map(move |note| (index, note))
+        });
+        notes.filter_map(emptied)
     }
 }
 
 impl Change {
-    fn extent_to_keep(&self) -> Option<Extent> {
+    fn texts_to_keep(&self) -> Vec<Touched> {
         // The owner has been told, and has approved it all the same.
         if self.verdict.reason == Reason::Emptied {
-            return None;
+            return Vec::new();
+        }
+        if !self.touched.is_empty() {
+            return self.touched.clone();
         }
         // A change that 0.1.0 drafted has no extent, but its preview shows whether there was text.
         let of_preview = || {
@@ -140,6 +151,9 @@ impl Change {
                 ..Extent::default()
             }
         };
-        Some(self.extent.clone().unwrap_or_else(of_preview)).filter(|extent| extent.bytes > 0)
+        let mut notes = self.all_touched();
+        notes.truncate(1);
+        notes[0].extent.get_or_insert_with(of_preview);
+        notes
     }
 }

@@ -25,6 +25,15 @@ pub enum DraftError {
     NotAFolder(VaultPath),
     #[error("{0} is a folder; name a file in it")]
     IsAFolder(VaultPath),
+    #[error("{0} is not a note, so no text can be moved into or out of it")]
+    NotANote(VaultPath),
+    #[error(
+        "the notes with that name hold more than {0} MB; give `folder`, and rename one folder at a time"
+    )]
+    TooMuchToRename(usize),
+    /// It may be private, so it is not named.
+    #[error("a note in which it repaired a link has been changed there since")]
+    RepairChanged,
     #[error("{0} is not UTF-8 text, so it is left alone")]
     NotText(VaultPath),
     #[error("{0} {problem}", problem = crate::catalog::FileProblem::TooDense)]

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Plan, View};
+use super::{Change, Plan, View};
 use crate::catalog::{Entry, NoteId};
+use crate::policy::Effect;
 use crate::vault::VaultPath;
 
 /// A run that met more notes than this counts as having met all.
@@ -65,13 +66,13 @@ impl Exposure {
     /// A run that was resumed may have read anything before.
     pub fn with_run(mut self, view: &View, plan: &Plan, is_resumed: bool) -> Self {
         self.notes.extend(&view.log().met);
-        for change in &plan.changes {
-            match (change.note(), &change.action) {
+        for touched in plan.changes.iter().flat_map(Change::all_touched) {
+            match (touched.note, touched.effect) {
                 (Some(id), _) if !view.privacy().hides_id(view.snapshot(), id) => {
                     self.notes.insert(id);
                 }
-                (None, Action::Create { path, .. }) if !view.policy().hides(path) => {
-                    self.written.insert(path.clone());
+                (None, Effect::Create) if !view.policy().hides(&touched.path) => {
+                    self.written.insert(touched.path);
                 }
                 _ => {}
             }

@@ -7,7 +7,7 @@ use crate::vault::VaultPath;
 impl Tree {
     /// The folders above an action's paths that are not on disk.
     pub(super) fn folders_new_to(&self, action: &Action) -> Vec<VaultPath> {
-        let paths = std::iter::once(action.path()).chain(action.destination());
+        let paths = std::iter::once(action.path()).chain(action.goal());
         let is_new = |folder: &VaultPath| self.snapshot.folders().binary_search(folder).is_err();
         paths
             .flat_map(VaultPath::ancestors)

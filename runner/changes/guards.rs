@@ -50,6 +50,14 @@ pub(super) fn active_in_new(tree: &Tree, path: &VaultPath, text: &str) -> Option
     Some(Reason::ActiveContent(what.to_string()))
 }
 
+/// For text that moves between notes: only what none of them had before counts.
+pub(super) fn active_among(before: &[&str], after: &[&str]) -> Option<Reason> {
+    let beyond = |text: &&str| markdown::active_content_beyond(before.iter().copied(), text);
+    Some(Reason::ActiveContent(
+        after.iter().find_map(beyond)?.to_string(),
+    ))
+}
+
 /// Counts words, so that sorting or rewrapping a note removes nothing.
 pub(super) fn removes_most(before: &str, after: &str) -> Option<Reason> {
     let body = &before[markdown::frontmatter(before).map_or(0, |block| block.range.end)..];

@@ -41,6 +41,21 @@ impl Draft {
         ))
     }
 
+    /// The path at which a new file can be made, and the verdict on that so far.
+    pub(super) fn new_subject(
+        &mut self,
+        path: &VaultPath,
+    ) -> Result<(VaultPath, Verdict), DraftError> {
+        let mut verdict = self.judge(Effect::Create, path)?;
+        self.view.check_new_name(path)?;
+        let path = self.confined(Effect::Create, path, self.view.tree.free_path(path, None))?;
+        // Deleting a note and creating it anew is an edit by other means.
+        if let Some(replaced) = self.view.tree.snapshot.get(&path) {
+            verdict = self.restricted(verdict, Effect::Edit, &replaced.path);
+        }
+        Ok((path, verdict))
+    }
+
     pub(super) fn judge(
         &mut self,
         effect: Effect,

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::tree::{Op, Tree};
-use super::{Draft, DraftError, guards};
-use crate::catalog::{FileNames, LinkName, LinkRepair, NoteMeta};
+use super::{Draft, DraftError, View, guards};
+use crate::catalog::{FileNames, LinkName, LinkRepair, NoteMeta, link_to};
 use crate::policy::{Decision, Effect, Reason};
 use crate::vault::VaultPath;
 
@@ -87,14 +87,8 @@ impl Tree {
     ) -> Result<Vec<Repair>, DraftError> {
         let mut repairs = Vec::new();
         for path in notes.into_iter().filter(NoteMeta::applies_to) {
-            let before = match self.text(&path) {
-                Ok(text) => text,
-                // The note that failed may be private, so each error names the cause of the repair.
-                Err(DraftError::Vault(error)) if !error.is_lasting() => {
-                    return Err(error.about(cause).into());
-                }
-                Err(error) if error.is_fault() => return Err(error),
-                Err(_) => continue,
+            let Some(before) = self.text_to_repair(&path, cause)? else {
+                continue;
             };
             let after = repair
                 .repair(&path, &before)
@@ -106,6 +100,27 @@ impl Tree {
             }));
         }
         Ok(repairs)
+    }
+
+    /// `None` for a note that is gone or cannot be edited.
+    pub(super) fn text_to_repair(
+        &self,
+        path: &VaultPath,
+        cause: &VaultPath,
+    ) -> Result<Option<Arc<str>>, DraftError> {
+        match self.text(path) {
+            // The note that failed may be private, so each error names the cause of the repair.
+            Err(DraftError::Vault(error)) if !error.is_lasting() => Err(error.about(cause).into()),
+            Err(error) if error.is_fault() => Err(error),
+            text => Ok(text.ok()),
+        }
+    }
+}
+
+impl View {
+    /// A wikilink that leads from the note at `from` to `target`, in the vault's format.
+    pub fn link_to(&self, target: &VaultPath, from: &VaultPath) -> String {
+        link_to(target, from, self.settings().link_format, &*self.tree)
     }
 }
 
@@ -125,6 +140,25 @@ impl Draft {
         };
         let guard = (!repairs.iter().all(is_allowed)).then_some(Reason::SharesLinkedName);
         Ok((repairs, guard))
+    }
+
+    /// Why repairs in these notes must wait, at any level.
+    pub(super) fn guard_repairs<'a>(
+        &self,
+        mut notes: impl Iterator<Item = &'a VaultPath> + Clone,
+    ) -> Option<Reason> {
+        let (tree, policy) = (&self.view.tree, &self.view.policy);
+        let is_protected = |path: &VaultPath| {
+            let places = [path, tree.origin(path).unwrap_or(path)];
+            places
+                .iter()
+                .any(|path| policy.restriction(Effect::Edit, path).is_some())
+        };
+        match notes.clone().any(is_protected) {
+            true => Some(Reason::RepairsProtectedNote),
+            false => (notes.any(|path| guards::is_read_only(tree, path)))
+                .then_some(Reason::RepairsReadOnlyNote),
+        }
     }
 
     /// Makes the repairs, and adds those in notes that are not private to `diff`.

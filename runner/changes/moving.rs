@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use super::draft::Mode;
 use super::judging::held;
-use super::links::Repair;
 use super::tree::Op;
-use super::{Action, Draft, DraftError, Receipt, guards};
-use crate::policy::{Effect, Reason, Verdict};
+use super::{Action, Draft, DraftError, Receipt};
+use crate::policy::{Effect, Verdict};
 use crate::vault::{PathKey, VaultPath};
 
 type Moves = Vec<(VaultPath, VaultPath)>;
@@ -132,24 +131,7 @@ impl Draft {
             .view
             .tree
             .repairs(&files, |path| !policy.is_runner_folder(path))?;
-        let is_protected = |path: &VaultPath| {
-            let origin = self.view.tree.origin(path).unwrap_or(path);
-            [path, origin]
-                .iter()
-                .any(|path| policy.restriction(Effect::Edit, path).is_some())
-        };
-        let guard = repairs
-            .iter()
-            .any(|repair| is_protected(&repair.path))
-            .then_some(Reason::RepairsProtectedNote)
-            .or_else(|| {
-                let is_read_only =
-                    |repair: &Repair| guards::is_read_only(&self.view.tree, &repair.path);
-                repairs
-                    .iter()
-                    .any(is_read_only)
-                    .then_some(Reason::RepairsReadOnlyNote)
-            });
+        let guard = self.guard_repairs(repairs.iter().map(|repair| &repair.path));
         let verdict = self.admit(Effect::Move, action.path(), held(verdict, guard))?;
 
         let unrepaired = match self.mode {

@@ -268,7 +268,7 @@ impl View {
                 || before.contains(written)
                 || resolve(name, None, &*self.tree).is_some();
             let issued = self.log().placeholders.0.get(name).cloned();
-            let link = match (issued, self.link_to(name)) {
+            let link = match (issued, self.private_link_text(name)) {
                 (None, _) if is_real || found.is_bare => continue,
                 (Some(_), _) if is_real && found.is_bare => continue,
                 (Some(_), _) if !found.is_bare && before.contains(written) => continue,
@@ -292,7 +292,7 @@ impl View {
     }
 
     /// The shortest text by which a link finds the note that the placeholder `name` is numbered for.
-    fn link_to(&self, name: &str) -> Option<String> {
+    fn private_link_text(&self, name: &str) -> Option<String> {
         let path = self.private_path(NoteId(name.split('-').nth(1)?.parse().ok()?))?;
         let short = path.link_text().rsplit('/').next()?;
         let is_taken = resolve(short, None, &*self.tree).is_some_and(|found| found != *path);
@@ -317,6 +317,8 @@ impl Edit {
             | Self::Append { heading, text }
             | Self::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),
             Self::Properties(edit) => edit.set.values_mut().for_each(|it| strings(it, &mut texts)),
+            // It is made from the note's own text.
+            Self::ReplaceLine { .. } => {}
         }
         texts
     }

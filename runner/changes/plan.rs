@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::Decided;
 use super::emptied::Extent;
+use super::touched::Touched;
+use super::transplanting::Extraction;
 use super::unrepaired::Unrepaired;
 use crate::catalog::NoteId;
-use crate::markdown::{self, EditError, Properties, PropertyEdit};
+use crate::markdown::{self, EditError, MarkedLine, Properties, PropertyEdit, Renaming};
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::{Hash, VaultPath};
 
@@ -42,6 +44,12 @@ pub struct Change {
     /// The folders above its paths that were not on disk when it was drafted. No rename is about them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) new_folders: Vec<VaultPath>,
+    /// Every note of a change that is about several, link repairs aside.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) touched: Vec<Touched>,
+    /// Sentences on what the diff does not show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) remarks: Vec<String>,
     pub(super) diff: String,
 }
 
@@ -76,6 +84,25 @@ pub enum Action {
         hash: Hash,
         permanent: bool,
     },
+    /// Of a tag or a property, in whichever notes have it. `path` was the first of them.
+    Rename {
+        path: VaultPath,
+        renaming: Renaming,
+        folder: Option<VaultPath>,
+    },
+    Merge {
+        from: VaultPath,
+        into: VaultPath,
+    },
+    Extract {
+        path: VaultPath,
+        extraction: Extraction,
+    },
+    /// Changes that move text between notes. `path` is that of the first.
+    Together {
+        path: VaultPath,
+        parts: Vec<Change>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +122,10 @@ pub enum Edit {
         text: String,
     },
     Properties(PropertyEdit),
+    ReplaceLine {
+        line: MarkedLine,
+        lines: Vec<String>,
+    },
 }
 
 impl Edit {
@@ -107,6 +138,7 @@ impl Edit {
             Self::Append { heading, text } => markdown::append(note, heading.as_deref(), text),
             Self::Prepend { heading, text } => markdown::prepend(note, heading.as_deref(), text),
             Self::Properties(edit) => markdown::edit_properties(note, edit),
+            Self::ReplaceLine { line, lines } => line.replace(note, lines),
         }
     }
 
@@ -133,9 +165,12 @@ impl Action {
     pub fn effect(&self) -> Effect {
         match self {
             Self::Create { .. } | Self::CreateFolder { .. } => Effect::Create,
-            Self::Edit { .. } => Effect::Edit,
+            Self::Edit { .. }
+            | Self::Rename { .. }
+            | Self::Extract { .. }
+            | Self::Together { .. } => Effect::Edit,
             Self::Move { .. } | Self::MoveFolder { .. } => Effect::Move,
-            Self::Delete { .. } => Effect::Delete,
+            Self::Delete { .. } | Self::Merge { .. } => Effect::Delete,
         }
     }
 
@@ -145,8 +180,13 @@ impl Action {
             Self::Create { path, .. }
             | Self::CreateFolder { path }
             | Self::Edit { path, .. }
-            | Self::Delete { path, .. } => path,
-            Self::Move { from, .. } | Self::MoveFolder { from, .. } => from,
+            | Self::Delete { path, .. }
+            | Self::Rename { path, .. }
+            | Self::Extract { path, .. }
+            | Self::Together { path, .. } => path,
+            Self::Move { from, .. } | Self::MoveFolder { from, .. } | Self::Merge { from, .. } => {
+                from
+            }
         }
     }
 
@@ -157,7 +197,29 @@ impl Action {
         }
     }
 
-    pub(super) fn target(&self) -> String {
+    /// Where a move or an extraction leads. That may take new folders.
+    pub(super) fn goal(&self) -> Option<&VaultPath> {
+        match self {
+            Self::Extract { extraction, .. } => Some(&extraction.to),
+            other => other.destination(),
+        }
+    }
+
+    /// Whether it must know of every link or note, even one written while the model was thinking.
+    pub(super) fn needs_whole_vault(&self) -> bool {
+        match self {
+            Self::Create { .. }
+            | Self::CreateFolder { .. }
+            | Self::Edit { .. }
+            | Self::Delete { .. } => false,
+            Self::Together { parts, .. } => {
+                parts.iter().any(|part| part.action.needs_whole_vault())
+            }
+            _ => true,
+        }
+    }
+
+    fn target(&self) -> String {
         match self.destination() {
             Some(to) => format!("{} to {to}", self.path()),
             None => self.path().to_string(),
@@ -168,7 +230,7 @@ impl Action {
 impl Change {
     /// One plain line, such as `Move Inbox/A.md to Notes/A.md`.
     pub fn describe(&self) -> String {
-        format!("{} {}", self.verb(), self.action.target())
+        (self.headline()).unwrap_or_else(|| format!("{} {}", self.verb(), self.action.target()))
     }
 
     /// The note that it is about, unless it creates one or is about a folder.
@@ -187,11 +249,19 @@ impl Change {
                 permanent: true, ..
             } => "Permanently delete",
             Action::Delete { .. } => "Delete",
+            Action::Rename { .. } => "Rename in",
+            Action::Merge { .. } => "Merge",
+            Action::Extract { .. } | Action::Together { .. } => "Move text of",
         }
     }
 
-    /// Its path, or both ends of a move. Link repairs are not listed.
+    /// Its path, both ends of a move, or all of its notes. Link repairs are not listed.
     pub fn paths(&self) -> Vec<&VaultPath> {
+        if !self.touched.is_empty() {
+            let mut listed = HashSet::new();
+            let paths = self.touched.iter().map(|touched| &touched.path);
+            return paths.filter(|path| listed.insert(*path)).collect();
+        }
         std::iter::once(self.action.path())
             .chain(self.action.destination())
             .collect()
@@ -204,6 +274,11 @@ impl Change {
 
     /// Whether this change was drafted on the result of an earlier one.
     pub fn builds_on(&self, earlier: &Change) -> bool {
+        if let (Action::Rename { renaming: own, .. }, Action::Rename { renaming, .. }) =
+            (&self.action, &earlier.action)
+        {
+            return own.meets(renaming);
+        }
         // A move recomputes its repairs and carries any text along, so repairs are nothing to it.
         let repaired = earlier
             .repaired
@@ -220,7 +295,7 @@ impl Change {
     pub fn decided(&self) -> Decided {
         Decided::new(
             self.action.effect(),
-            self.action.target(),
+            self.headline().unwrap_or_else(|| self.action.target()),
             self.verdict.clone(),
         )
     }
@@ -239,6 +314,13 @@ impl Plan {
             match &change.action {
                 Action::CreateFolder { .. } => {}
                 Action::MoveFolder { files, .. } => count += files.len(),
+                _ if !change.touched.is_empty() => {
+                    count += change
+                        .paths()
+                        .into_iter()
+                        .filter(|path| current.insert(*path))
+                        .count();
+                }
                 action => {
                     count += usize::from(!current.remove(action.path()));
                     current.insert(action.destination().unwrap_or(action.path()));

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::Mode;
 use super::tree::Op;
-use super::{Action, Change, Draft, DraftError, Edit, Overlap, Plan, merge};
-use crate::policy::{Decision, Reason};
+use super::{Action, Change, Draft, DraftError, Edit, Extraction, Overlap, Plan, merge};
+use crate::policy::{Decision, Effect, Reason};
 use crate::vault::VaultPath;
 
 /// What the journal did with one change.
@@ -66,6 +66,7 @@ impl Replayed {
             | Op::Created { path: own, .. }
             | Op::Edited { path: own, .. }
             | Op::Removed { path: own, .. } => own.is_within(path),
+            Op::NextPart => false,
         };
         (0..self.ops.len())
             .filter(|&index| self.ops[index].iter().any(touches))
@@ -187,8 +188,73 @@ impl Draft {
                 hash,
                 permanent,
             } => self.delete_version(path, Some(*hash), *permanent),
+            Action::Rename {
+                renaming, folder, ..
+            } => {
+                let now_at = |folder| {
+                    self.view
+                        .snapshot()
+                        .renamed(folder)
+                        .filter(|_| self.view.folder(folder).is_none())
+                };
+                let folder = folder
+                    .as_ref()
+                    .map(|it| now_at(it).unwrap_or_else(|| it.clone()));
+                return self
+                    .rename(renaming, folder.as_ref())
+                    .map(|_| ChangeOutcome::Applied);
+            }
+            Action::Merge { .. } => {
+                let may_be_permanent = change.verdict.reason == Reason::PermanentDelete;
+                self.merge_notes(now_at, &self.other_end(change)?, may_be_permanent)
+            }
+            Action::Extract { extraction, .. } => {
+                let to = self.other_end(change)?;
+                self.extract(
+                    now_at,
+                    Extraction {
+                        to,
+                        ..extraction.clone()
+                    },
+                )
+            }
+            Action::Together { parts, .. } => return self.redo_together(parts),
         }
         .map(|_| ChangeOutcome::Applied)
+    }
+
+    /// All of them, or none.
+    fn redo_together(&mut self, parts: &[Change]) -> Result<ChangeOutcome, DraftError> {
+        let (before, mut whole, mut ops) = (self.savepoint(), ChangeOutcome::Applied, Vec::new());
+        for part in parts {
+            match self.outcome_of(part, Decision::Ask)? {
+                ChangeOutcome::Applied => {}
+                ChangeOutcome::Merged => whole = ChangeOutcome::Merged,
+                left_out => {
+                    self.roll_back(before);
+                    return Ok(left_out);
+                }
+            }
+            ops.extend(self.last_ops.drain(..).chain([Op::NextPart]));
+        }
+        self.last_ops = ops;
+        Ok(whole)
+    }
+
+    /// Where the note is today that a merge or an extraction puts its text into.
+    fn other_end(&self, change: &Change) -> Result<VaultPath, DraftError> {
+        let tree = &self.view.tree;
+        let missing = |path: &VaultPath| DraftError::NotFound(path.clone());
+        let end = change
+            .touched
+            .last()
+            .ok_or_else(|| missing(change.action.path()))?;
+        let place = tree.renamed(change, &end.path);
+        match tree.locate(end.note, &place) {
+            Some(found) if self.view.shows(&found) => Ok(found),
+            None if end.effect == Effect::Create => Ok(place),
+            _ => Err(missing(&end.path)),
+        }
     }
 
     /// Whether a property that the edit would change has been given another value since it was drafted.

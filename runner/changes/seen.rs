@@ -8,6 +8,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::numbering::Numbering;
 use super::{Draft, DraftError, Edit};
 use crate::catalog::{NoteId, NoteMeta};
 use crate::markdown::{self, Properties};
@@ -29,6 +30,8 @@ pub struct Seen {
     notes: BTreeMap<NoteId, Sight>,
     /// Newer versions that are on their way to the model. Its calls of this turn know nothing of them.
     arriving: BTreeMap<NoteId, Sight>,
+    #[serde(default)]
+    pub(super) numbering: Numbering,
 }
 
 /// One version of a note on disk.
@@ -83,6 +86,9 @@ impl Sight {
 impl Draft {
     /// Records that the run is being shown this note.
     pub fn see(&self, path: &VaultPath, shown: Shown) {
+        if shown != Shown::Row {
+            self.seen().numbering.restart(path);
+        }
         let Some(entry) = self.view.entry(path).filter(|_| NoteMeta::applies_to(path)) else {
             return;
         };
@@ -109,6 +115,7 @@ impl Draft {
     pub fn catch_up(&self) {
         let seen = &mut *self.seen();
         seen.notes.append(&mut seen.arriving);
+        seen.numbering.catch_up();
     }
 
     pub fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -148,8 +155,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Refuses to delete a note that is no longer as the run saw it.
-    pub(super) fn check_delete_is_informed(&self, path: &VaultPath) -> Result<(), DraftError> {
+    /// Refuses a note that is no longer as the run saw it.
+    pub(super) fn check_is_as_seen(&self, path: &VaultPath) -> Result<(), DraftError> {
         let versions = self
             .sight_of(path)
             .and_then(|sight| Some((sight.hash, Hash::of(&*self.stored_text(path)?))));

@@ -1,5 +1,6 @@
 //! The `allow` rules that would spare the owner a question.
 
+use super::touched::Touched;
 use super::{Action, Change};
 use crate::policy::{Decision, Glob, Reason};
 use crate::vault::VaultPath;
@@ -10,15 +11,20 @@ impl Change {
     pub fn sparing_rules(&self) -> Vec<String> {
         if self.verdict.decision != Decision::Ask
             || !matches!(self.verdict.reason, Reason::Level(_))
+            || (!self.touched.is_empty() && !self.repaired.is_empty())
         {
             return Vec::new();
+        }
+        // The next rename will be about other notes.
+        if let Action::Rename { .. } = self.action {
+            return vec!["edit(**)".to_owned()];
         }
         let is_folder = matches!(
             self.action,
             Action::CreateFolder { .. } | Action::MoveFolder { .. }
         );
-        let mut patterns = Vec::new();
-        for path in self.paths() {
+        let mut rules = Vec::new();
+        for Touched { path, effect, .. } in &self.all_touched() {
             let usual = match (path.folder(), path.extension()) {
                 _ if is_folder => format!("{}/**", pattern_for(path.as_str())),
                 ("", Some(extension)) => format!("*.{}", pattern_for(extension)),
@@ -30,11 +36,12 @@ impl Change {
             if itself.as_ref().is_some_and(|itself| !matches(itself, path)) {
                 return Vec::new();
             }
-            patterns.extend(std::iter::once(usual).chain(itself));
+            for pattern in std::iter::once(usual).chain(itself) {
+                let rule = format!("{effect}({pattern})");
+                rules.extend((!rules.contains(&rule)).then_some(rule));
+            }
         }
-        patterns.dedup();
-        let rule = |pattern| format!("{}({pattern})", self.action.effect());
-        patterns.into_iter().map(rule).collect()
+        rules
     }
 }
 

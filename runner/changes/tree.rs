@@ -80,6 +80,8 @@ pub(super) enum Op<V = Arc<str>> {
         note: Option<NoteId>,
         before: V,
         after: V,
+        #[serde(default, skip_serializing_if = "EditRole::is_subject")]
+        role: EditRole,
     },
     Moved {
         from: VaultPath,
@@ -93,6 +95,34 @@ pub(super) enum Op<V = Arc<str>> {
         text: Option<V>,
         mode: Option<u32>,
     },
+    /// Lies between the parts of a change that has several.
+    NextPart,
+}
+
+/// What an edit is to its change. One whose note has been deleted since holds up an undo only if
+/// it is the subject, since then it may have taken text out that would be lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum EditRole {
+    #[default]
+    Subject,
+    OneOfMany,
+    Repair,
+}
+
+impl EditRole {
+    fn is_subject(&self) -> bool {
+        *self == Self::Subject
+    }
+}
+
+impl Op {
+    pub fn in_role(mut self, new: EditRole) -> Self {
+        if let Self::Edited { role, .. } = &mut self {
+            *role = new;
+        }
+        self
+    }
 }
 
 impl Tree {
@@ -294,6 +324,7 @@ impl Tree {
             note,
             before,
             after,
+            role: EditRole::Subject,
         }
     }
 

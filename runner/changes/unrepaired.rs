@@ -38,11 +38,21 @@ impl View {
     ) -> Result<Vec<Unrepaired>, DraftError> {
         let tree = &*self.tree;
         let repair = LinkRepair::new(tree, moves.iter().cloned(), tree.settings().link_format);
-        let names = repair.names();
         let breaks = |path: &VaultPath, text: &str| repair.repair(path, text) != Ok(None);
+        self.unrepairable(&repair.names(), moves, breaks)
+    }
+
+    /// The notes that cannot be edited, and in which a change to files of these names `breaks` a link.
+    pub(super) fn unrepairable(
+        &self,
+        names: &BTreeSet<LinkName>,
+        moves: &[(VaultPath, VaultPath)],
+        breaks: impl Fn(&VaultPath, &str) -> bool,
+    ) -> Result<Vec<Unrepaired>, DraftError> {
+        let tree = &*self.tree;
         let mut found = Vec::new();
         let runner_folder = &self.policy.ceiling().folder;
-        for path in tree.linking_to(&names)? {
+        for path in tree.linking_to(names)? {
             let is_in = |name: &&str| {
                 runner_folder
                     .join(name)
@@ -66,9 +76,9 @@ impl View {
             let is_moved = moves.iter().any(|(from, _)| from == path);
             let file = tree.vault.spot(&entry.path).open().ok().flatten();
             let mut lines = file.into_iter().flat_map(lines_with_links);
-            if lines.any(|line| {
-                (is_moved || may_name(&line, &names)) && breaks(path, line.trim_start())
-            }) {
+            if lines
+                .any(|line| (is_moved || may_name(&line, names)) && breaks(path, line.trim_start()))
+            {
                 found.push((path.clone(), cause));
             }
         }
@@ -109,9 +119,9 @@ fn may_name(line: &str, names: &BTreeSet<LinkName>) -> bool {
 }
 
 impl Change {
-    /// What the owner should know beside the diff: the size of a folder, and the links that break.
+    /// What the owner should know beside the diff: its remarks, the size of a folder, and the links that break.
     pub fn detail(&self) -> Option<String> {
-        let mut sentences = Vec::new();
+        let mut sentences = self.remarks.clone();
         if let super::Action::MoveFolder { files, .. } = &self.action {
             sentences.push(format!("Files in it: {}.", files.len()));
         }

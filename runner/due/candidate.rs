@@ -66,6 +66,9 @@ impl Candidate<'_> {
         if self.mark.is_some() {
             return Need::None;
         }
+        if job.trigger == Trigger::Any && (job.dry_run || self.history.is_none()) {
+            return Need::Run(Timestamp::MIN);
+        }
         let real = self.need_by(job, self.history.as_ref());
         match &self.preview {
             Some(preview) if job.dry_run && real != Need::None => match preview.standing {
@@ -119,10 +122,10 @@ impl Candidate<'_> {
                 Need::Run(self.changed())
             }
             (Standing::Failed | Standing::DueAgain, _) => match self.retry(history) {
-                Need::GivenUp if gathers && job.trigger == Trigger::Always => Need::Run(history.at),
+                Need::GivenUp if gathers && job.trigger.takes_all() => Need::Run(history.at),
                 need => need,
             },
-            (Standing::Unfinished, Trigger::Always) => Need::Run(Timestamp::MIN),
+            (Standing::Unfinished, Trigger::Always | Trigger::Any) => Need::Run(Timestamp::MIN),
             (Standing::Unfinished, _)
                 if gathers && !job.runs_at_once() && history.attempts < MAX_ATTEMPTS =>
             {
@@ -135,7 +138,7 @@ impl Candidate<'_> {
             (_, Trigger::New) => Need::None,
             _ if history.owner_hash != content => Need::Run(self.changed()),
             (Standing::Pending | Standing::Declined, _) if !gathers => Need::None,
-            (_, Trigger::Always) => Need::Run(Timestamp::MIN),
+            (_, Trigger::Always | Trigger::Any) => Need::Run(Timestamp::MIN),
             (_, Trigger::Changed) => Need::None,
         }
     }

@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use candidate::{Candidate, MAX_RUNS_PER_DAY, Mark, Need, Tally};
 pub use state::JobState;
 
-use crate::jobs::{CatchUp, Job, SourceKind, Trigger};
+use crate::jobs::{CatchUp, Job, ModelChoice, SourceKind, Trigger};
 use crate::passes::PassId;
 use crate::vault::{earliest, later};
 
@@ -204,6 +204,9 @@ impl<'a> Facts<'a> {
     /// A slot is for the notes that were due when it fell. One that had none is never written
     /// down, and yet a note that arrives later cannot make it look missed.
     fn on_slot(&self) -> Step<'a> {
+        if self.job.trigger == Trigger::Any {
+            return self.on_any_change();
+        }
         let Some(slot) = self.unrun_slot().filter(|slot| !self.has_lapsed(*slot)) else {
             return self.rest_until_slot();
         };
@@ -233,6 +236,59 @@ impl<'a> Facts<'a> {
         match patience.clamp(*first, *last) {
             until if until > self.now => Step::Rest { until: Some(until) },
             _ => self.start(cause, self.ready().collect()),
+        }
+    }
+
+    /// One run over all the notes, even none, once they have been as they are for `settle`. Sync may
+    /// deliver a rename as a deletion first.
+    fn on_any_change(&self) -> Step<'a> {
+        let turns = self
+            .notes
+            .iter()
+            .flat_map(|note| [note.matching.start, note.matching.end]);
+        let next_turn = turns
+            .filter(|at| self.now < *at && *at < Timestamp::MAX)
+            .min();
+        let Some(since) = self.state.notes_changed() else {
+            return Step::Rest { until: next_turn };
+        };
+        let notes: Vec<_> = self
+            .notes
+            .iter()
+            .filter(|note| note.matches_at(self.now))
+            .collect();
+        let slot = self.unrun_slot().filter(|slot| !self.has_lapsed(*slot));
+        let until = match (&self.job.schedule, slot) {
+            (Some(_), Some(at)) => {
+                let late = later(at, self.settle + GRACE) < self.now;
+                return Step::Run {
+                    cause: Cause::Slot { at, late },
+                    notes,
+                };
+            }
+            (Some(schedule), None) => {
+                schedule.next_after(self.now.max(self.state.cursor), self.zone)
+            }
+            (None, _) if !self.job.runs_at_once() => None,
+            (None, _) => {
+                let is_paid = self.job.model != ModelChoice::None;
+                let limits = notes
+                    .iter()
+                    .filter(|_| is_paid)
+                    .map(|note| note.tally.allows_from());
+                match limits.fold(later(since, self.settle), Timestamp::max) {
+                    ready if ready <= self.now => {
+                        return Step::Run {
+                            cause: Cause::Notes,
+                            notes,
+                        };
+                    }
+                    ready => Some(ready),
+                }
+            }
+        };
+        Step::Rest {
+            until: earliest(until, next_turn),
         }
     }
 
@@ -302,7 +358,7 @@ impl<'a> Facts<'a> {
     }
 
     fn on_notes(&self) -> Step<'a> {
-        if !self.job.runs_at_once() {
+        if !self.job.runs_at_once() || self.job.trigger == Trigger::Any {
             return NEVER;
         }
         let waiting: Vec<_> = self
@@ -383,7 +439,7 @@ impl<'a> Facts<'a> {
                 Need::Retry(_) | Need::GivenUp => self.gathers(),
                 Need::None => false,
             };
-            let whole_set = self.gathers() && self.job.trigger == Trigger::Always;
+            let whole_set = self.gathers() && self.job.trigger.takes_all();
             let settled = whole_set || note.settles(self.settle) <= self.now;
             wanted && settled && note.matches_at(self.now)
         })

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::Cause;
+use super::{Candidate, Cause};
 use crate::catalog::NoteId;
-use crate::jobs::{Job, Schedule};
+use crate::jobs::{Job, Schedule, Trigger};
 use crate::passes::PassId;
 use crate::vault::{Hash, later};
 
@@ -48,6 +48,12 @@ pub struct JobState {
     pub attempts: u32,
     /// The size of the last backlog that the owner released whole.
     pub agreed: usize,
+    /// For `trigger: any`: its notes as they were last seen, and since when they are so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes_seen: Option<(Hash, Timestamp)>,
+    /// And as they were at its last run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes_served: Option<Hash>,
 }
 
 impl JobState {
@@ -89,8 +95,35 @@ impl JobState {
         afresh
     }
 
+    /// Takes in which notes a job with `trigger: any` has, and what they hold.
+    pub fn observe_notes(&mut self, job: &Job, notes: &[Candidate], now: Timestamp) {
+        let present = notes.iter().filter(|note| note.matches_at(now));
+        let versions =
+            present.map(|note| format!("{} {}\n", note.entry.owner_hash, note.entry.path));
+        let digest = || Hash::of(format!("{}{}", job.dry_run, versions.collect::<String>()));
+        let Some(digest) = (job.trigger == Trigger::Any).then(digest) else {
+            (self.notes_seen, self.notes_served) = (None, None);
+            return;
+        };
+        let is_news = self
+            .notes_seen
+            .is_none_or(|(seen, since)| seen != digest || since > now);
+        if is_news && (self.notes_seen.is_some() || !notes.is_empty()) {
+            self.notes_seen = Some((digest, now));
+        }
+    }
+
+    /// Since when its notes have been as they are, if that is not as at its last run.
+    pub(super) fn notes_changed(&self) -> Option<Timestamp> {
+        let (seen, since) = self.notes_seen?;
+        (self.notes_served != Some(seen)).then_some(since)
+    }
+
     /// Uses the occasion up.
     pub fn record(&mut self, job: &Job, cause: &Cause) {
+        if !matches!(cause, Cause::Command | Cause::Retry) {
+            self.notes_served = self.notes_seen.map(|(seen, _)| seen);
+        }
         match cause {
             Cause::Slot { at, .. } => {
                 self.cursor = *at;

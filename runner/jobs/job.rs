@@ -80,6 +80,15 @@ pub enum Trigger {
     New,
     Changed,
     Always,
+    /// For `gather`: all its notes, whenever one has come, changed, moved or gone.
+    Any,
+}
+
+impl Trigger {
+    /// Whether a run takes the notes that it has had before, too.
+    pub fn takes_all(self) -> bool {
+        matches!(self, Self::Always | Self::Any)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -195,7 +204,7 @@ impl Source {
         }
         match (self.kind, trigger) {
             (SourceKind::ForEach, Trigger::New) => format!("for each new note {notes}, once"),
-            (SourceKind::ForEach, Trigger::Changed) => {
+            (SourceKind::ForEach, Trigger::Changed | Trigger::Any) => {
                 format!("for each new or changed note {notes}")
             }
             (SourceKind::ForEach, Trigger::Always) => format!("for every note {notes}, always"),
@@ -205,6 +214,9 @@ impl Source {
             }
             (SourceKind::Gather, Trigger::Always) => {
                 format!("one run over all notes {notes}, always")
+            }
+            (SourceKind::Gather, Trigger::Any) => {
+                format!("one run over all notes {notes}, whenever one comes, changes or goes")
             }
         }
     }

@@ -13,6 +13,7 @@ const TRIGGERS: &[(&str, Trigger)] = &[
     ("new", Trigger::New),
     ("changed", Trigger::Changed),
     ("always", Trigger::Always),
+    ("any", Trigger::Any),
 ];
 
 const OUTPUT_MODES: &[(&str, OutputMode)] = &[
@@ -82,6 +83,15 @@ impl Job {
         };
         for problem in fill::conflicts(&job) {
             fields.report(problem);
+        }
+        let gathers = (job.source.as_ref()).is_some_and(|source| source.kind == SourceKind::Gather);
+        if job.trigger == Trigger::Any && !gathers {
+            let fix = "Name the notes with `gather`, or choose another trigger";
+            fields.complain(
+                "trigger",
+                "`any` needs `gather`, since a deleted note can have no run of its own",
+                fix,
+            );
         }
         if body.trim().is_empty() && job.fill.is_none() {
             let fix = "Write what it should do below the frontmatter";

@@ -38,7 +38,7 @@ pub fn anchors(headings: &[Heading]) -> Vec<Option<String>> {
 }
 
 /// Obsidian reads these characters as spaces when it compares headings, and a link cannot hold them.
-fn linkable(heading: &str) -> Option<String> {
+pub(super) fn linkable(heading: &str) -> Option<String> {
     let words = heading.split(|c: char| c.is_whitespace() || "#|^:[]\\%<>`".contains(c));
     let linkable = words
         .filter(|word| !word.is_empty())

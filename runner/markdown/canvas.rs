@@ -12,6 +12,8 @@ pub struct CanvasString {
     pub value: String,
     /// With its quotes.
     pub range: Range<usize>,
+    /// The value and range of a file card's `#Heading`.
+    pub subpath: Option<(String, Range<usize>)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,6 +35,8 @@ struct NodeStrings<'a> {
     #[serde(borrow)]
     file: Option<&'a RawValue>,
     #[serde(borrow)]
+    subpath: Option<&'a RawValue>,
+    #[serde(borrow)]
     background: Option<&'a RawValue>,
     #[serde(borrow)]
     text: Option<&'a RawValue>,
@@ -52,17 +56,20 @@ pub fn canvas_strings(text: &str) -> Vec<CanvasString> {
     };
     let strings = canvas.nodes.into_iter().flat_map(|node| {
         [
-            (CanvasStringKind::Path, node.file),
-            (CanvasStringKind::Path, node.background),
-            (CanvasStringKind::Markdown, node.text),
+            (CanvasStringKind::Path, node.file, node.subpath),
+            (CanvasStringKind::Path, node.background, None),
+            (CanvasStringKind::Markdown, node.text, None),
         ]
     });
+    let read = |raw: &RawValue| Some((serde_json::from_str(raw.get()).ok()?, range_of(text, raw)));
     strings
-        .filter_map(|(kind, raw)| {
+        .filter_map(|(kind, raw, subpath)| {
+            let (value, range) = read(raw?)?;
             Some(CanvasString {
                 kind,
-                value: serde_json::from_str(raw?.get()).ok()?,
-                range: range_of(text, raw?),
+                value,
+                range,
+                subpath: subpath.and_then(read),
             })
         })
         .collect()

@@ -36,6 +36,20 @@ pub enum EditError {
         "the property \"{0}\" cannot be changed without disturbing other YAML, such as an anchor; edit its text instead"
     )]
     EntangledProperty(String),
+    #[error("\"{0}\" cannot be the name of an inline field; use letters, digits, spaces, _ and -")]
+    InvalidField(String),
+    #[error("there is no line {0}")]
+    NoLine(usize),
+    #[error("a line that this change is about has been changed meanwhile")]
+    LineChanged,
+    #[error("line {0} is in no section, block or list item that can be moved")]
+    NothingToMove(usize),
+    #[error(
+        "the text would not read the same after the move; close any open code block or comment in the two notes"
+    )]
+    WouldBeMisread,
+    #[error("it is a Kanban board or a drawing, which cannot be merged into another note")]
+    PluginNote,
 }
 
 fn list(items: &[String]) -> String {

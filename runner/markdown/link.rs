@@ -63,6 +63,18 @@ impl Link {
         split_subpath(&self.target).1
     }
 
+    /// The subpath as it is written in `text`, with its `#`.
+    pub fn subpath_range(&self, text: &str) -> Range<usize> {
+        let rest = &text[self.path_range.end..self.range.end];
+        let written = match self.syntax {
+            LinkSyntax::Wiki => rest[..rest.len() - 2].split('|').next(),
+            LinkSyntax::Markdown => rest[..rest.len() - 1].split(char::is_whitespace).next(),
+            LinkSyntax::Angled => rest.split('>').next(),
+        };
+        let length = written.unwrap_or_default().trim_end_matches('\\').len();
+        self.path_range.end..self.path_range.end + length
+    }
+
     /// The link that fills `range` exactly, in either syntax.
     pub fn whole(text: &str, range: Range<usize>) -> Option<Self> {
         let written = &text[range.clone()];

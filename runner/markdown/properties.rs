@@ -76,6 +76,39 @@ pub fn edit_properties(text: &str, edit: &PropertyEdit) -> Result<String, EditEr
     Ok(splice(text, vec![replacement]))
 }
 
+/// Gives the property `old` a name that the note does not have yet. Its value stays as it is written.
+pub(super) fn rename_key(text: &str, old: &str, new: &str) -> Result<String, EditError> {
+    let entangled = || EditError::EntangledProperty(old.to_owned());
+    let block = frontmatter(text).ok_or_else(entangled)?;
+    let source = &text[block.yaml.clone()];
+    let key = match Flow::read(source, 0..source.len()) {
+        Some(mapping) => {
+            (mapping.member(old)).map(|(at, value)| mapping.items[at].start..value.start)
+        }
+        None => (yaml_layout::entries(source)
+            .iter()
+            .find(|entry| entry.key == old))
+        .map(|entry| entry.lines.start + entry.indent..entry.colon_end),
+    };
+    let key = key.ok_or_else(entangled)?;
+    let written = source[key.clone()]
+        .trim_end()
+        .trim_end_matches(':')
+        .trim_end();
+    let edit = (
+        key.start..key.start + written.len(),
+        scalar::string(new, written),
+    );
+    let renamed = splice(source, vec![edit]);
+    let mut expected = read_properties(source).map_err(EditError::BrokenFrontmatter)?;
+    let value = expected.remove(old).unwrap_or_default();
+    expected.insert(new.to_owned(), value);
+    match read_properties(&renamed) == Ok(expected) {
+        true => Ok(splice(text, vec![(block.yaml, renamed)])),
+        false => Err(entangled()),
+    }
+}
+
 /// The new value of `tags`, if it changes.
 fn edited_tags(properties: &Properties, edit: &PropertyEdit) -> Result<Option<Value>, EditError> {
     let bare = |tag: &str| tag.trim().trim_start_matches('#').to_owned();

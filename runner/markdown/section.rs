@@ -176,7 +176,7 @@ fn place(
 }
 
 /// Adds a heading that is missing, under its parent if it was given as `Parent#Title`.
-fn add_section(text: &str, heading: &str, new: &str) -> Result<String, EditError> {
+pub(super) fn add_section(text: &str, heading: &str, new: &str) -> Result<String, EditError> {
     let (level, title) = level_and_title(heading);
     let parsed = parse(text);
     let under = title

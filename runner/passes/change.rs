@@ -251,7 +251,7 @@ pub(super) fn card(change: &Change) -> ChangeCard {
     let rules = change.sparing_rules();
     ChangeCard {
         action: change.verb().to_owned(),
-        headline: None,
+        headline: change.headline(),
         path: change.action.path().clone(),
         destination: change.action.destination().cloned(),
         diff: change.diff().to_owned(),

@@ -14,7 +14,7 @@ use super::sieve::{Choice, Sieve, Sifted, follows_clock};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
 use crate::due::tables::{self, JobRecord, Listed};
 use crate::due::{Candidate, Mark, Need, Tally, in_the_past};
-use crate::jobs::{Job, Source, SourceKind, Trigger};
+use crate::jobs::{Job, Source, SourceKind};
 use crate::passes::{history_of, standing_with};
 use crate::run::{RunError, Runner};
 use crate::vault::{Hash, ObsidianSettings};
@@ -178,7 +178,7 @@ impl<'a> Scanner<'a> {
                     },
                 );
             }
-            let is_unseen = is_open && note.history.is_none() && job.trigger != Trigger::Always;
+            let is_unseen = is_open && note.history.is_none() && !job.trigger.takes_all();
             if is_open && origin == Origin::Chained {
                 found.chained.push(note.entry);
             } else if is_unseen && !everything && self.origins.has_come_back(job, note.entry)? {
@@ -273,10 +273,7 @@ impl<'a> Scanner<'a> {
 
     /// A new gather job starts with the notes of one schedule period, not with the whole archive.
     fn too_old_to_gather(&self, job: &Job, source: &Source) -> Option<Timestamp> {
-        if source.kind != SourceKind::Gather
-            || job.trigger == Trigger::Always
-            || follows_clock(source)
-        {
+        if source.kind != SourceKind::Gather || job.trigger.takes_all() || follows_clock(source) {
             return None;
         }
         let period = job

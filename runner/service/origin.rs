@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use crate::catalog::{Entry, Snapshot};
-use crate::jobs::{Job, SourceKind, Trigger};
+use crate::jobs::{Job, SourceKind};
 use crate::passes::history_of;
 use crate::run::{RunError, Runner};
 use crate::vault::VaultPath;
@@ -109,11 +109,11 @@ impl<'a> Origins<'a> {
     }
 }
 
-/// Such a job runs at each slot anyway, so no note adds a run to it.
+/// Such a job has one run for all its notes, so no note adds a run to it.
 fn takes_all_in_one_run(job: &Job) -> bool {
     let gathers = job
         .source
         .as_ref()
         .is_some_and(|source| source.kind == SourceKind::Gather);
-    gathers && job.trigger == Trigger::Always
+    gathers && job.trigger.takes_all()
 }

@@ -80,6 +80,7 @@ impl<'a> Survey<'a> {
         let forgets_question = reselects && survey.asking;
         (survey.found, survey.relisting) =
             scanner.scan(job, &survey.stored, everything, forgets_question)?;
+        (survey.state).observe_notes(job, &survey.found.notes, round.now);
         Ok(survey)
     }
 

@@ -23,17 +23,5 @@ struct Args {
 fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
     let path = toolbox.find_for(Effect::Delete, &args.path)?;
-    let linking = toolbox
-        .view()
-        .backlinks(&path)?
-        .into_iter()
-        .filter(|other| *other != path)
-        .count();
-    let mut output = report("Deleted", &toolbox.draft_mut().delete(&path)?);
-    match linking {
-        0 => {}
-        1 => output.text += " 1 file still links to it.",
-        count => output.text += &format!(" {count} files still link to it."),
-    }
-    Ok(output)
+    Ok(report("Deleted", &toolbox.draft_mut().delete(&path)?))
 }

@@ -164,6 +164,10 @@ fn place(
         };
         return Ok((done, toolbox.rewrite(path, change)?));
     }
+    let text = match markdown::section_body(before, heading.as_deref()) {
+        Ok(old) if placement == Placement::Replace => toolbox.with_next_tasks(&before[old], &text),
+        _ => text,
+    };
     let edit = match placement {
         Placement::Append => Edit::Append { heading, text },
         Placement::Prepend => Edit::Prepend { heading, text },

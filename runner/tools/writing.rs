@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{ToolError, ToolOutput, Toolbox};
 use crate::changes::audit::Decided;
 use crate::changes::{DraftError, Edit, Receipt, is_placeholder};
+use crate::markdown::plugins::continue_series;
 use crate::markdown::{self, CanvasEdit, EditError, Link, Properties, yaml};
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::VaultPath;
@@ -108,6 +109,11 @@ impl Toolbox {
         }
     }
 
+    /// `new`, with the next task of each series that it has ticked in `old`.
+    pub(super) fn with_next_tasks(&self, old: &str, new: &str) -> String {
+        continue_series(old, new, || self.task_settings(), self.now().date())
+    }
+
     /// Replaces a file's text with what `change` makes of it.
     pub(super) fn rewrite<E: ToString>(
         &mut self,
@@ -115,7 +121,10 @@ impl Toolbox {
         change: impl FnOnce(&str) -> Result<String, E>,
     ) -> Result<Receipt, ToolError> {
         let before = self.view().text(path)?;
-        let after = change(&before).map_err(|cause| about(path, cause))?;
+        let mut after = change(&before).map_err(|cause| about(path, cause))?;
+        if path.is_note() {
+            after = self.with_next_tasks(&before, &after);
+        }
         if check_format(path, &before).is_ok() {
             check_format(path, &after)?;
         }
@@ -189,6 +198,7 @@ pub(super) fn report(done: &str, receipt: &Receipt) -> ToolOutput {
         changed,
         repaired,
         verdict,
+        remarks,
     } = receipt;
     let queued = *changed && verdict.decision == Decision::Ask;
     let mut text = if *changed {
@@ -204,8 +214,16 @@ pub(super) fn report(done: &str, receipt: &Receipt) -> ToolOutput {
     if queued {
         text += " This awaits the owner's approval; go on as if it were done.";
     }
+    let value = json!({"path": path, "changed": changed, "queued": queued, "repaired": repaired});
+    let mut output = ToolOutput::new(value, text);
+    remarks.iter().for_each(|remark| output.remark(remark));
+    output
+}
+
+/// For a call about a line that an earlier call has moved or removed.
+pub(super) fn already_gone(path: &VaultPath) -> ToolOutput {
     ToolOutput::new(
-        json!({"path": path, "changed": changed, "queued": queued, "repaired": repaired}),
-        text,
+        json!({"path": path, "changed": false, "queued": false, "repaired": []}),
+        format!("That line has already left {path}."),
     )
 }

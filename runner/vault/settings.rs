@@ -107,6 +107,17 @@ impl Vault {
     pub fn plugin_settings(&self, id: &str) -> Value {
         SettingsFiles::of(self).plugin(id).value().clone()
     }
+
+    /// Those of every community plugin that is switched on, and of those that are known to load scripts.
+    pub fn all_plugin_settings(&self) -> Vec<Value> {
+        let files = SettingsFiles::of(self);
+        let enabled = files.read("community-plugins.json");
+        let ids = (enabled.value().as_array().into_iter().flatten()).filter_map(Value::as_str);
+        let ids = ids.filter(|id| !id.contains('/') && !id.starts_with('.'));
+        (ids.chain(["templater-obsidian", "quickadd", "customjs"]))
+            .map(|id| files.plugin(id).value().clone())
+            .collect()
+    }
 }
 
 impl ObsidianSettings {

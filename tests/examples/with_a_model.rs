@@ -124,26 +124,38 @@ fn a_pdf_becomes_a_literature_note() {
 }
 
 #[test]
-fn tag_clean_up_batches_only_the_notes_with_stray_tags() {
+fn tag_clean_up_is_one_batched_request() {
     let (sandbox, api) = (sample(), BatchApi::start());
     sandbox.write("Bike.md", "---\ntags: [DIYs]\n---\n");
     sandbox.use_model(&api.server).ok(&["run", "Tag clean-up"]);
-    assert_eq!(api.sizes(), [2]);
+    assert_eq!(api.sizes(), [1]);
 }
 
 #[test]
-fn tag_clean_up_replaces_a_stray_tag() {
-    let chutney = "Recipes/Green tomato chutney.md";
-    let change = json!({"path": chutney, "add_tags": ["garden"], "remove_tags": ["gardening"]});
-    let (sandbox, model) = playing([Turn::call("properties", change), Turn::say("")]);
+fn tag_clean_up_merges_a_stray_tag() {
+    let change = json!({"tag": "gardening", "to": "garden"});
+    let (sandbox, model) = playing([Turn::call("rename", change), Turn::say("Merged.")]);
     sandbox.replace(
         "Automation/Jobs/Tag clean-up.md",
         "batch: true",
         "batch: false",
     );
     run_and_approve(&sandbox, "Tag clean-up");
-    assert_has(&prompt(&model), "This note also has: gardening");
-    assert_has(&sandbox.read(chutney), "tags: [cooking, garden]");
+    assert_has(&prompt(&model), "gardening");
+    assert_has(
+        &sandbox.read("Recipes/Green tomato chutney.md"),
+        "tags: [cooking, garden]",
+    );
+}
+
+#[test]
+fn a_clipping_is_folded_into_a_topic_page() {
+    let addition = json!({"path": "Topics/Soil", "heading": "Digging", "mode": "append", "new": "Not needed. [[No-dig beds]]"});
+    let (sandbox, model) = playing([Turn::call("edit", addition), Turn::say("Added.")]);
+    sandbox.write("Topics/Soil.md", "## Digging\nIn autumn.\n");
+    run_and_approve(&sandbox, "Topic pages");
+    assert_has(&prompt(&model), "No-dig beds]]");
+    assert_has(&sandbox.read("Topics/Soil.md"), "In autumn.\nNot needed.");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use super::{Applied, Authority, EntryId, Journal, JournalError};
 use crate::catalog::{Content, Entry, OwnWrite, Snapshot, fingerprint};
 use crate::changes::emptied::Emptied;
 use crate::changes::tree::{Op, Tree};
-use crate::changes::{Action, ChangeOutcome, Draft, Plan};
+use crate::changes::{ChangeOutcome, Draft, Plan};
 use crate::policy::{Decision, Reason};
 use crate::store::Millis;
 use crate::vault::{Hash, VaultPath, settles_at};
@@ -163,7 +163,7 @@ impl Journal {
     /// that is later than `now`. Until then it may be half synced, or in the middle of a sentence.
     pub fn settles_at(&self, plan: &Plan, settle: Duration, now: Timestamp) -> Option<Timestamp> {
         let snapshot = self.catalog.snapshot();
-        let targets = plan.changes.iter().map(|change| change.action.path());
+        let targets = plan.changes.iter().flat_map(|change| change.paths());
         let saved = targets.filter_map(|path| self.saved_by_another(&snapshot, path));
         saved
             .filter_map(|saved| settles_at(saved, settle, now))
@@ -205,20 +205,14 @@ impl Journal {
             is_file != snapshot.exact(path).is_some()
         };
         let mut paths = plan.changes.iter().flat_map(|change| change.paths());
-        // A move must know of every link, even one written while the model was thinking.
-        let moves = plan.changes.iter().any(|change| {
-            matches!(
-                change.action,
-                Action::Move { .. } | Action::MoveFolder { .. }
-            )
-        });
+        let needs_all = (plan.changes.iter()).any(|change| change.action.needs_whole_vault());
         let mut expires = self
             .walk_expires
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         let is_recent = expires.is_some_and(|expires| Instant::now() < expires);
         let is_late = strictest == Decision::Ask;
-        if !(paths.any(is_stale) || is_late || (moves && !is_recent)) {
+        if !(paths.any(is_stale) || is_late || (needs_all && !is_recent)) {
             return Ok(snapshot);
         }
         let started = Instant::now();

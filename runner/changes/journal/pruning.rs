@@ -88,6 +88,6 @@ fn versions_of(op: &Op<Hash>) -> Vec<Hash> {
     match *op {
         Op::Edited { before, after, .. } => vec![before, after],
         Op::Created { hash, .. } | Op::Removed { hash, .. } => vec![hash],
-        Op::MadeFolder(_) | Op::DroppedFolder(_) | Op::Moved { .. } => Vec::new(),
+        Op::MadeFolder(_) | Op::DroppedFolder(_) | Op::Moved { .. } | Op::NextPart => Vec::new(),
     }
 }

@@ -120,6 +120,7 @@ pub(super) fn keep_versions(tx: &Transaction, op: &Op, now: &Millis) -> rusqlite
     };
     let keep_text = |text: Arc<str>| keep(Hash::of(&*text), Some(&text));
     Ok(match op.clone() {
+        Op::NextPart => Op::NextPart,
         Op::MadeFolder(path) => Op::MadeFolder(path),
         Op::DroppedFolder(path) => Op::DroppedFolder(path),
         Op::Created {
@@ -137,11 +138,13 @@ pub(super) fn keep_versions(tx: &Transaction, op: &Op, now: &Millis) -> rusqlite
             note,
             before,
             after,
+            role,
         } => Op::Edited {
             path,
             note,
             before: keep_text(before)?,
             after: keep_text(after)?,
+            role,
         },
         Op::Removed {
             path,

@@ -10,7 +10,7 @@ use super::apply::with_attempts;
 use super::records::{NewEntry, Recorded};
 use super::{EntryId, Journal, JournalError};
 use crate::catalog::{NoteId, NoteMeta, resolve};
-use crate::changes::tree::{FileContent, Op, Tree};
+use crate::changes::tree::{EditRole, FileContent, Op, Tree};
 use crate::changes::{ChangeOutcome, DraftError, Overlap, guards, merge};
 use crate::markdown::edit_properties;
 use crate::vault::{Hash, VaultPath, numbered_name};
@@ -141,11 +141,14 @@ impl Inverse<'_> {
     fn of_change(&mut self, ops: &[Op<Hash>]) -> Result<UndoOutcome, JournalError> {
         // A lone operation fails before it changes the tree.
         let earlier = (ops.len() > 1).then(|| self.tree.clone());
-        let is_move = ops.iter().any(|op| matches!(op, Op::Moved { .. }));
-        let result = match is_move {
-            true => self.of_move(ops),
-            false => ops.iter().rev().try_for_each(|op| self.of_op(op)),
-        };
+        let mut parts = ops.rsplit(|op| matches!(op, Op::NextPart));
+        let result =
+            parts.try_for_each(
+                |ops| match ops.iter().any(|op| matches!(op, Op::Moved { .. })) {
+                    true => self.of_move(ops),
+                    false => ops.iter().rev().try_for_each(|op| self.of_op(op)),
+                },
+            );
         match result {
             Ok(()) => Ok(UndoOutcome::Undone),
             Err(JournalError::Draft(error)) if !error.is_fault() => {
@@ -187,8 +190,12 @@ impl Inverse<'_> {
                 note,
                 before,
                 after,
+                role,
             } => {
-                let path = self.locate(*note, path)?;
+                let path = match self.locate(*note, path) {
+                    Err(_) if *role != EditRole::Subject => return Ok(()),
+                    found => found?,
+                };
                 let current = self.tree.text(&path)?;
                 let (mut after, mut before) = (self.version(*after)?, self.version(*before)?);
                 let stamps = self.tree.snapshot.stamps();
@@ -199,7 +206,10 @@ impl Inverse<'_> {
                 }
                 let merged = merge(&after, &before, &current, Overlap::KeepTheirs)
                     .filter(|merged| guards::stays_well_formed(&path, &current, merged))
-                    .ok_or_else(|| DraftError::Changed(path.clone()))?;
+                    .ok_or_else(|| match role {
+                        EditRole::Repair => DraftError::RepairChanged,
+                        _ => DraftError::Changed(path.clone()),
+                    })?;
                 self.ops
                     .push(self.tree.rewrite(&path, current, merged.into()));
             }
@@ -216,7 +226,7 @@ impl Inverse<'_> {
                 };
                 self.ops.extend(self.tree.create(&path, content, *mode));
             }
-            Op::Moved { .. } => {}
+            Op::Moved { .. } | Op::NextPart => {}
         }
         Ok(())
     }
@@ -242,6 +252,7 @@ impl Inverse<'_> {
                     note,
                     before,
                     after,
+                    ..
                 } => {
                     let Ok(path) = self.locate(*note, path) else {
                         continue;

@@ -5,9 +5,11 @@ mod excalidraw;
 mod kanban;
 mod linter;
 mod markers;
+mod recurrence;
 mod stamps;
 mod task_settings;
 mod tasks;
+mod ticking;
 
 use std::ops::Range;
 
@@ -17,9 +19,11 @@ pub use excalidraw::drawing_data;
 pub(super) use kanban::after_lane_marker;
 pub use linter::{CREATION_STAMPS, LINTER_OFF, TITLE_PROPERTY, Wording, without_title};
 pub(super) use markers::marks_text_above;
+pub use recurrence::TaskRecurrence;
 pub use stamps::without_tick_stamps;
 pub use task_settings::{StatusType, TaskSettings};
 pub use tasks::{Meaning, TaskFields, TaskFormat};
+pub use ticking::{ChangedTask, SeriesStep, TaskChange, change_task, continue_series};
 
 use super::frontmatter::frontmatter;
 

@@ -91,29 +91,49 @@ impl TaskSettings {
 
     /// The name and type of a symbol that the plugin knows.
     pub fn status(&self, symbol: char) -> Option<(&str, StatusType)> {
-        let saved = &self.0["statusSettings"];
-        if saved.is_null() {
+        if self.0["statusSettings"].is_null() {
             let (_, name, kind) = DEFAULT_STATUSES.iter().find(|known| known.0 == symbol)?;
             return Some((name, *kind));
         }
-        let has_symbol = |status: &&Value| {
-            (status["symbol"].as_str()).is_some_and(|written| written.chars().eq([symbol]))
-        };
-        let status = ["coreStatuses", "customStatuses"]
-            .into_iter()
-            .filter_map(|list| saved[list].as_array())
-            .flatten()
-            .find(has_symbol)?;
+        let status = self.saved_status(symbol)?;
         let kind = StatusType::named(status["type"].as_str()?).unwrap_or(StatusType::Todo);
         Some((status["name"].as_str().unwrap_or_default(), kind))
     }
 
     /// `None` for a checkbox that the settings say is no task.
     pub fn is_open(&self, symbol: char) -> Option<bool> {
-        match self.status(symbol) {
-            Some((_, StatusType::NonTask)) => None,
-            Some((_, kind)) => Some(kind.is_open()),
-            None => Some(!matches!(symbol, 'x' | 'X' | '-')),
+        let kind = self.type_of(symbol);
+        (kind != StatusType::NonTask).then(|| kind.is_open())
+    }
+
+    pub(super) fn type_of(&self, symbol: char) -> StatusType {
+        match (self.status(symbol), symbol) {
+            (Some((_, kind)), _) => kind,
+            (None, 'x' | 'X') => StatusType::Done,
+            (None, '-') => StatusType::Cancelled,
+            (None, _) => StatusType::Todo,
         }
+    }
+
+    /// The status of the task that follows one which was completed with the symbol `done`.
+    pub(super) fn open_after(&self, done: char) -> char {
+        const LONGEST_CYCLE: usize = 64;
+        let next = |symbol: &char| {
+            self.saved_status(*symbol)?["nextStatusSymbol"]
+                .as_str()?
+                .parse()
+                .ok()
+        };
+        let cycle = std::iter::successors(Some(done), next).take(LONGEST_CYCLE);
+        let first = |kind| cycle.clone().find(|symbol| self.type_of(*symbol) == kind);
+        (first(StatusType::Todo).or(first(StatusType::InProgress))).unwrap_or(' ')
+    }
+
+    fn saved_status(&self, symbol: char) -> Option<&Value> {
+        let lists = ["coreStatuses", "customStatuses"].into_iter();
+        let mut statuses =
+            (lists.filter_map(|list| self.0["statusSettings"][list].as_array())).flatten();
+        statuses
+            .find(|status| (status["symbol"].as_str()).is_some_and(|it| it.chars().eq([symbol])))
     }
 }

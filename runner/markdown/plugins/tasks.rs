@@ -67,6 +67,20 @@ const FIELDS: [(Meaning, &str, &str, &str); 11] = [
     (Meaning::DependsOn, "⛔", "dependsOn", IDS),
 ];
 
+const WRITING_ORDER: [Meaning; 11] = [
+    Meaning::Id,
+    Meaning::DependsOn,
+    Meaning::Priority,
+    Meaning::Recurrence,
+    Meaning::OnCompletion,
+    Meaning::Created,
+    Meaning::Start,
+    Meaning::Scheduled,
+    Meaning::Due,
+    Meaning::Cancelled,
+    Meaning::Completed,
+];
+
 /// A field in either format, or a tag.
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     let signed = FIELDS.map(|(_, signs, _, value)| match value {
@@ -120,36 +134,7 @@ impl TaskFields {
     }
 
     fn of(text: &str, format: Option<TaskFormat>, counts_stranded: bool) -> Self {
-        let is_in_format = |written: &str| match format {
-            Some(_) if written.trim_start().starts_with('#') => true,
-            Some(format) => written.starts_with(['[', '(']) == (format == TaskFormat::Dataview),
-            None => true,
-        };
-        let text = super::stamps::without_block_id(text.trim())
-            .unwrap_or(text)
-            .trim();
-        let parts: Vec<FieldOrTag> = (PART
-            .find_iter(text)
-            .filter(|found| is_in_format(found.as_str()))
-            .map(|found| FieldOrTag::at(text, found.range())))
-        .collect();
-        let mut end = text.len();
-        let trailing = parts.iter().rev().take_while(|part| {
-            let is_last = text[part.range.end..end].trim().is_empty();
-            end = if is_last { part.range.start } else { end };
-            is_last
-        });
-        let first_trailing = parts.len() - trailing.count();
-        let tags = (parts[first_trailing..]
-            .iter()
-            .filter(|part| part.field.is_none()))
-        .map(|part| &text[part.range.clone()]);
-        let words: Vec<&str> = [&text[..end]]
-            .into_iter()
-            .chain(tags)
-            .map(str::trim)
-            .collect();
-
+        let (description, parts, first_trailing) = take_apart(text, format);
         let stranded = &parts[..first_trailing];
         let stranded = stranded
             .iter()
@@ -162,15 +147,9 @@ impl TaskFields {
             })
         };
         let written = |meaning| value(meaning).map(str::to_owned);
-        let date = |meaning| -> Option<Date> {
-            value(meaning)?
-                .trim_start_matches('[')
-                .get(..10)?
-                .parse()
-                .ok()
-        };
+        let date = |meaning| date_in(value(meaning)?);
         Self {
-            description: words.join(" ").trim_start().to_owned(),
+            description,
             due: date(Meaning::Due),
             scheduled: date(Meaning::Scheduled),
             start: date(Meaning::Start),
@@ -187,6 +166,125 @@ impl TaskFields {
                 .collect(),
         }
     }
+}
+
+/// A task's text as the plugin takes it apart, to write it anew.
+#[derive(Clone, PartialEq)]
+pub(super) struct WrittenTask {
+    description: String,
+    fields: Vec<(Meaning, String)>,
+    /// With the space and the `^` before it.
+    pub block_id: String,
+}
+
+impl WrittenTask {
+    pub fn read(text: &str, format: TaskFormat) -> Self {
+        let (description, parts, first_trailing) = take_apart(text, Some(format));
+        let fields = parts[first_trailing..].iter().filter_map(|part| part.field);
+        let id = super::stamps::without_block_id(text).map(|rest| &text[rest.len()..]);
+        Self {
+            description,
+            fields: fields
+                .map(|(meaning, value)| (meaning, value.to_owned()))
+                .collect(),
+            block_id: id.unwrap_or_default().to_owned(),
+        }
+    }
+
+    pub fn has_fields(&self) -> bool {
+        !self.fields.is_empty()
+    }
+
+    pub fn get(&self, wanted: Meaning) -> Option<&str> {
+        let found = self.fields.iter().find(|(meaning, _)| *meaning == wanted);
+        found.map(|(_, value)| value.as_str())
+    }
+
+    pub fn date(&self, meaning: Meaning) -> Option<Date> {
+        date_in(self.get(meaning)?)
+    }
+
+    pub fn set(&mut self, meaning: Meaning, value: Option<String>) {
+        if self.get(meaning) != value.as_deref() {
+            self.fields.retain(|field| field.0 != meaning);
+            self.fields.extend(value.map(|value| (meaning, value)));
+        }
+    }
+
+    /// A date that is written as a link stays one.
+    pub fn set_date(&mut self, meaning: Meaning, date: Option<Date>) {
+        let is_link = self.get(meaning).is_some_and(|old| old.starts_with("[["));
+        let written = |date: Date| {
+            if is_link {
+                format!("[[{date}]]")
+            } else {
+                date.to_string()
+            }
+        };
+        self.set(meaning, date.map(written));
+    }
+
+    pub fn text(&self, format: TaskFormat) -> String {
+        let mut text = self.description.clone();
+        for meaning in WRITING_ORDER {
+            let known = FIELDS.iter().filter(|field| field.0 == meaning);
+            let values = self.fields.iter().filter(|field| field.0 == meaning);
+            for ((_, signs, name, _), (_, value)) in known.cycle().zip(values) {
+                let priority = PRIORITIES
+                    .iter()
+                    .find(|it| meaning == Meaning::Priority && it.1 == value);
+                text += &match (format, priority) {
+                    (TaskFormat::Dataview, _) => format!("  [{name}:: {value}]"),
+                    (TaskFormat::Emoji, Some((sign, _))) => format!(" {sign}"),
+                    (TaskFormat::Emoji, None) => format!(" {signs:.1} {value}"),
+                };
+            }
+        }
+        text.trim_start().to_owned() + &self.block_id
+    }
+}
+
+fn date_in(value: &str) -> Option<Date> {
+    value.trim_start_matches('[').get(..10)?.parse().ok()
+}
+
+/// The description, all fields and tags, and the position of the first of those at the end.
+fn take_apart(text: &str, format: Option<TaskFormat>) -> (String, Vec<FieldOrTag<'_>>, usize) {
+    let is_in_format = |written: &str| match format {
+        Some(_) if written.trim_start().starts_with('#') => true,
+        Some(format) => written.starts_with(['[', '(']) == (format == TaskFormat::Dataview),
+        None => true,
+    };
+    let text = super::stamps::without_block_id(text.trim())
+        .unwrap_or(text)
+        .trim();
+    let parts: Vec<FieldOrTag> = (PART
+        .find_iter(text)
+        .filter(|found| is_in_format(found.as_str()))
+        .map(|found| FieldOrTag::at(text, found.range())))
+    .collect();
+    let mut end = text.len();
+    let trailing = parts.iter().rev().take_while(|part| {
+        let is_last = text[part.range.end..end].trim().is_empty();
+        end = if is_last { part.range.start } else { end };
+        is_last
+    });
+    let first_trailing = parts.len() - trailing.count();
+    let tags = (parts[first_trailing..]
+        .iter()
+        .filter(|part| part.field.is_none()))
+    .map(|part| &text[part.range.clone()]);
+    let words: Vec<&str> = [&text[..end]]
+        .into_iter()
+        .chain(tags)
+        .map(str::trim)
+        .collect();
+
+    (
+        words.join(" ").trim_start().to_owned(),
+        parts,
+        first_trailing,
+    )
 }
 
 impl<'a> FieldOrTag<'a> {

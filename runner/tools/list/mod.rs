@@ -2,6 +2,8 @@
 
 mod columns;
 mod reports;
+mod unlinked;
+mod unused;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -28,7 +30,7 @@ pub(super) static TOOL: Tool = Tool {
         Parameter::text("stage", "`type` property, else folder"),
         Parameter::text_list(
             "show",
-            "properties to show, `words`, or one report: tag-counts, properties, folders, stages, orphans, no-backlinks, broken-links, attachments, unused-attachments, duplicates",
+            "properties to show, `words`, or one report: tag-counts, properties, folders, stages, orphans, no-backlinks, broken-links, attachments, unused-attachments, duplicates, unlinked-mentions",
         ),
         Parameter::text("sort", "property, modified or size; -x reverses"),
         Parameter::integer("limit", ""),

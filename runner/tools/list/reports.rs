@@ -1,13 +1,11 @@
 //! The maintenance questions that `list` answers in one call.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use percent_encoding::percent_decode_str;
 use serde_json::json;
-use unicode_normalization::UnicodeNormalization;
 
-use super::Row;
 use super::columns::{Table, stage};
+use super::{Row, unlinked, unused};
 use crate::catalog::NoteMeta;
 use crate::changes::View;
 
@@ -16,8 +14,6 @@ use crate::vault::{Hash, PathKey, VaultPath};
 
 /// A model is told this many of the paths in a group.
 const NAMED_DUPLICATES: usize = 20;
-/// How far before a file's name its key is looked for.
-const LONGEST_FOLDER: usize = 300;
 const LARGEST_COMPARED: u64 = 100_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +29,7 @@ pub(super) enum Report {
     Stages,
     BrokenLinks,
     Duplicates,
+    UnlinkedMentions,
 }
 
 impl Report {
@@ -50,6 +47,7 @@ impl Report {
                 "stages" => Self::Stages,
                 "brokenlinks" | "broken" | "unresolved" => Self::BrokenLinks,
                 "duplicates" => Self::Duplicates,
+                "unlinkedmentions" | "unlinked" => Self::UnlinkedMentions,
                 _ => return None,
             },
         )
@@ -82,6 +80,7 @@ impl Report {
                 !NoteMeta::applies_to(path) && !path.has_extension("base")
             }
             Self::Folders | Self::Duplicates => true,
+            Self::UnlinkedMentions => path.is_note(),
             Self::Notes | Self::BrokenLinks => is_chosen || NoteMeta::applies_to(path),
             Self::Orphans | Self::NoBacklinks | Self::Tags | Self::Properties | Self::Stages => {
                 is_chosen || path.is_note()
@@ -108,6 +107,7 @@ impl Report {
             Self::Stages => "stages, with their note counts",
             Self::BrokenLinks => "broken links",
             Self::Duplicates => "groups of duplicates",
+            Self::UnlinkedMentions => "names of notes that could be links",
         }
     }
 
@@ -126,7 +126,7 @@ impl Report {
                 let linked = linked_files(view, self == Self::Orphans);
                 files.retain(|path| !linked.contains(path));
                 if self == Self::UnusedAttachments {
-                    drop_mentioned(view, &mut files);
+                    unused::drop_used(view, &mut files);
                 }
             }
             Self::Tags => return counts("tag", metas().flat_map(|meta| meta.tags.clone())),
@@ -145,6 +145,7 @@ impl Report {
             }
             Self::BrokenLinks => return broken_links(view, &files),
             Self::Duplicates => return duplicates(view, &files),
+            Self::UnlinkedMentions => return unlinked::rows(view, &files),
         }
         table.rows(files, columns, sort)
     }
@@ -161,50 +162,6 @@ fn linked_files(view: &View, with_sources: bool) -> HashSet<VaultPath> {
         linked.extend(outgoing.files);
     }
     linked
-}
-
-/// A file that a note gives as a value is in use without a link: by `<img src>`, a reference-style link, a
-/// `cover` property or a plugin's code block.
-fn drop_mentioned(view: &View, files: &mut Vec<VaultPath>) {
-    let fold = |text: &str| text.to_lowercase().nfc().collect::<String>();
-    let mut unmentioned: HashSet<String> = files.iter().map(|path| fold(path.name())).collect();
-    let lengths: BTreeSet<usize> = unmentioned.iter().map(String::len).collect();
-    let extensions: HashSet<String> = unmentioned
-        .iter()
-        .filter_map(|name| Some(name.rsplit_once('.')?.1.to_owned()))
-        .collect();
-    for path in view.files().into_iter().filter(NoteMeta::applies_to) {
-        if unmentioned.is_empty() {
-            break;
-        }
-        let Ok(text) = view.text(&path) else { continue };
-        let text = fold(&percent_decode_str(&text).decode_utf8_lossy());
-        for (dot, _) in text.match_indices('.') {
-            let after = &text[dot + 1..];
-            let extension = after.split(|c: char| !c.is_ascii_alphanumeric()).next();
-            let Some(extension) = extension.filter(|found| extensions.contains(*found)) else {
-                continue;
-            };
-            let text = &text[..dot + 1 + extension.len()];
-            for length in lengths.range(..=text.len()) {
-                if let Some((before, name)) = text.split_at_checked(text.len() - length)
-                    && !before.ends_with(char::is_alphanumeric)
-                    && unmentioned.contains(name)
-                    && is_a_value(before, &after[extension.len()..])
-                {
-                    unmentioned.remove(name);
-                }
-            }
-        }
-    }
-    files.retain(|path| unmentioned.contains(&fold(path.name())));
-}
-
-/// Whether a name follows `key:` or `key=` on its line. A report that merely lists it does not use it.
-fn is_a_value(before: &str, after: &str) -> bool {
-    let near = before.chars().rev().take(LONGEST_FOLDER);
-    let mut line = near.take_while(|&c| c != '\n');
-    !after.starts_with('`') && line.any(|c| matches!(c, ':' | '='))
 }
 
 /// The commonest first. Names that differ only in case count as one, spelled as first met.

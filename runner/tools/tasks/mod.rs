@@ -79,7 +79,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let today = toolbox.now().date();
     let due = Due::parse(filled(&args.due), today)?;
     let view = toolbox.view();
-    let plugin = TaskSettings(view.vault().plugin_settings(TaskSettings::PLUGIN));
+    let plugin = toolbox.task_settings();
     let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
 
     let mut tasks = Vec::new();
@@ -210,17 +210,10 @@ impl Due {
         let Some(written) = written.map(str::to_lowercase) else {
             return Ok(Self::Whenever);
         };
-        let in_days = |days: i64| today.checked_add(Span::new().try_days(days).ok()?).ok();
         let day = |text: &str| match text.trim() {
-            "today" => Some(today),
-            "overdue" => in_days(-1),
-            "tomorrow" => in_days(1),
-            "week" => in_days(7),
+            "overdue" => today.yesterday().ok(),
             "any" => Some(Date::MAX),
-            text => text
-                .parse()
-                .ok()
-                .or_else(|| in_days(text.strip_suffix('d')?.parse().ok()?)),
+            text => day_named(text, today),
         };
         let range = match written.split_once("..") {
             _ if written == "none" => return Ok(Self::Never),
@@ -239,5 +232,25 @@ impl Due {
             Self::Never => due.is_none(),
             Self::Within(range) => due.is_some_and(|due| range.contains(&due)),
         }
+    }
+}
+
+/// `today`, `tomorrow`, `week`, days ahead such as `7d`, or a date.
+pub(super) fn day_named(text: &str, today: Date) -> Option<Date> {
+    let days = match text {
+        "today" => 0,
+        "tomorrow" => 1,
+        "week" => 7,
+        _ => match text.strip_suffix('d') {
+            Some(days) => days.parse::<i64>().ok()?,
+            None => return text.parse().ok(),
+        },
+    };
+    today.checked_add(Span::new().try_days(days).ok()?).ok()
+}
+
+impl Toolbox {
+    pub(super) fn task_settings(&self) -> TaskSettings {
+        TaskSettings(self.view().vault().plugin_settings(TaskSettings::PLUGIN))
     }
 }
