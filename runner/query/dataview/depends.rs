@@ -1,7 +1,7 @@
 //! What decides whether a note is among a query's rows. Where the text cannot tell, it is everything.
 
 use super::literal;
-use super::syntax::{Clause, DataviewQuery, Expr, FromClause};
+use super::syntax::{Clause, DataviewExpr, DataviewQuery, FromClause};
 use crate::query::{Datum, Depends};
 
 impl DataviewQuery {
@@ -31,13 +31,13 @@ fn of_source(from: &FromClause) -> Depends {
 }
 
 /// Without what the expressions within it depend on.
-fn of_expr(expr: &Expr) -> Depends {
+fn of_expr(expr: &DataviewExpr) -> Depends {
     match expr {
-        Expr::Date(date) => date.depends(),
-        Expr::Constant(Datum::Link(_)) => Depends::OTHERS,
-        Expr::Variable(name) if &**name == "this" => Depends::OTHERS,
-        Expr::Call(function, arguments) => match (function.name, arguments.as_slice()) {
-            ("date", [Expr::Constant(Datum::Text(text))]) => {
+        DataviewExpr::Date(date) => date.depends(),
+        DataviewExpr::Constant(Datum::Link(_)) => Depends::OTHERS,
+        DataviewExpr::Variable(name) if &**name == "this" => Depends::OTHERS,
+        DataviewExpr::Call(function, arguments) => match (function.name, arguments.as_slice()) {
+            ("date", [DataviewExpr::Constant(Datum::Text(text))]) => {
                 let date = literal::whole(literal::date_or_shorthand, text);
                 date.map_or(Depends::NOTHING, |date| date.depends())
             }
@@ -47,7 +47,7 @@ fn of_expr(expr: &Expr) -> Depends {
             _ => Depends::NOTHING,
         },
         // Any field may be a link, which is followed.
-        Expr::Access(..) => match expr.names().as_deref() {
+        DataviewExpr::Access(..) => match expr.names().as_deref() {
             Some(["file", "inlinks" | "outlinks" | "starred" | "link", ..]) => Depends::OTHERS,
             Some(["file", "tasks" | "lists", _, _, ..]) => Depends::OTHERS,
             Some(["file", ..] | ["row", _]) => Depends::NOTHING,

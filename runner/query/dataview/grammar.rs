@@ -11,7 +11,8 @@ use winnow::token::one_of;
 use super::functions::DataviewFunction;
 use super::literal::{self, Lexed, identifier, string};
 use super::syntax::{
-    Accessor, Clause, DataviewQuery, Expr, FromClause, Lambda, NamedExpr, OnLine, QueryKind, Sign,
+    Accessor, Clause, DataviewExpr, DataviewQuery, FromClause, Lambda, NamedExpr, OnLine,
+    QueryKind, Sign,
 };
 use crate::markdown::LineIndex;
 use crate::query::limits::{check_depth, check_length};
@@ -27,7 +28,7 @@ pub fn query(source: &str) -> Understood<DataviewQuery> {
     DataviewReader::new(source)?.query()
 }
 
-pub fn expression(source: &str) -> Understood<Expr> {
+pub fn expression(source: &str) -> Understood<DataviewExpr> {
     let mut reader = DataviewReader::new(source)?;
     let expr = reader.expression()?;
     reader.expect(eof, "an operator or the end")?;
@@ -70,7 +71,7 @@ fn parameters(input: &mut &str) -> Lexed<Vec<Arc<str>>> {
     delimited(('(', space), names, (space, ')', space, "=>")).parse_next(input)
 }
 
-fn constant(input: &mut &str) -> Lexed<Expr> {
+fn constant(input: &mut &str) -> Lexed<DataviewExpr> {
     let named = identifier.verify_map(literal::named_constant);
     let duration = delimited(("dur(", space), literal::duration, (space, ')'));
     let datum = alt((
@@ -81,7 +82,11 @@ fn constant(input: &mut &str) -> Lexed<Expr> {
         named,
     ));
     let date = delimited(("date(", space), literal::date_or_shorthand, (space, ')'));
-    alt((date.map(Expr::Date), datum.map(Expr::Constant))).parse_next(input)
+    alt((
+        date.map(DataviewExpr::Date),
+        datum.map(DataviewExpr::Constant),
+    ))
+    .parse_next(input)
 }
 
 struct DataviewReader<'a> {
@@ -252,7 +257,7 @@ impl<'a> DataviewReader<'a> {
         })
     }
 
-    fn sort_key(&mut self) -> Understood<(Expr, bool)> {
+    fn sort_key(&mut self) -> Understood<(DataviewExpr, bool)> {
         let key = self.expression()?;
         let descends = self.take(alt((
             alt((word("desc"), word("descending"))).value(true),
@@ -306,11 +311,11 @@ impl<'a> DataviewReader<'a> {
         self.expect(simple, "a \"folder\", a #tag or a [[link]]")
     }
 
-    fn expression(&mut self) -> Understood<Expr> {
+    fn expression(&mut self) -> Understood<DataviewExpr> {
         self.nested(|reader| reader.chain(0))
     }
 
-    fn chain(&mut self, level: u8) -> Understood<Expr> {
+    fn chain(&mut self, level: u8) -> Understood<DataviewExpr> {
         let operand = |reader: &mut Self| match level {
             TIGHTEST => reader.access(),
             _ => reader.chain(level + 1),
@@ -322,11 +327,11 @@ impl<'a> DataviewReader<'a> {
         }
         Ok(match rest.is_empty() {
             true => first,
-            false => Expr::Chain(first.into(), rest),
+            false => DataviewExpr::Chain(first.into(), rest),
         })
     }
 
-    fn access(&mut self) -> Understood<Expr> {
+    fn access(&mut self) -> Understood<DataviewExpr> {
         let start = self.atom()?;
         let mut accessors = Vec::new();
         while let Some(opener) = self.take_adjacent(one_of(['.', '[', '('])) {
@@ -334,47 +339,50 @@ impl<'a> DataviewReader<'a> {
                 '.' => Accessor::Name(self.expect(identifier, "a field's name")?.into()),
                 '(' => Accessor::Call(self.until(')', Self::expression)?),
                 _ => match (self.expression()?, self.expect(']', "`]`")?) {
-                    (Expr::Constant(Datum::Text(name)), _) => Accessor::Name(name),
+                    (DataviewExpr::Constant(Datum::Text(name)), _) => Accessor::Name(name),
                     (index, _) => Accessor::Index(index),
                 },
             });
         }
         Ok(match accessors.is_empty() {
             true => start,
-            false => Expr::Access(start.into(), accessors),
+            false => DataviewExpr::Access(start.into(), accessors),
         })
     }
 
-    fn atom(&mut self) -> Understood<Expr> {
+    fn atom(&mut self) -> Understood<DataviewExpr> {
         if let Some(constant) = self.take(constant) {
             return Ok(constant);
         }
         if let Some(parameters) = self.take(parameters) {
             let body = self.expression()?;
-            return Ok(Expr::Lambda(Lambda { parameters, body }.into()));
+            return Ok(DataviewExpr::Lambda(Lambda { parameters, body }.into()));
         }
         Ok(match self.take(one_of(['!', '[', '{', '('])) {
-            Some('!') => Expr::Not(self.nested(Self::access)?.into()),
-            Some('[') => Expr::List(self.until(']', Self::expression)?),
-            Some('{') => Expr::Object(self.until('}', Self::entry)?),
+            Some('!') => DataviewExpr::Not(self.nested(Self::access)?.into()),
+            Some('[') => DataviewExpr::List(self.until(']', Self::expression)?),
+            Some('{') => DataviewExpr::Object(self.until('}', Self::entry)?),
             Some(_) => (self.expression()?, self.expect(')', "`)`")?).0,
             None => self.variable_or_call()?,
         })
     }
 
-    fn entry(&mut self) -> Understood<(String, Expr)> {
+    fn entry(&mut self) -> Understood<(String, DataviewExpr)> {
         let key = self.expect(terminated(name, (space, ':')), "a key and `:`")?;
         Ok((key, self.expression()?))
     }
 
-    fn variable_or_call(&mut self) -> Understood<Expr> {
+    fn variable_or_call(&mut self) -> Understood<DataviewExpr> {
         let line = self.line();
         let wanted = "a field, a function or a value (text takes double quotes)";
         let name = self.expect(variable, wanted)?;
         if self.take_adjacent('(').is_none() {
-            return Ok(Expr::Variable(name.into()));
+            return Ok(DataviewExpr::Variable(name.into()));
         }
         let function = DataviewFunction::named(name).map_err(|error| error.on_line(line))?;
-        Ok(Expr::Call(function, self.until(')', Self::expression)?))
+        Ok(DataviewExpr::Call(
+            function,
+            self.until(')', Self::expression)?,
+        ))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::item::NoteOutline;
 use super::record::{Deferred, deferred, extended, is_object, layers, object, type_name};
-use super::syntax::{Accessor, Expr};
+use super::syntax::{Accessor, DataviewExpr};
 use super::{durations, operators::is_truthy};
 use crate::query::limits::{check_depth, check_size, weigh};
 use crate::query::{Datum, Inquiry, Lapse, Moment, QueryError, RowFailures, ScriptRegex};
@@ -86,7 +86,7 @@ impl<'a> Interpreter<'a> {
         Ok(pattern)
     }
 
-    pub fn evaluate(&self, expr: &Expr, scope: &Datum) -> Computed {
+    pub fn evaluate(&self, expr: &DataviewExpr, scope: &Datum) -> Computed {
         // One level of brackets is usually an operator and a call.
         check_depth(self.depth.get() / 2)?;
         self.depth.set(self.depth.get() + 1);
@@ -95,19 +95,20 @@ impl<'a> Interpreter<'a> {
         value
     }
 
-    fn value(&self, expr: &Expr, scope: &Datum) -> Computed {
-        let all = |exprs: &[Expr]| gathered(exprs.iter().map(|it| self.evaluate(it, scope)));
+    fn value(&self, expr: &DataviewExpr, scope: &Datum) -> Computed {
+        let all =
+            |exprs: &[DataviewExpr]| gathered(exprs.iter().map(|it| self.evaluate(it, scope)));
         Ok(match expr {
-            Expr::Constant(value) => value.clone(),
-            Expr::Date(date) => date.moment(self.inquiry.now()).into(),
-            Expr::Variable(name) => self.variable(name, scope),
-            Expr::Not(inner) => (!is_truthy(&self.evaluate(inner, scope)?)).into(),
-            Expr::List(items) => all(items)?.into(),
-            Expr::Object(entries) => {
+            DataviewExpr::Constant(value) => value.clone(),
+            DataviewExpr::Date(date) => date.moment(self.inquiry.now()).into(),
+            DataviewExpr::Variable(name) => self.variable(name, scope),
+            DataviewExpr::Not(inner) => (!is_truthy(&self.evaluate(inner, scope)?)).into(),
+            DataviewExpr::List(items) => all(items)?.into(),
+            DataviewExpr::Object(entries) => {
                 let values = gathered(entries.iter().map(|(_, it)| self.evaluate(it, scope)))?;
                 object(entries.iter().map(|(key, _)| key.as_str()).zip(values))
             }
-            Expr::Lambda(lambda) => {
+            DataviewExpr::Lambda(lambda) => {
                 let held = layers(scope).map(function_depth).max().unwrap_or(0);
                 check_depth(held + 1)?;
                 Datum::from(Deferred::Function {
@@ -116,9 +117,9 @@ impl<'a> Interpreter<'a> {
                     depth: held + 1,
                 })
             }
-            Expr::Call(function, arguments) => function.call(self, &all(arguments)?)?,
-            Expr::Access(start, accessors) => self.access(expr, start, accessors, scope)?,
-            Expr::Chain(first, rest) => {
+            DataviewExpr::Call(function, arguments) => function.call(self, &all(arguments)?)?,
+            DataviewExpr::Access(start, accessors) => self.access(expr, start, accessors, scope)?,
+            DataviewExpr::Chain(first, rest) => {
                 let mut value = self.evaluate(first, scope)?;
                 for (sign, next) in rest {
                     value = self.operate(*sign, &value, &self.evaluate(next, scope)?)?;
@@ -141,12 +142,13 @@ impl<'a> Interpreter<'a> {
 
     fn access(
         &self,
-        whole: &Expr,
-        start: &Expr,
+        whole: &DataviewExpr,
+        start: &DataviewExpr,
         accessors: &[Accessor],
         scope: &Datum,
     ) -> Computed {
-        let starts_at = |wanted: &str| matches!(start, Expr::Variable(name) if **name == *wanted);
+        let starts_at =
+            |wanted: &str| matches!(start, DataviewExpr::Variable(name) if **name == *wanted);
         let key = (starts_at("this") && self.field(scope, "this").is_none())
             .then(|| Some(format!("{:?}", whole.names()?)))
             .flatten();

@@ -1,5 +1,7 @@
 //! Runs a query: rows from its files, through its clauses, into a result.
 
+use std::sync::Arc;
+
 use super::interpreter::Interpreter;
 use super::links;
 use super::nesting::nested;
@@ -67,10 +69,11 @@ impl DataviewQuery {
         path: &VaultPath,
         interpreter: &Interpreter,
     ) -> Result<Vec<Passenger>, QueryError> {
+        let paths: Arc<[VaultPath]> = [path.clone()].into();
         let row = |id: Datum, data: Datum| Passenger {
             id,
             data,
-            paths: [path.clone()].into(),
+            paths: paths.clone(),
         };
         Ok(match self.kind {
             QueryKind::Task if interpreter.inquiry.meta(path).tasks == 0 => Vec::new(),

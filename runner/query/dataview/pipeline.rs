@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::interpreter::Interpreter;
 use super::operators::is_truthy;
 use super::record::{Deferred, deferred, extended, layers, object, type_name};
-use super::syntax::{Clause, Expr, NamedExpr, OnLine, Sign};
+use super::syntax::{Clause, DataviewExpr, NamedExpr, OnLine, Sign};
 use crate::query::limits::check_rows;
 use crate::query::{Datum, QueryError, RowFailures};
 use crate::vault::VaultPath;
@@ -54,11 +54,12 @@ impl Casualties {
     }
 }
 
+type KeyedRow = (Box<[Datum]>, Passenger);
+
 struct ClauseState<'q> {
     clause: &'q OnLine<Clause>,
     casualties: Casualties,
-    /// With their keys.
-    held: Vec<(Vec<Datum>, Passenger)>,
+    held: Vec<KeyedRow>,
     /// For LIMIT: how many more rows may pass. Below zero, how many of the last ones are cut off.
     room: i64,
 }
@@ -153,7 +154,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
             _ => {
                 check_rows(stage.held.len() + 1)?;
                 count_as_kept(interpreter, values.iter().chain(layers(&row.data)))?;
-                stage.held.push((values, row));
+                stage.held.push((values.as_slice().into(), row));
                 Ok(true)
             }
         }
@@ -167,7 +168,8 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
             let mut held = std::mem::take(&mut stage.held);
             match &stage.clause.it {
                 Clause::Sort(keys) => held.sort_by(|(a, _), (b, _)| {
-                    let order = |((a, b), (_, descends)): (_, &(Expr, bool))| match descends {
+                    let order = |((a, b), (_, descends)): (_, &(DataviewExpr, bool))| match descends
+                    {
                         true => interpreter.order(b, a),
                         false => interpreter.order(a, b),
                     };
@@ -196,7 +198,7 @@ pub fn count_as_kept<'v>(
     Ok(())
 }
 
-fn limit(interpreter: &Interpreter, amount: &Expr) -> Result<i64, QueryError> {
+fn limit(interpreter: &Interpreter, amount: &DataviewExpr) -> Result<i64, QueryError> {
     match interpreter.evaluate(amount, &Datum::Null)? {
         Datum::Number(amount) => Ok(amount as i64),
         other => Err(QueryError::new(format!(
@@ -207,9 +209,9 @@ fn limit(interpreter: &Interpreter, amount: &Expr) -> Result<i64, QueryError> {
 }
 
 /// In `a AND b`, a row that fails `a` is out whatever `b` gives, so `b` is spared.
-fn holds(interpreter: &Interpreter, test: &Expr, row: &Datum) -> Result<bool, QueryError> {
+fn holds(interpreter: &Interpreter, test: &DataviewExpr, row: &Datum) -> Result<bool, QueryError> {
     match test {
-        Expr::Chain(first, rest) if rest.iter().all(|(sign, _)| *sign == Sign::And) => {
+        DataviewExpr::Chain(first, rest) if rest.iter().all(|(sign, _)| *sign == Sign::And) => {
             let mut so_far = holds(interpreter, first, row)?;
             for (_, next) in rest {
                 so_far = so_far && holds(interpreter, next, row)?;
@@ -220,14 +222,10 @@ fn holds(interpreter: &Interpreter, test: &Expr, row: &Datum) -> Result<bool, Qu
     }
 }
 
-fn grouped(
-    interpreter: &Interpreter,
-    mut rows: Vec<(Vec<Datum>, Passenger)>,
-    name: &str,
-) -> Vec<(Vec<Datum>, Passenger)> {
+fn grouped(interpreter: &Interpreter, mut rows: Vec<KeyedRow>, name: &str) -> Vec<KeyedRow> {
     rows.sort_by(|(a, _), (b, _)| interpreter.order(&a[0], &b[0]));
     let groups = rows.chunk_by(|(a, _), (b, _)| interpreter.order(&a[0], &b[0]).is_eq());
-    let group = |members: &[(Vec<Datum>, Passenger)]| {
+    let group = |members: &[KeyedRow]| {
         let key = &members[0].0[0];
         let rows: Datum = members.iter().map(|(_, row)| row.data.clone()).collect();
         let mut paths: Vec<_> = members
@@ -240,7 +238,7 @@ fn grouped(
             data: object([("key", key.clone()), ("rows", rows), (name, key.clone())]),
             paths: paths.into_iter().cloned().collect(),
         };
-        (Vec::new(), row)
+        (Box::default(), row)
     };
     groups.map(group).collect()
 }

@@ -7,32 +7,32 @@ use super::literal::DateLiteral;
 use crate::query::Datum;
 
 #[derive(Debug, Clone)]
-pub enum Expr {
+pub enum DataviewExpr {
     Constant(Datum),
     Date(DateLiteral),
     Variable(Arc<str>),
-    Not(Box<Expr>),
-    List(Vec<Expr>),
-    Object(Vec<(String, Expr)>),
+    Not(Box<DataviewExpr>),
+    List(Vec<DataviewExpr>),
+    Object(Vec<(String, DataviewExpr)>),
     Lambda(Arc<Lambda>),
-    Call(DataviewFunction, Vec<Expr>),
-    Access(Box<Expr>, Vec<Accessor>),
+    Call(DataviewFunction, Vec<DataviewExpr>),
+    Access(Box<DataviewExpr>, Vec<Accessor>),
     /// From left to right.
-    Chain(Box<Expr>, Vec<(Sign, Expr)>),
+    Chain(Box<DataviewExpr>, Vec<(Sign, DataviewExpr)>),
 }
 
 #[derive(Debug)]
 pub struct Lambda {
     pub parameters: Vec<Arc<str>>,
-    pub body: Expr,
+    pub body: DataviewExpr,
 }
 
 #[derive(Debug, Clone)]
 pub enum Accessor {
     /// `.name` or `["name"]`
     Name(Arc<str>),
-    Index(Expr),
-    Call(Vec<Expr>),
+    Index(DataviewExpr),
+    Call(Vec<DataviewExpr>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl Sign {
 #[derive(Debug, Clone)]
 pub struct NamedExpr {
     pub name: Arc<str>,
-    pub expr: Expr,
+    pub expr: DataviewExpr,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,10 +116,10 @@ pub enum FromClause {
 
 #[derive(Debug, Clone)]
 pub enum Clause {
-    Where(Expr),
+    Where(DataviewExpr),
     /// Each key with whether it descends.
-    Sort(Vec<(Expr, bool)>),
-    Limit(Expr),
+    Sort(Vec<(DataviewExpr, bool)>),
+    Limit(DataviewExpr),
     Group(NamedExpr),
     Flatten(NamedExpr),
 }
@@ -139,7 +139,7 @@ pub struct DataviewQuery {
     pub(super) clauses: Vec<OnLine<Clause>>,
 }
 
-impl Expr {
+impl DataviewExpr {
     /// Shows `visitor` this expression and each within it.
     pub fn visit(&self, visitor: &mut impl FnMut(&Self)) {
         visitor(self);
@@ -182,7 +182,7 @@ impl Expr {
 }
 
 impl Clause {
-    pub fn exprs(&self) -> Vec<&Expr> {
+    pub fn exprs(&self) -> Vec<&DataviewExpr> {
         match self {
             Self::Where(expr) | Self::Limit(expr) => vec![expr],
             Self::Sort(keys) => keys.iter().map(|(key, _)| key).collect(),
