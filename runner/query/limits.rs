@@ -45,9 +45,15 @@ pub fn weigh(value: &Datum) -> Result<usize, QueryError> {
         *total += size_of::<Datum>();
         match value {
             Datum::Text(text) => *total += text.len(),
-            Datum::Link(link) => *total += size_of_val(&**link) + link.path.len(),
+            Datum::Link(link) => {
+                let label = link.display.as_ref().map_or(0, String::len);
+                *total += size_of_val(&**link) + link.path.len() + label;
+            }
+            Datum::Address { url, label } => *total += url.len() + label.len(),
+            Datum::Deferred(deferred) => *total += deferred.held_bytes(),
             Datum::List(items) => (items.iter()).try_for_each(|it| add(it, depth + 1, total))?,
             Datum::Object(entries) => {
+                *total += entries.iter().map(|(key, _)| key.len()).sum::<usize>();
                 (entries.iter()).try_for_each(|(_, value)| add(value, depth + 1, total))?;
             }
             _ => {}

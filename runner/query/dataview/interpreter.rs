@@ -109,12 +109,15 @@ impl<'a> Interpreter<'a> {
                 object(entries.iter().map(|(key, _)| key.as_str()).zip(values))
             }
             DataviewExpr::Lambda(lambda) => {
-                let held = layers(scope).map(function_depth).max().unwrap_or(0);
+                let added = || layers(scope).take(layers(scope).count() - 1);
+                let held = added().map(function_depth).max().unwrap_or(0);
                 check_depth(held + 1)?;
+
                 Datum::from(Deferred::Function {
                     lambda: lambda.clone(),
                     scope: scope.clone(),
                     depth: held + 1,
+                    bytes: added().map(weigh).sum::<Result<_, _>>()?,
                 })
             }
             DataviewExpr::Call(function, arguments) => function.call(self, &all(arguments)?)?,

@@ -7,7 +7,7 @@ use super::interpreter::{Computed, Interpreter, gathered};
 use super::record::{Deferred, deferred, is_object, object, type_name};
 use super::syntax::Sign;
 use super::{durations, links, luxon};
-use crate::query::limits::{check_depth, check_size};
+use crate::query::limits::{check_depth, check_size, weigh};
 use crate::query::{Datum, Lapse, Moment, NoteLink, QueryError, text_order};
 use crate::vault::VaultPath;
 use crate::vault::moment::Locale;
@@ -158,7 +158,10 @@ impl Interpreter<'_> {
             (List(a), Plus, List(b)) => gathered(a.iter().chain(b.iter()).cloned().map(Ok))?.into(),
             (_, Plus, _) if is_object(left) && is_object(right) => {
                 let (a, b) = (self.entries(left)?, self.entries(right)?);
-                object((a.iter().chain(b.iter())).map(|(key, it)| (key.as_str(), it.clone())))
+                let merged =
+                    object((a.iter().chain(b.iter())).map(|(key, it)| (key.as_str(), it.clone())));
+                weigh(&merged)?;
+                merged
             }
             (Null, _, Null) | (Date(_), Plus | Minus, Null) | (Null, Plus | Minus, Date(_)) => Null,
             _ => {

@@ -30,7 +30,19 @@ pub enum Deferred {
         scope: Datum,
         /// How many functions are held one within the other.
         depth: usize,
+        /// Of the values in its scope.
+        bytes: usize,
     },
+}
+
+impl Deferred {
+    /// What it keeps alive besides what was read from notes.
+    pub fn held_bytes(&self) -> usize {
+        match self {
+            Self::Function { bytes, .. } => *bytes,
+            _ => 0,
+        }
+    }
 }
 
 impl From<Deferred> for Datum {
