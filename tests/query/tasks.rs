@@ -76,6 +76,19 @@ fn filters_combine_and_private_tasks_are_in_none() {
 }
 
 #[test]
+fn a_rule_goes_by_the_plugins_words_for_it() {
+    let shelf = Shelf::of([(
+        "Work/Board.md",
+        "- [ ] a 🔁 every Monday\n- [ ] b 🔁 every blue moon\n",
+    )]);
+    assert_eq!(
+        found(&shelf, "recurrence includes every week on monday"),
+        "a"
+    );
+    assert_eq!(found(&shelf, "is not recurring"), "b");
+}
+
+#[test]
 fn the_plugins_settings_apply() {
     let shelf = shelf(json!({
         "globalFilter": "#task",
@@ -103,6 +116,31 @@ fn the_plugins_settings_apply() {
     let broken = self::shelf(json!({"globalQuery": "\nfrobnicate"}));
     let error = broken.tasks("done", "Work/Board.md").unwrap_err();
     assert_has(&error.to_string(), "global query, line 2: `frobnicate`");
+}
+
+#[test]
+fn a_notes_properties_give_its_queries_defaults() {
+    let defaults = "---\nTQ_extra_instructions: done\nTQ_show_due_date: false\n---\n";
+    let shelf = Shelf::of(NOTES.into_iter().chain([("Done.md", defaults)]));
+    assert_eq!(
+        shelf.tasks("", "Done.md").unwrap().markdown(),
+        "- ☑ c ([[Work/Plan|Plan]])"
+    );
+}
+
+#[test]
+fn layout_lines_change_what_is_shown() {
+    let query =
+        "has tags\npath includes Plan\nshow tree\nhide due date\nhide id\nhide tags\nshow urgency";
+    let markdown = shelf(Value::Null)
+        .tasks(query, "Work/Board.md")
+        .unwrap()
+        .markdown();
+    assert_has(
+        &markdown,
+        "- ☐ a Ann ⏫ (urgency 15.26) ([[Work/Plan|Plan]])\n    - (?) b ",
+    );
+    assert!(markdown.ends_with("\n        - remark"), "{markdown}");
 }
 
 #[test]

@@ -133,6 +133,23 @@ impl TaskFields {
         Self::of(text, format, false)
     }
 
+    /// The text with these fields taken out.
+    pub fn without(text: &str, unwanted: &[Meaning]) -> String {
+        let text = text.trim();
+        let (_, parts, first_trailing) = take_apart(text, None);
+        let (mut kept, mut copied) = (String::new(), 0);
+        for part in &parts[first_trailing..] {
+            if part
+                .field
+                .is_some_and(|(meaning, _)| unwanted.contains(&meaning))
+            {
+                kept.push_str(text[copied..part.range.start].trim_end());
+                copied = part.range.end;
+            }
+        }
+        kept + &text[copied..]
+    }
+
     fn of(text: &str, format: Option<TaskFormat>, counts_stranded: bool) -> Self {
         let (description, parts, first_trailing) = take_apart(text, format);
         let stranded = &parts[..first_trailing];

@@ -4,7 +4,7 @@ use super::arrangement::{Arrangement, TaskRank, usual_order};
 use super::filter::Blockers;
 use super::instructions::{TasksQuery, settings};
 use super::task::{QueriedTask, without_tags};
-use crate::markdown::plugins::TaskSettings;
+use crate::markdown::plugins::{TaskFields, TaskSettings};
 use crate::query::dataview::{NoteOutline, nested};
 use crate::query::limits::check_rows;
 use crate::query::{
@@ -178,7 +178,7 @@ impl TaskSearch<'_> {
         if query.hidden.is_empty() && !query.hides_tags && !query.shows_urgency {
             return Ok(Datum::Text(task.text.clone()));
         }
-        let mut text = task.text.to_string();
+        let mut text = TaskFields::without(&task.text, &query.hidden);
         if query.hides_tags {
             text = without_tags(&text).trim().to_owned();
         }

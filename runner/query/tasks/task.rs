@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use jiff::civil::Date;
 use regex::Regex;
 
-use crate::markdown::plugins::{Meaning, StatusType, TaskFields, TaskSettings};
+use crate::markdown::plugins::{Meaning, Recurrence, StatusType, TaskFields, TaskSettings};
 use crate::markdown::{self, LineIndex};
 use crate::query::dataview::{NoteItem, date_in_name};
 use crate::vault::VaultPath;
@@ -152,6 +152,8 @@ impl QueriedTask {
         let read = |task: &markdown::Task| {
             let mut fields = TaskFields::as_plugin(&task.text, settings.format());
             fields.description = fields.description.replacen(filter, "", 1).trim().to_owned();
+            fields.recurrence = (fields.recurrence.as_deref().and_then(Recurrence::read))
+                .map(|rule| rule.to_string());
             if fields.due.or(fields.start).is_none() {
                 fields.scheduled = fields.scheduled.or(named_day.flatten());
             }
