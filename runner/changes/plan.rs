@@ -249,9 +249,9 @@ impl Change {
                 permanent: true, ..
             } => "Permanently delete",
             Action::Delete { .. } => "Delete",
-            Action::Rename { .. } => "Rename in",
+            Action::Rename { .. } => "Rename",
             Action::Merge { .. } => "Merge",
-            Action::Extract { .. } | Action::Together { .. } => "Move text of",
+            Action::Extract { .. } | Action::Together { .. } => "Move text",
         }
     }
 

@@ -146,12 +146,14 @@ fn permission_applies_changes_that_can_be_undone_and_the_ceiling_still_holds() {
 fn the_list_follows_the_options() {
     let sandbox = Sandbox::new();
     assert_eq!(
-        Client::start(&sandbox, &[]).tools()[10..],
-        ["delete", "patch", "canvas"]
+        Client::start(&sandbox, &[]).tools()[11..],
+        [
+            "delete", "rename", "merge", "extract", "task", "patch", "canvas"
+        ]
     );
     assert_eq!(
         Client::start(&sandbox, &["--permission", "read-only"]).tools(),
-        ["search", "match", "read", "links", "list", "tasks"]
+        ["search", "match", "read", "links", "list", "tasks", "query"]
     );
     assert_eq!(
         Client::start(&sandbox, &["--tools", "read,patch"]).tools(),

@@ -152,7 +152,7 @@ fn the_official_client_lists_and_calls_our_tools() {
         .arg(vaultrun.get_program())
         .arg(calls.to_string());
     let seen = Finished::of(&mut node).exits(0).json();
-    assert_eq!(seen["tools"].as_array().unwrap().len(), 13);
+    assert_eq!(seen["tools"].as_array().unwrap().len(), 18);
     assert_eq!(seen["tools"][0]["annotations"]["readOnlyHint"], true);
     assert_has(&seen["results"][0].to_string(), "Sow peas");
     assert_has(&sandbox.read(&sandbox.approval_note()), "garden");

@@ -4,6 +4,7 @@ mod extracting;
 mod index_notes;
 mod merging;
 mod moved_text;
+mod random_moves;
 mod real_vaults;
 mod renaming;
 mod reports;

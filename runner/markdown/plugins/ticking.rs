@@ -86,7 +86,7 @@ pub fn change_task(
         && is == StatusType::Done
         && (written.get(Meaning::OnCompletion)).is_some_and(|it| it.eq_ignore_ascii_case("delete"));
     let own = match written == original {
-        true => format!("{margin}[{status}{}", &rest[task.status.len_utf8()..]),
+        true => format!("{margin}[{status}{}", &rest[rest.ceil_char_boundary(1)..]),
         false => format!("{margin}[{status}] {}", written.text(format)),
     };
     let open = settings.open_after(status);
