@@ -1,5 +1,5 @@
 # The config that compose.yaml mounts. Jobs with `model: none` run without a model.
-# model: openai/gpt-5-mini
+# model: openai/gpt-6-luna
 # model: ollama/qwen3:4b
 
 providers:

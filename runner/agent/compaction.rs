@@ -37,7 +37,6 @@ pub(super) fn summary_request(work: &Request, room: usize) -> Request {
     let max_output = work.max_output.min(LONGEST_SUMMARY).min((room / 8) as u32);
     Request {
         system: SYSTEM.into(),
-        context: work.context,
         ..Request::plain(fitted(&entries, room), max_output)
     }
 }

@@ -10,7 +10,7 @@ use super::transcript::{Ask, CallKind, Event, Ran};
 use super::{End, Limit, Outcome, TraceStep, closing, compaction, echo, silence};
 use crate::gateway::Cap;
 use crate::providers::{
-    Message, ModelRef, Part, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
+    Message, ModelRef, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
 };
 use crate::tools::data;
 
@@ -88,7 +88,7 @@ impl Conversation {
             }
             Event::Asking(ask) => {
                 match ask {
-                    Ask::Answer(_) => self.tell(ANSWER_NOW),
+                    Ask::Answer(_) => self.request.tell(ANSWER_NOW),
                     Ask::Part(portions) => self.ask_for_notes(portions),
                     Ask::Work | Ask::Summary { .. } => {}
                 }
@@ -124,7 +124,7 @@ impl Conversation {
                 let left = (self.reading.as_ref().and_then(PartReading::unread_sources))
                     .unwrap_or_default();
                 self.finish_reading();
-                self.tell(&format!(
+                self.request.tell(&format!(
                     "{} more files of this job could not be read in this run. Say so in your answer.",
                     left.len()
                 ));
@@ -222,7 +222,7 @@ impl Conversation {
             Stop::Garbled(why) if self.garbled < GARBLED_REPLIES => {
                 self.garbled += 1;
                 let why = one_line(&why, TRACE_CHARS);
-                self.tell(&format!(
+                self.request.tell(&format!(
                     "Your last reply could not be used: {why}. Try again."
                 ));
                 return self.steps.push(TraceStep::Unusable(why));
@@ -240,7 +240,7 @@ impl Conversation {
                 self.steps.push(TraceStep::EmptyReply);
                 // Even with no turn left, or a job of one turn could not mean to be silent.
                 self.asking = Some(Ask::Work);
-                return self.tell(&silence::ask_again());
+                return self.request.tell(&silence::ask_again());
             }
             Stop::Finished if is_only_talk => return self.take_talk(turn),
             Stop::Finished => self.answered(),
@@ -270,7 +270,7 @@ impl Conversation {
                 self.steps
                     .push(TraceStep::Remark(one_line(&turn.text, TRACE_CHARS)));
                 self.request.messages.push(Message::Assistant(turn));
-                self.tell(&silence::ask_for_calls());
+                self.request.tell(&silence::ask_for_calls());
             }
             Some(reason) if is_silent => self.finish(self.answered(), reason),
             _ => {
@@ -285,7 +285,7 @@ impl Conversation {
         self.steps.push(TraceStep::CutOff);
         match self.asking {
             _ if !self.cut_offs.may_retry() => self.end = Some(cut_offs::failure(model)),
-            Some(Ask::Part(_)) => self.tell(cut_offs::BE_BRIEF),
+            Some(Ask::Part(_)) => self.request.tell(cut_offs::BE_BRIEF),
             Some(Ask::Answer(limit)) if self.cut_offs.is_first() => {
                 self.finish(End::Limited(limit), String::new())
             }
@@ -293,7 +293,7 @@ impl Conversation {
             Some(Ask::Summary { .. }) => self.asking = None,
             Some(Ask::Work) | None => {
                 self.asking = None;
-                self.tell(cut_offs::BE_BRIEF);
+                self.request.tell(cut_offs::BE_BRIEF);
             }
         }
     }
@@ -312,14 +312,6 @@ impl Conversation {
         match &self.model {
             Some(model) if self.cut_offs.was_last() => cut_offs::failure(model),
             _ => End::Limited(Limit::Turns),
-        }
-    }
-
-    /// Many local models' templates refuse two user messages in a row.
-    fn tell(&mut self, text: &str) {
-        match self.request.messages.last_mut() {
-            Some(Message::User(parts)) => parts.push(Part::Text(text.into())),
-            _ => self.request.messages.push(Message::user(text)),
         }
     }
 

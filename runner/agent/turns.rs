@@ -320,7 +320,6 @@ impl TurnLoop<'_> {
         let limits = &self.task.limits;
         let work = Request {
             max_output: limits.max_output,
-            context: limits.context,
             reasoning: limits.reasoning,
             temperature: limits.temperature,
             answer_only: matches!(ask, Ask::Answer(_)),

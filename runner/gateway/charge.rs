@@ -35,11 +35,16 @@ impl Gateway {
     /// An alias or a router is billed as the model that answered.
     fn tariff_for(&self, model: &ModelRef, reply: &Reply) -> Tariff {
         let asked = self.tariff(model, Purchase::Chat);
-        (reply.served_by.as_ref())
-            .filter(|_| matches!(asked.source, PriceSource::Catalogue | PriceSource::Unknown))
-            .map(|name| self.tariff(&ModelRef::new(&model.provider, name), Purchase::Chat))
-            .filter(|served| !served.is_guess())
-            .unwrap_or(asked)
+        let served = (reply.served_by.as_ref())
+            .map(|name| self.tariff(&ModelRef::new(&model.provider, name), Purchase::Chat));
+        let counts = |served: &Tariff| match asked.source {
+            PriceSource::Local => served.is_guess(),
+            PriceSource::Catalogue | PriceSource::Unknown => {
+                !served.is_guess() && served.source != PriceSource::Local
+            }
+            _ => false,
+        };
+        served.filter(counts).unwrap_or(asked)
     }
 }
 

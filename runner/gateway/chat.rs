@@ -192,7 +192,7 @@ impl Gateway {
             need.fixed = self
                 .0
                 .store
-                .read(|db| ledger::dearest_reported(db, today, model))?;
+                .read(|db| ledger::dearest_surprise(db, today, model))?;
         }
         Ok(Order {
             payer,
@@ -200,6 +200,7 @@ impl Gateway {
             kind: Purchase::Chat,
             tier,
             need,
+            requests: 1,
             prompt_tokens,
             sent: Some(Fingerprint::of(request)),
         })

@@ -12,6 +12,7 @@ mod calendar;
 mod caps;
 mod charge;
 mod chat;
+mod clip;
 mod error;
 mod ledger;
 mod money;
@@ -22,6 +23,7 @@ mod prices;
 mod quotas;
 mod refusal;
 mod reserve;
+mod retirements;
 mod services;
 mod setbacks;
 mod settings;
@@ -44,6 +46,7 @@ pub use pauses::Pause;
 pub use prices::{CatalogueInfo, FEED_URL, FeedError, PriceSource, Rates, Tariff};
 pub use quotas::{Left, QuotaLeft};
 pub use reserve::Reservation;
+pub use retirements::Retirement;
 pub use settings::{
     Budget, ByModel, ModelPattern, PriceSettings, PricesSettings, QuotaSettings, QuotasSettings,
     Settings,

@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::attempts::Bought;
+use super::clip::Clip;
 use super::reserve::{Granted, Order};
 use super::{Gateway, GatewayError, Payer, Purchase, ledger};
 use crate::providers::{ErrorKind, ModelRef, ProviderError, Purpose, Request, Tier};
@@ -89,8 +90,9 @@ impl Gateway {
             }
             Purchase::Transcription => {
                 let audio = silent_wav();
-                let order = self.transcription_order(payer, model, &audio);
-                let call = |granted| self.send_recording(model, "silence.wav", &audio, granted);
+                let clip = Clip::new("silence.wav", &audio);
+                let order = self.transcription_order(payer, model, &clip);
+                let call = |granted| self.send_recording(model, &clip, granted);
                 self.book_probe(self.attempt(&order, call).await?)?
             }
             // It has one price, so no search is cheaper than the one that is wanted.

@@ -117,7 +117,7 @@ impl Gateway {
         })
     }
 
-    /// Pauses the provider if the failure is its own, and otherwise leaves it to the run.
+    /// Pauses the provider or the model if the failure is its own, and otherwise leaves it to the run.
     pub(super) fn give_up(&self, model: &ModelRef, error: ProviderError) -> GatewayError {
         let (first, longest) = match error.kind {
             kind if error.is_outage() || kind == ErrorKind::RateLimit => (MINUTE / 2, HOUR),
@@ -128,7 +128,10 @@ impl Gateway {
             _ => return error.into(),
         };
         let now = self.now();
-        let one_model = matches!(error.kind, ErrorKind::Quota | ErrorKind::RateLimit);
+        // A server that was reached may well serve its other models.
+        let was_reached = error.status.is_some() || error.maybe_billed;
+        let one_model = matches!(error.kind, ErrorKind::Quota | ErrorKind::RateLimit)
+            || (error.is_outage() && was_reached);
         let scope = one_model.then(|| model.model.clone());
         let address = self.address(&model.provider);
         let vendor = self

@@ -137,7 +137,18 @@ impl Gateway {
 }
 
 impl Quota {
-    pub fn fit(&self, db: &Connection, tokens: u64, now: Timestamp) -> rusqlite::Result<QuotaFit> {
+    /// The most requests that can ever go at once.
+    pub fn burst(&self) -> Option<u32> {
+        self.per_minute.into_iter().chain(self.per_day).min()
+    }
+
+    pub fn fit(
+        &self,
+        db: &Connection,
+        requests: u32,
+        tokens: u64,
+        now: Timestamp,
+    ) -> rusqlite::Result<QuotaFit> {
         let per_day = self.requests_per_day(db)?;
         if per_day.is_some() || self.tokens_per_day.is_some() {
             let used = self.used_today(db, now)?;
@@ -148,7 +159,9 @@ impl Quota {
                 })
             };
             let name = &self.name;
-            if let Some(limit) = per_day.filter(|limit| used.requests >= *limit) {
+            if let Some(limit) =
+                per_day.filter(|limit| used.requests + u64::from(requests) > *limit)
+            {
                 return spent(format!(
                     "the daily quota of {limit} requests for `{name}` is spent"
                 ));
@@ -169,8 +182,21 @@ impl Quota {
             return Ok(QuotaFit::Fits);
         };
         let oldest: Option<Millis> = db
-            .prepare_cached("SELECT at FROM ledger WHERE quota = ? AND at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?")?
-            .query_row((&self.name, Millis(now), per_minute - 1), |row| row.get(0))
+            .prepare_cached(
+                "SELECT at FROM (
+                     SELECT at, sum(quota_requests) OVER (ORDER BY at DESC, id DESC) AS since
+                     FROM ledger WHERE quota = ? AND at > ? AND at <= ?)
+                 WHERE since > ? ORDER BY since LIMIT 1",
+            )?
+            .query_row(
+                (
+                    &self.name,
+                    Millis(now - MINUTE),
+                    Millis(now),
+                    per_minute.saturating_sub(requests),
+                ),
+                |row| row.get(0),
+            )
             .optional()?;
         Ok(
             match oldest.map(|at| now.duration_until(after(at.0, MINUTE))) {
@@ -215,7 +241,7 @@ impl Quota {
             Millis(next_midnight(now, &self.zone)),
         );
         db.prepare_cached(
-            "SELECT count(*) FILTER (WHERE basis <> 'refused'), coalesce(sum(quota_tokens), 0),
+            "SELECT coalesce(sum(quota_requests) FILTER (WHERE basis <> 'refused'), 0), coalesce(sum(quota_tokens), 0),
                     coalesce(sum(quota_tokens) FILTER (WHERE basis = 'open'), 0)
              FROM ledger WHERE quota = ? AND at >= ? AND at < ?",
         )?

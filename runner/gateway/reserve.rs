@@ -26,6 +26,8 @@ pub(super) struct Order<'a> {
     pub kind: Purchase,
     pub tier: Tier,
     pub need: WorstCase,
+    /// How many requests it counts as against a quota.
+    pub requests: u32,
     /// The most that the prompt can count against a quota.
     pub prompt_tokens: u64,
     pub sent: Option<Fingerprint>,
@@ -123,7 +125,10 @@ impl Gateway {
             }
         };
         let tokens = order.prompt_tokens.saturating_add(output);
-        match quota.map(|quota| quota.fit(db, tokens, now)).transpose()? {
+        match quota
+            .map(|quota| quota.fit(db, order.requests, tokens, now))
+            .transpose()?
+        {
             None | Some(QuotaFit::Fits) => {}
             Some(QuotaFit::Crowded) => return Ok(Admission::Crowded),
             Some(QuotaFit::TooSoon(wait)) => return Ok(Admission::TooSoon(wait)),
@@ -150,6 +155,7 @@ impl Gateway {
             amount,
             spender,
             quota: quota.map(|quota| quota.name.as_str()),
+            requests: order.requests,
             tokens,
             sent: order.sent.as_ref(),
         };

@@ -4,18 +4,20 @@
 use super::attempts::Patience;
 use super::caps::WorstCase;
 use super::charge::{charge, charge_for_failure, priced};
+use super::clip::Clip;
 use super::ledger::Charge;
 use super::reserve::{Granted, Order};
 use super::{Answer, Estimate, Gateway, GatewayError, Money, Payer, Purchase, Reservation};
 use crate::providers::cli::{self, SessionEnd, SessionTerms};
 use crate::providers::{
-    Endpoint, ModelRef, ProviderError, Purpose, Reply, Request, Stop, Tier, Usage, interpret,
+    Endpoint, ModelRef, ProviderError, Purpose, Reply, Request, Stop, Tier, Usage, Vendor,
+    interpret,
 };
 use crate::store::StoreError;
 
-/// The markers that a tokenizer puts around each text.
-const TOKENS_AROUND_TEXT: u64 = 8;
-/// 16 kbit/s, the least at which recorders store speech. It bounds a file's length by its size.
+/// The markers that a tokenizer puts around each text, and the words that name its purpose.
+const TOKENS_AROUND_TEXT: u64 = 16;
+/// 16 kbit/s, the least at which recorders store speech. It bounds a length that cannot be read.
 const LEAST_AUDIO_BYTES_A_SECOND: u64 = 2_000;
 /// Gemini's count, the highest among the providers that transcribe.
 const AUDIO_TOKENS_A_SECOND: u64 = 32;
@@ -38,7 +40,10 @@ impl Gateway {
             Patience::Full
         };
         let mut vectors = Vec::with_capacity(texts.len());
-        for texts in texts.chunks(self.0.providers.texts_per_embedding_request(model)) {
+        let burst = (self.quota(model).and_then(|quota| quota.burst()))
+            .filter(|_| self.counts_each_text(model))
+            .map_or(usize::MAX, |burst| burst as usize);
+        for texts in texts.chunks(burst.min(self.0.providers.texts_per_embedding_request(model))) {
             let order = self.embedding_order(payer, model, texts);
             let call = |granted| self.send_embedding(model, texts, purpose, granted);
             vectors.extend(self.buy(&order, patience, call).await?.value);
@@ -60,13 +65,19 @@ impl Gateway {
             .tariff(model, Purchase::Embedding)
             .rates(self.now(), Tier::Standard, tokens)
             .dearest_prompt(tokens);
-        order(
-            payer,
-            model,
-            Purchase::Embedding,
-            WorstCase::exactly(worst),
-            tokens,
-        )
+        let need = WorstCase::exactly(worst);
+        Order {
+            requests: if self.counts_each_text(model) {
+                texts.len() as u32
+            } else {
+                1
+            },
+            ..order(payer, model, Purchase::Embedding, need, tokens)
+        }
+    }
+
+    fn counts_each_text(&self, model: &ModelRef) -> bool {
+        (self.endpoint(&model.provider)).is_some_and(|endpoint| endpoint.vendor == Vendor::Gemini)
     }
 
     pub(super) async fn send_embedding(
@@ -100,8 +111,9 @@ impl Gateway {
         file_name: &str,
         audio: &[u8],
     ) -> Result<String, GatewayError> {
-        let order = self.transcription_order(payer, model, audio);
-        let call = |granted| self.send_recording(model, file_name, audio, granted);
+        let clip = Clip::new(file_name, audio);
+        let order = self.transcription_order(payer, model, &clip);
+        let call = |granted| self.send_recording(model, &clip, granted);
         let bought = self.buy(&order, Patience::Full, call).await;
         if let Err(GatewayError::Waiting { cause, until, why }) = &bought {
             let (cause, until, why) = (*cause, *until, why.clone());
@@ -116,9 +128,12 @@ impl Gateway {
         &self,
         payer: &'a Payer,
         model: &'a ModelRef,
-        audio: &[u8],
+        clip: &Clip,
     ) -> Order<'a> {
-        let seconds = longest_duration(audio);
+        let by_size = || (clip.bytes.len() as u64).div_ceil(LEAST_AUDIO_BYTES_A_SECOND);
+        let seconds = clip
+            .seconds
+            .map_or_else(by_size, |seconds| seconds.ceil() as u64 + 1);
         let heard = seconds * AUDIO_TOKENS_A_SECOND + TRANSCRIPT_PREAMBLE;
         let most = Usage {
             input: heard,
@@ -146,20 +161,21 @@ impl Gateway {
     pub(super) async fn send_recording(
         &self,
         model: &ModelRef,
-        file_name: &str,
-        audio: &[u8],
+        clip: &Clip<'_>,
         granted: Granted,
     ) -> Result<(String, Charge), ProviderError> {
         let made = self
             .0
             .providers
-            .transcribe(model, file_name, audio.to_vec())
+            .transcribe(model, clip.name, clip.bytes.to_vec())
             .await?;
+        // Groq and most local servers do not say how long the recording was.
+        let seconds = made.seconds.or(clip.seconds);
         let tariff = &self.tariff(model, Purchase::Transcription);
         let rates = tariff.rates(granted.at, Tier::Standard, 0);
         let by_time = !rates.audio_hour.is_zero();
         let counted = made.usage.filter(|_| !by_time);
-        let billed = match made.seconds {
+        let billed = match seconds {
             Some(seconds) if by_time && made.reported_cost.is_none() => {
                 priced(tariff, rates.cost_of_audio(seconds))
             }
@@ -172,7 +188,7 @@ impl Gateway {
             ),
         };
         let charge = Charge {
-            audio_seconds: made.seconds.unwrap_or_default().ceil() as u64,
+            audio_seconds: seconds.unwrap_or_default().ceil() as u64,
             usage: made.usage,
             ..billed
         };
@@ -331,16 +347,8 @@ fn order<'a>(
         kind,
         tier: Tier::Standard,
         need,
+        requests: 1,
         prompt_tokens,
         sent: None,
     }
-}
-
-/// In seconds. A WAV file, which is far larger than the others, states its own rate.
-fn longest_duration(audio: &[u8]) -> u64 {
-    let stated = match (audio.get(8..16), audio.get(28..32)) {
-        (Some(b"WAVEfmt "), Some(&[a, b, c, d])) => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => 0,
-    };
-    (audio.len() as u64).div_ceil(LEAST_AUDIO_BYTES_A_SECOND.max(stated))
 }

@@ -120,7 +120,13 @@ impl SpendingState {
             .iter()
             .filter(|pause| !is_allowance(pause))
             .map(|pause| Notice {
-                message: format!("the provider `{}` is paused. {}", pause.provider, pause.why),
+                message: format!(
+                    "the provider `{}` is paused{}. {}",
+                    pause.provider,
+                    (pause.model.as_ref())
+                        .map_or_else(String::new, |model| format!(" for `{model}`")),
+                    pause.why
+                ),
                 fix: Some(
                     "It is tried again by itself; `vaultrun doctor` tests it at once.".into(),
                 ),

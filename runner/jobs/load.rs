@@ -1,13 +1,14 @@
 //! All the jobs of a vault, with the mistakes that show only between them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::Job;
 use super::parse::{job_name, note_name};
 use super::skills::bundle_of;
+use super::{Job, ModelChoice};
 use crate::catalog::{Entry, NoteId, Snapshot};
-use crate::config::Problem;
 use crate::config::spelling::near_miss;
+use crate::config::{Config, Problem};
+use crate::providers::ModelRef;
 use crate::vault::{PathKey, Vault, VaultPath};
 
 const MAX_JOB_BYTES: u64 = 1024 * 1024;
@@ -168,6 +169,19 @@ fn follow_rename(job: &mut Job, entries: &[&Entry], exists: impl Fn(&str) -> boo
 }
 
 impl Jobs {
+    /// Those of the config and of the enabled jobs.
+    pub fn named_models<'a>(&'a self, config: &'a Config) -> BTreeSet<&'a ModelRef> {
+        let of_jobs = self.valid.iter().flat_map(|job| match &job.model {
+            ModelChoice::Listed(models) if job.enabled => models.as_slice(),
+            _ => &[],
+        });
+        (config.model.iter())
+            .chain(&config.embeddings)
+            .chain(&config.transcription)
+            .chain(of_jobs)
+            .collect()
+    }
+
     pub fn by_id(&self, id: NoteId) -> Option<&Job> {
         self.valid.iter().find(|job| job.id == id)
     }

@@ -41,6 +41,9 @@ pub enum Concession {
     SchemaInPromptOnly,
     /// The account's tokens a minute, against which the whole output limit counts.
     TokensInAll(u32),
+    NoBatches,
+    /// The tokens that the account may have waiting in batches.
+    QueuedTokens(u64),
     NoFlex,
     NoCacheMarks,
     NoCacheOptions,
@@ -66,8 +69,10 @@ impl Concession {
         let names = |words: &[&str]| words.iter().any(|word| message.contains(word));
         let has_schema = request.schema.is_some();
         // Local servers answer 500 for a schema or a picture that they cannot take.
-        let is_refusal = matches!(error.kind, ErrorKind::Rejected | ErrorKind::ContextFull)
-            || (error.status == Some(500) && (names(SCHEMA) || names(NO_PICTURES)));
+        let is_refusal = matches!(
+            error.kind,
+            ErrorKind::Rejected | ErrorKind::ContextFull | ErrorKind::NoBatches
+        ) || (error.status == Some(500) && (names(SCHEMA) || names(NO_PICTURES)));
         if !is_refusal || error.maybe_billed {
             return None;
         }
@@ -85,7 +90,7 @@ impl Concession {
         {
             Some(Self::Output {
                 at_most: request.max_output / 2,
-                lasting: error.kind == ErrorKind::Rejected,
+                lasting: error.kind != ErrorKind::ContextFull,
             })
         } else if endpoint.flex && names(&["service_tier", "servicetier", "flex"]) {
             Some(Self::NoFlex)
@@ -119,6 +124,14 @@ impl Concession {
         }
     }
 
+    /// Whether it follows from the owner's plan, which can change on any day, and not from the model.
+    pub(super) fn is_of_the_account(self) -> bool {
+        matches!(
+            self,
+            Self::NoBatches | Self::QueuedTokens(_) | Self::TokensInAll(_)
+        )
+    }
+
     pub(super) fn is_lasting(self) -> bool {
         // The fault may lie with one picture, not with the model.
         !matches!(
@@ -143,7 +156,7 @@ impl Concession {
                 request.schema = None;
             }
             Self::TokensInAll(limit) => request.max_output = output_within(limit, request),
-            Self::Reasoning { .. } => {}
+            Self::Reasoning { .. } | Self::NoBatches | Self::QueuedTokens(_) => {}
             Self::NoToolImages => drop_tool_images(request),
             Self::NoFlex => endpoint.flex = false,
             Self::NoCacheMarks => endpoint.cache = false,

@@ -18,7 +18,9 @@ impl Providers {
             .endpoint(&model.provider)
             .map(|endpoint| endpoint.vendor)
         {
-            Ok(Vendor::Openai | Vendor::Openrouter | Vendor::Gemini) => 100,
+            Ok(Vendor::Openai | Vendor::Openrouter) => 100,
+            // Its free tier takes 100 texts a minute, so a request of 100 seldom finds room.
+            Ok(Vendor::Gemini) => 50,
             _ => 32,
         }
     }
@@ -36,6 +38,8 @@ impl Providers {
             });
         }
         let connection = self.connect(&model.provider).await?;
+        let prefix = purpose_prefix(&model.model, purpose);
+        let texts: &[String] = &Vec::from_iter(texts.iter().map(|text| format!("{prefix}{text}")));
         let embeddings = match connection.endpoint.api {
             Api::OpenaiChat | Api::OpenaiResponses => {
                 openai(&connection, &model.model, texts, purpose).await?
@@ -59,6 +63,21 @@ impl Providers {
             return Err(connection.error(ErrorKind::Malformed, message));
         }
         Ok(embeddings)
+    }
+}
+
+/// From its second embedding model on, Gemini ignores `taskType` and reads the purpose from the text.
+fn purpose_prefix(model: &str, purpose: Purpose) -> &'static str {
+    let version = model
+        .split_once("gemini-embedding-")
+        .map(|(_, version)| version);
+    match (
+        version.is_some_and(|version| version.starts_with(|c| matches!(c, '2'..='9'))),
+        purpose,
+    ) {
+        (false, _) => "",
+        (true, Purpose::Query) => "task: search result | query: ",
+        (true, Purpose::Document) => "title: none | text: ",
     }
 }
 
@@ -103,7 +122,14 @@ async fn gemini(
     } else {
         "RETRIEVAL_DOCUMENT"
     };
-    let requests: Vec<Value> = texts.iter().map(|text| json!({"model": model, "content": {"parts": [{"text": text}]}, "taskType": task})).collect();
+    let request = |text| {
+        let mut request = json!({"model": model, "content": {"parts": [{"text": text}]}});
+        if purpose_prefix(&model, purpose).is_empty() {
+            request["taskType"] = task.into();
+        }
+        request
+    };
+    let requests: Vec<Value> = texts.iter().map(request).collect();
     let body = connection
         .json(Call::post(
             format!("{model}:batchEmbedContents"),

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Malformed,
     /// The server could not parse what the model wrote.
     Garbled,
+    /// The server, the account or the model has no batches. The request may pass by itself.
+    NoBatches,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -18,10 +18,10 @@ const MIGRATIONS: &[&str] = &[
     "CREATE TABLE model_habits (model TEXT PRIMARY KEY, address TEXT NOT NULL, habits TEXT NOT NULL)",
 ];
 
-/// Servers are upgraded and plans change, so a refusal is tested again.
+/// Servers are upgraded, so a refusal is tested again.
 const REFUSAL_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
-/// One long job should not hold a NAS's memory for good.
-const WINDOW_LIFE: SignedDuration = SignedDuration::from_hours(24);
+/// For an account's limits, and for the window: one long job should not hold a NAS's memory for good.
+const SHORT_LIFE: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Habits {
@@ -126,11 +126,16 @@ fn load(
     let known = text.and_then(|text| serde_json::from_str(&text).ok());
     let mut known: DatedHabits = known.unwrap_or_default();
     let age = |learnt: &Timestamp| now.duration_since(*learnt).abs();
-    known
-        .concessions
-        .retain(|(_, learnt)| age(learnt) < REFUSAL_LIFE);
+    known.concessions.retain(|(made, learnt)| {
+        age(learnt)
+            < if made.is_of_the_account() {
+                SHORT_LIFE
+            } else {
+                REFUSAL_LIFE
+            }
+    });
     known
         .window
-        .take_if(|(_, learnt)| age(learnt) >= WINDOW_LIFE);
+        .take_if(|(_, learnt)| age(learnt) >= SHORT_LIFE);
     Ok(known)
 }

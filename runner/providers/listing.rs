@@ -1,5 +1,6 @@
 //! Asks a provider which models it has, and what is left on a key.
 
+use jiff::civil::Date;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -120,6 +121,11 @@ fn includes(list: &Value, name: &str) -> Option<bool> {
         .map(|list| list.iter().any(|entry| entry == name))
 }
 
+/// Of a date, or of a time.
+fn day(text: &Value) -> Option<Date> {
+    string(text).get(..10)?.parse().ok()
+}
+
 /// OpenAI lists only names; OpenRouter and vLLM add more.
 fn openai(entry: &Value) -> ModelInfo {
     // Per token, as a string. A router whose price depends on its choice shows -1.
@@ -142,6 +148,7 @@ fn openai(entry: &Value) -> ModelInfo {
         embedding: includes(&entry["architecture"]["output_modalities"], "embeddings"),
         input_price: price("prompt"),
         output_price: price("completion"),
+        retires: day(&entry["shutdown_date"]).or(day(&entry["expiration_date"])),
     }
 }
 
@@ -156,6 +163,7 @@ fn anthropic(entry: &Value) -> ModelInfo {
         vision: supports("image_input"),
         reasoning: supports("thinking"),
         embedding: is_claude.then_some(false),
+        retires: day(&entry["retires_at"]),
         ..ModelInfo::default()
     }
 }

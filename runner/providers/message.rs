@@ -13,7 +13,6 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     /// Tokens, thinking included.
     pub max_output: u32,
-    pub context: u32,
     pub reasoning: Option<Reasoning>,
     pub temperature: Option<f64>,
     /// Asks for text. The tools stay listed, because providers tie caches and reasoning to them.

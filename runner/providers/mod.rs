@@ -29,7 +29,7 @@ mod transport;
 mod window;
 pub mod wire;
 
-pub use batch::{BatchSearch, BatchStatus};
+pub use batch::{BatchSearch, BatchStatus, Leftovers};
 pub use built_in::{Api, Vendor};
 pub use classify::one_line;
 pub use client::Providers;
@@ -41,7 +41,7 @@ pub use listing::KeyAllowance;
 pub use message::{
     Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn,
 };
-pub use model::{ModelInfo, ModelRef, ModelRefError};
+pub use model::{ModelInfo, ModelRef, ModelRefError, SUGGESTED_MODELS};
 pub use program::Program;
 pub use reading::interpret;
 pub use recording::{Recording, RecordingError};

@@ -3,7 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
+
+/// Current and cheap. `init` and our messages take them from here, and a test holds the docs to them.
+pub const SUGGESTED_MODELS: [&str; 4] = [
+    "openai/gpt-6-luna",
+    "anthropic/claude-haiku-5-5",
+    "gemini/gemini-3.8-flash",
+    "ollama/qwen3:4b",
+];
 
 /// `provider/model`. The model's own name may hold further slashes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -14,9 +23,7 @@ pub struct ModelRef {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "`{0}` is not a model; write `provider/model`, such as `openai/gpt-5-mini` or `ollama/qwen3`"
-)]
+#[error("`{0}` is not a model; write `provider/model`, such as `{example}`", example = SUGGESTED_MODELS[0])]
 pub struct ModelRefError(String);
 
 impl ModelRef {
@@ -25,6 +32,26 @@ impl ModelRef {
             provider: provider.into(),
             model: model.into(),
         }
+    }
+
+    /// An alias is listed under its dated name, and a routing suffix such as `:nitro` not at all.
+    pub fn listed_in<'a>(&self, models: &'a [ModelInfo]) -> Option<&'a ModelInfo> {
+        let name = self
+            .model
+            .trim_start_matches("models/")
+            .trim_end_matches(":latest");
+        let dated = format!("{}-20", name.trim_end_matches("-latest"));
+        let routed = [":nitro", ":floor", ":online"]
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix));
+        (models
+            .iter()
+            .find(|info| info.id.eq_ignore_ascii_case(name)))
+        .or_else(|| {
+            models
+                .iter()
+                .rfind(|info| info.id.starts_with(&dated) || Some(info.id.as_str()) == routed)
+        })
     }
 }
 
@@ -75,4 +102,6 @@ pub struct ModelInfo {
     pub input_price: Option<f64>,
     /// Dollars per million output tokens.
     pub output_price: Option<f64>,
+    /// The day on which the provider shuts it down.
+    pub retires: Option<Date>,
 }

@@ -72,6 +72,18 @@ impl Providers {
         audio: Vec<u8>,
     ) -> Result<Transcription, ProviderError> {
         let connection = self.connect(&model.provider).await?;
+        // OpenAI and Groq go by the name, and know each container by one name only.
+        let extension = match extension {
+            "opus" | "oga" => "ogg",
+            "3gp" | "aac" if audio.get(4..8) == Some(b"ftyp") => "m4a",
+            "3gp" | "aac" if !connection.endpoint.is_own_server() => {
+                let message = format!(
+                    "it takes no `.{extension}` files; convert the recording to M4A, or name a Gemini model in `transcription`"
+                );
+                return Err(connection.error(ErrorKind::Rejected, message));
+            }
+            extension => extension,
+        };
         let fields = vec![
             ("model", model.model.clone()),
             ("response_format", "json".into()),

@@ -30,6 +30,7 @@ pub(super) struct Call {
 
 enum RequestBody {
     None,
+    Delete,
     Json(Value),
     Upload {
         fields: Vec<(&'static str, String)>,
@@ -44,6 +45,13 @@ impl Call {
             path: path.into(),
             query: Vec::new(),
             body: RequestBody::None,
+        }
+    }
+
+    pub(super) fn delete(path: &str) -> Self {
+        Self {
+            body: RequestBody::Delete,
+            ..Self::get(path)
         }
     }
 
@@ -79,7 +87,7 @@ impl Call {
     /// What a recording keeps of the request.
     fn recorded(&self) -> Value {
         match &self.body {
-            RequestBody::None => json!(self.query),
+            RequestBody::None | RequestBody::Delete => json!(self.query),
             RequestBody::Json(body) => body.clone(),
             RequestBody::Upload { fields, bytes, .. } => {
                 json!({"fields": fields, "blake3": blake3::hash(bytes).to_hex().as_str()})
@@ -195,6 +203,7 @@ impl KeyedProvider<'_> {
         }
         let request = match call.body {
             RequestBody::None => self.request(Method::GET, url)?,
+            RequestBody::Delete => self.request(Method::DELETE, url)?,
             RequestBody::Json(body) => self.request(Method::POST, url)?.json(&body),
             RequestBody::Upload {
                 fields,

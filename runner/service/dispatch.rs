@@ -168,6 +168,9 @@ impl Dispatcher {
                         continue;
                     }
                 }
+                if self.is_idle() && self.runner.gateway.check_retirements().await? {
+                    continue;
+                }
                 return Ok(earliest(
                     wake,
                     alerts::send(&self.runner, &due_alerts).await?,

@@ -48,7 +48,7 @@ pub use context::CallContext;
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use note_template::new_periodic_note;
 pub use output::{ToolError, ToolOutput};
-pub use outside::{Calls, HeldCall, Outside, Program};
+pub use outside::{Calls, HeldCall, Outside};
 pub use parameter::{Arguments, Parameter};
 pub use read::print_pdf_pages;
 use registry::ToolFunction;

@@ -12,7 +12,7 @@ pub struct State {
     files: Vec<Vec<Value>>,
     /// Each batch's label and requests.
     pub batches: Vec<(Value, Vec<Value>)>,
-    /// What batches report; `in_progress` if absent.
+    /// What batches report; `in_progress` if absent. `failed` is for a full queue.
     pub status: Option<&'static str>,
     /// Whether the next creation is stored, and the answer that it gets in place of its id.
     pub mishap: Option<(bool, Response)>,
@@ -95,7 +95,9 @@ impl State {
     fn batch(&self, id: usize) -> Value {
         let status = self.status.unwrap_or("in_progress");
         let output = (status == "completed").then(|| id.to_string());
-        json!({"id": id.to_string(), "metadata": self.batches[id].0, "status": status, "output_file_id": output})
+        let full = json!({"code": "token_limit_exceeded", "message": "Enqueued token limit reached for m. Limit: 5,000 enqueued tokens."});
+        let errors = (status == "failed").then(|| json!({"data": [full]}));
+        json!({"id": id.to_string(), "metadata": self.batches[id].0, "status": status, "input_file_id": format!("in-{id}"), "output_file_id": output, "errors": errors})
     }
 }
 

@@ -1,5 +1,6 @@
 //! Batches: half price, kept across restarts, and never submitted twice.
 
+use serde_json::json;
 use vaultrun::gateway::{Answer, Gateway, GatewayError, Money, Payer, Wait};
 use vaultrun::providers::{Effort, Message, Reasoning, Request};
 
@@ -213,19 +214,68 @@ async fn a_refused_parameter_is_left_out_of_the_next_batch() {
     }
     assert_eq!(turn().await.unwrap().reply.text, payer.run);
     assert_eq!(month_cost(&rig.open()), dollars("0.0007"));
+
+    let (later, models) = (super::rig::payer("Job"), [model("local/m")]);
+    waiting(rig.open().chat_in_batch(&later, &models, &request).await);
+    rig.open().advance_batches().await.unwrap();
+    rig.open()
+        .chat_in_batch(&later, &models, &request)
+        .await
+        .unwrap();
+    assert_eq!(api.sizes(), [1; 4]);
 }
 
 #[tokio::test]
-async fn a_server_without_batch_routes_is_asked_at_once() {
-    for status in [404, 405, 501] {
+async fn a_full_queue_is_waited_out_in_batches_that_fit_and_no_file_is_left() {
+    let api = BatchApi::start();
+    api.state().status = Some("failed");
+    let (rig, payers) = (Rig::new(&api.server), ["A", "B", "C"].map(payer));
+    for payer in &payers {
+        waiting(turn(&rig.open(), payer).await);
+    }
+    for status in ["failed", "failed", "in_progress", "completed", "completed"] {
+        api.state().status = Some(status);
+        rig.open().advance_batches().await.unwrap();
+    }
+    assert_eq!(api.sizes(), [3, 2, 1]);
+    for payer in &payers {
+        assert_eq!(
+            turn(&rig.open(), payer).await.unwrap().reply.text,
+            payer.run
+        );
+    }
+    assert_eq!(month_cost(&rig.open()), dollars("0.0021"));
+    let deletions = (api.server.received().into_iter()).filter(|sent| sent.method == "DELETE");
+    let deleted: Vec<_> = deletions
+        .map(|sent| sent.path.replace("/v1/files/", ""))
+        .collect();
+    assert_eq!(deleted, ["in-0", "in-1", "1", "in-2", "2"]);
+}
+
+#[tokio::test]
+async fn a_server_or_account_without_batches_is_asked_at_once() {
+    let free_tier = json!({"error": {"code": 400, "message": "Precondition check failed.", "status": "FAILED_PRECONDITION"}});
+    for refusal in [
+        error(404, "no_such_route"),
+        error(405, "no_such_route"),
+        error(501, "no_such_route"),
+        Response::json(400, free_tier),
+        Response::json(
+            200,
+            json!({"error": "Unexpected endpoint or method. (POST /v1/files)"}),
+        ),
+        Response::new(200, "text/html", "<html>"),
+    ] {
         let server = Server::start(move |request| match request.path.ends_with("completions") {
             true => usual(request),
-            false => error(status, "no_such_route"),
+            false => refusal.clone(),
         });
         let rig = Rig::new(&server);
         let payer = submitted(&rig).await;
         assert_eq!(turn(&rig.open(), &payer).await.unwrap().reply.text, "Done.");
         assert_eq!(month_cost(&rig.open()), dollars("0.0014"));
+        turn(&rig.open(), &super::rig::payer("Job")).await.unwrap();
+        assert_eq!(server.count(), 3);
     }
 }
 

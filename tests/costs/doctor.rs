@@ -108,6 +108,9 @@ fn it_warns_when_a_job_needs_what_its_model_lacks() {
             "model: local/scriptde\nallowed-tools: []\nbudget: 0.001",
             "Hello.",
         );
+    // With half a price, the other half is guessed.
+    sandbox
+        .configure("prices: {local/scripted: {input: 1, output: 4}, local/scriptde: {input: 5}}");
     let text = sandbox.ok(&["doctor"]).stdout;
     for line in [
         "Tools.md: it offers tools, which local/scripted cannot call",

@@ -64,7 +64,7 @@ async fn a_rejected_request_is_neither_retried_nor_a_reason_to_pause() {
 }
 
 #[tokio::test]
-async fn an_outage_pauses_the_provider_for_ever_longer_until_it_ends() {
+async fn an_outage_pauses_the_model_for_ever_longer_until_it_ends() {
     let up = Arc::new(AtomicBool::new(false));
     let is_up = up.clone();
     let server = Server::start(move |request| {
@@ -80,7 +80,7 @@ async fn an_outage_pauses_the_provider_for_ever_longer_until_it_ends() {
         (cause, until, server.count()),
         (Wait::Pause, at("2027-01-15T12:00:30Z"), 4)
     );
-    waiting(ask(&rig.open(), "local/another").await);
+    waiting(ask(&rig.open(), "local/m").await);
     assert_eq!(server.count(), 4);
 
     let gateway = rig.open_at("2027-01-15T12:00:30Z");

@@ -1,11 +1,14 @@
 //! Embeddings, transcripts, searches and sessions go through the same caps and ledger.
 
+use std::path::Path;
+use std::time::Duration;
+
 use serde_json::json;
-use vaultrun::gateway::{GatewayError, Payer, Purchase};
-use vaultrun::providers::Purpose;
+use vaultrun::gateway::{GatewayError, LedgerEntry, Payer, Purchase};
+use vaultrun::providers::{Purpose, Tier};
 
 use super::rig::*;
-use crate::support::{Response, Server};
+use crate::support::{Response, Server, assert_has, files_below};
 
 #[tokio::test]
 async fn embeddings_are_split_into_requests_and_booked() {
@@ -99,4 +102,82 @@ async fn a_session_may_spend_what_the_tightest_cap_leaves() {
     assert_eq!(second.amount(), dollars("0.3"));
     second.settle_session(None, Some(0.0)).unwrap();
     assert_eq!(month_cost(&gateway), dollars("0.3"));
+}
+
+async fn booked(name: &str, audio: &[u8]) -> LedgerEntry {
+    let server = Server::start(|_| Response::json(200, json!({"text": "Hello."})));
+    let rig = Rig::new(&server)
+        .with("providers: {local: {base-url: URL}}\nprices: {local: {audio-hour: 3.6}}");
+    let gateway = rig.open();
+    gateway
+        .transcribe(&payer("Job"), &model("local/whisper"), name, audio)
+        .await
+        .unwrap();
+    gateway.entries(gateway.today().unwrap()).unwrap().remove(0)
+}
+
+/// The fixtures are three seconds of silence each, written by ffmpeg.
+#[tokio::test]
+async fn a_recording_is_booked_at_its_own_length_where_the_server_does_not_tell_it() {
+    let fixtures = files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/audio"));
+    assert_eq!(fixtures.len(), 8);
+    for (name, audio) in fixtures {
+        let row = booked(&name, &audio).await;
+        assert!(matches!(row.audio_seconds, 3 | 4), "{name}: {row:?}");
+        assert_eq!(row.cost, dollars("0.001").scaled(row.audio_seconds, 1));
+        // A damaged one is still sent.
+        booked(&name, &audio[..audio.len() / 2]).await;
+    }
+    // Six minutes at 128 kbit/s, in frames of 24 ms. By its size alone it could cost $2.88.
+    let frame = [&[0xFF, 0xFB, 0x94, 0x00][..], &[0; 380]].concat();
+    assert_eq!(
+        booked("memo.mp3", &frame.repeat(15_000)).await.cost,
+        dollars("0.36")
+    );
+}
+
+#[tokio::test]
+async fn gemini_counts_each_embedded_text_against_the_quota() {
+    let server = Server::start(|request| {
+        let texts = request.json()["requests"].as_array().unwrap().len();
+        Response::json(
+            200,
+            json!({"embeddings": vec![json!({"values": [1.0]}); texts]}),
+        )
+    });
+    let rig =
+        Rig::new(&server).with("quotas: {gemini: {requests-per-minute: 30, requests-per-day: 70}}");
+    let embed = async |texts: usize| {
+        let (name, texts) = (
+            model("gemini/gemini-embedding-2"),
+            vec!["Text".to_owned(); texts],
+        );
+        rig.open()
+            .embed(&payer("Index"), &name, &texts, Purpose::Document)
+            .await
+    };
+    let held_back = tokio::time::timeout(Duration::from_secs(3), embed(40)).await;
+    assert!(held_back.is_err() && server.count() <= 1);
+    rig.set_clock("2027-01-15T12:02:00Z");
+    embed(30).await.unwrap();
+    let sent = server.received().pop().unwrap().json()["requests"][0].take();
+    assert_eq!(
+        (&sent["content"]["parts"][0]["text"], sent.get("taskType")),
+        (&json!("title: none | text: Text"), None)
+    );
+    assert_has(&waiting(embed(11).await).2, "daily quota of 70");
+}
+
+#[test]
+fn deepseek_has_no_dearer_hours_at_weekends() {
+    let rig = Rig::new(&Server::start(usual));
+    let tariff = rig
+        .open()
+        .tariff(&model("deepseek/deepseek-flash"), Purchase::Chat);
+    let prices = [15, 16, 17, 18].map(|day| {
+        tariff
+            .rates(at(&format!("2027-01-{day}T02:00:00Z")), Tier::Standard, 0)
+            .input
+    });
+    assert_eq!(prices, ["0.3", "0.15", "0.15", "0.3"].map(dollars));
 }

@@ -145,7 +145,7 @@ fn status_shows_the_budget_quotas_pauses_and_missing_prices() {
     sandbox.configure("prices: {locked: {input: 0, output: 0}}");
     sandbox.job(
         "Job",
-        "for-each: Inbox\nallowed-tools: []\nmodel: [locked/m, local/new]",
+        "for-each: Inbox\nallowed-tools: []\nmodel: [locked/m, local/gpt-6-new]",
         "Go.",
     );
     sandbox
@@ -156,7 +156,7 @@ fn status_shows_the_budget_quotas_pauses_and_missing_prices() {
         "80% of the daily budget",
         "8 of 9 requests left today",
         "`locked` is paused",
-        "`local/new` has no known price",
+        "`local/gpt-6-new` has no known price",
     ] {
         assert_has(&sandbox.status(), line);
     }

@@ -25,11 +25,9 @@ fn runner(sandbox: &Sandbox, guard: AddressGuard) -> Arc<Runner> {
     .unwrap();
     let mut runner =
         Runner::open(locations, Attendance::Attended, CancellationToken::new()).unwrap();
-    let web = Web::with_guard(
-        Default::default(),
-        guard,
-        env!("CARGO_BIN_EXE_vaultrun").into(),
-    );
+    let web = Web::new(Default::default(), guard, || {
+        Ok(env!("CARGO_BIN_EXE_vaultrun").into())
+    });
     Arc::get_mut(&mut runner).unwrap().outside.web = web;
     runner
 }

@@ -357,3 +357,42 @@ fn a_failed_call_that_was_to_change_something_is_named_unless_it_is_made_good() 
         assert_eq!(report.to_string().contains("`s__do` failed"), is_named);
     }
 }
+
+#[test]
+fn a_tool_that_providers_would_refuse_is_offered_in_a_form_that_they_take() {
+    let schema = json!({
+        "oneOf": [
+            {"properties": {"id": {"type": "string"}, "$filter": {"type": "array"}}, "required": ["id", "$filter"]},
+            {"$ref": "#/$defs/byNumber"},
+        ],
+        "$defs": {"byNumber": {"properties": {"id": {"type": "integer"}}, "required": ["id"]}},
+    });
+    let server = http_mcp_with(json!([{"name": "find", "inputSchema": schema}]), |_| {
+        says("Found")
+    });
+    let model = model_calling(&[("_1password__find", json!({"id": 1, "_filter": []}))]);
+    let sandbox = sandbox_with(&model, json!({"mcp": {"1password": {"url": server.url()}}}));
+    sandbox
+        .job(
+            "Use",
+            "allowed-tools: mcp:1password\nallow: mcp:1password:*",
+            "Use it.",
+        )
+        .ok(&["run", "Use"]);
+    let chat = model.chats().remove(0);
+    let place = (chat.tool_names().iter()).position(|name| name == "_1password__find");
+    let offered = &chat.0["tools"][place.unwrap()]["function"];
+    assert_eq!(
+        offered["parameters"],
+        json!({
+            "type": "object",
+            "properties": {"id": {"anyOf": [{"type": "string"}, {"type": "integer"}]}, "_filter": {"type": "array", "items": {}}},
+            "required": ["id"],
+            "$defs": schema["$defs"],
+        })
+    );
+    assert_eq!(
+        calls_to(&server),
+        [json!({"name": "find", "arguments": {"id": 1, "$filter": []}})]
+    );
+}

@@ -30,7 +30,7 @@ fn an_approval_is_told_once_to_each_recipient_with_a_link_and_no_content() {
     let model = ScriptedModel::playing([
         Turn::call(
             "edit",
-            json!({"path": "Diagnosis.md", "new": "confidential"}),
+            json!({"path": "Diagnosis.md", "new": "confidential", "mode": "append"}),
         ),
         Turn::say("confidential"),
     ]);
@@ -55,6 +55,10 @@ fn an_approval_is_told_once_to_each_recipient_with_a_link_and_no_content() {
         panic!("not one each")
     };
     assert_eq!(to_hook.json()["url"], link);
+    assert_eq!(
+        to_hook.json()["extras"]["client::notification"]["click"]["url"],
+        link
+    );
     assert_eq!(
         (&to_ntfy.headers["click"], to_ntfy.text().as_str()),
         (&link, "Tägliche Ablage waits for your approval.")

@@ -105,6 +105,14 @@ fn a_failing_service_is_told_in_the_run_note_without_the_key() {
             Response::new(200, "text/html", "<html>"),
             "no `results`",
         ),
+        (
+            "searxng",
+            Response::json(
+                200,
+                json!({"results": [], "unresponsive_engines": [["duckduckgo", "CAPTCHA"]]}),
+            ),
+            "CAPTCHA",
+        ),
     ];
     for (api, response, message) in cases {
         let service = Server::start(move |_| response.clone());

@@ -171,3 +171,78 @@ async fn a_tools_picture_is_dropped_where_no_user_message_may_follow_a_tools() {
         .unwrap();
     assert_has(&server.received()[1].text(), "could not be shown");
 }
+
+#[tokio::test]
+async fn groqs_tokens_a_minute_lower_the_output_limit_for_good() {
+    let server = Server::start(|request| {
+        let asked = request.body.len() as u64 / 4 + request.json()["max_tokens"].as_u64().unwrap();
+        let message = format!(
+            "Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested {asked}, please reduce your message size and try again."
+        );
+        match asked > 8_000 {
+            true => Response::json(
+                413,
+                json!({"error": {"message": message, "code": "rate_limit_exceeded"}}),
+            ),
+            false => Response::json(200, chat_body("Hi")),
+        }
+    });
+    let providers = local("openai-chat", &server);
+    let ask = async |bytes| {
+        providers
+            .chat(&model("local/m"), &Request::plain("w".repeat(bytes), 8_192))
+            .await
+    };
+    for bytes in [300, 300, 18_000] {
+        ask(bytes).await.unwrap();
+    }
+    assert_eq!(ask(40_000).await.unwrap_err().kind, ErrorKind::ContextFull);
+    assert_eq!(
+        sent(&server, "max_tokens"),
+        json!([8_192, 4_000, 4_000, 2_000, 1_024])
+    );
+}
+
+#[tokio::test]
+async fn a_refused_picture_is_dropped_whatever_the_status() {
+    for (status, message) in [
+        (404, "No endpoints found that support image input"),
+        (500, "image input is not supported"),
+    ] {
+        let server = Server::start(move |request| match request.text().contains("image_url") {
+            true => Response::json(
+                status,
+                json!({"error": {"message": message, "code": status}}),
+            ),
+            false => Response::json(200, chat_body("Hi")),
+        });
+        let mut request = illustrated_conversation();
+        request.messages[0] = conversation().messages.remove(0);
+        local("openai-chat", &server)
+            .chat(&model("local/m"), &request)
+            .await
+            .unwrap();
+        assert_has(&server.received()[1].text(), "could not be shown");
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_must_think_or_takes_no_temperature_still_answers() {
+    let server = refusing(|body| match body.get("temperature") {
+        Some(_) => Some("Unsupported value: 'temperature'"),
+        None => (body["reasoning_effort"] == "none").then_some("'none' is not supported"),
+    });
+    let request = Request {
+        reasoning: Some(Reasoning::Off),
+        temperature: Some(0.2),
+        ..conversation()
+    };
+    local("openai-chat", &server)
+        .chat(&model("local/m"), &request)
+        .await
+        .unwrap();
+    assert_eq!(
+        sent(&server, "reasoning_effort"),
+        json!(["none", "none", "low"])
+    );
+}

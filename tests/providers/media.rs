@@ -4,7 +4,7 @@ use serde_json::json;
 use vaultrun::providers::{ErrorKind, Purpose};
 
 use super::rig::{answering, local, model, provider};
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{Response, Sandbox, Server, assert_has, assert_lacks};
 
 #[tokio::test]
 async fn vectors_are_matched_to_texts_by_index() {
@@ -116,4 +116,56 @@ async fn audio_that_is_too_large_or_of_an_unknown_kind_is_not_sent() {
         assert_has(&error.to_string(), advice);
     }
     assert_eq!(server.count(), 0);
+}
+
+#[tokio::test]
+async fn a_recording_goes_by_a_name_that_openai_takes_or_not_at_all() {
+    let server = answering(json!({"text": "Hi"}));
+    let providers = provider("openai", &server.url(), json!({}));
+    let send = async |name, audio: &[u8]| {
+        providers
+            .transcribe(&model("openai/m"), name, audio.to_vec())
+            .await
+    };
+    for (name, audio, sent) in [
+        ("a.opus", &b"OggS"[..], "audio.ogg"),
+        ("a.3gp", b"....ftyp3gp4", "audio.m4a"),
+    ] {
+        send(name, audio).await.unwrap();
+        assert_has(&server.received().pop().unwrap().text(), sent);
+    }
+    assert_has(
+        &send("a.aac", b"sound").await.unwrap_err().message,
+        "convert the recording to M4A",
+    );
+    assert_eq!(server.count(), 2);
+}
+
+#[test]
+fn geminis_transcription_model_is_read_and_an_empty_transcript_is_not_kept() {
+    let heard = std::sync::atomic::AtomicBool::new(false);
+    let gemini = Server::start(move |_| {
+        let passages =
+            ["Buy milk.", "And eggs."].map(|text| json!({"audioTranscription": {"text": text}}));
+        let parts = heard
+            .swap(true, std::sync::atomic::Ordering::SeqCst)
+            .then_some(passages);
+        Response::json(
+            200,
+            json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]}),
+        )
+    });
+    let sandbox = Sandbox::new();
+    let config = json!({"transcription": "local/t", "providers": {"local": {"api": "gemini", "base-url": gemini.url()}}});
+    sandbox
+        .configure(&config.to_string())
+        .write("Memo.m4a", "sound");
+    sandbox.job(
+        "Hear",
+        "model: none\npermission: vault\noutput: Out.md",
+        "{{ read(path='Memo.m4a').text }}",
+    );
+    assert_has(&sandbox.run(&["run", "Hear"]).text(), "heard no speech");
+    sandbox.ok(&["run", "Hear"]);
+    assert_has(&sandbox.read("Out.md"), "Buy milk.\nAnd eggs.");
 }

@@ -74,6 +74,16 @@ fn requests() -> Vec<Request> {
         Request::plain("Hello", 1),
         illustrated_conversation(),
         Request {
+            schema: Some(vaultrun::providers::Schema::object([(
+                "tags",
+                vaultrun::providers::Schema::choice(["a"])
+                    .list(Some(2))
+                    .optional(),
+            )])),
+            reasoning: Some(Reasoning::Off),
+            ..Request::plain("Hello", 100)
+        },
+        Request {
             answer_only: true,
             ..conversation()
         },

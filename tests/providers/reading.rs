@@ -272,6 +272,9 @@ fn markup_from_the_owners_own_notes_is_text() {
     let mut request = request();
     request.tell(note);
     assert_eq!(written(note, &request).as_deref(), Some(note));
+    request.tell("# Day\n<reflection>\nIt went wel.\n</reflection>");
+    let mended = "# The day\n<reflection>\nIt went well.\n</reflection>\nMore.";
+    assert_eq!(written(mended, &request).as_deref(), Some(mended));
     let summary = "The note says that <think> opens the thinking.";
     assert_eq!(
         said(&format!("<think>\nSo.\n</think>{summary}"), &request).text,
@@ -300,6 +303,7 @@ fn a_reply_that_was_cut_off_gives_its_answer_so_far_and_nothing_else() {
     for (text, kept) in [
         ("<think>Hm.</think>```markdown\nThe first", "The first"),
         ("<think>Hm, or", ""),
+        ("Okay, let's see. The user wants", ""),
         (
             "<tool_call>{\"name\": \"edit\", \"arguments\": {\"text\": \"The",
             "",

@@ -1,7 +1,7 @@
 //! What goes into a request, format by format.
 
 use serde_json::{Value, json};
-use vaultrun::providers::{Effort, Message, Reasoning, Request, Tier, wire};
+use vaultrun::providers::{Effort, EffortSettings, Message, Reasoning, Request, Tier, wire};
 
 use super::rig::{
     FORMATS, conversation, endpoint, illustrated_conversation, model, parse, provider, results_for,
@@ -243,4 +243,88 @@ async fn a_request_that_nvidia_queues_is_polled_to_its_end() {
         .chat(&model("nvidia/m"), &conversation())
         .await;
     assert_eq!(reply.unwrap().text, "At last.");
+}
+
+#[test]
+fn thinking_is_switched_off_in_each_providers_own_way() {
+    let settings: EffortSettings = serde_yaml::from_str("low: {reasoning: off}").unwrap();
+    let request = Request {
+        reasoning: settings.profile(Effort::Low).reasoning,
+        ..conversation()
+    };
+    for (name, place, value) in [
+        ("openai/m", "/reasoning/effort", json!("none")),
+        ("openrouter/m", "/reasoning/effort", json!("none")),
+        ("anthropic/m", "/thinking/type", json!("disabled")),
+        ("deepseek/m", "/thinking/type", json!("disabled")),
+        (
+            "gemini/gemini-3.8-flash",
+            "/generationConfig/thinkingConfig/thinkingLevel",
+            json!("minimal"),
+        ),
+        ("ollama/m", "/think", json!(false)),
+        (
+            "local/m",
+            "/chat_template_kwargs/enable_thinking",
+            json!(false),
+        ),
+    ] {
+        assert_eq!(
+            body(name, json!({}), &request).pointer(place),
+            Some(&value),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn claude_gets_no_temperature_through_any_server() {
+    let request = Request {
+        temperature: Some(0.2),
+        ..conversation()
+    };
+    let is_sent = |name| body(name, json!({}), &request).get("temperature").is_some();
+    assert_eq!(
+        [
+            "anthropic/m",
+            "openrouter/anthropic/claude-haiku-5.5",
+            "local/m"
+        ]
+        .map(is_sent),
+        [false, false, true]
+    );
+}
+
+#[test]
+fn openai_is_told_not_to_cache_what_nothing_will_read() {
+    let once = Request::plain("Hello", 100);
+    for api in ["openai-responses", "openai-chat"] {
+        let mode = |name, request| {
+            body(name, json!({"api": api}), request)["prompt_cache_options"]["mode"].take()
+        };
+        assert_eq!(
+            ["openai/gpt-5.6-sol", "openai/gpt-6-luna"].map(|name| mode(name, &once)),
+            ["explicit"; 2]
+        );
+        let going_on = conversation();
+        for (name, request) in [
+            ("openai/gpt-5.5", &once),
+            ("local/gpt-6-luna", &once),
+            ("openai/gpt-6-luna", &going_on),
+        ] {
+            assert!(
+                body(name, json!({"api": api}), request)
+                    .get("prompt_cache_options")
+                    .is_none()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_picture_is_sent_at_a_detail_that_has_a_bound() {
+    for api in ["openai-responses", "openai-chat"] {
+        let sent = in_format(api, &illustrated_conversation()).to_string();
+        assert_eq!(sent.matches(r#""detail":"high""#).count(), 2);
+    }
 }

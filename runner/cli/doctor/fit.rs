@@ -54,7 +54,12 @@ pub(super) fn for_job(
             "Choose a model with vision.",
         ),
         (
-            uses_tools && info.context.is_some_and(|window| window < SMALLEST_WINDOW),
+            uses_tools
+                && (info
+                    .context
+                    .into_iter()
+                    .chain(gateway.context_window(model)))
+                .any(|window| window < SMALLEST_WINDOW),
             format!(
                 "{model} has a window of under {SMALLEST_WINDOW} tokens, which is too small for tools"
             ),

@@ -115,7 +115,7 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
         );
     }
     runner.gateway.lift_pauses()?;
-    findings.extend(providers::examine(runner, &jobs.valid, ask).await);
+    findings.extend(providers::examine(runner, &jobs, ask).await?);
 
     findings.extend(outside::examine(runner, &jobs.valid).await);
 

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::{Diagnosis, Finding, fit};
 use crate::cli::models::named_providers;
-use crate::gateway::{Gateway, Payer, Purchase, unpriced_notice};
-use crate::jobs::Job;
+use crate::gateway::{Gateway, Payer, PriceSource, Purchase, unpriced_notice};
+use crate::jobs::{Job, Jobs};
 use crate::providers::{
     Api, Endpoint, ErrorKind, KeySource, ModelInfo, ModelRef, ProviderError, Providers, Request,
     Vendor,
 };
 use crate::run::{self, Runner};
+use crate::store::StoreError;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -21,16 +22,20 @@ struct Reached {
     models: Option<Vec<ModelInfo>>,
 }
 
-pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Finding> {
+pub(super) async fn examine(
+    runner: &Runner,
+    jobs: &Jobs,
+    ask: bool,
+) -> Result<Vec<Finding>, StoreError> {
     let (gateway, config) = (&runner.gateway, &runner.config);
     let names = named_providers(runner, jobs);
     if names.is_empty() {
         let message = "none is set, so only jobs with `model: none` can run";
-        return vec![
+        return Ok(vec![
             Diagnosis::Warning
                 .on("model", message)
                 .fix("Set `model` in the config, or VAULTRUN_MODEL."),
-        ];
+        ]);
     }
     let endpoints: Vec<Endpoint> = names
         .iter()
@@ -42,7 +47,7 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
             .map(|endpoint| reach_in_time(gateway.providers(), endpoint)),
     );
 
-    let uses: Vec<(&Job, &ModelRef)> = (jobs.iter().filter(|job| job.enabled))
+    let uses: Vec<(&Job, &ModelRef)> = (jobs.valid.iter().filter(|job| job.enabled))
         .flat_map(|job| {
             run::models(job, config)
                 .into_iter()
@@ -82,12 +87,28 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
                 .as_ref()
                 .filter(|_| kind == Purchase::Chat || endpoint.vendor != Vendor::Openrouter)
             {
-                let info = listed(models, model);
+                let info = model.listed_in(models);
                 findings.push(info.map_or_else(
                     || unlisted(gateway, endpoint, model, models),
                     |info| fit::for_kind(model, info, kind),
                 ));
-                known.extend(info.map(|info| (model, info.clone())));
+                if let Some(info) = info {
+                    gateway.note_retirement(model, info.retires)?;
+                    known.insert(model, info.clone());
+                }
+            }
+            findings.extend(gateway.retirement(model)?.map(|retirement| {
+                let verdict = if retirement.is_past {
+                    Diagnosis::Failed
+                } else {
+                    Diagnosis::Warning
+                };
+                verdict.noting("models", retirement.notice)
+            }));
+            if gateway.tariff(model, kind).source == PriceSource::Local {
+                let message =
+                    format!("`{model}` is counted as free, since it runs on your own server");
+                findings.push(Diagnosis::Ok.on("prices", message));
             }
             let reports_costs =
                 endpoint.vendor == Vendor::Openrouter || endpoint.api == Api::ClaudeCli;
@@ -103,7 +124,7 @@ pub(super) async fn examine(runner: &Runner, jobs: &[Job], ask: bool) -> Vec<Fin
         uses.into_iter()
             .flat_map(|(job, model)| fit::for_job(gateway, job, model, known.get(model))),
     );
-    findings
+    Ok(findings)
 }
 
 async fn reach_in_time(providers: &Providers, endpoint: &Endpoint) -> Reached {
@@ -180,26 +201,6 @@ fn program(endpoint: &Endpoint) -> Finding {
             )
             .fix("Install it, or give its path as the provider's `command`."),
     }
-}
-
-/// An alias is listed under its dated name, and a routing suffix such as `:nitro` not at all.
-fn listed<'a>(models: &'a [ModelInfo], model: &ModelRef) -> Option<&'a ModelInfo> {
-    let name = model
-        .model
-        .trim_start_matches("models/")
-        .trim_end_matches(":latest");
-    let dated = format!("{}-20", name.trim_end_matches("-latest"));
-    let routed = [":nitro", ":floor", ":online"]
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix));
-    (models
-        .iter()
-        .find(|info| info.id.eq_ignore_ascii_case(name)))
-    .or_else(|| {
-        models
-            .iter()
-            .rfind(|info| info.id.starts_with(&dated) || Some(info.id.as_str()) == routed)
-    })
 }
 
 fn unlisted(

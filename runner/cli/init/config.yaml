@@ -2,8 +2,7 @@
 
 # The model for jobs that name none. Its key is read from the provider's usual variable, such as
 # OPENAI_API_KEY. `vaultrun models` lists what you can use.
-# model: openai/gpt-5-mini
-# model: ollama/qwen3:4b
+# MODELS
 
 # To keep the key in a file instead:
 # providers:

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::print::STRONG;
 use super::{CliError, Context, Exit};
 use crate::config::Config;
+use crate::providers::SUGGESTED_MODELS;
 use crate::vault::Vault;
 
 const CONFIG: &str = include_str!("config.yaml");
@@ -88,13 +89,14 @@ pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
 }
 
 fn write_config(path: &Path) -> io::Result<()> {
+    let models = SUGGESTED_MODELS.map(|model| format!("# model: {model}"));
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     OpenOptions::new()
         .write(true)
         .create_new(true)
         .mode(0o600)
         .open(path)?
-        .write_all(CONFIG.as_bytes())
+        .write_all(CONFIG.replace("# MODELS", &models.join("\n")).as_bytes())
 }
 
 /// The options that lead a later command to the same vault, state and config, quoted for a shell.

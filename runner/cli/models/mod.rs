@@ -10,8 +10,8 @@ use self::row::ModelRow;
 use super::print::{BAD, plain};
 use super::{CliError, Context, Exit};
 use crate::gateway::FEED_URL;
-use crate::jobs::Job;
-use crate::run::{Attendance, LocationError, Locations, Runner, models};
+use crate::jobs::Jobs;
+use crate::run::{Attendance, LocationError, Locations, Runner};
 
 /// List the providers' live models, with prices, capabilities and free tiers
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
 async fn list(args: &Args, runner: &Runner, context: &Context) -> Result<Exit, CliError> {
     let providers = runner.gateway.providers();
     let names = match args.providers.is_empty() {
-        true => named_providers(runner, &runner.jobs(&*runner.catalog.refresh()?).valid),
+        true => named_providers(runner, &runner.jobs(&*runner.catalog.refresh()?)),
         false => args
             .providers
             .iter()
@@ -120,25 +120,15 @@ async fn list(args: &Args, runner: &Runner, context: &Context) -> Result<Exit, C
 }
 
 /// Nothing is contacted unless the owner has named it somewhere.
-pub(super) fn named_providers(runner: &Runner, jobs: &[Job]) -> BTreeSet<String> {
+pub(super) fn named_providers(runner: &Runner, jobs: &Jobs) -> BTreeSet<String> {
     let config = &runner.config;
-    let of_jobs = jobs
-        .iter()
-        .filter(|job| job.enabled)
-        .flat_map(|job| models(job, config).unwrap_or_default());
-    let models = config
-        .model
-        .iter()
-        .chain(&config.embeddings)
-        .chain(&config.transcription)
-        .chain(of_jobs);
     let configured = config
         .gateway
         .providers
         .0
         .keys()
         .map(|name| name.to_lowercase());
-    models
+    (jobs.named_models(config).into_iter())
         .map(|model| model.provider.clone())
         .chain(configured)
         .collect()

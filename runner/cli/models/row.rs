@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::cli::print::{FAINT, STRONG, plain};
@@ -20,6 +21,7 @@ pub(super) struct ModelRow {
     pub free: bool,
     quota: Option<QuotaLeft>,
     context: Option<u64>,
+    retires: Option<Date>,
     max_output: Option<u64>,
     tools: Option<bool>,
     vision: Option<bool>,
@@ -52,7 +54,11 @@ impl ModelRow {
             free: [input, output, Some(rates.request), Some(rates.audio_hour)]
                 == [Some(Money::ZERO); 4],
             quota: gateway.quota_left(&model, now)?,
-            context: info.context.or_else(|| gateway.context_window(&model)),
+            context: (gateway.providers().endpoint(provider).ok())
+                .and_then(|endpoint| endpoint.context.map(u64::from))
+                .or(info.context)
+                .or_else(|| gateway.context_window(&model)),
+            retires: info.retires,
             max_output: info.max_output,
             tools: info.tools,
             vision: info.vision,
@@ -80,7 +86,11 @@ impl ModelRow {
         if self.tools == Some(false) && self.embedding != Some(true) {
             remarks.push("no tools".into());
         }
-        remarks.extend(self.free.then(|| "free".into()));
+        remarks.extend(self.free.then(|| match self.price_source {
+            PriceSource::Local => "free on your own server".into(),
+            _ => "free".into(),
+        }));
+        remarks.extend(self.retires.map(|day| format!("shut down on {day}")));
         remarks.extend(self.quota.iter().map(QuotaLeft::summary));
         remarks.join(", ")
     }

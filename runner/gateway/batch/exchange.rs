@@ -9,7 +9,9 @@ use super::queue::{self, Batch, QueuedOutcome};
 use crate::gateway::calendar::after;
 use crate::gateway::charge::charge_for_failure;
 use crate::gateway::{Gateway, Purchase, ledger};
-use crate::providers::{BatchSearch, BatchStatus, ErrorKind, ModelRef, ProviderError, Reply, Tier};
+use crate::providers::{
+    BatchSearch, BatchStatus, Concession, ErrorKind, ModelRef, ProviderError, Reply, Tier,
+};
 use crate::store::StoreError;
 
 /// The runs of a batch all come back together, and one poll serves them.
@@ -60,8 +62,9 @@ impl Gateway {
         let store = &self.0.store;
         loop {
             let label = format!("vaultrun-{}-{:08x}", store.id(), fastrand::u32(..));
+            let limit = self.0.providers.batch_queue_limit(model);
             let Some(batch) =
-                store.write_durably(|db| queue::form_batch(db, label, model, self.now()))?
+                store.write_durably(|db| queue::form_batch(db, label, model, limit, self.now()))?
             else {
                 return Ok(());
             };
@@ -108,17 +111,46 @@ impl Gateway {
         };
         match providers.poll_batch(&batch.model, &remote).await {
             Ok(BatchStatus::Running) => self.note_trouble(batch, None),
-            Ok(BatchStatus::Ended { results, problem }) => {
+            Ok(BatchStatus::Ended {
+                results,
+                problem,
+                leftovers,
+            }) => {
                 let why =
                     problem.unwrap_or_else(|| "the batch ended before it ran this request".into());
                 self.end(
                     batch,
                     results,
                     &ProviderError::new(&batch.model.provider, ErrorKind::Rejected, why),
-                )
+                )?;
+                providers.delete_batch(&batch.model, leftovers).await;
+                Ok(())
+            }
+            Ok(BatchStatus::QueueFull { limit, leftovers }) => {
+                self.wait_for_room(batch, limit)?;
+                providers.delete_batch(&batch.model, leftovers).await;
+                Ok(())
             }
             Err(error) => self.wait_or_write_off(batch, Some(error)),
         }
+    }
+
+    /// Its entries go back to the queue, and out again in batches that fit, one at a time.
+    fn wait_for_room(&self, batch: &Batch, limit: Option<u64>) -> Result<(), StoreError> {
+        let learnt = limit.map(Concession::QueuedTokens);
+        self.0
+            .providers
+            .remember(&batch.model, Vec::from_iter(learnt));
+        if let ([row], Some(limit)) = (batch.rows.as_slice(), limit)
+            && self.0.store.read(|db| queue::tokens(db, *row))? > limit
+        {
+            let why = "the request is too large for the account's batches";
+            let error = ProviderError::new(&batch.model.provider, ErrorKind::NoBatches, why);
+            return self.end(batch, Vec::new(), &error);
+        }
+        self.0
+            .store
+            .write_durably(|db| queue::dissolve(db, &batch.label))
     }
 
     fn wait_or_write_off(
@@ -166,7 +198,8 @@ impl Gateway {
                 .collect::<Result<Vec<_>, _>>()
         })?;
         self.0.providers.remember(&batch.model, conceded.concat());
-        self.0.store.write(|db| {
+        // Durably, since the provider is told to delete its copy next.
+        self.0.store.write_durably(|db| {
             for &row in &batch.rows {
                 let outcome = match results
                     .remove(&batch.entry_id(row))

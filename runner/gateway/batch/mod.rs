@@ -22,7 +22,7 @@ use super::calendar::after;
 use super::chat::{limited, passed_over};
 use super::ledger::{self, Charge};
 use super::{Answer, Gateway, GatewayError, Payer, Wait};
-use crate::providers::{ModelRef, ProviderError, Request, Tier, interpret};
+use crate::providers::{Concession, ErrorKind, ModelRef, ProviderError, Request, Tier, interpret};
 use crate::store::StoreError;
 
 /// A parked run looks again after a quarter of the time it has waited, within these bounds.
@@ -144,15 +144,23 @@ impl Gateway {
         error: ProviderError,
     ) -> Result<Answer, GatewayError> {
         let taken = self.0.store.write(|db| queue::take(db, &payer.run))?;
-        // Most compatible servers have no batch routes.
-        if matches!(error.status, Some(404 | 405 | 501)) {
-            return self.chat_with(payer, model, request).await;
-        }
         let sent = taken.and_then(|(_, sent)| sent);
         match sent.and_then(|sent| self.0.providers.mended_entry(model, sent, &error)) {
             Some(mended) => {
                 self.enqueue(payer, model, &mended).await?;
                 Err(self.still_waiting(model, self.now()))
+            }
+            None if error.kind == ErrorKind::NoBatches
+                || matches!(error.status, Some(404 | 405 | 501)) =>
+            {
+                let answer = self.chat_with(payer, model, request).await?;
+                // Where batches have a known limit, it was only this request that did not fit.
+                if self.0.providers.batch_queue_limit(model).is_none() {
+                    self.0
+                        .providers
+                        .remember(model, vec![Concession::NoBatches]);
+                }
+                Ok(answer)
             }
             None => Err(self.give_up(model, error)),
         }

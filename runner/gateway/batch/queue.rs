@@ -123,22 +123,35 @@ pub(super) fn queued_models(db: &Connection) -> rusqlite::Result<Vec<ModelRef>> 
     .collect()
 }
 
-/// Puts as many of the model's queued entries as fit into a new batch.
+/// Puts as many of the model's queued entries as fit into a new batch. Where the provider limits the
+/// tokens that wait, it is the model's only one.
 pub(super) fn form_batch(
     db: &Connection,
     label: String,
     model: &ModelRef,
+    most_tokens: Option<u64>,
     now: Timestamp,
 ) -> rusqlite::Result<Option<Batch>> {
+    let has_open = || {
+        db.prepare_cached("SELECT 1 FROM batches WHERE model = ?")?
+            .exists([Named(model)])
+    };
+    if most_tokens.is_some() && has_open()? {
+        return Ok(None);
+    }
+    let most_tokens = most_tokens.map_or(i64::MAX, |tokens| tokens.try_into().unwrap_or(i64::MAX));
     let rows: Vec<i64> = db
         .prepare_cached(
             "SELECT ledger FROM (
-                 SELECT ledger, sum(size) OVER (ORDER BY ledger) - size AS before, size FROM (
-                     SELECT ledger, octet_length(request) AS size FROM batch_entries
+                 SELECT ledger, sum(size) OVER (ORDER BY ledger) - size AS before, size,
+                        sum(tokens) OVER (ORDER BY ledger) AS tokens FROM (
+                     SELECT ledger, octet_length(request) AS size,
+                            (SELECT quota_tokens FROM ledger AS booked WHERE booked.id = batch_entries.ledger) AS tokens
+                     FROM batch_entries
                      WHERE model = ? AND label IS NULL AND outcome IS NULL ORDER BY ledger LIMIT ?))
-             WHERE before = 0 OR before + size <= ?",
+             WHERE before = 0 OR (before + size <= ? AND tokens <= ?)",
         )?
-        .query_map((Named(model), MOST_ENTRIES, MOST_BYTES), |row| row.get(0))?
+        .query_map((Named(model), MOST_ENTRIES, MOST_BYTES, most_tokens), |row| row.get(0))?
         .collect::<Result<_, _>>()?;
     if rows.is_empty() {
         return Ok(None);
@@ -158,6 +171,15 @@ pub(super) fn form_batch(
         remote: None,
         rows,
     }))
+}
+
+/// The most that the entry's prompt and reply can come to.
+pub(super) fn tokens(db: &Connection, row: i64) -> rusqlite::Result<u64> {
+    db.query_row(
+        "SELECT quota_tokens FROM ledger WHERE id = ?",
+        [row],
+        |row| row.get(0),
+    )
 }
 
 pub(super) fn requests(db: &Connection, batch: &Batch) -> rusqlite::Result<Vec<(String, Request)>> {

@@ -20,6 +20,8 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("schema.sql"),
     "ALTER TABLE ledger ADD outage INTEGER NOT NULL DEFAULT 0; -- counts against every cap but its run's
      CREATE INDEX ledger_refused ON ledger (at) WHERE basis = 'refused';",
+    "ALTER TABLE ledger ADD quota_requests INTEGER NOT NULL DEFAULT 1;
+     CREATE TABLE retirements (model TEXT PRIMARY KEY, asked INTEGER NOT NULL, day TEXT);",
 ];
 
 /// No real request has more tokens; a server that claims so must not overflow the sums.
@@ -35,6 +37,7 @@ pub(super) struct Opening<'a> {
     pub amount: Money,
     pub spender: u32,
     pub quota: Option<&'a str>,
+    pub requests: u32,
     pub tokens: u64,
     pub sent: Option<&'a Fingerprint>,
 }
@@ -84,9 +87,9 @@ pub(super) struct Load {
 pub(super) fn open(db: &Connection, new: &Opening) -> rusqlite::Result<i64> {
     db.prepare_cached(
         "INSERT INTO ledger (at, day, run, job, provider, model, kind, tier, basis, cost, reserved,
-                             spender, quota, quota_tokens, messages, digest)
+                             spender, quota, quota_requests, quota_tokens, messages, digest)
          VALUES (:at, :day, :run, :job, :provider, :model, :kind, :tier, :basis, :amount, :amount,
-                 :spender, :quota, :tokens, :messages, :digest)",
+                 :spender, :quota, :requests, :tokens, :messages, :digest)",
     )?
     .insert(named_params! {
         ":at": Millis(new.at),
@@ -101,6 +104,7 @@ pub(super) fn open(db: &Connection, new: &Opening) -> rusqlite::Result<i64> {
         ":amount": new.amount,
         ":spender": new.spender,
         ":quota": new.quota,
+        ":requests": new.requests,
         ":tokens": new.tokens.min(MOST_TOKENS),
         ":messages": new.sent.map(|sent| sent.messages),
         ":digest": new.sent.map(|sent| sent.digest),
@@ -248,15 +252,15 @@ fn load(row: &rusqlite::Row) -> rusqlite::Result<Load> {
     })
 }
 
-/// The most that the provider says it charged for one request to this model on that day.
-pub(super) fn dearest_reported(
+/// The most that one request to this model was charged on that day, other than at its own price.
+pub(super) fn dearest_surprise(
     db: &Connection,
     day: Date,
     model: &ModelRef,
 ) -> rusqlite::Result<Money> {
     db.prepare_cached(
         "SELECT coalesce(max(cost), 0) FROM ledger
-         WHERE day = ? AND provider = ? AND model = ? AND basis = 'reported'",
+         WHERE day = ? AND provider = ? AND model = ? AND basis IN ('reported', 'guessed')",
     )?
     .query_row((Day(day), &model.provider, &model.model), |row| row.get(0))
 }

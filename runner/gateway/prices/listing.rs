@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, Time};
+use jiff::civil::{Date, Time, Weekday, date};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::Rates;
 use crate::gateway::Money;
-use crate::providers::Tier;
+use crate::providers::{Tier, Vendor};
+
+/// Since then DeepSeek has no dearer hours at weekends, which the catalogue cannot express.
+const CHEAP_WEEKENDS_FROM: Date = date(2026, 8, 23);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct PriceListing {
@@ -18,6 +21,8 @@ pub(super) struct PriceListing {
     prices: PriceSchedule,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     price_variants: Option<Vec<Variant>>,
+    #[serde(skip)]
+    has_cheap_weekends: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -81,6 +86,13 @@ struct PriceStep {
 }
 
 impl PriceListing {
+    pub fn sold_by(self, vendor: Vendor) -> Self {
+        Self {
+            has_cheap_weekends: vendor == Vendor::Deepseek,
+            ..self
+        }
+    }
+
     pub fn rates(&self, at: Timestamp, tier: Tier, prompt_tokens: u64) -> Rates {
         let variants = self.price_variants.iter().flatten();
         let mut lists: Vec<&PriceList> = variants
@@ -88,7 +100,11 @@ impl PriceListing {
             .map(|variant| &variant.terms.prices)
             .collect();
         let tier_is_listed = !lists.is_empty();
-        lists.extend(self.prices.standard(at));
+        let day = TimeZone::UTC.to_datetime(at).date();
+        let is_off_peak = self.has_cheap_weekends
+            && day >= CHEAP_WEEKENDS_FROM
+            && matches!(day.weekday(), Weekday::Saturday | Weekday::Sunday);
+        lists.extend(self.prices.standard(at, is_off_peak));
         let price = |key: &str| {
             let listed = lists.iter().find_map(|list| list.get(key)?.as_ref());
             listed.map(|price| price.for_prompt(prompt_tokens))
@@ -131,11 +147,16 @@ impl PriceListing {
 }
 
 impl PriceSchedule {
-    fn standard(&self, at: Timestamp) -> Option<&PriceList> {
+    fn standard(&self, at: Timestamp, is_off_peak: bool) -> Option<&PriceList> {
         match self {
             Self::Always(prices) => Some(prices),
             Self::Conditional(all) => {
-                let chosen = all.iter().rfind(|terms| terms.holds(at)).or(all.first());
+                let is_peak = |terms: &Conditional| {
+                    matches!(terms.constraint, Some(Constraint::Daily { .. }))
+                };
+                let holds =
+                    |terms: &&Conditional| terms.holds(at) && !(is_off_peak && is_peak(terms));
+                let chosen = all.iter().rfind(holds).or(all.first());
                 chosen.map(|terms| &terms.prices)
             }
         }

@@ -35,6 +35,7 @@ pub enum PriceSource {
     Catalogue,
     /// The provider's own list of models.
     Provider,
+    /// Ollama, or a server on the owner's network that takes no key.
     Local,
     FreeTier,
     /// A CLI back end that uses its own login.
@@ -193,13 +194,14 @@ impl Prices {
         let look_up = || {
             self.catalogue
                 .find(seller, endpoint.base_url.as_str(), name)
-                .map(Arc::new)
+                .map(|listing| Arc::new(listing.sold_by(endpoint.vendor)))
         };
         found.entry(model.clone()).or_insert_with(look_up).clone()
     }
 }
 
-/// An Ollama server also relays to its maker's paid cloud, for models tagged `cloud`.
+/// An Ollama server also relays to its maker's paid cloud, for models tagged `cloud`. Any other server
+/// of the owner's may be a proxy that holds a key.
 fn runs_locally(model: &ModelRef, endpoint: &Endpoint) -> bool {
     let in_cloud = model.model.ends_with(":cloud")
         || model.model.ends_with("-cloud")
@@ -207,5 +209,25 @@ fn runs_locally(model: &ModelRef, endpoint: &Endpoint) -> bool {
             .base_url
             .host_str()
             .is_some_and(|host| host.ends_with("ollama.com"));
-    (endpoint.api == Api::Ollama || endpoint.name == "ollama") && !in_cloud
+    let is_ollama = endpoint.api == Api::Ollama || endpoint.name == "ollama";
+    !in_cloud && (is_ollama || (endpoint.is_own_server() && !is_only_sold(&model.model)))
+}
+
+/// Whether the model's weights are not published, so that whoever serves it pays for it.
+fn is_only_sold(name: &str) -> bool {
+    #[rustfmt::skip]
+    const FAMILIES: &[&str] = &[
+        "claude", "anthropic.", "sonnet", "opus-4", "opus-5", "haiku", "gpt-3", "gpt-4", "gpt-5", "gpt-6",
+        "gpt-7", "gpt-transcribe", "gpt-live", "chatgpt", "o1", "o3", "o4", "text-embedding-3",
+        "text-embedding-ada", "text-embedding-00", "gemini", "grok", "sonar", "amazon.", "voyage",
+        "deepseek-chat", "deepseek-reasoner", "deepseek-flash", "qwen-max", "qwen-plus", "qwen3-max",
+    ];
+    const ROUTERS: [&str; 4] = ["openrouter/", "bedrock/", "azure/", "vertex_ai/"];
+    let name = name.to_lowercase();
+    let own = name.rsplit('/').next().unwrap_or(&name);
+    // Bedrock puts a region first, as in `us.anthropic.claude`.
+    let without_region = own.split_once('.').map_or(own, |(_, rest)| rest);
+    ROUTERS.iter().any(|router| name.starts_with(router))
+        || (FAMILIES.iter())
+            .any(|family| own.starts_with(family) || without_region.starts_with(family))
 }

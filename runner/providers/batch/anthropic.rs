@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{BatchSearch, BatchStatus, batch_reply, entry_failure, id_in, json_lines};
+use super::{
+    BatchSearch, BatchStatus, Leftovers, batch_reply, create, entry_failure, id_in, json_lines,
+};
 use crate::providers::ProviderError;
 use crate::providers::transport::{Call, KeyedProvider};
 use crate::providers::wire::{count, string};
@@ -18,13 +20,12 @@ pub(super) async fn submit(
         .into_iter()
         .map(|(id, body)| json!({"custom_id": id, "params": body}))
         .collect();
-    id_in(
+    create(
         connection,
-        &connection
-            .json(Call::post(BATCHES, json!({"requests": requests})))
-            .await?,
+        Call::post(BATCHES, json!({"requests": requests})),
         "id",
     )
+    .await
 }
 
 pub(super) async fn poll(
@@ -60,6 +61,7 @@ pub(super) async fn poll(
     Ok(BatchStatus::Ended {
         results: results.collect(),
         problem: None,
+        leftovers: Leftovers(vec![format!("{BATCHES}/{id}")]),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{BatchStatus, batch_reply, entry_failure, id_in};
+use super::{BatchStatus, Leftovers, batch_reply, create, entry_failure, id_in};
 use crate::providers::transport::{Call, KeyedProvider};
 use crate::providers::wire::{self, items, string};
 use crate::providers::{ModelRef, ProviderError, classify};
@@ -25,11 +25,7 @@ pub(super) async fn submit(
         wire::gemini_model_path(&model.model)
     );
     let request = json!({"batch": {"displayName": label, "inputConfig": {"requests": {"requests": requests}}}});
-    id_in(
-        connection,
-        &connection.json(Call::post(path, request)).await?,
-        "name",
-    )
+    create(connection, Call::post(path, request), "name").await
 }
 
 pub(super) async fn poll(
@@ -78,6 +74,7 @@ pub(super) async fn poll(
     Ok(BatchStatus::Ended {
         results: results.collect(),
         problem,
+        leftovers: Leftovers(vec![id.to_owned()]),
     })
 }
 

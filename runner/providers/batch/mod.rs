@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::concession::{Concession, conceded};
-use super::transport::KeyedProvider;
+use super::transport::{Call, KeyedProvider};
 use super::{
     Api, Endpoint, ErrorKind, ModelRef, ProviderError, Providers, Reply, Request, Tier, Vendor,
     classify, wire,
@@ -26,8 +26,18 @@ pub enum BatchStatus {
         results: Vec<(String, BatchOutcome)>,
         /// Why the batch as a whole stopped early, if it did.
         problem: Option<String>,
+        leftovers: Leftovers,
+    },
+    /// Nothing ran, because too many tokens were waiting in the account's batches.
+    QueueFull {
+        limit: Option<u64>,
+        leftovers: Leftovers,
     },
 }
+
+/// What the provider keeps of an ended batch, by path. It holds the text of notes.
+#[derive(Debug)]
+pub struct Leftovers(Vec<String>);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum BatchSearch {
@@ -40,8 +50,28 @@ pub enum BatchSearch {
 
 impl Providers {
     pub fn supports_batch(&self, model: &ModelRef) -> bool {
-        self.endpoint(&model.provider)
-            .is_ok_and(|endpoint| has_batches(&endpoint))
+        self.endpoint(&model.provider).is_ok_and(|endpoint| {
+            let known = || self.habits().of(model, &endpoint).concessions;
+            has_batches(&endpoint) && !known().contains(&Concession::NoBatches)
+        })
+    }
+
+    /// How many tokens may wait in batches for this model, if the provider has had to say so.
+    pub fn batch_queue_limit(&self, model: &ModelRef) -> Option<u64> {
+        let known = self
+            .habits()
+            .of(model, &self.endpoint(&model.provider).ok()?);
+        (known.concessions.into_iter().rev()).find_map(|concession| match concession {
+            Concession::QueuedTokens(limit) => Some(limit),
+            _ => None,
+        })
+    }
+
+    /// Once its results are stored. What cannot be deleted expires within a month or so.
+    pub async fn delete_batch(&self, model: &ModelRef, leftovers: Leftovers) {
+        if let Ok(connection) = self.connect(&model.provider).await {
+            delete(&connection, &leftovers.0).await;
+        }
     }
 
     /// Returns the provider's id for the batch. After an error with `maybe_billed`, or a crash,
@@ -67,6 +97,10 @@ impl Providers {
                 let upload = openai::upload(&connection, model, bodies).await;
                 let upload = upload.map_err(|error| ProviderError {
                     maybe_billed: false,
+                    kind: match error.kind {
+                        ErrorKind::Malformed if !error.retryable => ErrorKind::NoBatches,
+                        kind => kind,
+                    },
                     ..error
                 })?;
                 openai::submit(&connection, label, upload).await
@@ -74,7 +108,7 @@ impl Providers {
         };
         // A server error does not say whether the batch was stored first.
         created.map_err(|error| ProviderError {
-            maybe_billed: error.maybe_billed || error.status >= Some(500),
+            maybe_billed: error.maybe_billed || (error.status >= Some(500) && error.is_outage()),
             ..error
         })
     }
@@ -163,6 +197,47 @@ impl Providers {
             ));
         }
         Ok(connection)
+    }
+}
+
+/// The id in `field` of what `call` makes. A refusal for any reason but the account's state is taken
+/// to be of batches as such: Gemini's free tier answers 400, and LM Studio 200 with an error.
+async fn create(
+    connection: &KeyedProvider<'_>,
+    call: Call,
+    field: &str,
+) -> Result<String, ProviderError> {
+    let no_batches = |error: ProviderError| ProviderError {
+        kind: ErrorKind::NoBatches,
+        retryable: false,
+        maybe_billed: false,
+        ..error
+    };
+    let is_refusal =
+        |error: &ProviderError| matches!(error.kind, ErrorKind::Rejected | ErrorKind::UnknownModel);
+    let text = connection.text(call).await;
+    let text = text.map_err(|error| {
+        if is_refusal(&error) {
+            no_batches(error)
+        } else {
+            error
+        }
+    })?;
+    let body = classify::parse_json(&connection.endpoint, &text)?;
+    match classify::check_body(&connection.endpoint, &body) {
+        Err(error) if is_refusal(&error) || (error.is_outage() && error.status.is_none()) => {
+            Err(no_batches(error))
+        }
+        Err(error) => Err(error),
+        Ok(()) => id_in(connection, &body, field),
+    }
+}
+
+async fn delete(connection: &KeyedProvider<'_>, paths: &[String]) {
+    for path in paths {
+        if let Err(error) = connection.text(Call::delete(path)).await {
+            tracing::warn!(%error, "a batch's file stays with the provider until it expires");
+        }
     }
 }
 

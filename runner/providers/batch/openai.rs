@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{BatchOutcome, BatchStatus, batch_reply, entry_failure, id_in, json_lines};
+use super::{
+    BatchOutcome, BatchStatus, Leftovers, batch_reply, create, delete, entry_failure, id_in,
+    json_lines,
+};
 use crate::providers::transport::{Call, KeyedProvider};
 use crate::providers::wire::{self, string};
 use crate::providers::{ModelRef, ProviderError, classify};
@@ -31,18 +34,14 @@ pub(super) async fn upload(
         ("expires_after[anchor]", "created_at".into()),
         ("expires_after[seconds]", UPLOAD_LIFE_SECONDS.to_string()),
     ];
-    let file = connection
-        .json(Call::upload(
-            "files",
-            fields,
-            "batch.jsonl",
-            lines.collect::<String>().into(),
-        ))
-        .await?;
-    Ok(Upload {
-        file: id_in(connection, &file, "id")?,
-        route,
-    })
+    let call = Call::upload(
+        "files",
+        fields,
+        "batch.jsonl",
+        lines.collect::<String>().into(),
+    );
+    let file = create(connection, call, "id").await?;
+    Ok(Upload { file, route })
 }
 
 pub(super) async fn submit(
@@ -56,11 +55,11 @@ pub(super) async fn submit(
         "completion_window": "24h",
         "metadata": {"vaultrun": label},
     });
-    id_in(
-        connection,
-        &connection.json(Call::post("batches", request)).await?,
-        "id",
-    )
+    let created = create(connection, Call::post("batches", request), "id").await;
+    if matches!(&created, Err(error) if !error.maybe_billed && !error.is_outage()) {
+        delete(connection, &[format!("files/{}", upload.file)]).await;
+    }
+    created
 }
 
 pub(super) async fn poll(
@@ -81,6 +80,14 @@ pub(super) async fn poll(
         }
         _ => return Ok(BatchStatus::Running),
     };
+    let files = ["input_file_id", "output_file_id", "error_file_id"].into_iter();
+    let files = files.filter_map(|field| Some(format!("files/{}", batch[field].as_str()?)));
+    let leftovers = Leftovers(files.collect());
+    let error = &batch["errors"]["data"][0];
+    if error["code"] == "token_limit_exceeded" && batch["output_file_id"].is_null() {
+        let limit = queue_limit(string(&error["message"]));
+        return Ok(BatchStatus::QueueFull { limit, leftovers });
+    }
     let mut results = Vec::new();
     for file in [&batch["output_file_id"], &batch["error_file_id"]]
         .into_iter()
@@ -96,7 +103,17 @@ pub(super) async fn poll(
             ));
         }
     }
-    Ok(BatchStatus::Ended { results, problem })
+    Ok(BatchStatus::Ended {
+        results,
+        problem,
+        leftovers,
+    })
+}
+
+/// From "Limit: 90,000 enqueued tokens".
+fn queue_limit(message: &str) -> Option<u64> {
+    let number = message.split_once("Limit: ")?.1.split(' ').next()?;
+    number.replace(',', "").parse().ok()
 }
 
 fn outcome(connection: &KeyedProvider<'_>, line: &Value) -> BatchOutcome {

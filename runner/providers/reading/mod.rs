@@ -54,6 +54,7 @@ pub fn interpret(mut reply: Reply, request: &Request) -> Reply {
     } else {
         reply.text = (read(&text, &input).ok())
             .filter(|read| read.calls.is_empty() && !matches!(reply.stop, Stop::Garbled(_)))
+            .filter(|read| read.has_thought || !is_musing(&read.prose))
             .map_or_else(String::new, |read| read.prose);
         Ok(())
     };
@@ -64,6 +65,16 @@ pub fn interpret(mut reply: Reply, request: &Request) -> Reply {
         reply.calls.clear();
     }
     reply
+}
+
+/// Some chat templates open the thinking themselves, so if it is cut off, or ends in a call, it has no mark at all.
+fn is_musing(text: &str) -> bool {
+    #[rustfmt::skip]
+    const OPENINGS: [&str; 9] = [
+        "Okay, let", "Okay, so", "Okay, the user", "Okay, I need", "Alright, let", "Hmm",
+        "The user ", "We need to", "We are given",
+    ];
+    (OPENINGS.iter()).any(|opening| text.trim_start().starts_with(opening))
 }
 
 fn take_text(reply: &mut Reply, text: &str, input: &ModelInput) -> Result<(), ReplyFault> {

@@ -91,6 +91,8 @@ struct MarkWalk<'a> {
     is_muted: bool,
     /// Where a struck-through passage of HTML ends, whose tags are also Llama's tokens.
     struck_until: usize,
+    /// Blocks of the owner's that look like thinking, and have not ended yet.
+    open_blocks: usize,
 }
 
 impl<'a> MarkWalk<'a> {
@@ -103,6 +105,7 @@ impl<'a> MarkWalk<'a> {
             fault: None,
             is_muted: false,
             struck_until: 0,
+            open_blocks: 0,
         };
         let (mut code, mut marks) = (CodeFinder::default(), 0);
         while let Some(next) = walk.rest().chars().next() {
@@ -148,9 +151,24 @@ impl<'a> MarkWalk<'a> {
             self.struck_until = self.at + "<s>".len() + end;
             return true;
         }
+        let range = self.at..self.at + mark.len;
+        let is_quoted = self.input.is_quoted(self.text, range.clone());
+        let starts_line = self.at == 0 || self.text[..self.at].ends_with('\n');
+        // A note's own `<reflection>` must survive a model that rewrites the words around it.
+        if mark.role == MarkRole::Thinking
+            && starts_line
+            && (is_quoted || (self.has_said_something() && self.input.holds(&self.text[range])))
+        {
+            self.open_blocks += 1;
+            return true;
+        }
+        if mark.role == MarkRole::ThinkingEnd && self.open_blocks > 0 {
+            self.open_blocks -= 1;
+            return true;
+        }
         (self.at > 0 && self.at == self.struck_until)
             || (rest.starts_with('[') && self.text[..self.at].ends_with('['))
-            || self.input.is_quoted(self.text, self.at..self.at + mark.len)
+            || is_quoted
     }
 
     fn take(&mut self, mark: TemplateMark) {

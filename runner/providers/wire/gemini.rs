@@ -102,11 +102,9 @@ impl Format for Gemini {
             text: parts
                 .iter()
                 .filter(|part| part["thought"] != true)
-                .map(|part| {
-                    part["text"]
-                        .as_str()
-                        .filter(|text| !text.is_empty())
-                        .unwrap_or(string(&part["audioTranscription"]["text"]))
+                .map(|part| match part["audioTranscription"]["text"].as_str() {
+                    Some(passage) if string(&part["text"]).is_empty() => format!("{passage}\n"),
+                    _ => string(&part["text"]).to_owned(),
                 })
                 .collect(),
             calls: calls.collect(),

@@ -174,9 +174,11 @@ impl Notifier {
                 .header("click", &link)
                 .body(message),
             Recipient::Webhook(url) => {
-                // Slack and its imitators show `text`, Discord `content`, and Gotify `message`.
+                // Slack and its imitators show `text`, Discord `content`, and Gotify `message`, which
+                // opens the link in `extras` when it is tapped.
                 let line = format!("{} {link}", message.replace(['<', '>', '@'], " "));
-                let body = json!({"event": event, "title": title, "message": message, "url": link, "text": line, "content": line});
+                let extras = json!({"client::notification": {"click": {"url": link}}});
+                let body = json!({"event": event, "title": title, "message": message, "url": link, "text": line, "content": line, "extras": extras});
                 client.post(url.clone()).json(&body)
             }
         };

@@ -148,6 +148,13 @@ fn add_spending(account: &mut Account, round: &Round) -> Result<(), RunError> {
     status
         .warnings
         .extend(standing.warnings().into_iter().map(finding));
+    for model in round.jobs.named_models(&round.runner.config) {
+        match gateway.retirement(model)? {
+            Some(gone) if gone.is_past => status.problems.push(finding(gone.notice)),
+            Some(going) if going.is_near => status.warnings.push(finding(going.notice)),
+            _ => {}
+        }
+    }
     let quotas = (standing.quotas.iter())
         .map(|quota| in_general(&format!("{}: {}", quota.name, quota.summary()), ""));
     status.warnings.extend(quotas);

@@ -15,8 +15,8 @@ use rmcp::{Peer, RoleClient, ServiceExt};
 use tokio::io::{AsyncRead, ReadBuf};
 
 use crate::config::McpTransport;
+use crate::providers::Program;
 use crate::providers::{Secrets, http, one_line};
-use crate::tools::Program;
 
 /// What a server may send in answer to one request, its notifications included.
 const MAX_BYTES: usize = 8_000_000;

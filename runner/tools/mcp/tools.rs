@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::parameters::{self, OfferedParameters};
 use super::result;
 use super::servers::{McpError, Server, Servers};
 use crate::policy::OutsideCall;
@@ -44,6 +45,8 @@ struct ListedTool {
     spec: ToolSpec,
     /// The server's own name for it.
     name: String,
+    /// Parameters by the name that the model sees, and by the server's.
+    renamed: Vec<(String, String)>,
     only_reads: bool,
 }
 
@@ -110,9 +113,10 @@ impl McpTools {
 
     fn selection_for(&self, name: &str) -> Option<&Selection> {
         let (server, _) = name.split_once("__")?;
-        self.0
-            .iter()
-            .find(|selection| selection.server.name.eq_ignore_ascii_case(server))
+        self.0.iter().find(|selection| {
+            let own = &selection.server.name;
+            own.eq_ignore_ascii_case(server) || offered_server(own).eq_ignore_ascii_case(server)
+        })
     }
 
     async fn call_tool(
@@ -134,11 +138,16 @@ impl McpTools {
         let tool = exact
             .or_else(|| tools.iter().find(|tool| tool.answers_to(written)))
             .ok_or_else(unknown)?;
-        let arguments = match arguments {
+        let mut arguments = match arguments {
             Value::Object(arguments) => arguments,
             Value::Null => Default::default(),
             _ => return Err(ToolError::failed("the arguments must be one JSON object")),
         };
+        for (offered, own) in &tool.renamed {
+            if let Some(value) = arguments.shift_remove(offered) {
+                arguments.insert(own.clone(), value);
+            }
+        }
         let outgoing = Outgoing {
             tool: &tool.spec.name,
             arguments: arguments.clone().into(),
@@ -219,18 +228,14 @@ impl Selection {
         let server = &self.server.name;
         let mut tools: Vec<ListedTool> = Vec::new();
         for tool in self.server.tools().await.map_err(ToolError::failed)? {
-            let mut parameters = (*tool.input_schema).clone();
-            parameters.shift_remove("$schema");
-            // Some providers refuse an object schema without these.
-            parameters.entry("type").or_insert("object".into());
-            parameters.entry("properties").or_insert(json!({}));
+            let OfferedParameters { schema, renamed } = parameters::offered(&tool.input_schema);
             let spec = ToolSpec {
                 name: offered_name(server, &tool.name, &tools),
                 description: one_line(
                     tool.description.as_deref().unwrap_or_default(),
                     DESCRIPTION_CHARS,
                 ),
-                parameters: parameters.into(),
+                parameters: schema,
             };
             let only_reads = tool
                 .annotations
@@ -239,6 +244,7 @@ impl Selection {
             tools.push(ListedTool {
                 spec,
                 name: tool.name.into_owned(),
+                renamed,
                 only_reads,
             });
         }
@@ -274,10 +280,19 @@ impl ListedTool {
     }
 }
 
+/// Gemini wants a name to start with a letter or an underscore.
+fn offered_server(server: &str) -> String {
+    match server.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        true => server.to_owned(),
+        false => format!("_{server}"),
+    }
+}
+
 /// Within what every provider accepts. A name that had to be cut, or that clashes, gets a hash.
 fn offered_name(server: &str, tool: &str, earlier: &[ListedTool]) -> String {
     let name = format!(
-        "{server}__{}",
+        "{}__{}",
+        offered_server(server),
         tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
     );
     if name.len() <= MAX_NAME && earlier.iter().all(|other| other.spec.name != name) {

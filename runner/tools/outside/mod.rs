@@ -2,7 +2,6 @@
 
 mod calls;
 mod gate;
-mod program;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,7 +10,6 @@ use tokio::sync::Mutex;
 
 pub use calls::{Calls, HeldCall};
 pub(super) use gate::{Attempt, Outgoing};
-pub use program::Program;
 
 use super::mcp::{self, McpTools, Servers};
 use super::skill::SkillSet;
@@ -20,7 +18,7 @@ use crate::config::OutsideSettings;
 use crate::providers::ToolSpec;
 
 /// Shared by the runs of a process. Nothing is started or contacted until a call needs it.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Outside {
     pub web: Web,
     pub servers: Servers,
@@ -29,7 +27,11 @@ pub struct Outside {
 impl Outside {
     pub fn new(settings: &OutsideSettings) -> Self {
         Self {
-            web: Web::new(settings.web_search.clone()),
+            web: Web::new(
+                settings.web_search.clone(),
+                Default::default(),
+                super::own_program,
+            ),
             servers: Servers::new(&settings.mcp),
         }
     }

@@ -105,7 +105,7 @@ pub(super) async fn transcript(toolbox: &Toolbox, path: &VaultPath) -> Result<St
     let known = store.read(|connection| {
         connection
             .query_row(
-                "SELECT text FROM recordings WHERE content = ?1 AND model = ?2",
+                "SELECT text FROM recordings WHERE content = ?1 AND model = ?2 AND text <> ''",
                 (key, model.to_string()),
                 |row| row.get(0),
             )
@@ -120,6 +120,11 @@ pub(super) async fn transcript(toolbox: &Toolbox, path: &VaultPath) -> Result<St
         .await;
     let text = text
         .map_err(|error| ToolError::Failed(format!("{path} could not be transcribed: {error}")))?;
+    if text.is_empty() {
+        return Err(ToolError::Failed(format!(
+            "{model} heard no speech in {path}; if it has some, name another model under `transcription`"
+        )));
+    }
     let saved = store.write(|tx| {
         tx.execute(
             "INSERT OR REPLACE INTO recordings VALUES (?1, ?2, ?3)",

@@ -114,7 +114,7 @@ impl Web {
         let encoding = Encoding::for_label(charset.trim_matches('"').as_bytes()).unwrap_or(UTF_8);
         let text = encoding.decode(&body).0.into_owned();
         let Article { title, text } = match kind.contains("html") {
-            true => readable::article(self.0.program.as_deref(), text, &url).await?,
+            true => readable::article(self.0.program, text, &url).await?,
             false => Article {
                 title: String::new(),
                 text,

@@ -6,6 +6,7 @@ mod guard;
 mod readable;
 pub(super) mod search;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -17,35 +18,38 @@ pub use readable::print_page_text;
 use crate::config::WebSearch;
 use crate::providers::http;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Web(Arc<WebParts>);
 
-#[derive(Default)]
 struct WebParts {
     search: WebSearch,
     guard: AddressGuard,
-    /// The vaultrun that converts pages, if it is not this process's own program.
-    program: Option<PathBuf>,
+    /// Finds the vaultrun that converts pages. An upgrade can change the answer.
+    program: fn() -> io::Result<PathBuf>,
     /// For the search service, which the owner chose and which may well be local.
     trusting: OnceLock<Result<Client, String>>,
     guarded: OnceLock<Result<Client, String>>,
 }
 
-impl Web {
-    pub fn new(search: WebSearch) -> Self {
-        Self(Arc::new(WebParts {
-            search,
-            ..WebParts::default()
-        }))
+impl Default for Web {
+    fn default() -> Self {
+        Self::new(Default::default(), Default::default(), super::own_program)
     }
+}
 
-    /// For a program that embeds this library. No config key or variable changes the guard.
-    pub fn with_guard(search: WebSearch, guard: AddressGuard, vaultrun: PathBuf) -> Self {
+impl Web {
+    /// No config key or variable changes the guard.
+    pub fn new(
+        search: WebSearch,
+        guard: AddressGuard,
+        program: fn() -> io::Result<PathBuf>,
+    ) -> Self {
         Self(Arc::new(WebParts {
             search,
             guard,
-            program: Some(vaultrun),
-            ..WebParts::default()
+            program,
+            trusting: OnceLock::new(),
+            guarded: OnceLock::new(),
         }))
     }
 

@@ -1,7 +1,7 @@
 //! From a page's HTML to its main text as markdown, in a confined child.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::PathBuf;
 
 use dom_smoothie::{Config, Readability, TextMode};
 use serde::{Deserialize, Serialize};
@@ -18,15 +18,13 @@ pub(super) struct Article {
 }
 
 pub(super) async fn article(
-    program: Option<&Path>,
+    program: fn() -> io::Result<PathBuf>,
     html: String,
     url: &str,
 ) -> Result<Article, String> {
     let convert = async {
-        let program =
-            program.map_or_else(confined::own_program, |program| Ok(program.to_owned()))?;
         confined::ask_child(
-            &program,
+            &program()?,
             &["page-text".to_owned(), url.to_owned()],
             html.into_bytes(),
         )

@@ -135,6 +135,11 @@ impl Web {
                     .map_err(|error| error.to_string())?
             }
         };
+        if let Some(engines) = unresponsive_engines(&reply) {
+            return Err(format!(
+                "searxng: nothing was found, and these engines did not answer: {engines}. Try later, or enable others in its settings.yml"
+            ));
+        }
         let hit = |result: &Value| {
             let field =
                 |name: &str, most| one_line(result[name].as_str().unwrap_or_default(), most);
@@ -151,6 +156,19 @@ impl Web {
             .take(limit)
             .collect())
     }
+}
+
+/// SearXNG answers with no results when the engines that it asks have blocked it.
+fn unresponsive_engines(reply: &Value) -> Option<String> {
+    let engines = reply["unresponsive_engines"]
+        .as_array()?
+        .iter()
+        .map(|engine| {
+            let [name, why] = [0, 1].map(|place| engine[place].as_str().unwrap_or_default());
+            format!("{name} ({why})")
+        });
+    let engines = one_line(&engines.collect::<Vec<_>>().join(", "), 300);
+    (reply["results"][0].is_null() && !engines.is_empty()).then_some(engines)
 }
 
 /// Both services answer with an object that has `results`.

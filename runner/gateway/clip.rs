@@ -1,0 +1,54 @@
+//! A recording, and how long it plays.
+
+use std::io::{Cursor, ErrorKind};
+use std::panic::catch_unwind;
+
+use symphonia::core::errors::Error;
+use symphonia::core::formats::TrackType;
+use symphonia::core::io::MediaSourceStream;
+
+pub(super) struct Clip<'a> {
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+    /// `None` if the file is damaged, or of a kind that we cannot read.
+    pub seconds: Option<f64>,
+}
+
+impl<'a> Clip<'a> {
+    pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
+        let seconds = catch_unwind(|| duration(bytes)).ok().flatten();
+        Self {
+            name,
+            bytes,
+            seconds,
+        }
+    }
+}
+
+/// By its packets, which are not decoded. A phone's or browser's recorder writes no length into the header.
+fn duration(bytes: &[u8]) -> Option<f64> {
+    let stream = MediaSourceStream::new(Box::new(Cursor::new(bytes)), Default::default());
+    let mut file = symphonia::default::get_probe()
+        .probe(
+            &Default::default(),
+            stream,
+            Default::default(),
+            Default::default(),
+        )
+        .ok()?;
+    let track = file.default_track(TrackType::Audio)?;
+    let (id, time_base) = (track.id, track.time_base?);
+    let mut end = None;
+    loop {
+        match file.next_packet() {
+            Ok(Some(packet)) if packet.track_id == id => {
+                end = end.max(Some(packet.pts.saturating_add(packet.dur)));
+            }
+            Ok(Some(_)) => {}
+            Ok(None) => break,
+            Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => break,
+            Err(_) => return None,
+        }
+    }
+    Some(time_base.calc_time(end?)?.as_secs_f64()).filter(|seconds| *seconds > 0.0)
+}
