@@ -181,7 +181,7 @@ impl<'a> Facts<'a> {
         if !released.is_empty() {
             Step::Run {
                 cause: Cause::Backlog,
-                notes: released,
+                notes: self.within_limit(released),
             }
         } else if !asked.is_empty() && !self.asking {
             Step::Ask {
@@ -414,7 +414,7 @@ impl<'a> Facts<'a> {
                 let ready = retries.iter().filter(|(_, at)| *at <= self.now);
                 Step::Run {
                     cause: Cause::Retry,
-                    notes: ready.filter_map(|(note, _)| *note).collect(),
+                    notes: self.within_limit(ready.filter_map(|(note, _)| *note).collect()),
                 }
             }
             until => Step::Rest { until },
@@ -446,6 +446,11 @@ impl<'a> Facts<'a> {
     }
 
     fn start(&self, cause: Cause, notes: Vec<&'a Candidate<'a>>) -> Step<'a> {
+        // Where the next pass follows at once, a limit does not make the work any less.
+        let notes = match self.job.runs_at_once() {
+            true => notes,
+            false => self.within_limit(notes),
+        };
         let backlog = self.is_backlog(&notes);
         if backlog && self.asking && cause == Cause::Notes {
             NEVER
@@ -454,8 +459,18 @@ impl<'a> Facts<'a> {
         } else if backlog {
             Step::Ask { cause, notes }
         } else {
+            let notes = self.within_limit(notes);
             Step::Run { cause, notes }
         }
+    }
+
+    /// Those that have gone longest without a run come first, so that each gets its turn.
+    fn within_limit(&self, mut notes: Vec<&'a Candidate<'a>>) -> Vec<&'a Candidate<'a>> {
+        if let Some(limit) = self.job.limit.filter(|limit| *limit < notes.len()) {
+            notes.sort_by_key(|note| note.history.as_ref().map(|history| history.at));
+            notes.truncate(limit);
+        }
+        notes
     }
 
     /// A job that takes every match each time is asked again only when its matches have doubled.

@@ -31,6 +31,8 @@ pub struct Job {
     pub catch_up: CatchUp,
     pub source: Option<Source>,
     pub trigger: Trigger,
+    /// The most notes in one pass.
+    pub limit: Option<usize>,
     /// The name of the job that this one follows.
     pub after: Option<String>,
     pub run_now: bool,
@@ -45,6 +47,8 @@ pub struct Job {
     pub budget: Option<Money>,
     pub max_turns: Option<u32>,
     pub timeout: Option<Duration>,
+    /// The most runs at once, where the config allows more.
+    pub concurrency: Option<usize>,
     pub batch: bool,
     pub output: Option<Output>,
     /// With it, the job files notes, and its body is only guidance.
@@ -171,6 +175,9 @@ impl Job {
         }
         if let Some(fill) = &self.fill {
             words = format!("{words}; {fill}");
+        }
+        if let Some(limit) = self.limit {
+            words = format!("{words}, {limit} at most in a pass");
         }
         if self.dry_run {
             words.push_str("; as a dry run");

@@ -73,6 +73,8 @@ impl Job {
             budget: fields.parsed("budget"),
             max_turns: fields.count("max-turns", 1),
             timeout: read_timeout(&mut fields),
+            limit: fields.count("limit", 1).map(|notes| notes as usize),
+            concurrency: fields.count("concurrency", 1).map(|runs| runs as usize),
             batch: fields.flag("batch").unwrap_or(false),
             output: read_output(&mut fields),
             fill: fill::read(&mut fields),
@@ -148,6 +150,10 @@ fn read_source(fields: &mut Fields) -> Option<Source> {
             if selector.is_some() && fields.is_clean() {
                 let fix = "Add `for-each` or `gather` with a folder, or \"**\" for the whole vault";
                 fields.complain("where", "`where` has no notes to narrow", fix);
+            }
+            if fields.count("limit", 1).is_some() && fields.is_clean() {
+                let fix = "Add `for-each` or `gather`. If the property is your own, rename it";
+                fields.complain("limit", "`limit` has no notes to count", fix);
             }
             return None;
         }

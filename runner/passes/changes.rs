@@ -80,14 +80,18 @@ impl Changes {
             .write(|db| save(db, pass, records, self.0.clock.now()))
     }
 
-    /// Records that an undo is wanted before the journal is asked, so that a crash cannot part the
-    /// two. A proposal that loses a change is closed, and what is left of it is proposed afresh.
-    pub fn save_undo(&self, pass: &PassId, records: &[ChangeRecord]) -> Result<(), StoreError> {
+    /// For changes that are taken back unanswered. A proposal that loses one is closed, and what is
+    /// left of it is proposed afresh.
+    pub fn save_withdrawal(
+        &self,
+        pass: &PassId,
+        records: &[ChangeRecord],
+    ) -> Result<(), StoreError> {
         self.0.store.write(|db| {
             save(db, pass, records, self.0.clock.now())?;
             let withdrawn = records
                 .iter()
-                .filter(|record| record.stage == Stage::Withdrawn);
+                .filter(|record| matches!(record.stage, Stage::Withdrawn | Stage::Replaced));
             withdrawn
                 .filter_map(ChangeRecord::proposal)
                 .try_for_each(|proposal| super::proposals::dissolve(db, proposal))
@@ -136,6 +140,34 @@ impl Changes {
     /// In the order of its note.
     pub fn in_proposal(&self, proposal: &str) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select("proposal = ?", [proposal])
+    }
+
+    /// The answers of the job's earlier passes that wait for approval to replace the text at `place`.
+    pub fn waiting_to_replace(
+        &self,
+        pass: &PassRecord,
+        output: &Change,
+        place: &str,
+    ) -> Result<Vec<(PassId, ChangeRecord)>, StoreError> {
+        let query = "SELECT pass, max(pass_changes.id) FROM pass_changes
+                     JOIN runs USING (pass) JOIN passes ON passes.id = pass
+                     WHERE target = ?1 AND +stage = 'queued' AND number = run AND job_id = ?2
+                         AND place < (SELECT place FROM passes WHERE id = ?3)
+                         AND json_valid(result) AND result ->> '$.is.replaces' = ?4
+                     GROUP BY pass, run";
+        let target = output.action.path().key();
+        self.0.store.read(|db| {
+            let values = (target.as_str(), pass.job_id, &pass.id, place);
+            let mut waiting = Vec::new();
+            for (pass, id) in rows::<(PassId, i64)>(db, query, values, |row| row.try_into())? {
+                waiting.extend(
+                    select(db, "id = ?", [id])?
+                        .pop()
+                        .map(|record| (pass, record)),
+                );
+            }
+            Ok(waiting)
+        })
     }
 
     /// The passes whose undo a crash has interrupted.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Tables, execute};
 use crate::jobs::OutputMode;
+use crate::markdown::heading_key;
 use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
 
@@ -23,6 +24,14 @@ pub struct Delivery {
     pub start: Option<String>,
     pub mode: OutputMode,
     pub text: String,
+}
+
+impl Delivery {
+    /// The key of its section, in a note that is or was at `path`.
+    pub fn place(&self, path: &VaultPath) -> String {
+        let heading = heading_key(self.heading.as_deref().unwrap_or_default());
+        format!("{}#{heading}", path.key().as_str())
+    }
 }
 
 /// Text that `output` may replace without asking, by its `path#heading` and its hash.

@@ -31,6 +31,9 @@ pub struct RunResult {
     pub cost: Money,
     pub estimated: bool,
     pub steps: Vec<String>,
+    /// The [place](Delivery::place) whose text its last change replaces with its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
     /// Those of its notes that it did not read. They stay due.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unread: Vec<NoteId>,

@@ -199,10 +199,11 @@ impl Drive {
             stop: self.stop.clone(),
         };
         let runs: Vec<Run> = wave.iter().map(run).collect();
+        let most = self.runner.config.concurrency;
         // Few wait for a permit at a time, so that another job's runs get their turn between ours.
         let ends: Vec<_> = stream::iter(runs)
             .map(|run| self.run_one(run))
-            .buffer_unordered(self.runner.config.concurrency)
+            .buffer_unordered(self.job.concurrency.map_or(most, |own| own.min(most)))
             .collect()
             .await;
         let parked = ends

@@ -230,7 +230,7 @@ impl Run {
             .filter(|_| !result.answer.is_empty())
         {
             let wanted = target.delivery(output, &result.answer, &toolbox.draft().view());
-            match output::deliver(runner, &wanted, toolbox.draft_mut())? {
+            match output::deliver(runner, &wanted, toolbox.draft_mut(), &mut result)? {
                 Ok(true) => {}
                 Ok(false) => delivery = Some(wanted).filter(|_| !self.pass.options.dry_run),
                 Err(cause) => {

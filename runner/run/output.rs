@@ -9,7 +9,7 @@ use crate::catalog::{FileNames, LinkName, PeriodicError, PeriodicNote, resolve};
 use crate::changes::{Draft, DraftError, Edit, View};
 use crate::jobs::{Job, Output, OutputMode};
 use crate::markdown;
-use crate::passes::Delivery;
+use crate::passes::{Delivery, RunResult};
 use crate::policy::{Decision, Effect, Reason};
 use crate::store::StoreError;
 use crate::tools::new_periodic_note;
@@ -224,10 +224,17 @@ pub(super) fn deliver(
     runner: &Runner,
     delivery: &Delivery,
     draft: &mut Draft,
+    result: &mut RunResult,
 ) -> Result<Result<bool, DraftError>, StoreError> {
+    let earlier = draft.plan().changes.len();
     match draft.as_output(|draft| draft_delivery(runner, delivery, draft)) {
         Err(DraftError::Store(error)) => Err(error),
-        drafted => Ok(drafted),
+        drafted => {
+            if delivery.mode == OutputMode::Replace && draft.plan().changes.len() > earlier {
+                result.replaces = Some(delivery.place(&delivery.path));
+            }
+            Ok(drafted)
+        }
     }
 }
 

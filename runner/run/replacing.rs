@@ -102,7 +102,7 @@ impl ReplacedPlace<'_> {
         }
         hashes.sort();
         hashes.dedup();
-        let target = self.target(&self.delivery.path);
+        let target = self.delivery.place(&self.delivery.path);
         (hashes.into_iter()).try_for_each(|hash| self.outputs.remember((target.clone(), hash)))
     }
 
@@ -137,17 +137,12 @@ impl ReplacedPlace<'_> {
             .flat_map(|entry| entry.paths());
         for path in [path].into_iter().chain(former) {
             for hash in hashes {
-                if self.outputs.has((self.target(path), hash))? {
+                if self.outputs.has((self.delivery.place(path), hash))? {
                     return Ok(true);
                 }
             }
         }
         Ok(false)
-    }
-
-    fn target(&self, path: &VaultPath) -> String {
-        let heading = markdown::heading_key(self.delivery.heading.as_deref().unwrap_or_default());
-        format!("{}#{heading}", path.key().as_str())
     }
 
     fn untitled<'t>(&self, text: &'t str) -> &'t str {

@@ -306,3 +306,29 @@ fn a_late_approval_keeps_the_owners_newer_value_of_a_property() {
         );
     }
 }
+
+#[test]
+fn a_newer_answer_for_the_same_place_withdraws_the_one_that_waits() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Home.md", "## A\nMine.\n\n## B\nMine too.\n");
+    let answer = |heading: &str, text: &str| {
+        let keys = format!("model: none\noutput: \"Home#{heading}\"");
+        sandbox.job("Fill", &keys, text).ok(&["run", "Fill"]);
+        sandbox.approval_notes().len()
+    };
+    let waiting = [
+        ("A", "Monday"),
+        ("A", "Monday"),
+        ("B", "Other"),
+        ("A", "Tuesday"),
+    ]
+    .map(|(heading, text)| answer(heading, text));
+    assert_eq!(waiting, [1, 1, 2, 2]);
+    assert_eq!(sandbox.json(&["runs"])[3]["status"], "replaced");
+
+    for note in sandbox.approval_notes() {
+        sandbox.tick(&note, "Approve");
+    }
+    pass(&sandbox);
+    assert_eq!(sandbox.read("Home.md"), "## A\nTuesday\n\n## B\nOther\n");
+}

@@ -33,17 +33,12 @@ pub enum UndoOutcome {
     Kept(String),
 }
 
-impl UndoOutcome {
-    /// How the remark on a change that stayed begins.
-    pub const KEPT: &str = "not undone";
-}
-
 impl fmt::Display for UndoOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Undone => f.write_str("undone"),
             Self::AlreadyUndone => f.write_str("already undone"),
-            Self::Kept(cause) => write!(f, "{}: {cause}", Self::KEPT),
+            Self::Kept(cause) => write!(f, "not undone: {cause}"),
         }
     }
 }

@@ -35,7 +35,7 @@ pub(in crate::run) fn deliver_waiting(
             continue;
         }
         let mut draft = Draft::new(runner.vault.clone(), snapshot.clone(), policy.clone());
-        if let Err(cause) = output::deliver(runner, &delivery, &mut draft)? {
+        if let Err(cause) = output::deliver(runner, &delivery, &mut draft, &mut result)? {
             result.ending = Ending::Failed(format!(
                 "The answer could not go to {}: {cause}",
                 delivery.path

@@ -2,17 +2,28 @@
 
 use super::Outcomes;
 use crate::catalog::Snapshot;
-use crate::changes::Plan;
+use crate::changes::{Change, Plan};
 use crate::passes::{Ending, PassRecord, RunRecord, SplitDraft};
 use crate::policy::{Decision, Reason};
 use crate::run::RunError;
+use crate::run::presence::Permit;
 
 pub(in crate::run) fn enter_drafts(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunError> {
     let snapshot = runner.catalog.snapshot();
     let mut drafts = Vec::new();
     for (number, plan) in runner.runs.drafts(&pass.id)? {
         let run = runner.runs.get(&pass.id, number)?;
+        let output = plan.changes.last().cloned();
         let plan = without_repeats(runner, pass, &run, plan, &snapshot)?;
+        if let Some(place) = run
+            .result
+            .as_ref()
+            .and_then(|result| result.replaces.as_ref())
+            && let Some(output) = output.filter(|output| plan.changes.last() == Some(output))
+            && !pass.options.dry_run
+        {
+            withdraw_older_answers(runner, pass, &output, place)?;
+        }
         let cut_short = match run.result.map(|result| result.ending) {
             Some(Ending::Limited(limit)) => Some(Reason::CutShort(limit)),
             _ => None,
@@ -55,6 +66,21 @@ pub(in crate::run) fn enter_drafts(runner: &Outcomes, pass: &PassRecord) -> Resu
         });
     super::log_decisions(runner, pass, decisions.collect())?;
     Ok(runner.changes.enter(pass, &drafts, &snapshot)?)
+}
+
+/// Approving one after the newer would put stale text in its place.
+fn withdraw_older_answers(
+    runner: &Outcomes,
+    pass: &PassRecord,
+    output: &Change,
+    place: &str,
+) -> Result<(), RunError> {
+    for (older, mut record) in runner.changes.waiting_to_replace(pass, output, place)? {
+        record.replace("a later run has a newer answer for the same place");
+        runner.changes.save_withdrawal(&older, &[record])?;
+        super::advance(runner, &older, &Permit::Unknown(None))?;
+    }
+    Ok(())
 }
 
 /// A job does not ask again about the same change, while that is pending or after it was declined,

@@ -105,7 +105,8 @@ pub(super) fn undo_pass(
             record.begin_undo()
         }
     }
-    runner.changes.save_undo(&pass.id, &taken)?;
+    // Recorded before the journal is asked, so that a crash cannot part the two.
+    runner.changes.save_withdrawal(&pass.id, &taken)?;
 
     if only.is_none() {
         for run in runner.runs.undelivered(&pass.id)? {
