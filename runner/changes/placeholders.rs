@@ -312,7 +312,7 @@ impl Edit {
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
         let mut texts = Vec::new();
         match self {
-            Self::Rewrite(text) => texts.push(text),
+            Self::Rewrite(text) | Self::Answer { text, .. } => texts.push(text),
             Self::ReplaceSection { heading, text }
             | Self::Append { heading, text }
             | Self::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),

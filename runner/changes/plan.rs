@@ -126,6 +126,11 @@ pub enum Edit {
         line: MarkedLine,
         lines: Vec<String>,
     },
+    /// Goes below the open `@agent` line that reads `request`.
+    Answer {
+        request: String,
+        text: String,
+    },
 }
 
 impl Edit {
@@ -139,6 +144,7 @@ impl Edit {
             Self::Prepend { heading, text } => markdown::prepend(note, heading.as_deref(), text),
             Self::Properties(edit) => markdown::edit_properties(note, edit),
             Self::ReplaceLine { line, lines } => line.replace(note, lines),
+            Self::Answer { request, text } => markdown::answer_request(note, request, text),
         }
     }
 

@@ -39,6 +39,9 @@ pub struct Job {
     pub dry_run: bool,
     /// `None` offers the vault tools.
     pub tools: Option<Vec<String>>,
+    /// For the template alone.
+    pub template_tools: Vec<String>,
+    pub requests: Requests,
     pub level: Level,
     pub rules: Rules,
     pub skills: Vec<String>,
@@ -61,6 +64,14 @@ pub enum CatchUp {
     Always,
     Never,
     Within(Duration),
+}
+
+/// Where the job takes an `@agent` line for the owner's instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Requests {
+    Ignored,
+    OutsideClippings,
+    Anywhere,
 }
 
 /// The notes that a job is about.
@@ -139,6 +150,11 @@ impl Job {
             && (has_model || without_title(title, &self.name).is_empty())
     }
 
+    /// Whether its answer goes into a note of the owner's.
+    pub fn delivers_answer(&self) -> bool {
+        self.output.is_some() || self.requests != Requests::Ignored
+    }
+
     /// Its folder, if the job is a skill's `SKILL.md`.
     pub fn bundle(&self) -> Option<VaultPath> {
         bundle_of(&self.path)
@@ -178,6 +194,9 @@ impl Job {
         }
         if let Some(limit) = self.limit {
             words = format!("{words}, {limit} at most in a pass");
+        }
+        if self.requests != Requests::Ignored {
+            words.push_str("; follows their `@agent` lines");
         }
         if self.dry_run {
             words.push_str("; as a dry run");

@@ -22,6 +22,8 @@ pub const KEYS: &[&str] = &[
     "run-now",
     "dry-run",
     "allowed-tools",
+    "template-tools",
+    "take-requests",
     "permission",
     "allow",
     "ask",

@@ -1,7 +1,9 @@
 //! From a job note's keys to a validated job.
 
 use super::frontmatter::{self, JobNote};
-use super::job::{CatchUp, Job, ModelChoice, Output, OutputMode, Source, SourceKind, Trigger};
+use super::job::{
+    CatchUp, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
+};
 use super::skills::{bundle_of, is_skill_key};
 use super::{Schedule, fill, keys};
 use crate::catalog::{NoteId, Selector};
@@ -31,7 +33,10 @@ impl Job {
             body_line,
         } = frontmatter::split(text)?;
         let schedule = read_schedule(&mut fields);
-        let usual_trigger = if schedule.is_some() {
+        let requests = fields
+            .read("take-requests", parse_requests)
+            .unwrap_or(Requests::Ignored);
+        let usual_trigger = if schedule.is_some() || requests != Requests::Ignored {
             Trigger::Changed
         } else {
             Trigger::New
@@ -55,7 +60,9 @@ impl Job {
             after: fields.text("after").map(|job| note_name(&job)),
             run_now: fields.flag("run-now").unwrap_or(false),
             dry_run: fields.flag("dry-run").unwrap_or(false),
-            tools: read_tools(&mut fields),
+            tools: read_tools(&mut fields, "allowed-tools"),
+            template_tools: read_tools(&mut fields, "template-tools").unwrap_or_default(),
+            requests,
             level: fields.parsed("permission").unwrap_or_default(),
             rules: Rules {
                 allow: fields.rules("allow"),
@@ -83,6 +90,16 @@ impl Job {
                 .map(|key| (*key, fields.line(key)))
                 .collect(),
         };
+        let gathers = (job.source.as_ref()).is_some_and(|it| it.kind == SourceKind::Gather);
+        if requests != Requests::Ignored && (gathers || job.output.is_some() || job.fill.is_some())
+        {
+            let cause = "each request is answered below its own line";
+            fields.complain(
+                "take-requests",
+                cause,
+                "Remove `gather`, `output` and `fill`",
+            );
+        }
         for problem in fill::conflicts(&job) {
             fields.report(problem);
         }
@@ -210,8 +227,17 @@ fn read_selector(fields: &mut Fields) -> Option<Selector> {
     None
 }
 
-fn read_tools(fields: &mut Fields) -> Option<Vec<String>> {
-    let items = fields.list("allowed-tools")?;
+fn parse_requests(text: &str) -> Result<Requests, String> {
+    match parse_flag(text) {
+        Some(true) => Ok(Requests::OutsideClippings),
+        Some(false) => Ok(Requests::Ignored),
+        None if text.eq_ignore_ascii_case("anywhere") => Ok(Requests::Anywhere),
+        None => Err(format!("`{text}` is not true, false or anywhere")),
+    }
+}
+
+fn read_tools(fields: &mut Fields, key: &'static str) -> Option<Vec<String>> {
+    let items = fields.list(key)?;
     // Agent Skills separate tool names with spaces.
     let names = items.iter().flat_map(|item| item.split([' ', ',']));
     let names = names.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none"));

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::frontmatter::frontmatter;
 use super::plugins::SCRIPT_PROPERTY;
+use super::requests::open_requests;
 
 /// Languages that are only highlighted. Any other may belong to a plugin that runs the block.
 const PASSIVE_LANGUAGES: &str = "asm awk bash bat bibtex c c# c++ clojure cmake cmd conf console \
@@ -56,6 +57,7 @@ pub enum ActiveContent {
     WebCard,
     Formula,
     Script,
+    Request,
 }
 
 impl fmt::Display for ActiveContent {
@@ -68,6 +70,9 @@ impl fmt::Display for ActiveContent {
             Self::Html(tag) => write!(f, "an HTML {tag} tag that can load or run something"),
             Self::WebCard => f.write_str("a canvas card that loads a web page"),
             Self::Script => f.write_str("a script in a property"),
+            Self::Request => {
+                f.write_str("an @agent line, which a job may take as your instruction")
+            }
             Self::Formula => f.write_str("a formula that can load something"),
         }
     }
@@ -151,6 +156,8 @@ fn find(text: &str) -> Vec<ActiveFinding> {
         _ => {
             find_in_markdown(&text, &mut found);
             find_in_yaml(&text, &mut found);
+            let requests = open_requests(&text).into_iter();
+            found.extend(requests.map(|asked| (ActiveContent::Request, asked.to_owned())));
         }
     }
     found

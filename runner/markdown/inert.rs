@@ -1,6 +1,6 @@
 //! Makes text from a model, a note or the web safe to display in Obsidian.
 //!
-//! Inert text cannot execute, fetch, hide itself or pose as one of our checkboxes. Obsidian's
+//! Inert text cannot execute, fetch, hide itself, or pose as a checkbox of ours or a request. Obsidian's
 //! parser is not public and the text lands inside other notes, so nothing here relies on knowing
 //! what is code and what is prose. Each dangerous token is split by a zero-width space instead,
 //! which reads the same and means nothing to any parser.
@@ -11,6 +11,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::active::{Fence, is_inline_query};
+use super::requests::is_mark;
 
 const BREAK: char = '\u{200B}';
 
@@ -174,6 +175,7 @@ fn defuse(text: &str, place: Place) -> String {
                 '!' if rest.starts_with("[[") => !embeds_media(near(rest)),
                 // Code such as `vec![1]` stays if no address follows that could make it a picture.
                 '!' => rest.starts_with('[') && (at < last_target || !in_code(at)),
+                '@' => is_mark(before, here),
                 '%' => rest.starts_with('%'),
                 '$' => odd_math && rest.starts_with('$'),
                 '\\' => TEX_COMMANDS.iter().any(|name| rest.starts_with(name)),

@@ -30,6 +30,7 @@ pub mod plugins;
 mod properties;
 mod prose;
 mod renaming;
+mod requests;
 mod scalar;
 mod section;
 mod transplant;
@@ -62,6 +63,7 @@ pub use patch::{FilePatch, PatchError, parse_patch};
 pub use properties::{PropertyEdit, edit_properties};
 pub use prose::Prose;
 pub use renaming::Renaming;
+pub use requests::{answer_request, open_requests};
 pub use section::{
     SectionText, append, prepend, replace_section, section, section_body, section_text,
 };

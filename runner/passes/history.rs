@@ -69,8 +69,7 @@ impl Standing {
             _ if has(&[Stage::Skipped, Stage::Rejected]) => Self::Declined,
             // A `gather` run has done its part for the notes that it read, and tells which it did not.
             _ if stages.is_empty()
-                && (!run.failed_writes.is_empty()
-                    || (is_limited && subject.single().is_some())) =>
+                && (run.is_unachieved() || (is_limited && subject.single().is_some())) =>
             {
                 Self::Unfinished
             }

@@ -21,7 +21,9 @@ impl Lineage {
                  (SELECT max(+stage = 'applied') FROM pass_changes WHERE pass = recent.id),
                  status = 'succeeded' OR (status IN ('failed', 'limited') AND EXISTS (
                      SELECT 1 FROM runs WHERE pass = recent.id
-                         AND result ->> '$.is.ending' = 'done' AND result ->> '$.is.answer' <> '')))
+                         AND result ->> '$.is.ending' = 'done' AND result ->> '$.is.answer' <> ''))
+                 OR (status = 'unchanged' AND EXISTS (
+                     SELECT 1 FROM runs WHERE pass = recent.id AND result ->> '$.is.idleness' = 'no-change')))
              ORDER BY place",
             (job, latest),
             |row| row.get(0),

@@ -36,7 +36,7 @@ pub use proposal::{Proposal, ProposalState, Question};
 pub use proposals::{Closing, Proposals};
 pub use pruning::Pruning;
 pub use run_logs::{RunLog, RunLogs};
-pub use runs::{Ending, RunRecord, RunResult, Runs, Yield};
+pub use runs::{Ending, Idleness, RunRecord, RunResult, Runs, Yield};
 pub use unreadable::RECORD_COLUMNS;
 pub use work::{Author, NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeRecord, Ending, PassId, PassOptions, RunRecord, Stage};
+use super::{ChangeRecord, Ending, PassId, PassOptions, RunRecord, RunResult, Stage};
 use crate::catalog::NoteId;
 use crate::gateway::Money;
 use crate::policy::Level;
@@ -147,9 +147,7 @@ impl Conclusion {
         let ended = |is: fn(&Ending) -> bool| results().any(|result| is(&result.ending));
         let has = |stage| changes.iter().any(|change| change.stage() == stage);
         let changed_nothing = |run: &RunRecord| {
-            run.result
-                .as_ref()
-                .is_some_and(|result| !result.failed_writes.is_empty())
+            run.result.as_ref().is_some_and(RunResult::is_unachieved)
                 && !changes.iter().any(|change| change.run == run.number)
         };
         let status = match () {
@@ -163,6 +161,7 @@ impl Conclusion {
             () if has(Stage::Undone) || has(Stage::Withdrawn) => RunStatus::Undone,
             () if has(Stage::Replaced) => RunStatus::Replaced,
             () if has(Stage::Rejected) || has(Stage::Skipped) => RunStatus::Rejected,
+            () if results().any(|result| result.idleness.is_some()) => RunStatus::Unchanged,
             () => RunStatus::Succeeded,
         };
         let answers = results().map(|result| result.answer.as_str());

@@ -40,6 +40,8 @@ pub struct RunResult {
     /// A sentence for each write that failed and was not made good.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_writes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idleness: Option<Idleness>,
     /// It failed in a way that the same input would meet again, so it is not retried.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub would_recur: bool,
@@ -60,6 +62,30 @@ pub enum Ending {
     Withdrawn,
 }
 
+/// Why a run that ended in an answer is no success, unless it has a change to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Idleness {
+    /// The job is there to change notes, and its model may have been right to change none.
+    NoChange,
+    OnlyTalked,
+    CallsFailed,
+}
+
+impl Idleness {
+    fn problem(self) -> Option<&'static str> {
+        match self {
+            Self::NoChange => None,
+            Self::OnlyTalked => Some(
+                "The model only wrote text and called no tool, though it was asked twice. Use a stronger model, or `output` in place of tools.",
+            ),
+            Self::CallsFailed => Some(
+                "Every call that the model made failed, so its answer rests on none. Reword the job, or use a stronger model.",
+            ),
+        }
+    }
+}
+
 /// All that a run leaves behind.
 #[derive(Default)]
 pub struct Yield {
@@ -77,6 +103,31 @@ impl RunResult {
         }
     }
 
+    /// Whether the model did none of its part, although there was one.
+    pub fn is_idle_by_fault(&self) -> bool {
+        self.idleness.and_then(Idleness::problem).is_some()
+    }
+
+    /// With the result of a further conversation of the same run.
+    pub fn followed_by(mut self, next: Self) -> Self {
+        self.answer = format!("{}\n\n{}", self.answer, next.answer)
+            .trim()
+            .to_owned();
+        self.model = next.model.or(self.model);
+        self.steps.extend(next.steps);
+        self.failed_writes.extend(next.failed_writes);
+        self.idleness = self.idleness.or(next.idleness);
+        if self.ending == Ending::Done {
+            self.ending = next.ending;
+        }
+        self
+    }
+
+    /// Whether the model set out to do something, and did not manage.
+    pub fn is_unachieved(&self) -> bool {
+        !self.failed_writes.is_empty() || self.is_idle_by_fault()
+    }
+
     /// Why the run fell short, if it did.
     pub fn problem(&self) -> Option<String> {
         let mut causes: Vec<String> = self
@@ -90,6 +141,9 @@ impl RunResult {
                 .iter()
                 .map(|failure| format!("A change failed: {failure}")),
         );
+        if causes.is_empty() {
+            causes.extend(self.idleness.and_then(Idleness::problem).map(str::to_owned));
+        }
         match self.unread.len() {
             0 => {}
             1 => causes.push("One note was not read, and stays due.".to_owned()),

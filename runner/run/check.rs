@@ -6,12 +6,15 @@ use crate::config::{Config, Problem};
 use crate::jobs::{Job, Jobs, ModelChoice};
 use crate::policy::Policy;
 use crate::providers::ModelRef;
-use crate::tools::{ToolName, UnknownTool};
+use crate::tools::{Tool, ToolName, UnknownTool};
 
 pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::new();
     if let Err(unknown) = offered_tools(job) {
         problems.push(Problem::new(job.line_of("allowed-tools"), unknown, ""));
+    }
+    if let Err(cause) = template_tools(job) {
+        problems.push(Problem::new(job.line_of("template-tools"), cause, ""));
     }
     if let Err(error) = template::check(&job.body) {
         problems.push(error.problem(job.body_line));
@@ -60,6 +63,16 @@ pub(super) fn offered_tools(job: &Job) -> Result<Option<Vec<ToolName>>, UnknownT
         .as_ref()
         .map(|names| names.iter().map(|name| name.parse()).collect())
         .transpose()
+}
+
+pub(super) fn template_tools(job: &Job) -> Result<Vec<&'static Tool>, String> {
+    let built_in = |name: &String| {
+        Tool::named(name).ok_or_else(|| match name.parse::<ToolName>() {
+            Ok(_) => format!("`{name:.60}` is an MCP tool; name it in `allowed-tools`"),
+            Err(unknown) => unknown.to_string(),
+        })
+    };
+    job.template_tools.iter().map(built_in).collect()
 }
 
 /// A result can hold anything that its job may read, so it must not reach a job that may read less.

@@ -7,19 +7,19 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::approvals::ask_about_calls;
-use super::check::{models, no_model, offered_tools};
+use super::check::{models, no_model, offered_tools, template_tools};
 use super::halt::{Halt, conclude_turns, failed, parked};
 use super::output::Target;
 use super::outside::add_skills;
 use super::retelling::retell;
 use super::template::{Audience, Rendered, TemplateScope};
-use super::{RunError, Runner, output, prompt};
+use super::{RunError, Runner, idleness, output, prompt};
 use crate::agent::{self, Assignment, Limits};
 use crate::catalog::NoteId;
 use crate::changes::{Draft, Exposure, View, audit};
 use crate::config::Problem;
 use crate::gateway::{GatewayError, Payer};
-use crate::jobs::Job;
+use crate::jobs::{Job, Requests};
 use crate::passes::{Ending, Parked, PassRecord, RunResult, Subject, Work, Yield};
 use crate::policy::Policy;
 use crate::providers::{EffortProfile, ModelRef, Part};
@@ -77,6 +77,7 @@ impl Run {
             limits,
             self.context(),
         );
+        toolbox.template_tools = template_tools(&self.job).unwrap_or_default();
         toolbox.reach(&self.runner.outside, self.pass.options.dry_run);
         let toolbox = Arc::new(tokio::sync::Mutex::new(toolbox));
         let mut worked = self.work_with(&toolbox).await;
@@ -164,38 +165,15 @@ impl Run {
             let problem = Problem::new(job.line_of("output"), cause, "Choose another note");
             return Err(failed(problem.in_file(&job.path)));
         }
-        let mut result = match models {
-            None => RunResult {
-                answer: self.render(&scope, Audience::Owner, began).await?.text,
-                ..RunResult::default()
-            },
-            // A resumed run has its prompt in its transcript, and its template's changes in its draft.
-            Some(models) if is_resumed => {
-                self.converse(
-                    models,
-                    &skills,
-                    Vec::new(),
-                    began,
-                    &mut *shared.lock().await,
-                )
-                .await?
+        let revision = retold.revision.as_deref();
+        let mut result = match job.requests {
+            Requests::Ignored => {
+                self.answer(&scope, &skills, revision, is_resumed, began)
+                    .await?
             }
-            Some(models) => {
-                let rendered = self.render(&scope, Audience::Model, began).await?;
-                let toolbox = &mut *shared.lock().await;
-                // A template whose conditions leave no prompt has found that there is nothing to do.
-                let is_gated = rendered.text.is_empty() && job.body.contains("{%");
-                if is_gated && self.work.input.is_none() {
-                    RunResult::default()
-                } else {
-                    let prompt = prompt::assemble(job, rendered, &scope, retold.revision, toolbox);
-                    let prompt = self
-                        .in_time(began, "reading the notes", prompt)
-                        .await?
-                        .map_err(failed)?;
-                    self.converse(models, &skills, prompt, began, toolbox)
-                        .await?
-                }
+            _ => {
+                self.answer_requests(&scope, &skills, revision, is_resumed, began)
+                    .await?
             }
         };
         let toolbox = &mut *shared.lock().await;
@@ -242,7 +220,11 @@ impl Run {
                 }
             }
         }
-        let (plan, mut exposure) = (toolbox.draft().plan(), retold.exposure);
+        let (mut plan, mut exposure) = (toolbox.draft().plan(), retold.exposure);
+        // The template's half, such as removing the tag that asked for the work, would hide the failure.
+        if result.is_idle_by_fault() && !job.delivers_answer() {
+            plan.changes.clear();
+        }
         let subjects = notes
             .iter()
             .filter_map(|path| Some(view.snapshot().exact(path)?.id));
@@ -256,6 +238,47 @@ impl Run {
             plan,
             delivery,
         })
+    }
+
+    /// What the model makes of the job's template, or without one the template itself.
+    pub(super) async fn answer(
+        &self,
+        scope: &TemplateScope,
+        skills: &str,
+        revision: Option<&str>,
+        is_resumed: bool,
+        began: Instant,
+    ) -> Result<RunResult, Halt> {
+        let Self { runner, job, .. } = self;
+        let Some(models) = models(job, &runner.config) else {
+            return Ok(RunResult {
+                answer: self.render(scope, Audience::Owner, began).await?.text,
+                ..RunResult::default()
+            });
+        };
+        // A resumed run has its prompt in its transcript, and its template's changes in its draft.
+        if is_resumed {
+            let toolbox = &mut *scope.toolbox.lock().await;
+            return self
+                .converse(models, skills, Vec::new(), began, toolbox)
+                .await;
+        }
+        let rendered = self.render(scope, Audience::Model, began).await?;
+        // A template whose conditions leave no prompt has found that there is nothing to do.
+        if rendered.text.is_empty() && job.body.contains("{%") && scope.input.is_none() {
+            return Ok(RunResult::default());
+        }
+        let toolbox = &mut *scope.toolbox.lock().await;
+        let prompt = prompt::assemble(job, rendered, scope, revision.map(str::to_owned), toolbox);
+        let prompt = self
+            .in_time(began, "reading the notes", prompt)
+            .await?
+            .map_err(failed)?;
+        // The conversation on the request before is dropped only now, so that a stop cannot lose its answer.
+        if job.requests != Requests::Ignored {
+            runner.transcripts.forget(&self.payer().run)?;
+        }
+        self.converse(models, skills, prompt, began, toolbox).await
     }
 
     /// Gives the skills for the system prompt. A server that cannot list its tools costs no request.
@@ -365,7 +388,7 @@ impl Run {
                 ..self.limits()
             },
             job_budget: self.job.budget,
-            needs_answer: self.job.output.is_some(),
+            needs_answer: self.job.delivers_answer(),
             batch: self.job.batch,
             rules_hold: Box::new(runner.rules_hold()),
         };
@@ -377,7 +400,9 @@ impl Run {
             &self.stop,
         )
         .await;
-        conclude_turns(outcome, &self.work.subject, toolbox)
+        let idleness = idleness::of(&outcome, &self.job, toolbox);
+        let result = conclude_turns(outcome, &self.work.subject, toolbox)?;
+        Ok(RunResult { idleness, ..result })
     }
 
     fn context(&self) -> CallContext {

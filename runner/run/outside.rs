@@ -92,7 +92,11 @@ pub(super) fn add_skills(
 ) -> Result<String, SkillError> {
     let offered = offered_tools(job).unwrap_or(Some(Vec::new()));
     let is_open = offered.is_none_or(|names| names.iter().any(ToolName::finds_skills));
-    if !is_open && job.skills.is_empty() && job.bundle().is_none() {
+    let is_for_template = toolbox
+        .template_tools
+        .iter()
+        .any(|tool| tool.name == "skill");
+    if !is_open && !is_for_template && job.skills.is_empty() && job.bundle().is_none() {
         return Ok(String::new());
     }
     let skills = skills_beside(runner, job.bundle(), toolbox.draft().view().policy());

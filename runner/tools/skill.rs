@@ -103,13 +103,13 @@ impl SkillSet {
         })
     }
 
-    fn find(&self, name: &str) -> Result<&Skill, ToolError> {
-        let is_usable = |skill: &Skill| {
-            self.loaded.contains(&skill.name) || (self.is_open && !skill.by_name_only)
-        };
+    fn find(&self, name: &str, is_for_template: bool) -> Result<&Skill, ToolError> {
+        let is_open = self.is_open || is_for_template;
+        let is_usable =
+            |skill: &Skill| self.loaded.contains(&skill.name) || (is_open && !skill.by_name_only);
         match self.skills.find(name) {
             Ok(skill) if is_usable(skill) => Ok(skill),
-            Err(broken @ SkillError::Broken(_)) if self.is_open => Err(ToolError::failed(broken)),
+            Err(broken @ SkillError::Broken(_)) if is_open => Err(ToolError::failed(broken)),
             _ => {
                 let usable = self.skills.valid.iter().filter(|skill| is_usable(skill));
                 let names: Vec<&str> = usable.map(|skill| skill.name.as_str()).collect();
@@ -140,7 +140,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         .skills
         .as_deref()
         .ok_or_else(|| ToolError::failed("there are no skills here"))?;
-    let skill = set.find(&args.name)?;
+    let skill = set.find(&args.name, toolbox.is_templates_call())?;
     let file = filled(&args.file).filter(|file| !file.eq_ignore_ascii_case("SKILL.md"));
     let text = match file {
         Some(file) => set

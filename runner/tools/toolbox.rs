@@ -83,6 +83,8 @@ pub struct Checkpoint {
     unattached: BTreeSet<NoteId>,
     #[serde(default)]
     has_changed_outside: bool,
+    #[serde(default)]
+    request: Option<String>,
 }
 
 pub struct Toolbox {
@@ -98,6 +100,8 @@ pub struct Toolbox {
     pub template_tools: Vec<&'static Tool>,
     /// The one note that the run is about, where it lies on disk.
     pub about: Option<VaultPath>,
+    /// The request in that note that is being answered, as it is written there.
+    pub request: Option<String>,
     sources: Vec<Arc<dyn ToolSource>>,
     pub(super) evidence: Evidence,
     pub(super) quoted: Quoted,
@@ -127,6 +131,7 @@ impl Toolbox {
             named: offered,
             template_tools: Vec::new(),
             about: None,
+            request: None,
             sources: Vec::new(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
@@ -297,6 +302,7 @@ impl Toolbox {
             named: self.named.clone(),
             template_tools: self.template_tools.clone(),
             about: self.about.clone(),
+            request: None,
             sources: self.sources.clone(),
             evidence: Evidence::default(),
             quoted: Quoted::default(),
@@ -343,6 +349,7 @@ impl Toolbox {
             plan: self.draft.plan(),
             evidence: self.evidence.clone(),
             calls_made: self.reach.made,
+            request: self.request.clone(),
             has_changed_outside: self.reach.has_changed,
             hidden: Hidden::in_view(&self.view()),
             placeholders: self.view().placeholders(),
@@ -364,6 +371,7 @@ impl Toolbox {
         self.draft = draft.for_audience(self.audience());
         *self.draft.seen() = checkpoint.seen;
         self.quoted = checkpoint.quoted;
+        self.request = checkpoint.request;
         self.unattached = checkpoint.unattached;
         self.view().recall(checkpoint.placeholders);
         self.evidence = checkpoint.evidence;

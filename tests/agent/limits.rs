@@ -109,7 +109,7 @@ fn a_reply_that_is_all_thinking_is_asked_for_again_with_more_room() {
     sandbox.ok(&["run", "Work"]);
 
     assert_eq!(model.count(), 2);
-    assert_has(&run_note(&sandbox), "run_status: succeeded");
+    assert_has(&run_note(&sandbox), "At last.");
 }
 
 #[test]

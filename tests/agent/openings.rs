@@ -82,14 +82,19 @@ fn short_notes_that_the_job_names_are_attached_once() {
 fn a_template_calls_tools_that_the_model_is_not_offered() {
     let sandbox = Sandbox::new();
     sandbox.write("Chores.md", "- [ ] Sweep\n");
-    let body = "{% macro open() %}{{ tasks()[0].description }}{% endmacro %}Rank: {{ open() }}";
-    let chat = opening(&sandbox, "allowed-tools: [read]\npermission: vault", body);
+    let body = "{% macro open() %}{{ tasks()[0].description }}{% endmacro %}Rank: {{ open() }}{{ properties(path='Chores', set={'ranked': true}) }}";
+    let chat = opening(
+        &sandbox,
+        "allowed-tools: [read]\ntemplate-tools: [properties]\npermission: vault",
+        body,
+    );
     assert_eq!(chat.tool_names(), ["read"]);
     assert_has(&chat.prompt(), "Rank: Sweep");
+    assert_has(&sandbox.read("Chores.md"), "ranked: true");
 
     sandbox.job(
         "Work",
-        "permission: read-only",
+        "permission: read-only\ntemplate-tools: [delete]",
         "{{ delete(path='Chores') }}",
     );
     sandbox.run(&["run", "Work"]).exits(1);

@@ -146,7 +146,7 @@ fn the_demo_runs_model_jobs_only_when_asked_and_leaves_a_real_vault_alone() {
             .env("VAULTRUN_MODEL", "local/scripted"),
     )
     .exits(0);
-    assert_eq!(model.count(), 3);
+    assert_eq!(model.count(), 4);
     assert_has(
         &fs::read_to_string(sandbox.root().join("paid/Clippings/No-dig beds.md")).unwrap(),
         "An answer.",

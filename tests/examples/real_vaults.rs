@@ -61,3 +61,22 @@ fn on_the_tasks_demo() {
 fn on_the_knowledge_garden() {
     every_example_runs("knowledge-garden", "AboutTheGarden.md");
 }
+
+#[test]
+#[ignore = "needs VAULTRUN_TEST_DATA"]
+fn link_suggestions_take_one_small_request_for_a_note_of_any_size() {
+    let sandbox = Sandbox::copy_of("knowledge-garden");
+    let model = ScriptedModel::playing([Turn::say("- [E1] says the same.")]);
+    sandbox.use_model(&model).ok(&["init"]);
+    let mut notes = Vec::from_iter(sandbox.owner_files());
+    notes
+        .retain(|(path, text)| path.ends_with(".md") && !path.starts_with('.') && text.len() > 200);
+    notes.sort_by_key(|(_, text)| std::cmp::Reverse(text.len()));
+    for (path, _) in notes.iter().step_by(notes.len() / 8) {
+        let before = model.count();
+        sandbox.ok(&["run", "Link suggestions", "--dry-run", "--note", path]);
+        let sizes = Vec::from_iter(model.received()[before..].iter().map(|it| it.body.len()));
+        println!("{path}: {sizes:?}");
+        assert!(matches!(sizes[..], [1..=16_000]), "{path}: {sizes:?}");
+    }
+}

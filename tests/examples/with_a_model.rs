@@ -106,21 +106,17 @@ fn a_voice_memo_becomes_a_note_with_tasks() {
 
 #[test]
 fn a_pdf_becomes_a_literature_note() {
-    let properties =
-        json!({"source_title": "On mulch", "year": 2020, "source": "[[Papers/Mulch.pdf]]"});
-    let note = json!({"path": "Literature/On mulch.md", "template": "literature", "properties": properties, "content": "Mulch helps."});
-    let (sandbox, model) = playing([Turn::call("create", note), Turn::say("Done.")]);
+    let note = "---\nsource_title: On mulch\nyear: 2020\n---\nMulch helps.";
+    let (sandbox, model) = playing([Turn::say(note)]);
     sandbox.write(
         "Papers/Mulch.pdf",
-        pdf(&[b"BT /F1 12 Tf (Mulch keeps soil moist) Tj ET"]),
+        pdf(&[b"BT /F1 12 Tf (Compost keeps soil moist) Tj ET"]),
     );
-    run_and_approve(&sandbox, "Literature note");
-    assert_has(&prompt(&model), "Mulch keeps soil moist");
-    assert_has(
-        &sandbox.read("Literature/On mulch.md"),
-        "source_title: On mulch",
-    );
-    assert_has(&sandbox.read("Literature/On mulch.md"), "Mulch helps.");
+    let report = run_and_approve(&sandbox, "Literature note");
+    assert_eq!(report["status"], "waiting");
+    assert_has(&prompt(&model), "Compost keeps soil moist");
+    assert_has(&prompt(&model), "[[Garden/Compost]]");
+    assert_eq!(sandbox.read("Literature/Mulch.md").trim_end(), note);
 }
 
 #[test]
@@ -164,7 +160,11 @@ fn broken_links_are_repaired_and_a_sound_vault_costs_nothing() {
     let edit = json!({"path": "Garden/Tomatoes.md", "old": "[[Tomato chutney]]", "new": new});
     let (sandbox, model) = playing([Turn::call("edit", edit), Turn::say("One repaired.")]);
     run_and_approve(&sandbox, "Broken link repair");
-    assert_has(&prompt(&model), "- Tomato chutney in Garden/Tomatoes.md");
+    assert_has(
+        &prompt(&model),
+        "In Garden/Tomatoes.md, the link to \"Tomato chutney\"",
+    );
+    assert_has(&prompt(&model), "[[Recipes/Green tomato chutney]]");
     assert_has(&sandbox.read("Garden/Tomatoes.md"), new);
 
     sandbox.write("Choosing timber.md", "Larch.");
@@ -175,33 +175,49 @@ fn broken_links_are_repaired_and_a_sound_vault_costs_nothing() {
     assert_eq!(model.count(), 2);
 }
 
-#[test]
-fn a_tagged_note_gets_links_and_loses_its_tag() {
-    let (sandbox, _model) = playing([
-        Turn::call("edit", json!({"path": "Mulch.md", "heading": "Related", "new": "- [[Compost]]: the same stuff"}))
-            .and("properties", json!({"path": "Mulch.md", "remove_tags": ["connect"]})),
-        Turn::say("One link."),
-    ]);
-    sandbox.write("Mulch.md", "---\ntags: [connect]\n---\nCover the soil.\n");
-    run_and_approve(&sandbox, "Link suggestions");
-    assert_has(&sandbox.read("Mulch.md"), "- [[Compost]]: the same stuff");
-    assert_lacks(&sandbox.read("Mulch.md"), "connect");
+/// Cites the hit for `path`, after `words`.
+fn citing(words: &'static str, path: &'static str) -> (Sandbox, ScriptedModel) {
+    let model = ScriptedModel::new(move |chat| {
+        let prompt = chat.prompt();
+        let id = prompt.lines().find_map(|line| line.strip_suffix(path));
+        Turn::say(&format!("{words} {}", id.unwrap_or("none")))
+    });
+    let sandbox = sample();
+    sandbox.use_model(&model);
+    (sandbox, model)
 }
 
 #[test]
-fn an_outline_cites_the_notes_that_it_read() {
-    let read = Turn::call("read", json!({"path": "Compost"}));
-    let (sandbox, _model) = playing([
-        read,
-        Turn::say("1. Feed the soil [E2]\n\nGap: nothing on worms."),
-    ]);
+fn a_tagged_note_gets_links_that_it_lacks_and_loses_its_tag() {
+    for tagged in ["---\ntags: [connect]\n---\n", "#connect\n"] {
+        let (sandbox, model) = citing("- The same stuff:", "Garden/Compost.md");
+        let note = format!("{tagged}Cover the soil with compost, as in [[No-dig beds]].\n");
+        sandbox.write("Mulch.md", &note);
+        let report = run_and_approve(&sandbox, "Link suggestions");
+        assert_eq!(
+            (report["status"].as_str(), model.count()),
+            (Some("waiting"), 1)
+        );
+        assert_lacks(&prompt(&model), "Clippings/No-dig beds.md");
+        assert_has(
+            &sandbox.read("Mulch.md"),
+            "Related\n- The same stuff: [[Garden/Compost",
+        );
+        assert_lacks(&sandbox.read("Mulch.md"), "connect");
+    }
+}
+
+#[test]
+fn an_outline_cites_the_notes_that_were_found_for_it() {
+    let (sandbox, model) = citing("1. Feed the soil", "Garden/Compost.md");
     sandbox
-        .write("Soil essay.md", "Why soil matters. #outline\n")
+        .write("Soil essay.md", "Why soil needs compost. #outline\n")
         .ok(&["run", "Gaps and outline"]);
     assert_has(
         &sandbox.read("Soil essay.md"),
         "1. Feed the soil [[Garden/Compost",
     );
+    assert_eq!(model.count(), 1);
 }
 
 #[test]
@@ -216,12 +232,30 @@ fn a_question_note_holds_a_conversation() {
     sandbox.ok(&["run", "--due"]);
     sandbox.ok(&["run", "--due"]);
     assert_eq!(model.count(), 1);
+    assert_has(&prompt(&model), "crumbly");
 
     sandbox
         .write(note, sandbox.read(note) + "\nAnd if I stop turning it?\n")
         .ok(&["run", "--due"]);
     assert_has(&model.chats()[1].prompt(), "In October.");
     assert_eq!(sandbox.read(note).matches("## Answer").count(), 2);
+}
+
+#[test]
+fn a_request_in_any_note_is_answered_once_from_the_vault() {
+    let (sandbox, model) = citing("In October", "Garden/Compost.md");
+    let job = "Automation/Jobs/Answer requests.md";
+    sandbox.replace(job, "enabled: false", "enabled: true");
+    sandbox.write("Diary.md", "Rain.\n\n@agent when is the compost ready?\n");
+    sandbox.ok(&["run", "--due"]);
+    sandbox
+        .replace("Diary.md", "Rain.", "Sun.")
+        .ok(&["run", "--due"]);
+    assert_has(
+        &sandbox.read("Diary.md"),
+        "ready?\n> [!answer]\n> In October [[Garden/Compost",
+    );
+    assert_eq!(model.count(), 1);
 }
 
 #[test]
@@ -235,20 +269,13 @@ fn each_skill_can_be_asked_for_by_a_property() {
         ("diagram", "flowchart TD"),
     ] {
         let result = "```mermaid\nflowchart TD\nA[\"Sow\"] --> B[\"Reap\"]\n```";
-        let (sandbox, model) = playing([
-            Turn::call("skill", json!({"name": skill})),
-            Turn::call("edit", json!({"path": "Draft.md", "new": result})).and(
-                "properties",
-                json!({"path": "Draft.md", "remove": ["skill"]}),
-            ),
-            Turn::say("Done."),
-        ]);
+        let (sandbox, model) = playing([Turn::say(result)]);
         sandbox.write(
             "Draft.md",
             format!("---\nskill: {skill}\n---\nSow, then reap.\n"),
         );
         run_and_approve(&sandbox, "Ask for a skill");
-        assert_has(&model.chats()[1].tool_results()[0], words);
+        assert_has(&prompt(&model), words);
         assert_has(&sandbox.read("Draft.md"), result);
         assert_lacks(&sandbox.read("Draft.md"), "skill:");
     }

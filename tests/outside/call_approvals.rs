@@ -333,7 +333,7 @@ fn arguments_nested_too_deeply_to_store_are_refused_and_hold_nothing_up() {
         model_calling(&[("post__send", deep)]),
     );
     let sandbox = sending(&model, &post, "");
-    assert_eq!(sandbox.json(&["run", "Mail"])["status"], "succeeded");
+    assert_eq!(sandbox.json(&["run", "Mail"])["status"], "unchanged");
     assert_has(&results(&model)[0], "nested too deeply");
     sandbox.ok(&["run", "--due"]);
 }

@@ -147,7 +147,7 @@ fn a_note_whose_only_write_failed_stays_named_until_it_is_dealt_with() {
         "**Triage could not make its changes.** Nothing changed. A change failed",
     );
     due(sandbox.write("Inbox/B.md", "easy"));
-    assert_eq!(statuses(&sandbox), ["unchanged", "succeeded"]);
+    assert_eq!(statuses(&sandbox), ["unchanged", "unchanged"]);
     assert_has(
         &sandbox.status(),
         "[[Inbox/A|A]]: Triage did not finish this note",

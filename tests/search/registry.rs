@@ -39,7 +39,7 @@ fn schemas_are_small() {
             "delete"
         ]
     );
-    assert!(bytes <= 5_200, "{bytes}");
+    assert!(bytes <= 5_300, "{bytes}");
 }
 
 #[test]
