@@ -28,6 +28,7 @@ mod parameter;
 mod patch;
 mod properties;
 mod query;
+mod query_results;
 mod read;
 mod registry;
 mod rename;

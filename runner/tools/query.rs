@@ -39,7 +39,11 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let query = args.query()?;
     let view = toolbox.view();
     let this = filled(&args.this).map(|note| toolbox.find(note));
-    let inquiry = Inquiry::new(&view, toolbox.now().clone()).seen_from(this.transpose()?);
+    let is_file = matches!(query, WrittenQuery::BaseFile(_));
+    let this = this
+        .transpose()?
+        .or(toolbox.own_note().filter(|_| !is_file));
+    let inquiry = Inquiry::new(&view, toolbox.now().clone()).seen_from(this);
     let result = query.run(&inquiry).map_err(ToolError::failed)?;
     if !result.remarks.is_empty() {
         toolbox.notify(&format!(

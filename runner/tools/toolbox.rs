@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use futures::future::BoxFuture;
 use jiff::ZonedDateTime;
@@ -109,6 +110,8 @@ pub struct Toolbox {
     pub unattached: BTreeSet<NoteId>,
     notices: Vec<String>,
     pub(super) reach: Reach,
+    /// The time that the queries in notes have taken.
+    pub(super) query_micros: Arc<AtomicU64>,
 }
 
 impl Toolbox {
@@ -138,6 +141,7 @@ impl Toolbox {
             unattached: BTreeSet::new(),
             notices: Vec::new(),
             reach: Reach::default(),
+            query_micros: Arc::default(),
         }
     }
 
@@ -308,6 +312,7 @@ impl Toolbox {
             quoted: Quoted::default(),
             unattached: BTreeSet::new(),
             notices: self.notices.clone(),
+            query_micros: self.query_micros.clone(),
             reach: Reach {
                 held: Vec::new(),
                 ..self.reach.clone()

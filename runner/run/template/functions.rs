@@ -7,9 +7,8 @@ use minijinja::value::{Kwargs, Object, Rest, Serde};
 use minijinja::{Environment, Error, ErrorKind, Value};
 
 use super::note::Note;
-use super::{ABANDONED, Audience, Rendering};
+use super::{ABANDONED, Rendering};
 use crate::changes::Shown;
-use crate::markdown;
 use crate::tools::{TOOLS, Tool, ToolError};
 use crate::vault::{Period, VaultPath};
 
@@ -99,34 +98,6 @@ impl Rendering {
         let text = toolbox.draft().view().text(path).map_err(failure)?;
         toolbox.quote(&text);
         Ok(text)
-    }
-
-    /// The text of a note or of its section. Embeds within that text are left as they are.
-    fn embed(&self, written: &str) -> Result<String, Error> {
-        let target = written
-            .split('|')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches('\\')
-            .trim();
-        let (name, heading) = markdown::split_subpath(target);
-        let view = self.scope.toolbox.blocking_lock().draft().view();
-        let path = view.find(name).ok_or_else(|| {
-            failure(format!("![[{target}]] is missing, private or in the runner's folder. Correct the link, or remove it"))
-        })?;
-        if !path.is_note() {
-            if self.audience == Audience::Model {
-                self.result().attachments.push(path);
-            }
-            return Ok(format!("![[{written}]]"));
-        }
-        let text = self.read(&path)?;
-        let range = match heading {
-            Some(heading) => markdown::section(&text, heading),
-            None => markdown::section_body(&text, None),
-        };
-        let part = &text[range.map_err(|error| failure(format!("![[{target}]]: {error}")))?];
-        Ok(self.as_data(Some(path.as_str()), part.trim()))
     }
 }
 

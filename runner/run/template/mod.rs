@@ -3,6 +3,7 @@
 //! Only the job note is ever template source. Text from other notes arrives as values.
 
 mod dialect;
+mod embed;
 mod filters;
 mod functions;
 mod memory;
@@ -63,6 +64,7 @@ pub(super) struct Rendered {
     /// Embedded files that are not text.
     pub attachments: Vec<VaultPath>,
     pub uses_input: bool,
+    unanswered: Vec<embed::EmbedToAnswer>,
 }
 
 #[derive(Debug)]
@@ -194,6 +196,7 @@ impl Rendering {
         let template = environment.template_from_str(source)?;
         let text = template.render(self.variables())?;
         self.may_go_on()?;
+        let text = self.answered(&text)?;
         if text.len() > MAX_RENDERED_BYTES {
             return Err(TemplateError::plain(
                 "the template gives more than 10 MB of text. Narrow its loops",

@@ -75,6 +75,9 @@ impl Note {
             Ok(text) => {
                 self.rendering.result().shown.insert(self.path.clone());
                 self.rendering.as_data(Some(self.path.as_str()), text)
+                    + &self
+                        .rendering
+                        .results_below(&self.path, text, 0..text.len())
             }
         }
     }

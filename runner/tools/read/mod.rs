@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
 use super::parameter::filled;
+use super::query_results::add_answers;
 use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data, evidence,
 };
@@ -183,7 +184,15 @@ async fn read(
             |_| String::new(),
         )
     } else {
-        paged(toolbox, path, &text, None, part, |_| String::new())
+        let mut output = paged(toolbox, path, &text, None, part, |_| String::new())?;
+        if path.has_extension("base") && output.value["page"] == 1 {
+            add_answers(
+                &mut output,
+                path,
+                &[toolbox.answer_base(path, part.heading)],
+            );
+        }
+        Ok(output)
     }
 }
 
@@ -223,6 +232,10 @@ fn note(
             .join(" | ")
     };
     let mut output = paged(toolbox, path, &text[range.clone()], anchor, part, ahead)?;
+    let page = Page::of_text(&text[range.clone()], part.page, part.room)?.range;
+    let answers =
+        toolbox.answer_queries(path, text, range.start + page.start..range.start + page.end);
+    add_answers(&mut output, path, &answers);
     output.value["body"] = text[range.start.max(parsed.body_start)..range.end].into();
     output.value["tags"] = parsed.all_tags().into();
     output.value["properties"] = json!(parsed.properties);
