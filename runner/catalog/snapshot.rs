@@ -106,6 +106,12 @@ impl Snapshot {
         (self.store.read(tables::sequence)).is_ok_and(|latest| latest == self.sequence)
     }
 
+    /// Whether a file outside `folder` has come, changed or gone since the catalogue's `sequence`.
+    pub fn has_changed_outside(&self, folder: &VaultPath, sequence: u64) -> bool {
+        let has_changed = |db: &_| tables::has_changed_outside(db, folder, sequence);
+        sequence != self.sequence && self.store.read(has_changed).unwrap_or(true)
+    }
+
     /// A random text that stays the same as long as the ids do.
     pub fn salt(&self) -> &str {
         self.store.id()

@@ -11,7 +11,7 @@ use super::{CliError, Context, Exit};
 use crate::config::Problem;
 use crate::jobs::NoSuchJob;
 use crate::run::periodic_target;
-use crate::service::{job_obstacles, job_warnings, unclear_values};
+use crate::service::{job_obstacles, job_warnings, query_mistakes, unclear_values};
 use crate::vault::VaultPath;
 
 const SLOTS_SHOWN: usize = 5;
@@ -73,12 +73,18 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
             if let Some(Err(cause)) = periodic_target(&runner, job, after) {
                 warnings.push(Problem::new(job.line_of("output"), cause, ""));
             }
+            let (mut errors, unjudged) = query_mistakes(job, &runner);
+            warnings.extend(unjudged);
+            // A job that is switched off may wait for its base to be made.
+            if !job.enabled {
+                warnings.append(&mut errors);
+            }
             Checked {
                 job: job.name.clone(),
                 path: job.path.clone(),
                 enabled: job.enabled,
                 when: Some(job.when()),
-                errors: Vec::new(),
+                errors: errors.iter().map(|it| it.in_file(&job.path)).collect(),
                 warnings: warnings
                     .iter()
                     .map(|warning| warning.in_file(&job.path))

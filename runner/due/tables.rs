@@ -15,6 +15,8 @@ const MIGRATIONS: &[&str] = &[
     "ALTER TABLE service_custody ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;",
     // `where` came to read dates, phrases and nested keys otherwise, so every note is sifted again.
     "UPDATE service_jobs SET scanned = 0;",
+    "ALTER TABLE service_jobs ADD COLUMN has_unjudged INTEGER NOT NULL DEFAULT 0;
+     ALTER TABLE service_notes ADD COLUMN joined INTEGER;",
 ];
 
 pub const RECORD_COLUMNS: &[RecordColumn] = &[
@@ -47,6 +49,8 @@ pub struct JobRecord {
     pub state: JobState,
     pub scope: Option<Hash>,
     pub scanned: u64,
+    /// Its query failed for some notes at that scan.
+    pub has_unjudged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +58,8 @@ pub struct Listed {
     pub seen: Timestamp,
     pub mark: Option<Mark>,
     pub due_since: Option<Timestamp>,
+    /// When a query came to choose it, if that was not by a change of its own.
+    pub joined: Option<Timestamp>,
 }
 
 impl Listed {
@@ -62,6 +68,7 @@ impl Listed {
             seen,
             mark,
             due_since: None,
+            joined: None,
         }
     }
 }
@@ -71,7 +78,7 @@ pub fn migrate(store: &Store) -> Result<(), StoreError> {
 }
 
 pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
-    db.prepare_cached("SELECT job_id, state, scope, scanned FROM service_jobs")?
+    db.prepare_cached("SELECT job_id, state, scope, scanned, has_unjudged FROM service_jobs")?
         .query_map([], |row| {
             let state = row.get::<_, Json<_>>(1)?.0;
             Ok((
@@ -80,6 +87,7 @@ pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
                     state,
                     scope: row.get(2)?,
                     scanned: row.get(3)?,
+ has_unjudged: row.get(4)?,
                 },
             ))
         })?
@@ -94,14 +102,14 @@ pub fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::R
     .map(drop)
 }
 
-pub fn save_scan(db: &Connection, job: NoteId, scope: Hash, scanned: u64) -> rusqlite::Result<()> {
-    db.prepare_cached("UPDATE service_jobs SET scope = ?2, scanned = ?3 WHERE job_id = ?1")?
-        .execute((job, scope, scanned))
+pub fn save_scan(db: &Connection, job: NoteId, scope: Hash, scanned: u64, has_unjudged: bool) -> rusqlite::Result<()> {
+    db.prepare_cached("UPDATE service_jobs SET scope = ?2, scanned = ?3, has_unjudged = ?4 WHERE job_id = ?1")?
+        .execute((job, scope, scanned, has_unjudged))
         .map(drop)
 }
 
 pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
-    db.prepare_cached("SELECT note_id, seen, mark, due_since FROM service_notes WHERE job_id = ?")?
+    db.prepare_cached("SELECT note_id, seen, mark, due_since, joined FROM service_notes WHERE job_id = ?")?
         .query_map([job], |row| {
             let seen = row.get::<_, Millis>(1)?.0;
             let mark = row.get::<_, Option<Json<_>>>(2)?.map(|mark| mark.0);
@@ -112,6 +120,7 @@ pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId,
                     seen,
                     mark,
                     due_since,
+                    joined: row.get::<_, Option<Millis>>(4)?.map(|joined| joined.0),
                 },
             ))
         })?
@@ -119,13 +128,14 @@ pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId,
 }
 
 pub fn list(db: &Connection, job: NoteId, note: NoteId, listed: Listed) -> rusqlite::Result<()> {
-    db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?, ?)")?
+    db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?, ?, ?)")?
         .execute((
             job,
             note,
             Millis(listed.seen),
             listed.mark.map(Json),
             listed.due_since.map(Millis),
+ listed.joined.map(Millis),
         ))
         .map(drop)
 }

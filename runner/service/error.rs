@@ -20,6 +20,9 @@ pub enum ServiceError {
     Job(#[from] NoSuchJob),
     #[error("there is no note `{0}` in the vault. Give its path from the vault's root")]
     NoSuchNote(String),
+    /// With which a job chooses its notes.
+    #[error("{0}")]
+    Query(String),
     #[error(
         "`{job}` matches {notes} notes, more than `backlog` allows at once. Name one with --note, \
          or raise `backlog` in the config"

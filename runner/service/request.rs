@@ -99,6 +99,9 @@ fn plan(runner: &Runner, request: &JobRequest) -> Result<(Job, Vec<PassId>), Ser
         passes.push(kickoff.run_on(&Cause::Command, subjects, &[], input, options)?);
         return Ok((job.clone(), passes));
     }
+    if let Some(obstacle) = &survey.found.obstacle {
+        return Err(ServiceError::Query(obstacle.in_file(&job.path)));
+    }
     match survey
         .facts(&round)?
         .on_request(Cause::Command, request.again)

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
+use super::queried::QueriedNotes;
 use crate::catalog::{Entry, Examined, NoteMeta, SearchedFile, Selector, Snapshot, UnclearValue};
 use crate::jobs::{Job, Source};
 use crate::run::Runner;
+use crate::vault::PathKey;
 
 /// How many notes are looked at together.
 const CHUNK: usize = 256;
@@ -26,6 +28,17 @@ const NEVER: Range<Timestamp> = Timestamp::MAX..Timestamp::MAX;
 pub(super) struct Choice<'j> {
     source: &'j Source,
     zone: &'j TimeZone,
+    /// Without it, a job's queries are left aside.
+    pub queried: Option<&'j QueriedNotes>,
+}
+
+impl Choice<'_> {
+    fn covers(self, entry: &Entry, key: &PathKey) -> bool {
+        match self.queried {
+            Some(queried) => queried.covers(self.source, entry, key),
+            None => self.source.covers(&entry.path, key),
+        }
+    }
 }
 
 /// When a note is a job's.
@@ -61,6 +74,7 @@ impl<'a> Sieve<'a> {
         Some(Choice {
             source: job.source.as_ref()?,
             zone: job.zone(&self.runner.config.timezone),
+            queried: None,
         })
     }
 
@@ -84,7 +98,7 @@ impl<'a> Sieve<'a> {
             for entry in chunk {
                 let key = entry.path.key();
                 let covering: Vec<_> = (0..sources.len())
-                    .filter(|index| sources[*index].covers(&entry.path, &key))
+                    .filter(|index| choices[*index].covers(entry, &key))
                     .collect();
                 covering
                     .iter()

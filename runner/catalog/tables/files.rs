@@ -147,6 +147,21 @@ pub(in crate::catalog) fn has_changed(
         .exists((id, sequence))
 }
 
+/// Of files that are missing too.
+pub(in crate::catalog) fn has_changed_outside(
+    db: &Connection,
+    folder: &VaultPath,
+    sequence: u64,
+) -> rusqlite::Result<bool> {
+    let mut query = db.prepare_cached("SELECT path FROM catalog_files WHERE sequence > ?")?;
+    for path in query.query_map([sequence], |row| row.get::<_, VaultPath>(0))? {
+        if !path?.is_within(folder) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 pub(in crate::catalog) fn changed_since(
     db: &Connection,
     sequence: u64,

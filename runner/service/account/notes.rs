@@ -1,6 +1,6 @@
 //! The notes that a job has not done, and will not do just by waiting for its next occasion.
 
-use super::{Account, about, some_of, with_cause};
+use super::{Account, about, in_job, some_of, with_cause};
 use crate::catalog::UnclearValue;
 use crate::due::{Candidate, Facts, MAX_ATTEMPTS, MAX_RUNS_PER_DAY, Need};
 use crate::passes::Standing;
@@ -17,6 +17,14 @@ pub(super) fn add(
 ) -> Result<(), RunError> {
     let Facts { job, now, .. } = *facts;
     let name = &job.name;
+    if let Some(obstacle) = &found.obstacle {
+        let mut problem = in_job(&job.path, obstacle);
+        problem.message = format!("this job cannot work: {}", problem.message);
+        account.job_problem(job, problem);
+        account.status.cannot_work.insert(name.clone());
+    }
+    let unjudged = found.unjudged.iter().map(|it| in_job(&job.path, it));
+    account.status.warnings.extend(unjudged);
     let notes = |is_wanted: &dyn Fn(&Candidate) -> bool| -> Vec<&Candidate> {
         found
             .notes
