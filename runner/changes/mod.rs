@@ -27,6 +27,7 @@ mod replay;
 mod seen;
 mod side_effects;
 mod sparing;
+mod supposing;
 mod together;
 mod touched;
 mod transplanting;

@@ -2,7 +2,7 @@
 //!
 //! A private note is indistinguishable from a missing one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::audit::Decided;
@@ -32,6 +32,8 @@ pub struct View {
     pub(super) is_output: bool,
     pub(super) audience: Audience,
     shows_runner_folder: bool,
+    /// The notes that a backtest hides from the classifier.
+    pub(super) held_out: Arc<HashSet<NoteId>>,
     privacy: Arc<OnceLock<Arc<Privacy>>>,
     log: Arc<Mutex<Log>>,
 }
@@ -58,6 +60,7 @@ impl View {
             is_output: false,
             audience: Audience::Model,
             shows_runner_folder: false,
+            held_out: Arc::default(),
             privacy: Arc::default(),
             log: Arc::default(),
         }
@@ -73,6 +76,10 @@ impl View {
 
     pub fn audience(&self) -> Audience {
         self.audience
+    }
+
+    pub fn held_out(&self) -> &HashSet<NoteId> {
+        &self.held_out
     }
 
     pub fn policy(&self) -> &Policy {

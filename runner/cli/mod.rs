@@ -4,6 +4,7 @@ mod approvals;
 mod approve;
 mod ask;
 mod audit;
+mod backtest;
 mod check;
 mod commands;
 mod completions;

@@ -12,7 +12,7 @@ const MOST_SUGGESTIONS: usize = 12;
 const MOST_EXAMPLES: usize = 3;
 const MOST_REMARKS: usize = 3;
 const FEWEST_NOTES: usize = 5;
-/// Notes whose words are less similar than this have only chance in common.
+/// Notes that are less similar than this have only chance in common.
 const FAINTLY_ALIKE: f32 = 0.035;
 /// Of the nearest note's similarity, what another needs to be called alike.
 const ALIKE: f32 = 0.4;
@@ -103,7 +103,7 @@ impl Classifier {
         examples.sort_by(|a, b| overall(*b).total_cmp(&overall(*a)));
         let is_alike = |note: &&usize| {
             overall(**note) >= ALIKE * overall(nearest[0])
-                && around.similarities[**note].topical >= FAINTLY_ALIKE
+                && around.similarities[**note].substantial >= FAINTLY_ALIKE
         };
         let examples = examples.into_iter().take(MOST_EXAMPLES);
         Suggestion {
@@ -137,7 +137,7 @@ fn weigh(model: &FieldModel, around: &mut Neighbourhood) -> (Vec<Chance>, Option
     let confidences = model.calibration.chances(model.arity(), signals);
     let mut chances = Vec::new();
     for (contender, confidence) in contenders.iter().zip(confidences) {
-        let is_founded = !has_few && contender.topical >= FAINTLY_ALIKE;
+        let is_founded = !has_few && contender.substantial >= FAINTLY_ALIKE;
         // That a field stays empty needs no likeness.
         let most = if is_founded || (contender.value == EMPTY && !has_few) {
             1.0
@@ -148,7 +148,7 @@ fn weigh(model: &FieldModel, around: &mut Neighbourhood) -> (Vec<Chance>, Option
     }
     let too_little = match has_few {
         true => Some(TooLittle::FewExamples),
-        false => (contenders.iter().all(|it| it.topical < FAINTLY_ALIKE))
+        false => (contenders.iter().all(|it| it.substantial < FAINTLY_ALIKE))
             .then_some(TooLittle::NothingAlike),
     };
     (chances, too_little)

@@ -19,10 +19,10 @@ mod syllabus;
 mod training;
 mod values;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::catalog::NoteId;
+use crate::catalog::Entry;
 use crate::changes::View;
 use crate::store::{Store, StoreError};
 use crate::vault::Hash;
@@ -59,6 +59,7 @@ impl Filing {
         let basis = serde_json::json!([
             view.snapshot().sequence(),
             view.policy().hidden(),
+            BTreeSet::from_iter(view.held_out()),
             syllabus.job,
             syllabus.fingerprint(),
             record::revision(&self.store)?,
@@ -67,17 +68,20 @@ impl Filing {
         if let Some((_, classifier)) = latest.take().filter(|(known, _)| *known == basis) {
             return Ok(latest.insert((basis, classifier)).1.clone());
         }
-        let classifier = training::train(&self.store, view, syllabus, &HashSet::new())?;
+        let classifier = training::train(&self.store, view, syllabus)?;
         Ok(latest.insert((basis, Arc::new(classifier))).1.clone())
     }
 
-    /// One that has never seen the notes `held_out`. Nothing of it is kept.
-    pub fn classifier_without(
-        &self,
-        view: &View,
-        syllabus: &Syllabus,
-        held_out: &HashSet<NoteId>,
-    ) -> Result<Classifier, StoreError> {
-        training::train(&self.store, view, syllabus, held_out)
+    /// The notes that the owner has filed, in path order: none that a job wrote, or filed unasked.
+    pub fn filed_by_owner<'v>(&self, view: &'v View, syllabus: &Syllabus) -> Result<Vec<&'v Entry>, StoreError> {
+        let mut ours = HashSet::new();
+        let fields = syllabus.fields.iter().map(|topic| &topic.field);
+        for field in HashSet::<_>::from_iter(fields.chain([&FilingField::Folder])) {
+            let choices = record::past_choices(&self.store, field)?.into_iter();
+            ours.extend(choices.filter(|it| it.reception == Reception::Unasked).map(|it| it.note));
+        }
+        let mut notes = syllabus.filed_notes(view);
+        notes.retain(|entry| !entry.is_runners_own() && !ours.contains(&entry.id));
+        Ok(notes)
     }
 }

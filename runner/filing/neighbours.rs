@@ -34,7 +34,7 @@ pub(super) struct Contender {
     pub value: ValueId,
     pub signals: Signals,
     /// Of the most similar note that has the value.
-    pub topical: f32,
+    pub substantial: f32,
 }
 
 /// One note, compared with all that were studied.
@@ -57,6 +57,7 @@ struct Support {
     sum: f32,
     best: f32,
     topical: f32,
+    substantial: f32,
 }
 
 impl<'a> Neighbourhood<'a> {
@@ -106,6 +107,7 @@ impl<'a> Neighbourhood<'a> {
                 it.notes += trust;
                 it.sum += trust * similarity.overall;
                 it.best = it.best.max(trust * similarity.overall);
+                it.substantial = it.substantial.max(trust * similarity.substantial);
                 it.topical = it.topical.max(trust * similarity.topical);
             }
         }
@@ -132,7 +134,7 @@ impl<'a> Neighbourhood<'a> {
         let contender = |value: ValueId| Contender {
             value,
             signals: support[value].signals(value, shortness),
-            topical: support[value].topical,
+            substantial: support[value].substantial,
         };
         likeliest.into_iter().map(contender).collect()
     }

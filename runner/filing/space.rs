@@ -8,6 +8,7 @@ use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, SLOTS};
 const LENGTHS: [f32; ASPECTS] = [1.0, 0.6, 0.35, 0.4, 0.4];
 /// Keeps a part short that has only a few common features.
 const PADDING: [f32; ASPECTS] = [1.0, 1.0, 0.0, 1.0, 1.0];
+const SUBSTANCE: [Aspect; 3] = [Aspect::Words, Aspect::Links, Aspect::Properties];
 /// Features that weigh less hardly change how two notes compare, and they are the most work.
 const NEGLIGIBLE: f32 = 0.015;
 
@@ -16,6 +17,8 @@ pub(super) struct Nearness {
     pub overall: f32,
     /// By words alone, from 0 to 1.
     pub topical: f32,
+    /// By words, links and properties, which chance does not make alike as it does letters and shapes.
+    pub substantial: f32,
 }
 
 pub(super) struct Space {
@@ -80,6 +83,7 @@ impl Space {
                 found.push(Nearness {
                     overall: (0..ASPECTS).map(part).sum(),
                     topical: part(Aspect::Words as usize),
+                    substantial: SUBSTANCE.into_iter().map(|it| part(it as usize)).sum(),
                 });
                 *sums = [0.0; ASPECTS];
             }

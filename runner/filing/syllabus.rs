@@ -47,7 +47,7 @@ impl Syllabus {
     }
 
     /// The owner's notes that are filed already, in path order.
-    pub fn filed_notes<'v>(&self, view: &'v View) -> Vec<&'v Entry> {
+    pub(super) fn filed_notes<'v>(&self, view: &'v View) -> Vec<&'v Entry> {
         let notes = self.notes(view).into_iter();
         let filed = notes.filter(|(_, stance)| *stance != Stance::Unfiled);
         filed.map(|(entry, _)| entry).collect()
@@ -58,11 +58,10 @@ impl Syllabus {
         &self,
         view: &'v View,
         needed: &HashSet<NoteId>,
-        held_out: &HashSet<NoteId>,
     ) -> Vec<(&'v Entry, Stance)> {
         let mut notes = self.notes(view);
         notes.retain(|(entry, stance)| {
-            !held_out.contains(&entry.id)
+            !view.held_out().contains(&entry.id)
                 && (*stance != Stance::Unfiled || needed.contains(&entry.id))
         });
         if notes.len() > MOST_NOTES {

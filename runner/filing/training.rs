@@ -1,6 +1,6 @@
 //! Makes a classifier: reads the notes that are not kept yet, and calibrates it when the vault has moved on.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::calibration::{Calibration, Probe};
 use super::features::HashedFeature;
@@ -11,7 +11,7 @@ use super::study::{self, Studied};
 use super::syllabus::Stance;
 use super::values::{Example, FieldModel};
 use super::{Classifier, Syllabus, record};
-use crate::catalog::{Entry, NoteId};
+use crate::catalog::Entry;
 use crate::changes::View;
 use crate::store::{Store, StoreError};
 use crate::vault::{Hash, parallel};
@@ -27,9 +27,8 @@ pub(super) fn train(
     store: &Store,
     view: &View,
     syllabus: &Syllabus,
-    held_out: &HashSet<NoteId>,
 ) -> Result<Classifier, StoreError> {
-    let topics = &syllabus.fields;
+    let (topics, held_out) = (&syllabus.fields, view.held_out());
     let choices = topics
         .iter()
         .map(|topic| record::past_choices(store, &topic.field));
@@ -41,7 +40,7 @@ pub(super) fn train(
     let latest = choices
         .iter()
         .flat_map(|all| all.iter().rev().take(MOST_FOLLOWED));
-    let list = syllabus.reading_list(view, &latest.map(|it| it.note).collect(), held_out);
+    let list = syllabus.reading_list(view, &latest.map(|it| it.note).collect());
 
     let shelf = KeptFile::of(store, syllabus);
     let kept = shelf.read().unwrap_or_default();

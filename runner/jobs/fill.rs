@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::{Job, SourceKind};
 use crate::config::{Fields, Problem};
+use crate::filing::{FilingField, Syllabus, Topic};
 use crate::markdown::is_tag;
 use crate::vault::{PathKey, VaultPath};
 
@@ -68,6 +69,23 @@ impl fmt::Display for Confidence {
     }
 }
 
+impl Job {
+    /// What its classifier is to learn.
+    pub fn syllabus(&self, fill: &Fill) -> Syllabus {
+        let topic = |field: &FillField| {
+            Some(Topic {
+                field: field.target.filing_field()?,
+                choices: field.choices.clone(),
+            })
+        };
+        Syllabus {
+            job: self.id,
+            sources: self.source.iter().flat_map(|it| it.globs.clone()).collect(),
+            fields: fill.fields.iter().filter_map(topic).collect(),
+        }
+    }
+}
+
 impl FillTarget {
     pub fn name(&self) -> &str {
         match self {
@@ -75,6 +93,16 @@ impl FillTarget {
             Self::Tags => "tags",
             Self::Name => "name",
             Self::Property(name) => name,
+        }
+    }
+
+    /// `None` for the name, which no other note can teach.
+    pub fn filing_field(&self) -> Option<FilingField> {
+        match self {
+            Self::Folder => Some(FilingField::Folder),
+            Self::Tags => Some(FilingField::Tags),
+            Self::Name => None,
+            Self::Property(name) => Some(FilingField::Property(name.clone())),
         }
     }
 

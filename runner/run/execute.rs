@@ -66,20 +66,7 @@ impl Run {
             self.runner.catalog.snapshot(),
             self.policy.clone(),
         );
-        // A job whose tools cannot be parsed is broken and never gets here; it would have none.
-        let offered = offered_tools(&self.job).unwrap_or(Some(Vec::new()));
-        let limits = ToolLimits::from(&self.profile());
-        let mut toolbox = Toolbox::new(
-            self.runner.services(),
-            self.payer(),
-            draft,
-            offered,
-            limits,
-            self.context(),
-        );
-        toolbox.template_tools = template_tools(&self.job).unwrap_or_default();
-        toolbox.reach(&self.runner.outside, self.pass.options.dry_run);
-        let toolbox = Arc::new(tokio::sync::Mutex::new(toolbox));
+        let toolbox = self.toolbox(draft);
         let mut worked = self.work_with(&toolbox).await;
         // A prompt or a template fails if its recording cannot be transcribed just now.
         if let Some(GatewayError::Waiting { cause, until, why }) =
@@ -113,7 +100,24 @@ impl Run {
         Ok(progress)
     }
 
-    async fn work_with(&self, shared: &Arc<tokio::sync::Mutex<Toolbox>>) -> Result<Yield, Halt> {
+    pub(super) fn toolbox(&self, draft: Draft) -> Arc<tokio::sync::Mutex<Toolbox>> {
+        // A job whose tools cannot be parsed is broken and never gets here; it would have none.
+        let offered = offered_tools(&self.job).unwrap_or(Some(Vec::new()));
+        let limits = ToolLimits::from(&self.profile());
+        let mut toolbox = Toolbox::new(
+            self.runner.services(),
+            self.payer(),
+            draft,
+            offered,
+            limits,
+            self.context(),
+        );
+        toolbox.template_tools = template_tools(&self.job).unwrap_or_default();
+        toolbox.reach(&self.runner.outside, self.pass.options.dry_run);
+        Arc::new(tokio::sync::Mutex::new(toolbox))
+    }
+
+    pub(super) async fn work_with(&self, shared: &Arc<tokio::sync::Mutex<Toolbox>>) -> Result<Yield, Halt> {
         let Self { runner, job, .. } = self;
         let began = Instant::now();
         let models = models(job, &runner.config);
@@ -322,7 +326,7 @@ impl Run {
             }
             _ => Ok(visible
                 .into_iter()
-                .map(|entry| entry.path.clone())
+                .map(|entry| view.follow(&entry.path).clone())
                 .collect()),
         }
     }
@@ -358,8 +362,10 @@ impl Run {
         let rendered = self.in_time(began, "the template", rendering).await?;
         let mut rendered = rendered
             .map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))?;
-        let memories = &self.runner.memories;
+        if !self.pass.options.dry_run {
+            let memories = &self.runner.memories;
         memories.draft(&self.pass.id, self.number, &scope.memory.used().written)?;
+        }
         if self
             .job
             .is_only_title(&rendered.text, audience == Audience::Model)
@@ -417,7 +423,7 @@ impl Run {
         }
     }
 
-    fn payer(&self) -> Payer {
+    pub(super) fn payer(&self) -> Payer {
         let cap = self.job.budget.unwrap_or(self.runner.gateway.budget().run);
         Payer {
             run: self.pass.id.run(self.number),

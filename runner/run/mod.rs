@@ -6,6 +6,7 @@
 
 mod approvals;
 mod ask;
+mod backtest;
 mod check;
 mod command;
 mod drive;
@@ -33,6 +34,7 @@ pub mod turns;
 
 pub use approvals::{Ruling, ask_backlog, decide, read_ticks};
 pub use ask::{AskReply, ask};
+pub use backtest::{Backtest, Draw, backtest};
 pub use check::{check_job, models};
 pub use command::Bench;
 pub use drive::Drive;

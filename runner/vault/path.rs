@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 const MAX_BYTES: usize = 4096;
 
@@ -169,7 +169,13 @@ impl PathKey {
                 c
             }
         });
-        Self(spaced.flat_map(char::to_lowercase).nfc().collect())
+        let mut lower = String::with_capacity(text.len());
+        lower.extend(spaced.flat_map(char::to_lowercase));
+        Self(if is_nfc(&lower) {
+            lower
+        } else {
+            lower.nfc().collect()
+        })
     }
 
     pub fn as_str(&self) -> &str {

@@ -1,6 +1,9 @@
 //! The classifier, what corrections teach it, and `backtest`.
 
+mod backtest;
 mod classifier;
+mod lessons;
+mod real_vaults;
 
 use std::sync::Arc;
 
