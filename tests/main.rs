@@ -6,6 +6,7 @@ mod costs;
 mod dates;
 mod examples;
 mod filing;
+mod filling;
 mod jobs;
 mod layering;
 mod life;

@@ -38,6 +38,7 @@ refuses() {
 new_vault() {
     vault="$CI_SCRATCH/$1"
     mkdir -p "$vault/Inbox" "$vault/Health"
+    printf -- '---\ntags: [health]\n---\nAn eye check-up.\n' >"$vault/Health/Optician.md"
     chmod -R u=rwx,g=rwx,o=rx "$vault"
     chown -R 1026:100 "$vault"
 }

@@ -354,6 +354,8 @@ impl Draft {
                 note: self.view.tree.id(&path),
                 is_output: self.view.is_output,
                 if_exists: None,
+                filled: None,
+                runners_up: Vec::new(),
                 replaced: Default::default(),
                 repaired: Vec::new(),
                 unrepaired: Vec::new(),

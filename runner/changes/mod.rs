@@ -10,6 +10,7 @@ mod emptied;
 mod encoded;
 mod error;
 mod exposure;
+mod filling;
 mod following;
 mod guards;
 mod journal;
@@ -38,6 +39,7 @@ mod view;
 pub use draft::{Draft, Receipt, Savepoint};
 pub use error::DraftError;
 pub use exposure::{Exposure, Hidden};
+pub use filling::{Filled, RunnerUp};
 pub use journal::{
     Applied, Authority, EntryId, Journal, JournalError, RECORD_COLUMNS, Rescue, UndoOutcome, Undone,
 };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::Decided;
 use super::emptied::Extent;
+use super::filling::{Filled, RunnerUp};
 use super::touched::Touched;
 use super::transplanting::Extraction;
 use super::unrepaired::Unrepaired;
@@ -51,6 +52,11 @@ pub struct Change {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) remarks: Vec<String>,
     pub(super) diff: String,
+    /// The one field that it fills, if a filing job drafted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filled: Option<Filled>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runners_up: Vec<RunnerUp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

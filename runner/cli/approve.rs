@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::print::PassReport;
 use super::{CliError, Context, Exit};
 use crate::passes::{Proposal, Stage};
+use crate::reports::RunnerUpBox;
 use crate::run::{self, Drive, Ruling, RunError};
 use crate::service;
 
@@ -23,15 +24,18 @@ pub struct Args {
     /// Leave out this change, and those that build on it. Only with one id
     #[arg(long, value_name = "N", value_delimiter = ',')]
     skip: Vec<NonZeroUsize>,
+    /// Apply this runner-up of a filing job, such as 2a. Only with one id
+    #[arg(long, value_name = "BOX", value_delimiter = ',')]
+    instead: Vec<RunnerUpBox>,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    if args.ids.len() > 1 && !args.skip.is_empty() {
-        let cause = "`--skip` counts the changes of one approval. Give it one id";
+    if args.ids.len() > 1 && !(args.skip.is_empty() && args.instead.is_empty()) {
+        let cause = "`--skip` and `--instead` count the changes of one approval. Give one id";
         return Err(RunError::Refused(cause.to_owned()).into());
     }
     let skipped = args.skip.iter().map(|number| number.get() - 1).collect();
-    decide(context, &args.ids, Ruling::Approve { skipped }).await
+    decide(context, &args.ids, Ruling::Approve { skipped, instead: args.instead }).await
 }
 
 /// What came of an answer.

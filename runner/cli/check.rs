@@ -11,7 +11,8 @@ use super::{CliError, Context, Exit};
 use crate::config::Problem;
 use crate::jobs::NoSuchJob;
 use crate::run::periodic_target;
-use crate::service::{job_obstacles, job_warnings, query_mistakes, unclear_values};
+use crate::run::{job_obstacles, job_warnings};
+use crate::service::{query_mistakes, unclear_values};
 use crate::vault::VaultPath;
 
 const SLOTS_SHOWN: usize = 5;

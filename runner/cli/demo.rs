@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::run::{Attendance, Locations, Runner};
 use crate::service::{self, JobRequest};
 use crate::store::Store;
-use crate::vault::{Vault, VaultPath};
+use crate::vault::Vault;
 
 const FREE_JOBS: [&str; 3] = [
     "File by property",
@@ -20,8 +20,8 @@ const FREE_JOBS: [&str; 3] = [
     "Vault health",
 ];
 /// Each runs on one note, and stays switched off.
-const MODEL_JOBS: [(&str, &str); 3] = [
-    ("Inbox triage", "Inbox/Slugs.md"),
+const FILING_JOB: (&str, &str) = ("Inbox triage", "Inbox/Slugs.md");
+const MODEL_JOBS: [(&str, &str); 2] = [
     ("Clipping summary", "Clippings/No-dig beds.md"),
     ("Question notes", "Questions/When can I use the compost.md"),
 ];
@@ -61,15 +61,17 @@ pub async fn run(Args { dir }: Args, context: &Context) -> Result<Exit, CliError
     let locations = Locations::resolve(Some(&dir), state, context.options.config.as_deref())?;
     let config = Config::load(locations.config())?;
     start_afresh(&locations.state)?;
-    set_up(&Vault::open(&locations.vault)?, &config)?;
+    let has_model = std::env::var_os("VAULTRUN_MODEL").is_some_and(|model| !model.is_empty());
+    set_up(&Vault::open(&locations.vault)?, &config, has_model)?;
 
     let runner = Runner::open(locations, Attendance::Attended, context.stop.clone())?;
-    let has_model = std::env::var_os("VAULTRUN_MODEL").is_some_and(|model| !model.is_empty());
     let free = FREE_JOBS.map(|job| (job, None));
-    let paid = MODEL_JOBS.map(|(job, note)| (job, Some(note.to_owned())));
+    let on_note = |(job, note): (&'static str, &str)| (job, Some(note.to_owned()));
+    let paid = MODEL_JOBS.map(on_note);
     let mut runs = Vec::new();
     for (job, note) in free
         .into_iter()
+        .chain([on_note(FILING_JOB)])
         .chain(paid.into_iter().filter(|_| has_model))
     {
         let request = JobRequest {
@@ -120,7 +122,7 @@ pub async fn run(Args { dir }: Args, context: &Context) -> Result<Exit, CliError
         if !has_model {
             writeln!(
                 out,
-                "\nWith VAULTRUN_MODEL set to provider/model, the demo runs three model jobs too."
+                "\nWith VAULTRUN_MODEL set to provider/model, the demo runs two model jobs too."
             )?;
         }
         writeln!(out, "For your own vault: vaultrun init --vault DIR")
@@ -145,17 +147,19 @@ fn start_afresh(state: &Path) -> Result<(), CliError> {
     Ok(())
 }
 
-fn set_up(vault: &Vault, config: &Config) -> Result<(), CliError> {
+fn set_up(vault: &Vault, config: &Config, has_model: bool) -> Result<(), CliError> {
     // With this folder, commands find the vault without --vault.
     fs::create_dir(vault.root().join(".obsidian"))?;
     examples::copy_sample_vault(vault)?;
-    let is_free = |path: &VaultPath| FREE_JOBS.contains(&path.stem());
-    for job in examples::install(vault, config)?
-        .into_iter()
-        .filter(is_free)
-    {
+    for job in examples::install(vault, config)? {
+        let setting = match job.stem() {
+            name if FREE_JOBS.contains(&name) => "enabled: true",
+            // The owner's config may name a model, which the demo has not been asked to use.
+            name if name == FILING_JOB.0 && !has_model => "enabled: false\nmodel: none",
+            _ => continue,
+        };
         let text = String::from_utf8_lossy(&vault.read(&job)?.unwrap_or_default()).into_owned();
-        vault.write_own(&job, text.replacen("enabled: false", "enabled: true", 1))?;
+        vault.write_own(&job, text.replacen("enabled: false", setting, 1))?;
     }
     Ok(())
 }

@@ -30,6 +30,8 @@ pub struct JobState {
     timing: Option<Hash>,
     /// The note's hash when `run-now` was served, until it is seen unticked.
     served_tick: Option<Hash>,
+    /// The same for an errand's tick.
+    pub served_errand: Option<Hash>,
     /// The note's hash after we unticked it. That edit need not settle.
     unticked: Option<Hash>,
     /// The last `run-now` found no note to run on, and nothing has run since.
@@ -69,6 +71,9 @@ impl JobState {
     ) -> bool {
         if !job.run_now {
             self.served_tick = None;
+        }
+        if job.errand.is_none() {
+            self.served_errand = None;
         }
         if self.cursor > later(now, LONGEST_CLOCK_WAIT) {
             // Back to the last moment that can be believed, so that a slot since then is still owed.

@@ -28,7 +28,7 @@ use crate::store::{Store, StoreError};
 use crate::vault::Hash;
 pub use classifier::Classifier;
 pub use field::FilingField;
-pub use record::{Filings, Reception, migrate, record_choice, record_reception};
+pub use record::{Filings, Reception, migrate, record_choice, record_reception, record_runner_up};
 pub use study::without_answers;
 pub use suggestion::{Suggestion, Suggestions, TooLittle};
 pub use syllabus::{Syllabus, Topic};

@@ -102,6 +102,23 @@ pub fn record_choice(db: &Connection, name: &str, filings: &Filings) -> rusqlite
     Ok(())
 }
 
+/// The owner has taken `runner_up` in place of what the change `name` chose, so that was declined.
+pub fn record_runner_up(db: &Connection, name: &str, runner_up: &Action) -> rusqlite::Result<()> {
+    let passed_over = format!("{name}/first");
+    db.prepare_cached("UPDATE filing_choices SET change = ? WHERE change = ?")?
+        .execute((&passed_over, name))?;
+    record_reception(db, &passed_over, Reception::Declined, None)?;
+    for (field, chosen) in chosen_by(runner_up) {
+        db.prepare_cached(&format!(
+            "INSERT INTO filing_choices (change, note_id, field, chosen, before, reception, revision)
+             SELECT ?, note_id, field, ?, before, 'awaited', {NEXT_REVISION}
+             FROM filing_choices WHERE change = ? AND field = ?"
+        ))?
+        .execute(params![name, Json(chosen), passed_over, field.stored_name()])?;
+    }
+    Ok(())
+}
+
 pub fn record_reception(
     db: &Connection,
     name: &str,

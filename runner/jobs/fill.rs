@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Job, SourceKind};
+use super::{Job, Requests, SourceKind};
 use crate::config::{Fields, Problem};
 use crate::filing::{FilingField, Syllabus, Topic};
 use crate::markdown::is_tag;
@@ -293,6 +293,7 @@ pub(super) fn conflicts(job: &Job) -> Vec<Problem> {
         ),
         (has_tools, "allowed-tools", "uses no tools", remove),
         (!job.skills.is_empty(), "skills", "loads no skills", remove),
+        (job.requests != Requests::Ignored, "requests", "takes no requests", remove),
         (job.output.is_some(), "output", "writes no answer", remove),
     ]
     .into_iter()

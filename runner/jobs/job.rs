@@ -36,6 +36,7 @@ pub struct Job {
     /// The name of the job that this one follows.
     pub after: Option<String>,
     pub run_now: bool,
+    pub errand: Option<Errand>,
     pub dry_run: bool,
     /// `None` offers the vault tools.
     pub tools: Option<Vec<String>>,
@@ -72,6 +73,21 @@ pub enum Requests {
     Ignored,
     OutsideClippings,
     Anywhere,
+}
+
+/// What a tick asks to be done about the job itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Errand {
+    SetUp,
+}
+
+impl Errand {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::SetUp => "set-up",
+        }
+    }
 }
 
 /// The notes that a job is about.

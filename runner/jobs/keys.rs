@@ -20,6 +20,7 @@ pub const KEYS: &[&str] = &[
     "limit",
     "after",
     "run-now",
+    "set-up",
     "dry-run",
     "allowed-tools",
     "template-tools",

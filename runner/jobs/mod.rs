@@ -12,7 +12,7 @@ mod skills;
 pub use fill::{Confidence, Fill, FillField, FillTarget};
 pub use frontmatter::untick;
 pub use job::{
-    CatchUp, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
+    CatchUp, Errand, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
 };
 pub use keys::KEYS;
 pub use load::{BrokenJob, Jobs, NoSuchJob, load, read};

@@ -2,7 +2,7 @@
 
 use super::frontmatter::{self, JobNote};
 use super::job::{
-    CatchUp, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
+    CatchUp, Errand, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
 };
 use super::skills::{bundle_of, is_skill_key};
 use super::{Schedule, fill, keys};
@@ -59,6 +59,7 @@ impl Job {
             trigger: fields.choice("trigger", TRIGGERS).unwrap_or(usual_trigger),
             after: fields.text("after").map(|job| note_name(&job)),
             run_now: fields.flag("run-now").unwrap_or(false),
+            errand: (fields.flag("set-up") == Some(true)).then_some(Errand::SetUp),
             dry_run: fields.flag("dry-run").unwrap_or(false),
             tools: read_tools(&mut fields, "allowed-tools"),
             template_tools: read_tools(&mut fields, "template-tools").unwrap_or_default(),
@@ -112,7 +113,7 @@ impl Job {
                 fix,
             );
         }
-        if body.trim().is_empty() && job.fill.is_none() {
+        if body.trim().is_empty() && (job.fill.is_none() || job.errand == Some(Errand::SetUp)) {
             let fix = "Write what it should do below the frontmatter";
             fields.report(Problem::new(body_line, "the job has no prompt", fix));
         }

@@ -98,6 +98,9 @@ pub struct ChangeRecord {
     /// Its journal entry, and its position there.
     #[serde(skip)]
     pub(super) applied: Option<(EntryId, usize)>,
+    /// A runner-up has taken its place since it was read.
+    #[serde(skip)]
+    pub(super) is_newly_exchanged: bool,
 }
 
 impl ChangeRecord {
@@ -150,6 +153,16 @@ impl ChangeRecord {
     pub fn approve(&mut self) {
         (self.stage, self.remark) = (Stage::Approved, None);
         self.journal_key = self.proposal.clone();
+    }
+
+    /// False if it has no such runner-up.
+    pub fn take_runner_up(&mut self, rank: usize) -> bool {
+        let Some(other) = self.change().and_then(|it| it.runners_up.get(rank)).cloned() else {
+            return false;
+        };
+        (self.card, self.is_newly_exchanged) = (card(&other.change), true);
+        self.change = Some(other.change);
+        true
     }
 
     pub fn skip(&mut self, remark: Option<&str>) {
@@ -258,6 +271,7 @@ pub(super) fn card(change: &Change) -> ChangeCard {
         detail: change.detail(),
         reason: Some(change.verdict.reason.to_string()),
         rule: (!rules.is_empty()).then(|| rules.join(", ")),
+        runners_up: change.runners_up.iter().map(|it| it.label.clone()).collect(),
     }
 }
 

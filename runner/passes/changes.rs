@@ -287,6 +287,7 @@ fn read_change(row: &Row) -> rusqlite::Result<ChangeRecord> {
         proposal: row.get(6)?,
         journal_key: row.get(7)?,
         applied: row.get::<_, Option<i64>>(8)?.map(EntryId).zip(row.get(9)?),
+        is_newly_exchanged: false,
     })
 }
 

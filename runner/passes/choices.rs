@@ -27,6 +27,9 @@ pub(super) fn follow(
     pass: &PassId,
     record: &ChangeRecord,
 ) -> rusqlite::Result<()> {
+    if let Some(change) = record.change().filter(|_| record.is_newly_exchanged) {
+        filing::record_runner_up(db, &name(pass, record.id), &change.action)?;
+    }
     let remark = record.remark.as_deref();
     let comment = remark.and_then(|remark| remark.strip_prefix(REVISED));
     let reception = match record.stage {

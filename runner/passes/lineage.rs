@@ -15,7 +15,7 @@ impl Lineage {
         self.0.rows(
             "SELECT id FROM (
                  SELECT id, place, status, state FROM passes
-                 WHERE job_id = ? AND NOT dry_run ORDER BY place DESC LIMIT ?
+                 WHERE job_id = ? AND NOT dry_run AND errand IS NULL ORDER BY place DESC LIMIT ?
              ) AS recent
              WHERE state = 'closed' AND coalesce(
                  (SELECT max(+stage = 'applied') FROM pass_changes WHERE pass = recent.id),

@@ -167,7 +167,7 @@ impl Passes {
     /// Likewise, of those that did not fail.
     pub fn last_good(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
         let filter = "job_id = ? AND finished NOT NULL AND NOT dry_run AND status <> 'failed'
-                      ORDER BY place DESC LIMIT 1";
+                      AND errand IS NULL ORDER BY place DESC LIMIT 1";
         Ok(self.select(filter, [job])?.pop())
     }
 
@@ -242,7 +242,7 @@ impl Passes {
 
     fn select(&self, filter: &str, values: impl Params) -> Result<Vec<PassRecord>, StoreError> {
         let query = format!(
-            "SELECT id, job_id, job, level, dry_run, backlog, again, state, awaited, until, why,
+            "SELECT id, job_id, job, level, dry_run, backlog, again, errand, state, awaited, until, why,
                     started, finished, status, dismissed, answer, cost,
                     coalesce((SELECT path FROM run_log_entries JOIN run_logs ON run_logs.id = log
                               WHERE pass = passes.id), note_path) AS note_path
@@ -261,8 +261,8 @@ pub(super) fn insert(db: &Connection, pass: &NewPass, now: Timestamp) -> rusqlit
     } = pass;
     execute(
         db,
-        "INSERT INTO passes (id, job_id, job, level, dry_run, backlog, again, state, started)
-         VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?)",
+        "INSERT INTO passes (id, job_id, job, level, dry_run, backlog, again, errand, state, started)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running', ?)",
         params![
             id,
             author.job_id,
@@ -271,6 +271,7 @@ pub(super) fn insert(db: &Connection, pass: &NewPass, now: Timestamp) -> rusqlit
             options.dry_run,
             options.backlog,
             options.again,
+            options.errand.map(Keyword),
             Millis(now)
         ],
     )?;
@@ -332,6 +333,7 @@ fn read_pass(row: &Row) -> rusqlite::Result<PassRecord> {
             dry_run: row.get("dry_run")?,
             backlog: row.get("backlog")?,
             again: row.get("again")?,
+            errand: row.get::<_, Option<Keyword<_>>>("errand")?.map(|it| it.0),
         },
         state,
         started: row.get::<_, Millis>("started")?.0,

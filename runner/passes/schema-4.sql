@@ -28,3 +28,6 @@ CREATE INDEX run_log_entries_by_log ON run_log_entries (log);
 
 -- The notes that the runner has put in the trash, and that hold nothing of the owner's.
 CREATE TABLE trashed_notes (name TEXT PRIMARY KEY, hash BLOB NOT NULL, at INTEGER NOT NULL);
+
+-- Set if the pass is about its job, such as 'set-up', and no run of it.
+ALTER TABLE passes ADD COLUMN errand TEXT;

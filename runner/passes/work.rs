@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::PassRecord;
 use crate::catalog::{Entry, NoteId};
-use crate::changes::Exposure;
-use crate::jobs::Job;
+use crate::changes::{Exposure, Filled};
+use crate::jobs::{Errand, Job};
 use crate::policy::Level;
 use crate::vault::{Hash, VaultPath};
 
@@ -139,6 +139,8 @@ pub struct Revision {
 pub struct Proposed {
     pub note: Option<NoteId>,
     pub paths: Vec<VaultPath>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filled: Option<Filled>,
     pub text: String,
 }
 
@@ -150,6 +152,8 @@ pub struct PassOptions {
     pub backlog: bool,
     /// Propose even the changes that are pending or were declined.
     pub again: bool,
+    /// It is about the job itself, and no run of it.
+    pub errand: Option<Errand>,
 }
 
 /// Whose work a pass is.

@@ -40,6 +40,8 @@ pub struct Policy {
     /// `private`, and every `read` rule under `deny` or `ask`: a read cannot wait for approval.
     hidden: Vec<Glob>,
     renames: Vec<FolderRename>,
+    /// The job note that is being set up.
+    opened: Option<VaultPath>,
 }
 
 impl Policy {
@@ -54,6 +56,15 @@ impl Policy {
             level,
             rules: rules.clone(),
             renames: Vec::new(),
+            opened: None,
+        }
+    }
+
+    /// For `set-up`: the one change that it permits is an edit to this job note, and that asks.
+    pub fn setting_up(&self, job: &VaultPath) -> Self {
+        Self {
+            opened: Some(job.clone()),
+            ..self.clone()
         }
     }
 
@@ -123,7 +134,7 @@ impl Policy {
     }
 
     pub fn is_runner_folder(&self, path: &VaultPath) -> bool {
-        path.is_within(&self.ceiling.folder)
+        path.is_within(&self.ceiling.folder) && self.opened.as_ref() != Some(path)
     }
 
     /// The strictest path decides.
@@ -138,7 +149,7 @@ impl Policy {
     /// Judges a write to the job's `output`, which waives the job's level and nothing else.
     /// It may lie in a private folder, since writing there sends nothing to a provider.
     pub fn judge_output(&self, effect: Effect, path: &VaultPath) -> Verdict {
-        if self.is_runner_folder(path) {
+        if path.is_within(&self.ceiling.folder) {
             return Verdict::deny(Reason::RunnerFolder);
         }
         self.restriction(effect, path)
@@ -186,6 +197,13 @@ impl Policy {
         }
         if self.hides(path) {
             return Verdict::deny(Reason::Private);
+        }
+        if let Some(job) = self.opened.as_ref().filter(|_| effect != Effect::Read) {
+            let restriction = self.restriction(effect, path).into_iter();
+            return match effect == Effect::Edit && path == job {
+                true => restriction.fold(Verdict::ask(Reason::SetUp), Verdict::and),
+                false => Verdict::deny(Reason::RunnerFolder),
+            };
         }
         let by_level = self.by_level(self.level.decides(effect));
         if by_level.decision == Decision::Deny {

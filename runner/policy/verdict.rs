@@ -55,6 +55,10 @@ pub enum Reason {
     Emptied,
     /// Why the file refused the write. Only the owner can mend that.
     NotWritten(String),
+    /// Why a filing job wants the owner's word.
+    Doubt(String),
+    FiledTogether,
+    SetUp,
     Approved,
     Undo,
 }
@@ -71,6 +75,8 @@ impl Reason {
                 | Self::TooManyChanges { .. }
                 | Self::CutShort(_)
                 | Self::BuildsOnQueued
+                | Self::Doubt(_)
+                | Self::FiledTogether
         )
     }
 }
@@ -159,6 +165,9 @@ impl fmt::Display for Reason {
                 "the note has been emptied or cut short. If sync did that, restore it before you approve",
             ),
             Self::NotWritten(cause) => f.write_str(cause),
+            Self::Doubt(why) => f.write_str(why),
+            Self::FiledTogether => f.write_str("another change to its note waits for approval"),
+            Self::SetUp => f.write_str("it gives a job properties that a model has proposed"),
             Self::Approved => f.write_str("the owner approved it"),
             Self::Undo => f.write_str("the owner asked for an undo"),
         }

@@ -61,6 +61,9 @@ pub struct ChangeCard {
     pub reason: Option<String>,
     /// The `allow` rule that would spare the question, if one could.
     pub rule: Option<String>,
+    /// The values that the owner may take instead.
+    #[serde(default)]
+    pub runners_up: Vec<String>,
 }
 
 /// A web or MCP call that a run waits to make.

@@ -5,6 +5,8 @@
 //! means that the owner may not have seen the stored plan, so it approves nothing.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,15 +24,53 @@ pub enum Ticks {
     Approve {
         skipped: Vec<usize>,
     },
+    /// Approval, with these runners-up in place of the first choices.
+    Instead {
+        taken: Vec<RunnerUpBox>,
+        skipped: Vec<usize>,
+        /// Approve is not ticked, and the owner may be about to tick another field's runner-up.
+        may_go_on: bool,
+    },
     Reject,
     /// The comment is empty while it is yet to be written.
     Revise {
         comment: String,
         skipped: Vec<usize>,
+        remember: bool,
     },
     Choice(BacklogChoice),
     /// Nothing may be applied, for this reason, which is worded for the owner.
     Invalid(String),
+}
+
+/// Both count from zero. The owner sees `2a` for the second change's first runner-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RunnerUpBox {
+    pub change: usize,
+    pub rank: usize,
+}
+
+impl FromStr for RunnerUpBox {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let read = || {
+            let letter = text.bytes().last().filter(u8::is_ascii_lowercase)?;
+            let number: usize = text[..text.len() - 1].parse().ok()?;
+            Some(Self {
+                change: number.checked_sub(1)?,
+                rank: usize::from(letter - b'a'),
+            })
+        };
+        read().ok_or("write it as the approval note does, such as 2a")
+    }
+}
+
+impl fmt::Display for RunnerUpBox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = ('a'..='z').nth(self.rank).unwrap_or('?');
+        write!(f, "{}{letter}", self.change + 1)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,6 +92,9 @@ pub(super) enum Control {
     Revise,
     Choice(BacklogChoice),
     Skip(usize),
+    Remember,
+    /// Where the changes are all to one note, its tick `approves` them too.
+    RunnerUp { which: RunnerUpBox, approves: bool },
 }
 
 impl Control {
@@ -64,10 +107,14 @@ impl Control {
             Self::Choice(BacklogChoice::All) => "All".into(),
             Self::Choice(BacklogChoice::OnlyNew) => "Only new ones".into(),
             Self::Skip(index) => format!("Skip change {}", index + 1),
+            Self::Remember => "Remember".into(),
+            Self::RunnerUp { which, approves } => {
+                format!("{} {which} instead", if approves { "Apply" } else { "Choose" })
+            }
         }
     }
 
-    /// The control that `label` names, and the comment if it is Revise.
+    /// The control that `label` names, and what follows: a comment, or a runner-up's value.
     fn parse(label: &str) -> Option<(Self, &str)> {
         if let Some(comment) = label.strip_prefix("Revise") {
             let separate = !comment.starts_with(char::is_alphanumeric);
@@ -78,6 +125,14 @@ impl Control {
                 Self::Skip(number.parse::<usize>().ok()?.checked_sub(1)?),
                 "",
             ));
+        }
+        let (name, rest) = label.split_once(':').unwrap_or((label, ""));
+        if let [verb @ ("Apply" | "Choose"), which, "instead"] = name.split(' ').collect::<Vec<_>>()[..] {
+            let (which, approves) = (which.parse().ok()?, verb == "Apply");
+            return Some((Self::RunnerUp { which, approves }, rest.trim()));
+        }
+        if name == "Remember" {
+            return Some((Self::Remember, ""));
         }
         let mut fixed = [Self::Approve, Self::Reject]
             .into_iter()
@@ -93,6 +148,8 @@ impl Control {
 struct Form<'a> {
     /// The marks in each control's boxes, empty if unticked. A sync merge can double a line.
     boxes: BTreeMap<Control, Vec<&'a str>>,
+    /// What each runner-up's box says that it is.
+    runners_up: BTreeMap<RunnerUpBox, String>,
     /// The other lines that say something.
     preview: Vec<FormLine<'a>>,
     comment: &'a str,
@@ -137,8 +194,14 @@ impl<'a> Form<'a> {
             match checkbox(line).filter(|_| fence.is_none()) {
                 Some((mark, control, comment)) => {
                     form.boxes.entry(control).or_default().push(mark);
-                    if control == Control::Revise {
-                        (form.comment, form.comment_at) = (comment, form.preview.len());
+                    match control {
+                        Control::Revise => {
+                            (form.comment, form.comment_at) = (comment, form.preview.len());
+                        }
+                        Control::RunnerUp { which, .. } => {
+                            form.runners_up.insert(which, comment.split_whitespace().collect());
+                        }
+                        _ => {}
                     }
                 }
                 None => {
@@ -224,10 +287,16 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     let answer = Form::of(&body).without_title(&asked);
 
     let offered = asked.boxes.keys().copied();
-    let (mut skipped, mut chosen) = (Vec::new(), Vec::new());
+    let (mut skipped, mut chosen, mut taken) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut remember, mut approving_runner_up) = (false, None);
     for control in offered.filter(|&control| answer.is_ticked(control)) {
         match control {
             Control::Skip(index) => skipped.push(index),
+            Control::Remember => remember = true,
+            Control::RunnerUp { which, approves } => {
+                taken.push(which);
+                approving_runner_up = approving_runner_up.or(approves.then_some(control));
+            }
             _ => chosen.push(control),
         }
     }
@@ -235,13 +304,16 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     if is_by_property {
         chosen.insert(0, Control::Approve);
     }
+    if chosen.is_empty() {
+        chosen.extend(approving_runner_up);
+    }
     let comment = answer.comment_since(&asked);
     let invalid = |why: &str| Ticks::Invalid(why.to_owned());
 
     let control = match chosen[..] {
         [] => return Ticks::Undecided,
         [Control::Reject] => return Ticks::Reject,
-        [Control::Revise] => return Ticks::Revise { comment, skipped },
+        [Control::Revise] => return Ticks::Revise { comment, skipped, remember },
         [control] => control,
         [first, second, ..] => {
             let (first, second) = (first.label(), second.label());
@@ -252,17 +324,20 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     };
 
     let is_skip = |control: &&Control| matches!(control, Control::Skip(_));
+    let unsure_mark = (answer.boxes.iter())
+        .filter(|(own, _)| **own == control || matches!(own, Control::RunnerUp { .. }))
+        .find_map(|(own, marks)| Some((own, marks.iter().find(|it| UNSURE_MARKS.contains(it))?)));
     if !asked.boxes.contains_key(&control) {
         invalid("This question has several answers. Open the note and tick one of them.")
     } else if is_by_property && !ReadBack::of(written).has(APPROVE) {
         invalid(
             "This has a warning, so `run_approve` does not count. Read it, and tick Approve below.",
         )
-    } else if let Some(mark) = answer
-        .marks(control)
-        .iter()
-        .find(|mark| UNSURE_MARKS.contains(mark))
-    {
+    } else if let Some(twice) = (taken.iter()).find(|it| {
+        skipped.contains(&it.change) || taken.iter().any(|other| other.change == it.change && other != *it)
+    }) {
+        invalid(&format!("Several boxes of change {} were ticked. Tick only one.", twice.change + 1))
+    } else if let Some((control, mark)) = unsure_mark {
         invalid(&format!(
             "{} was marked with \"{mark}\", which is not a clear yes. Tick it with x.",
             control.label()
@@ -272,6 +347,7 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
             "Approve was ticked, but there was text after Revise. Tick Revise to send a comment.",
         )
     } else if answer.preview != asked.preview
+        || answer.runners_up != asked.runners_up
         || answer.redirects_a_link_of(&asked, files)
         || !answer
             .boxes
@@ -290,6 +366,13 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
         invalid("A box appeared twice, ticked and unticked, probably from a sync merge.")
     } else if let Control::Choice(choice) = control {
         Ticks::Choice(choice)
+    } else if !taken.is_empty() {
+        let is_open = |other: &RunnerUpBox| taken.iter().all(|it| it.change != other.change);
+        Ticks::Instead {
+            may_go_on: control != Control::Approve && asked.runners_up.keys().any(is_open),
+            taken,
+            skipped,
+        }
     } else {
         Ticks::Approve { skipped }
     }

@@ -36,7 +36,7 @@ pub use approval::{
     APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard, read_summary,
 };
 pub use cost::CostCsv;
-pub use decision::{BacklogChoice, Ticks, has_added_words, read_decision};
+pub use decision::{BacklogChoice, RunnerUpBox, Ticks, has_added_words, read_decision};
 pub use notify::{Alert, AlertEvent, Notifier};
 pub use own_note::{has_only_stamps, is_adopted};
 pub use proposed::{ProposedChange, ProposedChanges, Scrutiny};

@@ -102,6 +102,7 @@ impl ProposedChanges {
         context! {
             changes => Serde(&cards),
             notes => self.notes,
+            is_one_note => cards.iter().all(|card| card.path == cards[0].path),
             overview => Serde((shown.len() < cards.len()).then(|| Overview::of(&cards))),
             deferred => self.with(Scrutiny::Deferred).len(),
             cautions => Serde(self.cautions(&shown)),
@@ -183,6 +184,7 @@ impl ProposedChanges {
         CARD_FRAME
             + texts
                 .chain([&card.diff, &why])
+                .chain(&card.runners_up)
                 .map(String::len)
                 .sum::<usize>()
             + paths.map(|path| path.as_str().len()).sum::<usize>()

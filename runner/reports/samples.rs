@@ -55,6 +55,7 @@ fn card() -> ChangeCard {
         detail: None,
         reason: Some("the job's permission is ask".into()),
         rule: Some("edit(**)".into()),
+        runners_up: vec!["Notes".into()],
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::execute::audit_calls;
-use super::{Bench, RunError, Runner};
+use super::{Bench, RunError, Runner, house_rules};
 use crate::agent::{self, Assignment, End, Limits};
 use crate::changes::Audience;
 use crate::gateway::Spent;
@@ -39,7 +39,7 @@ pub async fn ask(
     let task = Assignment {
         payer: bench.payer.clone(),
         models,
-        system: runner.reports.system_prompt()?,
+        system: runner.reports.system_prompt()? + &house_rules::for_prompt(runner, &mut bench.toolbox),
         prompt: vec![Part::Text(format!("{INSTRUCTION}\n\n{question}"))],
         limits: Limits {
             turns: runner.config.max_turns.unwrap_or(usual.turns),

@@ -3,7 +3,7 @@
 use super::output::Target;
 use super::template;
 use crate::config::{Config, Problem};
-use crate::jobs::{Job, Jobs, ModelChoice};
+use crate::jobs::{Errand, Job, Jobs, ModelChoice};
 use crate::policy::Policy;
 use crate::providers::ModelRef;
 use crate::tools::{Tool, ToolName, UnknownTool};
@@ -27,6 +27,10 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
         problems.push(error.problem(job.line_of("output")));
     }
     let line = job.line_of("model");
+    if job.errand == Some(Errand::SetUp) && models(job, config).is_none_or(<[_]>::is_empty) {
+        let fix = "Set `model` in the config or in this job, or untick it";
+        problems.push(Problem::new(job.line_of("set-up"), "`set-up` needs a model", fix));
+    }
     match models(job, config) {
         // A job that is switched off may wait for its model to be set up, and filing needs none.
         Some([]) if job.enabled && job.fill.is_none() => problems.push(no_model(line)),

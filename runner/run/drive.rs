@@ -51,12 +51,13 @@ impl Drive {
     /// Runs what is left of the pass, applies or queues its changes, and writes its run note.
     /// Waits for any other pass of the job, or on one of its notes, to stop first. Writes nothing
     /// if the pass must still wait.
-    pub async fn run(self) -> Result<PassRecord, RunError> {
+    pub async fn run(mut self) -> Result<PassRecord, RunError> {
         let turn = self.wait_for_turn().await?;
         let pass = Arc::new(
             self.blocking(|drive| Ok(drive.runner.passes.get(&drive.pass)?))
                 .await?,
         );
+        self.policy = self.runner.policy_in(&self.job, &pass);
         let begun = match turn {
             Some(_) => {
                 let pass = pass.clone();

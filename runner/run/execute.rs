@@ -8,18 +8,19 @@ use tokio_util::sync::CancellationToken;
 
 use super::approvals::ask_about_calls;
 use super::check::{models, no_model, offered_tools, template_tools};
+use super::fill::Setting;
 use super::halt::{Halt, conclude_turns, failed, parked};
 use super::output::Target;
 use super::outside::add_skills;
 use super::retelling::retell;
 use super::template::{Audience, Rendered, TemplateScope};
-use super::{RunError, Runner, idleness, output, prompt};
+use super::{RunError, Runner, house_rules, idleness, output, prompt};
 use crate::agent::{self, Assignment, Limits};
 use crate::catalog::NoteId;
 use crate::changes::{Draft, Exposure, View, audit};
 use crate::config::Problem;
 use crate::gateway::{GatewayError, Payer};
-use crate::jobs::{Job, Requests};
+use crate::jobs::{Errand, Job, Requests};
 use crate::passes::{Ending, Parked, PassRecord, RunResult, Subject, Work, Yield};
 use crate::policy::Policy;
 use crate::providers::{EffortProfile, ModelRef, Part};
@@ -121,7 +122,7 @@ impl Run {
         let Self { runner, job, .. } = self;
         let began = Instant::now();
         let models = models(job, &runner.config);
-        if models.is_some_and(<[_]>::is_empty) {
+        if models.is_some_and(<[_]>::is_empty) && job.fill.is_none() {
             return Err(failed(no_model(job.line_of("model")).in_file(&job.path)));
         }
         let view = shared.lock().await.draft().view();
@@ -153,6 +154,16 @@ impl Run {
             memory: Arc::new(retold.memory),
             files: runner.catalog.snapshot().entries().len(),
         };
+        let setting = Setting {
+            scope: &scope,
+            revision: retold.revision.as_deref(),
+            began,
+        };
+        if self.pass.options.errand == Some(Errand::SetUp) {
+            let result = self.set_up(setting).await?;
+            let plan = shared.lock().await.draft().plan();
+            return Ok(Yield { plan, ..result.into() });
+        }
         // The target comes first, so that a mistake in it costs nothing.
         let target = match &job.output {
             Some(output) => Some(
@@ -170,8 +181,9 @@ impl Run {
             return Err(failed(problem.in_file(&job.path)));
         }
         let revision = retold.revision.as_deref();
-        let mut result = match job.requests {
-            Requests::Ignored => {
+        let mut result = match (&job.fill, job.requests) {
+            (Some(fill), _) => self.fill(fill, setting).await?,
+            (None, Requests::Ignored) => {
                 self.answer(&scope, &skills, revision, is_resumed, began)
                     .await?
             }
@@ -332,7 +344,7 @@ impl Run {
     }
 
     /// Ends `work` with the run's time, or at a stop. `what` names it for the owner.
-    async fn in_time<T>(
+    pub(super) async fn in_time<T>(
         &self,
         began: Instant,
         what: &str,
@@ -352,7 +364,7 @@ impl Run {
         self.limits().timeout.saturating_sub(began.elapsed())
     }
 
-    async fn render(
+    pub(super) async fn render(
         &self,
         scope: &TemplateScope,
         audience: Audience,
@@ -387,7 +399,7 @@ impl Run {
         let task = Assignment {
             payer: self.payer(),
             models: models.to_vec(),
-            system: runner.reports.system_prompt()? + skills,
+            system: runner.reports.system_prompt()? + &house_rules::for_prompt(runner, toolbox) + skills,
             prompt,
             limits: Limits {
                 timeout: self.time_left(began),
@@ -436,7 +448,7 @@ impl Run {
         self.runner.config.effort.profile(self.job.effort)
     }
 
-    fn limits(&self) -> Limits {
+    pub(super) fn limits(&self) -> Limits {
         let (config, usual) = (&self.runner.config, Limits::from(self.profile()));
         Limits {
             turns: self

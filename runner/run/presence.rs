@@ -64,7 +64,7 @@ impl Permit {
             return Ok(Self::Policy(runner.policy_at(pass.level)));
         };
         if let Some(job) = jobs.by_id(id) {
-            return Ok(Self::Policy(runner.policy(job)));
+            return Ok(Self::Policy(runner.policy_in(job, pass)));
         }
         if jobs.broken.iter().any(|job| job.id == id) {
             return Ok(Self::Unknown(None));

@@ -16,9 +16,9 @@ use crate::changes::Journal;
 use crate::config::Config;
 use crate::filing::Filing;
 use crate::gateway::Gateway;
-use crate::jobs::{self, Job, Jobs};
+use crate::jobs::{self, Errand, Job, Jobs};
 use crate::passes::{
-    Changes, Lineage, Memories, OwnOutputs, Passes, Proposals, Pruning, Records, RunLogs, Runs,
+    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Records, RunLogs, Runs,
 };
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
@@ -156,6 +156,13 @@ impl Runner {
 
     pub fn policy(&self, job: &Job) -> Arc<Policy> {
         Arc::new(Policy::new(&self.config.ceiling, job.level, &job.rules))
+    }
+
+    pub(super) fn policy_in(&self, job: &Job, pass: &PassRecord) -> Arc<Policy> {
+        match pass.options.errand {
+            Some(Errand::SetUp) => Arc::new(self.policy(job).setting_up(&job.path)),
+            _ => self.policy(job),
+        }
     }
 
     /// For work that has no job note, and so no rules but the config's.

@@ -91,7 +91,7 @@ fn estimate(runner: &Runner, job: &Job, notes: &[&Candidate]) -> Result<Option<M
         .map(|note| note.entry.stat.size.min(page))
         .sum();
     let input = INSTRUCTION_BYTES + job.body.len() as u64 + bytes / notes.len().max(1) as u64;
-    let turns = if job.tools.as_ref().is_some_and(Vec::is_empty) {
+    let turns = if job.fill.is_some() || job.tools.as_ref().is_some_and(Vec::is_empty) {
         1
     } else {
         USUAL_TURNS

@@ -164,14 +164,14 @@ impl<'a> Kickoff<'a> {
             .write(|db| tables::save_state(db, self.job.id, &self.state))?)
     }
 
-    /// Clears `run-now`. If the owner saves the note at this very moment, their version stays.
-    pub fn untick(&mut self) -> Result<(), RunError> {
+    /// Clears `run-now`, or another tick. If the owner saves the note at this very moment, their version stays.
+    pub fn untick(&mut self, key: &str) -> Result<(), RunError> {
         let (vault, path) = (&self.runner.vault, &self.job.path);
         let ticked = vault
             .read(path)?
             .filter(|bytes| Hash::of(bytes) == self.job.hash);
         let Some(cleared) =
-            ticked.and_then(|bytes| untick(str::from_utf8(&bytes).ok()?, "run-now"))
+            ticked.and_then(|bytes| untick(str::from_utf8(&bytes).ok()?, key))
         else {
             return Ok(());
         };
@@ -188,7 +188,7 @@ pub(super) fn failed_revision(
     runner: &Runner,
     last: Option<PassRecord>,
 ) -> Result<Option<(PassId, Revision)>, RunError> {
-    let Some(pass) = last.filter(|pass| pass.status == Some(RunStatus::Failed)) else {
+    let Some(pass) = last.filter(|pass| pass.status == Some(RunStatus::Failed) && pass.options.errand.is_none()) else {
         return Ok(None);
     };
     let revision = runner

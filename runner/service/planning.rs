@@ -46,7 +46,7 @@ pub(super) fn take_step(
             let options = PassOptions {
                 dry_run: job.dry_run,
                 backlog: cause == Cause::Backlog,
-                again: false,
+                ..PassOptions::default()
             };
             let pass = kickoff.run(&cause, &notes, input(round, survey, &cause)?, options)?;
             round
@@ -70,9 +70,9 @@ pub(super) fn take_step(
         }
     }
     if kickoff.state.has_served_tick(job)
-        && let Err(error) = kickoff.untick()
+        && let Err(error) = kickoff.untick("run-now")
     {
-        account.cannot_untick(job, &error);
+        account.cannot_untick(job, "run-now", &error);
     }
     Ok(())
 }

@@ -91,7 +91,7 @@ fn plan(runner: &Runner, request: &JobRequest) -> Result<(Job, Vec<PassId>), Ser
     let options = PassOptions {
         dry_run: request.dry_run || job.dry_run,
         again: request.again,
-        backlog: false,
+        ..PassOptions::default()
     };
     let input = request.input.clone();
     if let Some(note) = note {

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::account::{self, Account, overdue_answers};
 use super::candidates::Scanner;
 use super::survey::Survey;
-use super::{ServiceError, custody, planning};
+use super::{ServiceError, custody, errands, planning};
 use crate::catalog::{NoteId, Snapshot};
 use crate::due::Cause;
 use crate::due::tables::{self, JobRecord};
@@ -154,7 +154,7 @@ fn holds_up_job(pass: &PassRecord, jobs: &Jobs) -> bool {
 
 /// `dry-run` was ticked after the pass began, and must stop what is left of it too.
 pub(super) fn waits_for_real_run(job: &Job, pass: &PassRecord) -> bool {
-    job.dry_run && !pass.options.dry_run
+    job.dry_run && !pass.options.dry_run && pass.options.errand.is_none()
 }
 
 impl<'a> Round<'a> {
@@ -247,6 +247,14 @@ impl<'a> Round<'a> {
         );
         for job in &self.jobs.valid {
             agenda.has_scheduled_jobs |= job.enabled && job.schedule.is_some();
+            if let Some(errand) = job.errand {
+                let (survey, settles) = (Survey::of_job(self, job)?.record(self)?, self.job_settles(job));
+                agenda.wake = earliest(agenda.wake, settles);
+                if mandate.schedule && !agenda.paused && settles.is_none() {
+                    errands::serve(self, &survey, errand, agenda, account)?;
+                }
+                continue;
+            }
             if !is_ready(&job) {
                 agenda.wake = earliest(agenda.wake, self.job_settles(job).filter(|_| job.enabled));
                 Survey::of_job(self, job)?.record(self)?;
@@ -266,7 +274,7 @@ impl<'a> Round<'a> {
         agenda.versions = self.jobs.valid.iter().filter_map(version).collect();
         for pass in self.runner.passes.unfinished()? {
             if let Some(job) = pass.job_id.and_then(|id| self.jobs.by_id(id))
-                && job.enabled
+                && (job.enabled || pass.options.errand.is_some())
                 && self.job_settles(job).is_none()
                 && !waits_for_real_run(job, &pass)
                 && !mandate.in_flight.contains(&job.id)

@@ -103,6 +103,13 @@ impl Vault {
             .clone()
     }
 
+    /// The type that Obsidian gives this property in every note, such as `date`.
+    pub fn property_type(&self, name: &str) -> Option<String> {
+        let file = SettingsFiles::of(self).read("types.json");
+        let mut types = file.value()["types"].as_object()?.iter();
+        text(types.find(|(own, _)| PathKey::of(own) == PathKey::of(name))?.1)
+    }
+
     /// A community plugin's settings. Null if there are none.
     pub fn plugin_settings(&self, id: &str) -> Value {
         SettingsFiles::of(self).plugin(id).value().clone()

@@ -14,6 +14,8 @@ pub struct State {
     pub batches: Vec<(Value, Vec<Value>)>,
     /// What batches report; `in_progress` if absent. `failed` is for a full queue.
     pub status: Option<&'static str>,
+    /// What every request is answered with, in place of an echo.
+    pub reply: Option<&'static str>,
     /// Whether the next creation is stored, and the answer that it gets in place of its id.
     pub mishap: Option<(bool, Response)>,
 }
@@ -85,7 +87,7 @@ impl State {
             ("GET", ["batches", id]) => Response::json(200, self.batch(id.parse().unwrap())),
             ("GET", ["files", id, "content"]) => {
                 let requests = &self.batches[id.parse::<usize>().unwrap()].1;
-                let lines: Vec<String> = requests.iter().rev().map(result).collect();
+                let lines: Vec<String> = requests.iter().rev().map(|it| result(it, self.reply)).collect();
                 Response::new(200, "application/jsonl", lines.join("\n"))
             }
             _ => usual(request),
@@ -102,7 +104,7 @@ impl State {
 }
 
 /// Echoes the last word of the prompt, for $0.0007 on `local/m`. It takes no reasoning level.
-fn result(request: &Value) -> String {
+fn result(request: &Value, reply: Option<&str>) -> String {
     if request["body"]["reasoning_effort"].is_string() {
         let body = json!({"error": {"message": "Unsupported parameter: 'reasoning_effort'"}});
         return json!({"custom_id": request["custom_id"], "response": {"status_code": 400, "body": body}}).to_string();
@@ -115,7 +117,7 @@ fn result(request: &Value) -> String {
         .as_str()
         .unwrap();
     let mut body = completion(json!({"prompt_tokens": 1000, "completion_tokens": 100}));
-    body["choices"][0]["message"]["content"] = prompt.split_whitespace().last().into();
+    body["choices"][0]["message"]["content"] = reply.or(prompt.split_whitespace().last()).into();
     json!({"custom_id": request["custom_id"], "response": {"status_code": 200, "body": body}})
         .to_string()
 }

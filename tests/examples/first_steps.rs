@@ -97,7 +97,7 @@ fn the_demo_leaves_notes_to_read_and_an_approval_that_works() {
         let count = |folder: &str| files.keys().filter(|path| path.starts_with(folder)).count();
         assert_eq!(
             ["Approvals", "Runs", "Reports"].map(|name| count(&format!("Automation/{name}/"))),
-            [2, 3, 1]
+            [3, 4, 1]
         );
         assert_has(
             &String::from_utf8_lossy(&files["Automation/Status.md"]),
@@ -126,6 +126,7 @@ fn the_demo_leaves_notes_to_read_and_an_approval_that_works() {
             .exits(0);
         }
         assert!(vault.join("Recipes/Leek and potato soup.md").exists());
+        assert_has(&fs::read_to_string(vault.join("Garden/Slugs.md")).unwrap(), "- garden");
         assert_has(&demo(&sandbox, &["demo"]).exits(2).stderr, "not empty");
         fs::remove_dir_all(&vault).unwrap();
     }

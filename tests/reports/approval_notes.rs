@@ -72,6 +72,7 @@ To `Health/Dentist.md`
 - [ ] Approve
 - [ ] Reject
 - [ ] Revise: (write what should be different)
+- [ ] Remember: with Revise, add the comment to the house rules
 
 > [!question]- Why am I asked?
 > The job's permission is ask.
@@ -172,6 +173,7 @@ fn a_comment_is_read_wherever_it_is_typed() {
             read_decision(&written, &current),
             Ticks::Revise {
                 comment: comment.into(),
+                remember: false,
                 skipped: Vec::new()
             }
         );

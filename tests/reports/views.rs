@@ -42,6 +42,7 @@ pub fn edit(diff: &str) -> ChangeCard {
         detail: None,
         reason: Some("the job's permission is ask".into()),
         rule: Some("edit(Inbox/**)".into()),
+        runners_up: Vec::new(),
     }
 }
 

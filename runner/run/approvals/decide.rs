@@ -6,10 +6,10 @@ use crate::jobs::Jobs;
 use crate::passes::{
     ChangeRecord, Closing, PassRecord, Proposal, Question, Stage, with_dependents,
 };
-use crate::reports::BacklogChoice;
+use crate::reports::{BacklogChoice, RunnerUpBox};
 use crate::run::outcome::{Outcomes, advance};
 use crate::run::presence::Permit;
-use crate::run::{RunError, Runner};
+use crate::run::{RunError, Runner, house_rules};
 
 /// What ends a proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub enum Ruling {
     /// `skipped` counts from zero.
     Approve {
         skipped: Vec<usize>,
+        instead: Vec<RunnerUpBox>,
     },
     Reject,
     /// Its note was deleted.
@@ -24,6 +25,8 @@ pub enum Ruling {
     Revise {
         comment: String,
         skipped: Vec<usize>,
+        /// Add the comment to the house rules.
+        remember: bool,
     },
     Backlog(BacklogChoice),
     /// Close the note and ask afresh, for this reason.
@@ -90,7 +93,7 @@ pub(super) fn act_on(
     match (&proposal.question, &ruling) {
         (_, Ruling::AskAgain(why)) => close(Closing::AskedAgain(why))?,
         (Question::Changes { .. }, _) => decide_changes(runner, proposal, &pass, &ruling)?,
-        (_, Ruling::Approve { skipped }) if skipped.is_empty() => close(answered(true))?,
+        (_, Ruling::Approve { skipped, instead }) if skipped.is_empty() && instead.is_empty() => close(answered(true))?,
         (_, Ruling::Reject | Ruling::Discard | Ruling::Expire) => close(answered(false))?,
         (_, Ruling::Revise { .. }) => close(Closing::AskedAgain(
             "A call can only be approved or rejected.",
@@ -114,7 +117,14 @@ fn decide_changes(
     let mut records = runner.changes.in_proposal(&proposal.id)?;
     let mut revision = None;
     match ruling {
-        Ruling::Approve { skipped } => {
+        Ruling::Approve { skipped, instead } => {
+            for which in instead {
+                let record = records.get_mut(which.change);
+                if !record.is_some_and(|record| record.take_runner_up(which.rank)) {
+                    let cause = format!("this approval has no runner-up {which}");
+                    return Err(RunError::Refused(cause));
+                }
+            }
             skip(&mut records, skipped)?;
             for (index, record) in records.iter_mut().enumerate() {
                 match record.stage() {
@@ -135,8 +145,12 @@ fn decide_changes(
                 "These changes came from a command, so there is no job to revise them.",
             ));
         }
-        Ruling::Revise { comment, skipped } => {
+        Ruling::Revise { comment, skipped, remember } => {
             skip(&mut records, skipped)?;
+            if *remember && let Err(error) = house_rules::remember(runner, &pass.job, comment) {
+                let notice = format!("Your comment could not be added to the house rules: {error}.");
+                runner.passes.add_notice(&pass.id, &notice)?;
+            }
             revision = Some(revise(runner, pass, &mut records, comment)?);
         }
         Ruling::Backlog(_) | Ruling::AskAgain(_) => {
@@ -157,7 +171,10 @@ fn skip(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunError>
             records.len()
         )));
     }
-    for index in with_dependents(records, skipped) {
+    // The fields of a note are filled together, but none needs another.
+    let is_field = |index: &usize| records[*index].change().is_some_and(|it| it.filled.is_some());
+    let (fields, others): (Vec<_>, Vec<_>) = skipped.iter().copied().partition(is_field);
+    for index in [fields, with_dependents(records, &others)].concat() {
         let remark = "it builds on a change that you skipped";
         records[index].skip(Some(remark).filter(|_| !skipped.contains(&index)));
     }

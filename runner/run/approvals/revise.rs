@@ -171,6 +171,7 @@ fn proposed(change: &Change) -> Proposed {
     }
     Proposed {
         note: change.note(),
+        filled: change.filled.clone(),
         paths: change.paths().into_iter().cloned().collect(),
         text,
     }

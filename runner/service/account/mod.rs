@@ -61,8 +61,8 @@ impl Account {
         jobs::add_slots(self, round, facts)
     }
 
-    pub fn cannot_untick(&mut self, job: &Job, error: &RunError) {
-        let message = format!("`run-now` was served, but cannot be unticked: {error}");
+    pub fn cannot_untick(&mut self, job: &Job, key: &str, error: &RunError) {
+        let message = format!("`{key}` was served, but cannot be unticked: {error}");
         self.job_problem(job, about(&job.path, &message, "Untick it yourself"));
     }
 

@@ -3,9 +3,9 @@
 use super::{Account, NAMED, about, in_general, some_of};
 use crate::gateway::{CapUse, Notice};
 use crate::reports::{AlertEvent, Allowance, StatusLine};
-use crate::run::{RunError, skill_problems};
+use crate::run::{RunError, house_rules_problem, skill_problems};
 use crate::service::round::Round;
-use crate::service::warnings::{missing_place, missing_places};
+use crate::run::{missing_place, missing_places};
 use crate::store::{Restore, Unreadable};
 use crate::vault::{Kind, VaultPath};
 
@@ -108,6 +108,8 @@ fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {
             Ok(about(path, &format!("this file {problem}"), ""))
         })?);
     }
+    let rules = house_rules_problem(runner);
+    (status.warnings).extend(rules.map(|message| in_general(&message, "")));
     let skills = skill_problems(runner);
     status.warnings.extend(
         skills
