@@ -43,7 +43,11 @@ impl Draft {
                 let is_plain = |other: &RunnerUp| {
                     other.change.verdict == change.verdict || is_by_rule(&other.change.verdict)
                 };
-                change.runners_up = runners_up.iter().filter(|it| is_plain(it)).cloned().collect();
+                change.runners_up = runners_up
+                    .iter()
+                    .filter(|it| is_plain(it))
+                    .cloned()
+                    .collect();
                 change.filled = Some(first.clone());
             });
         }

@@ -35,7 +35,15 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         return Err(RunError::Refused(cause.to_owned()).into());
     }
     let skipped = args.skip.iter().map(|number| number.get() - 1).collect();
-    decide(context, &args.ids, Ruling::Approve { skipped, instead: args.instead }).await
+    decide(
+        context,
+        &args.ids,
+        Ruling::Approve {
+            skipped,
+            instead: args.instead,
+        },
+    )
+    .await
 }
 
 /// What came of an answer.

@@ -100,11 +100,18 @@ impl JobState {
         afresh
     }
 
-    /// Takes in which notes a job with `trigger: any` has, and what they hold.
-    pub fn observe_notes(&mut self, job: &Job, notes: &[Candidate], now: Timestamp) {
+    /// Takes in which notes and bases a job with `trigger: any` has, and what they hold.
+    pub fn observe_notes(
+        &mut self,
+        job: &Job,
+        notes: &[Candidate],
+        bases: &[Hash],
+        now: Timestamp,
+    ) {
         let present = notes.iter().filter(|note| note.matches_at(now));
         let versions =
             present.map(|note| format!("{} {}\n", note.entry.owner_hash, note.entry.path));
+        let versions = versions.chain(bases.iter().map(Hash::to_string));
         let digest = || Hash::of(format!("{}{}", job.dry_run, versions.collect::<String>()));
         let Some(digest) = (job.trigger == Trigger::Any).then(digest) else {
             (self.notes_seen, self.notes_served) = (None, None);

@@ -87,7 +87,7 @@ pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
                     state,
                     scope: row.get(2)?,
                     scanned: row.get(3)?,
- has_unjudged: row.get(4)?,
+                    has_unjudged: row.get(4)?,
                 },
             ))
         })?
@@ -102,29 +102,39 @@ pub fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::R
     .map(drop)
 }
 
-pub fn save_scan(db: &Connection, job: NoteId, scope: Hash, scanned: u64, has_unjudged: bool) -> rusqlite::Result<()> {
-    db.prepare_cached("UPDATE service_jobs SET scope = ?2, scanned = ?3, has_unjudged = ?4 WHERE job_id = ?1")?
-        .execute((job, scope, scanned, has_unjudged))
-        .map(drop)
+pub fn save_scan(
+    db: &Connection,
+    job: NoteId,
+    scope: Hash,
+    scanned: u64,
+    has_unjudged: bool,
+) -> rusqlite::Result<()> {
+    db.prepare_cached(
+        "UPDATE service_jobs SET scope = ?2, scanned = ?3, has_unjudged = ?4 WHERE job_id = ?1",
+    )?
+    .execute((job, scope, scanned, has_unjudged))
+    .map(drop)
 }
 
 pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
-    db.prepare_cached("SELECT note_id, seen, mark, due_since, joined FROM service_notes WHERE job_id = ?")?
-        .query_map([job], |row| {
-            let seen = row.get::<_, Millis>(1)?.0;
-            let mark = row.get::<_, Option<Json<_>>>(2)?.map(|mark| mark.0);
-            let due_since = row.get::<_, Option<Millis>>(3)?.map(|since| since.0);
-            Ok((
-                row.get(0)?,
-                Listed {
-                    seen,
-                    mark,
-                    due_since,
-                    joined: row.get::<_, Option<Millis>>(4)?.map(|joined| joined.0),
-                },
-            ))
-        })?
-        .collect()
+    db.prepare_cached(
+        "SELECT note_id, seen, mark, due_since, joined FROM service_notes WHERE job_id = ?",
+    )?
+    .query_map([job], |row| {
+        let seen = row.get::<_, Millis>(1)?.0;
+        let mark = row.get::<_, Option<Json<_>>>(2)?.map(|mark| mark.0);
+        let due_since = row.get::<_, Option<Millis>>(3)?.map(|since| since.0);
+        Ok((
+            row.get(0)?,
+            Listed {
+                seen,
+                mark,
+                due_since,
+                joined: row.get::<_, Option<Millis>>(4)?.map(|joined| joined.0),
+            },
+        ))
+    })?
+    .collect()
 }
 
 pub fn list(db: &Connection, job: NoteId, note: NoteId, listed: Listed) -> rusqlite::Result<()> {
@@ -135,7 +145,7 @@ pub fn list(db: &Connection, job: NoteId, note: NoteId, listed: Listed) -> rusql
             Millis(listed.seen),
             listed.mark.map(Json),
             listed.due_since.map(Millis),
- listed.joined.map(Millis),
+            listed.joined.map(Millis),
         ))
         .map(drop)
 }

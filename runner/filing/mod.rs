@@ -73,12 +73,20 @@ impl Filing {
     }
 
     /// The notes that the owner has filed, in path order: none that a job wrote, or filed unasked.
-    pub fn filed_by_owner<'v>(&self, view: &'v View, syllabus: &Syllabus) -> Result<Vec<&'v Entry>, StoreError> {
+    pub fn filed_by_owner<'v>(
+        &self,
+        view: &'v View,
+        syllabus: &Syllabus,
+    ) -> Result<Vec<&'v Entry>, StoreError> {
         let mut ours = HashSet::new();
         let fields = syllabus.fields.iter().map(|topic| &topic.field);
         for field in HashSet::<_>::from_iter(fields.chain([&FilingField::Folder])) {
             let choices = record::past_choices(&self.store, field)?.into_iter();
-            ours.extend(choices.filter(|it| it.reception == Reception::Unasked).map(|it| it.note));
+            ours.extend(
+                choices
+                    .filter(|it| it.reception == Reception::Unasked)
+                    .map(|it| it.note),
+            );
         }
         let mut notes = syllabus.filed_notes(view);
         notes.retain(|entry| !entry.is_runners_own() && !ours.contains(&entry.id));

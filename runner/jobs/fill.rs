@@ -293,7 +293,12 @@ pub(super) fn conflicts(job: &Job) -> Vec<Problem> {
         ),
         (has_tools, "allowed-tools", "uses no tools", remove),
         (!job.skills.is_empty(), "skills", "loads no skills", remove),
-        (job.requests != Requests::Ignored, "requests", "takes no requests", remove),
+        (
+            job.requests != Requests::Ignored,
+            "requests",
+            "takes no requests",
+            remove,
+        ),
         (job.output.is_some(), "output", "writes no answer", remove),
     ]
     .into_iter()

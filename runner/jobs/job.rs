@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
+use super::queries::SourceDataview;
 use super::skills::bundle_of;
 use super::{Fill, Schedule};
 use crate::catalog::{NoteId, Selector};
@@ -11,6 +12,7 @@ use crate::gateway::Money;
 use crate::markdown::plugins::without_title;
 use crate::policy::{Glob, Level, Rules};
 use crate::providers::{Effort, ModelRef};
+use crate::query::BaseAddress;
 use crate::vault::{Hash, PathKey, VaultPath};
 
 #[derive(Clone, Debug)]
@@ -95,7 +97,10 @@ impl Errand {
 pub struct Source {
     pub kind: SourceKind,
     pub globs: Vec<Glob>,
+    /// Their rows add to what the globs match.
+    pub bases: Vec<BaseAddress>,
     pub selector: Option<Selector>,
+    pub dataview: Option<SourceDataview>,
     /// The value before it was split at its commas, in case one folder has that name.
     pub(super) unsplit: Option<Glob>,
 }
@@ -231,6 +236,18 @@ impl Source {
         })
     }
 
+    pub fn has_query(&self) -> bool {
+        !self.bases.is_empty() || self.dataview.is_some()
+    }
+
+    /// Its folders, globs and bases, as they were understood.
+    pub fn places(&self) -> Vec<String> {
+        let globs = self.globs.iter().map(|glob| glob.as_str().to_owned());
+        globs
+            .chain(self.bases.iter().map(BaseAddress::to_string))
+            .collect()
+    }
+
     pub fn key(&self) -> &'static str {
         match self.kind {
             SourceKind::ForEach => "for-each",
@@ -239,8 +256,10 @@ impl Source {
     }
 
     fn describe(&self, trigger: Trigger) -> String {
-        let places: Vec<_> = self.globs.iter().map(Glob::as_str).collect();
-        let mut notes = format!("in {}", places.join(", "));
+        let mut notes = format!("in {}", self.places().join(", "));
+        if self.dataview.is_some() {
+            notes.push_str(" that its Dataview query chooses");
+        }
         if let Some(selector) = &self.selector {
             notes = format!("{notes} where {selector}");
         }

@@ -16,6 +16,7 @@ pub const KEYS: &[&str] = &[
     "for-each",
     "gather",
     "where",
+    "dataview",
     "trigger",
     "limit",
     "after",
@@ -86,7 +87,7 @@ pub(super) fn key_named(written: &str) -> Option<&'static str> {
 
 pub(super) fn shape_of(written: &str) -> Option<Shape> {
     Some(match key_named(written)? {
-        "where" => Shape::Query,
+        "where" | "dataview" => Shape::Query,
         "for-each" | "gather" | "after" | "allow" | "ask" | "deny" | "skills" | "output" => {
             Shape::Names
         }

@@ -6,6 +6,7 @@ mod job;
 mod keys;
 mod load;
 mod parse;
+mod queries;
 mod schedule;
 mod skills;
 

@@ -4,6 +4,7 @@ use super::frontmatter::{self, JobNote};
 use super::job::{
     CatchUp, Errand, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
 };
+use super::queries::{base_in, read_dataview, read_places};
 use super::skills::{bundle_of, is_skill_key};
 use super::{Schedule, fill, keys};
 use crate::catalog::{NoteId, Selector};
@@ -104,7 +105,6 @@ impl Job {
         for problem in fill::conflicts(&job) {
             fields.report(problem);
         }
-        let gathers = (job.source.as_ref()).is_some_and(|source| source.kind == SourceKind::Gather);
         if job.trigger == Trigger::Any && !gathers {
             let fix = "Name the notes with `gather`, or choose another trigger";
             fields.complain(
@@ -149,9 +149,11 @@ fn parse_catch_up(text: &str) -> Result<CatchUp, String> {
 }
 
 fn read_source(fields: &mut Fields) -> Option<Source> {
-    let mut named = |key| fields.list(key).filter(|places| !places.is_empty());
-    let (for_each, gather) = (named("for-each"), named("gather"));
-    let selector = read_selector(fields);
+    let (for_each, gather) = (
+        read_places(fields, "for-each"),
+        read_places(fields, "gather"),
+    );
+    let (selector, dataview) = (read_selector(fields), read_dataview(fields));
     let (key, kind, places) = match (for_each, gather) {
         (Some(places), None) => ("for-each", SourceKind::ForEach, places),
         (None, Some(places)) => ("gather", SourceKind::Gather, places),
@@ -164,6 +166,7 @@ fn read_source(fields: &mut Fields) -> Option<Source> {
             );
             return None;
         }
+        (None, None) if dataview.is_some() => ("for-each", SourceKind::ForEach, vec!["**".into()]),
         (None, None) => {
             if selector.is_some() && fields.is_clean() {
                 let fix = "Add `for-each` or `gather` with a folder, or \"**\" for the whole vault";
@@ -179,13 +182,16 @@ fn read_source(fields: &mut Fields) -> Option<Source> {
     let was_split = places.len() > 1 && fields.is_string(key);
     let globs = places
         .iter()
+        .filter(|place| base_in(place).is_none())
         .filter_map(|place| fields.accept(key, parse_place(place)))
         .collect();
     let unsplit = was_split.then(|| fields.text(key)?.parse().ok()).flatten();
     Some(Source {
         kind,
         globs,
+        bases: places.iter().filter_map(|place| base_in(place)).collect(),
         selector,
+        dataview,
         unsplit,
     })
 }

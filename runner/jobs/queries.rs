@@ -29,7 +29,9 @@ pub(super) fn read_places(fields: &mut Fields, key: &str) -> Option<Vec<String>>
     let is_one_view = places.len() > 1
         && fields.is_string(key)
         && names_view(&places[0])
-        && places[1..].iter().all(|it| base_in(it).is_none() && !it.contains(['/', '*']));
+        && places[1..]
+            .iter()
+            .all(|it| base_in(it).is_none() && !it.contains(['/', '*']));
     match is_one_view {
         true => fields.text(key).map(|whole| vec![whole]),
         false => Some(places),

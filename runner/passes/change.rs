@@ -157,7 +157,11 @@ impl ChangeRecord {
 
     /// False if it has no such runner-up.
     pub fn take_runner_up(&mut self, rank: usize) -> bool {
-        let Some(other) = self.change().and_then(|it| it.runners_up.get(rank)).cloned() else {
+        let Some(other) = self
+            .change()
+            .and_then(|it| it.runners_up.get(rank))
+            .cloned()
+        else {
             return false;
         };
         (self.card, self.is_newly_exchanged) = (card(&other.change), true);
@@ -271,7 +275,11 @@ pub(super) fn card(change: &Change) -> ChangeCard {
         detail: change.detail(),
         reason: Some(change.verdict.reason.to_string()),
         rule: (!rules.is_empty()).then(|| rules.join(", ")),
-        runners_up: change.runners_up.iter().map(|it| it.label.clone()).collect(),
+        runners_up: change
+            .runners_up
+            .iter()
+            .map(|it| it.label.clone())
+            .collect(),
     }
 }
 

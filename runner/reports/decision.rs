@@ -94,7 +94,10 @@ pub(super) enum Control {
     Skip(usize),
     Remember,
     /// Where the changes are all to one note, its tick `approves` them too.
-    RunnerUp { which: RunnerUpBox, approves: bool },
+    RunnerUp {
+        which: RunnerUpBox,
+        approves: bool,
+    },
 }
 
 impl Control {
@@ -109,7 +112,10 @@ impl Control {
             Self::Skip(index) => format!("Skip change {}", index + 1),
             Self::Remember => "Remember".into(),
             Self::RunnerUp { which, approves } => {
-                format!("{} {which} instead", if approves { "Apply" } else { "Choose" })
+                format!(
+                    "{} {which} instead",
+                    if approves { "Apply" } else { "Choose" }
+                )
             }
         }
     }
@@ -127,7 +133,9 @@ impl Control {
             ));
         }
         let (name, rest) = label.split_once(':').unwrap_or((label, ""));
-        if let [verb @ ("Apply" | "Choose"), which, "instead"] = name.split(' ').collect::<Vec<_>>()[..] {
+        if let [verb @ ("Apply" | "Choose"), which, "instead"] =
+            name.split(' ').collect::<Vec<_>>()[..]
+        {
             let (which, approves) = (which.parse().ok()?, verb == "Apply");
             return Some((Self::RunnerUp { which, approves }, rest.trim()));
         }
@@ -199,7 +207,8 @@ impl<'a> Form<'a> {
                             (form.comment, form.comment_at) = (comment, form.preview.len());
                         }
                         Control::RunnerUp { which, .. } => {
-                            form.runners_up.insert(which, comment.split_whitespace().collect());
+                            form.runners_up
+                                .insert(which, comment.split_whitespace().collect());
                         }
                         _ => {}
                     }
@@ -313,7 +322,13 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
     let control = match chosen[..] {
         [] => return Ticks::Undecided,
         [Control::Reject] => return Ticks::Reject,
-        [Control::Revise] => return Ticks::Revise { comment, skipped, remember },
+        [Control::Revise] => {
+            return Ticks::Revise {
+                comment,
+                skipped,
+                remember,
+            };
+        }
         [control] => control,
         [first, second, ..] => {
             let (first, second) = (first.label(), second.label());
@@ -334,9 +349,15 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
             "This has a warning, so `run_approve` does not count. Read it, and tick Approve below.",
         )
     } else if let Some(twice) = (taken.iter()).find(|it| {
-        skipped.contains(&it.change) || taken.iter().any(|other| other.change == it.change && other != *it)
+        skipped.contains(&it.change)
+            || taken
+                .iter()
+                .any(|other| other.change == it.change && other != *it)
     }) {
-        invalid(&format!("Several boxes of change {} were ticked. Tick only one.", twice.change + 1))
+        invalid(&format!(
+            "Several boxes of change {} were ticked. Tick only one.",
+            twice.change + 1
+        ))
     } else if let Some((control, mark)) = unsure_mark {
         invalid(&format!(
             "{} was marked with \"{mark}\", which is not a clear yes. Tick it with x.",

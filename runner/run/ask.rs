@@ -39,7 +39,8 @@ pub async fn ask(
     let task = Assignment {
         payer: bench.payer.clone(),
         models,
-        system: runner.reports.system_prompt()? + &house_rules::for_prompt(runner, &mut bench.toolbox),
+        system: runner.reports.system_prompt()?
+            + &house_rules::for_prompt(runner, &mut bench.toolbox),
         prompt: vec![Part::Text(format!("{INSTRUCTION}\n\n{question}"))],
         limits: Limits {
             turns: runner.config.max_turns.unwrap_or(usual.turns),

@@ -29,7 +29,11 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     let line = job.line_of("model");
     if job.errand == Some(Errand::SetUp) && models(job, config).is_none_or(<[_]>::is_empty) {
         let fix = "Set `model` in the config or in this job, or untick it";
-        problems.push(Problem::new(job.line_of("set-up"), "`set-up` needs a model", fix));
+        problems.push(Problem::new(
+            job.line_of("set-up"),
+            "`set-up` needs a model",
+            fix,
+        ));
     }
     match models(job, config) {
         // A job that is switched off may wait for its model to be set up, and filing needs none.

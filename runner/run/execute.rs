@@ -118,7 +118,10 @@ impl Run {
         Arc::new(tokio::sync::Mutex::new(toolbox))
     }
 
-    pub(super) async fn work_with(&self, shared: &Arc<tokio::sync::Mutex<Toolbox>>) -> Result<Yield, Halt> {
+    pub(super) async fn work_with(
+        &self,
+        shared: &Arc<tokio::sync::Mutex<Toolbox>>,
+    ) -> Result<Yield, Halt> {
         let Self { runner, job, .. } = self;
         let began = Instant::now();
         let models = models(job, &runner.config);
@@ -162,7 +165,10 @@ impl Run {
         if self.pass.options.errand == Some(Errand::SetUp) {
             let result = self.set_up(setting).await?;
             let plan = shared.lock().await.draft().plan();
-            return Ok(Yield { plan, ..result.into() });
+            return Ok(Yield {
+                plan,
+                ..result.into()
+            });
         }
         // The target comes first, so that a mistake in it costs nothing.
         let target = match &job.output {
@@ -376,7 +382,7 @@ impl Run {
             .map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))?;
         if !self.pass.options.dry_run {
             let memories = &self.runner.memories;
-        memories.draft(&self.pass.id, self.number, &scope.memory.used().written)?;
+            memories.draft(&self.pass.id, self.number, &scope.memory.used().written)?;
         }
         if self
             .job
@@ -399,7 +405,9 @@ impl Run {
         let task = Assignment {
             payer: self.payer(),
             models: models.to_vec(),
-            system: runner.reports.system_prompt()? + &house_rules::for_prompt(runner, toolbox) + skills,
+            system: runner.reports.system_prompt()?
+                + &house_rules::for_prompt(runner, toolbox)
+                + skills,
             prompt,
             limits: Limits {
                 timeout: self.time_left(began),

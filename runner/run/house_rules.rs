@@ -50,11 +50,16 @@ fn read(runner: &Runner, view: &View) -> HouseRules {
         || privacy.hides_bytes(snapshot, entry, &bytes)
         || privacy.hides_text(snapshot, text)
     {
-        return unsent("it is private, or holds most of a private note. Take that mark or text out");
+        return unsent(
+            "it is private, or holds most of a private note. Take that mark or text out",
+        );
     }
     let text = view.mask_links(text, &entry.path);
     let body = &text[markdown::frontmatter(&text).map_or(0, |block| block.range.end)..];
-    let body = body.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+    let body = body
+        .trim_start_matches('\u{feff}')
+        .trim()
+        .replace("\r\n", "\n");
     if body.len() <= MAX_BYTES {
         return HouseRules {
             text: body,
@@ -63,7 +68,10 @@ fn read(runner: &Runner, view: &View) -> HouseRules {
     }
     let kept = &body[..body.floor_char_boundary(MAX_BYTES)];
     HouseRules {
-        text: kept.rsplit_once('\n').map_or(kept, |(lines, _)| lines).to_owned(),
+        text: kept
+            .rsplit_once('\n')
+            .map_or(kept, |(lines, _)| lines)
+            .to_owned(),
         shortfall: Some(format!(
             "Models read only the first {} KB of {}. Shorten it",
             MAX_BYTES / 1000,
@@ -96,7 +104,9 @@ pub fn house_rules_problem(runner: &Runner) -> Option<String> {
 pub(super) fn remember(runner: &Runner, job: &str, comment: &str) -> Result<(), RunError> {
     let snapshot = runner.catalog.snapshot();
     let path = path(runner);
-    let path = snapshot.get(&path).map_or(path.clone(), |it| it.path.clone());
+    let path = snapshot
+        .get(&path)
+        .map_or(path.clone(), |it| it.path.clone());
     let words: Vec<_> = comment.split_whitespace().collect();
     let line = format!("- {job}: {}", words.join(" "));
     for _ in 0..ATTEMPTS {
@@ -110,7 +120,11 @@ pub(super) fn remember(runner: &Runner, job: &str, comment: &str) -> Result<(), 
                     return Ok(());
                 }
                 let ending = markdown::line_ending(&text);
-                let gap = if text.is_empty() || text.ends_with('\n') { "" } else { ending };
+                let gap = if text.is_empty() || text.ends_with('\n') {
+                    ""
+                } else {
+                    ending
+                };
                 runner.catalog.refresh_paths(std::slice::from_ref(&path))?;
                 let longer = format!("{text}{gap}{line}{ending}");
                 runner.journal.rewrite(&path, Hash::of(&text), &longer)?

@@ -18,7 +18,8 @@ use crate::filing::Filing;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Errand, Job, Jobs};
 use crate::passes::{
-    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Records, RunLogs, Runs,
+    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Records,
+    RunLogs, Runs,
 };
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};

@@ -10,12 +10,15 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::origin::{Origin, Origins};
+use super::queried::{QueriedNotes, SourceQueries};
 use super::sieve::{Choice, Sieve, Sifted, follows_clock};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
+use crate::config::Problem;
 use crate::due::tables::{self, JobRecord, Listed};
 use crate::due::{Candidate, Mark, Need, Tally, in_the_past};
 use crate::jobs::{Job, Source, SourceKind};
 use crate::passes::{history_of, standing_with};
+use crate::query::ClockUse;
 use crate::run::{RunError, Runner};
 use crate::vault::{Hash, ObsidianSettings};
 
@@ -29,6 +32,8 @@ pub(super) struct Scanner<'a> {
     now: Timestamp,
     sieve: Sieve<'a>,
     origins: Origins<'a>,
+    /// Whether a base that is being edited holds its jobs.
+    waits_for_bases: bool,
     /// By job, and by the sequence number since which the notes changed.
     sifted: HashMap<(NoteId, u64), Sifted<'a>>,
 }
@@ -45,6 +50,21 @@ pub(super) struct JobNotes<'a> {
     pub unclear: Vec<(&'a Entry, UnclearValue)>,
     /// False for a job that has no source, or whose notes were not looked at.
     pub is_scanned: bool,
+    /// Why its queries cannot run.
+    pub obstacle: Option<Problem>,
+    /// Tells of the notes that its queries could not judge.
+    pub unjudged: Option<Problem>,
+    /// When its queries may choose other notes, though no file changes.
+    pub wake: Option<Timestamp>,
+    /// The contents of its bases.
+    pub bases: Vec<Hash>,
+}
+
+impl JobNotes<'_> {
+    /// Nothing is known of its notes, so no occasion may be used up.
+    pub fn is_unknown(&self, job: &Job) -> bool {
+        job.source.is_some() && !self.is_scanned
+    }
 }
 
 /// How a scan has changed a job's list.
@@ -55,6 +75,7 @@ pub(super) struct Relisting {
     aside: Vec<(NoteId, Hash)>,
     scope: Hash,
     sequence: u64,
+    has_unjudged: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -70,7 +91,15 @@ impl<'a> Scanner<'a> {
                 now,
             },
             origins: Origins::new(runner, snapshot),
+            waits_for_bases: true,
             sifted: HashMap::new(),
+        }
+    }
+
+    pub fn at_once(self) -> Self {
+        Self {
+            waits_for_bases: false,
+            ..self
         }
     }
 
@@ -79,7 +108,8 @@ impl<'a> Scanner<'a> {
         let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<Choice>)>::new();
         for (job, record) in jobs {
             let current = record.filter(|record| !self.is_new(job, record));
-            if let Some(choice) = self.sieve.choice(job) {
+            let has_query = job.source.as_ref().is_some_and(Source::has_query);
+            if let Some(choice) = self.sieve.choice(job).filter(|_| !has_query) {
                 let group = groups
                     .entry(current.map_or(0, |record| record.scanned))
                     .or_default();
@@ -109,7 +139,7 @@ impl<'a> Scanner<'a> {
         everything: bool,
         forgets_question: bool,
     ) -> Result<(JobNotes<'a>, Option<Relisting>), RunError> {
-        let Some((source, choice)) = job.source.as_ref().zip(self.sieve.choice(job)) else {
+        let Some((source, mut choice)) = job.source.as_ref().zip(self.sieve.choice(job)) else {
             return Ok((JobNotes::default(), None));
         };
         let is_new = self.is_new(job, record);
@@ -118,6 +148,18 @@ impl<'a> Scanner<'a> {
         } else {
             record.scanned
         };
+        let mut found = JobNotes::default();
+        let asked = self.ask_queries(job, record, since, &mut found);
+        let (queries, queried) = match asked {
+            Ok(asked) if source.has_query() && asked.is_none() => return Ok((found, None)),
+            Ok(asked) => asked.unzip(),
+            Err(obstacle) => {
+                found.obstacle = Some(obstacle);
+                return Ok((found, None));
+            }
+        };
+        choice.queried = queried.as_ref();
+        let since = queried.as_ref().map_or(since, |queried| queried.since);
         let sifted = self.sifted.remove(&(job.id, since));
         let sifted = sifted
             .or_else(|| self.sieve.sift(&[choice], since).pop())
@@ -140,6 +182,16 @@ impl<'a> Scanner<'a> {
             };
             listed.insert(entry.id, listing);
         }
+        if let Some(queries) = queries.as_ref().filter(|_| !is_new) {
+            let mut joining = sifted.matching.clone();
+            joining
+                .retain(|note| note.sequence <= record.scanned && !before.contains_key(&note.id));
+            for (note, joined) in joining.iter().zip(queries.joined(&joining, record)) {
+                listed
+                    .entry(note.id)
+                    .and_modify(|it| it.joined = Some(joined));
+            }
+        }
         if forgets_question {
             for listing in listed.values_mut() {
                 listing.mark.take_if(|mark| *mark == Mark::Asked);
@@ -147,7 +199,8 @@ impl<'a> Scanner<'a> {
         }
         let mut unclear = HashMap::new();
         let mut notes = self.load(job, choice, &listed, &mut unclear)?;
-        let too_old = self.too_old_to_gather(job, source).filter(|_| is_new);
+        let is_timeless = queries.is_none_or(|it| it.depends.clock == ClockUse::Never);
+        let too_old = (self.too_old_to_gather(job, source)).filter(|_| is_new && is_timeless);
         let mut aside = Vec::new();
         for note in notes.iter_mut().filter(|note| note.history.is_none()) {
             if too_old.is_some_and(|limit| note.entry.stat.modified < limit) {
@@ -156,10 +209,7 @@ impl<'a> Scanner<'a> {
             }
         }
         let mut kept = BTreeMap::new();
-        let mut found = JobNotes {
-            is_scanned: true,
-            ..JobNotes::default()
-        };
+        found.is_scanned = true;
         for note in notes {
             let origin = self.origins.of(job, note.entry)?;
             let is_open = origin != Origin::Own && !note.is_finished(job);
@@ -174,6 +224,7 @@ impl<'a> Scanner<'a> {
                     note.entry.id,
                     Listed {
                         due_since,
+                        joined: listed[&note.entry.id].joined,
                         ..Listed::new(note.seen, note.mark)
                     },
                 );
@@ -187,14 +238,22 @@ impl<'a> Scanner<'a> {
                 found.notes.push(note);
             }
         }
-        let is_news =
-            is_new || sifted.concerned || kept != before || sifted.changed > UNRECORDED_CHANGES;
+        let has_unjudged = found.unjudged.is_some();
+        let is_concerned = queried
+            .as_ref()
+            .map_or(sifted.concerned, |it| it.is_concerned);
+        let is_news = is_new
+            || is_concerned
+            || kept != before
+            || has_unjudged != record.has_unjudged
+            || (queried.is_none() && sifted.changed > UNRECORDED_CHANGES);
         let relisting = is_news.then(|| Relisting {
             before,
             after: kept,
             aside,
             scope: self.scope(job, source),
             sequence: self.snapshot.sequence(),
+            has_unjudged,
         });
 
         // These stay listed, since they count again as soon as a setting changes.
@@ -212,12 +271,39 @@ impl<'a> Scanner<'a> {
         Ok((found, relisting))
     }
 
+    /// `None` for a job that has no queries, or must wait for a base to settle.
+    fn ask_queries<'j>(
+        &self,
+        job: &'j Job,
+        record: &JobRecord,
+        since: u64,
+        found: &mut JobNotes,
+    ) -> Result<Option<(SourceQueries<'j>, QueriedNotes)>, Problem>
+    where
+        'a: 'j,
+    {
+        let Some(queries) = SourceQueries::of(self.runner, job, self.now)? else {
+            return Ok(None);
+        };
+        found.wake = queries.settles().filter(|_| self.waits_for_bases);
+        if found.wake.is_some() {
+            return Ok(None);
+        }
+        let mut notes = queries.notes(record, since)?;
+        found.wake = queries.wake();
+        found.bases = queries.base_files().map(|base| base.hash).collect();
+        found.unjudged = notes.unjudged.take();
+        Ok(Some((queries, notes)))
+    }
+
     /// Everything that decides which notes are listed.
     fn scope(&self, job: &Job, source: &Source) -> Hash {
         let selector = source.selector.as_ref().map(Selector::to_string);
         let manner = format!("{:?} {} {}", job.trigger, source.key(), job.dry_run);
         let keys = serde_json::json!([source.globs, selector, manner, self.runner.config.folder]);
-        Hash::of(keys.to_string())
+        let bases = source.bases.iter().map(ToString::to_string);
+        let queries = bases.chain(source.dataview.iter().map(|it| it.written.clone()));
+        Hash::of(format!("{keys}{}", queries.collect::<String>()))
     }
 
     fn load(
@@ -233,7 +319,10 @@ impl<'a> Scanner<'a> {
             .map_or(Timestamp::MIN, |entry| entry.stat.changed);
         let present = listed.iter().filter_map(|(id, listed)| {
             let entry = self.snapshot.by_id(*id)?;
-            let window = self.sieve.window(choice, entry)?;
+            let mut window = self.sieve.window(choice, entry)?;
+            if let Some(joined) = listed.joined {
+                window.matching.start = window.matching.start.max(in_the_past(joined, self.now));
+            }
             unclear.extend(window.unclear.map(|value| (*id, value)));
             Some(Candidate {
                 entry,
@@ -296,6 +385,6 @@ impl Relisting {
             .iter()
             .filter(|(note, listed)| before.get(note) != Some(listed));
         changed.try_for_each(|(note, listed)| tables::list(db, job, *note, *listed))?;
-        tables::save_scan(db, job, self.scope, self.sequence)
+        tables::save_scan(db, job, self.scope, self.sequence, self.has_unjudged)
     }
 }

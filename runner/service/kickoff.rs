@@ -170,8 +170,7 @@ impl<'a> Kickoff<'a> {
         let ticked = vault
             .read(path)?
             .filter(|bytes| Hash::of(bytes) == self.job.hash);
-        let Some(cleared) =
-            ticked.and_then(|bytes| untick(str::from_utf8(&bytes).ok()?, key))
+        let Some(cleared) = ticked.and_then(|bytes| untick(str::from_utf8(&bytes).ok()?, key))
         else {
             return Ok(());
         };
@@ -188,7 +187,9 @@ pub(super) fn failed_revision(
     runner: &Runner,
     last: Option<PassRecord>,
 ) -> Result<Option<(PassId, Revision)>, RunError> {
-    let Some(pass) = last.filter(|pass| pass.status == Some(RunStatus::Failed) && pass.options.errand.is_none()) else {
+    let Some(pass) =
+        last.filter(|pass| pass.status == Some(RunStatus::Failed) && pass.options.errand.is_none())
+    else {
         return Ok(None);
     };
     let revision = runner

@@ -31,8 +31,8 @@ pub use custody::{require_custody, require_custody_to_read, sign_status, take_ov
 pub use dispatch::{Summary, run_due};
 pub use error::ServiceError;
 pub use mcp::serve_mcp;
+pub use queried::query_mistakes;
 pub use request::{JobRequest, run_job};
 pub use stoppage::open_unattended;
-pub use queried::query_mistakes;
 pub use warnings::unclear_values;
 pub use watch::{Briefing, Health, WorkerReport, probe, watch, work};

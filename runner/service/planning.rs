@@ -20,6 +20,10 @@ pub(super) fn take_step(
     agenda: &mut Agenda,
     account: &mut Account,
 ) -> Result<(), RunError> {
+    agenda.wake = earliest(agenda.wake, survey.found.wake);
+    if survey.found.is_unknown(survey.job) {
+        return Ok(());
+    }
     let (job, facts) = (survey.job, survey.facts(round)?);
     let mut kickoff = Kickoff::new(round, survey);
     let is_late = |cause: &Cause| matches!(cause, Cause::Slot { late: true, .. });

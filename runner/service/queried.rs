@@ -59,17 +59,27 @@ pub fn query_mistakes(job: &Job, runner: &Runner) -> (Vec<Problem>, Option<Probl
         ModelChoice::None => Audience::Owner,
         _ => Audience::Model,
     };
-    let draft = Draft::new(runner.vault.clone(), runner.catalog.snapshot(), runner.policy(job));
+    let draft = Draft::new(
+        runner.vault.clone(),
+        runner.catalog.snapshot(),
+        runner.policy(job),
+    );
     let view = draft.for_audience(audience).view();
     let view = view.with_runner_folder().unwrap_or(view);
     for embed in EmbeddedQuery::all_in(&job.body) {
         let Some(base) = embed.base().filter(|base| !base.to_string().contains('{')) else {
             continue;
         };
-        let error = base.find(&view, None).and_then(|file| base.read(&view, &file)).err();
+        let error = base
+            .find(&view, None)
+            .and_then(|file| base.read(&view, &file))
+            .err();
         errors.extend(error.map(|error| Problem::new(job.body_line + embed.line - 1, error, "")));
     }
-    (errors, notes.ok().flatten().and_then(|notes| notes.unjudged))
+    (
+        errors,
+        notes.ok().flatten().and_then(|notes| notes.unjudged),
+    )
 }
 
 impl<'a> SourceQueries<'a> {
@@ -117,11 +127,20 @@ impl<'a> SourceQueries<'a> {
         if is_piecemeal {
             let changed = snapshot.entries().iter().filter(|it| it.sequence > since);
             let changed: Vec<_> = changed.map(|entry| entry.path.clone()).collect();
-            if let Ok(notes @ QueriedNotes { unjudged: None, .. }) = self.ask(Some(&changed), &self.now) {
-                return Ok(QueriedNotes { since, is_concerned, ..notes });
+            if let Ok(notes @ QueriedNotes { unjudged: None, .. }) =
+                self.ask(Some(&changed), &self.now)
+            {
+                return Ok(QueriedNotes {
+                    since,
+                    is_concerned,
+                    ..notes
+                });
             }
         }
-        Ok(QueriedNotes { is_concerned, ..self.all_notes()? })
+        Ok(QueriedNotes {
+            is_concerned,
+            ..self.all_notes()?
+        })
     }
 
     /// Since when each of these notes has been chosen, though it did not change itself. A slot is
@@ -173,7 +192,11 @@ impl<'a> SourceQueries<'a> {
         (self.bases.iter()).filter_map(|(file, _)| self.view.entry(file))
     }
 
-    fn ask(&self, among: Option<&[VaultPath]>, at: &ZonedDateTime) -> Result<QueriedNotes, Problem> {
+    fn ask(
+        &self,
+        among: Option<&[VaultPath]>,
+        at: &ZonedDateTime,
+    ) -> Result<QueriedNotes, Problem> {
         let inquiry = |this: Option<&VaultPath>| {
             let inquiry = Inquiry::new(&self.view, at.clone()).seen_from(this.cloned());
             match among {
@@ -183,7 +206,9 @@ impl<'a> SourceQueries<'a> {
         };
         let mut unjudged = None;
         let mut ids = |key: &str, of: String, result: Result<QueryResult, QueryError>| {
-            let problem = |cause: String| Problem::new(self.job.line_of(key), format!("in {of}, {cause}"), "");
+            let problem = |cause: String| {
+                Problem::new(self.job.line_of(key), format!("in {of}, {cause}"), "")
+            };
             let result = (result.and_then(QueryResult::unless_failed))
                 .map_err(|error| problem(error.to_string()))?;
             let remark = result.left_out.remark("left out for an error");

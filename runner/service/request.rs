@@ -85,7 +85,7 @@ fn plan(runner: &Runner, request: &JobRequest) -> Result<(Job, Vec<PassId>), Ser
     if job.source.is_none() && !passes.is_empty() {
         return Ok((job.clone(), passes));
     }
-    let mut scanner = Scanner::new(runner, &snapshot, round.now);
+    let mut scanner = Scanner::new(runner, &snapshot, round.now).at_once();
     let survey = Survey::with_notes(&round, &mut scanner, job, request.again)?.record(&round)?;
     let mut kickoff = Kickoff::new(&round, &survey);
     let options = PassOptions {

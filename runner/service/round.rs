@@ -248,7 +248,10 @@ impl<'a> Round<'a> {
         for job in &self.jobs.valid {
             agenda.has_scheduled_jobs |= job.enabled && job.schedule.is_some();
             if let Some(errand) = job.errand {
-                let (survey, settles) = (Survey::of_job(self, job)?.record(self)?, self.job_settles(job));
+                let (survey, settles) = (
+                    Survey::of_job(self, job)?.record(self)?,
+                    self.job_settles(job),
+                );
                 agenda.wake = earliest(agenda.wake, settles);
                 if mandate.schedule && !agenda.paused && settles.is_none() {
                     errands::serve(self, &survey, errand, agenda, account)?;

@@ -80,7 +80,10 @@ impl<'a> Survey<'a> {
         let forgets_question = reselects && survey.asking;
         (survey.found, survey.relisting) =
             scanner.scan(job, &survey.stored, everything, forgets_question)?;
-        (survey.state).observe_notes(job, &survey.found.notes, round.now);
+        if !survey.found.is_unknown(job) {
+            let JobNotes { notes, bases, .. } = &survey.found;
+            survey.state.observe_notes(job, notes, bases, round.now);
+        }
         Ok(survey)
     }
 

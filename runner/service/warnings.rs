@@ -42,4 +42,3 @@ pub fn unclear_values(job: &Job, runner: &Runner, snapshot: &Arc<Snapshot>) -> V
         });
     problems.take(NAMED_UNCLEAR).collect()
 }
-

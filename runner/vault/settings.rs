@@ -107,7 +107,11 @@ impl Vault {
     pub fn property_type(&self, name: &str) -> Option<String> {
         let file = SettingsFiles::of(self).read("types.json");
         let mut types = file.value()["types"].as_object()?.iter();
-        text(types.find(|(own, _)| PathKey::of(own) == PathKey::of(name))?.1)
+        text(
+            types
+                .find(|(own, _)| PathKey::of(own) == PathKey::of(name))?
+                .1,
+        )
     }
 
     /// A community plugin's settings. Null if there are none.

@@ -87,7 +87,11 @@ impl State {
             ("GET", ["batches", id]) => Response::json(200, self.batch(id.parse().unwrap())),
             ("GET", ["files", id, "content"]) => {
                 let requests = &self.batches[id.parse::<usize>().unwrap()].1;
-                let lines: Vec<String> = requests.iter().rev().map(|it| result(it, self.reply)).collect();
+                let lines: Vec<String> = requests
+                    .iter()
+                    .rev()
+                    .map(|it| result(it, self.reply))
+                    .collect();
                 Response::new(200, "application/jsonl", lines.join("\n"))
             }
             _ => usual(request),

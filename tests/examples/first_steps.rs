@@ -126,7 +126,10 @@ fn the_demo_leaves_notes_to_read_and_an_approval_that_works() {
             .exits(0);
         }
         assert!(vault.join("Recipes/Leek and potato soup.md").exists());
-        assert_has(&fs::read_to_string(vault.join("Garden/Slugs.md")).unwrap(), "- garden");
+        assert_has(
+            &fs::read_to_string(vault.join("Garden/Slugs.md")).unwrap(),
+            "- garden",
+        );
         assert_has(&demo(&sandbox, &["demo"]).exits(2).stderr, "not empty");
         fs::remove_dir_all(&vault).unwrap();
     }

@@ -4,6 +4,7 @@ mod first_steps;
 mod real_vaults;
 mod weekly_totals;
 mod with_a_model;
+mod with_queries;
 mod without_a_model;
 
 use serde_json::Value;

@@ -21,7 +21,11 @@ fn prompt(model: &ScriptedModel) -> String {
 #[test]
 fn inbox_triage_tags_and_files_a_note_after_approval() {
     let (sandbox, model) = playing([Turn::say(r#"{"folder": "Garden", "tags": ["garden"]}"#)]);
-    sandbox.replace("Automation/Jobs/Inbox triage.md", "fill:", "confidence: 100%\nfill:");
+    sandbox.replace(
+        "Automation/Jobs/Inbox triage.md",
+        "fill:",
+        "confidence: 100%\nfill:",
+    );
     sandbox.remove("Inbox/Leek and potato soup.md");
     assert_eq!(
         run_and_approve(&sandbox, "Inbox triage")["status"],

@@ -4,11 +4,18 @@ use crate::support::{ScriptedModel, Turn, assert_has, assert_lacks, files_below}
 #[test]
 fn the_project_table_is_written_when_it_changes_and_only_then() {
     let sandbox = sample();
-    sandbox.replace("Automation/Jobs/Project table.md", "enabled: false", "enabled: true");
+    sandbox.replace(
+        "Automation/Jobs/Project table.md",
+        "enabled: false",
+        "enabled: true",
+    );
     let table = || {
         sandbox.ok(&["run", "--due"]);
         let written = std::fs::metadata(sandbox.vault().join("Project table.md"));
-        (sandbox.read("Project table.md"), written.unwrap().modified().unwrap())
+        (
+            sandbox.read("Project table.md"),
+            written.unwrap().modified().unwrap(),
+        )
     };
     let first = table();
     assert_has(&first.0, "Build a raised bed]] | active | 2 |");
@@ -30,5 +37,8 @@ fn only_the_projects_in_the_view_get_a_next_step() {
     let (sandbox, model) = (sample(), ScriptedModel::playing([Turn::say("Buy boards.")]));
     sandbox.use_model(&model).ok(&["run", "Next step"]);
     assert_eq!(model.chats().len(), 1);
-    assert_has(&sandbox.read("Projects/Build a raised bed.md"), "## Next step\n");
+    assert_has(
+        &sandbox.read("Projects/Build a raised bed.md"),
+        "## Next step\n",
+    );
 }

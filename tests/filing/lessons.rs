@@ -5,19 +5,27 @@ use crate::support::assert_has;
 
 /// Both read like notes on the garden, and the owner wants them with the recipes.
 const FIRST: &str = "Sorrel salad: lettuce and tomatoes from the bed, sorrel, radish, before the frost and the slugs.";
-const SECOND: &str = "Radish salad with sorrel. Lettuce and tomatoes from the bed, no slugs, no frost.";
-const UNRELATED: &str = "Mulch and compost on the soil, pruning, weeds, and watering the seedlings.";
+const SECOND: &str =
+    "Radish salad with sorrel. Lettuce and tomatoes from the bed, no slugs, no frost.";
+const UNRELATED: &str =
+    "Mulch and compost on the soil, pruning, weeds, and watering the seedlings.";
 
 fn filing(keys: &str) -> Sandbox {
     let sandbox = tidy_vault(15);
-    sandbox.job("Filing", &format!("for-each: Inbox\nmodel: none\n{keys}"), "");
+    sandbox.job(
+        "Filing",
+        &format!("for-each: Inbox\nmodel: none\n{keys}"),
+        "",
+    );
     sandbox.write("Inbox/First.md", FIRST);
     pass(&sandbox);
     sandbox
 }
 
 fn unasked(field: &str) -> Sandbox {
-    filing(&format!("fill: {field}\npermission: vault\nconfidence: 50%"))
+    filing(&format!(
+        "fill: {field}\npermission: vault\nconfidence: 50%"
+    ))
 }
 
 fn pass(sandbox: &Sandbox) {
@@ -30,13 +38,19 @@ fn rename(sandbox: &Sandbox, from: &str, to: &str) {
 
 fn confidence(sandbox: &Sandbox, value: &str, text: &str) -> f32 {
     let ranked = suggest(sandbox, &FOLDER, text).ranked;
-    ranked.iter().find(|it| it.value == value).map_or(0.0, |it| it.confidence)
+    ranked
+        .iter()
+        .find(|it| it.value == value)
+        .map_or(0.0, |it| it.confidence)
 }
 
 #[track_caller]
 fn assert_followed(sandbox: &Sandbox) {
     let best = suggest(sandbox, &FOLDER, SECOND).ranked.remove(0);
-    assert_eq!((best.value.as_str(), best.lesson), ("Recipes", Some(path("Recipes/First.md"))));
+    assert_eq!(
+        (best.value.as_str(), best.lesson),
+        ("Recipes", Some(path("Recipes/First.md")))
+    );
     assert_eq!(sure(&suggest(sandbox, &FOLDER, UNRELATED)), ["Garden"]);
 }
 
@@ -47,14 +61,19 @@ fn after_one_move_by_the_owner_a_similar_note_follows_even_past_keep() {
     sandbox.due_in_days(100);
     sandbox.due_in_days(102);
     assert_followed(&sandbox);
-    sandbox.write("Inbox/Second.md", SECOND).write("Inbox/Other.md", UNRELATED);
+    sandbox
+        .write("Inbox/Second.md", SECOND)
+        .write("Inbox/Other.md", UNRELATED);
     sandbox.due_in_days(103);
     assert!(sandbox.exists("Recipes/Second.md") && sandbox.exists("Garden/Other.md"));
 }
 
 #[test]
 fn a_changed_tag_or_property_is_followed() {
-    for (field, wrong, right) in [("tags", "garden", "recipes"), ("categories", "[[Garden]]", "[[Recipes]]")] {
+    for (field, wrong, right) in [
+        ("tags", "garden", "recipes"),
+        ("categories", "[[Garden]]", "[[Recipes]]"),
+    ] {
         let sandbox = unasked(field);
         sandbox.replace("Inbox/First.md", wrong, right);
         let found = suggest(&sandbox, &FilingField::of_property(field), SECOND);
@@ -66,7 +85,10 @@ fn a_changed_tag_or_property_is_followed() {
 fn a_value_that_is_new_to_the_vault_is_followed_too() {
     let sandbox = unasked("tags");
     sandbox.replace("Inbox/First.md", "garden", "salad");
-    assert_eq!(sure(&suggest(&sandbox, &FilingField::Tags, SECOND)), ["salad"]);
+    assert_eq!(
+        sure(&suggest(&sandbox, &FilingField::Tags, SECOND)),
+        ["salad"]
+    );
 }
 
 #[test]
@@ -75,7 +97,10 @@ fn a_rejection_or_an_undo_takes_the_choice_from_similar_notes() {
     assert!(confidence(&rejected, "Garden", SECOND) > 0.5);
     rejected.ok(&["reject", &rejected.pending_id()]);
     let undone = unasked("folder");
-    undone.ok(&["undo", undone.json(&["runs"])[0]["run_id"].as_str().unwrap()]);
+    undone.ok(&[
+        "undo",
+        undone.json(&["runs"])[0]["run_id"].as_str().unwrap(),
+    ]);
     for sandbox in [rejected, undone] {
         assert!(confidence(&sandbox, "Garden", SECOND) < 0.1);
         assert!(confidence(&sandbox, "Garden", UNRELATED) > 0.9);
@@ -95,12 +120,21 @@ fn a_note_that_the_owner_files_while_the_proposal_waits_is_a_lesson() {
 fn revise_is_followed_and_its_comment_is_passed_on() {
     let sandbox = filing("fill: folder");
     let note = sandbox.approval_note();
-    sandbox.replace(&note, "(write what should be different)", "Salads go in Recipes").tick(&note, "Revise");
+    sandbox
+        .replace(
+            &note,
+            "(write what should be different)",
+            "Salads go in Recipes",
+        )
+        .tick(&note, "Revise");
     sandbox.due_in(jiff::SignedDuration::from_mins(10));
     sandbox.due_in(jiff::SignedDuration::from_mins(20));
     sandbox.ok(&["approve", &sandbox.pending_id()]);
     assert_followed(&sandbox);
-    assert_eq!(suggest(&sandbox, &FOLDER, SECOND).remarks, ["Salads go in Recipes"]);
+    assert_eq!(
+        suggest(&sandbox, &FOLDER, SECOND).remarks,
+        ["Salads go in Recipes"]
+    );
     assert!(suggest(&sandbox, &FOLDER, UNRELATED).remarks.is_empty());
 }
 
@@ -110,14 +144,21 @@ fn a_corrected_note_that_becomes_private_teaches_nothing() {
     rename(&sandbox, "Garden/First.md", "Recipes/First.md");
     assert_followed(&sandbox);
     sandbox.replace("Recipes/First.md", "Sorrel", "#private Sorrel");
-    assert_eq!(suggest(&sandbox, &FOLDER, SECOND), suggest(&tidy_vault(15), &FOLDER, SECOND));
+    assert_eq!(
+        suggest(&sandbox, &FOLDER, SECOND),
+        suggest(&tidy_vault(15), &FOLDER, SECOND)
+    );
 }
 
 #[test]
 fn a_later_move_by_another_job_is_no_correction() {
     let sandbox = unasked("folder");
     let template = "{% set _ = move(from=note.path, to='Taxes') %}";
-    sandbox.job("Shift", "for-each: Garden\nmodel: none\npermission: vault\nenabled: false", template);
+    sandbox.job(
+        "Shift",
+        "for-each: Garden\nmodel: none\npermission: vault\nenabled: false",
+        template,
+    );
     sandbox.ok(&["run", "Shift", "--note", "Garden/First.md"]);
     assert_has(&sandbox.read("Taxes/First.md"), "Sorrel");
     let best = suggest(&sandbox, &FOLDER, SECOND).ranked.remove(0);
@@ -129,7 +170,11 @@ fn what_was_filed_unasked_counts_for_less_than_what_was_approved() {
     let [unasked, approved] = ["vault", "ask"].map(|permission| {
         let sandbox = tidy_vault(15);
         let keys = format!("for-each: Inbox\nmodel: none\npermission: {permission}");
-        sandbox.job("Filing", &keys, "{% set _ = move(from=note.path, to='Taxes') %}");
+        sandbox.job(
+            "Filing",
+            &keys,
+            "{% set _ = move(from=note.path, to='Taxes') %}",
+        );
         for number in 0..4 {
             sandbox.write(&format!("Inbox/{number}.md"), format!("{FIRST} {number}"));
         }

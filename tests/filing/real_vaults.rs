@@ -5,12 +5,20 @@ use serde_json::Value;
 use crate::support::Sandbox;
 
 fn backtest(sandbox: &Sandbox, fields: &str, seed: &str) -> Value {
-    sandbox.job("Filing", &format!("for-each: Inbox\nmodel: none\nfill: [{fields}]"), "");
+    sandbox.job(
+        "Filing",
+        &format!("for-each: Inbox\nmodel: none\nfill: [{fields}]"),
+        "",
+    );
     let report = sandbox.json(&["backtest", "Filing", "--sample", "200", "--seed", seed]);
     assert_eq!(report["failures"], serde_json::json!([]));
     for field in report["fields"].as_array().unwrap() {
-        let [name, notes, job, whole, short] = ["field", "notes", "job", "classifier", "classifier_short"].map(|key| &field[key]);
-        println!("seed {seed}, {name} on {notes} of {}: job {job}, alone {whole}, short {short}", report["notes"]);
+        let [name, notes, job, whole, short] =
+            ["field", "notes", "job", "classifier", "classifier_short"].map(|key| &field[key]);
+        println!(
+            "seed {seed}, {name} on {notes} of {}: job {job}, alone {whole}, short {short}",
+            report["notes"]
+        );
     }
     report
 }
@@ -24,7 +32,10 @@ fn assert_calibrated(report: &Value) {
     for field in report["fields"].as_array().unwrap() {
         for score in [&field["classifier"], &field["classifier_short"]] {
             let has_enough = score["sure"].as_u64().is_some_and(|sure| sure >= 10);
-            assert!(!has_enough || share(&score["sure_right"], &score["sure"]) >= 0.9, "{score}");
+            assert!(
+                !has_enough || share(&score["sure_right"], &score["sure"]) >= 0.9,
+                "{score}"
+            );
         }
     }
 }
@@ -50,7 +61,16 @@ fn knowledge_garden_is_filed_as_its_owner_files_it() {
 #[ignore = "needs VAULTRUN_TEST_DATA"]
 fn small_vaults_are_sure_only_where_they_are_right() {
     let report = backtest(&Sandbox::copy_of("tasks-demo"), "folder, tags", "1");
-    assert!(share(&report["fields"][0]["classifier"]["first"], &report["notes"]) >= 0.7);
+    assert!(
+        share(
+            &report["fields"][0]["classifier"]["first"],
+            &report["notes"]
+        ) >= 0.7
+    );
     assert_calibrated(&report);
-    assert_calibrated(&backtest(&Sandbox::copy_of("kepano"), "folder, categories", "1"));
+    assert_calibrated(&backtest(
+        &Sandbox::copy_of("kepano"),
+        "folder, categories",
+        "1",
+    ));
 }

@@ -16,7 +16,9 @@ fn box_for(sandbox: &Sandbox, value: &str) -> String {
     let note = approval(sandbox);
     let mut boxes = note.lines().filter_map(|line| line.strip_prefix("- [ ] "));
     let found = boxes.find(|label| label.ends_with(&format!("`{value}`")));
-    found.unwrap_or_else(|| panic!("no box for {value} in {note}")).to_owned()
+    found
+        .unwrap_or_else(|| panic!("no box for {value} in {note}"))
+        .to_owned()
 }
 
 #[test]
@@ -71,12 +73,17 @@ fn an_unclear_or_edited_choice_applies_nothing() {
     let sandbox = by_folder_and_tag();
     filing(&sandbox, "fill: \"folder (Garden | Bicycle | Recipes)\"");
     pass(&sandbox);
-    answer(&sandbox, &[&box_for(&sandbox, "Recipes"), &box_for(&sandbox, "Bicycle")]);
+    answer(
+        &sandbox,
+        &[&box_for(&sandbox, "Recipes"), &box_for(&sandbox, "Bicycle")],
+    );
     assert_has(&approval(&sandbox), "Tick only one");
 
     let label = box_for(&sandbox, "Recipes");
     let note = sandbox.approval_note();
-    sandbox.tick(&note, &label).replace(&note, "`Recipes`", "`Elsewhere`");
+    sandbox
+        .tick(&note, &label)
+        .replace(&note, "`Recipes`", "`Elsewhere`");
     pass(&sandbox);
     assert_has(&approval(&sandbox), "The preview was edited");
     assert!(sandbox.exists(NOTE));
@@ -85,14 +92,29 @@ fn an_unclear_or_edited_choice_applies_nothing() {
 #[test]
 fn with_no_model_revise_follows_the_names_in_the_comment() {
     for (comment, path, tags) in [
-        ("It belongs in BICYCLE, not in Garden", "Bicycle", "  - bicycle\n"),
-        ("Tag it #recipes and #bicycle", "Garden", "  - recipes\n  - bicycle\n"),
-        ("放到Bicycle里, keep #garden", "Bicycle", "  - bicycle\n  - garden\n"),
+        (
+            "It belongs in BICYCLE, not in Garden",
+            "Bicycle",
+            "  - bicycle\n",
+        ),
+        (
+            "Tag it #recipes and #bicycle",
+            "Garden",
+            "  - recipes\n  - bicycle\n",
+        ),
+        (
+            "放到Bicycle里, keep #garden",
+            "Bicycle",
+            "  - bicycle\n  - garden\n",
+        ),
     ] {
         let sandbox = proposed("");
         revise(&sandbox, comment, &[]);
         answer(&sandbox, &["Approve"]);
-        assert_has(&sandbox.read(&format!("{path}/Slugs.md")), &format!("tags:\n{tags}---"));
+        assert_has(
+            &sandbox.read(&format!("{path}/Slugs.md")),
+            &format!("tags:\n{tags}---"),
+        );
     }
 }
 

@@ -16,7 +16,10 @@ const SLUGS: &str = "Slugs ate the lettuce seedlings in the bed. Mulch, compost 
 
 /// Each subject with the words of its notes.
 const SUBJECTS: [(&str, &str); 3] = [
-    ("Garden", "slugs lettuce seedlings bed mulch compost watering weeds"),
+    (
+        "Garden",
+        "slugs lettuce seedlings bed mulch compost watering weeds",
+    ),
     ("Recipes", "butter onion simmer stock flour bake salt oven"),
     ("Bicycle", "chain tyre brake wheel gears pedal cable rim"),
 ];
@@ -31,7 +34,10 @@ fn vault(file: impl Fn(&str) -> (String, String)) -> Sandbox {
             let own = Vec::from_iter(own);
             sandbox.write(
                 &format!("{folder}{} and {} {number}.md", own[0], own[1]),
-                format!("---\n{properties}\n---\nOn {}, part {number}.\n", own.join(" ")),
+                format!(
+                    "---\n{properties}\n---\nOn {}, part {number}.\n",
+                    own.join(" ")
+                ),
             );
         }
     }
@@ -40,7 +46,12 @@ fn vault(file: impl Fn(&str) -> (String, String)) -> Sandbox {
 }
 
 fn by_folder_and_tag() -> Sandbox {
-    vault(|subject| (format!("{subject}/"), format!("tags: [{}]", subject.to_lowercase())))
+    vault(|subject| {
+        (
+            format!("{subject}/"),
+            format!("tags: [{}]", subject.to_lowercase()),
+        )
+    })
 }
 
 fn filing(sandbox: &Sandbox, keys: &str) {
@@ -59,7 +70,12 @@ fn replying(sandbox: &Sandbox, reply: Value) -> ScriptedModel {
 
 fn fields_asked(chat: &Chat) -> Vec<String> {
     let schema = &chat.0["response_format"]["json_schema"]["schema"];
-    schema["properties"].as_object().unwrap().keys().cloned().collect()
+    schema["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .cloned()
+        .collect()
 }
 
 fn approval(sandbox: &Sandbox) -> String {

@@ -7,10 +7,16 @@ use crate::support::{assert_has, assert_lacks};
 fn free_text_is_typed_by_obsidian_or_by_the_other_notes() {
     let sandbox = Sandbox::new();
     let types = json!({"types": {"Due": "date", "seen": "datetime", "urgent": "checkbox", "people": "multitext", "code": "text", "start": "date"}});
-    sandbox.write(".obsidian/types.json", types.to_string()).write(NOTE, SLUGS);
+    sandbox
+        .write(".obsidian/types.json", types.to_string())
+        .write(NOTE, SLUGS);
     for number in 0..3 {
-        let properties = format!("source: \"[[Book {number}]]\"\ncost: {number}.5\ncode: \"0{number}\"");
-        sandbox.write(&format!("{number}.md"), format!("---\n{properties}\n---\nText {number}\n"));
+        let properties =
+            format!("source: \"[[Book {number}]]\"\ncost: {number}.5\ncode: \"0{number}\"");
+        sandbox.write(
+            &format!("{number}.md"),
+            format!("---\n{properties}\n---\nText {number}\n"),
+        );
     }
     let _model = replying(
         &sandbox,
@@ -19,9 +25,14 @@ fn free_text_is_typed_by_obsidian_or_by_the_other_notes() {
     );
     let fields = "due, seen, urgent, people, code, source, cost, start, summary";
     filing(&sandbox, &format!("fill: [{fields}]\npermission: vault"));
-    assert_has(&sandbox.ok(&["run", "Filing"]).stdout, "\"next week\" cannot be used");
+    assert_has(
+        &sandbox.ok(&["run", "Filing"]).stdout,
+        "\"next week\" cannot be used",
+    );
     let text = sandbox.read(NOTE);
-    let properties = vaultrun::markdown::frontmatter(&text).unwrap().properties(&text);
+    let properties = vaultrun::markdown::frontmatter(&text)
+        .unwrap()
+        .properties(&text);
     assert_eq!(
         Value::Object(properties.unwrap()),
         json!({"due": "2027-03-01", "seen": "2027-03-01T09:30:00", "urgent": true, "people": ["A", "B"],
@@ -32,19 +43,33 @@ fn free_text_is_typed_by_obsidian_or_by_the_other_notes() {
 #[test]
 fn a_choice_is_written_as_the_vault_writes_that_property() {
     let sandbox = vault(|subject| {
-        let properties = format!("status: [\"[[Todo]]\"]\narea: {subject}\nrank: {}", subject.len());
+        let properties = format!(
+            "status: [\"[[Todo]]\"]\narea: {subject}\nrank: {}",
+            subject.len()
+        );
         (String::new(), properties)
     });
-    let _model = replying(&sandbox, json!({"status": ["done"], "area": "Garden", "rank": "6"}));
-    filing(&sandbox, "fill: [status (todo | done), area, rank]\npermission: vault\nconfidence: 100%");
+    let _model = replying(
+        &sandbox,
+        json!({"status": ["done"], "area": "Garden", "rank": "6"}),
+    );
+    filing(
+        &sandbox,
+        "fill: [status (todo | done), area, rank]\npermission: vault\nconfidence: 100%",
+    );
     pass(&sandbox);
-    assert_has(&sandbox.read(NOTE), "status:\n  - \"[[done]]\"\narea: Garden\nrank: 6\n");
+    assert_has(
+        &sandbox.read(NOTE),
+        "status:\n  - \"[[done]]\"\narea: Garden\nrank: 6\n",
+    );
 }
 
 #[test]
 fn what_the_owner_has_set_stays_even_if_it_is_set_while_the_model_thinks() {
     let sandbox = by_folder_and_tag();
-    let note = |summary| format!("---\r\nTags: [mine]\r\nsummary:{summary}\r\nsize: []\r\n---\r\nauthor:: Me\r\n");
+    let note = |summary| {
+        format!("---\r\nTags: [mine]\r\nsummary:{summary}\r\nsize: []\r\n---\r\nauthor:: Me\r\n")
+    };
     sandbox.write(NOTE, note(""));
     let (file, typed) = (sandbox.vault().join(NOTE), note(" Mine"));
     let model = ScriptedModel::new(move |_| {
@@ -52,7 +77,10 @@ fn what_the_owner_has_set_stays_even_if_it_is_set_while_the_model_thinks() {
         Turn::say(r#"{"summary": "Theirs", "size": "big"}"#)
     });
     sandbox.use_model(&model);
-    filing(&sandbox, "fill: [tags, author, summary, size]\npermission: vault");
+    filing(
+        &sandbox,
+        "fill: [tags, author, summary, size]\npermission: vault",
+    );
     sandbox.ok(&["run", "Filing"]);
     assert_eq!(fields_asked(&model.chats()[0]), ["summary", "size"]);
     assert_eq!(sandbox.read(NOTE), note(" Mine").replace("[]", "big"));
@@ -62,7 +90,10 @@ fn what_the_owner_has_set_stays_even_if_it_is_set_while_the_model_thinks() {
 fn the_tag_that_selects_a_note_does_not_count_as_filing() {
     let sandbox = by_folder_and_tag();
     sandbox.write(NOTE, format!("---\ntags: [new]\n---\n{SLUGS}"));
-    filing(&sandbox, "where: \"tag:#new\"\nfill: tags\npermission: vault");
+    filing(
+        &sandbox,
+        "where: \"tag:#new\"\nfill: tags\npermission: vault",
+    );
     pass(&sandbox);
     assert_has(&sandbox.read(NOTE), "tags: [new, garden]");
 }

@@ -5,7 +5,10 @@ use crate::support::{assert_has, assert_lacks};
 fn triage(sandbox: &Sandbox) {
     let example = include_str!("../../jobs-examples/Inbox triage.md");
     let job = example.replace("enabled: false", "enabled: true");
-    sandbox.write("Automation/Jobs/Filing.md", job.replace("permission: ask", "permission: vault"));
+    sandbox.write(
+        "Automation/Jobs/Filing.md",
+        job.replace("permission: ask", "permission: vault"),
+    );
     let model = replying(sandbox, Value::Null);
     pass(sandbox);
     assert_eq!((model.count(), sandbox.approval_notes().len()), (0, 0));
@@ -32,7 +35,12 @@ fn a_vault_filed_by_tag_gets_a_tag_and_the_note_joins_the_others() {
 
 #[test]
 fn a_vault_filed_by_category_gets_a_link_in_a_list() {
-    let sandbox = vault(|subject| ("Notes/".into(), format!("categories:\n  - \"[[{subject}]]\"")));
+    let sandbox = vault(|subject| {
+        (
+            "Notes/".into(),
+            format!("categories:\n  - \"[[{subject}]]\""),
+        )
+    });
     triage(&sandbox);
     let filed = format!("---\ncategories:\n  - \"[[Garden]]\"\n---\n{SLUGS}");
     assert_eq!(sandbox.read("Notes/Slugs.md"), filed);
@@ -42,7 +50,10 @@ fn a_vault_filed_by_category_gets_a_link_in_a_list() {
 fn a_less_sure_choice_waits_whole_at_any_permission_and_is_undone_whole() {
     for model in ["model: none", ""] {
         let sandbox = by_folder_and_tag();
-        filing(&sandbox, &format!("fill: [folder, tags]\npermission: full\nconfidence: 100%\n{model}"));
+        filing(
+            &sandbox,
+            &format!("fill: [folder, tags]\npermission: full\nconfidence: 100%\n{model}"),
+        );
         let before = sandbox.owner_files();
         pass(&sandbox);
         assert_eq!(sandbox.owner_files(), before);
@@ -51,7 +62,10 @@ fn a_less_sure_choice_waits_whole_at_any_permission_and_is_undone_whole() {
 
         answer(&sandbox, &["Approve"]);
         assert_has(&sandbox.read("Garden/Slugs.md"), "- garden");
-        sandbox.ok(&["undo", sandbox.json(&["runs"])[0]["run_id"].as_str().unwrap()]);
+        sandbox.ok(&[
+            "undo",
+            sandbox.json(&["runs"])[0]["run_id"].as_str().unwrap(),
+        ]);
         assert_eq!(sandbox.owner_files(), before);
     }
 }
@@ -59,7 +73,10 @@ fn a_less_sure_choice_waits_whole_at_any_permission_and_is_undone_whole() {
 #[test]
 fn an_allowed_change_waits_with_the_rest_of_its_note() {
     let sandbox = by_folder_and_tag();
-    filing(&sandbox, "fill: [folder, tags]\npermission: vault\nask: move(Garden/**)");
+    filing(
+        &sandbox,
+        "fill: [folder, tags]\npermission: vault\nask: move(Garden/**)",
+    );
     pass(&sandbox);
     assert_eq!(sandbox.read(NOTE), SLUGS);
     assert_has(&approval(&sandbox), "2 changes");
@@ -85,7 +102,10 @@ fn a_dry_run_changes_nothing_and_a_denied_folder_is_never_chosen() {
     let sandbox = by_folder_and_tag();
     filing(&sandbox, "fill: folder\npermission: vault");
     let before = sandbox.owner_files();
-    assert_has(&sandbox.ok(&["run", "Filing", "--dry-run"]).stdout, "Garden/Slugs.md");
+    assert_has(
+        &sandbox.ok(&["run", "Filing", "--dry-run"]).stdout,
+        "Garden/Slugs.md",
+    );
     sandbox.configure("deny: [move(Garden/**)]");
     sandbox.run(&["run", "Filing"]);
     assert_eq!(sandbox.owner_files(), before);
@@ -110,11 +130,20 @@ fn a_note_that_cannot_be_changed_is_named_before_anything_is_spent() {
     let sandbox = by_folder_and_tag();
     let model = replying(&sandbox, Value::Null);
     filing(&sandbox, "fill: [tags, author]\npermission: read-only");
-    assert_has(&sandbox.run(&["run", "Filing"]).exits(1).stdout, "`read-only`");
+    assert_has(
+        &sandbox.run(&["run", "Filing"]).exits(1).stdout,
+        "`read-only`",
+    );
     filing(&sandbox, "fill: [tags, author]");
     sandbox.write(NOTE, "---\na: [\n---\nSlugs.\n");
-    assert_has(&sandbox.run(&["run", "Filing"]).exits(1).stdout, "not valid YAML");
+    assert_has(
+        &sandbox.run(&["run", "Filing"]).exits(1).stdout,
+        "not valid YAML",
+    );
     sandbox.job("Filing", "fill: tags", "");
-    assert_has(&sandbox.run(&["run", "Filing"]).exits(1).stdout, "needs a note");
+    assert_has(
+        &sandbox.run(&["run", "Filing"]).exits(1).stdout,
+        "needs a note",
+    );
     assert_eq!(model.count(), 0);
 }

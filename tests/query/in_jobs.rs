@@ -9,7 +9,11 @@ use crate::support::{Sandbox, assert_has, assert_lacks};
 /// A job that adds the names of its notes to `Log.md`.
 fn log_job(sandbox: &Sandbox, keys: &str) {
     let keys = format!("{keys}\nmodel: none\noutput: Log\noutput-mode: append");
-    sandbox.job("Job", &keys, "{% for it in notes %}{{ it.title }}. {% endfor %}");
+    sandbox.job(
+        "Job",
+        &keys,
+        "{% for it in notes %}{{ it.title }}. {% endfor %}",
+    );
 }
 
 fn logged(sandbox: &Sandbox) -> String {
@@ -25,14 +29,22 @@ fn due(sandbox: &Sandbox) -> String {
 
 #[track_caller]
 fn due_at(sandbox: &Sandbox, time: &str) -> String {
-    let ahead = time.parse::<Timestamp>().unwrap().duration_since(Timestamp::now());
-    sandbox.due_by(Clock::new(move || Timestamp::now() + ahead)).unwrap();
+    let ahead = time
+        .parse::<Timestamp>()
+        .unwrap()
+        .duration_since(Timestamp::now());
+    sandbox
+        .due_by(Clock::new(move || Timestamp::now() + ahead))
+        .unwrap();
     logged(sandbox)
 }
 
 #[test]
 fn a_view_gives_a_job_its_notes_as_they_come() {
-    for source in ["Books.base#Good, old", "\"[[Lists/Books.base#good, old|label]]\""] {
+    for source in [
+        "Books.base#Good, old",
+        "\"[[Lists/Books.base#good, old|label]]\"",
+    ] {
         let sandbox = books();
         log_job(&sandbox, &format!("for-each: {source}"));
         assert_eq!(due(&sandbox), "Dune.");
@@ -76,8 +88,14 @@ fn a_note_joins_by_the_clock_in_time_for_its_slot() {
 fn dataview_chooses_the_notes_or_narrows_them() {
     let cases = [
         ("dataview: LIST FROM \"Books\" WHERE rating > 3", "Dune."),
-        ("gather: Books\ndataview: |\n  LIST\n  WHERE rating < 3", "Emma."),
-        ("gather: Books.base\ndataview: TASK WHERE !completed", "Kim."),
+        (
+            "gather: Books\ndataview: |\n  LIST\n  WHERE rating < 3",
+            "Emma.",
+        ),
+        (
+            "gather: Books.base\ndataview: TASK WHERE !completed",
+            "Kim.",
+        ),
         ("gather: Books.base\nwhere: \"[rating:2]\"", "Emma."),
     ];
     for (keys, expected) in cases {
@@ -104,7 +122,10 @@ fn a_query_that_cannot_run_is_a_problem_and_loses_no_work() {
     rate(&sandbox, "Kim", "good");
     assert_eq!(due(&sandbox), "Dune.");
     due(&sandbox);
-    assert_has(&sandbox.status(), "cannot read the string \"good\", in Books/Kim.md");
+    assert_has(
+        &sandbox.status(),
+        "cannot read the string \"good\", in Books/Kim.md",
+    );
     rate(&sandbox, "Kim", "4");
     assert_eq!(due(&sandbox), "Dune. Kim.");
     assert_lacks(&sandbox.status(), "Books.base");
@@ -113,10 +134,26 @@ fn a_query_that_cannot_run_is_a_problem_and_loses_no_work() {
 #[test]
 fn check_names_each_kind_of_bad_query() {
     let cases = [
-        ("for-each: Boks.base", "Text", "Job.md:2: there is no base \"Boks.base\"; there are [\"Lists/Books.base\"]"),
-        ("gather: Books.base#Worst", "Text", "there is no view \"Worst\""),
-        ("dataview: LIST WHERE (", "Text", "Job.md:2: in the query, line 1: "),
-        ("description: x", "Text\n![[Books.base#Worst]]", "Job.md:6: Lists/Books.base, line 2: there is no view"),
+        (
+            "for-each: Boks.base",
+            "Text",
+            "Job.md:2: there is no base \"Boks.base\"; there are [\"Lists/Books.base\"]",
+        ),
+        (
+            "gather: Books.base#Worst",
+            "Text",
+            "there is no view \"Worst\"",
+        ),
+        (
+            "dataview: LIST WHERE (",
+            "Text",
+            "Job.md:2: in the query, line 1: ",
+        ),
+        (
+            "description: x",
+            "Text\n![[Books.base#Worst]]",
+            "Job.md:6: Lists/Books.base, line 2: there is no view",
+        ),
     ];
     for (keys, body, expected) in cases {
         let sandbox = books();
@@ -138,7 +175,11 @@ fn a_private_note_is_no_row_until_it_is_released() {
 #[test]
 fn a_copy_of_a_view_that_is_one_of_its_own_rows_comes_to_rest() {
     let sandbox = books();
-    sandbox.replace("Lists/Books.base", "[file.name, rating]", "[file.name, rating, file.mtime]");
+    sandbox.replace(
+        "Lists/Books.base",
+        "[file.name, rating]",
+        "[file.name, rating, file.mtime]",
+    );
     let keys = "gather: Books.base\ntrigger: any\nmodel: none\noutput: Books/Table";
     sandbox.job("Job", keys, "![[Books.base]]");
     due(&sandbox);

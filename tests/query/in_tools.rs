@@ -73,21 +73,32 @@ fn the_tool_runs_each_language() {
     assert_eq!(base["paths"], json!(["Books/Dune.md", "Books/Emma.md"]));
     assert_eq!(base["summaries"], json!({"Sum of rating": 7}));
 
-    let dataview = json!({"dataview": "TABLE WITHOUT ID rating WHERE rating < this.rating", "this": "Dune"});
+    let dataview =
+        json!({"dataview": "TABLE WITHOUT ID rating WHERE rating < this.rating", "this": "Dune"});
     let lower = tool(&sandbox, "query", dataview);
     assert!(lower["rows"].as_array().unwrap().contains(&json!([2])));
     let tasks = tool(&sandbox, "query", json!({"tasks": "not done"}));
     assert_eq!(tasks["paths"], json!(["Chores.md"]));
 
     let both = json!({"base": "Books", "tasks": "done"}).to_string();
-    assert_has(&sandbox.run(&["tool", "query", &both]).exits(2).text(), "give one of");
+    assert_has(
+        &sandbox.run(&["tool", "query", &both]).exits(2).text(),
+        "give one of",
+    );
 }
 
 #[test]
 fn a_note_is_read_with_its_results_beside_its_text() {
     let sandbox = home();
-    assert_eq!(tool(&sandbox, "read", json!({"path": "Home"}))["text"], HOME);
-    let read = |path: &str| sandbox.ok(&["tool", "read", &json!({"path": path}).to_string()]).text();
+    assert_eq!(
+        tool(&sandbox, "read", json!({"path": "Home"}))["text"],
+        HOME
+    );
+    let read = |path: &str| {
+        sandbox
+            .ok(&["tool", "read", &json!({"path": path}).to_string()])
+            .text()
+    };
     let text = read("Home");
     for expected in [
         "Line 2, `= this.file.name`: Home",
@@ -121,14 +132,18 @@ fn a_model_gets_results_however_a_note_reaches_it_and_edits_the_text_alone() {
         sandbox.ok(&["run", "Job"]);
         let prompt = model.chats()[0].prompt();
         assert_eq!(prompt.matches("Sum of rating: 7").count(), 1, "{prompt}");
-        assert_eq!(sandbox.read("Home.md"), HOME.replace("Last line.", "The end."));
+        assert_eq!(
+            sandbox.read("Home.md"),
+            HOME.replace("Last line.", "The end.")
+        );
     }
 }
 
 #[test]
 fn a_template_copies_queries_and_answers_with_results() {
     let sandbox = books();
-    let page = "Best: `= this.best`\n> ```dataview\n> LIST FROM \"Books\"\n> ```\n\n![[Books.base#Best]]";
+    let page =
+        "Best: `= this.best`\n> ```dataview\n> LIST FROM \"Books\"\n> ```\n\n![[Books.base#Best]]";
     sandbox.write("Page.md", format!("---\nbest: Dune\n---\n{page}"));
     let body = "{{ create(path='A.md', content=read(path='Page').body) }}
 {% set text %}![[Page]]{% endset %}{{ create(path='B.md', content=text) }}
@@ -139,10 +154,16 @@ fn a_template_copies_queries_and_answers_with_results() {
         sandbox.tick(&approval, "Approve");
     }
     sandbox.ok(&["run", "--due"]);
-    assert_eq!([sandbox.read("A.md").trim(), sandbox.read("B.md").trim()], [page; 2]);
+    assert_eq!(
+        [sandbox.read("A.md").trim(), sandbox.read("B.md").trim()],
+        [page; 2]
+    );
     let shown = sandbox.read("Shown.md");
     assert_has(&shown, "Best: Dune\n> \n> - [[Books/Dune");
-    assert_has(&shown, "\n\n| file.name |\n| --- |\n| [[Books/Dune\\|Dune]] |");
+    assert_has(
+        &shown,
+        "\n\n| file.name |\n| --- |\n| [[Books/Dune\\|Dune]] |",
+    );
     assert_lacks(&shown, "dataview");
 }
 
@@ -161,19 +182,35 @@ fn private_notes_change_no_count_or_sum() {
     sandbox.configure("private: [Books/Hidden/**]");
     let before = results(&sandbox);
     rate(&sandbox, "Hidden/Secret", "90\nsee: \"[[Emma]]\"");
-    sandbox.write("Books/Marked.md", "---\nrating: 70\nprivate: true\n---\n- [ ] Call [[Dune]]\n");
+    sandbox.write(
+        "Books/Marked.md",
+        "---\nrating: 70\nprivate: true\n---\n- [ ] Call [[Dune]]\n",
+    );
     assert_eq!(results(&sandbox), before);
 }
 
 #[test]
 fn the_dashboard_shows_the_runners_notes_to_the_owner_alone() {
     let sandbox = books();
-    sandbox.job("Proposing", "model: none", "{{ create(path='New.md', content='Text') }}");
+    sandbox.job(
+        "Proposing",
+        "model: none",
+        "{{ create(path='New.md', content='Text') }}",
+    );
     sandbox.job("Failing", "model: none", "{{ read(path='Missing') }}");
     sandbox.ok(&["run", "Proposing"]);
     sandbox.run(&["run", "Failing"]).exits(1);
-    let view = |name: &str| tool(&sandbox, "query", json!({"base": format!("Dashboard.base#{name}")}));
-    assert_eq!(view("Pending approvals")["paths"], json!([sandbox.approval_note()]));
+    let view = |name: &str| {
+        tool(
+            &sandbox,
+            "query",
+            json!({"base": format!("Dashboard.base#{name}")}),
+        )
+    };
+    assert_eq!(
+        view("Pending approvals")["paths"],
+        json!([sandbox.approval_note()])
+    );
     assert_eq!(view("Recent runs")["rows"].as_array().unwrap().len(), 2);
     let failures = view("Failures");
     assert_eq!(failures["rows"].as_array().unwrap().len(), 1);
@@ -181,7 +218,9 @@ fn the_dashboard_shows_the_runners_notes_to_the_owner_alone() {
 
     let call = Turn::call("query", json!({"base": "Automation/Dashboard.base"}));
     let model = ScriptedModel::playing([call, Turn::say("None.")]);
-    sandbox.use_model(&model).job("Job", "description: x", "Look.");
+    sandbox
+        .use_model(&model)
+        .job("Job", "description: x", "Look.");
     sandbox.run(&["run", "Job"]);
     assert_has(&model.chats()[1].tool_results()[0], "there is no base");
     assert_eq!(view("Cost")["columns"][1], "Spent ($)");

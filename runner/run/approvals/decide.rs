@@ -93,7 +93,9 @@ pub(super) fn act_on(
     match (&proposal.question, &ruling) {
         (_, Ruling::AskAgain(why)) => close(Closing::AskedAgain(why))?,
         (Question::Changes { .. }, _) => decide_changes(runner, proposal, &pass, &ruling)?,
-        (_, Ruling::Approve { skipped, instead }) if skipped.is_empty() && instead.is_empty() => close(answered(true))?,
+        (_, Ruling::Approve { skipped, instead }) if skipped.is_empty() && instead.is_empty() => {
+            close(answered(true))?
+        }
         (_, Ruling::Reject | Ruling::Discard | Ruling::Expire) => close(answered(false))?,
         (_, Ruling::Revise { .. }) => close(Closing::AskedAgain(
             "A call can only be approved or rejected.",
@@ -145,10 +147,15 @@ fn decide_changes(
                 "These changes came from a command, so there is no job to revise them.",
             ));
         }
-        Ruling::Revise { comment, skipped, remember } => {
+        Ruling::Revise {
+            comment,
+            skipped,
+            remember,
+        } => {
             skip(&mut records, skipped)?;
             if *remember && let Err(error) = house_rules::remember(runner, &pass.job, comment) {
-                let notice = format!("Your comment could not be added to the house rules: {error}.");
+                let notice =
+                    format!("Your comment could not be added to the house rules: {error}.");
                 runner.passes.add_notice(&pass.id, &notice)?;
             }
             revision = Some(revise(runner, pass, &mut records, comment)?);
@@ -172,7 +179,11 @@ fn skip(records: &mut [ChangeRecord], skipped: &[usize]) -> Result<(), RunError>
         )));
     }
     // The fields of a note are filled together, but none needs another.
-    let is_field = |index: &usize| records[*index].change().is_some_and(|it| it.filled.is_some());
+    let is_field = |index: &usize| {
+        records[*index]
+            .change()
+            .is_some_and(|it| it.filled.is_some())
+    };
     let (fields, others): (Vec<_>, Vec<_>) = skipped.iter().copied().partition(is_field);
     for index in [fields, with_dependents(records, &others)].concat() {
         let remark = "it builds on a change that you skipped";

@@ -119,9 +119,10 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<NoteReading, 
             Ticks::Revise { comment, .. } if comment.is_empty() => {
                 Presence::absent_since(runner, stat.changed).away_until()
             }
-            Ticks::Revise { .. } | Ticks::Instead { may_go_on: true, .. } => {
-                settles_at(stat.changed, runner.config.settle, runner.vault.now())
-            }
+            Ticks::Revise { .. }
+            | Ticks::Instead {
+                may_go_on: true, ..
+            } => settles_at(stat.changed, runner.config.settle, runner.vault.now()),
             _ => None,
         };
         if typing.is_some() {
@@ -222,13 +223,27 @@ fn targets(runner: &Runner, proposal: &Proposal) -> Result<Vec<Option<NoteId>>, 
 fn ruling(ticks: Ticks) -> Option<Ruling> {
     Some(match ticks {
         Ticks::Undecided => return None,
-        Ticks::Approve { skipped } => Ruling::Approve { skipped, instead: Vec::new() },
-        Ticks::Instead { taken, skipped, .. } => Ruling::Approve { skipped, instead: taken },
+        Ticks::Approve { skipped } => Ruling::Approve {
+            skipped,
+            instead: Vec::new(),
+        },
+        Ticks::Instead { taken, skipped, .. } => Ruling::Approve {
+            skipped,
+            instead: taken,
+        },
         Ticks::Reject => Ruling::Reject,
         Ticks::Revise { comment, .. } if comment.is_empty() => Ruling::AskAgain(
             "Revise was ticked without a comment. Write what should be different after it.".into(),
         ),
-        Ticks::Revise { comment, skipped, remember } => Ruling::Revise { comment, skipped, remember },
+        Ticks::Revise {
+            comment,
+            skipped,
+            remember,
+        } => Ruling::Revise {
+            comment,
+            skipped,
+            remember,
+        },
         Ticks::Choice(choice) => Ruling::Backlog(choice),
         Ticks::Invalid(why) => Ruling::AskAgain(why),
     })

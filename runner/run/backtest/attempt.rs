@@ -27,7 +27,11 @@ impl Tryout {
     pub fn fields(&self) -> impl Iterator<Item = FilingField> {
         let folder = self.moved_to.as_ref().map(|_| FilingField::Folder);
         let tags = (!self.meta.tags.is_empty()).then_some(FilingField::Tags);
-        let properties = self.meta.properties.keys().map(|it| FilingField::of_property(it));
+        let properties = self
+            .meta
+            .properties
+            .keys()
+            .map(|it| FilingField::of_property(it));
         folder.into_iter().chain(tags).chain(properties)
     }
 
@@ -90,7 +94,10 @@ impl Trial {
                 meta: NoteMeta::of(path, &view.unmask(&text)),
                 failure,
             },
-            None => Tryout { failure, ..Tryout::default() },
+            None => Tryout {
+                failure,
+                ..Tryout::default()
+            },
         }))
     }
 
@@ -101,7 +108,10 @@ impl Trial {
             job_id: Some(self.job.id),
             job: self.job.name.clone(),
             level: self.job.level,
-            options: PassOptions { dry_run: true, ..PassOptions::default() },
+            options: PassOptions {
+                dry_run: true,
+                ..PassOptions::default()
+            },
             state: PassState::Running,
             started: self.runner.vault.now(),
             finished: None,

@@ -40,7 +40,10 @@ pub struct Draw {
 
 impl Default for Draw {
     fn default() -> Self {
-        Self { sample: None, seed: 1 }
+        Self {
+            sample: None,
+            seed: 1,
+        }
     }
 }
 
@@ -78,11 +81,22 @@ impl Run {
         };
         let trial = Trial::new(&self.runner, &self.job, self.pass.id.clone()).map_err(refused)?;
         for number in 1..=PAID_SAMPLE {
-            if self.runner.gateway.spent_by_run(&self.pass.id.run(number))?.requests > 0 {
-                return Err(infeasible("The backtest was cut off, and is not paid for twice. Tick `backtest` again"));
+            if self
+                .runner
+                .gateway
+                .spent_by_run(&self.pass.id.run(number))?
+                .requests
+                > 0
+            {
+                return Err(infeasible(
+                    "The backtest was cut off, and is not paid for twice. Tick `backtest` again",
+                ));
             }
         }
-        let report = trial.run(Draw::default(), |_, _| {}).await.map_err(refused)?;
+        let report = trial
+            .run(Draw::default(), |_, _| {})
+            .await
+            .map_err(refused)?;
         Ok(RunResult {
             answer: report.to_string(),
             cost: report.cost,
@@ -93,7 +107,11 @@ impl Run {
 
 impl Trial {
     fn new(runner: &Arc<Runner>, job: &Job, pass: PassId) -> Result<Self, RunError> {
-        let Some(source) = job.source.as_ref().filter(|it| it.kind == SourceKind::ForEach) else {
+        let Some(source) = job
+            .source
+            .as_ref()
+            .filter(|it| it.kind == SourceKind::ForEach)
+        else {
             return Err(RunError::Refused(format!(
                 "{} has no `for-each`, and a backtest hands it one note at a time. Name the folder that it files",
                 job.path
@@ -120,7 +138,9 @@ impl Trial {
 
     async fn run(&self, draw: Draw, progress: impl Fn(usize, usize)) -> Result<Backtest, RunError> {
         let has_model = models(&self.job, &self.runner.config).is_some_and(|it| !it.is_empty());
-        let wanted = draw.sample.unwrap_or(if has_model { PAID_SAMPLE } else { FREE_SAMPLE });
+        let wanted = draw
+            .sample
+            .unwrap_or(if has_model { PAID_SAMPLE } else { FREE_SAMPLE });
         let sample = self.draw(wanted, draw.seed)?;
         let mut report = Backtest::new(&self.job, draw.seed, &sample);
         let mut attempts: Vec<(&Specimen, Fold, Tryout)> = Vec::new();
@@ -131,7 +151,11 @@ impl Trial {
                 progress(report.started, sample.notes.len());
                 report.started += 1;
                 let attempt = self.attempt(note, &fold, report.started).await?;
-                report.charge(self.runner.gateway.spent_by_run(&self.pass.run(report.started))?);
+                report.charge(
+                    self.runner
+                        .gateway
+                        .spent_by_run(&self.pass.run(report.started))?,
+                );
                 match attempt {
                     Ok(attempt) => attempts.push((note, fold.clone(), attempt)),
                     Err(why) => report.stopped = Some(why),
@@ -157,10 +181,18 @@ impl Trial {
         for field in attempts.iter().flat_map(|(.., attempt)| attempt.fields()) {
             if self.job.fill.is_none() && !scores.iter().any(|it| it.field == field) {
                 scores.push(FieldScore::new(field.clone()));
-                syllabus.fields.push(Topic { field, choices: Vec::new() });
+                syllabus.fields.push(Topic {
+                    field,
+                    choices: Vec::new(),
+                });
             }
         }
-        let confidence = self.job.fill.as_ref().map(|it| it.confidence).unwrap_or_default();
+        let confidence = self
+            .job
+            .fill
+            .as_ref()
+            .map(|it| it.confidence)
+            .unwrap_or_default();
         for (note, fold, attempt) in attempts {
             let view = self.draft().holding_out(fold.clone()).view();
             let classifier = self.runner.filing.classifier(&view, &syllabus)?;
@@ -172,7 +204,11 @@ impl Trial {
     }
 
     fn fields(&self) -> Vec<FilingField> {
-        self.syllabus.fields.iter().map(|it| it.field.clone()).collect()
+        self.syllabus
+            .fields
+            .iter()
+            .map(|it| it.field.clone())
+            .collect()
     }
 
     fn draft(&self) -> Draft {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::attempt::Tryout;
-use super::sample::{FEWEST_CHARACTERS, FEWEST_IN_FOLDER, Drawn, Specimen};
+use super::sample::{Drawn, FEWEST_CHARACTERS, FEWEST_IN_FOLDER, Specimen};
 use super::score::{CAPTURE_CHARACTERS, ClassifierScore, FieldScore};
 use crate::gateway::{Money, Spent};
 use crate::jobs::Job;
@@ -14,7 +14,15 @@ use crate::markdown::inert_line;
 use crate::vault::VaultPath;
 
 const MOST_CONFUSIONS: usize = 3;
-const HEADINGS: [&str; 7] = ["Field", "By", "Notes", "First guess", "First three", "Sure", "Right when sure"];
+const HEADINGS: [&str; 7] = [
+    "Field",
+    "By",
+    "Notes",
+    "First guess",
+    "First three",
+    "Sure",
+    "Right when sure",
+];
 
 #[derive(Debug, Serialize)]
 pub struct Backtest {
@@ -48,7 +56,12 @@ impl Backtest {
             job: job.name.clone(),
             seed,
             notes: 0,
-            confidence: job.fill.as_ref().map(|it| it.confidence).unwrap_or_default().0,
+            confidence: job
+                .fill
+                .as_ref()
+                .map(|it| it.confidence)
+                .unwrap_or_default()
+                .0,
             requests: 0,
             cost: Money::default(),
             stopped: None,
@@ -72,25 +85,38 @@ impl Backtest {
     pub(super) fn count<'a>(&mut self, attempts: impl Iterator<Item = (&'a Specimen, &'a Tryout)>) {
         for (note, attempt) in attempts {
             self.notes += 1;
-            self.failures.extend(attempt.failure.clone().map(|cause| FailedAttempt {
-                note: note.entry.path.clone(),
-                cause,
-            }));
+            self.failures
+                .extend(attempt.failure.clone().map(|cause| FailedAttempt {
+                    note: note.entry.path.clone(),
+                    cause,
+                }));
         }
     }
 
     fn rows(&self, score: &FieldScore) -> Vec<[String; 7]> {
         let (field, notes) = (cell(&score.field.to_string()), score.notes);
-        let row = |by: &str, [a, b, c, d]: [String; 4]| [field.clone(), by.to_owned(), notes.to_string(), a, b, c, d];
+        let row = |by: &str, [a, b, c, d]: [String; 4]| {
+            [field.clone(), by.to_owned(), notes.to_string(), a, b, c, d]
+        };
         let alone = |by: &str, it: &ClassifierScore| {
-            let shares = [(it.first, notes), (it.first_three, notes), (it.sure, self.notes), (it.sure_right, it.sure)];
+            let shares = [
+                (it.first, notes),
+                (it.first_three, notes),
+                (it.sure, self.notes),
+                (it.sure_right, it.sure),
+            ];
             row(by, shares.map(|(part, whole)| percent(part, whole)))
         };
         let mut job = <[String; 4]>::default();
         job[0] = percent(score.job.first, notes);
         let short = format!("classifier, on {CAPTURE_CHARACTERS} characters");
         let mut rows = vec![row("the job", job)];
-        rows.extend(score.classifier.iter().map(|it| alone("classifier alone", it)));
+        rows.extend(
+            score
+                .classifier
+                .iter()
+                .map(|it| alone("classifier alone", it)),
+        );
         rows.extend(score.classifier_short.iter().map(|it| alone(&short, it)));
         rows
     }
@@ -100,7 +126,9 @@ impl Backtest {
         let mut rows = vec![HEADINGS.map(str::to_owned)];
         rows.extend(self.fields.iter().flat_map(|score| self.rows(score)));
         let widths: [usize; 7] = std::array::from_fn(|column| {
-            rows.iter().map(|row| row[column].chars().count()).fold(0, usize::max)
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .fold(0, usize::max)
         });
         rows.insert(1, widths.map(|width| "-".repeat(width)));
         for row in rows {
@@ -115,23 +143,38 @@ impl Backtest {
 
 impl fmt::Display for Backtest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { notes, seed, requests, cost, .. } = self;
+        let Self {
+            notes,
+            seed,
+            requests,
+            cost,
+            ..
+        } = self;
         let job = inert_line(&self.job);
-        write!(f, "{job} was tried on {notes} of your filed notes (seed {seed}), with their folder, properties and tags hidden. Nothing was changed. ")?;
+        write!(
+            f,
+            "{job} was tried on {notes} of your filed notes (seed {seed}), with their folder, properties and tags hidden. Nothing was changed. "
+        )?;
         match requests {
             0 => writeln!(f, "It made no request.")?,
             1 => writeln!(f, "It made 1 request, for {cost}.")?,
             _ => writeln!(f, "It made {requests} requests, for {cost}.")?,
         }
         if !self.is_fair {
-            writeln!(f, "\nFew of your notes have {FEWEST_CHARACTERS} characters and a folder of {FEWEST_IN_FOLDER} notes, so shorter and rarer ones were drawn too.")?;
+            writeln!(
+                f,
+                "\nFew of your notes have {FEWEST_CHARACTERS} characters and a folder of {FEWEST_IN_FOLDER} notes, so shorter and rarer ones were drawn too."
+            )?;
         }
         if let Some(why) = &self.stopped {
             writeln!(f, "\nIt stopped early. {}", inert_line(why))?;
         }
         if let Some(first) = self.failures.first() {
             let (count, cause) = (self.failures.len(), inert_line(&first.cause));
-            writeln!(f, "\nThe job failed on {count} of them, first because: {cause}")?;
+            writeln!(
+                f,
+                "\nThe job failed on {count} of them, first because: {cause}"
+            )?;
         }
         if self.fields.is_empty() {
             return writeln!(f, "\nThe job moved no note, and set no tag or property.");
@@ -140,7 +183,11 @@ impl fmt::Display for Backtest {
         self.write_table(f)?;
         let confusions: Vec<_> = self.fields.iter().flat_map(confusions).collect();
         if !confusions.is_empty() {
-            writeln!(f, "\nWhere it most often differs from you:\n\n{}", confusions.join("\n"))?;
+            writeln!(
+                f,
+                "\nWhere it most often differs from you:\n\n{}",
+                confusions.join("\n")
+            )?;
         }
         Ok(())
     }
@@ -157,7 +204,11 @@ fn confusions(score: &FieldScore) -> Vec<String> {
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let field = cell(&score.field.to_string());
     let line = |((job, owner), count): ((&String, &String), usize)| {
-        format!("- {field}: {} where you chose {}, {count} times", cell(job), cell(owner))
+        format!(
+            "- {field}: {} where you chose {}, {count} times",
+            cell(job),
+            cell(owner)
+        )
     };
     counts.into_iter().take(MOST_CONFUSIONS).map(line).collect()
 }

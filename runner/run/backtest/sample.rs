@@ -43,18 +43,23 @@ impl Trial {
         }
         let moves = self.job.fill.is_none() || fields.contains(&FilingField::Folder);
         let has_answer = |(entry, meta): &(&Entry, Arc<NoteMeta>)| {
-            fields.is_empty() || fields.iter().any(|it| !it.values(&entry.path, meta).is_empty())
+            fields.is_empty()
+                || fields
+                    .iter()
+                    .any(|it| !it.values(&entry.path, meta).is_empty())
         };
         let draw = |is_fair: bool, most: usize| -> Vec<Specimen> {
             let has_company = |entry: &&Entry| {
                 !is_fair || !moves || in_folder[entry.path.folder()] >= FEWEST_IN_FOLDER
             };
-            (self.snapshot.metas(filed.iter().copied().filter(has_company)))
-                .filter(has_answer)
-                .filter_map(|(entry, meta)| self.hide(&view, entry, meta))
-                .filter(|note| !is_fair || note.text.chars().nth(FEWEST_CHARACTERS - 1).is_some())
-                .take(most)
-                .collect()
+            (self
+                .snapshot
+                .metas(filed.iter().copied().filter(has_company)))
+            .filter(has_answer)
+            .filter_map(|(entry, meta)| self.hide(&view, entry, meta))
+            .filter(|note| !is_fair || note.text.chars().nth(FEWEST_CHARACTERS - 1).is_some())
+            .take(most)
+            .collect()
         };
         let mut notes = draw(true, wanted.max(FEWEST_FAIR));
         let is_fair = notes.len() >= FEWEST_FAIR;
@@ -68,7 +73,11 @@ impl Trial {
                 self.job.name
             )));
         }
-        Ok(Drawn { notes, filed: filed.len(), is_fair })
+        Ok(Drawn {
+            notes,
+            filed: filed.len(),
+            is_fair,
+        })
     }
 
     fn hide(&self, view: &View, entry: &Entry, meta: Arc<NoteMeta>) -> Option<Specimen> {
@@ -87,12 +96,19 @@ impl Trial {
         if stays && source.covers(path, &path.key()) {
             return Some(path.clone());
         }
-        let inbox = source.globs.iter().filter_map(|glob| glob.base()).find(|it| !it.is_note());
+        let inbox = source
+            .globs
+            .iter()
+            .filter_map(|glob| glob.base())
+            .find(|it| !it.is_note());
         let names = (2..).map(|number| numbered_name(path.name(), number));
-        let places = std::iter::once(path.name().to_owned()).chain(names).map(|name| match &inbox {
-            Some(inbox) => inbox.join(&name),
-            None => VaultPath::parse(&name),
-        });
+        let places =
+            std::iter::once(path.name().to_owned())
+                .chain(names)
+                .map(|name| match &inbox {
+                    Some(inbox) => inbox.join(&name),
+                    None => VaultPath::parse(&name),
+                });
         let mut places = places.map_while(Result::ok);
         places.find(|place| place == path || view.snapshot().get(place).is_none())
     }

@@ -60,15 +60,26 @@ impl FieldScore {
         }
     }
 
-    pub(super) fn add(&mut self, note: &Specimen, attempt: &Tryout, classifier: &Classifier, confidence: f32) {
+    pub(super) fn add(
+        &mut self,
+        note: &Specimen,
+        attempt: &Tryout,
+        classifier: &Classifier,
+        confidence: f32,
+    ) {
         let field = &self.field;
         let owner = field.values(&note.entry.path, &note.meta);
         let is_right = |value: &str| owner.iter().any(|it| field.same(it, value));
         if classifier.usage(field).repeats {
             let short: String = note.text.chars().take(CAPTURE_CHARACTERS).collect();
-            for (score, text) in [(&mut self.classifier, &note.text), (&mut self.classifier_short, &short)] {
+            for (score, text) in [
+                (&mut self.classifier, &note.text),
+                (&mut self.classifier_short, &short),
+            ] {
                 let suggestions = classifier.suggest(field, &note.path, text);
-                score.get_or_insert_default().add(&suggestions, confidence, is_right);
+                score
+                    .get_or_insert_default()
+                    .add(&suggestions, confidence, is_right);
             }
         }
         if owner.is_empty() {

@@ -33,10 +33,13 @@ impl Run {
         let system = self.system_for(ROLE, setting.scope).await;
         let guidance = self.guidance(setting).await?;
         let owners_words = format!("{}\n{guidance}", system.trim_start_matches(ROLE));
-        open.iter_mut().for_each(|it| it.promote_named(&owners_words));
+        open.iter_mut()
+            .for_each(|it| it.promote_named(&owners_words));
         let (asked, hopeless): (Vec<_>, Vec<_>) = (open.iter())
             .partition(|it| !it.is_choice || it.field.allows_new || !it.shortlist.is_empty());
-        let hopeless = hopeless.iter().filter(|it| !it.is_unusual || asked.is_empty());
+        let hopeless = hopeless
+            .iter()
+            .filter(|it| !it.is_unusual || asked.is_empty());
         (decided.choices).extend(hopeless.map(|it| it.choose(Vec::new(), Basis::Guess)));
         if asked.is_empty() {
             return Ok(());
@@ -46,7 +49,9 @@ impl Run {
         let windows = self.models().iter();
         let window = (windows.filter_map(|model| self.runner.gateway.context_window(model)))
             .fold(u64::from(self.limits().context), u64::min);
-        let mut room = text.len().min((window as f64 * BYTES_PER_WINDOW_TOKEN) as usize);
+        let mut room = text
+            .len()
+            .min((window as f64 * BYTES_PER_WINDOW_TOKEN) as usize);
         if asked.iter().all(|it| it.is_choice) {
             room = room.min(ENOUGH_TO_CHOOSE);
         }
@@ -79,12 +84,20 @@ impl Run {
     /// The job's text, its input and the owner's Revise.
     async fn guidance(&self, setting: &Setting<'_>) -> Result<String, Halt> {
         let rendered = (self.render(setting.scope, Audience::Model, setting.began)).await?;
-        let input = setting.scope.input.as_ref().filter(|_| !rendered.uses_input);
+        let input = setting
+            .scope
+            .input
+            .as_ref()
+            .filter(|_| !rendered.uses_input);
         let input = input.map(|input| match setting.scope.input_is_data {
             true => data::mark(&[], &shortened(input, ENOUGH_TO_CHOOSE)),
             false => input.clone(),
         });
-        let parts = [Some(rendered.text), input, setting.revision.map(str::to_owned)];
+        let parts = [
+            Some(rendered.text),
+            input,
+            setting.revision.map(str::to_owned),
+        ];
         let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
         Ok(Vec::from_iter(parts).join("\n\n"))
     }

@@ -103,7 +103,11 @@ impl<'a> Blank<'a> {
                     || ["aliases", "cssclasses"].contains(&name.as_str())
                     || (name == CATEGORIES && usage.notes == 0);
                 let declared = case.view.vault().property_type(written);
-                let known = if samples.is_empty() { &field.choices } else { &samples };
+                let known = if samples.is_empty() {
+                    &field.choices
+                } else {
+                    &samples
+                };
                 Form::of(declared.as_deref(), known, is_list)
             }
             target => Form {
@@ -156,7 +160,9 @@ impl<'a> Blank<'a> {
 
     /// The values of which the classifier is at least this sure. It is never certain.
     pub fn sure(&self, confidence: f32) -> Vec<String> {
-        let is_sure = |it: &&Suggestion| it.confidence >= confidence && it.confidence > 0.0 && confidence < 1.0;
+        let is_sure = |it: &&Suggestion| {
+            it.confidence >= confidence && it.confidence > 0.0 && confidence < 1.0
+        };
         let guessed = (self.shortlist.iter()).filter(|it| self.guess.contains(&it.value));
         (guessed.filter(is_sure).map(|it| it.value.clone())).collect()
     }
@@ -203,8 +209,11 @@ impl<'a> Blank<'a> {
             return stem_from(written, self.case.path);
         };
         let listed = self.shortlist.iter().map(|it| &it.value);
-        let known = (listed.into_iter().find(|it| learned.same(it, written)).cloned())
-            .or_else(|| self.case.classifier.known(&learned, written));
+        let known = (listed
+            .into_iter()
+            .find(|it| learned.same(it, written))
+            .cloned())
+        .or_else(|| self.case.classifier.known(&learned, written));
         let spelled = known.or_else(|| match learned {
             FilingField::Folder if written == ROOT => Some(ROOT.to_owned()),
             FilingField::Folder => {

@@ -49,7 +49,11 @@ impl Blank<'_> {
                 && !values.contains(&it.value)
                 && (is_fixed || it.alike > 0 || it.confidence >= LEAST_CONFIDENCE)
         });
-        let most = if is_fixed { FIXED_RUNNERS_UP } else { RUNNERS_UP };
+        let most = if is_fixed {
+            FIXED_RUNNERS_UP
+        } else {
+            RUNNERS_UP
+        };
         let guess = (basis == Basis::Guess).then(|| {
             let name = self.name();
             format!("it is not sure enough of the {name}, and has no model to ask")

@@ -54,7 +54,9 @@ fn joins(outer: Option<char>, inner: Option<char>) -> bool {
 }
 
 fn ends_in_negation(before: &str) -> bool {
-    let clause = before.rsplit([',', '.', ';', ':', '!', '\n', '，', '。']).next();
+    let clause = before
+        .rsplit([',', '.', ';', ':', '!', '\n', '，', '。'])
+        .next();
     let clause = clause.unwrap_or_default().trim_end_matches([' ', '#', '[']);
     let mut words = clause.split_whitespace().rev().take(2);
     words.any(|word| NEGATIONS.contains(&word))

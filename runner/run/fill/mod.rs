@@ -119,7 +119,8 @@ impl Run {
         }
 
         // Tags in a vault that is filed by folder are worth neither a request nor a question.
-        let has_usual_way = blanks.len() < fill.fields.len() || blanks.iter().any(|it| !it.is_unusual);
+        let has_usual_way =
+            blanks.len() < fill.fields.len() || blanks.iter().any(|it| !it.is_unusual);
         let mut open = Vec::new();
         for blank in blanks {
             let sure = blank.sure(fill.confidence.0);
@@ -134,7 +135,9 @@ impl Run {
             self.ask_about(&mut open, path, text, setting, &mut decided)
                 .await?;
         } else {
-            let guesses = open.iter().map(|it| it.choose(it.guess.clone(), Basis::Guess));
+            let guesses = open
+                .iter()
+                .map(|it| it.choose(it.guess.clone(), Basis::Guess));
             decided.choices.extend(guesses);
         }
         let place = |choice: &Choice| fill.fields.iter().position(|it| it.target == choice.target);

@@ -61,7 +61,10 @@ impl FieldQuestion {
                 Some(_) => BREADTH[step],
                 None => DETAIL[step],
             };
-            let shown = blank.shortlist.len().min(values.max(blank.field.choices.len()));
+            let shown = blank
+                .shortlist
+                .len()
+                .min(values.max(blank.field.choices.len()));
             let shown = &blank.shortlist[..shown];
             text += &format!("\n{:?}: {}\n", blank.name(), meaning(blank, path));
             if !shown.is_empty() {
@@ -88,7 +91,9 @@ fn meaning(blank: &Blank, path: &VaultPath) -> String {
             "a short title for it, in its language, or null if {:?} is a good one.",
             path.stem()
         ),
-        () if blank.is_choice && blank.shortlist.is_empty() => format!("{count} that would suit it."),
+        () if blank.is_choice && blank.shortlist.is_empty() => {
+            format!("{count} that would suit it.")
+        }
         () if blank.is_choice => {
             let otherwise = if is_open { "a new one" } else { none };
             format!("{count} of these, or {otherwise} if none fits. The likeliest come first.")
@@ -97,7 +102,11 @@ fn meaning(blank: &Blank, path: &VaultPath) -> String {
             "{}{}, or {none} if the note does not tell.{}",
             if form.is_list { "a list, each " } else { "" },
             form.kind.words(),
-            if blank.shortlist.is_empty() { "" } else { " Other notes have:" }
+            if blank.shortlist.is_empty() {
+                ""
+            } else {
+                " Other notes have:"
+            }
         ),
     }
 }
@@ -108,7 +117,9 @@ fn line(blank: &Blank, suggestion: &Suggestion, examples: usize) -> String {
         return format!("- {}", one_line(value, LONGEST_EXAMPLE));
     }
     let names = suggestion.examples.iter().take(examples);
-    let names: Vec<_> = names.map(|path| one_line(path.stem(), LONGEST_EXAMPLE)).collect();
+    let names: Vec<_> = names
+        .map(|path| one_line(path.stem(), LONGEST_EXAMPLE))
+        .collect();
     match names.is_empty() {
         _ if value == ROOT => format!("- {ROOT} (the vault's root)"),
         true => format!("- {value}"),
@@ -131,10 +142,14 @@ fn schema(blank: &Blank, shown: &[Suggestion]) -> Schema {
 /// The field's values in the reply as they would be written, and those that cannot be.
 pub(super) fn read_reply(blank: &Blank, reply: &Value) -> (Vec<String>, Vec<String>) {
     let given = &reply[blank.name()];
-    let items = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+    let items = given
+        .as_array()
+        .map_or(std::slice::from_ref(given), Vec::as_slice);
     let (mut values, mut unfit) = (Vec::new(), Vec::new());
     for item in items {
-        let written = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+        let written = item
+            .as_str()
+            .map_or_else(|| item.to_string(), str::to_owned);
         if ["", "null", "n/a", "unknown"].contains(&written.trim().to_lowercase().as_str())
             && blank.suggestion(&written).is_none()
         {

@@ -10,7 +10,11 @@ pub(super) const NOT_UNDERSTOOD: &str = "With no model, Revise can only look for
 /// One for each blank, and whether the comment asked for anything.
 pub(super) fn revise(blanks: &mut [Blank], revision: &Revision) -> (Vec<Choice>, bool) {
     let read = |blank: &Blank| {
-        let mut said = mentions(&revision.comment, &blank.field.target, &blank.known_values());
+        let mut said = mentions(
+            &revision.comment,
+            &blank.field.target,
+            &blank.known_values(),
+        );
         said.retain(|mention| blank.is_choice && blank.admits(&mention.value));
         (said, proposed(blank, revision))
     };

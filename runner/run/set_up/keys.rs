@@ -39,33 +39,79 @@ pub(super) fn proposable(config: &Config) -> Vec<OpenKey> {
     );
     let keys = [
         ("description", "what it does, in one short sentence", text()),
-        ("schedule", "when it runs, such as `daily at 7:00`, `weekdays at 7:30`, `fridays at 16:00`, `every 2 hours` or a crontab; null if it runs as soon as a note arrives", text()),
-        ("for-each", "folders with one run for each note; `**` is the whole vault", list(Schema::Text)),
-        ("gather", "folders with one run over all their new or changed notes, as for a digest; never with for-each", list(Schema::Text)),
-        ("where", "an Obsidian search that narrows those notes, with `tag:#name` or `[property:value]`, and `-` before either to exclude", text()),
-        ("trigger", "`changed` to run again when a note is edited, or `always` for every note at each scheduled time", one_of(&["new", "changed", "always"])),
-        ("fill", "only if all that it does is file each note or fill in its properties: any of folder, tags, name and the names of properties", list(Schema::Text)),
-        ("allowed-tools", allowed_tools.as_str(), list(Schema::choice(tools.iter().copied()))),
-        ("permission", permission.as_str(), Schema::choice(levels.iter().map(String::as_str)).optional()),
-        ("output", "the note that gets its answer: a path, which may hold {{date}} or {{title}}, or daily, weekly or monthly; #Heading may follow", text()),
-        ("output-mode", "`append` or `prepend` to keep what that note has", one_of(&["replace", "append", "prepend"])),
+        (
+            "schedule",
+            "when it runs, such as `daily at 7:00`, `weekdays at 7:30`, `fridays at 16:00`, `every 2 hours` or a crontab; null if it runs as soon as a note arrives",
+            text(),
+        ),
+        (
+            "for-each",
+            "folders with one run for each note; `**` is the whole vault",
+            list(Schema::Text),
+        ),
+        (
+            "gather",
+            "folders with one run over all their new or changed notes, as for a digest; never with for-each",
+            list(Schema::Text),
+        ),
+        (
+            "where",
+            "an Obsidian search that narrows those notes, with `tag:#name` or `[property:value]`, and `-` before either to exclude",
+            text(),
+        ),
+        (
+            "trigger",
+            "`changed` to run again when a note is edited, or `always` for every note at each scheduled time",
+            one_of(&["new", "changed", "always"]),
+        ),
+        (
+            "fill",
+            "only if all that it does is file each note or fill in its properties: any of folder, tags, name and the names of properties",
+            list(Schema::Text),
+        ),
+        (
+            "allowed-tools",
+            allowed_tools.as_str(),
+            list(Schema::choice(tools.iter().copied())),
+        ),
+        (
+            "permission",
+            permission.as_str(),
+            Schema::choice(levels.iter().map(String::as_str)).optional(),
+        ),
+        (
+            "output",
+            "the note that gets its answer: a path, which may hold {{date}} or {{title}}, or daily, weekly or monthly; #Heading may follow",
+            text(),
+        ),
+        (
+            "output-mode",
+            "`append` or `prepend` to keep what that note has",
+            one_of(&["replace", "append", "prepend"]),
+        ),
     ];
-    keys.into_iter().map(|(name, meaning, schema)| OpenKey {
-        name,
-        meaning: meaning.to_owned(),
-        schema,
-    })
-    .collect()
+    keys.into_iter()
+        .map(|(name, meaning, schema)| OpenKey {
+            name,
+            meaning: meaning.to_owned(),
+            schema,
+        })
+        .collect()
 }
 
 pub(super) fn explain(keys: &[OpenKey]) -> String {
-    let lines = keys.iter().map(|key| format!("\n{:?}: {}.", key.name, key.meaning));
-    let opening = "Give the job's settings, with null or [] for each that the owner's words do not call for.";
+    let lines = keys
+        .iter()
+        .map(|key| format!("\n{:?}: {}.", key.name, key.meaning));
+    let opening =
+        "Give the job's settings, with null or [] for each that the owner's words do not call for.";
     lines.fold(opening.to_owned(), |text, line| text + &line)
 }
 
 pub(super) fn schema(keys: &[OpenKey]) -> Schema {
-    let fields = keys.iter().map(|key| (key.name.to_owned(), key.schema.clone()));
+    let fields = keys
+        .iter()
+        .map(|key| (key.name.to_owned(), key.schema.clone()));
     Schema::Object(fields.collect())
 }
 

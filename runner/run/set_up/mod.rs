@@ -40,14 +40,25 @@ impl Run {
         let mut open = keys::proposable(&self.runner.config);
         self.keep_unset(&mut open, &view)?;
         let mut prompt = vec![
-            format!("The owner wants this:\n{}", view.mask_links(job.body.trim(), &job.path)),
+            format!(
+                "The owner wants this:\n{}",
+                view.mask_links(job.body.trim(), &job.path)
+            ),
             format!("The vault's folders:\n{}", data::mark(&[], &folders(&view))),
             keys::explain(&open),
         ];
         prompt.extend(setting.revision.map(str::to_owned));
-        let (system, prompt) = (self.system_for(ROLE, setting.scope).await, prompt.join("\n\n"));
+        let (system, prompt) = (
+            self.system_for(ROLE, setting.scope).await,
+            prompt.join("\n\n"),
+        );
         let reply = self
-            .ask_once(&system, vec![Part::Text(prompt)], keys::schema(&open), setting.began)
+            .ask_once(
+                &system,
+                vec![Part::Text(prompt)],
+                keys::schema(&open),
+                setting.began,
+            )
             .await?;
 
         // The owner may have set one in the meantime.
@@ -56,7 +67,10 @@ impl Run {
         let mut remarks = Vec::new();
         let proposed = self.without_mistakes(&text, &mut set, &mut remarks)?;
         let answer = match set.is_empty() {
-            true => "The model proposed no property. Say when the job should run, and on which notes.".to_owned(),
+            true => {
+                "The model proposed no property. Say when the job should run, and on which notes."
+                    .to_owned()
+            }
             false => reading::describe(&proposed, &self.runner, &view),
         };
         let no_change = set.is_empty();
@@ -126,12 +140,17 @@ impl Run {
                 return Err(self.broken(&problems));
             };
             let value = Value::to_string(&value);
-            remarks.push(format!("Left out `{key}` as {value:.200}: {}.", problem.cause));
+            remarks.push(format!(
+                "Left out `{key}` as {value:.200}: {}.",
+                problem.cause
+            ));
         }
     }
 
     fn broken(&self, problems: &[Problem]) -> Halt {
-        let problems: Vec<_> = (problems.iter()).map(|it| it.in_file(&self.job.path)).collect();
+        let problems: Vec<_> = (problems.iter())
+            .map(|it| it.in_file(&self.job.path))
+            .collect();
         failed(format!(
             "With the proposed properties the job would not run: {}. Reword it, and tick `set-up` again",
             problems.join("; ")

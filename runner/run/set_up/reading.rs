@@ -13,7 +13,9 @@ pub(super) fn describe(job: &Job, runner: &Runner, view: &View) -> String {
     let mut lines = vec![format!("It would run {}.", job.when())];
     if let Some(schedule) = &job.schedule {
         let zone = job.zone(&config.timezone);
-        let slots = schedule.slots_after(runner.vault.now(), zone).take(SLOTS_SHOWN);
+        let slots = schedule
+            .slots_after(runner.vault.now(), zone)
+            .take(SLOTS_SHOWN);
         let slots = slots.map(|slot| {
             let slot = slot.to_zoned_datetime(zone.clone());
             slot.strftime("%a %Y-%m-%d %H:%M").to_string()
@@ -27,7 +29,10 @@ pub(super) fn describe(job: &Job, runner: &Runner, view: &View) -> String {
     };
     lines.push(rights.to_owned());
     lines.extend(job.output.as_ref().map(|output| {
-        format!("It would write its answer to `{}` without asking.", output.target)
+        format!(
+            "It would write its answer to `{}` without asking.",
+            output.target
+        )
     }));
     if !job.enabled {
         lines.push("It stays switched off until you tick `enabled`.".to_owned());

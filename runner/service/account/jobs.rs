@@ -8,8 +8,8 @@ use crate::passes::PassRecord;
 use crate::providers::Key;
 use crate::reports::{AlertEvent, JobRow, LastRun, RunStatus};
 use crate::run::{Attendance, RunError, Runner, models};
-use crate::service::round::Round;
 use crate::run::{job_obstacles, job_warnings};
+use crate::service::round::Round;
 use crate::vault::VaultPath;
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
@@ -146,7 +146,9 @@ fn add_job(account: &mut Account, round: &Round, job: &Job) -> Result<(), RunErr
         if let Some(pass) = last.as_ref().filter(|pass| !pass.dismissed) {
             add_last_pass(account, round, job, pass)?;
         }
-    } else if let Some(pass) = (last.as_ref()).filter(|it| it.options.errand.is_some() && !it.dismissed) {
+    } else if let Some(pass) =
+        (last.as_ref()).filter(|it| it.options.errand.is_some() && !it.dismissed)
+    {
         add_last_pass(account, round, job, pass)?;
     } else if job.run_now {
         let message = "`run-now` is ticked, but the job is switched off";

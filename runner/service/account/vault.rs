@@ -4,8 +4,8 @@ use super::{Account, NAMED, about, in_general, some_of};
 use crate::gateway::{CapUse, Notice};
 use crate::reports::{AlertEvent, Allowance, StatusLine};
 use crate::run::{RunError, house_rules_problem, skill_problems};
-use crate::service::round::Round;
 use crate::run::{missing_place, missing_places};
+use crate::service::round::Round;
 use crate::store::{Restore, Unreadable};
 use crate::vault::{Kind, VaultPath};
 
