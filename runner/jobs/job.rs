@@ -82,12 +82,17 @@ pub enum Requests {
 #[serde(rename_all = "kebab-case")]
 pub enum Errand {
     SetUp,
+    Backtest,
 }
 
 impl Errand {
+    /// In the order in which they are served.
+    pub const ALL: [Self; 2] = [Self::SetUp, Self::Backtest];
+
     pub fn key(self) -> &'static str {
         match self {
             Self::SetUp => "set-up",
+            Self::Backtest => "backtest",
         }
     }
 }

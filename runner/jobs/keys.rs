@@ -22,6 +22,7 @@ pub const KEYS: &[&str] = &[
     "after",
     "run-now",
     "set-up",
+    "backtest",
     "dry-run",
     "allowed-tools",
     "template-tools",

@@ -60,7 +60,7 @@ impl Job {
             trigger: fields.choice("trigger", TRIGGERS).unwrap_or(usual_trigger),
             after: fields.text("after").map(|job| note_name(&job)),
             run_now: fields.flag("run-now").unwrap_or(false),
-            errand: (fields.flag("set-up") == Some(true)).then_some(Errand::SetUp),
+            errand: read_errand(&mut fields),
             dry_run: fields.flag("dry-run").unwrap_or(false),
             tools: read_tools(&mut fields, "allowed-tools"),
             template_tools: read_tools(&mut fields, "template-tools").unwrap_or_default(),
@@ -126,6 +126,11 @@ impl Job {
         }
         fields.finish().map(|()| job)
     }
+}
+
+fn read_errand(fields: &mut Fields) -> Option<Errand> {
+    let ticked = Errand::ALL.map(|it| (fields.flag(it.key()) == Some(true)).then_some(it));
+    ticked.into_iter().flatten().next()
 }
 
 fn read_schedule(fields: &mut Fields) -> Option<Schedule> {

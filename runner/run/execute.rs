@@ -68,7 +68,10 @@ impl Run {
             self.policy.clone(),
         );
         let toolbox = self.toolbox(draft);
-        let mut worked = self.work_with(&toolbox).await;
+        let mut worked = match self.pass.options.errand {
+            Some(Errand::Backtest) => self.backtest().await.map(Yield::from),
+            _ => self.work_with(&toolbox).await,
+        };
         // A prompt or a template fails if its recording cannot be transcribed just now.
         if let Some(GatewayError::Waiting { cause, until, why }) =
             self.runner.gateway.take_postponement(&self.payer().run)

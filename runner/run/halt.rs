@@ -30,6 +30,15 @@ pub(super) fn failed(cause: impl ToString) -> Halt {
     Halt::Ended(RunResult::ended(Ending::Failed(cause)).into())
 }
 
+/// As [`failed`], where another try with the same job and note would fail too.
+pub(super) fn infeasible(cause: impl ToString) -> Halt {
+    let mut halt = failed(cause);
+    if let Halt::Ended(result) = &mut halt {
+        result.would_recur = true;
+    }
+    halt
+}
+
 pub(super) fn conclude_turns(
     outcome: agent::Outcome,
     subject: &Subject,

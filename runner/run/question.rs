@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::check::models;
 use super::execute::Run;
-use super::halt::{Halt, failed, parked};
+use super::halt::{Halt, failed, infeasible, parked};
 use super::house_rules;
 use super::template::TemplateScope;
 use crate::gateway::{AskError, GatewayError, StructuredAnswer};
@@ -25,15 +25,6 @@ impl From<Unanswered> for Halt {
             Unanswered::Halted(halt) => halt,
         }
     }
-}
-
-/// As [`failed`], where another try with the same job and note would fail too.
-pub(super) fn infeasible(cause: impl ToString) -> Halt {
-    let mut halt = failed(cause);
-    if let Halt::Ended(result) = &mut halt {
-        result.would_recur = true;
-    }
-    halt
 }
 
 impl Run {

@@ -15,8 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::execute::Run;
-use super::halt::{Halt, failed};
-use super::question::infeasible;
+use super::halt::{Halt, failed, infeasible};
 use super::template::TemplateScope;
 use crate::catalog::NoteMeta;
 use crate::changes::{DraftError, View};

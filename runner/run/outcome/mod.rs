@@ -100,7 +100,9 @@ pub(super) fn end_run(
     let run = pass.run(number);
     runner.gateway.withdraw_from_batch(&run)?;
     let spent = runner.gateway.spent_by_run(&run)?;
-    (left.result.cost, left.result.estimated) = (spent.cost, spent.estimated);
+    // A backtest pays for each of its notes under a name of its own, and brings the sum.
+    left.result.cost = left.result.cost.max(spent.cost);
+    left.result.estimated = spent.estimated;
     runner.runs.end(pass, number, &left)?;
     runner.calls.forget(&run)?;
     Ok(runner.transcripts.forget(&run)?)

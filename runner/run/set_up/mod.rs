@@ -10,8 +10,7 @@ use serde_json::Value;
 
 use super::execute::Run;
 use super::fill::Setting;
-use super::halt::{Halt, failed};
-use super::question::infeasible;
+use super::halt::{Halt, failed, infeasible};
 use super::{check_job, outside::check_reach};
 use crate::catalog::NoteMeta;
 use crate::changes::{Edit, View};
