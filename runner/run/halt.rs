@@ -90,6 +90,3 @@ pub(super) fn parked(cause: Option<Wait>, until: Timestamp, why: String) -> Halt
     };
     Halt::Parked(Parked::until(awaited, until, why))
 }
-pub(super) fn infeasible(c: impl ToString) -> Halt {
-    failed(c)
-}

@@ -9,7 +9,7 @@ use crate::markdown::plugins::{CREATION_STAMPS, Wording, without_title};
 use crate::markdown::{self, Link, Properties, PropertyEdit};
 use crate::passes::{Delivery, OwnOutputs};
 use crate::store::StoreError;
-use crate::vault::{Hash, VaultPath};
+use crate::vault::Hash;
 
 /// An answer that ends in more footnotes than this leaves them behind when it is replaced.
 const MAX_OWN_CLOSERS: usize = 100;

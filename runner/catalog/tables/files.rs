@@ -10,7 +10,7 @@ use crate::catalog::identity::{Known, REMEMBERED};
 use crate::catalog::meta::NoteMeta;
 use crate::catalog::recognition::Label;
 use crate::store::{Json, Millis};
-use crate::vault::{Hash, Stat};
+use crate::vault::{Hash, Stat, VaultPath};
 
 /// How many files that are long gone are still known by name.
 const LONG_GONE: usize = 50_000;

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use jiff::civil::Date;
 use regex::Regex;
 
-use crate::markdown::plugins::{Meaning, Recurrence, StatusType, TaskFields, TaskSettings};
+use crate::markdown::plugins::{Meaning, StatusType, TaskFields, TaskRecurrence, TaskSettings};
 use crate::markdown::{self, LineIndex};
 use crate::query::dataview::{NoteItem, date_in_name};
 use crate::vault::VaultPath;
@@ -75,7 +75,7 @@ pub enum TextField {
     Heading,
     Tags,
     StatusName,
-    Recurrence,
+    TaskRecurrence,
     Id,
     Path,
     Root,
@@ -110,7 +110,7 @@ impl TextField {
             "heading" => Self::Heading,
             "tag" | "tags" => Self::Tags,
             "status.name" => Self::StatusName,
-            "recurrence" => Self::Recurrence,
+            "recurrence" => Self::TaskRecurrence,
             "id" => Self::Id,
             "path" => Self::Path,
             "root" => Self::Root,
@@ -152,7 +152,7 @@ impl QueriedTask {
         let read = |task: &markdown::Task| {
             let mut fields = TaskFields::as_plugin(&task.text, settings.format());
             fields.description = fields.description.replacen(filter, "", 1).trim().to_owned();
-            fields.recurrence = (fields.recurrence.as_deref().and_then(Recurrence::read))
+            fields.recurrence = (fields.recurrence.as_deref().and_then(TaskRecurrence::read))
                 .map(|rule| rule.to_string());
             if fields.due.or(fields.start).is_none() {
                 fields.scheduled = fields.scheduled.or(named_day.flatten());
@@ -222,7 +222,7 @@ impl QueriedTask {
             TextField::Description => Some(fields.description.as_str()),
             TextField::Heading => self.heading.as_deref(),
             TextField::StatusName => Some(&*self.status_name),
-            TextField::Recurrence => fields.recurrence.as_deref(),
+            TextField::TaskRecurrence => fields.recurrence.as_deref(),
             TextField::Id => fields.id.as_deref(),
             _ => return field.of_note(&self.path).into_iter().collect(),
         };
