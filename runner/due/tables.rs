@@ -15,7 +15,7 @@ const MIGRATIONS: &[&str] = &[
     "ALTER TABLE service_custody ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;",
     // `where` came to read dates, phrases and nested keys otherwise, so every note is sifted again.
     "UPDATE service_jobs SET scanned = 0;",
-    "ALTER TABLE service_jobs ADD COLUMN has_unjudged INTEGER NOT NULL DEFAULT 0;
+    "ALTER TABLE service_jobs ADD COLUMN is_partial INTEGER NOT NULL DEFAULT 0;
      ALTER TABLE service_notes ADD COLUMN joined INTEGER;",
 ];
 
@@ -49,8 +49,8 @@ pub struct JobRecord {
     pub state: JobState,
     pub scope: Option<Hash>,
     pub scanned: u64,
-    /// Its query failed for some notes at that scan.
-    pub has_unjudged: bool,
+    /// At that scan its queries left out notes that they failed for, or that were private.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ pub fn migrate(store: &Store) -> Result<(), StoreError> {
 }
 
 pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
-    db.prepare_cached("SELECT job_id, state, scope, scanned, has_unjudged FROM service_jobs")?
+    db.prepare_cached("SELECT job_id, state, scope, scanned, is_partial FROM service_jobs")?
         .query_map([], |row| {
             let state = row.get::<_, Json<_>>(1)?.0;
             Ok((
@@ -87,7 +87,7 @@ pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
                     state,
                     scope: row.get(2)?,
                     scanned: row.get(3)?,
-                    has_unjudged: row.get(4)?,
+                    is_partial: row.get(4)?,
                 },
             ))
         })?
@@ -107,12 +107,12 @@ pub fn save_scan(
     job: NoteId,
     scope: Hash,
     scanned: u64,
-    has_unjudged: bool,
+    is_partial: bool,
 ) -> rusqlite::Result<()> {
     db.prepare_cached(
-        "UPDATE service_jobs SET scope = ?2, scanned = ?3, has_unjudged = ?4 WHERE job_id = ?1",
+        "UPDATE service_jobs SET scope = ?2, scanned = ?3, is_partial = ?4 WHERE job_id = ?1",
     )?
-    .execute((job, scope, scanned, has_unjudged))
+    .execute((job, scope, scanned, is_partial))
     .map(drop)
 }
 

@@ -115,7 +115,7 @@ impl FieldModel {
         model.usage.is_list = topic.field == FilingField::Tags || lists * 2 > model.usage.notes;
         model.usage.repeats = !topic.choices.is_empty() || model.has_reuse();
         model.calibration = Calibration::usual(model.arity());
-        model.learn(view, notes, choices);
+        model.learn(view, topic, notes, choices);
         model
     }
 
@@ -165,7 +165,7 @@ impl FieldModel {
                 || reused >= LEAST_REUSE * uses(&|_| true))
     }
 
-    fn learn(&mut self, view: &View, notes: &[Example], choices: Vec<PastChoice>) {
+    fn learn(&mut self, view: &View, topic: &Topic, notes: &[Example], choices: Vec<PastChoice>) {
         let mut by_note: HashMap<_, (usize, Vec<_>)> = HashMap::new();
         for (age, choice) in choices.into_iter().enumerate() {
             let of_note = by_note.entry(choice.note).or_default();
@@ -182,12 +182,18 @@ impl FieldModel {
                 self.filed[note].trust = TRUST_IN_OURSELVES;
             }
             if aftermath.is_lesson() {
-                let ids = |values: &[String]| values.iter().filter_map(|it| self.id(it)).collect();
+                // The corrected note may lie in the inbox, and be the first to have its value.
+                let admit = |value: &String| self.admit(view, topic, entry, value);
+                let right = aftermath.right.iter().filter_map(admit).collect();
                 let comments = aftermath.comments.iter();
                 let lesson = Lesson {
                     note,
-                    wrong: ids(&aftermath.wrong),
-                    right: ids(&aftermath.right),
+                    wrong: aftermath
+                        .wrong
+                        .iter()
+                        .filter_map(|it| self.id(it))
+                        .collect(),
+                    right,
                     comments: comments
                         .map(|it| view.mask_links(it, &entry.path))
                         .collect(),

@@ -244,6 +244,13 @@ fn wait_of(seconds: f64) -> Option<Duration> {
 
 /// The start of a text, on one line, for a message or a trace.
 pub fn one_line(text: &str, max_chars: usize) -> String {
+    on_one_line(text, max_chars)
+        .trim_end_matches('.')
+        .to_owned()
+}
+
+/// As [`one_line`], but a full stop stays.
+pub fn on_one_line(text: &str, max_chars: usize) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty());
@@ -254,6 +261,6 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     if chars.next().is_some() {
         line + "…"
     } else {
-        line.trim_end_matches('.').to_owned()
+        line
     }
 }

@@ -31,7 +31,7 @@ pub mod wire;
 
 pub use batch::{BatchSearch, BatchStatus, Leftovers};
 pub use built_in::{Api, Vendor};
-pub use classify::one_line;
+pub use classify::{on_one_line, one_line};
 pub use client::Providers;
 pub use concession::Concession;
 pub use effort::{Effort, EffortProfile, EffortSettings, Reasoning};

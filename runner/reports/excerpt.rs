@@ -29,9 +29,9 @@ pub(super) struct NumberedChange {
 }
 
 /// Counts down how many more of the usual and of the troubled are shown.
-struct Quota([usize; 2]);
+struct Places([usize; 2]);
 
-impl Quota {
+impl Places {
     fn among(all: usize) -> Self {
         Self([if all <= FEW { FEW } else { SAMPLES }, FEW])
     }
@@ -45,7 +45,7 @@ impl Quota {
 /// The first few, what went wrong, and each answer that is all that its run has to show.
 pub(super) fn of(items: &[RunItem]) -> Vec<ShownItem<'_>> {
     let total = items.iter().map(|item| item.changes.len()).sum();
-    let (mut run_quota, mut change_quota) = (Quota::among(items.len()), Quota::among(total));
+    let (mut run_quota, mut change_quota) = (Places::among(items.len()), Places::among(total));
     let (mut numbers, mut answers, mut shown) = (1.., HashSet::new(), Vec::new());
     for item in items {
         let mut changes = Vec::new();

@@ -75,7 +75,7 @@ pub(super) struct Relisting {
     aside: Vec<(NoteId, Hash)>,
     scope: Hash,
     sequence: u64,
-    has_unjudged: bool,
+    is_partial: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -238,14 +238,16 @@ impl<'a> Scanner<'a> {
                 found.notes.push(note);
             }
         }
-        let has_unjudged = found.unjudged.is_some();
+        let privacy = self.snapshot.privacy(&self.runner.policy(job));
+        let is_partial =
+            queried.is_some() && (found.unjudged.is_some() || privacy.hides_anything());
         let is_concerned = queried
             .as_ref()
             .map_or(sifted.concerned, |it| it.is_concerned);
         let is_news = is_new
             || is_concerned
             || kept != before
-            || has_unjudged != record.has_unjudged
+            || is_partial != record.is_partial
             || (queried.is_none() && sifted.changed > UNRECORDED_CHANGES);
         let relisting = is_news.then(|| Relisting {
             before,
@@ -253,11 +255,10 @@ impl<'a> Scanner<'a> {
             aside,
             scope: self.scope(job, source),
             sequence: self.snapshot.sequence(),
-            has_unjudged,
+            is_partial,
         });
 
         // These stay listed, since they count again as soon as a setting changes.
-        let privacy = self.snapshot.privacy(&self.runner.policy(job));
         found.notes.retain(|note| {
             let path = &note.entry.path;
             !privacy.hides(self.snapshot, note.entry)
@@ -385,6 +386,6 @@ impl Relisting {
             .iter()
             .filter(|(note, listed)| before.get(note) != Some(listed));
         changed.try_for_each(|(note, listed)| tables::list(db, job, *note, *listed))?;
-        tables::save_scan(db, job, self.scope, self.sequence, self.has_unjudged)
+        tables::save_scan(db, job, self.scope, self.sequence, self.is_partial)
     }
 }

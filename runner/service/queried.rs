@@ -120,7 +120,7 @@ impl<'a> SourceQueries<'a> {
         // One note can make another private.
         let is_entangled = self.depends.others || self.view.privacy().hides_anything();
         let is_piecemeal = since > 0
-            && !record.has_unjudged
+            && !record.is_partial
             && self.depends.clock == ClockUse::Never
             && !(is_concerned && is_entangled)
             && self.base_files().all(|base| base.sequence <= since);

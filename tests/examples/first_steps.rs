@@ -150,7 +150,7 @@ fn the_demo_runs_model_jobs_only_when_asked_and_leaves_a_real_vault_alone() {
             .env("VAULTRUN_MODEL", "local/scripted"),
     )
     .exits(0);
-    assert_eq!(model.count(), 4);
+    assert_eq!(model.count(), 2);
     assert_has(
         &fs::read_to_string(sandbox.root().join("paid/Clippings/No-dig beds.md")).unwrap(),
         "An answer.",
@@ -162,7 +162,9 @@ fn the_demo_runs_model_jobs_only_when_asked_and_leaves_a_real_vault_alone() {
 fn every_example_is_named_by_a_test() {
     let tests = [
         include_str!("first_steps.rs"),
+        include_str!("weekly_totals.rs"),
         include_str!("with_a_model.rs"),
+        include_str!("with_queries.rs"),
         include_str!("without_a_model.rs"),
     ];
     for path in files_below(examples_folder())

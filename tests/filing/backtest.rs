@@ -119,7 +119,7 @@ fn an_agent_job_sees_no_answer_and_is_paid_for() {
 #[test]
 fn a_cap_stops_it_and_it_says_so() {
     let (sandbox, model) = (tidy_vault(6), gardener());
-    sandbox.use_model(&model).configure("budget: {daily: 0}");
+    sandbox.use_model(&model).configure("budget: {day: 0}");
     sandbox.job("Filing", "for-each: Inbox", "File this note.");
     assert_has(
         &sandbox.run(&["backtest", "Filing"]).exits(1).stdout,

@@ -101,7 +101,10 @@ fn the_tag_that_selects_a_note_does_not_count_as_filing() {
 #[test]
 fn only_a_name_that_nobody_chose_is_replaced_unasked() {
     let sandbox = by_folder_and_tag();
-    let _model = replying(&sandbox, json!({"name": "Slugs: what/now?.md"}));
+    let _model = replying(
+        &sandbox,
+        json!({"name": "Slugs: what/now?.md", "folder": "Garden"}),
+    );
     filing(&sandbox, "fill: [name, folder]\npermission: vault");
     pass(&sandbox);
     assert_has(&approval(&sandbox), "a name that you may have chosen");

@@ -9,7 +9,7 @@ use crate::support::{Finished, Sandbox, assert_has};
 fn undo_withdraws_what_still_waits() {
     for by_tick in [false, true] {
         let sandbox = Sandbox::new();
-        let body = "{{ edit(path='Today.md', new='- [ ] Call Ann') }}{{ edit(path='Old.md', old='- [ ] Call Ann', new='gone') }}";
+        let body = "{{ edit(path='Today.md', new='- [ ] Write to Ben') }}{{ edit(path='Old.md', old='- [ ] Call Ann', new='gone') }}";
         sandbox
             .write("Today.md", "# Today\n")
             .write("Old.md", "- [ ] Call Ann\n");

@@ -34,7 +34,7 @@ pub fn library() -> Shelf {
     let notes = notes.map(|(name, properties)| {
         (
             format!("{name}.md"),
-            format!("---\n{properties}\n---\nText.\n"),
+            format!("---\n{properties}\n---\nOn {name}.\n"),
         )
     });
     Shelf::of(

@@ -128,7 +128,7 @@ fn a_query_that_cannot_run_is_a_problem_and_loses_no_work() {
     );
     rate(&sandbox, "Kim", "4");
     assert_eq!(due(&sandbox), "Dune. Kim.");
-    assert_lacks(&sandbox.status(), "Books.base");
+    assert_lacks(&sandbox.status(), "Lists/Books.base");
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn check_names_each_kind_of_bad_query() {
         (
             "dataview: LIST WHERE (",
             "Text",
-            "Job.md:2: in the query, line 1: ",
+            "Job.md:2: `dataview`: in the query, line 1: ",
         ),
         (
             "description: x",

@@ -97,7 +97,7 @@ fn assert_resumes(sandbox: &Sandbox, model: &ScriptedModel, recovered: &AtomicBo
     assert_eq!(sandbox.run_notes().len(), 1);
     assert_has(
         &sandbox.read(&sandbox.run_notes()[0]),
-        "run_status: succeeded",
+        "run_status: unchanged",
     );
 }
 

@@ -77,11 +77,16 @@ pub(super) enum SummaryFormula {
 impl BaseQuery {
     /// The view of this name, or the first.
     pub fn parse(text: &str, view: Option<&str>) -> Result<Self, QueryError> {
-        let base = yaml::parse(text)
-            .map_err(|error| QueryError::new(error.message).on_line(error.line))?;
+        const BARE_NOT: &str = "a filter that starts with `!` must stand in quotes";
+        let base = yaml::parse(text).map_err(|error| {
+            let line = text.lines().nth(error.line.saturating_sub(1));
+            match line.is_some_and(|line| line.contains("- !") || line.contains(": !")) {
+                true => QueryError::new(BARE_NOT).on_line(error.line),
+                false => QueryError::new(error.message).on_line(error.line),
+            }
+        })?;
         if let Some(tag) = first_tag(&base) {
-            let cause = "a filter that starts with `!` must stand in quotes";
-            return Err(QueryError::at(text, text.find(&tag).unwrap_or(0), cause));
+            return Err(QueryError::at(text, text.find(&tag).unwrap_or(0), BARE_NOT));
         }
         let base = yaml::to_json(base);
         let mut reader = BaseReader {

@@ -7,8 +7,6 @@ use crate::jobs::FillTarget;
 const RUNNERS_UP: usize = 2;
 /// Of a job's own choices, which are few and all worth a box.
 const FIXED_RUNNERS_UP: usize = 4;
-/// A value with less to say for it is not offered.
-const LEAST_CONFIDENCE: f32 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::run) enum Basis {
@@ -45,9 +43,7 @@ impl Blank<'_> {
     pub fn choose(&self, values: Vec<String>, basis: Basis) -> Choice {
         let is_fixed = !self.field.choices.is_empty();
         let others = self.shortlist.iter().filter(|it| {
-            self.is_choice
-                && !values.contains(&it.value)
-                && (is_fixed || it.alike > 0 || it.confidence >= LEAST_CONFIDENCE)
+            self.is_choice && !values.contains(&it.value) && (is_fixed || it.confidence > 0.0)
         });
         let most = if is_fixed {
             FIXED_RUNNERS_UP

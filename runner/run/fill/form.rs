@@ -3,7 +3,7 @@
 use jiff::civil::{Date, DateTime};
 use serde_json::Value;
 
-use crate::providers::{Schema, one_line};
+use crate::providers::{Schema, on_one_line};
 
 /// In characters. A property is no place for an essay.
 const LONGEST_TEXT: usize = 600;
@@ -104,12 +104,13 @@ impl ValueKind {
 
     /// `None` if `written` is no value of this kind.
     pub fn spell(self, written: &str) -> Option<String> {
-        let text = one_line(written, LONGEST_TEXT);
+        let text = on_one_line(written, LONGEST_TEXT);
         match self {
             Self::Text => Some(text),
             Self::Link => {
                 let name = plain(&text).replace(['[', ']', '|', '#', '^'], "");
-                Some(format!("[[{}]]", name.trim())).filter(|_| !name.trim().is_empty())
+                let name = on_one_line(&name, LONGEST_TEXT);
+                (!name.is_empty()).then(|| format!("[[{name}]]"))
             }
             Self::Number | Self::Checkbox => {
                 let whole = text.strip_suffix(".0").unwrap_or(&text);
