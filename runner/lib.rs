@@ -7,6 +7,7 @@ pub mod catalog;
 pub mod changes;
 pub mod cli;
 pub mod config;
+pub mod documents;
 pub mod due;
 pub mod filing;
 pub mod gateway;

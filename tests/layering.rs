@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 21] = [
+const TOP_DOWN: [&str; 22] = [
     "cli",
     "service",
     "run",
@@ -21,6 +21,7 @@ const TOP_DOWN: [&str; 21] = [
     "filing",
     "changes",
     "search",
+    "documents",
     "gateway",
     "providers",
     "catalog",

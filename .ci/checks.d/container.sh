@@ -53,7 +53,7 @@ podman build --quiet --format docker --build-arg BINARY=prebuilt --build-arg TAR
     --tag "$image" --file container/Dockerfile "$CI_SCRATCH/context"
 size="$(podman image inspect --format '{{.Size}}' "$image")"
 echo "$size bytes"
-((size <= 30000000)) || fail "the image is larger than 30 MB"
+((size <= 35000000)) || fail "the image is larger than 35 MB"
 
 port="$(free_port)"
 in_background "$CI_SCRATCH/model.log" python3 .ci/inbox_model.py "$port"
@@ -62,6 +62,7 @@ cat >"$CI_SCRATCH/config.yaml" <<CONFIG
 model: local/scripted
 providers: {local: {api: openai-chat, base-url: "http://model.test:$port/v1"}}
 prices: {local/scripted: {input: 1, output: 4}}
+transcription: local/ears
 settle: 1s
 CONFIG
 chmod 644 "$CI_SCRATCH/config.yaml"
@@ -124,3 +125,26 @@ all_owned_by 1500 100 "$CI_SCRATCH/state" "$vault/Automation"
 step "the inbox story, with --user, no capabilities and a named volume"
 new_vault as-user
 story --user 1026:100 --volume "$name-user:/state"
+
+step "photos, recordings and a thousand PDFs"
+new_vault files
+pip_install pillow pillow
+"$CI_TOOLS/pillow/bin/python" .ci/large_files.py "$vault"
+mkdir -p "$vault/Automation/Jobs" "$CI_SCRATCH/files-state"
+chown -R 1026:100 "$vault" "$CI_SCRATCH/files-state"
+printf -- '---\ngather: Photos/*.jpg\nallowed-tools: []\noutput: Album\n---\nDescribe these.\n' | save Automation/Jobs/Album.md
+printf -- '---\nfor-each: Recordings/*.wav\nallowed-tools: []\n---\nWrite this up.\n' | save Automation/Jobs/Memos.md
+# in_128m ARGUMENT...: with no swap to fall back on.
+in_128m() {
+    podman run --rm "${options[@]}" --memory-swap=128m --user 1026:100 --volume "$vault:/vault" \
+        --volume "$CI_SCRATCH/files-state:/state" "$image" "$@"
+}
+in_128m run Album >/dev/null
+grep -q "30 pictures" "$vault/Album.md" || fail "not all photos were in the request"
+in_128m run Memos >/dev/null
+said="$(in_128m index 2>&1)"
+[[ $said != *"cannot be read"* ]] || fail "$said"
+said="$(in_128m tool match '{"pattern": "The first frost|Heard 24 megabytes", "regex": true}')"
+[[ $said == "2004 lines match in 1004 notes."* ]] || fail "not every PDF and recording has its text: ${said:0:200}"
+said="$(in_128m search derailleur 2>&1)"
+[[ $said == *page=* && $said != *"yet to be read"* ]] || fail "the PDFs are not indexed: ${said:0:200}"

@@ -64,7 +64,11 @@ pub fn fingerprint(path: &VaultPath, content: &[u8]) -> Hash {
         .unwrap_or_else(|_| Hash::of(content))
 }
 
-fn hash_stream(path: &VaultPath, size: u64, mut file: impl Read + Seek) -> io::Result<Hash> {
+pub(super) fn hash_stream(
+    path: &VaultPath,
+    size: u64,
+    mut file: impl Read + Seek,
+) -> io::Result<Hash> {
     let mut hasher = blake3::Hasher::new();
     let is_packed = || {
         PACKED_FORMATS

@@ -1,6 +1,7 @@
 //! The vault with drafted changes laid over it. It knows nothing of permissions.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
@@ -270,10 +271,14 @@ impl Tree {
         }
     }
 
-    fn read(&self, path: &VaultPath, megabytes: u64) -> Result<Vec<u8>, DraftError> {
+    pub fn open(&self, path: &VaultPath) -> Result<File, DraftError> {
         let missing = || DraftError::NotFound(path.clone());
         let origin = self.origin(path).ok_or_else(missing)?;
-        let mut file = self.vault.spot(origin).open()?.ok_or_else(missing)?;
+        self.vault.spot(origin).open()?.ok_or_else(missing)
+    }
+
+    fn read(&self, path: &VaultPath, megabytes: u64) -> Result<Vec<u8>, DraftError> {
+        let mut file = self.open(path)?;
         let failed = |source| VaultError::Io {
             action: "read",
             path: path.to_string(),

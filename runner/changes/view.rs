@@ -9,11 +9,11 @@ use super::audit::Decided;
 use super::tree::Tree;
 use super::{DraftError, Placeholders};
 use crate::catalog::{
-    Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, NoteMeta, Privacy, Snapshot, VaultDates,
-    linked_name, resolve,
+    Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, NoteMeta, OpenedFile, Privacy, Snapshot,
+    VaultDates, linked_name, resolve,
 };
 use crate::policy::{Effect, Policy, Reason, Verdict};
-use crate::vault::{Hash, ObsidianSettings, Vault, VaultPath};
+use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
 
 /// Who gets to read what a view gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -283,6 +283,37 @@ impl View {
         Ok(bytes)
     }
 
+    /// An attachment, for whoever reads it from the disk.
+    pub fn open(&self, path: &VaultPath) -> Result<OpenedFile, DraftError> {
+        let path = self.existing(path)?;
+        let file =
+            OpenedFile::new(path, self.tree.open(path)?).map_err(|source| VaultError::Io {
+                action: "read",
+                path: path.to_string(),
+                source,
+            })?;
+        self.admit_unless(path, |entry| {
+            file.hash != entry.hash && self.privacy().hides_content(self.snapshot(), file.hash)
+        })?;
+        Ok(file)
+    }
+
+    /// The text of an attachment as it may be shown. An export of a private note is private too.
+    pub fn admit_text(&self, path: &VaultPath, text: String) -> Result<String, DraftError> {
+        let path = self.existing(path)?;
+        let privacy = self.privacy();
+        self.admit_unless(path, |_| privacy.hides_text(self.snapshot(), &text))?;
+        Ok(match privacy.hides_anything() {
+            true => self.masked(path, text.into()).to_string(),
+            false => text,
+        })
+    }
+
+    /// Whether the file's content is the draft's, and not that on disk.
+    pub fn is_rewritten(&self, path: &VaultPath) -> bool {
+        self.tree.drafted_text(path).is_some()
+    }
+
     pub fn meta(&self, path: &VaultPath) -> Result<Arc<NoteMeta>, DraftError> {
         let path = self.existing(path)?;
         self.admit_meta(path, self.tree.meta(path), true)
@@ -366,10 +397,18 @@ impl View {
 
     /// The file may have become private since the snapshot, so what counts is what was read.
     fn admit_read(&self, path: &VaultPath, bytes: &[u8]) -> Result<(), DraftError> {
+        self.admit_unless(path, |entry| self.hides_bytes(entry, bytes))
+    }
+
+    fn admit_unless(
+        &self,
+        path: &VaultPath,
+        is_private: impl FnOnce(&Entry) -> bool,
+    ) -> Result<(), DraftError> {
         let Some(entry) = self.tree.entry(path).filter(|_| !self.is_output) else {
             return Ok(());
         };
-        if self.hides_bytes(entry, bytes) {
+        if is_private(entry) {
             let refusal = Decided::new(Effect::Read, path, Verdict::deny(Reason::Private));
             self.log().decisions.push(refusal);
             return Err(DraftError::NotFound(path.clone()));

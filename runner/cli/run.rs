@@ -71,6 +71,9 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     }
     let Some(job) = job else {
         let summary = with_run_bar(&runner, None, service::run_due(&runner)).await?;
+        if !summary.paused {
+            service::read_files(&runner).await?;
+        }
         return print_due(context, &runner, summary);
     };
     let request = JobRequest {

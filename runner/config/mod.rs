@@ -39,6 +39,7 @@ pub const KEYS: &[&str] = &[
     "providers",
     "embeddings",
     "transcription",
+    "vision",
     "effort",
     "max-turns",
     "timeout",
@@ -76,6 +77,7 @@ pub struct Config {
     pub model: Vec<ModelRef>,
     pub embeddings: Option<ModelRef>,
     pub transcription: Option<ModelRef>,
+    pub vision: Option<ModelRef>,
     pub effort: EffortSettings,
     /// For jobs that set none. `None` leaves it to their effort.
     pub max_turns: Option<u32>,
@@ -126,6 +128,7 @@ impl Default for Config {
             model: Vec::new(),
             embeddings: None,
             transcription: None,
+            vision: None,
             effort: EffortSettings::default(),
             max_turns: None,
             timeout: None,
@@ -257,6 +260,15 @@ impl Config {
             true => known_model(name, &providers),
             false => name.parse::<ModelRef>().map_err(|error| error.to_string()),
         };
+        let over_http = |name: &str| {
+            let model = model_named(name)?;
+            match (providers.endpoint(&model.provider)).is_ok_and(|it| it.api.is_cli()) {
+                true => Err(format!(
+                    "`{model}` can only run whole jobs; name an HTTP provider"
+                )),
+                false => Ok(model),
+            }
+        };
         let models = fields.list("model").unwrap_or_default();
         let timezone = fields
             .read("timezone", zone::named)
@@ -277,6 +289,7 @@ impl Config {
                 .collect(),
             embeddings: fields.read("embeddings", model_named),
             transcription: fields.read("transcription", model_named),
+            vision: fields.read("vision", over_http),
             effort: fields.table("effort").unwrap_or_default(),
             max_turns: fields.count("max-turns", 1),
             timeout: read_timeout(fields),

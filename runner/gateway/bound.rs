@@ -62,11 +62,7 @@ impl Fingerprint {
 
 impl PromptTokens {
     pub fn of(request: &Request, model: &ModelRef, earlier: Option<&Measured>) -> Self {
-        let per_image = if model.model.contains("gpt-4o-mini") {
-            IMAGE_ON_GPT_4O_MINI
-        } else {
-            IMAGE
-        };
+        let per_image = most_image_tokens(model);
         let tokens = |size: RequestSize, messages: &[Message]| {
             size.text_bytes
                 + size.images * per_image
@@ -113,6 +109,18 @@ impl PromptTokens {
     pub fn likely(self) -> u64 {
         self.counted + self.uncounted / TYPICAL_BYTES
     }
+}
+
+fn most_image_tokens(model: &ModelRef) -> u64 {
+    match model.model.contains("gpt-4o-mini") {
+        true => IMAGE_ON_GPT_4O_MINI,
+        false => IMAGE,
+    }
+}
+
+/// For a picture of the two megapixels that we scale it to.
+pub(super) fn likely_image_tokens(model: &ModelRef) -> u64 {
+    most_image_tokens(model) / 2
 }
 
 fn frames(message: &Message) -> u64 {

@@ -1,33 +1,45 @@
 //! A recording, and how long it plays.
 
-use std::io::{Cursor, ErrorKind};
+use std::io::ErrorKind;
 use std::panic::catch_unwind;
 
 use symphonia::core::errors::Error;
 use symphonia::core::formats::TrackType;
-use symphonia::core::io::MediaSourceStream;
+use symphonia::core::io::{MediaSource, MediaSourceStream};
+
+use crate::providers::Payload;
 
 pub(super) struct Clip<'a> {
     pub name: &'a str,
-    pub bytes: &'a [u8],
+    pub audio: Payload,
     /// `None` if the file is damaged, or of a kind that we cannot read.
     pub seconds: Option<f64>,
 }
 
 impl<'a> Clip<'a> {
-    pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
-        let seconds = catch_unwind(|| duration(bytes)).ok().flatten();
+    pub fn new(name: &'a str, audio: Payload) -> Self {
+        let seconds = catch_unwind(|| duration(audio.clone())).ok().flatten();
         Self {
             name,
-            bytes,
+            audio,
             seconds,
         }
     }
 }
 
+impl MediaSource for Payload {
+    fn is_seekable(&self) -> bool {
+        true
+    }
+
+    fn byte_len(&self) -> Option<u64> {
+        Some(self.size)
+    }
+}
+
 /// By its packets, which are not decoded. A phone's or browser's recorder writes no length into the header.
-fn duration(bytes: &[u8]) -> Option<f64> {
-    let stream = MediaSourceStream::new(Box::new(Cursor::new(bytes)), Default::default());
+fn duration(audio: Payload) -> Option<f64> {
+    let stream = MediaSourceStream::new(Box::new(audio), Default::default());
     let mut file = symphonia::default::get_probe()
         .probe(
             &Default::default(),

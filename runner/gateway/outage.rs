@@ -89,8 +89,7 @@ impl Gateway {
                 self.book_probe(self.attempt(&order, call).await?)?
             }
             Purchase::Transcription => {
-                let audio = silent_wav();
-                let clip = Clip::new("silence.wav", &audio);
+                let clip = Clip::new("silence.wav", silent_wav().into());
                 let order = self.transcription_order(payer, model, &clip);
                 let call = |granted| self.send_recording(model, &clip, granted);
                 self.book_probe(self.attempt(&order, call).await?)?

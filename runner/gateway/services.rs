@@ -2,6 +2,7 @@
 //! of a program that makes its own requests.
 
 use super::attempts::Patience;
+use super::bound::{TYPICAL_BYTES, likely_image_tokens};
 use super::caps::WorstCase;
 use super::charge::{charge, charge_for_failure, priced};
 use super::clip::Clip;
@@ -10,7 +11,7 @@ use super::reserve::{Granted, Order};
 use super::{Answer, Estimate, Gateway, GatewayError, Money, Payer, Purchase, Reservation};
 use crate::providers::cli::{self, SessionEnd, SessionTerms};
 use crate::providers::{
-    Endpoint, ModelRef, ProviderError, Purpose, Reply, Request, Stop, Tier, Usage, Vendor,
+    Endpoint, ModelRef, Payload, ProviderError, Purpose, Reply, Request, Stop, Tier, Usage, Vendor,
     interpret,
 };
 use crate::store::StoreError;
@@ -109,19 +110,45 @@ impl Gateway {
         payer: &Payer,
         model: &ModelRef,
         file_name: &str,
-        audio: &[u8],
+        audio: impl Into<Payload>,
     ) -> Result<String, GatewayError> {
-        let clip = Clip::new(file_name, audio);
+        let clip = Clip::new(file_name, audio.into());
         let order = self.transcription_order(payer, model, &clip);
         let call = |granted| self.send_recording(model, &clip, granted);
         let bought = self.buy(&order, Patience::Full, call).await;
+        Ok(self.postponing(payer, bought)?.value)
+    }
+
+    /// A request that a tool makes about a picture. Its run waits with it, as for a transcript.
+    pub async fn look(
+        &self,
+        payer: &Payer,
+        model: &ModelRef,
+        request: &Request,
+    ) -> Result<Answer, GatewayError> {
+        self.postponing(payer, self.chat_with(payer, model, request).await)
+    }
+
+    pub fn estimate_look(&self, model: &ModelRef, output_tokens: u64) -> Estimate {
+        self.estimate(
+            model,
+            likely_image_tokens(model) * TYPICAL_BYTES,
+            output_tokens,
+        )
+    }
+
+    pub(super) fn postponing<T>(
+        &self,
+        payer: &Payer,
+        bought: Result<T, GatewayError>,
+    ) -> Result<T, GatewayError> {
         if let Err(GatewayError::Waiting { cause, until, why }) = &bought {
             let (cause, until, why) = (*cause, *until, why.clone());
             self.0.setbacks.of(&payer.run, |run| {
                 run.postponement = Some(GatewayError::Waiting { cause, until, why })
             });
         }
-        Ok(bought?.value)
+        bought
     }
 
     pub(super) fn transcription_order<'a>(
@@ -130,7 +157,7 @@ impl Gateway {
         model: &'a ModelRef,
         clip: &Clip,
     ) -> Order<'a> {
-        let by_size = || (clip.bytes.len() as u64).div_ceil(LEAST_AUDIO_BYTES_A_SECOND);
+        let by_size = || clip.audio.size.div_ceil(LEAST_AUDIO_BYTES_A_SECOND);
         let seconds = clip
             .seconds
             .map_or_else(by_size, |seconds| seconds.ceil() as u64 + 1);
@@ -167,7 +194,7 @@ impl Gateway {
         let made = self
             .0
             .providers
-            .transcribe(model, clip.name, clip.bytes.to_vec())
+            .transcribe(model, clip.name, clip.audio.clone())
             .await?;
         // Groq and most local servers do not say how long the recording was.
         let seconds = made.seconds.or(clip.seconds);

@@ -50,7 +50,7 @@ impl Gateway {
         self.0.setbacks.of(run, |run| run.time_lost)
     }
 
-    /// The wait for a transcript that the run asked for. It should wait too, not go on without it.
+    /// The wait for a transcript or a picture that the run asked for. It should wait too, not go on without it.
     pub fn take_postponement(&self, run: &str) -> Option<GatewayError> {
         self.0.setbacks.of(run, |run| run.postponement.take())
     }

@@ -178,6 +178,7 @@ impl Jobs {
         (config.model.iter())
             .chain(&config.embeddings)
             .chain(&config.transcription)
+            .chain(&config.vision)
             .chain(of_jobs)
             .collect()
     }

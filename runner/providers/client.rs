@@ -9,8 +9,8 @@ use super::habits::{HabitBook, Habits};
 use super::key::Key;
 use super::transport::{Call, Clients, KeyedProvider};
 use super::{
-    Api, Endpoint, ErrorKind, KeySource, ModelRef, ProviderError, ProvidersSettings, Recording,
-    Reply, Request, Stop, Vendor, interpret, window, wire,
+    Api, Endpoint, ErrorKind, KeySource, ModelRef, Payload, ProviderError, ProvidersSettings,
+    Recording, Reply, Request, Stop, Vendor, interpret, window, wire,
 };
 use crate::store::{Store, StoreError};
 use crate::vault::Clock;
@@ -86,6 +86,16 @@ impl Providers {
 
     /// One model turn. At most one billable request is made.
     pub async fn chat(&self, model: &ModelRef, request: &Request) -> Result<Reply, ProviderError> {
+        self.chat_around(model, request, None).await
+    }
+
+    /// The same, with a payload in the place that the request marks for it.
+    pub(super) async fn chat_around(
+        &self,
+        model: &ModelRef,
+        request: &Request,
+        payload: Option<&Payload>,
+    ) -> Result<Reply, ProviderError> {
         let mut connection = self.connect(&model.provider).await?;
         let usual = connection.endpoint.clone();
         let mut habits = self.habits().of(model, &usual);
@@ -103,7 +113,7 @@ impl Providers {
                 wire::path(endpoint, model)?,
                 wire::request(endpoint, model, &sent)?,
             );
-            let outcome = (connection.text(call).await)
+            let outcome = (connection.text(call.around(payload)).await)
                 .and_then(|body| wire::reply(endpoint, &body))
                 .or_else(ProviderError::into_reply);
             if let Some(tokens) = habits.window.filter(|_| usual.context.is_none())

@@ -17,6 +17,7 @@ mod key;
 mod listing;
 mod message;
 mod model;
+mod payload;
 mod program;
 mod reading;
 mod recording;
@@ -39,9 +40,10 @@ pub use error::{ErrorKind, ProviderError};
 pub use key::Key;
 pub use listing::KeyAllowance;
 pub use message::{
-    Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn,
+    Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn, picture_type,
 };
 pub use model::{ModelInfo, ModelRef, ModelRefError, SUGGESTED_MODELS};
+pub use payload::Payload;
 pub use program::Program;
 pub use reading::interpret;
 pub use recording::{Recording, RecordingError};

@@ -1,15 +1,15 @@
 //! Turns recorded speech into text.
 
-use super::transport::Call;
+use super::transport::{Call, INLINE_MARK};
 use super::wire::{self, count, token_count};
 use super::{
-    Api, ErrorKind, Image, Message, ModelRef, Part, ProviderError, Providers, Request, Stop,
-    Transcription, Usage,
+    Api, ErrorKind, Image, Message, ModelRef, Part, Payload, ProviderError, Providers, Request,
+    Stop, Transcription, Usage,
 };
 
-const OPENAI_MAX_BYTES: usize = 25_000_000;
+const OPENAI_MAX_BYTES: u64 = 25_000_000;
 /// Gemini takes 20 MB a request, and base64 adds a third.
-const GEMINI_MAX_BYTES: usize = 14_000_000;
+const GEMINI_MAX_BYTES: u64 = 14_000_000;
 /// Room for over an hour of speech.
 const GEMINI_MAX_OUTPUT: u32 = 20_000;
 
@@ -19,8 +19,9 @@ impl Providers {
         &self,
         model: &ModelRef,
         file_name: &str,
-        audio: Vec<u8>,
+        audio: impl Into<Payload>,
     ) -> Result<Transcription, ProviderError> {
+        let audio = audio.into();
         let extension = file_name
             .rsplit('.')
             .next()
@@ -40,7 +41,7 @@ impl Providers {
         } else {
             OPENAI_MAX_BYTES
         };
-        if audio.len() > limit {
+        if audio.size > limit {
             return refuse(
                 ErrorKind::Rejected,
                 format!(
@@ -53,10 +54,7 @@ impl Providers {
             Api::OpenaiChat | Api::OpenaiResponses => {
                 self.upload_audio(model, &extension, audio).await
             }
-            Api::Gemini => {
-                self.ask_for_transcript(model, Image::new(media_type, &audio))
-                    .await
-            }
+            Api::Gemini => self.ask_for_transcript(model, media_type, &audio).await,
             _ => refuse(
                 ErrorKind::Config,
                 "it cannot transcribe; name a Gemini or OpenAI-compatible model in `transcription`"
@@ -69,13 +67,13 @@ impl Providers {
         &self,
         model: &ModelRef,
         extension: &str,
-        audio: Vec<u8>,
+        audio: Payload,
     ) -> Result<Transcription, ProviderError> {
         let connection = self.connect(&model.provider).await?;
         // OpenAI and Groq go by the name, and know each container by one name only.
         let extension = match extension {
             "opus" | "oga" => "ogg",
-            "3gp" | "aac" if audio.get(4..8) == Some(b"ftyp") => "m4a",
+            "3gp" | "aac" if audio.piece(4, 4).is_ok_and(|kind| kind == b"ftyp") => "m4a",
             "3gp" | "aac" if !connection.endpoint.is_own_server() => {
                 let message = format!(
                     "it takes no `.{extension}` files; convert the recording to M4A, or name a Gemini model in `transcription`"
@@ -118,20 +116,26 @@ impl Providers {
     async fn ask_for_transcript(
         &self,
         model: &ModelRef,
-        audio: Image,
+        media_type: &str,
+        audio: &Payload,
     ) -> Result<Transcription, ProviderError> {
         let instruction = Part::Text(
             "Transcribe this recording word for word. Reply with the transcript only.".into(),
         );
-        let messages = vec![Message::User(vec![instruction, Part::Image(audio)])];
+        let place = Part::Image(Image {
+            media_type: media_type.to_owned(),
+            base64: INLINE_MARK.to_owned(),
+        });
+        let messages = vec![Message::User(vec![instruction, place])];
         let reply = self
-            .chat(
+            .chat_around(
                 model,
                 &Request {
                     messages,
                     max_output: GEMINI_MAX_OUTPUT,
                     ..Request::default()
                 },
+                Some(audio),
             )
             .await?;
         let problem = match reply.stop {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::multipart::{Form, Part};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::key::Key;
 use super::recording::{Exchange, Recording};
-use super::{Api, Endpoint, ErrorKind, ProviderError, Secrets, Vendor, classify, http};
+use super::{Api, Endpoint, ErrorKind, Payload, ProviderError, Secrets, Vendor, classify, http};
 
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 const ANTHROPIC_VERSION: &str = "2026-10-21";
@@ -20,6 +20,9 @@ const FIRST_ANTHROPIC_VERSION: &str = "2023-06-01";
 const NVIDIA_HOST: &str = "integrate.api.nvidia.com";
 const NVIDIA_STATUS: &str = "https://api.nvcf.nvidia.com/v2/nvcf/pexec/status/";
 const NVIDIA_POLL_PAUSE: Duration = Duration::from_millis(250);
+
+/// Stands in a JSON body for the base64 of a payload.
+pub(super) const INLINE_MARK: &str = "the-payload-goes-here";
 
 pub(super) struct Call {
     /// Below the base URL, not yet percent-encoded.
@@ -32,10 +35,11 @@ enum RequestBody {
     None,
     Delete,
     Json(Value),
+    JsonAround(Value, Payload),
     Upload {
         fields: Vec<(&'static str, String)>,
         file_name: String,
-        bytes: Vec<u8>,
+        bytes: Payload,
     },
 }
 
@@ -66,7 +70,7 @@ impl Call {
         path: &str,
         fields: Vec<(&'static str, String)>,
         file_name: &str,
-        bytes: Vec<u8>,
+        bytes: Payload,
     ) -> Self {
         Self {
             body: RequestBody::Upload {
@@ -76,6 +80,14 @@ impl Call {
             },
             ..Self::get(path)
         }
+    }
+
+    /// Has the payload take the place of [`INLINE_MARK`] as the body is sent.
+    pub(super) fn around(mut self, payload: Option<&Payload>) -> Self {
+        if let (RequestBody::Json(body), Some(payload)) = (&mut self.body, payload) {
+            self.body = RequestBody::JsonAround(body.take(), payload.clone());
+        }
+        self
     }
 
     pub(super) fn query(mut self, name: &'static str, value: Option<&str>) -> Self {
@@ -89,8 +101,9 @@ impl Call {
         match &self.body {
             RequestBody::None | RequestBody::Delete => json!(self.query),
             RequestBody::Json(body) => body.clone(),
+            RequestBody::JsonAround(body, bytes) => json!({"body": body, "blake3": bytes.digest()}),
             RequestBody::Upload { fields, bytes, .. } => {
-                json!({"fields": fields, "blake3": blake3::hash(bytes).to_hex().as_str()})
+                json!({"fields": fields, "blake3": bytes.digest()})
             }
         }
     }
@@ -205,6 +218,14 @@ impl KeyedProvider<'_> {
             RequestBody::None => self.request(Method::GET, url)?,
             RequestBody::Delete => self.request(Method::DELETE, url)?,
             RequestBody::Json(body) => self.request(Method::POST, url)?.json(&body),
+            RequestBody::JsonAround(body, payload) => {
+                let text = body.to_string();
+                let (before, after) = text.split_once(INLINE_MARK).unwrap_or((&text, ""));
+                let (body, length) = payload.body_between(before, after);
+                (self.request(Method::POST, url)?.body(body))
+                    .header(CONTENT_TYPE, "application/json")
+                    .header(CONTENT_LENGTH, length)
+            }
             RequestBody::Upload {
                 fields,
                 file_name,
@@ -213,7 +234,8 @@ impl KeyedProvider<'_> {
                 let form = fields
                     .into_iter()
                     .fold(Form::new(), |form, (name, value)| form.text(name, value));
-                let form = form.part("file", Part::bytes(bytes).file_name(file_name));
+                let file = Part::stream_with_length(bytes.body(), bytes.size);
+                let form = form.part("file", file.file_name(file_name));
                 self.request(Method::POST, url)?.multipart(form)
             }
         };

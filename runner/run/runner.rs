@@ -14,6 +14,7 @@ use crate::agent::Transcripts;
 use crate::catalog::{Catalog, Snapshot};
 use crate::changes::Journal;
 use crate::config::Config;
+use crate::documents::{Documents, FileReaders};
 use crate::filing::Filing;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Errand, Job, Jobs};
@@ -44,6 +45,7 @@ pub struct Runner {
     pub catalog: Catalog,
     pub journal: Journal,
     pub gateway: Gateway,
+    pub documents: Documents,
     pub search: Search,
     pub filing: Filing,
     pub reports: Reports,
@@ -97,7 +99,12 @@ impl Runner {
         journal.recover()?;
         let records = Records::open(store.clone(), clock.clone())?;
         let gateway = Gateway::open(store.clone(), config.gateway.clone(), clock)?;
+        let readers = FileReaders {
+            vision: config.vision.clone(),
+            transcription: config.transcription.clone(),
+        };
         let runner = Self {
+            documents: Documents::open(store.clone(), vault.clone(), gateway.clone(), readers)?,
             search: Search::new(
                 store.clone(),
                 vault.clone(),
@@ -172,7 +179,7 @@ impl Runner {
     }
 
     /// False once the config file has a restriction that this process has not read.
-    pub(super) fn rules_hold(self: &Arc<Self>) -> impl Fn() -> bool + use<> {
+    pub(crate) fn rules_hold(self: &Arc<Self>) -> impl Fn() -> bool + use<> {
         let runner = self.clone();
         move || {
             !runner
@@ -186,7 +193,7 @@ impl Runner {
             store: self.store.clone(),
             search: self.search.clone(),
             gateway: self.gateway.clone(),
-            transcription: self.config.transcription.clone(),
+            documents: self.documents.clone(),
         }
     }
 

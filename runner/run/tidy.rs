@@ -38,6 +38,7 @@ pub fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
     runner
         .journal
         .prune(horizon, &runner.pruning.entries_in_use()?)?;
+    (runner.documents).prune(&runner.catalog.snapshot(), horizon)?;
     audit::prune(&runner.store, horizon)?;
     runner.gateway.prune(horizon)?;
     runner.store.prune(horizon)?;

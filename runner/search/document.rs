@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::words::words;
+use crate::documents::{FileKind, PAGE_BREAK};
 use crate::markdown::{self, CanvasStringKind, Heading};
 use crate::vault::VaultPath;
 
@@ -38,11 +39,14 @@ pub(super) struct Section {
     pub range: Range<usize>,
     /// The place of the innermost among the note's headings.
     heading: Option<usize>,
+    /// In a PDF, counted from 1.
+    pub page: Option<usize>,
 }
 
 impl Document {
     pub fn new(path: &VaultPath, text: String) -> Self {
-        let text = if path.is_note() {
+        let kind = FileKind::of(path);
+        let text = if path.is_note() || kind.is_some() {
             text
         } else {
             canvas_text(&text)
@@ -57,6 +61,26 @@ impl Document {
             LEFT_OUT.to_owned()
         });
         let text = readable.into_owned();
+        if let Some(kind) = kind {
+            let headings = match kind.has_headings() {
+                true => markdown::parse(&text).headings,
+                false => Vec::new(),
+            };
+            return Self {
+                sections: match kind {
+                    FileKind::Pdf => pages(&text),
+                    _ => sections(&text, 0, &headings),
+                },
+                body_start: 0,
+                name: path.stem().to_owned(),
+                aliases: Vec::new(),
+                tags: Vec::new(),
+                headings,
+                anchors: OnceCell::new(),
+                gaps,
+                text,
+            };
+        }
         let parsed = markdown::parse(&text);
         let title =
             markdown::property(&parsed.properties, "title").and_then(|(_, title)| title.as_str());
@@ -115,6 +139,9 @@ impl Document {
 
     /// What a link to the section writes after `#`.
     pub fn anchor(&self, section: &Section) -> Option<String> {
+        if let Some(page) = section.page {
+            return Some(format!("page={page}"));
+        }
         self.anchors
             .get_or_init(|| markdown::anchors(&self.headings))[section.heading?]
             .clone()
@@ -178,6 +205,7 @@ fn sections(text: &str, body_start: usize, headings: &[Heading]) -> Vec<Section>
             headings: labels.clone(),
             range,
             heading: trail.last().copied(),
+            page: None,
         }));
     };
     for (index, heading) in headings.iter().enumerate() {
@@ -194,6 +222,29 @@ fn sections(text: &str, body_start: usize, headings: &[Heading]) -> Vec<Section>
     }
     close(&trail, start..text.len());
     sections
+}
+
+/// Empty pages are left out, unless all are empty.
+fn pages(text: &str) -> Vec<Section> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    for (number, page) in (1..).zip(text.split(PAGE_BREAK)) {
+        let pieces = pieces(text, start..start + page.len()).into_iter();
+        found.extend(
+            pieces
+                .filter(|_| !page.trim().is_empty())
+                .map(|range| Section {
+                    headings: Vec::new(),
+                    range,
+                    heading: None,
+                    page: Some(number),
+                }),
+        );
+        start += page.len() + PAGE_BREAK.len_utf8();
+    }
+    match found.is_empty() {
+        true => sections("", 0, &[]),
+        false => found,
+    }
 }
 
 fn pieces(text: &str, range: Range<usize>) -> Vec<Range<usize>> {

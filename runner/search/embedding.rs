@@ -199,13 +199,11 @@ impl Embedder<'_> {
         let size = |&number: &usize| {
             let note = self.collection.sections[number].note as usize;
             let path = &self.collection.notes[note];
-            path.name().len() as u64
-                + self
-                    .corpus
-                    .snapshot()
-                    .get(path)
-                    .map_or(0, |entry| entry.stat.size)
-                    / section_counts[note]
+            let bytes = self.corpus.snapshot().get(path).map_or(0, |entry| {
+                let card = self.corpus.shelved().card(entry);
+                card.map_or(entry.stat.size, |card| card.bytes as u64)
+            });
+            path.name().len() as u64 + bytes / section_counts[note]
         };
         let estimate = self
             .search

@@ -26,13 +26,15 @@ pub(super) fn of(
     let (text, body_start) = (document.text.as_str(), document.body_start);
     let prose = section.range.start.max(body_start)..section.range.end.max(body_start);
     let best = window(text, prose, terms, rarities);
-    if text.len() <= SHORT_NOTE {
+    // All that is shown must be on the page that is cited.
+    let is_paged = section.page.is_some();
+    if text.len() <= SHORT_NOTE && !is_paged {
         return (
             best.start,
             text.trim_start_matches('\u{feff}').trim_end().to_owned(),
         );
     }
-    let range = match text.len() - body_start <= SHORT_NOTE {
+    let range = match text.len() - body_start <= SHORT_NOTE && !is_paged {
         true => trimmed(text, body_start..text.len()),
         false => best.clone(),
     };

@@ -26,6 +26,8 @@ const TOKENIZER: &str = "words-2";
 /// For each thread. A second one is used from this many notes on.
 const WRITER_MEMORY: usize = 24_000_000;
 const LARGE_UPDATE: usize = 500;
+/// One update takes in about this many bytes of documents, so that no search waits for a library.
+const DOCUMENTS_AT_ONCE: usize = 2_000_000;
 
 const NOTE: &str = "note";
 const CONTENT: &str = "content";
@@ -186,15 +188,24 @@ pub(super) fn refresh(
 
     // A note that this corpus may not see stays as it is, for the jobs that may.
     let searchable: HashSet<&VaultPath> = corpus.notes().iter().collect();
-    let mut stale = Vec::new();
+    let (mut stale, mut taken, mut left) = (Vec::new(), 0, 0);
     for entry in corpus.snapshot().entries() {
         let content = indexed.remove(&note_key(&entry.path));
-        if content != Some(shorten(entry.hash)) && searchable.contains(&entry.path) {
-            stale.push((entry, content));
+        let card = corpus.shelved().card(entry);
+        let version = card.map_or(entry.hash, |card| card.version);
+        if content == Some(shorten(version)) || !searchable.contains(&entry.path) {
+            continue;
         }
+        if card.is_some() && taken >= DOCUMENTS_AT_ONCE {
+            left += 1;
+            continue;
+        }
+        taken += card.map_or(0, |card| card.bytes);
+        stale.push((entry, content));
     }
     let mut update = Update {
         removed: indexed.len(),
+        left,
         ..Update::default()
     };
     let mut changes = IndexWrites {
@@ -207,9 +218,13 @@ pub(super) fn refresh(
     }
     for (entry, old_content) in stale {
         // A note that cannot be read is still found by its name, and tried again at the next search.
-        let (bytes, content) = match entry.problem {
-            Some(_) => (Vec::new(), entry.hash),
-            None => {
+        let (bytes, content) = match (corpus.shelved().card(entry), entry.problem) {
+            (Some(card), _) => {
+                let text = corpus.shelved().text(entry).unwrap_or_default();
+                (text.into_bytes(), card.version)
+            }
+            (None, Some(_)) => (Vec::new(), entry.hash),
+            (None, None) => {
                 let bytes = vault.read(&entry.path).ok().flatten().unwrap_or_default();
                 let content = Hash::of(&bytes);
                 (bytes, content)

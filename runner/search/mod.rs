@@ -26,6 +26,7 @@ use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
+use crate::documents::Shelved;
 use crate::gateway::{Gateway, Payer};
 use crate::providers::ModelRef;
 use crate::store::{Lock, Store, StoreError};
@@ -41,6 +42,8 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 pub trait Corpus: Sync {
     fn snapshot(&self) -> &Snapshot;
     fn notes(&self) -> &[VaultPath];
+    /// The texts of those that are not notes, as they are on disk.
+    fn shelved(&self) -> &Shelved;
     /// The paths whose text is not the one on disk.
     fn drafted(&self) -> Vec<VaultPath>;
     fn text(&self, path: &VaultPath) -> Option<String>;
@@ -78,6 +81,8 @@ pub struct Found {
     pub absent_words: Vec<String>,
     /// Why the search was less than it should have been, for the owner.
     pub notices: Vec<String>,
+    /// How many documents have their text, but are not in the index yet.
+    pub unindexed: usize,
 }
 
 /// What bringing the index up to date did.
@@ -88,6 +93,9 @@ pub struct Update {
     pub indexed: usize,
     pub removed: usize,
     pub embedded: usize,
+    /// The documents that were left for the next update.
+    #[serde(skip)]
+    left: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -136,7 +144,7 @@ impl Search {
     /// Checks the whole index, brings it up to date, and embeds what has no vector.
     pub async fn update(&self, corpus: &dyn Corpus, payer: &Payer) -> Result<Update, SearchError> {
         self.mending(|| async {
-            let (collection, mut update) = self.open(corpus, true).await?;
+            let (collection, mut update) = self.open_whole(corpus, true).await?;
             if let Some(embedder) = self.embedder(&collection, corpus, payer) {
                 update.embedded = embedder.complete().await?;
             }
@@ -149,6 +157,11 @@ impl Search {
         .await
     }
 
+    /// Brings the keyword index up to date. Sends nothing.
+    pub async fn update_keywords(&self, corpus: &dyn Corpus) -> Result<(), SearchError> {
+        (self.mending(|| async { self.open_whole(corpus, false).await.map(drop) })).await
+    }
+
     /// What [`Self::update`] would embed and at what price, if embeddings are set up. Sends nothing.
     pub async fn estimate(
         &self,
@@ -156,7 +169,7 @@ impl Search {
         payer: &Payer,
     ) -> Result<Option<Backlog>, SearchError> {
         self.mending(|| async {
-            let (collection, _) = self.open(corpus, false).await?;
+            let (collection, _) = self.open_whole(corpus, false).await?;
             Ok(self
                 .embedder(&collection, corpus, payer)
                 .map(|embedder| embedder.estimate())
@@ -173,7 +186,7 @@ impl Search {
         payer: &Payer,
     ) -> Result<Found, SearchError> {
         self.mending(|| async {
-            let (collection, _) = self.open(corpus, false).await?;
+            let (collection, update) = self.open(corpus, false).await?;
             let (mut meaning, mut notices) = (None, Vec::new());
             if let Some(embedder) = self
                 .embedder(&collection, corpus, payer)
@@ -188,7 +201,11 @@ impl Search {
                 }
             }
             let found = ranking::rank(&collection, corpus, query, meaning)?;
-            Ok(Found { notices, ..found })
+            Ok(Found {
+                notices,
+                unindexed: update.left,
+                ..found
+            })
         })
         .await
     }
@@ -216,6 +233,28 @@ impl Search {
         let (searcher, update) = index::refresh(&self.index_dir(), &self.vault, corpus, verify)?;
         drop(lock);
         Ok((Collection::new(&searcher, corpus)?, update))
+    }
+
+    /// Takes in all documents, a few at a time, and lets other searches have the lock in between.
+    async fn open_whole<'a>(
+        &self,
+        corpus: &'a dyn Corpus,
+        verify: bool,
+    ) -> Result<(Collection<'a>, Update), SearchError> {
+        let (mut collection, mut update) = self.open(corpus, verify).await?;
+        while update.left > 0 {
+            tokio::time::sleep(2 * LOCK_POLL).await;
+            let (more, step) = self.open(corpus, false).await?;
+            // Another process may be indexing other versions of the same files.
+            let left = if step.left < update.left {
+                step.left
+            } else {
+                0
+            };
+            (collection, update.left) = (more, left);
+            update.indexed += step.indexed;
+        }
+        Ok((collection, update))
     }
 
     fn embedder<'a>(

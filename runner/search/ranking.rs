@@ -132,6 +132,7 @@ pub(super) fn rank(
         hits: hits.collect(),
         absent_words: ranker.absent_words(&mut scorer)?,
         notices: Vec::new(),
+        unindexed: 0,
     })
 }
 

@@ -30,7 +30,9 @@ fn progress(runner: &Runner) -> Result<u64, ServiceError> {
 
 /// For commands that only read: they need custody only if reading can call a paid model.
 pub fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
-    if runner.config.embeddings.is_none() && runner.config.transcription.is_none() {
+    let config = &runner.config;
+    let paid = [&config.embeddings, &config.transcription, &config.vision];
+    if paid.iter().all(|model| model.is_none()) {
         return Ok(());
     }
     require_custody(runner)

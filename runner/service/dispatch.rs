@@ -53,7 +53,7 @@ pub(super) struct Dispatcher {
     mistakes: Vec<String>,
     /// How many `Status.md` names.
     pub problems: usize,
-    paused: bool,
+    pub paused: bool,
     progress_due: Option<Timestamp>,
 }
 

@@ -32,6 +32,11 @@ impl Lock {
         WAITING.load(Ordering::Relaxed) > 0
     }
 
+    /// Removes the file of a lock that guards nothing any more.
+    pub fn discard(state: &Path, name: &str) {
+        let _ = fs::remove_file(state.join("locks").join(name));
+    }
+
     pub fn try_take(state: &Path, name: &str) -> Result<Option<Self>, StoreError> {
         with_lock_file(state, name, |file| match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),

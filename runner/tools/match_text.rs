@@ -1,6 +1,7 @@
 //! `match`: every line that holds some exact text, with the lines around it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
@@ -10,11 +11,13 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 use super::evidence::Excerpt;
 use super::paging::{PAGE, Page};
 use super::scope::{FOLDER, Scope};
+use super::shelved::shelved_text;
 use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
 };
 use crate::catalog::NoteMeta;
 use crate::changes::{is_placeholder, without_placeholders};
+use crate::documents::{FileKind, PAGE_BREAK};
 use crate::markdown::{self, LineIndex};
 use crate::vault::{VaultPath, parallel};
 
@@ -29,7 +32,7 @@ pub(super) static TOOL: Tool = Tool {
         PAGE,
     ],
     offer: Offer::Reading,
-    run: ToolFunction::Blocking(run),
+    run: ToolFunction::Async(|toolbox, arguments| Box::pin(run(toolbox, arguments))),
 };
 
 /// The scan stops here, so that a pattern such as `.` cannot fill the memory.
@@ -53,27 +56,41 @@ struct Args {
 
 struct Match {
     path: VaultPath,
+    /// In a PDF, whose lines are counted from the top of each.
+    page: Option<usize>,
     line: usize,
     before: String,
     text: String,
     after: String,
 }
 
-fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
     let pattern = compile(&args)?;
     let view = toolbox.view();
     let (mut matches, mut unread) = (Vec::new(), 0);
+    let scope = Scope::new(toolbox, &args.folder, &None)?;
+    let mut files = scope.files(|path| NoteMeta::applies_to(path) || FileKind::of(path).is_some());
+    let (shelved, waiting) = toolbox.read_ahead(&files, scope.file().is_some()).await?;
+    let has_card = |path: &VaultPath| view.entry(path).and_then(|it| shelved.card(it)).is_some();
+    files.retain(|path| NoteMeta::applies_to(path) || view.is_rewritten(path) || has_card(path));
+    let text_of = |path: &VaultPath| match NoteMeta::applies_to(path) {
+        true => view.text(path).ok(),
+        false => shelved_text(&view, &shelved, path).map(Arc::from),
+    };
     let scan_note = |path: &VaultPath| {
-        let (text, mut found) = (view.text(path).ok()?, Vec::new());
-        if is_nfc(&text) {
-            scan(path, &text, &pattern, &mut found);
-        } else {
-            scan(path, &text.nfc().collect::<String>(), &pattern, &mut found);
+        let (mut text, mut found) = (text_of(path)?, Vec::new());
+        if !is_nfc(&text) {
+            text = text.nfc().collect::<String>().into();
+        }
+        match FileKind::of(path) {
+            Some(FileKind::Pdf) => (1..)
+                .zip(text.split(PAGE_BREAK))
+                .for_each(|(page, text)| scan(path, Some(page), text, &pattern, &mut found)),
+            _ => scan(path, None, &text, &pattern, &mut found),
         }
         Some(found)
     };
-    let files = Scope::new(toolbox, &args.folder, &None)?.files(NoteMeta::applies_to);
     for found in files
         .chunks(NOTES_AT_ONCE)
         .flat_map(|notes| parallel::compute(notes, scan_note))
@@ -108,6 +125,16 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             "{unread} notes are too large or not text, and were left out."
         ));
     }
+    let troubled = shelved
+        .survey(files.iter().filter_map(|path| view.entry(path)))
+        .troubled
+        .len();
+    if troubled > 0 {
+        parts.push(format!(
+            "{troubled} documents cannot be read, in whole or in part."
+        ));
+    }
+    parts.extend(toolbox.report_unread(waiting));
     let size = |found: &Match| {
         OVERHEAD
             + found.path.as_str().len()
@@ -124,8 +151,8 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let mut rows = Vec::new();
     for in_note in matches[page.range.clone()].chunk_by(|a, b| a.path == b.path) {
         let path = &in_note[0].path;
-        let headings = if path.is_note() {
-            markdown::parse(&view.text(path)?).headings
+        let headings = if path.is_note() || FileKind::of(path).is_some_and(FileKind::has_headings) {
+            markdown::parse(&text_of(path).unwrap_or_default()).headings
         } else {
             Vec::new()
         };
@@ -135,8 +162,12 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
                 .partition_point(|heading| heading.line <= found.line)
                 .checked_sub(1)
         };
-        for in_section in in_note.chunk_by(|a, b| heading_of(a) == heading_of(b)) {
-            let anchor = heading_of(&in_section[0]).and_then(|index| anchors[index].as_deref());
+        for in_section in
+            in_note.chunk_by(|a, b| (a.page, heading_of(a)) == (b.page, heading_of(b)))
+        {
+            let page = in_section[0].page.map(|page| format!("page={page}"));
+            let heading = heading_of(&in_section[0]).and_then(|index| anchors[index].as_deref());
+            let anchor = page.as_deref().or(heading);
             let id = toolbox.deliver(note.at(anchor));
             parts.push(evidence::present(
                 &id,
@@ -208,7 +239,13 @@ fn compile(args: &Args) -> Result<Regex, ToolError> {
 }
 
 /// Adds the first match of each line.
-fn scan(path: &VaultPath, text: &str, pattern: &Regex, matches: &mut Vec<Match>) {
+fn scan(
+    path: &VaultPath,
+    page: Option<usize>,
+    text: &str,
+    pattern: &Regex,
+    matches: &mut Vec<Match>,
+) {
     let text = text.trim_start_matches('\u{feff}');
     let (mut index, mut from) = (None, 0);
     while from < text.len() && matches.len() < MOST_MATCHES {
@@ -240,6 +277,7 @@ fn scan(path: &VaultPath, text: &str, pattern: &Regex, matches: &mut Vec<Match>)
         };
         matches.push(Match {
             path: path.clone(),
+            page,
             line: lines.line(found.start()),
             before: neighbour(line.start.checked_sub(1)),
             text: around(text, line.clone(), found.range()),

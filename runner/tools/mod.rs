@@ -3,7 +3,6 @@
 
 mod canvas;
 mod citation;
-mod confined;
 mod context;
 mod create;
 pub mod data;
@@ -34,6 +33,7 @@ mod registry;
 mod rename;
 mod scope;
 mod search;
+mod shelved;
 mod skill;
 mod task;
 mod tasks;
@@ -44,14 +44,13 @@ mod toolbox;
 mod web;
 mod writing;
 
-pub use confined::own_program;
+pub use crate::documents::confined::own_program;
 pub use context::CallContext;
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use note_template::new_periodic_note;
 pub use output::{ToolError, ToolOutput};
 pub use outside::{Calls, HeldCall, Outside};
 pub use parameter::{Arguments, Parameter};
-pub use read::print_pdf_pages;
 use registry::ToolFunction;
 pub use registry::{Offer, TOOLS, Tool, ToolName, UnknownTool};
 pub use search::Searchable;

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::data;
 use crate::changes::DraftError;
+use crate::documents::DocumentError;
 use crate::policy::OutsideCall;
 use crate::providers::Image;
 
@@ -77,6 +78,12 @@ pub enum ToolError {
     FailedOutside(String),
     #[error("{0}")]
     Failed(String),
+}
+
+impl From<DocumentError> for ToolError {
+    fn from(error: DocumentError) -> Self {
+        Self::failed(error)
+    }
 }
 
 impl ToolError {

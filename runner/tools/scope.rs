@@ -112,13 +112,18 @@ impl Scope {
     /// The files in scope of the wanted kind, in path order. Templates and the files that Obsidian
     /// excludes count only when `folder` points into them.
     pub fn files(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
+        let mut files = self.files_before_where(is_wanted);
+        files.retain(|path| self.selects(path));
+        files
+    }
+
+    pub fn files_before_where(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
         let mut files = self.view.files();
         files.retain(|path| is_wanted(path) && self.holds(path));
         let is_whole_vault = self.folder.is_none() && self.file.is_none();
         if is_whole_vault || files.iter().any(|path| self.view.selectable(path)) {
             files.retain(|path| self.view.selectable(path));
         }
-        files.retain(|path| self.selects(path));
         files
     }
 

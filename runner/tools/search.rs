@@ -5,18 +5,20 @@ use serde_json::json;
 
 use super::evidence::Excerpt;
 use super::scope::{FOLDER, Scope, WHERE};
+use super::shelved::{is_document, shelved_text};
 use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
 };
 use crate::catalog::{NoteMeta, Snapshot};
 use crate::changes::{View, without_placeholders};
+use crate::documents::{FileKind, Shelved};
 use crate::search::{Corpus, Query};
 use crate::vault::VaultPath;
 
 pub(super) static TOOL: Tool = Tool {
     name: "search",
     aliases: &["vault_search", "search_vault", "semantic_search"],
-    description: "Find the best note sections for words or a \"phrase\".",
+    description: "Find the best sections for words or a \"phrase\".",
     parameters: &[
         Parameter::text("query", "").required(),
         FOLDER,
@@ -41,8 +43,13 @@ struct Args {
 
 async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
     let args: Args = arguments.parse()?;
-    let corpus = Searchable::new(toolbox.view());
     let mut scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
+    let view = toolbox.view();
+    let documents = scope.files_before_where(is_document);
+    let (shelved, unread) = toolbox
+        .read_ahead(&documents, scope.file().is_some())
+        .await?;
+    let corpus = Searchable::new(view, shelved);
     let subject = toolbox.subject();
     // A model has that note already. One that passes it means "for this note", not "in it".
     if toolbox.is_models_call() && scope.file() == subject.as_ref() {
@@ -70,6 +77,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
         .into_iter()
         .filter(|notice| toolbox.notify(notice))
         .collect();
+    parts.extend(toolbox.report_unread(unread + found.unindexed));
     if !found.absent_words.is_empty() {
         parts.push(format!("In no note: {}.", found.absent_words.join(", ")));
     }
@@ -119,16 +127,26 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
 pub struct Searchable {
     view: View,
     notes: Vec<VaultPath>,
+    shelved: Shelved,
 }
 
 impl Searchable {
-    pub fn new(view: View) -> Self {
+    /// Of the files that are not notes, it has those whose text is on the shelf.
+    pub fn new(view: View, shelved: Shelved) -> Self {
+        let has_text = |path: &VaultPath| {
+            let card = || shelved.card(view.entry(path)?);
+            NoteMeta::applies_to(path) || (FileKind::of(path).is_some() && card().is_some())
+        };
         let notes = view
             .files()
             .into_iter()
-            .filter(|path| NoteMeta::applies_to(path) && view.selectable(path))
+            .filter(|path| has_text(path) && view.selectable(path))
             .collect();
-        Self { view, notes }
+        Self {
+            view,
+            notes,
+            shelved,
+        }
     }
 }
 
@@ -141,11 +159,18 @@ impl Corpus for Searchable {
         &self.notes
     }
 
+    fn shelved(&self) -> &Shelved {
+        &self.shelved
+    }
+
     fn drafted(&self) -> Vec<VaultPath> {
         self.view.drafted()
     }
 
     fn text(&self, path: &VaultPath) -> Option<String> {
+        if !NoteMeta::applies_to(path) {
+            return shelved_text(&self.view, &self.shelved, path);
+        }
         self.view
             .text_with_data(path)
             .ok()

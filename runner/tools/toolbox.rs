@@ -18,9 +18,10 @@ use super::{
 };
 use crate::catalog::NoteId;
 use crate::changes::{Draft, Hidden, Placeholders, Plan, Seen, Shown, View};
+use crate::documents::Documents;
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
-use crate::providers::{EffortProfile, ModelRef, ToolSpec};
+use crate::providers::{EffortProfile, ToolSpec};
 use crate::search::{Observer, Search};
 use crate::store::Store;
 use crate::vault::VaultPath;
@@ -31,8 +32,7 @@ pub struct Services {
     pub store: Store,
     pub search: Search,
     pub gateway: Gateway,
-    /// The model that recordings may be sent to.
-    pub transcription: Option<ModelRef>,
+    pub documents: Documents,
 }
 
 #[derive(Debug, Clone, Copy)]

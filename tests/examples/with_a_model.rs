@@ -333,3 +333,36 @@ fn the_budget_of_clipping_summary_covers_a_long_clipping() {
     sandbox.ok(&["run", "Clipping summary", "--note", note]);
     assert_all_facts(sandbox.read(note).split_once("# Summary").unwrap().1, 150);
 }
+
+#[test]
+fn a_scanned_letter_is_named_described_and_filed() {
+    let name = "Letters/Waterworks/2026-03-02 Waterworks - Bill";
+    let note = format!("The bill for March.\n\n![[{name}.pdf]]");
+    let (sandbox, model) = playing([
+        Turn::call(
+            "move",
+            json!({"from": "Scans/Scan 1.pdf", "to": format!("{name}.pdf")}),
+        )
+        .and(
+            "create",
+            json!({"path": name, "content": note, "properties": {"amount": 41.2}}),
+        ),
+        Turn::say("Filed."),
+    ]);
+    let eyes = ScriptedModel::playing([Turn::say("Waterworks, 2 March 2026. Your bill is 41.20.")]);
+    crate::documents::use_beside(&sandbox, &model, &eyes, "vision: other/eyes");
+    let scan = crate::documents::fixture("scan-fax.pdf");
+    sandbox.write("Scans/Scan 1.pdf", &scan);
+    assert_eq!(
+        run_and_approve(&sandbox, "Scanned letters")["status"],
+        "waiting"
+    );
+    assert_has(&prompt(&model), "Your bill is 41.20.");
+    assert_eq!(sandbox.owner_files()[&format!("{name}.pdf")], scan);
+    assert_has(&sandbox.read(&format!("{name}.md")), "amount: 41.2");
+    assert_eq!(
+        sandbox.json(&["search", "41.20"])[0]["path"],
+        format!("{name}.pdf")
+    );
+    assert_eq!(eyes.count(), 1);
+}

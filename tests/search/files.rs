@@ -83,7 +83,7 @@ fn a_long_pdf_comes_in_parts_and_a_scan_says_what_it_is() {
         &text(&sandbox, "read", json!({"path": "long.pdf"})),
         "The PDF has 9 pages; pass page=3 for more.",
     );
-    assert_has(&text(&sandbox, "read", json!({"path": "scan.pdf"})), "OCR");
+    assert_has(&error(&sandbox, "read", json!({"path": "scan.pdf"})), "OCR");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_bad_pdf_is_a_clear_error() {
         .write("text.pdf", "Not found")
         .write("cut.pdf", &paper()[..200]);
     sandbox
-        .write("bomb.pdf", pdf(&[&vec![b' '; 40_000_000]]))
+        .write("bomb.pdf", pdf(&[&vec![b' '; 70_000_000]]))
         .write("swarm.pdf", pdf(&[operands.as_bytes()]));
     std::fs::File::create(sandbox.vault().join("huge.pdf"))
         .unwrap()
@@ -106,7 +106,7 @@ fn a_bad_pdf_is_a_clear_error() {
         ("text", "damaged"),
         ("cut", "damaged"),
         ("bomb", "too large"),
-        ("swarm", "too large"),
+        ("swarm", "no text"),
         ("huge", "up to 100 MB"),
     ] {
         let message = error(&sandbox, "read", json!({"path": format!("{name}.pdf")}));
@@ -128,7 +128,8 @@ fn no_damage_to_a_pdf_crashes_the_reader() {
             .write("x.pdf", bytes)
             .run(&["tool", "read", r#"{"path": "x.pdf"}"#]);
         assert!(
-            finished.code == Some(0) || finished.stderr.contains("x.pdf cannot be read"),
+            finished.code == Some(0)
+                || (finished.code == Some(1) && finished.stderr.contains("x.pdf")),
             "{}",
             finished.text()
         );
@@ -162,18 +163,18 @@ fn a_canvas_is_read_as_cards_groups_and_arrows() {
 #[test]
 fn a_picture_reaches_the_model_under_its_true_type() {
     let sandbox = vault_of(&[("fake.png", "<html>")]);
-    sandbox.write("photo.png", b"\xff\xd8\xff\xe0JFIF");
+    sandbox.write("photo.jpg", crate::documents::png(9, 9, 0));
     let model = run_job(
         &sandbox,
         "",
         vec![
-            Turn::call("read", json!({"path": "photo.png"})),
+            Turn::call("read", json!({"path": "photo.jpg"})),
             Turn::say("A cat."),
         ],
     );
     assert_has(
         &model.chats()[1].0.to_string(),
-        "data:image/jpeg;base64,/9j/4EpGSUY=",
+        "data:image/png;base64,iVBORw0KGgo",
     );
     assert_has(
         &error(&sandbox, "read", json!({"path": "fake.png"})),

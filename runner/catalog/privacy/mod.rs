@@ -172,7 +172,7 @@ impl Privacy {
             .ok()
             .filter(|_| NoteMeta::applies_to(&entry.path))
         else {
-            return self.is_needed && self.attachments(snapshot).is_private_content(hash);
+            return self.hides_content(snapshot, hash);
         };
         let meta = NoteMeta::of(&entry.path, text);
         match snapshot.recognition.label(&entry.path, &meta, Some(text)) {
@@ -184,6 +184,11 @@ impl Privacy {
                     || self.holds_private(snapshot, Some(entry), text)
             }
         }
+    }
+
+    /// Whether an attachment with this fingerprint is private, under whatever name.
+    pub fn hides_content(&self, snapshot: &Snapshot, hash: Hash) -> bool {
+        self.is_needed && self.attachments(snapshot).is_private_content(hash)
     }
 
     /// Whether a text that is no file's, such as an earlier answer, holds most of a private note.

@@ -59,6 +59,7 @@ pub(super) async fn examine(
         .model
         .iter()
         .chain(uses.iter().map(|(_, model)| *model))
+        .chain(&config.vision)
         .map(|model| (model, Purchase::Chat))
         .collect();
     wanted.extend(
@@ -93,6 +94,10 @@ pub(super) async fn examine(
                     |info| fit::for_kind(model, info, kind),
                 ));
                 if let Some(info) = info {
+                    if config.vision.as_ref() == Some(model) && info.vision == Some(false) {
+                        let message = "it is named in `vision`, but takes no pictures";
+                        findings.push(Diagnosis::Failed.on(model, message));
+                    }
                     gateway.note_retirement(model, info.retires)?;
                     known.insert(model, info.clone());
                 }

@@ -9,6 +9,9 @@
 #   openai:
 #     key-file: /path/to/openai.key
 
+# Reads scans and pictures, so that jobs and search see their text. Each is sent there once.
+# vision: provider/model
+
 # Notes that never reach a model, by name or by content.
 # private: [Journal/**]
 

@@ -15,15 +15,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::execute::Run;
-use super::halt::{Halt, failed, infeasible};
+use super::halt::{Halt, failed, infeasible, parked};
 use super::template::TemplateScope;
 use crate::catalog::NoteMeta;
 use crate::changes::{DraftError, View};
 use crate::filing::Classifier;
+use crate::gateway::GatewayError;
 use crate::jobs::{Fill, FillField, FillTarget};
 use crate::passes::{Idleness, RunResult};
 use crate::policy::{Decision, Effect, Reason};
-use crate::tools::data;
+use crate::tools::{Toolbox, data};
 use crate::vault::VaultPath;
 use blank::{Blank, Case, is_set};
 pub(super) use choice::{Basis, Choice};
@@ -55,11 +56,7 @@ impl Run {
         let view = toolbox.lock().await.draft().view();
         let text = match path.is_note() {
             true => view.text(path).map_err(failed)?.to_string(),
-            // Failing that, it is filed by its name.
-            false => (toolbox.lock().await.attach(path).await).map_or_else(
-                |_| String::new(),
-                |read| data::blocks(&read.text).map(|block| block.text).collect(),
-            ),
+            false => self.text_of_file(path, &mut *toolbox.lock().await).await?,
         };
         let classifier = self.classifier(fill, &view)?;
         let mut decided = (self.decide_fields(fill, path, &text, &classifier, &setting)).await?;
@@ -83,6 +80,30 @@ impl Run {
             idleness: (is_stuck && draft.plan().is_empty()).then_some(Idleness::NoChange),
             ..RunResult::default()
         })
+    }
+
+    /// A file that has no text is filed by its name, unless that says nothing either.
+    async fn text_of_file(&self, path: &VaultPath, toolbox: &mut Toolbox) -> Result<String, Halt> {
+        let cause = match toolbox.attach(path).await {
+            Ok(read) if read.images.is_empty() || read.value["text"] != "" => {
+                let blocks = data::blocks(&read.text).map(|block| block.text);
+                return Ok(Vec::from_iter(blocks).join("\n\n"));
+            }
+            Ok(_) => format!(
+                "{path} is a picture, and no model under `vision` in the config has read it"
+            ),
+            Err(error) => error.to_string(),
+        };
+        if let Some(GatewayError::Waiting { cause, until, why }) =
+            self.runner.gateway.take_postponement(&self.payer().run)
+        {
+            return Err(parked(Some(cause), until, why));
+        }
+        if names::is_stock_name(path) {
+            return Err(failed(cause));
+        }
+        toolbox.notify(&format!("{path} was filed by its name alone: {cause}."));
+        Ok(String::new())
     }
 
     fn classifier(&self, fill: &Fill, view: &View) -> Result<Arc<Classifier>, Halt> {

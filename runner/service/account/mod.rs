@@ -2,6 +2,7 @@
 //! `health` all show this one account. Nothing in it changes with the time alone, so an idle round
 //! writes nothing.
 
+mod files;
 mod jobs;
 mod notes;
 mod passes;
@@ -73,6 +74,7 @@ impl Account {
         passes::add(&mut self, round)?;
         plugins::add(&mut self, round);
         vault::add(&mut self, round)?;
+        files::add(&mut self, runner)?;
         privacy::add(&mut self, round)?;
         self.status.store = custody::signature(runner)?;
         // Read last, so that a tick made during the round is kept.

@@ -17,7 +17,8 @@ use crate::run::{RunError, Runner};
 use crate::service::ServiceError;
 use crate::service::config_file::ConfigFile;
 use crate::service::dispatch::Dispatcher;
-use crate::vault::Hash;
+use crate::service::file_reading::FileReading;
+use crate::vault::{Hash, earliest};
 
 /// Timers stop while the machine is suspended, so the clock is read again this often.
 const TICK: Duration = Duration::from_secs(5);
@@ -90,7 +91,18 @@ pub async fn work(
         stop.cancel();
     });
     let mut report = WorkerReport::default();
-    if let Err(error) = serve(runner, briefing.fresh, pokes, &mut report, &tell).await {
+    let mut reading = FileReading::new(runner);
+    let served = serve(
+        runner,
+        briefing.fresh,
+        pokes,
+        &mut reading,
+        &mut report,
+        &tell,
+    )
+    .await;
+    reading.stop().await;
+    if let Err(error) = served {
         let kind = match error {
             ServiceError::Foreign => TroubleKind::Foreign,
             ServiceError::Run(RunError::Catalog(CatalogError::VaultGone { .. })) => {
@@ -110,12 +122,14 @@ async fn serve(
     runner: &Arc<Runner>,
     fresh: bool,
     mut pokes: watch::Receiver<u64>,
+    reading: &mut FileReading,
     report: &mut WorkerReport,
     tell: &impl Fn(&WorkerReport),
 ) -> Result<(), ServiceError> {
     runner.gateway.work_for(std::os::unix::process::parent_id());
     if fresh {
         runner.gateway.lift_pauses()?;
+        runner.documents.rest_vision(None)?;
         // An offer to take over that sync has lost is made again after a restart.
         tables::migrate(&runner.store)?;
         runner
@@ -125,15 +139,16 @@ async fn serve(
     let mut dispatcher = Dispatcher::new(runner, false, fresh);
     loop {
         report.pokes = *pokes.borrow_and_update();
-        report.wake = dispatcher.step().await?;
+        report.wake = earliest(dispatcher.step().await?, reading.resume(dispatcher.paused)?);
         report.problems = dispatcher.problems;
         tell(report);
-        if dispatcher.is_idle() {
+        if dispatcher.is_idle() && reading.is_idle() {
             return Ok(());
         }
         loop {
             tokio::select! {
                 Some(landing) = dispatcher.landing() => break dispatcher.land(landing).await?,
+                Some(()) = reading.ended() => break,
                 Ok(()) = pokes.changed() => break dispatcher.stir(),
                 () = runner.stop.cancelled() => {
                     dispatcher.park_all().await;

@@ -1,9 +1,8 @@
-//! `read`: a note, one of its sections or its outline; or a canvas, PDF, picture or recording.
+//! `read`: a note, one of its sections or its outline; or a canvas, document, picture or recording.
 
 mod canvas;
 mod media;
 mod pdf;
-mod pdf_text;
 mod several;
 
 use serde::Deserialize;
@@ -16,9 +15,9 @@ use super::query_results::add_answers;
 use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data, evidence,
 };
+use crate::documents::FileKind;
 use crate::markdown::{self, LineIndex, Parsed};
 use crate::vault::VaultPath;
-pub use pdf::print_pdf_pages;
 
 pub(super) static TOOL: Tool = Tool {
     name: "read",
@@ -32,7 +31,7 @@ pub(super) static TOOL: Tool = Tool {
         "query_metadata",
         "get_periodic_note",
     ],
-    description: "Read a note, canvas, PDF, image, audio file or folder.",
+    description: "Read a note, canvas, document, image, audio or folder.",
     parameters: &[
         Parameter::text("path", ""),
         Parameter::text_list("paths", "several at once"),
@@ -111,8 +110,8 @@ pub(super) async fn attach(
     toolbox: &mut Toolbox,
     path: &VaultPath,
 ) -> Result<ToolOutput, ToolError> {
-    if path.has_extension("pdf") {
-        return pdf::attach(toolbox, path).await;
+    if FileKind::of(path) == Some(FileKind::Picture) {
+        return media::picture(toolbox, path, true).await;
     }
     let whole = WantedPart {
         heading: None,
@@ -161,15 +160,17 @@ async fn read(
     path: &VaultPath,
     part: WantedPart<'_>,
 ) -> Result<ToolOutput, ToolError> {
-    if path.has_extension("pdf") {
-        return pdf::read(toolbox, path, part).await;
-    }
-    if media::is_picture(path) {
-        return media::picture(toolbox, path);
-    }
-    if media::is_recording(path) {
-        let transcript = media::transcript(toolbox, path).await?;
-        return paged(toolbox, path, &transcript, None, part, |_| String::new());
+    match FileKind::of(path).filter(|_| !toolbox.view().is_rewritten(path)) {
+        Some(FileKind::Pdf) => return pdf::read(toolbox, path, part).await,
+        Some(FileKind::Picture | FileKind::OtherPicture) => {
+            return media::picture(toolbox, path, false).await;
+        }
+        Some(FileKind::Recording) => return media::recording(toolbox, path, part).await,
+        Some(FileKind::Office | FileKind::Html | FileKind::Mail) => {
+            return media::document(toolbox, path, part).await;
+        }
+        // It may be edited, so it is shown exactly as it is.
+        Some(FileKind::PlainText) | None => {}
     }
     let text = toolbox.view().text(path)?;
     if path.is_note() {
@@ -232,6 +233,9 @@ fn note(
             .join(" | ")
     };
     let mut output = paged(toolbox, path, &text[range.clone()], anchor, part, ahead)?;
+    if !path.is_note() {
+        return Ok(output);
+    }
     let page = Page::of_text(&text[range.clone()], part.page, part.room)?.range;
     let answers =
         toolbox.answer_queries(path, text, range.start + page.start..range.start + page.end);

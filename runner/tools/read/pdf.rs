@@ -1,24 +1,21 @@
-//! Reads a PDF in a confined child process.
-
-use std::io::{self, Read, Write};
+//! A PDF's pages, each with an id of its own to be cited by.
 
 use serde_json::{Value, json};
 
-use super::pdf_text::{self, Extract, PdfError};
-use super::{WantedPart, media};
+use super::WantedPart;
+use super::media::shown;
+use crate::catalog::OpenedFile;
+use crate::documents::{Lane, LeafState, PAGE_BREAK, Rendition, name_pages};
+use crate::markdown::natural_break;
 use crate::tools::evidence::Excerpt;
 use crate::tools::paging::past_the_end;
-use crate::tools::{ToolError, ToolOutput, Toolbox, confined, evidence};
+use crate::tools::{ToolError, ToolOutput, Toolbox, evidence};
 use crate::vault::VaultPath;
 
-const LARGEST_PDF: u64 = 100_000_000;
-/// What the child may allocate beside the file itself.
-const MEMORY: u64 = 200_000_000;
-const CPU_SECONDS: u64 = 30;
-/// Even a template gets no more text than the largest note has.
-const MOST_TEXT: usize = 10_000_000;
-/// A PDF is attached without its damaged pages, if they are no more than this.
-const MOST_DAMAGED: usize = 5;
+/// There is no way to ask for the rest of a page, so even a dense one must fit.
+const LONGEST_PAGE: usize = 50_000;
+/// One result that is cut into pages pays for no more scans than this.
+const MOST_SCANS: usize = 5;
 
 /// Whole pages from the wanted one on, as many as fit a result.
 pub(super) async fn read(
@@ -26,128 +23,109 @@ pub(super) async fn read(
     path: &VaultPath,
     part: WantedPart<'_>,
 ) -> Result<ToolOutput, ToolError> {
-    let first = part.page.unwrap_or(1).max(1);
-    let Extract { page_count, pages } = extract(toolbox, path, first, part.room).await?;
-    let (mut parts, rows) = deliver(toolbox, path, first, &pages);
-    let last = first + pages.len() - 1;
-    if rows.is_empty() {
-        parts.push(format!(
-            "Pages {first} to {last} hold no text. They may be scans, which need OCR first."
-        ));
+    let file = toolbox.view().open(path)?;
+    let mut rendition = toolbox.services.documents.text(&file, Lane::Run).await?;
+    let (first, count) = (part.page.unwrap_or(1).max(1), rendition.leaves.len());
+    if first > count {
+        return Err(past_the_end(first, count));
     }
-    if last < page_count {
-        parts.push(format!(
-            "The PDF has {page_count} pages; pass page={} for more.",
-            last + 1
-        ));
+    let last = see_what_fits(toolbox, &file, &mut rendition, first, part.room).await?;
+    let unseen = rendition.pages_where(|leaf| leaf.state == LeafState::Unseen);
+    let has_vision = toolbox.services.documents.readers.vision.is_some();
+    let lacks = [
+        rendition.shortfall(),
+        (!has_vision && !unseen.is_empty()).then(|| format!(
+            "to read the scan on {}, the owner must name a model under `vision` in the config, or add text by OCR",
+            name_pages(&unseen)
+        )),
+    ];
+    let lacks = Vec::from_iter(lacks.into_iter().flatten()).join("; ");
+    let has_text = rendition.leaves.iter().any(|leaf| !leaf.text.is_empty());
+    let is_all_scanned = !has_vision && unseen.len() == count;
+    if is_all_scanned || !(has_text || (has_vision && !unseen.is_empty())) {
+        return Err(ToolError::Failed(match lacks.is_empty() {
+            true => format!("the pages of {path} hold no text; if they show some, add it by OCR"),
+            false => format!("the pages of {path} hold no text: {lacks}"),
+        }));
     }
-    let value = json!({"path": path, "text": pages.join("\n\n"), "page": first, "pages": page_count, "by_page": rows});
-    Ok(ToolOutput::new(value, parts.join("\n")))
-}
 
-/// Every page that can be read.
-pub(super) async fn attach(
-    toolbox: &mut Toolbox,
-    path: &VaultPath,
-) -> Result<ToolOutput, ToolError> {
-    let Extract {
-        page_count,
-        mut pages,
-    } = extract(toolbox, path, 1, MOST_TEXT).await?;
-    let mut damaged = Vec::new();
-    while pages.len() < page_count {
-        match extract(toolbox, path, pages.len() + 1, MOST_TEXT).await {
-            Ok(more) => pages.extend(more.pages),
-            Err(error) if damaged.len() == MOST_DAMAGED => return Err(error),
-            Err(_) => {
-                pages.push(String::new());
-                damaged.push(pages.len().to_string());
-            }
-        }
-        if pages.iter().map(String::len).sum::<usize>() > MOST_TEXT {
-            return Err(ToolError::Failed(format!(
-                "{path} has more than 10 MB of text; split it into smaller files"
-            )));
-        }
+    let whole = shown(toolbox, path, &rendition)?;
+    let pages = (1..=last).zip(whole.split(PAGE_BREAK)).skip(first - 1);
+    let pages: Vec<_> = (pages.map(|(number, text)| (number, fitted(text, part.room)))).collect();
+    let excerpt = Excerpt::of(path, &toolbox.view());
+    let deliver = |(number, text): &(usize, String)| {
+        let anchor = format!("page={number}");
+        let id = toolbox.deliver(excerpt.at(Some(&anchor)));
+        let shown = evidence::present(&id, path, Some(&anchor), &[], text);
+        (shown, json!({"page": number, "text": text, "id": id}))
+    };
+    let with_text = pages.iter().filter(|(_, text)| !text.is_empty());
+    let (mut parts, rows): (Vec<String>, Vec<Value>) = with_text.map(deliver).unzip();
+    if rows.is_empty() {
+        parts.push(format!("Pages {first} to {last} hold no text."));
     }
-    let (mut parts, _) = deliver(toolbox, path, 1, &pages);
-    if parts.is_empty() {
-        return Err(ToolError::Failed(format!(
-            "the pages of {path} hold no text. They may be scans, which need OCR first"
-        )));
-    }
-    if !damaged.is_empty() {
-        let remark = format!(
-            "Pages of {path} that cannot be read: {}.",
-            damaged.join(", ")
-        );
+    if !lacks.is_empty() {
+        let remark = format!("Some of {path} is missing: {lacks}.");
         toolbox.notify(&remark);
         parts.push(remark);
     }
-    Ok(ToolOutput::new(Value::Null, parts.join("\n")))
-}
-
-async fn extract(
-    toolbox: &Toolbox,
-    path: &VaultPath,
-    first: usize,
-    room: usize,
-) -> Result<Extract, ToolError> {
-    let bytes = media::bytes(toolbox, path, LARGEST_PDF)?;
-    let extract = extract_in_child(bytes, first, room.min(MOST_TEXT))
-        .await
-        .unwrap_or_else(|error| Err(PdfError::Reader(error.to_string())))
-        .map_err(|error| ToolError::Failed(format!("{path} cannot be read: {error}")))?;
-    if first > extract.page_count {
-        return Err(past_the_end(first, extract.page_count));
+    if last < count {
+        let next = last + 1;
+        parts.push(format!(
+            "The PDF has {count} pages; pass page={next} for more."
+        ));
     }
-    Ok(extract)
+    let text = Vec::from_iter(pages.into_iter().map(|(_, text)| text)).join("\n\n");
+    let value = json!({"path": path, "text": text, "page": first, "pages": count, "by_page": rows});
+    Ok(ToolOutput::new(value, parts.join("\n")))
 }
 
-/// The pages that have text, for a model and for a template.
-fn deliver(
-    toolbox: &mut Toolbox,
-    path: &VaultPath,
-    first: usize,
-    pages: &[String],
-) -> (Vec<String>, Vec<Value>) {
-    let file = Excerpt::of(path, &toolbox.view());
-    let pages = (first..).zip(pages).filter(|(_, text)| !text.is_empty());
-    pages
-        .map(|(number, text)| {
-            let anchor = format!("page={number}");
-            let id = toolbox.deliver(file.at(Some(&anchor)));
-            let excerpt = evidence::present(&id, path, Some(&anchor), &[], text);
-            (excerpt, json!({"page": number, "text": text, "id": id}))
-        })
-        .unzip()
-}
-
-async fn extract_in_child(
-    pdf: Vec<u8>,
+/// Has the scans read among the pages that fit `room`, and gives the last of those pages.
+async fn see_what_fits(
+    toolbox: &Toolbox,
+    file: &OpenedFile,
+    rendition: &mut Rendition,
     first: usize,
     room: usize,
-) -> io::Result<Result<Extract, PdfError>> {
-    let mut arguments = vec!["pdf-pages".to_owned()];
-    arguments.extend([pdf.len(), first, room].map(|number| number.to_string()));
-    let extract = confined::ask_child(&confined::own_program()?, &arguments, pdf).await?;
-    Ok(extract.unwrap_or(Err(PdfError::TooDemanding)))
+) -> Result<usize, ToolError> {
+    let (documents, payer) = (&toolbox.services.documents, &toolbox.payer);
+    let vision = documents.readers.vision.as_ref();
+    let mut scans = rendition.pages_where(|leaf| vision.is_some() && leaf.awaits(vision));
+    scans.retain(|&page| page >= first);
+    let is_whole = room == usize::MAX;
+    if let Some(price) = (is_whole && scans.len() > 1)
+        .then(|| documents.price_of_seeing(scans.len()))
+        .flatten()
+    {
+        let left = toolbox.services.gateway.left_for_run(payer);
+        let left = left.map_err(ToolError::failed)?;
+        if price.cost > left {
+            return Err(ToolError::Failed(format!(
+                "{} has {price}, and the run has {left} left. Raise `budget`, or have `vaultrun index` read it",
+                file.path
+            )));
+        }
+    }
+    let mut used = 0;
+    for page in first..=rendition.leaves.len() {
+        if let Ok(earlier) = scans.binary_search(&page) {
+            if earlier == MOST_SCANS && !is_whole {
+                return Ok(page - 1);
+            }
+            *rendition = documents.see(file, page, payer, Lane::Run).await?;
+        }
+        used += rendition.leaves.get(page - 1).map_or(0, |it| it.text.len());
+        if used > room && page > first {
+            return Ok(page - 1);
+        }
+    }
+    Ok(rendition.leaves.len())
 }
 
-/// The child's side: limits this process for good, reads a PDF of `size` bytes and writes pages as JSON.
-pub fn print_pdf_pages(
-    mut input: impl Read,
-    output: impl Write,
-    size: usize,
-    first: usize,
-    room: usize,
-) -> io::Result<()> {
-    // The parser copies the file's streams.
-    confined::limit_this_process(MEMORY + 2 * size as u64, CPU_SECONDS);
-    let mut pdf = vec![0; size];
-    input.read_exact(&mut pdf)?;
-    Ok(serde_json::to_writer(
-        output,
-        &pdf_text::extract(&pdf, first, room),
-    )?)
+fn fitted(page: &str, room: usize) -> String {
+    let page = page.trim_end();
+    match natural_break(page, room.max(LONGEST_PAGE)) {
+        end if end < page.len() => format!("{}\n(the rest of this page is cut)", &page[..end]),
+        _ => page.to_owned(),
+    }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use dom_smoothie::{Config, Readability, TextMode};
 use serde::{Deserialize, Serialize};
 
-use crate::tools::confined;
+use crate::documents::confined::{self, ChildInput};
 
 const MEMORY: u64 = 300_000_000;
 const CPU_SECONDS: u64 = 10;
@@ -25,15 +25,17 @@ pub(super) async fn article(
     let convert = async {
         confined::ask_child(
             &program()?,
-            &["page-text".to_owned(), url.to_owned()],
-            html.into_bytes(),
+            &["page-text", url],
+            ChildInput::Bytes(html.into_bytes()),
         )
         .await
     };
-    let converted = convert
+    let mut converted = convert
         .await
         .map_err(|error| format!("the page reader did not start: {error}"))?;
-    converted.ok_or_else(|| "the page is too complex to read".to_owned())
+    converted
+        .pop()
+        .ok_or_else(|| "the page is too complex to read".to_owned())
 }
 
 /// The child's side: limits this process for good, reads HTML and writes its article as JSON.
