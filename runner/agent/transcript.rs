@@ -114,6 +114,14 @@ impl Transcripts {
         })
     }
 
+    /// How many events the run has had.
+    pub fn length(&self, run: &str) -> Result<usize, StoreError> {
+        self.store.read(|db| {
+            db.prepare_cached("SELECT count(*) FROM transcript_events WHERE run = ?1")?
+                .query_row([run], |row| row.get(0))
+        })
+    }
+
     /// Drops a transcript. Call it once the run's outcome is safely stored elsewhere.
     pub fn forget(&self, run: &str) -> Result<(), StoreError> {
         self.store.write(|tx| {

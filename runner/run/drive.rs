@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::approvals::crowded;
+use super::crashes::CrashMark;
 use super::execute::{Progress, Run};
 use super::outcome::{self, Outcomes, end_run};
 use super::presence::Permit;
@@ -217,7 +218,13 @@ impl Drive {
     }
 
     async fn run_one(&self, run: Run) -> Result<Option<Parked>, RunError> {
-        let _permit = self.runner.in_flight.acquire().await;
+        let name = self.pass.run(run.number);
+        let mark = (self.blocking(move |drive| Ok(CrashMark::of(&drive.runner, &name)?))).await?;
+        let places = match mark.must_run_alone() {
+            true => self.runner.config.concurrency as u32,
+            false => 1,
+        };
+        let _permit = self.runner.in_flight.acquire_many(places).await;
         if !self.runner.rules_hold()() {
             return Ok(Some(Parked::until(
                 Awaited::Turn,
@@ -226,7 +233,21 @@ impl Drive {
             )));
         }
         let number = run.number;
-        let left = match tokio::spawn(run.execute()).await {
+        let ended = match mark.verdict() {
+            Some(cause) => {
+                let result = RunResult {
+                    would_recur: true,
+                    ..RunResult::ended(Ending::Failed(cause))
+                };
+                Ok(Ok(Progress::Ended(Box::new(result.into()))))
+            }
+            None => {
+                mark.set();
+                tokio::spawn(run.execute()).await
+            }
+        };
+        mark.clear();
+        let left = match ended {
             Ok(progress) => match progress? {
                 Progress::Parked(parked) => return Ok(Some(parked)),
                 Progress::Ended(left) => *left,

@@ -9,6 +9,7 @@ mod ask;
 mod backtest;
 mod check;
 mod command;
+mod crashes;
 mod drive;
 mod error;
 mod execute;

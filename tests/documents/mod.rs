@@ -1,5 +1,6 @@
 //! Documents, scans, pictures and recordings, through the real program.
 
+mod crashes;
 mod flaws;
 mod formats;
 mod pdf_text;
