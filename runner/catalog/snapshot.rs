@@ -75,6 +75,11 @@ impl Snapshot {
         self.folders = folders;
     }
 
+    /// The state folder.
+    pub fn state(&self) -> &std::path::Path {
+        self.store.dir()
+    }
+
     /// Grows whenever an entry changes.
     pub fn sequence(&self) -> u64 {
         self.sequence

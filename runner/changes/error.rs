@@ -56,6 +56,8 @@ pub enum DraftError {
         "this would remove encoded data from {0}. Keep each `encoded-data-` mark exactly as it is, since it stands for that data"
     )]
     LosesData(VaultPath),
+    #[error("what was made for {0} is no longer in the state folder; run the job again")]
+    ContentGone(VaultPath),
     #[error("{0} was moved by somebody else meanwhile")]
     Moved(VaultPath),
     #[error("{0} cannot be moved into itself")]

@@ -3,6 +3,7 @@
 //! Tools read a [`View`] and change a [`Draft`], and neither touches the vault. A draft yields a
 //! [`Plan`] of intents, which the [`Journal`] replays on the vault as it is by then, and commits.
 
+mod attaching;
 pub mod audit;
 mod diff;
 mod draft;
@@ -36,6 +37,7 @@ mod tree;
 mod unrepaired;
 mod view;
 
+pub use attaching::MadeFile;
 pub use draft::{Draft, Receipt, Savepoint};
 pub use error::DraftError;
 pub use exposure::{Exposure, Hidden};

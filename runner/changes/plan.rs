@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::MadeFile;
 use super::audit::Decided;
 use super::emptied::Extent;
 use super::filling::{Filled, RunnerUp};
@@ -65,6 +66,12 @@ pub enum Action {
     Create {
         path: VaultPath,
         text: String,
+    },
+    /// A recording or a picture that the run has made. `replaces` says that a file was there.
+    Attach {
+        path: VaultPath,
+        file: MadeFile,
+        replaces: bool,
     },
     CreateFolder {
         path: VaultPath,
@@ -176,7 +183,8 @@ impl Edit {
 impl Action {
     pub fn effect(&self) -> Effect {
         match self {
-            Self::Create { .. } | Self::CreateFolder { .. } => Effect::Create,
+            Self::Attach { replaces: true, .. } => Effect::Edit,
+            Self::Create { .. } | Self::CreateFolder { .. } | Self::Attach { .. } => Effect::Create,
             Self::Edit { .. }
             | Self::Rename { .. }
             | Self::Extract { .. }
@@ -191,6 +199,7 @@ impl Action {
         match self {
             Self::Create { path, .. }
             | Self::CreateFolder { path }
+            | Self::Attach { path, .. }
             | Self::Edit { path, .. }
             | Self::Delete { path, .. }
             | Self::Rename { path, .. }
@@ -222,6 +231,7 @@ impl Action {
         match self {
             Self::Create { .. }
             | Self::CreateFolder { .. }
+            | Self::Attach { .. }
             | Self::Edit { .. }
             | Self::Delete { .. } => false,
             Self::Together { parts, .. } => {
@@ -252,7 +262,8 @@ impl Change {
 
     pub fn verb(&self) -> &'static str {
         match self.action {
-            Action::Create { .. } => "Create",
+            Action::Attach { replaces: true, .. } => "Replace",
+            Action::Create { .. } | Action::Attach { .. } => "Create",
             Action::CreateFolder { .. } => "Create the folder",
             Action::Edit { .. } => "Edit",
             Action::Move { .. } => "Move",

@@ -159,6 +159,7 @@ impl Draft {
                 Some(edit) if self.view.contains(&place) => self.edit(&place, edit.clone()),
                 _ => self.create(&place, text),
             },
+            Action::Attach { file, replaces, .. } => self.redo_attachment(&place, *file, *replaces),
             Action::CreateFolder { .. } => self.create_folder(&place),
             Action::Edit {
                 edit,

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::DraftError;
+use super::{DraftError, MadeFile};
 use crate::catalog::{
     self, Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, Snapshot, VaultDates, is_too_dense,
 };
@@ -54,6 +54,7 @@ pub(super) enum FileContent {
     Text(Arc<str>),
     /// Among the journal's copies of removed files.
     Kept(Hash),
+    Made(MadeFile),
 }
 
 #[derive(Clone)]
@@ -236,7 +237,7 @@ impl Tree {
     pub fn drafted_text(&self, path: &VaultPath) -> Option<&Arc<str>> {
         match self.drafted.get(path)?.content.as_ref()? {
             FileContent::Text(text) => Some(text),
-            FileContent::Kept(_) => None,
+            FileContent::Kept(_) | FileContent::Made(_) => None,
         }
     }
 
@@ -271,8 +272,18 @@ impl Tree {
         }
     }
 
+    pub fn made(&self, path: &VaultPath) -> Option<&MadeFile> {
+        match self.drafted.get(path)?.content.as_ref()? {
+            FileContent::Made(file) => Some(file),
+            _ => None,
+        }
+    }
+
     pub fn open(&self, path: &VaultPath) -> Result<File, DraftError> {
         let missing = || DraftError::NotFound(path.clone());
+        if let Some(made) = self.made(path) {
+            return made.open(self.snapshot.state()).map_err(|_| missing());
+        }
         let origin = self.origin(path).ok_or_else(missing)?;
         self.vault.spot(origin).open()?.ok_or_else(missing)
     }
@@ -298,7 +309,7 @@ impl Tree {
             hash: content.hash(),
             content: match &content {
                 FileContent::Text(text) => Some(catalog::Content::of(text)),
-                FileContent::Kept(_) => None,
+                FileContent::Kept(_) | FileContent::Made(_) => None,
             },
         });
         self.place(
@@ -445,6 +456,7 @@ impl FileContent {
         match self {
             Self::Text(text) => Hash::of(&**text),
             Self::Kept(hash) => *hash,
+            Self::Made(file) => file.hash,
         }
     }
 }

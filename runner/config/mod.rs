@@ -24,7 +24,7 @@ pub use problem::Problem;
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
 use crate::policy::{Ceiling, Glob};
-use crate::providers::{EffortSettings, KeySource, ModelRef, ProvidersSettings};
+use crate::providers::{EffortSettings, KeySource, ModelRef, ProvidersSettings, Speaker};
 use crate::vault::moment::Locale;
 use crate::vault::{Hash, VaultPath};
 use yaml_text::Shape;
@@ -40,6 +40,7 @@ pub const KEYS: &[&str] = &[
     "embeddings",
     "transcription",
     "vision",
+    "speech",
     "effort",
     "max-turns",
     "timeout",
@@ -78,6 +79,7 @@ pub struct Config {
     pub embeddings: Option<ModelRef>,
     pub transcription: Option<ModelRef>,
     pub vision: Option<ModelRef>,
+    pub speech: Option<Speaker>,
     pub effort: EffortSettings,
     /// For jobs that set none. `None` leaves it to their effort.
     pub max_turns: Option<u32>,
@@ -129,6 +131,7 @@ impl Default for Config {
             embeddings: None,
             transcription: None,
             vision: None,
+            speech: None,
             effort: EffortSettings::default(),
             max_turns: None,
             timeout: None,
@@ -290,6 +293,7 @@ impl Config {
             embeddings: fields.read("embeddings", model_named),
             transcription: fields.read("transcription", model_named),
             vision: fields.read("vision", over_http),
+            speech: read_speaker(fields, over_http),
             effort: fields.table("effort").unwrap_or_default(),
             max_turns: fields.count("max-turns", 1),
             timeout: read_timeout(fields),
@@ -340,6 +344,20 @@ pub fn read_timeout(fields: &mut Fields) -> Option<Duration> {
         fields.complain("timeout", "`timeout` is zero", "Give a length such as 10m");
     }
     Some(timeout)
+}
+
+/// A model alone, or with its voice.
+fn read_speaker(
+    fields: &mut Fields,
+    model_named: impl Fn(&str) -> Result<ModelRef, String>,
+) -> Option<Speaker> {
+    if fields.is_string("speech") {
+        let model = fields.read("speech", model_named)?;
+        return Some(Speaker { model, voice: None });
+    }
+    let speaker: Speaker = fields.table("speech")?;
+    fields.accept("speech", model_named(&speaker.model.to_string()))?;
+    Some(speaker)
 }
 
 fn read_ceiling(fields: &mut Fields) -> Ceiling {

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::panic::catch_unwind;
 
 use symphonia::core::errors::Error;
-use symphonia::core::formats::TrackType;
+use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream};
 
 use crate::providers::Payload;
@@ -37,17 +37,33 @@ impl MediaSource for Payload {
     }
 }
 
-/// By its packets, which are not decoded. A phone's or browser's recorder writes no length into the header.
-fn duration(audio: Payload) -> Option<f64> {
+/// Without its tags, and without the frame in which an MP3 states its length.
+pub(super) fn frames(audio: Payload) -> Option<Vec<u8>> {
+    let frames = || {
+        let (mut file, mut frames) = (open(audio)?, Vec::new());
+        while let Ok(Some(packet)) = file.next_packet() {
+            frames.extend_from_slice(&packet.data);
+        }
+        Some(frames).filter(|frames| !frames.is_empty())
+    };
+    catch_unwind(frames).ok().flatten()
+}
+
+fn open(audio: Payload) -> Option<Box<dyn FormatReader>> {
     let stream = MediaSourceStream::new(Box::new(audio), Default::default());
-    let mut file = symphonia::default::get_probe()
+    symphonia::default::get_probe()
         .probe(
             &Default::default(),
             stream,
             Default::default(),
             Default::default(),
         )
-        .ok()?;
+        .ok()
+}
+
+/// By its packets, which are not decoded. A phone's or browser's recorder writes no length into the header.
+fn duration(audio: Payload) -> Option<f64> {
+    let mut file = open(audio)?;
     let track = file.default_track(TrackType::Audio)?;
     let (id, time_base) = (track.id, track.time_base?);
     let mut end = None;

@@ -27,6 +27,7 @@ mod retirements;
 mod services;
 mod setbacks;
 mod settings;
+mod speech;
 mod spender;
 mod standing;
 mod warm;

@@ -96,6 +96,8 @@ impl Gateway {
             }
             // It has one price, so no search is cheaper than the one that is wanted.
             Purchase::Search => None,
+            // Each request is a small part of the work already.
+            Purchase::Speech => None,
         };
         match failure.filter(ProviderError::is_outage) {
             Some(error) => Err(self.give_up(model, error)),

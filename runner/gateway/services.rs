@@ -361,7 +361,7 @@ impl Reservation {
     }
 }
 
-fn order<'a>(
+pub(super) fn order<'a>(
     payer: &'a Payer,
     model: &'a ModelRef,
     kind: Purchase,

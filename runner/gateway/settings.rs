@@ -68,6 +68,8 @@ pub struct PriceSettings {
     /// Dollars per hour of audio.
     #[serde(alias = "audio_hour")]
     pub audio_hour: Option<Money>,
+    /// Dollars per million characters that are spoken.
+    pub characters: Option<Money>,
     /// Dollars per request, or per search credit.
     pub request: Option<Money>,
 }

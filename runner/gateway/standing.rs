@@ -180,6 +180,7 @@ pub fn unpriced_notice(model: &ModelRef, kind: Purchase) -> Notice {
         Purchase::Chat => ("{input: 1.00, output: 4.00}", "million tokens"),
         Purchase::Embedding => ("{input: 0.02}", "million tokens"),
         Purchase::Transcription => ("{audio-hour: 0.36}", "hour"),
+        Purchase::Speech => ("{characters: 15}", "million characters"),
         Purchase::Search => ("{request: 0.01}", "search"),
     };
     Notice {

@@ -33,6 +33,7 @@ mod renaming;
 mod requests;
 mod scalar;
 mod section;
+mod spoken;
 mod transplant;
 mod value;
 pub mod yaml;
@@ -67,5 +68,6 @@ pub use requests::{answer_request, open_requests};
 pub use section::{
     SectionText, append, prepend, replace_section, section, section_body, section_text,
 };
+pub use spoken::spoken;
 pub use transplant::{NewLine, Transplant, Transplanted};
 pub use value::{TypedValue, WrittenTime};

@@ -48,6 +48,7 @@ pub enum Reason {
     BuildsOnQueued,
     RepairsProtectedNote,
     ReplacesOwnerText,
+    ReplacesOwnerFile,
     ReadOnly,
     RepairsReadOnlyNote,
     SharesLinkedName,
@@ -156,6 +157,7 @@ impl fmt::Display for Reason {
             Self::ReplacesOwnerText => {
                 f.write_str("it replaces text that the runner did not write")
             }
+            Self::ReplacesOwnerFile => f.write_str("it replaces a file that the runner did not write"),
             Self::ReadOnly => f.write_str("the file is read-only"),
             Self::RepairsReadOnlyNote => f.write_str("it repairs a link in a read-only note"),
             Self::SharesLinkedName => f.write_str(

@@ -11,6 +11,8 @@ pub enum Api {
     Anthropic,
     Gemini,
     Ollama,
+    /// For speech only.
+    Elevenlabs,
     ClaudeCli,
     CodexCli,
 }
@@ -42,7 +44,7 @@ pub(super) struct BuiltIn {
 }
 
 #[rustfmt::skip]
-pub(super) const BUILT_IN: [BuiltIn; 9] = [
+pub(super) const BUILT_IN: [BuiltIn; 10] = [
     BuiltIn { name: "openai", api: Api::OpenaiResponses, vendor: Vendor::Openai, base_url: "https://api.openai.com/v1", key_envs: &["OPENAI_API_KEY"] },
     BuiltIn { name: "anthropic", api: Api::Anthropic, vendor: Vendor::Anthropic, base_url: "https://api.anthropic.com/v1", key_envs: &["ANTHROPIC_API_KEY"] },
     BuiltIn { name: "gemini", api: Api::Gemini, vendor: Vendor::Gemini, base_url: "https://generativelanguage.googleapis.com/v1beta", key_envs: &["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
@@ -50,6 +52,7 @@ pub(super) const BUILT_IN: [BuiltIn; 9] = [
     BuiltIn { name: "nvidia", api: Api::OpenaiChat, vendor: Vendor::Nvidia, base_url: "https://integrate.api.nvidia.com/v1", key_envs: &["NVIDIA_API_KEY"] },
     BuiltIn { name: "deepseek", api: Api::OpenaiChat, vendor: Vendor::Deepseek, base_url: "https://api.deepseek.com", key_envs: &["DEEPSEEK_API_KEY"] },
     BuiltIn { name: "ollama", api: Api::Ollama, vendor: Vendor::Other, base_url: "http://localhost:11434", key_envs: &[] },
+    BuiltIn { name: "elevenlabs", api: Api::Elevenlabs, vendor: Vendor::Other, base_url: "https://api.elevenlabs.io/v1", key_envs: &["ELEVENLABS_API_KEY"] },
     BuiltIn { name: "claude-cli", api: Api::ClaudeCli, vendor: Vendor::Anthropic, base_url: "https://api.anthropic.com/v1", key_envs: &[] },
     BuiltIn { name: "codex-cli", api: Api::CodexCli, vendor: Vendor::Openai, base_url: "https://api.openai.com/v1", key_envs: &[] },
 ];

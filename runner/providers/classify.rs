@@ -163,9 +163,14 @@ fn describe(
         &detail.to_string().to_lowercase(),
         wait.is_some(),
     );
-    let said = [detail, &detail["message"], &detail["detail"]]
-        .into_iter()
-        .find_map(Value::as_str);
+    let said = [
+        detail,
+        &detail["message"],
+        &detail["detail"],
+        &detail["detail"]["message"],
+    ]
+    .into_iter()
+    .find_map(Value::as_str);
     let mut said = said.map_or_else(|| detail.to_string(), str::to_owned);
     // OpenRouter's own message for an upstream failure is only "Provider returned error".
     if let Some(upstream) = detail["metadata"]["raw"].as_str() {

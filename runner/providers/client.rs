@@ -164,7 +164,9 @@ impl Providers {
 
     pub(super) async fn connect(&self, provider: &str) -> Result<KeyedProvider<'_>, ProviderError> {
         let endpoint = self.endpoint(provider)?;
-        wire::format(&endpoint)?;
+        if endpoint.api.is_cli() {
+            wire::format(&endpoint)?;
+        }
         let key = if self.is_replaying() {
             Ok(None)
         } else {

@@ -34,6 +34,14 @@ impl Providers {
                 .iter()
                 .filter_map(gemini)
                 .collect(),
+            Api::Elevenlabs => {
+                let entries = connection.list("models", "models", |_| false).await?;
+                let named = |entry: &Value| ModelInfo {
+                    id: string(&entry["model_id"]).to_owned(),
+                    ..ModelInfo::default()
+                };
+                entries.iter().map(named).collect()
+            }
             Api::Anthropic => connection
                 .list("models", "data", |_| false)
                 .await?

@@ -25,6 +25,7 @@ mod reply;
 mod schema;
 mod secrets;
 mod settings;
+mod speak;
 mod transcribe;
 mod transport;
 mod window;
@@ -54,3 +55,4 @@ pub use settings::{
     Endpoint, KeyCommand, KeySource, MaxTokensField, PositiveDuration, ProviderSettings,
     ProvidersSettings, SettingsError,
 };
+pub use speak::{AudioFormat, Speaker};

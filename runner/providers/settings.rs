@@ -307,6 +307,7 @@ fn parse_base_url(text: &str, api: Api) -> Result<Url, String> {
             "{}/v1",
             path.trim_end_matches("/messages").trim_end_matches("/v1")
         ),
+        Api::Elevenlabs => format!("{}/v1", path.trim_end_matches("/v1")),
         Api::Gemini if !path.contains("/v1") => format!("{path}/v1beta"),
         Api::Ollama => path
             .trim_end_matches("/v1")

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::multipart::{Form, Part};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
@@ -29,6 +30,8 @@ pub(super) struct Call {
     path: String,
     query: Vec<(&'static str, String)>,
     body: RequestBody,
+    /// The response is no text. It is carried as base64, so that a recording can hold it.
+    is_binary: bool,
 }
 
 enum RequestBody {
@@ -49,6 +52,7 @@ impl Call {
             path: path.into(),
             query: Vec::new(),
             body: RequestBody::None,
+            is_binary: false,
         }
     }
 
@@ -165,6 +169,14 @@ impl KeyedProvider<'_> {
         Ok(body)
     }
 
+    pub(super) async fn bytes(&self, call: Call) -> Result<Vec<u8>, ProviderError> {
+        let is_binary = true;
+        let body = self.text(Call { is_binary, ..call }).await?;
+        BASE64_STANDARD
+            .decode(body)
+            .map_err(|_| self.missing("body"))
+    }
+
     /// The body of a successful response.
     pub(super) async fn text(&self, call: Call) -> Result<String, ProviderError> {
         let response = match &self.recording {
@@ -239,7 +251,7 @@ impl KeyedProvider<'_> {
                 self.request(Method::POST, url)?.multipart(form)
             }
         };
-        let response = self.receive(request).await?;
+        let response = self.receive(request, call.is_binary).await?;
         if self.endpoint.vendor != Vendor::Nvidia {
             return Ok(response);
         }
@@ -266,7 +278,7 @@ impl KeyedProvider<'_> {
         while response.status == StatusCode::ACCEPTED {
             tokio::time::sleep(NVIDIA_POLL_PAUSE).await;
             response = self
-                .receive(self.request(Method::GET, url.clone())?)
+                .receive(self.request(Method::GET, url.clone())?, false)
                 .await?;
         }
         Ok(response)
@@ -295,6 +307,7 @@ impl KeyedProvider<'_> {
         if let Some(key) = self.key.as_ref().map(Key::expose) {
             wanted.push(match self.endpoint.api {
                 Api::Anthropic => ("x-api-key", key.to_owned()),
+                Api::Elevenlabs => ("xi-api-key", key.to_owned()),
                 Api::Gemini => ("x-goog-api-key", key.to_owned()),
                 _ => ("authorization", format!("Bearer {key}")),
             });
@@ -330,7 +343,11 @@ impl KeyedProvider<'_> {
         Ok(headers)
     }
 
-    async fn receive(&self, request: RequestBuilder) -> Result<Response, ProviderError> {
+    async fn receive(
+        &self,
+        request: RequestBuilder,
+        is_binary: bool,
+    ) -> Result<Response, ProviderError> {
         let wait = self.endpoint.timeout;
         let sent = timeout(wait, request.send())
             .await
@@ -349,10 +366,11 @@ impl KeyedProvider<'_> {
             bytes.extend_from_slice(&chunk);
         }
         let status = response.status();
-        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let text = || String::from_utf8_lossy(&bytes).into_owned();
         let body = match status.is_success() {
-            true => self.secrets().censor(text),
-            false => self.secrets().censor_failure(text),
+            true if is_binary => BASE64_STANDARD.encode(&bytes),
+            true => self.secrets().censor(text()),
+            false => self.secrets().censor_failure(text()),
         };
         Ok(Response {
             status: status.as_u16(),

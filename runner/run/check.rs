@@ -1,6 +1,7 @@
 //! What can be wrong with a job beyond its properties: its tools, its templates and its model.
 
 use super::output::Target;
+use super::speech::check_spoken_output;
 use super::template;
 use crate::config::{Config, Problem};
 use crate::jobs::{Errand, Job, Jobs, ModelChoice};
@@ -26,6 +27,7 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     {
         problems.push(error.problem(job.line_of("output")));
     }
+    problems.extend(check_spoken_output(job, config));
     let line = job.line_of("model");
     if job.errand == Some(Errand::SetUp) && models(job, config).is_none_or(<[_]>::is_empty) {
         let fix = "Set `model` in the config or in this job, or untick it";

@@ -13,6 +13,7 @@ use super::halt::{Halt, conclude_turns, failed, parked};
 use super::output::Target;
 use super::outside::add_skills;
 use super::retelling::retell;
+use super::speech::NO_SPEAKER;
 use super::template::{Audience, Rendered, TemplateScope};
 use super::{RunError, Runner, house_rules, idleness, output, prompt};
 use crate::agent::{self, Assignment, Limits};
@@ -189,6 +190,10 @@ impl Run {
             let problem = Problem::new(job.line_of("output"), cause, "Choose another note");
             return Err(failed(problem.in_file(&job.path)));
         }
+        let audio = target.as_ref().and_then(Target::as_audio);
+        if audio.is_some() && runner.config.speech.is_none() {
+            return Err(failed(NO_SPEAKER));
+        }
         let revision = retold.revision.as_deref();
         let mut result = match (&job.fill, job.requests) {
             (Some(fill), _) => self.fill(fill, setting).await?,
@@ -226,7 +231,9 @@ impl Run {
             .into_iter()
             .collect();
         let mut delivery = None;
-        if let Some((output, target)) = job
+        if let Some(audio) = audio.filter(|_| !result.answer.is_empty()) {
+            self.speak_into(audio, &mut result, toolbox, began).await?;
+        } else if let Some((output, target)) = job
             .output
             .as_ref()
             .zip(target)

@@ -33,6 +33,7 @@ mod requests;
 mod retelling;
 mod runner;
 mod set_up;
+mod speech;
 mod state_folders;
 mod template;
 mod tidy;

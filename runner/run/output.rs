@@ -11,6 +11,7 @@ use crate::jobs::{Job, Output, OutputMode};
 use crate::markdown;
 use crate::passes::{Delivery, RunResult};
 use crate::policy::{Decision, Effect, Reason};
+use crate::providers::AudioFormat;
 use crate::store::StoreError;
 use crate::tools::new_periodic_note;
 use crate::vault::{Period, VaultPath};
@@ -71,6 +72,10 @@ impl Target {
             is_periodic: periodic.is_some(),
             start: start.transpose().map_err(TemplateError::plain)?,
         })
+    }
+
+    pub fn as_audio(&self) -> Option<(&VaultPath, AudioFormat)> {
+        Some((&self.path, AudioFormat::of(&self.path)?))
     }
 
     /// Why nothing may be written there, if that is so.
@@ -173,7 +178,7 @@ fn note_path(text: &str) -> Result<VaultPath, TemplateError> {
         )));
     }
     let path = VaultPath::parse(text).map_err(TemplateError::plain)?;
-    if path.is_note() {
+    if path.is_note() || AudioFormat::of(&path).is_some() {
         Ok(path)
     } else {
         VaultPath::parse(&format!("{path}.md")).map_err(TemplateError::plain)

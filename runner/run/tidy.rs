@@ -8,7 +8,7 @@ use super::outcome::{Outcomes, give_up_before};
 use super::own_notes::{Claim, claim_on, trash_own_note};
 use super::{RunError, Runner};
 use crate::catalog::NoteId;
-use crate::changes::audit;
+use crate::changes::{MadeFile, audit};
 use crate::reports::Written;
 use crate::vault::Hash;
 
@@ -39,6 +39,9 @@ pub fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
         .journal
         .prune(horizon, &runner.pruning.entries_in_use()?)?;
     (runner.documents).prune(&runner.catalog.snapshot(), horizon)?;
+    // An approval may be asked for some time after its run, and then lasts for `keep`.
+    let expired = horizon.checked_sub(runner.config.keep);
+    MadeFile::prune(runner.store.dir(), expired.unwrap_or(Timestamp::MIN))?;
     audit::prune(&runner.store, horizon)?;
     runner.gateway.prune(horizon)?;
     runner.store.prune(horizon)?;

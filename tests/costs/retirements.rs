@@ -94,7 +94,10 @@ fn init_and_the_manual_name_only_the_suggested_models_and_those_have_a_price() {
         for name in chat_model.find_iter(&String::from_utf8_lossy(&text)) {
             let name = name.as_str();
             assert!(
-                SUGGESTED_MODELS.contains(&name) || name.ends_with("transcribe"),
+                SUGGESTED_MODELS.contains(&name)
+                    || ["transcribe", "-tts", "-image"]
+                        .iter()
+                        .any(|kind| name.ends_with(kind)),
                 "{file} names {name}"
             );
         }

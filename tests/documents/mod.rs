@@ -7,6 +7,7 @@ mod pdf_text;
 mod pictures;
 mod recordings;
 mod searching;
+pub mod speech;
 mod vision;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -22,6 +22,8 @@ fn every_example_runs(vault: &str, note: &str) {
         file.set_modified(last_month).unwrap();
     }
 
+    // A preview speaks nothing, but its job needs a model to be named.
+    sandbox.configure("speech: local/unused");
     for (file, source) in files_below(examples_folder())
         .into_iter()
         .filter(|(path, _)| !path.contains('/'))

@@ -366,3 +366,16 @@ fn a_scanned_letter_is_named_described_and_filed() {
     );
     assert_eq!(eyes.count(), 1);
 }
+
+#[test]
+fn the_briefing_is_spoken() {
+    let (sandbox, model) = playing([Turn::say("Net the cabbages today.")]);
+    let voice = crate::documents::speech::voice();
+    crate::documents::use_beside(&sandbox, &model, &voice, "speech: other/tts");
+    let task = format!("- [ ] Net the cabbages 📅 {}", super::day(0));
+    sandbox
+        .write("Chores.md", task)
+        .ok(&["run", "Spoken briefing"]);
+    assert_has(&prompt(&model), "Net the cabbages");
+    assert!(sandbox.owner_files()["Briefing.mp3"].ends_with(b"Net the cabbages today."));
+}

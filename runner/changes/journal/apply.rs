@@ -250,6 +250,9 @@ impl Journal {
             steps: &steps,
         }
         .run(stagings, in_use)?;
+        for made in tree.drafted.keys().filter_map(|path| tree.made(path)) {
+            made.discard(self.store.dir());
+        }
         // The plan is applied whatever happens now, and the next refresh would catch up.
         if let Err(error) = self.catalog.refresh_paths(&steps.paths()) {
             tracing::warn!(%error, "the catalogue was not updated after a write");
@@ -274,9 +277,10 @@ pub(super) fn with_attempts<T>(
 
 fn own_writes(tree: &Tree) -> Vec<OwnWrite> {
     let write = |path: &VaultPath| {
-        let hash = match tree.drafted_text(path) {
-            Some(text) => fingerprint(path, text.as_bytes()),
-            None => tree.entry(path)?.hash,
+        let hash = match (tree.drafted_text(path), tree.made(path)) {
+            (Some(text), _) => fingerprint(path, text.as_bytes()),
+            (_, Some(made)) => made.fingerprint,
+            _ => tree.entry(path)?.hash,
         };
         let moved_from = tree.origin(path).filter(|origin| *origin != path).cloned();
         Some(OwnWrite {

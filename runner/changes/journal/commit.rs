@@ -83,6 +83,9 @@ impl Commit<'_> {
         let file = match &staging.content {
             Some(FileContent::Text(text)) => scratch.create(text.as_bytes(), like.as_ref()),
             Some(FileContent::Kept(hash)) => scratch.create(self.journal.open_copy(*hash)?, None),
+            Some(FileContent::Made(file)) => {
+                scratch.create(file.open(self.journal.store.dir())?, None)
+            }
             None => {
                 let original = like.as_ref().map(Spot::open).transpose()?.flatten();
                 scratch.create(original.ok_or_else(|| busy(path))?, like.as_ref())

@@ -74,6 +74,7 @@ pub(super) async fn examine(
             .iter()
             .map(|model| (model, Purchase::Transcription)),
     );
+    wanted.extend((config.speech.iter()).map(|speaker| (&speaker.model, Purchase::Speech)));
 
     let (mut findings, mut known) = (Vec::new(), BTreeMap::new());
     for (endpoint, Reached { finding, models }) in endpoints.iter().zip(tests.await) {

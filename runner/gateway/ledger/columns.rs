@@ -16,6 +16,7 @@ pub enum Purchase {
     Embedding,
     Transcription,
     Search,
+    Speech,
 }
 
 /// Where a row's cost comes from.

@@ -81,7 +81,8 @@ impl Tariff {
         let by_token = set.input.is_some() && (set.output.is_some() || kind == Purchase::Embedding);
         let whole = by_token
             || set.request.is_some()
-            || (kind == Purchase::Transcription && set.audio_hour.is_some());
+            || (kind == Purchase::Transcription && set.audio_hour.is_some())
+            || (kind == Purchase::Speech && set.characters.or(set.audio_hour).is_some());
         let (source, base) = match whole {
             true => (PriceSource::Config, Rates::default()),
             false => (PriceSource::Unknown, Rates::guess(kind)),
@@ -97,6 +98,7 @@ impl Tariff {
                 cache_read: set.cache_read.unwrap_or(plain.input),
                 cache_write,
                 cache_write_long: cache_write,
+                characters: set.characters.unwrap_or(base.characters),
                 audio_hour: set.audio_hour.unwrap_or(base.audio_hour),
                 request: set.request.unwrap_or(base.request),
                 ..plain

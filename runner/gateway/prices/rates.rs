@@ -7,7 +7,7 @@ use crate::providers::{Tier, Usage};
 
 const MILLION: u64 = 1_000_000;
 
-/// Dollars per million tokens, but for the last three.
+/// Dollars per million tokens, but for the last four.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Rates {
     pub input: Money,
@@ -17,6 +17,8 @@ pub struct Rates {
     pub cache_write_long: Money,
     pub output: Money,
     pub reasoning: Money,
+    /// Per million.
+    pub characters: Money,
     pub audio_hour: Money,
     pub request: Money,
     pub search: Money,
@@ -45,6 +47,10 @@ impl Rates {
             Purchase::Embedding => Self::per_token(cents(50), Money::ZERO),
             Purchase::Transcription => Self {
                 audio_hour: cents(100),
+                ..Self::default()
+            },
+            Purchase::Speech => Self {
+                characters: cents(20_000),
                 ..Self::default()
             },
             Purchase::Search => Self {

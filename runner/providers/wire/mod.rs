@@ -51,6 +51,14 @@ pub(super) fn format(endpoint: &Endpoint) -> Result<&'static dyn Format, Provide
         Api::Anthropic => &anthropic::Anthropic,
         Api::Gemini => &gemini::Gemini,
         Api::Ollama => &ollama::Ollama,
+        Api::Elevenlabs => {
+            let message = "it only speaks; name it under `speech`, and another provider here";
+            return Err(ProviderError::new(
+                &endpoint.name,
+                ErrorKind::Config,
+                message,
+            ));
+        }
         Api::ClaudeCli | Api::CodexCli => {
             let message = "a CLI back end can only run whole jobs; name an HTTP provider here";
             return Err(ProviderError::new(
