@@ -13,6 +13,7 @@ mod caps;
 mod charge;
 mod chat;
 mod clip;
+mod drawing;
 mod error;
 mod ledger;
 mod money;

@@ -94,8 +94,8 @@ impl Gateway {
                 let call = |granted| self.send_recording(model, &clip, granted);
                 self.book_probe(self.attempt(&order, call).await?)?
             }
-            // It has one price, so no search is cheaper than the one that is wanted.
-            Purchase::Search => None,
+            // Each has one price, so none is cheaper than the one that is wanted.
+            Purchase::Search | Purchase::Picture => None,
             // Each request is a small part of the work already.
             Purchase::Speech => None,
         };

@@ -181,6 +181,7 @@ pub fn unpriced_notice(model: &ModelRef, kind: Purchase) -> Notice {
         Purchase::Embedding => ("{input: 0.02}", "million tokens"),
         Purchase::Transcription => ("{audio-hour: 0.36}", "hour"),
         Purchase::Speech => ("{characters: 15}", "million characters"),
+        Purchase::Picture => ("{request: 0.04}", "picture"),
         Purchase::Search => ("{request: 0.01}", "search"),
     };
     Notice {

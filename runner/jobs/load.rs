@@ -179,6 +179,7 @@ impl Jobs {
             .chain(&config.embeddings)
             .chain(&config.transcription)
             .chain(&config.vision)
+            .chain(&config.images)
             .chain(config.speech.iter().map(|speaker| &speaker.model))
             .chain(of_jobs)
             .collect()

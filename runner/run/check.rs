@@ -7,7 +7,7 @@ use crate::config::{Config, Problem};
 use crate::jobs::{Errand, Job, Jobs, ModelChoice};
 use crate::policy::Policy;
 use crate::providers::ModelRef;
-use crate::tools::{Tool, ToolName, UnknownTool};
+use crate::tools::{DRAW, NO_PAINTER, Tool, ToolName, UnknownTool};
 
 pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::new();
@@ -16,6 +16,15 @@ pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     }
     if let Err(cause) = template_tools(job) {
         problems.push(Problem::new(job.line_of("template-tools"), cause, ""));
+    }
+    let draws = (job.tools.iter().flatten().chain(&job.template_tools))
+        .any(|name| Tool::named(name).is_some_and(|tool| tool.name == DRAW));
+    if draws && job.enabled && config.images.is_none() {
+        problems.push(Problem::new(
+            job.line_of("allowed-tools"),
+            NO_PAINTER,
+            "Name one",
+        ));
     }
     if let Err(error) = template::check(&job.body) {
         problems.push(error.problem(job.body_line));

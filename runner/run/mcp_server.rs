@@ -9,7 +9,7 @@ use crate::changes::{Audience, Plan};
 use crate::passes::{PassRecord, Stage};
 use crate::policy::{Level, Policy, Reason};
 use crate::providers::ToolSpec;
-use crate::tools::{TOOLS, ToolName, ToolOutput};
+use crate::tools::{DRAW, TOOLS, ToolName, ToolOutput};
 
 /// What notes and reports call the author of these changes.
 const AUTHOR: &str = "MCP client";
@@ -27,7 +27,9 @@ impl McpClient {
     pub fn new(level: Level, offered: Option<Vec<ToolName>>) -> Self {
         let vault_tools = TOOLS
             .iter()
-            .filter(|tool| tool.offer.is_default() || tool.offer.writes());
+            .filter(|tool| tool.offer.is_default() || tool.offer.writes())
+            // It spends money, so it must be asked for.
+            .filter(|tool| tool.name != DRAW);
         let offered = offered.unwrap_or_else(|| {
             vault_tools
                 .map(|tool| ToolName::BuiltIn(tool.name))

@@ -194,6 +194,7 @@ impl Runner {
             search: self.search.clone(),
             gateway: self.gateway.clone(),
             documents: self.documents.clone(),
+            images: self.config.images.clone(),
         }
     }
 

@@ -31,7 +31,12 @@ fn progress(runner: &Runner) -> Result<u64, ServiceError> {
 /// For commands that only read: they need custody only if reading can call a paid model.
 pub fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
     let config = &runner.config;
-    let paid = [&config.embeddings, &config.transcription, &config.vision];
+    let paid = [
+        &config.embeddings,
+        &config.transcription,
+        &config.vision,
+        &config.images,
+    ];
     if paid.iter().all(|model| model.is_none()) {
         return Ok(());
     }

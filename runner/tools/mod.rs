@@ -7,6 +7,7 @@ mod context;
 mod create;
 pub mod data;
 mod delete;
+mod draw;
 mod edit;
 mod evidence;
 mod extract;
@@ -46,6 +47,7 @@ mod writing;
 
 pub use crate::documents::confined::own_program;
 pub use context::CallContext;
+pub use draw::{DRAW, NO_PAINTER};
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use note_template::new_periodic_note;
 pub use output::{ToolError, ToolOutput};

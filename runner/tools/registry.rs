@@ -28,6 +28,7 @@ pub static TOOLS: &[&Tool] = &[
     &super::task::TOOL,
     &super::patch::TOOL,
     &super::canvas::TOOL,
+    &super::draw::TOOL,
     &super::skill::TOOL,
     &super::tool_search::TOOL,
     &super::mcp::result::TOOL,

@@ -21,7 +21,7 @@ use crate::changes::{Draft, Hidden, Placeholders, Plan, Seen, Shown, View};
 use crate::documents::Documents;
 use crate::gateway::{Gateway, Payer};
 use crate::policy::Level;
-use crate::providers::{EffortProfile, ToolSpec};
+use crate::providers::{EffortProfile, ModelRef, ToolSpec};
 use crate::search::{Observer, Search};
 use crate::store::Store;
 use crate::vault::VaultPath;
@@ -33,6 +33,8 @@ pub struct Services {
     pub search: Search,
     pub gateway: Gateway,
     pub documents: Documents,
+    /// The model that `draw` uses.
+    pub images: Option<ModelRef>,
 }
 
 #[derive(Debug, Clone, Copy)]

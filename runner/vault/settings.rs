@@ -35,6 +35,8 @@ pub enum LinkFormat {
 pub struct ObsidianSettings {
     pub trash: Trash,
     pub link_format: LinkFormat,
+    /// For new attachments. One that starts with `./` lies within the note's own folder.
+    attachment_folder: String,
     /// The core Templates plugin's folder, then Templater's.
     pub template_folders: Vec<VaultPath>,
     /// Those that settings name one by one, which may lie anywhere.
@@ -81,6 +83,7 @@ impl Vault {
                 Some("absolute") => LinkFormat::Absolute,
                 _ => LinkFormat::Shortest,
             },
+            attachment_folder: text(&app["attachmentFolderPath"]).unwrap_or_default(),
             template_folders: [&templates["folder"], &templater["templates_folder"]]
                 .into_iter()
                 .filter_map(path)
@@ -132,6 +135,15 @@ impl Vault {
 }
 
 impl ObsidianSettings {
+    /// Where Obsidian would put a new attachment of that note. `None` is the vault's root.
+    pub fn attachment_folder(&self, note: Option<&VaultPath>) -> Option<VaultPath> {
+        let folder = match self.attachment_folder.strip_prefix("./") {
+            Some(below) => format!("{}/{below}", note.map_or("", VaultPath::folder)),
+            None => self.attachment_folder.clone(),
+        };
+        VaultPath::parse(folder.trim_matches('/')).ok()
+    }
+
     /// Whether the owner has excluded `path` from search. It can still be linked to.
     pub fn is_ignored(&self, path: &VaultPath) -> bool {
         if self.ignored.is_empty() {

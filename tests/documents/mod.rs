@@ -1,6 +1,7 @@
 //! Documents, scans, pictures and recordings, through the real program.
 
 mod crashes;
+mod drawing;
 mod flaws;
 mod formats;
 mod pdf_text;

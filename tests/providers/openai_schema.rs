@@ -2,7 +2,9 @@
 
 use jsonschema::Validator;
 use serde_json::{Value, json};
-use vaultrun::providers::{Effort, Message, Purpose, Reasoning, Request, wire};
+use vaultrun::providers::{
+    AudioFormat, Effort, Message, PictureShape, Purpose, Reasoning, Request, Speaker, wire,
+};
 
 use super::rig::{conversation, endpoint, illustrated_conversation, model, provider, results_for};
 use crate::support::{Response, Server, outside_data};
@@ -177,4 +179,36 @@ async fn embedding_and_batch_requests_are_valid() {
     let received = server.received();
     Schema::named("CreateEmbeddingRequest").check(&received[0].json());
     Schema::named("CreateBatchRequest").check(&received[2].json());
+}
+
+#[tokio::test]
+#[ignore = "needs VAULTRUN_TEST_DATA"]
+async fn speech_and_picture_requests_fit_the_schema() {
+    let server = Server::start(|_| Response::json(400, json!({})));
+    let openai = provider("openai", &server.url(), json!({}));
+    let speaker = Speaker {
+        model: model("openai/gpt-4o-mini-tts"),
+        voice: None,
+    };
+    assert!(
+        openai
+            .speak(&speaker, "Hello.", AudioFormat::Wav)
+            .await
+            .is_err()
+    );
+    for name in ["openai/gpt-image-2", "openai/dall-e-3"] {
+        assert!(
+            openai
+                .draw(&model(name), "A fox", PictureShape::Tall)
+                .await
+                .is_err()
+        );
+    }
+    let requests = server.received();
+    assert_eq!(requests.len(), 3);
+    Schema::named("CreateSpeechRequest").check(&requests[0].json());
+    let picture = Schema::named("CreateImageRequest");
+    requests[1..]
+        .iter()
+        .for_each(|request| picture.check(&request.json()));
 }

@@ -75,6 +75,7 @@ pub(super) async fn examine(
             .map(|model| (model, Purchase::Transcription)),
     );
     wanted.extend((config.speech.iter()).map(|speaker| (&speaker.model, Purchase::Speech)));
+    wanted.extend((config.images.iter()).map(|model| (model, Purchase::Picture)));
 
     let (mut findings, mut known) = (Vec::new(), BTreeMap::new());
     for (endpoint, Reached { finding, models }) in endpoints.iter().zip(tests.await) {

@@ -17,6 +17,7 @@ pub enum Purchase {
     Transcription,
     Search,
     Speech,
+    Picture,
 }
 
 /// Where a row's cost comes from.

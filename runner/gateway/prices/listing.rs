@@ -120,6 +120,7 @@ impl PriceListing {
             cache_write_long: price("cache_write_1h_mtok").unwrap_or(cache_write),
             output,
             reasoning: price("output_reasoning_mtok").unwrap_or(output),
+            output_image: price("output_image_mtok").unwrap_or_default(),
             characters: price("input_mchars").unwrap_or_default(),
             audio_hour: price("input_audio_hours")
                 .or(price("audio_hours"))

@@ -220,7 +220,7 @@ fn is_only_sold(name: &str) -> bool {
     #[rustfmt::skip]
     const FAMILIES: &[&str] = &[
         "claude", "anthropic.", "sonnet", "opus-4", "opus-5", "haiku", "gpt-3", "gpt-4", "gpt-5", "gpt-6",
-        "gpt-7", "gpt-transcribe", "gpt-live", "chatgpt", "o1", "o3", "o4", "text-embedding-3",
+        "gpt-7", "gpt-image", "gpt-transcribe", "gpt-live", "chatgpt", "o1", "o3", "o4", "text-embedding-3",
         "text-embedding-ada", "text-embedding-00", "gemini", "grok", "sonar", "amazon.", "voyage",
         "deepseek-chat", "deepseek-reasoner", "deepseek-flash", "qwen-max", "qwen-plus", "qwen3-max",
     ];

@@ -17,6 +17,8 @@ pub struct Rates {
     pub cache_write_long: Money,
     pub output: Money,
     pub reasoning: Money,
+    /// Where a picture's tokens have a price of their own.
+    pub output_image: Money,
     /// Per million.
     pub characters: Money,
     pub audio_hour: Money,
@@ -51,6 +53,10 @@ impl Rates {
             },
             Purchase::Speech => Self {
                 characters: cents(20_000),
+                ..Self::default()
+            },
+            Purchase::Picture => Self {
+                request: cents(20),
                 ..Self::default()
             },
             Purchase::Search => Self {
