@@ -13,6 +13,7 @@ mod life;
 mod notes;
 mod outside;
 mod passes;
+mod phone;
 mod providers;
 mod query;
 mod reports;

@@ -19,6 +19,15 @@ pub(super) struct Refusal {
     pub cause: String,
 }
 
+impl From<Refusal> for String {
+    fn from(Refusal { path, cause }: Refusal) -> Self {
+        match path.is_empty() {
+            true => cause,
+            false => format!("`{}`: {cause}", path.join(".")),
+        }
+    }
+}
+
 pub(super) fn deserialize<T: DeserializeOwned>(value: &Value) -> Result<T, Refusal> {
     let path = RefCell::default();
     T::deserialize(Reader { value, path: &path }).map_err(|error| Refusal {

@@ -7,6 +7,7 @@ mod fields;
 mod lenient;
 mod outside;
 mod problem;
+mod recipients;
 pub mod spelling;
 pub mod yaml_text;
 pub mod zone;
@@ -18,8 +19,9 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 pub use fields::{Fields, parse_flag};
-pub use outside::{McpServer, McpTransport, OutsideSettings, Recipient, SearchApi, WebSearch};
+pub use outside::{McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
 pub use problem::Problem;
+pub use recipients::{Channel, Recipient, TelegramChat};
 
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
@@ -214,14 +216,14 @@ impl Config {
 
     /// Every `key-file`. Once loaded, a relative one starts from the config's own folder.
     pub fn key_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let search = match &mut self.outside.web_search.key {
+        let others = self.outside.keys().filter_map(|key| match key {
             KeySource::File(file) => Some(file),
             _ => None,
-        };
+        });
         let providers = self.gateway.providers.0.values_mut();
         providers
             .filter_map(|provider| provider.key_file.as_mut())
-            .chain(search)
+            .chain(others)
     }
 
     /// The file's text alone, with nothing from the environment.

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use reqwest::Url;
 use serde::Deserialize;
-use serde_yaml::Value;
 
-use super::Fields;
+use super::{Channel, Fields, Recipient, recipients};
 use crate::providers::{KeyCommand, KeySource, PositiveDuration};
 
 const MCP_TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,7 +38,7 @@ impl OutsideSettings {
         Self {
             mcp,
             web_search: fields.table("web-search").unwrap_or_default(),
-            notify: read_recipients(fields),
+            notify: recipients::read(fields),
             heartbeat: fields.read("heartbeat", web_address),
             vault_name: fields.text("vault-name"),
             skill_folders: folders.iter().map(|folder| below_home(folder)).collect(),
@@ -53,6 +52,17 @@ impl OutsideSettings {
                 *folder = folder.join(place);
             }
         }
+    }
+
+    pub(super) fn keys(&mut self) -> impl Iterator<Item = &mut KeySource> {
+        let bots = self
+            .notify
+            .iter_mut()
+            .filter_map(|to| match &mut to.channel {
+                Channel::Telegram(bot) => Some(&mut bot.key),
+                _ => None,
+            });
+        bots.chain([&mut self.web_search.key])
     }
 
     /// The server's name as the config spells it.
@@ -82,7 +92,7 @@ fn below_home(folder: &str) -> PathBuf {
 }
 
 /// The error leaves the address out, since a webhook's is its secret.
-fn web_address(text: &str) -> Result<Url, String> {
+pub(super) fn web_address(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim()).ok();
     url.filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| "the address must start with http:// or https://".to_owned())
@@ -236,58 +246,4 @@ impl TryFrom<WrittenSearch> for WebSearch {
         };
         Ok(Self { api, url, key })
     }
-}
-
-/// Where notifications go.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Recipient {
-    Ntfy(Url),
-    Webhook(Url),
-}
-
-impl Recipient {
-    pub fn url(&self) -> &Url {
-        let (Self::Ntfy(url) | Self::Webhook(url)) = self;
-        url
-    }
-
-    fn parse(item: &Value) -> Result<Self, String> {
-        if let Some(text) = item.as_str() {
-            let url = web_address(text)?;
-            let is_ntfy = url.host_str().is_some_and(|host| host.contains("ntfy"));
-            return Ok(if is_ntfy {
-                Self::Ntfy(url)
-            } else {
-                Self::Webhook(url)
-            });
-        }
-        let only = item
-            .as_mapping()
-            .filter(|table| table.len() == 1)
-            .and_then(|table| table.iter().next());
-        match only.and_then(|(kind, url)| Some((kind.as_str()?, url.as_str()?))) {
-            Some((kind, url)) if kind.eq_ignore_ascii_case("ntfy") => {
-                web_address(url).map(Self::Ntfy)
-            }
-            Some((kind, url)) if kind.eq_ignore_ascii_case("webhook") => {
-                web_address(url).map(Self::Webhook)
-            }
-            _ => {
-                Err("write each as an address, as `ntfy: ADDRESS` or as `webhook: ADDRESS`".into())
-            }
-        }
-    }
-}
-
-fn read_recipients(fields: &mut Fields) -> Vec<Recipient> {
-    let items = match fields.value("notify") {
-        None => Vec::new(),
-        Some(Value::Sequence(items)) => items,
-        Some(Value::String(text)) => text.split(", ").map(Value::from).collect(),
-        Some(one) => vec![one],
-    };
-    items
-        .iter()
-        .filter_map(|item| fields.accept("notify", Recipient::parse(item)))
-        .collect()
 }

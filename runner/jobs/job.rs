@@ -57,6 +57,8 @@ pub struct Job {
     pub concurrency: Option<usize>,
     pub batch: bool,
     pub output: Option<Output>,
+    /// Its answer is pushed to the recipients that take content.
+    pub notify: bool,
     /// With it, the job files notes, and its body is only guidance.
     pub fill: Option<Fill>,
     pub(super) lines: Vec<(&'static str, usize)>,
@@ -176,9 +178,9 @@ impl Job {
             && (has_model || without_title(title, &self.name).is_empty())
     }
 
-    /// Whether its answer goes into a note of the owner's.
+    /// Whether its answer goes into a note of the owner's, or to their phone.
     pub fn delivers_answer(&self) -> bool {
-        self.output.is_some() || self.requests != Requests::Ignored
+        self.output.is_some() || self.notify || self.requests != Requests::Ignored
     }
 
     /// Its folder, if the job is a skill's `SKILL.md`.
@@ -223,6 +225,9 @@ impl Job {
         }
         if self.requests != Requests::Ignored {
             words.push_str("; follows their `@agent` lines");
+        }
+        if self.notify {
+            words.push_str("; pushes its answer");
         }
         if self.dry_run {
             words.push_str("; as a dry run");

@@ -42,6 +42,7 @@ pub const KEYS: &[&str] = &[
     "output",
     "output-mode",
     "create-daily",
+    "notify",
     "fill",
     "allow-new",
     "confidence",
@@ -50,7 +51,7 @@ pub const KEYS: &[&str] = &[
 /// Common properties that happen to lie close to one of ours.
 const UNRELATED: &[&str] = &[
     "task", "tasks", "timeline", "timecode", "effect", "father", "watch", "file", "film", "bill",
-    "full",
+    "full", "modify", "notified", "notice",
 ];
 
 /// What other tools, or the config, call our keys.

@@ -86,6 +86,7 @@ impl Job {
             concurrency: fields.count("concurrency", 1).map(|runs| runs as usize),
             batch: fields.flag("batch").unwrap_or(false),
             output: read_output(&mut fields),
+            notify: fields.flag("notify").unwrap_or(false),
             fill: fill::read(&mut fields),
             lines: keys::KEYS
                 .iter()

@@ -17,6 +17,7 @@ mod pass_table;
 mod proposal;
 mod proposals;
 mod pruning;
+mod pushes;
 mod run_logs;
 mod runs;
 mod stored;
@@ -35,6 +36,7 @@ pub use pass_table::{KeptNote, Passes};
 pub use proposal::{Proposal, ProposalState, Question};
 pub use proposals::{Closing, Proposals};
 pub use pruning::Pruning;
+pub use pushes::Pushes;
 pub use run_logs::{RunLog, RunLogs};
 pub use runs::{Ending, Idleness, RunRecord, RunResult, Runs, Yield};
 pub use unreadable::RECORD_COLUMNS;
@@ -63,6 +65,7 @@ pub struct Records {
     pub memories: Memories,
     pub outputs: OwnOutputs,
     pub pruning: Pruning,
+    pub pushes: Pushes,
 }
 
 impl Records {
@@ -70,6 +73,7 @@ impl Records {
         store.migrate("run", MIGRATIONS)?;
         crate::filing::migrate(&store)?;
         store.migrate("memory", memory::MIGRATIONS)?;
+        store.migrate("pushes", pushes::MIGRATIONS)?;
         let tables = Tables { store, clock };
         Ok(Self {
             passes: Passes(tables.clone()),
@@ -80,6 +84,7 @@ impl Records {
             lineage: Lineage(tables.clone()),
             memories: Memories(tables.clone()),
             outputs: OwnOutputs(tables.clone()),
+            pushes: Pushes(tables.clone()),
             pruning: Pruning(tables),
         })
     }

@@ -4,7 +4,7 @@ use rusqlite::{Connection, Params};
 use serde::{Deserialize, Serialize};
 
 use super::stored::Stored;
-use super::{Delivery, PassId, Tables, Work, execute, history, memory, pass_table};
+use super::{Delivery, PassId, Tables, Work, execute, history, memory, pass_table, pushes};
 use crate::catalog::NoteId;
 use crate::changes::{Exposure, Plan};
 use crate::gateway::Money;
@@ -93,6 +93,8 @@ pub struct Yield {
     pub plan: Plan,
     pub delivery: Option<Delivery>,
     pub exposure: Option<Exposure>,
+    /// Its answer goes to the owner's phone.
+    pub is_pushed: bool,
 }
 
 impl RunResult {
@@ -343,6 +345,9 @@ pub(super) fn end(
     if let Some(exposure) = &left.exposure {
         let query = "REPLACE INTO run_exposures VALUES (?, ?, ?)";
         execute(db, query, (pass, number, Stored(exposure)))?;
+    }
+    if left.is_pushed {
+        pushes::owe_answer(db, pass)?;
     }
     memory::settle(db, pass, number, left)?;
     pass_table::mark_unreported(db, pass)

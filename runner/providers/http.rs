@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, ClientBuilder};
+use reqwest::{Certificate, ClientBuilder, Response};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -44,4 +44,24 @@ pub fn root_cause(error: reqwest::Error) -> String {
         cause = source;
     }
     cause.to_string()
+}
+
+/// Reads a response within a limit on its size.
+pub async fn body_within(mut response: Response, megabytes: usize) -> Result<Vec<u8>, String> {
+    let most = megabytes * 1_000_000;
+    let too_large = || format!("the response is larger than {megabytes} MB");
+    if response
+        .content_length()
+        .is_some_and(|length| length > most as u64)
+    {
+        return Err(too_large());
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
+        if body.len() + chunk.len() > most {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }

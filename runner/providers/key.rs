@@ -41,6 +41,15 @@ impl Key {
         Self::checked(&text, &origin).map(Some)
     }
 
+    /// The token of a service that is no provider, and so has no `key-command`.
+    pub fn token(source: &KeySource) -> Result<Self, String> {
+        let missing = || "there is no token; set the variable that `key-env` names".to_owned();
+        match source {
+            KeySource::Env(names) if from_environment(names).is_err() => Err(missing()),
+            other => Self::at_hand(other)?.ok_or_else(missing),
+        }
+    }
+
     fn checked(text: &str, origin: &str) -> Result<Self, String> {
         let key = text.trim_start_matches('\u{feff}').trim();
         if key.is_empty() {

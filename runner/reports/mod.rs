@@ -37,7 +37,7 @@ pub use approval::{
 };
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, RunnerUpBox, Ticks, has_added_words, read_decision};
-pub use notify::{Alert, AlertEvent, Notifier};
+pub use notify::{Alert, AlertEvent, Bot, Notifier, Undelivered};
 pub use own_note::{has_only_stamps, is_adopted};
 pub use proposed::{ProposedChange, ProposedChanges, Scrutiny};
 pub use run_log::{LogEntry, ids_to_undo};

@@ -258,6 +258,10 @@ impl Run {
         exposure.absorb(Exposure::of_notes(subjects, awaited.collect()));
         exposure.absorb(scope.memory.used().exposure.clone());
         Ok(Yield {
+            is_pushed: job.notify
+                && !self.pass.options.dry_run
+                && !result.answer.trim().is_empty()
+                && runner.notifier.takes_content(),
             exposure: Some(exposure.with_run(&view, &plan, is_resumed)),
             result,
             plan,

@@ -24,6 +24,7 @@ mod outcome;
 mod output;
 mod outside;
 mod own_notes;
+pub mod phone;
 mod presence;
 mod prompt;
 mod question;

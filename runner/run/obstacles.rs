@@ -46,6 +46,13 @@ pub fn job_obstacles(job: &Job, jobs: &Jobs, config: &Config, snapshot: &Snapsho
             "Switch that job on, or this one off",
         );
     }
+    if job.notify && !config.outside.notify.iter().any(|to| to.content) {
+        add(
+            "notify",
+            "its answer is pushed nowhere".into(),
+            "In the config, give a target of `notify` the key `content: true`",
+        );
+    }
     obstacles
 }
 

@@ -18,8 +18,8 @@ use crate::filing::Filing;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Errand, Job, Jobs};
 use crate::passes::{
-    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Records,
-    RunLogs, Runs,
+    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Pushes,
+    Records, RunLogs, Runs,
 };
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
@@ -58,6 +58,7 @@ pub struct Runner {
     pub(super) memories: Memories,
     pub(super) outputs: OwnOutputs,
     pub(super) pruning: Pruning,
+    pub(super) pushes: Pushes,
     /// Cancelled to shut down: runs park after the request in flight.
     pub stop: CancellationToken,
     pub attendance: Attendance,
@@ -124,6 +125,7 @@ impl Runner {
             memories: records.memories,
             outputs: records.outputs,
             pruning: records.pruning,
+            pushes: records.pushes,
             transcripts: Transcripts::open(store.clone())?,
             in_flight: Semaphore::new(config.concurrency),
             locations,

@@ -1,12 +1,13 @@
 //! Sends the alerts of the account, and the heartbeat.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use crate::config::Config;
 use crate::reports::{Alert, AlertEvent, Notifier};
-use crate::run::{RunError, Runner};
+use crate::run::{RunError, Runner, phone};
 use crate::vault::Vault;
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(5 * 60);
@@ -14,15 +15,27 @@ const HEARTBEAT_EVERY: Duration = Duration::from_secs(5 * 60);
 const STOPPAGE_EVERY: Duration = Duration::from_secs(60 * 60);
 
 /// Returns when a failed notification is next tried.
-pub(super) async fn send(runner: &Runner, alerts: &[Alert]) -> Result<Option<Timestamp>, RunError> {
-    if !runner.notifier.has_recipients() {
+pub(super) async fn send(
+    runner: &Arc<Runner>,
+    alerts: &[Alert],
+) -> Result<Option<Timestamp>, RunError> {
+    // What a config with a new restriction allows is for the process that has read it to say.
+    let is_outdated = || (runner.config).protects_less_than_saved(runner.locations.config());
+    if !runner.notifier.has_recipients() || (runner.notifier.takes_content() && is_outdated()) {
         return Ok(None);
     }
+    let (composer, alerts) = (runner.clone(), alerts.to_vec());
+    let compose = move || {
+        let lock = composer.store.lock("alerts")?;
+        phone::compose(&composer, alerts).map(|alerts| (lock, alerts))
+    };
+    let (_lock, alerts) = tokio::task::spawn_blocking(compose).await??;
     let failures = runner.notifier.failures(&runner.store)?;
     let retry = runner
         .notifier
-        .send_new(&runner.store, alerts, runner.vault.now())
+        .send_new(&runner.store, &alerts, runner.vault.now())
         .await?;
+    phone::settle(runner, &alerts)?;
     // `Status.md` tells of these, so it is due again.
     Ok(if runner.notifier.failures(&runner.store)? == failures {
         retry

@@ -164,6 +164,7 @@ fn every_example_is_named_by_a_test() {
         include_str!("first_steps.rs"),
         include_str!("with_a_model.rs"),
         include_str!("without_a_model.rs"),
+        include_str!("../phone/pushes.rs"),
     ];
     for path in files_below(examples_folder())
         .keys()

@@ -3,6 +3,7 @@
 mod fit;
 mod mounts;
 mod outside;
+mod phone;
 mod places;
 mod providers;
 
@@ -24,6 +25,9 @@ pub struct Args {
     /// Also send each chat model a one-word question, which is paid for and booked
     #[arg(long)]
     ask: bool,
+    /// Also send a test notification to each target of `notify`
+    #[arg(long)]
+    notify: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -83,7 +87,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
         Ok(found) => {
             findings.extend(found);
             match Runner::open(locations, Attendance::Attended, context.stop.clone()) {
-                Ok(runner) => findings.extend(examine_work(&runner, args.ask).await?),
+                Ok(runner) => findings.extend(examine_work(&runner, &args).await?),
                 Err(error) => findings.push(Diagnosis::Failed.on("state", error)),
             }
         }
@@ -97,7 +101,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     ))
 }
 
-async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliError> {
+async fn examine_work(runner: &Runner, args: &Args) -> Result<Vec<Finding>, CliError> {
     let mut findings = Vec::new();
     let jobs = runner
         .catalog
@@ -115,9 +119,10 @@ async fn examine_work(runner: &Runner, ask: bool) -> Result<Vec<Finding>, CliErr
         );
     }
     runner.gateway.lift_pauses()?;
-    findings.extend(providers::examine(runner, &jobs, ask).await?);
+    findings.extend(providers::examine(runner, &jobs, args.ask).await?);
 
     findings.extend(outside::examine(runner, &jobs.valid).await);
+    findings.extend(phone::examine(runner, args.notify).await);
 
     let left = runner.gateway.budget_left(runner.vault.now())?;
     let verdict = if left.day.is_near() || left.month.is_near() {

@@ -1,22 +1,21 @@
-//! Tells the owner's phone that something needs them: by ntfy or a webhook, with a link into Obsidian.
+//! Tells the owner's phone that something needs them, by ntfy, Telegram or a webhook.
 //!
-//! An [`Alert`] has no field for free text. It can name a job, a provider and one of the runner's
-//! own notes, so no note's content or name can leave this way.
+//! An [`Alert`] names a job, a provider and one of the runner's own notes. Anything more is its
+//! `content`, which goes only to the recipients that the config allows it.
 
 mod once;
+mod sending;
+mod telegram;
 
 use std::path::Path;
-use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Client, RequestBuilder, Url};
-use serde_json::json;
+use reqwest::Url;
+
+pub use sending::Undelivered;
+pub use telegram::Bot;
 
 use crate::config::{OutsideSettings, Recipient};
-use crate::providers::http;
 use crate::vault::VaultPath;
-
-const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
 pub struct Alert {
@@ -30,6 +29,13 @@ pub enum AlertEvent {
     Approval {
         job: String,
         id: String,
+        content: Option<String>,
+    },
+    /// Without `content`, it draws on a note that has become private.
+    Answer {
+        job: String,
+        run: String,
+        content: Option<String>,
     },
     Failed {
         job: String,
@@ -53,9 +59,20 @@ pub enum AlertEvent {
     },
     /// The runner cannot work at all.
     Stopped,
+    /// From `doctor`.
+    Test,
 }
 
 impl AlertEvent {
+    /// What it says besides is added as it is sent.
+    pub fn approval(job: String, id: String) -> Self {
+        Self::Approval {
+            job,
+            id,
+            content: None,
+        }
+    }
+
     /// The job whose trouble it tells of.
     pub fn troubled_job(&self) -> Option<&String> {
         match self {
@@ -67,12 +84,25 @@ impl AlertEvent {
         }
     }
 
+    fn is_for(&self, recipient: &Recipient) -> bool {
+        match self {
+            Self::Answer { .. } => recipient.content,
+            _ => true,
+        }
+    }
+
     /// Its kind for a webhook, what tells it from others of that kind, and its text.
     fn parts(&self) -> (&'static str, &str, String) {
         match self {
-            Self::Approval { job, id } => {
+            Self::Approval { job, id, .. } => {
                 ("approval", id, format!("{job} waits for your approval."))
             }
+            Self::Answer { job, run, .. } => (
+                "answer",
+                run,
+                format!("{job} has an answer that draws on a private note. Its run note has it."),
+            ),
+            Self::Test => ("test", "", "This is a test. It has arrived.".to_owned()),
             Self::Failed { job } => (
                 "failure",
                 job,
@@ -139,86 +169,16 @@ impl Notifier {
         !self.recipients.is_empty()
     }
 
+    pub fn takes_content(&self) -> bool {
+        self.recipients.iter().any(|recipient| recipient.content)
+    }
+
     /// Keeps no record, so it works when the state folder does not.
     pub async fn send_to_all(&self, alert: &Alert) {
         for recipient in &self.recipients {
             if let Err(failure) = self.send(recipient, alert).await {
-                tracing::warn!("{}", failure.message);
+                tracing::warn!("{}", failure.message(recipient.host()));
             }
-        }
-    }
-
-    /// Tells the owner's monitor that the runner is alive and well.
-    pub async fn beat(&self) {
-        if let Some(url) = &self.heartbeat
-            && let Err(failure) = deliver(url, |client| client.get(url.clone())).await
-        {
-            tracing::warn!("the heartbeat: {}", failure.message);
-        }
-    }
-
-    async fn send(&self, recipient: &Recipient, alert: &Alert) -> Result<(), Undelivered> {
-        let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
-        let link = format!(
-            "obsidian://open?vault={}&file={}",
-            encode(&self.vault_name),
-            encode(alert.note.link_text())
-        );
-        let (event, _, message) = alert.event.parts();
-        let title = format!("vaultrun: {}", self.vault_name);
-        let request = |client: Client| match recipient {
-            // As parameters, since a header cannot hold every name.
-            Recipient::Ntfy(url) => client
-                .post(url.clone())
-                .query(&[("title", &title)])
-                .header("click", &link)
-                .body(message),
-            Recipient::Webhook(url) => {
-                // Slack and its imitators show `text`, Discord `content`, and Gotify `message`, which
-                // opens the link in `extras` when it is tapped.
-                let line = format!("{} {link}", message.replace(['<', '>', '@'], " "));
-                let extras = json!({"client::notification": {"click": {"url": link}}});
-                let body = json!({"event": event, "title": title, "message": message, "url": link, "text": line, "content": line, "extras": extras});
-                client.post(url.clone()).json(&body)
-            }
-        };
-        deliver(recipient.url(), request).await
-    }
-}
-
-struct Undelivered {
-    /// It names only the host, since the rest of the address is a secret.
-    message: String,
-    may_have_arrived: bool,
-}
-
-async fn deliver(
-    url: &Url,
-    request: impl FnOnce(Client) -> RequestBuilder,
-) -> Result<(), Undelivered> {
-    let failure = |cause: String, may_have_arrived| Undelivered {
-        message: format!(
-            "a notification to {} failed: {cause}",
-            url.host_str().unwrap_or_default()
-        ),
-        may_have_arrived,
-    };
-    let client = http::client_builder()
-        .connect_timeout(TIMEOUT / 2)
-        .timeout(TIMEOUT)
-        .build();
-    match request(client.map_err(|error| failure(http::root_cause(error), false))?)
-        .send()
-        .await
-    {
-        Ok(response) if response.status().is_success() => Ok(()),
-        Ok(response) => Err(failure(
-            format!("HTTP {}", response.status().as_u16()),
-            false,
-        )),
-        Err(error) => {
-            let was_sent = !error.is_connect();
-            Err(failure(http::root_cause(error), was_sent))
         }
     }
 }

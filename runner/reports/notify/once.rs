@@ -35,7 +35,7 @@ impl Notifier {
         let current: HashSet<String> = alerts.iter().map(key).collect();
         let mut retries = Vec::new();
         for recipient in &self.recipients {
-            let to = id(recipient);
+            let to = recipient.id();
             sent_to(store, to)?
                 .difference(&current)
                 .try_for_each(|lapsed| forget(store, to, lapsed))?;
@@ -59,13 +59,24 @@ impl Notifier {
         }
     }
 
+    /// Whether a recipient has yet to get this alert.
+    pub fn is_owed(&self, store: &Store, alert: &Alert) -> Result<bool, StoreError> {
+        store.migrate("alerts", MIGRATIONS)?;
+        for recipient in self.recipients.iter().filter(|to| alert.event.is_for(to)) {
+            if !sent_to(store, recipient.id())?.contains(&key(alert)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Why the last notification to a recipient failed, for each whose last one did.
     pub fn failures(&self, store: &Store) -> Result<Vec<String>, StoreError> {
         if self.has_recipients() {
             store.migrate("alerts", MIGRATIONS)?;
         }
         let failure =
-            |recipient| Ok(last_failure(store, id(recipient))?.map(|(message, ..)| message));
+            |to: &Recipient| Ok(last_failure(store, to.id())?.map(|(message, ..)| message));
         self.recipients
             .iter()
             .map(failure)
@@ -80,9 +91,10 @@ impl Notifier {
         alerts: &[Alert],
         now: Timestamp,
     ) -> Result<Option<Timestamp>, StoreError> {
-        let to = id(recipient);
+        let to = recipient.id();
         let sent = sent_to(store, to)?;
-        for alert in alerts.iter().filter(|alert| !sent.contains(&key(alert))) {
+        let is_new = |alert: &&Alert| alert.event.is_for(recipient) && !sent.contains(&key(alert));
+        for alert in alerts.iter().filter(is_new) {
             let (_, strikes, retry_at) =
                 last_failure(store, to)?.unwrap_or((String::new(), 0, now));
             if now < retry_at {
@@ -104,21 +116,18 @@ impl Notifier {
                 })?;
                 continue;
             };
-            tracing::warn!("{}", failure.message);
+            let message = failure.message(recipient.host());
+            tracing::warn!("{message}");
             if !failure.may_have_arrived {
                 forget(store, to, &key(alert))?;
             }
             let retry_at = now + FIRST_RETRY * (1 << strikes.min(MAX_DOUBLINGS));
-            let row = (to, &failure.message, strikes + 1, Millis(retry_at));
+            let row = (to, &message, strikes + 1, Millis(retry_at));
             store.write(|db| db.execute("REPLACE INTO alert_failures VALUES (?, ?, ?, ?)", row))?;
             return Ok(Some(retry_at));
         }
         Ok(None)
     }
-}
-
-fn id(recipient: &Recipient) -> Hash {
-    Hash::of(recipient.url().as_str())
 }
 
 fn key(alert: &Alert) -> String {

@@ -20,7 +20,7 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
         let (job, id) = (asked.job.clone(), asked.id);
         account
             .events
-            .push((AlertEvent::Approval { job, id }, asked.note.clone()));
+            .push((AlertEvent::approval(job, id), asked.note.clone()));
         account
             .status
             .approvals

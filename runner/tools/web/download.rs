@@ -1,25 +1,11 @@
-//! Reads a response within a limit on its size.
+//! Reads a response within the limit on a page's size.
 
 use reqwest::Response;
 
-use crate::providers::http::root_cause;
+use crate::providers::http;
 
-const MAX_BYTES: usize = 5_000_000;
+const MAX_MEGABYTES: usize = 5;
 
-pub(super) async fn body(mut response: Response) -> Result<Vec<u8>, String> {
-    let too_large = || "the response is larger than 5 MB".to_owned();
-    if response
-        .content_length()
-        .is_some_and(|length| length > MAX_BYTES as u64)
-    {
-        return Err(too_large());
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
-        if body.len() + chunk.len() > MAX_BYTES {
-            return Err(too_large());
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
+pub(super) async fn body(response: Response) -> Result<Vec<u8>, String> {
+    http::body_within(response, MAX_MEGABYTES).await
 }

@@ -1,0 +1,92 @@
+//! What passes tell the owner's phone.
+//!
+//! A push is put into words only as it is sent, so it is judged by what is private at that moment.
+
+mod wording;
+
+use std::time::Duration;
+
+use super::{RunError, Runner};
+use crate::passes::PassRecord;
+use crate::reports::{Alert, AlertEvent};
+use crate::vault::later;
+use wording::PushWording;
+
+/// A push that could not go out for this long is no news any more. Its run note has it all.
+const SHELF_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The account's alerts, and the pushes that are owed, each with all that it may say.
+pub fn compose(runner: &Runner, mut alerts: Vec<Alert>) -> Result<Vec<Alert>, RunError> {
+    for id in runner.pushes.owed_answers()? {
+        match runner.passes.if_kept(&id)? {
+            Some(PassRecord { finished: None, .. }) => {}
+            Some(pass) if !is_stale(runner, pass.finished.unwrap_or(pass.started)) => {
+                let event = AlertEvent::Answer {
+                    job: pass.job.clone(),
+                    run: id.to_string(),
+                    content: None,
+                };
+                alerts.push(about(runner, Some(&pass), event)?);
+            }
+            _ => runner.pushes.settle(id.as_str())?,
+        }
+    }
+    let mut wording = PushWording::new(runner);
+    for alert in &mut alerts {
+        let can_say_more = matches!(
+            alert.event,
+            AlertEvent::Approval { .. } | AlertEvent::Answer { .. }
+        );
+        if can_say_more && runner.notifier.is_owed(&runner.store, alert)? {
+            complete(runner, &mut wording, &mut alert.event)?;
+        }
+    }
+    Ok(alerts)
+}
+
+/// Lets go of the pushes that every recipient has had.
+pub fn settle(runner: &Runner, alerts: &[Alert]) -> Result<(), RunError> {
+    for alert in alerts {
+        if let AlertEvent::Answer { run: id, .. } = &alert.event
+            && !runner.notifier.is_owed(&runner.store, alert)?
+        {
+            runner.pushes.settle(id)?;
+        }
+    }
+    Ok(())
+}
+
+fn complete(
+    runner: &Runner,
+    wording: &mut PushWording,
+    event: &mut AlertEvent,
+) -> Result<(), RunError> {
+    match event {
+        AlertEvent::Approval { id, content, .. } => {
+            if let Some(proposal) = runner.proposals.find(id)? {
+                *content = wording.of_proposal(&proposal)?;
+            }
+        }
+        AlertEvent::Answer { run, content, .. } => {
+            if let Some(pass) = runner.passes.find(run)? {
+                *content = wording.of_answer(&pass)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn is_stale(runner: &Runner, since: jiff::Timestamp) -> bool {
+    later(since, SHELF_LIFE) < runner.vault.now()
+}
+
+/// It links to the run note, unless the owner has moved that to a place with a name of theirs.
+fn about(runner: &Runner, pass: Option<&PassRecord>, event: AlertEvent) -> Result<Alert, RunError> {
+    let note = pass.and_then(|pass| pass.note.clone());
+    let note = match note.filter(|note| note.is_within(&runner.config.folder)) {
+        Some(note) => note,
+        None => runner.reports.status_path()?,
+    };
+    Ok(Alert { event, note })
+}

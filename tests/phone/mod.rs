@@ -1,0 +1,6 @@
+//! The owner's phone, and what comes in from outside, through the real binary.
+//!
+//! ntfy is the real server. Telegram is a stand-in that follows the Bot API's documentation.
+
+mod pushes;
+mod rig;
