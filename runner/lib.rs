@@ -20,6 +20,7 @@ pub mod reports;
 pub mod run;
 pub mod search;
 pub mod service;
+pub mod sources;
 pub mod store;
 pub mod tools;
 pub mod vault;

@@ -6,13 +6,14 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 21] = [
+const TOP_DOWN: [&str; 22] = [
     "cli",
     "service",
     "run",
     "due",
     "passes",
     "agent",
+    "sources",
     "tools",
     "reports",
     "jobs",

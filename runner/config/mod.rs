@@ -8,6 +8,7 @@ mod lenient;
 mod outside;
 mod problem;
 mod recipients;
+mod sources;
 pub mod spelling;
 pub mod yaml_text;
 pub mod zone;
@@ -21,7 +22,8 @@ use jiff::tz::TimeZone;
 pub use fields::{Fields, parse_flag};
 pub use outside::{McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
 pub use problem::Problem;
-pub use recipients::{Channel, Recipient, TelegramChat};
+pub use recipients::{Channel, Recipient, Replies, TelegramChat};
+pub use sources::{CaptureSettings, SourceSettings};
 
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
@@ -65,6 +67,7 @@ pub const KEYS: &[&str] = &[
     "mcp",
     "web-search",
     "notify",
+    "capture",
     "heartbeat",
     "vault-name",
 ];
@@ -93,6 +96,7 @@ pub struct Config {
     pub backlog: usize,
     pub concurrency: usize,
     pub outside: OutsideSettings,
+    pub sources: SourceSettings,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -141,6 +145,7 @@ impl Default for Config {
             backlog: 25,
             concurrency: 4,
             outside: OutsideSettings::default(),
+            sources: SourceSettings::default(),
         }
     }
 }
@@ -282,6 +287,7 @@ impl Config {
             effort: fields.table("effort").unwrap_or_default(),
             max_turns: fields.count("max-turns", 1),
             timeout: read_timeout(fields),
+            sources: SourceSettings::read(fields, &ceiling.folder),
             ceiling,
             recognition: read_recognition(fields, &timezone),
             settle: fields.duration("settle", SECOND).unwrap_or(defaults.settle),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use reqwest::Url;
 use serde::Deserialize;
 
-use super::{Channel, Fields, Recipient, recipients};
+use super::{Fields, Recipient, recipients};
 use crate::providers::{KeyCommand, KeySource, PositiveDuration};
 
 const MCP_TIMEOUT: Duration = Duration::from_secs(60);
@@ -55,13 +55,7 @@ impl OutsideSettings {
     }
 
     pub(super) fn keys(&mut self) -> impl Iterator<Item = &mut KeySource> {
-        let bots = self
-            .notify
-            .iter_mut()
-            .filter_map(|to| match &mut to.channel {
-                Channel::Telegram(bot) => Some(&mut bot.key),
-                _ => None,
-            });
+        let bots = self.notify.iter_mut().flat_map(Recipient::keys);
         bots.chain([&mut self.web_search.key])
     }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::outside::web_address;
-use super::{Fields, lenient};
+use super::{Fields, lenient, parse_flag};
 use crate::providers::KeySource;
 use crate::vault::Hash;
 
@@ -18,6 +18,8 @@ pub struct Recipient {
     pub channel: Channel,
     /// Answers and summaries may go there.
     pub content: bool,
+    /// Where its buttons and messages come back.
+    pub replies: Option<Replies>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,14 @@ pub enum Channel {
     Ntfy(Url),
     Webhook(Url),
     Telegram(TelegramChat),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Replies {
+    /// A second topic.
+    Ntfy(Url),
+    /// Only from these users, in this chat.
+    Telegram(TelegramChat, Vec<i64>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +52,7 @@ struct WrittenRecipient {
     webhook: Option<String>,
     telegram: Option<WrittenChat>,
     content: bool,
+    replies: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,6 +61,7 @@ struct WrittenChat {
     key_env: Option<String>,
     key_file: Option<PathBuf>,
     chat: Option<i64>,
+    senders: Vec<i64>,
     base_url: Option<String>,
 }
 
@@ -81,9 +93,12 @@ impl Recipient {
             return Ok(Self {
                 channel,
                 content: false,
+                replies: None,
             });
         }
         let written: WrittenRecipient = lenient::deserialize(item)?;
+        let senders = written.telegram.iter().flat_map(|it| it.senders.clone());
+        let senders = senders.collect();
         let channel = match (written.ntfy, written.webhook, written.telegram) {
             (Some(topic), None, None) => Channel::Ntfy(web_address(&topic)?),
             (None, Some(url), None) => Channel::Webhook(web_address(&url)?),
@@ -95,11 +110,83 @@ impl Recipient {
                 );
             }
         };
+        let replies = written.replies.filter(|it| parse_flag(it) != Some(false));
         Ok(Self {
+            replies: (replies.map(|it| Replies::of(&channel, &it, senders))).transpose()?,
             channel,
             content: written.content,
         })
     }
+
+    pub(super) fn keys(&mut self) -> impl Iterator<Item = &mut KeySource> {
+        let sending = match &mut self.channel {
+            Channel::Telegram(bot) => Some(&mut bot.key),
+            _ => None,
+        };
+        let reading = match &mut self.replies {
+            Some(Replies::Telegram(bot, _)) => Some(&mut bot.key),
+            _ => None,
+        };
+        sending.into_iter().chain(reading)
+    }
+}
+
+impl Replies {
+    fn of(channel: &Channel, written: &str, senders: Vec<i64>) -> Result<Self, String> {
+        match channel {
+            Channel::Ntfy(_) => web_address(written)
+                .map(Self::Ntfy)
+                .map_err(|_| "for ntfy, `replies` is the address of a second topic".into()),
+            Channel::Webhook(_) => Err("a webhook has no `replies`".into()),
+            Channel::Telegram(_) if parse_flag(written).is_none() => {
+                Err("for Telegram, `replies` is true or false".into())
+            }
+            Channel::Telegram(bot) if !senders.is_empty() => {
+                Ok(Self::Telegram(bot.clone(), senders))
+            }
+            // A private chat has the number of its user, and a group a negative one.
+            Channel::Telegram(bot) if bot.chat > 0 => {
+                Ok(Self::Telegram(bot.clone(), vec![bot.chat]))
+            }
+            Channel::Telegram(_) => {
+                Err("the chat is a group, so list the users who may reply in `senders`".into())
+            }
+        }
+    }
+
+    pub fn host(&self) -> &str {
+        let (Self::Ntfy(url) | Self::Telegram(TelegramChat { base_url: url, .. }, _)) = self;
+        url.host_str().unwrap_or_default()
+    }
+
+    /// The same for all that read one queue.
+    pub fn id(&self) -> Hash {
+        match self {
+            Self::Ntfy(topic) => topic_id(topic),
+            Self::Telegram(bot, _) => Hash::of(format!("{} {:?}", bot.base_url, bot.key)),
+        }
+    }
+}
+
+fn topic_id(topic: &Url) -> Hash {
+    let path = topic.path().trim_end_matches('/');
+    Hash::of(format!("{:?} {:?} {path}", topic.host_str(), topic.port()))
+}
+
+fn check_replies(recipients: &[Recipient]) -> Result<(), &'static str> {
+    let all: Vec<_> = recipients.iter().flat_map(|to| &to.replies).collect();
+    for (index, replies) in all.iter().enumerate() {
+        let is_same = |to: &Recipient| matches!(&to.channel, Channel::Ntfy(topic) if topic_id(topic) == replies.id());
+        if recipients.iter().any(is_same) {
+            return Err(
+                "`replies` needs a topic of its own, or each push would come back as a message",
+            );
+        }
+        if all[..index].iter().any(|other| other.id() == replies.id()) {
+            return Err("a bot or a topic serves `replies` for one target only");
+        }
+    }
+    Ok(())
 }
 
 impl WrittenChat {
@@ -131,8 +218,10 @@ pub(super) fn read(fields: &mut Fields) -> Vec<Recipient> {
         Some(Value::String(text)) => text.split(", ").map(Value::from).collect(),
         Some(one) => vec![one],
     };
-    items
+    let recipients: Vec<_> = items
         .iter()
         .filter_map(|item| fields.accept("notify", Recipient::parse(item)))
-        .collect()
+        .collect();
+    fields.accept("notify", check_replies(&recipients));
+    recipients
 }

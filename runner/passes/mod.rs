@@ -36,7 +36,7 @@ pub use pass_table::{KeptNote, Passes};
 pub use proposal::{Proposal, ProposalState, Question};
 pub use proposals::{Closing, Proposals};
 pub use pruning::Pruning;
-pub use pushes::Pushes;
+pub use pushes::{Grant, Pushes, Reaction};
 pub use run_logs::{RunLog, RunLogs};
 pub use runs::{Ending, Idleness, RunRecord, RunResult, Runs, Yield};
 pub use unreadable::RECORD_COLUMNS;

@@ -37,7 +37,9 @@ pub use approval::{
 };
 pub use cost::CostCsv;
 pub use decision::{BacklogChoice, RunnerUpBox, Ticks, has_added_words, read_decision};
-pub use notify::{Alert, AlertEvent, Bot, Notifier, Undelivered};
+pub use notify::{
+    Alert, AlertEvent, Bot, Button, CODE_LENGTH, Keypad, Notifier, Undelivered, Verb,
+};
 pub use own_note::{has_only_stamps, is_adopted};
 pub use proposed::{ProposedChange, ProposedChanges, Scrutiny};
 pub use run_log::{LogEntry, ids_to_undo};

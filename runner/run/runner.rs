@@ -24,6 +24,7 @@ use crate::passes::{
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
 use crate::search::Search;
+use crate::sources::Mailbox;
 use crate::store::Store;
 use crate::tools::{Calls, Outside, Services};
 use crate::vault::{Clock, Vault};
@@ -49,6 +50,7 @@ pub struct Runner {
     pub reports: Reports,
     pub notifier: Notifier,
     pub outside: Outside,
+    pub mailbox: Mailbox,
     pub passes: Passes,
     pub runs: Runs,
     pub changes: Changes,
@@ -115,6 +117,7 @@ impl Runner {
             .with_catalog(catalog.clone()),
             notifier: Notifier::new(&config.outside, vault.root()),
             outside: Outside::new(&config.outside),
+            mailbox: Mailbox::new(&locations.state, vault.clock().clone()),
             calls: Calls::open(&store)?,
             passes: records.passes,
             runs: records.runs,

@@ -178,7 +178,7 @@ impl<'a> Scanner<'a> {
                     seen: self.now,
                     ..*earlier
                 },
-                None => Listed::new(self.now, None),
+                None => Listed::new(self.first_sight(entry), None),
             };
             listed.insert(entry.id, listing);
         }
@@ -269,6 +269,19 @@ impl<'a> Scanner<'a> {
         found.unclear = found.notes.iter().filter_map(with_value).collect();
         found.notes.retain(|note| !note.matching.is_empty());
         Ok((found, relisting))
+    }
+
+    /// A message that we have captured is whole, and its sender may be waiting, so it has settled already.
+    fn first_sight(&self, entry: &Entry) -> Timestamp {
+        let Runner {
+            config, journal, ..
+        } = self.runner;
+        let is_captured = (config.sources.capture.as_ref())
+            .is_some_and(|capture| entry.path.is_within(&capture.folder))
+            && !entry.by_runner
+            && journal.has_written(entry.hash);
+        let settled = self.now.checked_sub(config.settle).ok();
+        settled.filter(|_| is_captured).unwrap_or(self.now)
     }
 
     /// `None` for a job that has no queries, or must wait for a base to settle.

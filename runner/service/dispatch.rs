@@ -10,11 +10,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::round::{self, Agenda, Mandate, OpenPass};
 use super::watch::time_until;
-use super::{ServiceError, alerts, stoppage, unreadable};
+use super::{ServiceError, alerts, arrivals, custody, stoppage, unreadable};
 use crate::catalog::NoteId;
 use crate::due::Cause;
 use crate::passes::{PassId, PassRecord, Proposal};
 use crate::run::{Drive, RunError, Runner};
+use crate::sources;
 use crate::vault::{Hash, earliest, later};
 
 /// How soon to look again at what waits for something that raises no event.
@@ -68,6 +69,11 @@ struct Flight {
 
 /// One pass of what `watch` does, to completion.
 pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
+    // What a source hands over, the runner that has the vault would never get.
+    if !sources::labels(&runner.config).is_empty() && custody::require_custody(runner).is_ok() {
+        let collect = sources::collect(&runner.config, &runner.mailbox);
+        runner.stop.run_until_cancelled(collect).await;
+    }
     let mut dispatcher = Dispatcher::new(runner, true, true);
     let finished = dispatcher.finish().await;
     alerts::sign_off(runner, finished.is_ok()).await;
@@ -142,6 +148,7 @@ impl Dispatcher {
 
     async fn try_step(&mut self) -> Result<Option<Timestamp>, ServiceError> {
         loop {
+            arrivals::clip_links(&self.runner).await?;
             self.mandate.catching_up = self
                 .flights
                 .values()

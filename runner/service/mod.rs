@@ -6,6 +6,7 @@
 
 mod account;
 mod alerts;
+mod arrivals;
 mod backlog;
 mod candidates;
 mod config_file;

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::account::{self, Account, overdue_answers};
 use super::candidates::Scanner;
 use super::survey::Survey;
-use super::{ServiceError, custody, errands, planning};
+use super::{ServiceError, arrivals, custody, errands, planning};
 use crate::catalog::{NoteId, Snapshot};
 use crate::due::Cause;
 use crate::due::tables::{self, JobRecord};
@@ -107,6 +107,7 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
             run::read_ticks(runner, &jobs)?,
             run::abandon_orphans(runner, &jobs)?,
         );
+        arrivals::take_in(runner, &jobs, &mut agenda)?;
         if let Some(known) = run::tidy(runner)? {
             runner
                 .store

@@ -35,6 +35,8 @@ pub enum LinkFormat {
 pub struct ObsidianSettings {
     pub trash: Trash,
     pub link_format: LinkFormat,
+    /// As Obsidian writes it: from the root, or after `./` from the note.
+    attachment_folder: String,
     /// The core Templates plugin's folder, then Templater's.
     pub template_folders: Vec<VaultPath>,
     /// Those that settings name one by one, which may lie anywhere.
@@ -81,6 +83,7 @@ impl Vault {
                 Some("absolute") => LinkFormat::Absolute,
                 _ => LinkFormat::Shortest,
             },
+            attachment_folder: text(&app["attachmentFolderPath"]).unwrap_or_default(),
             template_folders: [&templates["folder"], &templater["templates_folder"]]
                 .into_iter()
                 .filter_map(path)
@@ -145,6 +148,15 @@ impl ObsidianSettings {
                 .as_ref()
                 .is_some_and(|pattern| pattern.is_match(path.as_str())),
         })
+    }
+
+    /// Where Obsidian would put a file called `name` that is pasted into a note in `folder`.
+    pub fn attachment_path(&self, folder: &VaultPath, name: &str) -> Option<VaultPath> {
+        let place = format!("{}/{name}", self.attachment_folder);
+        match place.starts_with("./") {
+            true => folder.join(&place).ok(),
+            false => VaultPath::parse(place.trim_start_matches('/')).ok(),
+        }
     }
 
     pub fn is_template(&self, path: &VaultPath) -> bool {

@@ -165,6 +165,7 @@ fn every_example_is_named_by_a_test() {
         include_str!("with_a_model.rs"),
         include_str!("without_a_model.rs"),
         include_str!("../phone/pushes.rs"),
+        include_str!("../phone/capture.rs"),
     ];
     for path in files_below(examples_folder())
         .keys()

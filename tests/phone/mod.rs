@@ -2,5 +2,7 @@
 //!
 //! ntfy is the real server. Telegram is a stand-in that follows the Bot API's documentation.
 
+mod buttons;
+mod capture;
 mod pushes;
 mod rig;

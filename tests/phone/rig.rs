@@ -60,6 +60,10 @@ impl Topic {
         Self(format!("{server}/t{}", fastrand::u64(..)))
     }
 
+    pub fn publish(&self, text: &str) {
+        assert_eq!(post(&self.0, &[], text).unwrap().0, 200);
+    }
+
     pub fn messages(&self) -> Vec<Value> {
         let (_, lines) = request("GET", &format!("{}/json?poll=1", self.0), &[], b"").unwrap();
         lines
@@ -108,6 +112,53 @@ impl Telegram {
 
     pub fn state(&self) -> MutexGuard<'_, BotState> {
         self.state.lock().unwrap()
+    }
+
+    /// A vault that hears from this bot, and captures in `Inbox`.
+    pub fn sandbox(&self) -> Sandbox {
+        let sandbox = Sandbox::new();
+        let mut target = self.target(&sandbox);
+        target["replies"] = true.into();
+        sandbox.configure(&json!({"notify": [target], "capture": "Inbox"}).to_string());
+        sandbox
+    }
+
+    /// From the owner, unless `message` says otherwise.
+    pub fn send(&self, message: Value) {
+        self.update("message", |number| {
+            let mut whole = json!({"message_id": number, "date": 1_800_000_000, "from": {"id": CHAT}, "chat": {"id": CHAT}});
+            whole.as_object_mut().unwrap().extend(message.as_object().unwrap().clone());
+            whole
+        });
+    }
+
+    pub fn press(&self, data: &str, sender: i64) {
+        self.update("callback_query", |number| {
+            json!({"id": number.to_string(), "from": {"id": sender}, "message": {"chat": {"id": CHAT}}, "data": data})
+        });
+    }
+
+    fn update(&self, kind: &str, content: impl FnOnce(usize) -> Value) {
+        let mut bot = self.state();
+        let number = 100 + bot.updates.len() + bot.redelivers.len();
+        bot.updates
+            .push(json!({"update_id": number, kind: content(number)}));
+    }
+
+    /// Offers all that has been confirmed once more.
+    pub fn replay(&self) {
+        let mut bot = self.state();
+        let again = std::mem::take(&mut bot.redelivers);
+        bot.updates.splice(..0, again);
+    }
+
+    /// The data of a button below the latest message.
+    pub fn button(&self, label: &str) -> Option<String> {
+        let message = self.state().sent.last()?.clone();
+        let row = message["reply_markup"]["inline_keyboard"][0].as_array()?;
+        let data = row.iter().find(|button| button["text"] == label)?["callback_data"].as_str()?;
+        assert!(data.len() <= 64);
+        Some(data.to_owned())
     }
 
     pub fn texts(&self) -> Vec<String> {

@@ -3,6 +3,7 @@
 mod apply;
 mod chunks;
 mod commit;
+mod deposit;
 mod pruning;
 mod records;
 mod rescue;

@@ -39,7 +39,7 @@ impl Journal {
     }
 
     /// Whether a recent entry wrote or replaced this content.
-    pub(super) fn has_written(&self, hash: Hash) -> bool {
+    pub fn has_written(&self, hash: Hash) -> bool {
         let known = self.store.read(|db| {
             db.prepare_cached("SELECT 1 FROM journal_versions WHERE hash = ?")?
                 .exists([hash])
@@ -50,22 +50,30 @@ impl Journal {
     /// Copies a file that is about to be removed, unless it no longer has this hash.
     pub(super) fn keep_copy(&self, path: &VaultPath, hash: Hash) -> Result<(), JournalError> {
         let changed = || JournalError::Busy(path.clone());
-        let mut original = self.vault.spot(path).open()?.ok_or_else(changed)?;
+        let original = self.vault.spot(path).open()?.ok_or_else(changed)?;
+        self.copy_in(original, hash)?
+            .then_some(())
+            .ok_or_else(changed)
+    }
+
+    /// False, with nothing kept, if the content does not have this hash.
+    pub(super) fn copy_in(
+        &self,
+        mut content: impl io::Read,
+        hash: Hash,
+    ) -> Result<bool, StoreError> {
         let folder = self.copies_folder();
         let mut copy = || -> io::Result<bool> {
             fs::create_dir_all(&folder)?;
             let mut copy = tempfile::NamedTempFile::new_in(&folder)?;
-            io::copy(&mut original, copy.as_file_mut())?;
+            io::copy(&mut content, copy.as_file_mut())?;
             if Hash::of_reader(copy.reopen()?)? != hash {
                 return Ok(false);
             }
             copy.persist(self.copy_path(hash))?.sync_all()?;
             File::open(&folder)?.sync_all().map(|()| true)
         };
-        copy()
-            .map_err(StoreError::at(&folder))?
-            .then_some(())
-            .ok_or_else(changed)
+        copy().map_err(StoreError::at(&folder))
     }
 
     pub(super) fn open_copy(&self, hash: Hash) -> Result<File, JournalError> {
@@ -89,7 +97,7 @@ impl Journal {
         Ok(())
     }
 
-    fn copy_path(&self, hash: Hash) -> PathBuf {
+    pub(super) fn copy_path(&self, hash: Hash) -> PathBuf {
         self.copies_folder().join(hash.to_string())
     }
 

@@ -6,6 +6,7 @@ mod outside;
 mod phone;
 mod places;
 mod providers;
+mod sources;
 
 use std::io::{self, Write};
 
@@ -123,6 +124,7 @@ async fn examine_work(runner: &Runner, args: &Args) -> Result<Vec<Finding>, CliE
 
     findings.extend(outside::examine(runner, &jobs.valid).await);
     findings.extend(phone::examine(runner, args.notify).await);
+    findings.extend(sources::examine(runner).await);
 
     let left = runner.gateway.budget_left(runner.vault.now())?;
     let verdict = if left.day.is_near() || left.month.is_near() {

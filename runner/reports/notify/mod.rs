@@ -3,6 +3,7 @@
 //! An [`Alert`] names a job, a provider and one of the runner's own notes. Anything more is its
 //! `content`, which goes only to the recipients that the config allows it.
 
+mod buttons;
 mod once;
 mod sending;
 mod telegram;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use reqwest::Url;
 
+pub use buttons::{Button, CODE_LENGTH, Keypad, Verb};
 pub use sending::Undelivered;
 pub use telegram::Bot;
 
@@ -30,12 +32,20 @@ pub enum AlertEvent {
         job: String,
         id: String,
         content: Option<String>,
+        keypad: Keypad,
     },
     /// Without `content`, it draws on a note that has become private.
     Answer {
         job: String,
         run: String,
         content: Option<String>,
+        keypad: Keypad,
+    },
+    /// What came of a press or a reply, in a fixed sentence.
+    Reaction {
+        id: String,
+        sentence: String,
+        keypad: Keypad,
     },
     Failed {
         job: String,
@@ -70,6 +80,7 @@ impl AlertEvent {
             job,
             id,
             content: None,
+            keypad: Keypad::default(),
         }
     }
 
@@ -84,9 +95,19 @@ impl AlertEvent {
         }
     }
 
+    fn keypad(&self) -> Option<&Keypad> {
+        match self {
+            Self::Approval { keypad, .. }
+            | Self::Answer { keypad, .. }
+            | Self::Reaction { keypad, .. } => Some(keypad),
+            _ => None,
+        }
+    }
+
     fn is_for(&self, recipient: &Recipient) -> bool {
         match self {
             Self::Answer { .. } => recipient.content,
+            Self::Reaction { .. } => recipient.replies.is_some(),
             _ => true,
         }
     }
@@ -102,6 +123,7 @@ impl AlertEvent {
                 run,
                 format!("{job} has an answer that draws on a private note. Its run note has it."),
             ),
+            Self::Reaction { id, sentence, .. } => ("reaction", id, sentence.clone()),
             Self::Test => ("test", "", "This is a test. It has arrived.".to_owned()),
             Self::Failed { job } => (
                 "failure",
@@ -171,6 +193,10 @@ impl Notifier {
 
     pub fn takes_content(&self) -> bool {
         self.recipients.iter().any(|recipient| recipient.content)
+    }
+
+    pub fn takes_replies(&self) -> bool {
+        self.recipients.iter().any(|to| to.replies.is_some())
     }
 
     /// Keeps no record, so it works when the state folder does not.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
+use rusqlite::OptionalExtension;
 
 use super::{Alert, Notifier};
 use crate::config::Recipient;
@@ -17,6 +18,8 @@ const MIGRATIONS: &[&str] = &["
         strikes   INTEGER NOT NULL,
         retry_at  INTEGER NOT NULL
     );
+", "
+    ALTER TABLE alerts_sent ADD message INTEGER; -- its number in a chat, by which a reply names it
 "];
 const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(30);
 /// Doublings of the first retry, which come to about four hours.
@@ -70,6 +73,22 @@ impl Notifier {
         Ok(false)
     }
 
+    /// The approval that this message in a recipient's chat told of, while that is pending.
+    pub fn approval_in(
+        &self,
+        store: &Store,
+        recipient: Hash,
+        message: i64,
+    ) -> Result<Option<String>, StoreError> {
+        store.migrate("alerts", MIGRATIONS)?;
+        let query = "SELECT alert FROM alerts_sent WHERE recipient = ? AND message = ?";
+        let key: Option<String> = store.read(|db| {
+            db.query_row(query, (recipient, message), |row| row.get(0))
+                .optional()
+        })?;
+        Ok(key.and_then(|key| Some(key.strip_prefix("approval ")?.to_owned())))
+    }
+
     /// Why the last notification to a recipient failed, for each whose last one did.
     pub fn failures(&self, store: &Store) -> Result<Vec<String>, StoreError> {
         if self.has_recipients() {
@@ -103,18 +122,24 @@ impl Notifier {
             // Claimed first: a crash may cost a notification, but never repeats one.
             if store.write(|db| {
                 db.execute(
-                    "INSERT OR IGNORE INTO alerts_sent VALUES (?, ?)",
+                    "INSERT OR IGNORE INTO alerts_sent (recipient, alert) VALUES (?, ?)",
                     (to, key(alert)),
                 )
             })? == 0
             {
                 continue;
             }
-            let Err(failure) = self.send(recipient, alert).await else {
-                store.write(|db| {
-                    db.execute("DELETE FROM alert_failures WHERE recipient = ?", [to])
-                })?;
-                continue;
+            let failure = match self.send(recipient, alert).await {
+                Err(failure) => failure,
+                Ok(number) => {
+                    store.write(|db| {
+                        let keep =
+                            "UPDATE alerts_sent SET message = ? WHERE recipient = ? AND alert = ?";
+                        db.execute(keep, (number, to, key(alert)))?;
+                        db.execute("DELETE FROM alert_failures WHERE recipient = ?", [to])
+                    })?;
+                    continue;
+                }
             };
             let message = failure.message(recipient.host());
             tracing::warn!("{message}");

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Client, RequestBuilder, Response};
-use serde_json::json;
+use reqwest::{Client, RequestBuilder, Response, Url};
+use serde_json::{Value, json};
 
-use super::{Alert, AlertEvent, Bot, Notifier};
-use crate::config::{Channel, Recipient};
+use super::{Alert, AlertEvent, Bot, Button, Keypad, Notifier};
+use crate::config::{Channel, Recipient, Replies};
 use crate::markdown::natural_break;
 use crate::providers::http;
 
@@ -100,11 +100,23 @@ impl Notifier {
             } => format!("{sentence}\n\n{summary}"),
             _ => sentence,
         };
-        let message = shortened(&text, LONGEST_MESSAGE);
+        let mut message = shortened(&text, LONGEST_MESSAGE);
+        let keypad = alert.event.keypad().filter(|_| recipient.replies.is_some());
+        let Keypad { buttons, code } = keypad.cloned().unwrap_or_default();
         match &recipient.channel {
             Channel::Ntfy(topic) => {
                 // As parameters, since a header cannot hold every name.
-                let parameters = [("title", title)];
+                let mut parameters = vec![("title", title)];
+                if let Some(Replies::Ntfy(replies)) = &recipient.replies
+                    && !buttons.is_empty()
+                {
+                    parameters.push(("actions", ntfy_actions(&buttons, replies).to_string()));
+                }
+                if let Some(code) = code {
+                    message += &format!(
+                        "\n\nOr send to the replies topic: revise {code} and your comment"
+                    );
+                }
                 let request = |client: Client| {
                     let post = client.post(topic.clone()).query(&parameters);
                     post.header("click", &link).body(message)
@@ -128,15 +140,34 @@ impl Notifier {
             }
             Channel::Telegram(chat) => {
                 let bot = Bot::new(chat, client()?).map_err(Undelivered::unsent)?;
-                let body = json!({
+                message.extend(code.map(|_| "\n\nReply to this message to have it revised."));
+                let mut body = json!({
                     "chat_id": chat.chat,
                     "text": format!("{title}\n\n{message}"),
                     "link_preview_options": {"is_disabled": true},
                 });
+                if !buttons.is_empty() {
+                    let key =
+                        |it: &Button| json!({"text": it.label(), "callback_data": it.signal()});
+                    let row: Value = buttons.iter().map(key).collect();
+                    body["reply_markup"] = json!({"inline_keyboard": [row]});
+                }
                 Ok(bot.call("sendMessage", &body).await?["message_id"].as_i64())
             }
         }
     }
+}
+
+/// Every reader of the topic sees these, so they hold none of our own credentials.
+fn ntfy_actions(buttons: &[Button], replies: &Url) -> Value {
+    let url = replies.origin().ascii_serialization() + replies.path();
+    let action = |button: &Button| {
+        json!({
+            "action": "http", "label": button.label(), "clear": true,
+            "method": "POST", "url": url, "body": button.signal(),
+        })
+    };
+    buttons.iter().map(action).collect()
 }
 
 fn shortened(text: &str, bytes: usize) -> String {

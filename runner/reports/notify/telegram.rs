@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use reqwest::{Client, Url};
-use serde_json::Value;
+use reqwest::{Client, Response, Url};
+use serde_json::{Value, json};
 
 use super::Undelivered;
 use super::sending::TIMEOUT;
@@ -49,6 +49,13 @@ impl Bot {
             may_have_arrived: was_accepted && answer.is_null(),
             ..refusal
         })
+    }
+
+    /// A file that was sent to the bot, with its body yet to be read.
+    pub async fn download(&self, file_id: &Value) -> Result<Response, Undelivered> {
+        let file = self.call("getFile", &json!({"file_id": file_id})).await?;
+        let url = self.address(Some("file"), file["file_path"].as_str().unwrap_or_default());
+        Ok(self.client.get(url).send().await?)
     }
 
     fn address(&self, area: Option<&str>, path: &str) -> Url {

@@ -1,14 +1,17 @@
-//! What passes tell the owner's phone.
+//! What passes tell the owner's phone, and what the owner answers from there.
 //!
 //! A push is put into words only as it is sent, so it is judged by what is private at that moment.
 
+mod answering;
 mod wording;
 
 use std::time::Duration;
 
+pub use answering::{Addressee, press, reply};
+
 use super::{RunError, Runner};
-use crate::passes::PassRecord;
-use crate::reports::{Alert, AlertEvent};
+use crate::passes::{PassRecord, Reaction, Stage};
+use crate::reports::{Alert, AlertEvent, Keypad};
 use crate::vault::later;
 use wording::PushWording;
 
@@ -25,10 +28,17 @@ pub fn compose(runner: &Runner, mut alerts: Vec<Alert>) -> Result<Vec<Alert>, Ru
                     job: pass.job.clone(),
                     run: id.to_string(),
                     content: None,
+                    keypad: Keypad::default(),
                 };
                 alerts.push(about(runner, Some(&pass), event)?);
             }
             _ => runner.pushes.settle(id.as_str())?,
+        }
+    }
+    for reaction in runner.pushes.owed_reactions()? {
+        match is_stale(runner, reaction.since) {
+            true => runner.pushes.settle(&reaction.id)?,
+            false => alerts.extend(react(runner, reaction)?),
         }
     }
     let mut wording = PushWording::new(runner);
@@ -47,7 +57,7 @@ pub fn compose(runner: &Runner, mut alerts: Vec<Alert>) -> Result<Vec<Alert>, Ru
 /// Lets go of the pushes that every recipient has had.
 pub fn settle(runner: &Runner, alerts: &[Alert]) -> Result<(), RunError> {
     for alert in alerts {
-        if let AlertEvent::Answer { run: id, .. } = &alert.event
+        if let AlertEvent::Answer { run: id, .. } | AlertEvent::Reaction { id, .. } = &alert.event
             && !runner.notifier.is_owed(&runner.store, alert)?
         {
             runner.pushes.settle(id)?;
@@ -62,19 +72,67 @@ fn complete(
     event: &mut AlertEvent,
 ) -> Result<(), RunError> {
     match event {
-        AlertEvent::Approval { id, content, .. } => {
+        AlertEvent::Approval {
+            id,
+            content,
+            keypad,
+            ..
+        } => {
             if let Some(proposal) = runner.proposals.find(id)? {
                 *content = wording.of_proposal(&proposal)?;
+                *keypad = answering::keypad_for(runner, &proposal)?;
             }
         }
-        AlertEvent::Answer { run, content, .. } => {
+        AlertEvent::Answer {
+            run,
+            content,
+            keypad,
+            ..
+        } => {
             if let Some(pass) = runner.passes.find(run)? {
                 *content = wording.of_answer(&pass)?;
+                *keypad = answering::undo_keypad(runner, &pass.id)?;
             }
         }
         _ => {}
     }
     Ok(())
+}
+
+/// `None` while the changes that it tells of wait for their notes to lie still.
+fn react(runner: &Runner, reaction: Reaction) -> Result<Option<Alert>, RunError> {
+    let Reaction {
+        id,
+        pass,
+        mut sentence,
+        approved,
+        ..
+    } = reaction;
+    let mut keypad = Keypad::default();
+    if let Some((proposal, pass)) = approved.zip(pass.as_ref()) {
+        let records = runner.changes.in_proposal(&proposal)?;
+        if records.iter().any(|record| record.stage().is_ready()) {
+            return Ok(None);
+        }
+        let applied = records.iter().filter(|it| it.stage() == Stage::Applied);
+        sentence += &match (applied.count(), records.len()) {
+            (1, 1) => " The change is applied.".to_owned(),
+            (applied, all) if applied == all && all > 0 => {
+                format!(" All {all} changes are applied.")
+            }
+            (applied, _) => {
+                format!(" Not all could be applied, only {applied}. The run note says why.")
+            }
+        };
+        keypad = answering::undo_keypad(runner, pass)?;
+    }
+    let pass = pass.map(|id| runner.passes.if_kept(&id)).transpose()?;
+    let event = AlertEvent::Reaction {
+        id,
+        sentence,
+        keypad,
+    };
+    about(runner, pass.flatten().as_ref(), event).map(Some)
 }
 
 fn is_stale(runner: &Runner, since: jiff::Timestamp) -> bool {

@@ -7,6 +7,7 @@ mod notes;
 mod passes;
 mod plugins;
 mod privacy;
+mod sources;
 mod vault;
 
 use jiff::Timestamp;
@@ -73,6 +74,7 @@ impl Account {
         passes::add(&mut self, round)?;
         plugins::add(&mut self, round);
         vault::add(&mut self, round)?;
+        sources::add(&mut self, round)?;
         privacy::add(&mut self, round)?;
         self.status.store = custody::signature(runner)?;
         // Read last, so that a tick made during the round is kept.

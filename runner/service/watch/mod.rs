@@ -1,4 +1,4 @@
-//! The service. It only waits: for a file to change, or for the time that its worker named.
+//! The service. It only waits: for a file to change, for something to arrive, or for the time that its worker named.
 //!
 //! All work happens in a child process. An idle `watch` has therefore no database open, writes to
 //! no disk, and holds none of the memory that the last run needed.
@@ -13,7 +13,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use tokio::task::block_in_place;
+use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
 pub use health::{Health, probe};
@@ -24,6 +24,7 @@ use super::config_file::ConfigFile;
 use super::{ServiceError, stoppage};
 use crate::config::Config;
 use crate::run::Locations;
+use crate::sources::{self, Mailbox};
 use crate::store::{Lock, Store};
 use crate::vault::{Vault, later};
 use changes::ChangeDetector;
@@ -48,6 +49,8 @@ struct Supervisor {
     config_file: ConfigFile,
     config_problem: Option<String>,
     worker: Option<Child>,
+    /// Waits on the sources of `config`.
+    sources: JoinSet<()>,
     /// A worker should start as soon as it can.
     wanted: bool,
     fresh: bool,
@@ -74,9 +77,11 @@ pub async fn watch(
     let mut changes = ChangeDetector::new(supervisor.vault.clone());
     let hints = changes.hints();
     let mut beacon = Beacon::default();
+    let mailbox = Mailbox::new(&locations.state, supervisor.vault.clock().clone());
     tracing::info!(vault = %locations.vault.display(), "watching");
     while !stop.is_cancelled() {
-        block_in_place(|| supervisor.check_config());
+        let is_new = block_in_place(|| supervisor.check_config());
+        supervisor.attend_sources(&mailbox, is_new).await;
         if block_in_place(|| changes.check()) | supervisor.clock_jumped() {
             supervisor.ask_for_round().await;
         }
@@ -99,10 +104,12 @@ pub async fn watch(
         tokio::select! {
             () = stop.cancelled() => {}
             () = hints.arrived.notified() => {}
+            () = mailbox.bell.notified() => supervisor.ask_for_round().await,
             () = tokio::time::sleep(pause) => {}
             Some(event) = supervisor.next_event() => supervisor.take(event),
         }
     }
+    supervisor.sources.shutdown().await;
     if let Some(mut worker) = supervisor.worker {
         tracing::info!("stopping once the runs in flight have parked");
         worker.dismiss();
@@ -123,8 +130,8 @@ impl Supervisor {
             config_file: ConfigFile::new(locations),
             config: Config::load(locations.config())?,
             config_problem: None,
-
             worker: None,
+            sources: JoinSet::new(),
             wanted: true,
             fresh: true,
             has_reported: false,
@@ -138,9 +145,10 @@ impl Supervisor {
     }
 
     /// A config that is wrong stops everything, since the restriction in it may be the new part.
-    fn check_config(&mut self) {
+    /// Says whether the file has changed.
+    fn check_config(&mut self) -> bool {
         if !self.config_file.has_changed() {
-            return;
+            return false;
         }
         self.worker.iter_mut().for_each(Child::dismiss);
         (self.wanted, self.fresh, self.wake) = (true, true, None);
@@ -154,6 +162,19 @@ impl Supervisor {
                 self.config_problem = Some(error.to_string());
                 self.announce(&error.to_string());
             }
+        }
+        true
+    }
+
+    /// Not while the vault is another runner's, which would never get what a source hands to us.
+    async fn attend_sources(&mut self, mailbox: &Mailbox, has_new_config: bool) {
+        let is_foreign = (self.trouble.as_ref()).is_some_and(|it| it.kind == TroubleKind::Foreign);
+        let is_wanted = self.config_problem.is_none() && !is_foreign;
+        if has_new_config || !is_wanted {
+            self.sources.shutdown().await;
+        }
+        if is_wanted && self.sources.is_empty() {
+            (self.sources).spawn(sources::attend(self.config.clone(), mailbox.clone()));
         }
     }
 

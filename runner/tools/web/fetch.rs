@@ -6,11 +6,11 @@ use encoding_rs::{Encoding, UTF_8};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, Url};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::readable::{self, Article};
 use super::{Web, download};
-use crate::policy::{Decision, OutsideCall};
+use crate::policy::{Decision, OutsideCall, Policy};
 use crate::providers::{http, one_line};
 use crate::tools::outside::{Attempt, Outgoing};
 use crate::tools::paging::{PAGE, Page};
@@ -63,7 +63,9 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
         target: target(&url),
         only_reads: true,
     };
-    let mut fetched = toolbox.call_out(outgoing, web.fetch(url, judge)).await?;
+    let gate = web.clone();
+    let admit = move |from: &Url, to: &Url| gate.admit_redirect(from, to, &judge);
+    let mut fetched = toolbox.call_out(outgoing, web.fetch(url, admit)).await?;
 
     let [from, title, text] =
         ["url", "title", "text"].map(|key| fetched[key].as_str().unwrap_or_default());
@@ -85,9 +87,23 @@ fn target(url: &Url) -> OutsideCall {
 }
 
 impl Web {
-    async fn fetch(&self, url: Url, judge: Toolbox) -> Attempt {
+    /// The `url`, `title` and `text` of a page that the owner has shared. Only a `deny` rule of the
+    /// config's, or the address guard, keeps it out.
+    pub async fn clip(&self, url: Url, policy: &Policy) -> Result<Value, String> {
+        let admit = |url: &Url| {
+            self.0.guard.check(url).map_err(|it| it.to_string())?;
+            match policy.judge_call(&target(url)) {
+                verdict if verdict.decision == Decision::Deny => Err(verdict.reason.to_string()),
+                _ => Ok(()),
+            }
+        };
+        admit(&url)?;
+        self.fetch(url, |_: &Url, to: &Url| admit(to)).await
+    }
+
+    async fn fetch(&self, url: Url, admit: impl Fn(&Url, &Url) -> Result<(), String>) -> Attempt {
         let download = async {
-            let response = self.follow(url, judge).await?;
+            let response = self.follow(url, admit).await?;
             let (url, kind) = (
                 response.url().to_string(),
                 header(&response, CONTENT_TYPE).to_lowercase(),
@@ -126,7 +142,11 @@ impl Web {
         Ok(json!({"url": url, "title": one_line(&title, 200), "text": text}))
     }
 
-    async fn follow(&self, mut url: Url, judge: Toolbox) -> Result<Response, String> {
+    async fn follow(
+        &self,
+        mut url: Url,
+        admit: impl Fn(&Url, &Url) -> Result<(), String>,
+    ) -> Result<Response, String> {
         let client = self.guarded_client()?;
         for _ in 0..=MAX_REDIRECTS {
             let sent = client
@@ -149,7 +169,7 @@ impl Web {
                 .ok()
                 .filter(|next| next.as_str().len() <= MAX_URL_BYTES);
             let next = next.ok_or("the server redirects to something that is not an address")?;
-            self.admit_redirect(&url, &next, &judge)?;
+            admit(&url, &next)?;
             url = next;
         }
         Err(format!(

@@ -1,0 +1,176 @@
+//! Takes in what waits in the mailbox: notes through the journal, presses and replies as rulings.
+//!
+//! Each of those steps does nothing when it is taken again, and an arrival is removed only after its
+//! key is recorded. So no crash loses one or doubles it.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use reqwest::Url;
+
+use super::round::Agenda;
+use crate::changes::JournalError;
+use crate::jobs::Jobs;
+use crate::policy::Level;
+use crate::run::phone::{self, Addressee};
+use crate::run::{RunError, Runner};
+use crate::sources::{Arrival, ArrivingNote, Capture, Parcel, ReplyTo, taken};
+use crate::vault::{VaultPath, earliest, later};
+
+const CLIPS_AT_ONCE: usize = 8;
+/// A folder's rights can be mended without a trace that would start a round.
+const RETRY: Duration = Duration::from_secs(15 * 60);
+
+/// What has become of an arrival in this round.
+enum Handling {
+    Taken,
+    /// For this reason, which `Status.md` gives.
+    Held(String),
+    Later,
+}
+
+pub(super) fn take_in(runner: &Runner, jobs: &Jobs, agenda: &mut Agenda) -> Result<(), RunError> {
+    let (arrivals, _) = runner.mailbox.waiting();
+    if !arrivals.is_empty() {
+        runner.mailbox.sweep();
+    }
+    for arrival in arrivals {
+        if taken::has(&runner.store, arrival.key)? {
+            runner.mailbox.remove(arrival.key);
+            continue;
+        }
+        match handle(runner, &arrival, jobs)? {
+            Handling::Taken => finish(runner, &arrival)?,
+            Handling::Later => agenda.look_again = true,
+            Handling::Held(cause) => {
+                agenda.wake = earliest(agenda.wake, Some(later(runner.vault.now(), RETRY)));
+                hold(runner, arrival, Some(cause))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fetches the pages behind shared links. It comes before a round, which must not wait for the web.
+pub(super) async fn clip_links(runner: &Runner) -> Result<(), RunError> {
+    if !clips(runner) {
+        return Ok(());
+    }
+    let policy = runner.policy_at(Level::ReadOnly);
+    let mut fetches = Vec::new();
+    for mut arrival in runner.mailbox.waiting().0 {
+        if let Parcel::Capture(capture) = &arrival.parcel
+            && let Some(link) = unclipped_link(runner, capture)
+            && fetches.len() < CLIPS_AT_ONCE
+            && !taken::has(&runner.store, arrival.key)?
+        {
+            let policy = &policy;
+            fetches.push(async move {
+                let page = runner.outside.web.clip(link, policy).await;
+                let page =
+                    page.and_then(|page| serde_json::from_value(page).map_err(|it| it.to_string()));
+                if let Parcel::Capture(capture) = &mut arrival.parcel {
+                    capture.clipping = Some(page);
+                }
+                runner.mailbox.save(&arrival)
+            });
+        }
+    }
+    Ok(join_all(fetches)
+        .await
+        .into_iter()
+        .collect::<Result<(), _>>()?)
+}
+
+fn clips(runner: &Runner) -> bool {
+    (runner.config.sources.capture.as_ref()).is_some_and(|capture| capture.clip)
+}
+
+fn unclipped_link(runner: &Runner, capture: &Capture) -> Option<Url> {
+    (clips(runner) && capture.clipping.is_none()).then(|| capture.link())?
+}
+
+fn handle(runner: &Runner, arrival: &Arrival, jobs: &Jobs) -> Result<Handling, RunError> {
+    let id = arrival.key.to_string();
+    match &arrival.parcel {
+        Parcel::Press(button) => phone::press(runner, &id, button, jobs).map(|()| Handling::Taken),
+        Parcel::Reply(to, capture) => {
+            let to = match to {
+                ReplyTo::Code(code) => Addressee::Code(code),
+                ReplyTo::Message { recipient, number } => Addressee::Message(*recipient, *number),
+            };
+            match phone::reply(runner, &id, to, &capture.text, jobs)? {
+                true => Ok(Handling::Taken),
+                false => write_capture(runner, arrival, capture),
+            }
+        }
+        Parcel::Capture(capture) if unclipped_link(runner, capture).is_some() => {
+            Ok(Handling::Later)
+        }
+        Parcel::Capture(capture) => write_capture(runner, arrival, capture),
+    }
+}
+
+fn write_capture(
+    runner: &Runner,
+    arrival: &Arrival,
+    capture: &Capture,
+) -> Result<Handling, RunError> {
+    let Some(settings) = &runner.config.sources.capture else {
+        return Ok(Handling::Held(
+            "the config names no `capture` folder".to_owned(),
+        ));
+    };
+    let note = ArrivingNote::of_capture(capture, &runner.config.timezone);
+    write(runner, arrival, &settings.folder, &note)
+}
+
+fn write(
+    runner: &Runner,
+    arrival: &Arrival,
+    folder: &VaultPath,
+    note: &ArrivingNote,
+) -> Result<Handling, RunError> {
+    let own_folder = &runner.config.folder;
+    let prepare = || -> Result<_, Box<dyn std::error::Error>> {
+        let mut attachment = None;
+        if let Some(name) = &note.attachment_name {
+            // The setting lies in the vault, which holds no authority over the runner's folder.
+            let usual = runner.vault.settings().attachment_path(folder, name);
+            let usual = usual.filter(|path| !path.is_within(own_folder));
+            let path = usual.map_or_else(|| folder.join(name), Ok)?;
+            attachment = Some((path, runner.mailbox.file_of(arrival)?));
+        }
+        Ok((folder.join(&note.name)?, attachment))
+    };
+    let (path, attachment) = match prepare() {
+        Ok(prepared) => prepared,
+        Err(cause) => return Ok(Handling::Held(cause.to_string())),
+    };
+    let key = format!("arrival {}", arrival.key);
+    let attachment = attachment.as_ref().map(|(path, bytes)| (path, &bytes[..]));
+    match (runner.journal).deposit(&key, own_folder, &path, attachment, |file| note.text(file)) {
+        Ok(()) => Ok(Handling::Taken),
+        Err(error)
+            if error.is_refusal()
+                || matches!(error, JournalError::Busy(_) | JournalError::Draft(_)) =>
+        {
+            Ok(Handling::Held(error.to_string()))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn finish(runner: &Runner, arrival: &Arrival) -> Result<(), RunError> {
+    let now = runner.vault.now();
+    (runner.store).write_durably(|db| taken::add(db, arrival.key, now))?;
+    runner.mailbox.remove(arrival.key);
+    Ok(())
+}
+
+fn hold(runner: &Runner, arrival: Arrival, held: Option<String>) -> Result<(), RunError> {
+    if arrival.held != held {
+        runner.mailbox.save(&Arrival { held, ..arrival })?;
+    }
+    Ok(())
+}

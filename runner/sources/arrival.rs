@@ -1,0 +1,92 @@
+//! What a source has brought. These are stored in the mailbox, so a later version must read them too.
+
+use jiff::Timestamp;
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+
+use crate::reports::Button;
+use crate::vault::Hash;
+
+/// More words than these beside a link make a message that only mentions it.
+const MOST_WORDS_BESIDE_LINK: usize = 30;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arrival {
+    /// The same however often the source delivers it.
+    pub key: Hash,
+    pub at: Timestamp,
+    pub parcel: Parcel,
+    /// Why it could not be taken in when that was last tried.
+    pub held: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Parcel {
+    Press(Button),
+    Reply(ReplyTo, Capture),
+    Capture(Capture),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReplyTo {
+    Code(String),
+    Message { recipient: Hash, number: i64 },
+}
+
+/// A message or an upload.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Capture {
+    pub via: Via,
+    /// When it was sent, which may be hours before it was fetched.
+    pub sent: Timestamp,
+    pub title: String,
+    pub text: String,
+    /// The sender's name for the file that lies beside it in the mailbox.
+    pub file: Option<String>,
+    /// A sentence of ours on what is missing from it.
+    pub remark: Option<String>,
+    /// `None` until its link has been tried.
+    pub clipping: Option<Result<Clipping, String>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Via {
+    Ntfy,
+    Telegram,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Clipping {
+    pub url: String,
+    pub title: String,
+    pub text: String,
+}
+
+impl Capture {
+    pub(super) fn new(via: Via, sent: Timestamp, title: &str, text: &str) -> Self {
+        Self {
+            via,
+            sent,
+            title: title.trim().to_owned(),
+            text: text.trim_start_matches('\u{feff}').trim().to_owned(),
+            file: None,
+            remark: None,
+            clipping: None,
+        }
+    }
+
+    /// Its one address, if that is what it is there to share.
+    pub fn link(&self) -> Option<Url> {
+        let is_link = |word: &&str| word.starts_with("https://") || word.starts_with("http://");
+        let (links, words): (Vec<_>, Vec<_>) = self.text.split_whitespace().partition(is_link);
+        match links[..] {
+            [link] if words.len() <= MOST_WORDS_BESIDE_LINK && self.file.is_none() => {
+                Url::parse(link.trim_end_matches([',', '.', '!', '?'])).ok()
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! An arrival as a note. Its name, its properties and its text are all made inert here.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use super::Capture;
+use crate::markdown::{inert, inert_line, inert_report, natural_break};
+use crate::vault::{VaultPath, safe_name};
+
+const LONGEST_NAME: usize = 80;
+
+/// Obsidian shows these in the note.
+const EMBEDDED: &[&str] = &[
+    "3gp", "avif", "bmp", "flac", "gif", "jpeg", "jpg", "m4a", "mkv", "mov", "mp3", "mp4", "ogg",
+    "ogv", "pdf", "png", "wav", "webm", "webp",
+];
+/// Nor can these run in it. Any other kind gets `.bin` after its name, and so cannot either.
+const LINKED: &[&str] = &[
+    "aac", "csv", "doc", "docx", "eml", "epub", "gpx", "heic", "ics", "odp", "ods", "odt", "opus",
+    "ppt", "pptx", "rtf", "tif", "tiff", "txt", "vcf", "xls", "xlsx", "zip",
+];
+
+pub struct ArrivingNote {
+    /// With its extension.
+    pub name: String,
+    pub attachment_name: Option<String>,
+    properties: serde_json::Map<String, serde_json::Value>,
+    paragraphs: Vec<String>,
+}
+
+impl ArrivingNote {
+    pub fn of_capture(capture: &Capture, zone: &TimeZone) -> Self {
+        let page = capture.clipping.as_ref().and_then(|it| it.as_ref().ok());
+        let file = capture
+            .file
+            .as_deref()
+            .map(|name| file_name(name, capture.sent, zone));
+        let link = capture.link();
+        let first_line = capture.text.lines().next().unwrap_or_default();
+        let words = first_line
+            .split_whitespace()
+            .filter(|it| !it.contains("://"));
+        let names = [
+            capture.title.as_str(),
+            page.map_or("", |page| &page.title),
+            &words.collect::<Vec<_>>().join(" "),
+            file.as_ref().map_or("", |(stem, _)| stem),
+            link.as_ref()
+                .and_then(|it| it.host_str())
+                .unwrap_or_default(),
+        ];
+        let mut note = Self::named(
+            names
+                .into_iter()
+                .find(|it| !it.is_empty())
+                .unwrap_or("Message"),
+        );
+        note.attachment_name = file.map(|(stem, extension)| format!("{stem}.{extension}"));
+        note.set("title", &capture.title);
+        note.set("created", &local(capture.sent, zone));
+        note.properties.insert("via".into(), json!(capture.via));
+        note.set("source", link.as_ref().map_or("", |link| link.as_str()));
+        note.paragraphs.push(inert(&capture.text));
+        note.paragraphs
+            .extend(capture.remark.as_deref().map(inert_line));
+        note.paragraphs
+            .extend(capture.clipping.as_ref().map(|clipping| match clipping {
+                // A stranger's checkboxes must not turn up among the owner's tasks.
+                Ok(page) => inert_report(&page.text),
+                Err(cause) => inert_line(&format!("The page was not fetched: {cause}.")),
+            }));
+        note
+    }
+
+    /// It always has properties, so that no text can pose as those.
+    pub fn text(&self, attachment: Option<&VaultPath>) -> String {
+        let link = attachment.map(|file| {
+            let is_shown = EMBEDDED.iter().any(|kind| file.has_extension(kind));
+            format!("{}[[{}]]", if is_shown { "!" } else { "" }, file.name())
+        });
+        let paragraphs = link.iter().chain(&self.paragraphs).map(|it| it.trim());
+        let body: Vec<_> = paragraphs.filter(|it| !it.is_empty()).collect();
+        let properties = serde_yaml::to_string(&self.properties).unwrap_or_default();
+        format!("---\n{properties}---\n{}\n", body.join("\n\n"))
+    }
+
+    fn named(title: &str) -> Self {
+        let name = plain_name(title);
+        Self {
+            // A bare date would pass for a daily note.
+            name: match name.contains(char::is_alphabetic) {
+                true => format!("{name}.md"),
+                false => format!("Note {name}.md"),
+            },
+            attachment_name: None,
+            properties: serde_json::Map::new(),
+            paragraphs: Vec::new(),
+        }
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        // A property is no table cell, so its bars need no escape.
+        let line = inert_line(&value[..value.floor_char_boundary(2_000)]).replace("\\|", "|");
+        if !line.is_empty() {
+            self.properties.insert(name.to_owned(), line.into());
+        }
+    }
+}
+
+/// A name gets into links and reports, where a backtick could start a query.
+fn plain_name(title: &str) -> String {
+    let is_unseen = |c| matches!(c, '\u{200B}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{E0000}'..);
+    let title = title.replace(|c| c == '`' || is_unseen(c), " ");
+    let title = title.trim_start_matches(|c: char| c.is_whitespace() || "-*_=".contains(c));
+    let name = safe_name(title);
+    safe_name(&name[..natural_break(&name, LONGEST_NAME)])
+}
+
+/// Its stem and its extension. Most files are called `image` or the like, so the stem gets the time.
+fn file_name(given: &str, sent: Timestamp, zone: &TimeZone) -> (String, String) {
+    let (stem, extension) = given.rsplit_once('.').unwrap_or((given, ""));
+    let extension = match extension.to_ascii_lowercase() {
+        // Telegram's name for it, which Obsidian does not play.
+        extension if extension == "oga" => "ogg".to_owned(),
+        extension => extension,
+    };
+    let (stem, extension) = match EMBEDDED.iter().chain(LINKED).any(|it| *it == extension) {
+        true => (stem, extension),
+        false => (given, "bin".to_owned()),
+    };
+    let time = zone.to_datetime(sent).strftime("%Y%m%d%H%M%S");
+    (format!("{} {time}", plain_name(stem)), extension)
+}
+
+fn local(at: Timestamp, zone: &TimeZone) -> String {
+    zone.to_datetime(at)
+        .strftime("%Y-%m-%dT%H:%M:%S")
+        .to_string()
+}
