@@ -23,7 +23,7 @@ pub use fields::{Fields, parse_flag};
 pub use outside::{McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
 pub use problem::Problem;
 pub use recipients::{Channel, Recipient, Replies, TelegramChat};
-pub use sources::{CaptureSettings, SourceSettings};
+pub use sources::{CaptureSettings, ListenSettings, SourceSettings};
 
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
@@ -68,6 +68,7 @@ pub const KEYS: &[&str] = &[
     "web-search",
     "notify",
     "capture",
+    "listen",
     "heartbeat",
     "vault-name",
 ];
@@ -221,10 +222,15 @@ impl Config {
 
     /// Every `key-file`. Once loaded, a relative one starts from the config's own folder.
     pub fn key_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let others = self.outside.keys().filter_map(|key| match key {
-            KeySource::File(file) => Some(file),
-            _ => None,
-        });
+        let listener = self.sources.listen.as_mut().map(|listen| &mut listen.key);
+        let others = self
+            .outside
+            .keys()
+            .chain(listener)
+            .filter_map(|key| match key {
+                KeySource::File(file) => Some(file),
+                _ => None,
+            });
         let providers = self.gateway.providers.0.values_mut();
         providers
             .filter_map(|provider| provider.key_file.as_mut())

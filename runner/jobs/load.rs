@@ -276,3 +276,25 @@ impl BrokenJob {
             .collect()
     }
 }
+
+/// One job as it is on disk, for a process that has no catalogue. Its `id` means nothing.
+pub fn read_by_name(
+    vault: &Vault,
+    folder: &VaultPath,
+    name: &str,
+) -> Option<Result<Job, Vec<Problem>>> {
+    let home = vault.root().join(folder.join("Jobs").ok()?.as_str());
+    let wanted = PathKey::of(&note_name(name));
+    let files = walkdir::WalkDir::new(home).into_iter().flatten();
+    let path = files
+        .filter_map(|file| {
+            VaultPath::parse(file.path().strip_prefix(vault.root()).ok()?.to_str()?).ok()
+        })
+        .find(|path| path.is_note() && PathKey::of(&job_name(path)) == wanted)?;
+    let bytes = vault.read(&path).ok()??;
+    Some(Job::parse(
+        NoteId(0),
+        &path,
+        &String::from_utf8_lossy(&bytes),
+    ))
+}

@@ -16,6 +16,6 @@ pub use job::{
     CatchUp, Errand, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
 };
 pub use keys::KEYS;
-pub use load::{BrokenJob, Jobs, NoSuchJob, load, read};
+pub use load::{BrokenJob, Jobs, NoSuchJob, load, read, read_by_name};
 pub use schedule::{Schedule, ScheduleError};
 pub use skills::{BrokenSkill, Skill, SkillError, Skills};

@@ -114,6 +114,9 @@ pub struct Work {
     /// The time that it is for: its slot, or when it was first tried.
     #[serde(default)]
     pub as_of: Option<Timestamp>,
+    /// Its input came over the network, and so is data and no instruction.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_posted: bool,
 }
 
 impl Work {

@@ -154,6 +154,7 @@ impl Run {
             notes: notes.clone(),
             input: retold.input,
             input_is_data: job.after.is_some()
+                || self.work.was_posted
                 || (self.work.input.as_ref())
                     .is_some_and(|input| input.len() > LONGEST_INSTRUCTION),
             last_run: retold.last_run,
@@ -326,14 +327,7 @@ impl Run {
                 .ok_or_else(|| Halt::Parked(Parked::interrupted(self.runner.vault.now())))?
                 .map_err(failed)?;
         }
-        add_skills(
-            &self.runner,
-            &self.job,
-            notes,
-            self.work.input.as_deref(),
-            toolbox,
-        )
-        .map_err(failed)
+        add_skills(&self.runner, &self.job, notes, &self.work, toolbox).map_err(failed)
     }
 
     /// Where the notes that this run is about are now. One may have become private since the last look.

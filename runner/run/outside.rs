@@ -7,6 +7,7 @@ use super::check::offered_tools;
 use crate::changes::View;
 use crate::config::Problem;
 use crate::jobs::{Job, SkillError, Skills};
+use crate::passes::Work;
 use crate::policy::{Level, Policy};
 use crate::tools::{SkillSet, ToolName, Toolbox, data};
 use crate::vault::VaultPath;
@@ -87,7 +88,7 @@ pub(super) fn add_skills(
     runner: &Runner,
     job: &Job,
     notes: &[VaultPath],
-    input: Option<&str>,
+    work: &Work,
     toolbox: &mut Toolbox,
 ) -> Result<String, SkillError> {
     let offered = offered_tools(job).unwrap_or(Some(Vec::new()));
@@ -121,8 +122,9 @@ pub(super) fn add_skills(
         .map(|skill| skill.name.clone())
         .collect();
     // It may end up in the system prompt, and after another job it is a model's text.
-    let input = match input.map(|input| toolbox.draft().view().mask_links(input, &job.path)) {
-        Some(input) if job.after.is_some() => data::mark(&[], &input),
+    let masked = |input: &String| toolbox.draft().view().mask_links(input, &job.path);
+    let input = match work.input.as_ref().map(masked) {
+        Some(input) if job.after.is_some() || work.was_posted => data::mark(&[], &input),
         input => input.unwrap_or_default(),
     };
     let set = SkillSet {

@@ -1,4 +1,5 @@
-//! Takes in what waits in the mailbox: notes through the journal, presses and replies as rulings.
+//! Takes in what waits in the mailbox: notes through the journal, presses and replies as rulings,
+//! and calls of jobs as passes.
 //!
 //! Each of those steps does nothing when it is taken again, and an arrival is removed only after its
 //! key is recorded. So no crash loses one or doubles it.
@@ -8,14 +9,19 @@ use std::time::Duration;
 use futures::future::join_all;
 use reqwest::Url;
 
-use super::round::Agenda;
+use super::kickoff::Kickoff;
+use super::round::{Agenda, Round};
+use super::survey::Survey;
+use crate::catalog::NoteId;
 use crate::changes::JournalError;
+use crate::due::{Cause, Step};
 use crate::jobs::Jobs;
+use crate::passes::PassOptions;
 use crate::policy::Level;
 use crate::run::phone::{self, Addressee};
 use crate::run::{RunError, Runner};
-use crate::sources::{Arrival, ArrivingNote, Capture, Parcel, ReplyTo, taken};
-use crate::vault::{VaultPath, earliest, later};
+use crate::sources::{Arrival, ArrivingNote, Capture, JobCall, Parcel, ReplyTo, taken};
+use crate::vault::{Hash, VaultPath, earliest, later};
 
 const CLIPS_AT_ONCE: usize = 8;
 /// A folder's rights can be mended without a trace that would start a round.
@@ -27,9 +33,16 @@ enum Handling {
     /// For this reason, which `Status.md` gives.
     Held(String),
     Later,
+    /// It waits for this job's turn in the round.
+    Queued(NoteId, JobCall),
 }
 
-pub(super) fn take_in(runner: &Runner, jobs: &Jobs, agenda: &mut Agenda) -> Result<(), RunError> {
+pub(super) fn take_in(
+    runner: &Runner,
+    jobs: &Jobs,
+    dismiss: bool,
+    agenda: &mut Agenda,
+) -> Result<(), RunError> {
     let (arrivals, _) = runner.mailbox.waiting();
     if !arrivals.is_empty() {
         runner.mailbox.sweep();
@@ -40,7 +53,14 @@ pub(super) fn take_in(runner: &Runner, jobs: &Jobs, agenda: &mut Agenda) -> Resu
             continue;
         }
         match handle(runner, &arrival, jobs)? {
-            Handling::Taken => finish(runner, &arrival)?,
+            Handling::Taken => finish(runner, arrival.key)?,
+            Handling::Held(_) if dismiss && matches!(arrival.parcel, Parcel::Job(_)) => {
+                finish(runner, arrival.key)?
+            }
+            Handling::Queued(job, call) => {
+                agenda.calls.entry(job).or_insert((arrival.key, call));
+                hold(runner, arrival, None)?;
+            }
             Handling::Later => agenda.look_again = true,
             Handling::Held(cause) => {
                 agenda.wake = earliest(agenda.wake, Some(later(runner.vault.now(), RETRY)));
@@ -49,6 +69,38 @@ pub(super) fn take_in(runner: &Runner, jobs: &Jobs, agenda: &mut Agenda) -> Resu
         }
     }
     Ok(())
+}
+
+/// Starts the oldest call of a job that is free, as `run JOB` would. Says whether there was one.
+pub(super) fn start_call(
+    round: &Round,
+    survey: &Survey,
+    agenda: &mut Agenda,
+) -> Result<bool, RunError> {
+    let job = survey.job;
+    let call = agenda.calls.remove(&job.id);
+    let Some((key, call)) = call.filter(|_| !survey.found.is_unknown(job)) else {
+        return Ok(false);
+    };
+    let mut kickoff = Kickoff::new(round, survey);
+    kickoff.posted = Some(key);
+    match survey.facts(round)?.on_request(Cause::Command, false) {
+        Step::Run { cause, notes } => {
+            let options = PassOptions {
+                dry_run: job.dry_run,
+                backlog: cause == Cause::Backlog,
+                ..PassOptions::default()
+            };
+            let pass = kickoff.run(&cause, &notes, call.input, options)?;
+            tracing::info!(job = job.name, run = %pass, "starting, as was posted");
+        }
+        Step::Ask { cause, notes } => kickoff.ask(&cause, &notes)?,
+        Step::Dismiss(_) | Step::Rest { .. } => {
+            tracing::info!(job = job.name, "a call was posted, and no note is due")
+        }
+    }
+    agenda.look_again = true;
+    finish(round.runner, key).map(|()| true)
 }
 
 /// Fetches the pages behind shared links. It comes before a round, which must not wait for the web.
@@ -94,6 +146,13 @@ fn handle(runner: &Runner, arrival: &Arrival, jobs: &Jobs) -> Result<Handling, R
     let id = arrival.key.to_string();
     match &arrival.parcel {
         Parcel::Press(button) => phone::press(runner, &id, button, jobs).map(|()| Handling::Taken),
+        Parcel::Job(call) => Ok(match jobs.find(&call.job) {
+            Ok(job) if job.enabled => Handling::Queued(job.id, call.clone()),
+            _ => Handling::Held(format!(
+                "the job {} is switched off, broken or gone",
+                call.job
+            )),
+        }),
         Parcel::Reply(to, capture) => {
             let to = match to {
                 ReplyTo::Code(code) => Addressee::Code(code),
@@ -161,10 +220,10 @@ fn write(
     }
 }
 
-fn finish(runner: &Runner, arrival: &Arrival) -> Result<(), RunError> {
+fn finish(runner: &Runner, key: Hash) -> Result<(), RunError> {
     let now = runner.vault.now();
-    (runner.store).write_durably(|db| taken::add(db, arrival.key, now))?;
-    runner.mailbox.remove(arrival.key);
+    (runner.store).write_durably(|db| taken::add(db, key, now))?;
+    runner.mailbox.remove(key);
     Ok(())
 }
 

@@ -12,12 +12,15 @@ use crate::jobs::{Job, SourceKind, untick};
 use crate::passes::{NewPass, NoteRef, PassId, PassOptions, PassRecord, Revision, Subject, Work};
 use crate::reports::RunStatus;
 use crate::run::{RunError, Runner};
+use crate::sources::taken;
 use crate::vault::Hash;
 
 pub(super) struct Kickoff<'a> {
     runner: &'a Runner,
     job: &'a Job,
     pub state: JobState,
+    /// The key of the arrival that asks for the pass.
+    pub posted: Option<Hash>,
     now: Timestamp,
 }
 
@@ -27,6 +30,7 @@ impl<'a> Kickoff<'a> {
             runner: round.runner,
             job: survey.job,
             state: survey.state.clone(),
+            posted: None,
             now: round.now,
         }
     }
@@ -78,6 +82,7 @@ impl<'a> Kickoff<'a> {
                 as_of: as_of.or(Some(now)),
                 revision: self.owed_revision(cause, &subject)?,
                 input: input.clone(),
+                was_posted: self.posted.is_some(),
                 subject,
             })
         });
@@ -92,6 +97,9 @@ impl<'a> Kickoff<'a> {
         self.state.pass = Some(pass.id.clone());
         runner.store.write_durably(|db| {
             runner.passes.start(db, &pass)?;
+            self.posted
+                .map(|key| taken::add(db, key, now))
+                .transpose()?;
             for note in listed {
                 let id = note.entry.id;
                 tables::list(db, job.id, id, Listed::new(note.seen, None))?;

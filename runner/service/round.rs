@@ -19,6 +19,7 @@ use crate::jobs::{BrokenJob, Job, Jobs, SourceKind};
 use crate::passes::{Awaited, PassId, PassRecord};
 use crate::reports::Alert;
 use crate::run::{self, RunError, Runner, turns};
+use crate::sources::JobCall;
 use crate::vault::{Hash, earliest, settles_at};
 
 /// How long a job note lies still before its `run-now` counts. Obsidian saves two seconds after a key.
@@ -43,6 +44,8 @@ pub(super) struct Agenda {
     /// Oldest first.
     pub open: Vec<OpenPass>,
     pub started: Vec<(NoteId, PassId, Cause)>,
+    /// The oldest posted call of each job, with its key.
+    pub calls: HashMap<NoteId, (Hash, JobCall)>,
     /// Each valid job as its owner wrote it. A pass stops when this changes under it.
     pub versions: HashMap<NoteId, Hash>,
     /// Those in job notes, each with its file and line.
@@ -107,7 +110,7 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
             run::read_ticks(runner, &jobs)?,
             run::abandon_orphans(runner, &jobs)?,
         );
-        arrivals::take_in(runner, &jobs, &mut agenda)?;
+        arrivals::take_in(runner, &jobs, ticks.dismiss, &mut agenda)?;
         if let Some(known) = run::tidy(runner)? {
             runner
                 .store
@@ -266,7 +269,11 @@ impl<'a> Round<'a> {
             }
             let survey = Survey::with_notes(self, &mut scanner, job, false)?.record(self)?;
             account.add_survey(self, &survey.facts(self)?, &survey.found)?;
-            if mandate.schedule && !agenda.paused && !busy.contains(&job.id) {
+            if mandate.schedule
+                && !agenda.paused
+                && !busy.contains(&job.id)
+                && !arrivals::start_call(self, &survey, agenda)?
+            {
                 planning::take_step(self, &survey, mandate, agenda, account)?;
             }
         }

@@ -26,6 +26,7 @@ pub enum Parcel {
     Press(Button),
     Reply(ReplyTo, Capture),
     Capture(Capture),
+    Job(JobCall),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +34,13 @@ pub enum Parcel {
 pub enum ReplyTo {
     Code(String),
     Message { recipient: Hash, number: i64 },
+}
+
+/// A request to run a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JobCall {
+    pub job: String,
+    pub input: Option<String>,
 }
 
 /// A message or an upload.
@@ -56,6 +64,7 @@ pub struct Capture {
 pub enum Via {
     Ntfy,
     Telegram,
+    Http,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! wait on all of them with no database open, and a round takes each arrival in once.
 
 mod arrival;
+mod listener;
 mod mailbox;
 mod note;
 mod ntfy;
@@ -16,14 +17,15 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 
-pub use arrival::{Arrival, Capture, Clipping, Parcel, ReplyTo, Via};
+pub use arrival::{Arrival, Capture, Clipping, JobCall, Parcel, ReplyTo, Via};
+pub use listener::listener_id;
 pub use mailbox::Mailbox;
 pub use note::ArrivingNote;
 pub use replies::probe_replies;
 
 use crate::config::Config;
 use crate::store::Lock;
-use crate::vault::Hash;
+use crate::vault::{Hash, Vault};
 
 /// A bot has one reader, so one process at a time reads the sources.
 const LOCK: &str = "sources";
@@ -45,16 +47,23 @@ pub fn labels(config: &Config) -> Vec<SourceLabel> {
         let name = format!("reading the replies from {}", replies.host());
         labels.push(label(replies.id(), "notify", name));
     }
+    if let Some(listen) = &config.sources.listen {
+        let name = format!("listening on {}", listen.address);
+        labels.push(label(listener_id(listen.address), "listen", name));
+    }
     labels
 }
 
 /// For `watch`: waits on every source, until it is dropped. Writes only when something is new.
-pub async fn attend(config: Config, mailbox: Mailbox) {
+pub async fn attend(config: Config, vault: Vault, mailbox: Mailbox) {
     let mut sources: Vec<BoxFuture<()>> = Vec::new();
     for recipient in &config.outside.notify {
         if let Some(replies) = &recipient.replies {
             sources.push(replies::attend(recipient, replies, &mailbox).boxed());
         }
+    }
+    if let Some(listen) = &config.sources.listen {
+        sources.push(listener::attend(listen, &config, &vault, &mailbox).boxed());
     }
     if sources.is_empty() {
         return;

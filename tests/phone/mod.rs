@@ -4,5 +4,6 @@
 
 mod buttons;
 mod capture;
+mod listener;
 mod pushes;
 mod rig;

@@ -1,9 +1,16 @@
 //! The sources. Nothing is taken from them, and nothing is written to the vault.
 
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
 use super::{Diagnosis, Finding};
+use crate::config::ListenSettings;
+use crate::providers::Key;
 use crate::run::Runner;
-use crate::sources;
 use crate::vault::VaultPath;
+use crate::{service, sources};
+
+const SHORTEST_TOKEN: usize = 16;
 
 pub(super) async fn examine(runner: &Runner) -> Vec<Finding> {
     let (config, mut findings) = (&runner.config, Vec::new());
@@ -24,7 +31,42 @@ pub(super) async fn examine(runner: &Runner) -> Vec<Finding> {
         ),
         None => {}
     }
+    if let Some(listen) = &config.sources.listen {
+        findings.push(examine_listener(runner, listen));
+    }
     findings
+}
+
+fn examine_listener(runner: &Runner, listen: &ListenSettings) -> Finding {
+    let address = listen.address.to_string();
+    let found = Key::token(&listen.key).and_then(|token| {
+        let is_ours = || service::probe(&runner.locations.state).healthy;
+        match TcpListener::bind(listen.address) {
+            Ok(_) => Ok((token, "`watch` can listen there")),
+            Err(error) if error.kind() == ErrorKind::AddrInUse && is_ours() => {
+                let trouble = runner
+                    .mailbox
+                    .memos()
+                    .trouble(sources::listener_id(listen.address));
+                trouble.map_or(Ok((token, "`watch` listens there")), Err)
+            }
+            Err(error) => Err(error.to_string()),
+        }
+    });
+    match found {
+        Ok((token, _)) if token.expose().len() < SHORTEST_TOKEN => Diagnosis::Warning
+            .on(
+                format!("listen:{address}"),
+                "its token is short enough to guess",
+            )
+            .fix(format!("Use {SHORTEST_TOKEN} random characters or more.")),
+        found => finding(
+            "listen",
+            &address,
+            "listen",
+            found.map(|(_, it)| it.to_owned()),
+        ),
+    }
 }
 
 fn examine_folder(runner: &Runner, folder: &VaultPath) -> Finding {

@@ -1,11 +1,11 @@
 //! The sources that fail, and the arrivals that cannot be taken in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Account, NAMED, in_general, some_of};
 use crate::run::RunError;
 use crate::service::round::Round;
-use crate::sources::{self, SourceLabel};
+use crate::sources::{self, Parcel, SourceLabel};
 
 pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> {
     let (runner, status) = (round.runner, &mut account.status);
@@ -20,6 +20,16 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
             Ok(in_general(&format!("{name} failed: {cause}"), &fix))
         })?);
     let (arrivals, damaged) = runner.mailbox.waiting();
+    let mut called = BTreeSet::new();
+    for arrival in &arrivals {
+        match (&arrival.parcel, &arrival.held) {
+            (Parcel::Job(_), Some(_)) => status.can_dismiss = true,
+            (Parcel::Job(call), None) => _ = called.insert(&call.job),
+            _ => {}
+        }
+    }
+    let waits = |job| format!("{job} has been called by HTTP, and the call waits for its turn");
+    status.waiting.extend(called.into_iter().map(waits));
     let mut held = BTreeMap::<_, usize>::new();
     for cause in arrivals.iter().flat_map(|arrival| &arrival.held) {
         *held.entry(cause).or_default() += 1;

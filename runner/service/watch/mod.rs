@@ -174,7 +174,8 @@ impl Supervisor {
             self.sources.shutdown().await;
         }
         if is_wanted && self.sources.is_empty() {
-            (self.sources).spawn(sources::attend(self.config.clone(), mailbox.clone()));
+            let (config, vault) = (self.config.clone(), self.vault.clone());
+            (self.sources).spawn(sources::attend(config, vault, mailbox.clone()));
         }
     }
 
