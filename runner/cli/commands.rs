@@ -69,6 +69,7 @@ pub(super) enum Command {
     Tool(tool::Args),
     Mcp(mcp::Args),
     PageText(page_text::Args),
+    PollFeed(poll_feed::Args),
     Completions(completions::Args),
 }
 
@@ -103,6 +104,7 @@ impl Command {
             Self::PdfPages(args) => pdf_pages::run(args, context).await,
             Self::Mcp(args) => mcp::run(args, context).await,
             Self::PageText(args) => page_text::run(args, context).await,
+            Self::PollFeed(args) => poll_feed::run(args, context).await,
             Self::Tool(args) => tool::run(args, context).await,
             Self::Completions(args) => completions::run(args, context).await,
         }

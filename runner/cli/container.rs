@@ -28,7 +28,7 @@ pub(super) fn is_inside() -> bool {
 
 /// Must run before any thread starts, because Linux keeps a user for each thread.
 pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliError> {
-    if !is_inside() || matches!(command, Command::Demo(_)) {
+    if !is_inside() || matches!(command, Command::Demo(_) | Command::PollFeed(_)) {
         return Ok(());
     }
     set_umask()?;

@@ -21,6 +21,7 @@ mod mcp;
 mod models;
 mod page_text;
 mod pdf_pages;
+mod poll_feed;
 mod print;
 mod progress;
 mod reject;

@@ -23,7 +23,7 @@ pub use fields::{Fields, parse_flag};
 pub use outside::{McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
 pub use problem::Problem;
 pub use recipients::{Channel, Recipient, Replies, TelegramChat};
-pub use sources::{CaptureSettings, ListenSettings, SourceSettings};
+pub use sources::{CaptureSettings, FeedSettings, ListenSettings, SourceSettings};
 
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
@@ -69,6 +69,7 @@ pub const KEYS: &[&str] = &[
     "notify",
     "capture",
     "listen",
+    "feeds",
     "heartbeat",
     "vault-name",
 ];

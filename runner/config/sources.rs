@@ -2,20 +2,27 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use serde::Deserialize;
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
 
-use super::Fields;
+use super::outside::web_address;
 use super::recipients::token_source;
+use super::{Fields, duration};
 use crate::providers::KeySource;
-use crate::vault::VaultPath;
+use crate::vault::{Hash, VaultPath};
 
 const USUAL_ADDRESS: &str = "127.0.0.1:8787";
+const USUAL_FEED_FOLDER: &str = "Clippings";
+const USUAL_FEED_PERIOD: &str = "1h";
+const USUAL_FIRST_ITEMS: u32 = 5;
 
 #[derive(Clone, Debug, Default)]
 pub struct SourceSettings {
     pub capture: Option<CaptureSettings>,
     pub listen: Option<ListenSettings>,
+    pub feeds: Vec<FeedSettings>,
 }
 
 /// Where messages and uploads land.
@@ -57,6 +64,51 @@ impl TryFrom<WrittenListener> for ListenSettings {
     }
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FeedSettings {
+    pub url: Url,
+    pub folder: VaultPath,
+    pub every: Duration,
+    /// How many of the items that it has when it is first read become notes.
+    pub first: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenFeed {
+    url: String,
+    folder: Option<String>,
+    every: Option<String>,
+    first: Option<u32>,
+}
+
+impl FeedSettings {
+    pub fn id(&self) -> Hash {
+        Hash::of(format!("feed {}", self.url))
+    }
+
+    /// All that may be shown of its address, which can hold a secret.
+    pub fn host(&self) -> &str {
+        self.url.host_str().unwrap_or_default()
+    }
+
+    fn checked(written: WrittenFeed, own_folder: &VaultPath) -> Result<Self, String> {
+        let folder = written.folder.as_deref().unwrap_or(USUAL_FEED_FOLDER);
+        let folder = VaultPath::parse(folder).map_err(|error| error.to_string())?;
+        check_folder(&folder, own_folder)?;
+        let every = duration::parse(written.every.as_deref().unwrap_or(USUAL_FEED_PERIOD), None)?;
+        if every < Duration::from_secs(1) {
+            return Err("`every` is too short; give a length such as 1h".into());
+        }
+        Ok(Self {
+            url: web_address(&written.url)?,
+            folder,
+            every,
+            first: written.first.unwrap_or(USUAL_FIRST_ITEMS),
+        })
+    }
+}
+
 impl SourceSettings {
     pub(super) fn read(fields: &mut Fields, own_folder: &VaultPath) -> Self {
         let capture = match fields.value("capture").is_some_and(|it| it.is_mapping()) {
@@ -69,9 +121,20 @@ impl SourceSettings {
         if let Some(CaptureSettings { folder, .. }) = &capture {
             fields.accept("capture", check_folder(folder, own_folder));
         }
+        let mut feeds = Vec::<FeedSettings>::new();
+        for written in fields.table::<Vec<_>>("feeds").unwrap_or_default() {
+            let feed = FeedSettings::checked(written, own_folder).and_then(|feed| {
+                match feeds.iter().any(|other| other.url == feed.url) {
+                    true => Err(format!("a feed from {} is named twice", feed.host())),
+                    false => Ok(feed),
+                }
+            });
+            feeds.extend(fields.accept("feeds", feed));
+        }
         Self {
             capture,
             listen: fields.table("listen"),
+            feeds,
         }
     }
 }

@@ -146,6 +146,10 @@ fn handle(runner: &Runner, arrival: &Arrival, jobs: &Jobs) -> Result<Handling, R
     let id = arrival.key.to_string();
     match &arrival.parcel {
         Parcel::Press(button) => phone::press(runner, &id, button, jobs).map(|()| Handling::Taken),
+        Parcel::Item(folder, item) => {
+            let note = ArrivingNote::of_item(item, arrival.at, &runner.config.timezone);
+            write(runner, arrival, folder, &note)
+        }
         Parcel::Job(call) => Ok(match jobs.find(&call.job) {
             Ok(job) if job.enabled => Handling::Queued(job.id, call.clone()),
             _ => Handling::Held(format!(

@@ -5,7 +5,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use crate::reports::Button;
-use crate::vault::Hash;
+use crate::vault::{Hash, VaultPath};
 
 /// More words than these beside a link make a message that only mentions it.
 const MOST_WORDS_BESIDE_LINK: usize = 30;
@@ -27,6 +27,8 @@ pub enum Parcel {
     Reply(ReplyTo, Capture),
     Capture(Capture),
     Job(JobCall),
+    /// With the folder that it goes to.
+    Item(VaultPath, FeedItem),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +43,18 @@ pub enum ReplyTo {
 pub struct JobCall {
     pub job: String,
     pub input: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FeedItem {
+    /// The feed's title.
+    pub feed: String,
+    pub title: String,
+    pub link: Option<Url>,
+    pub author: String,
+    pub published: Option<Timestamp>,
+    /// As markdown.
+    pub text: String,
 }
 
 /// A message or an upload.

@@ -4,6 +4,7 @@
 //! wait on all of them with no database open, and a round takes each arrival in once.
 
 mod arrival;
+mod feeds;
 mod listener;
 mod mailbox;
 mod note;
@@ -17,7 +18,8 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 
-pub use arrival::{Arrival, Capture, Clipping, JobCall, Parcel, ReplyTo, Via};
+pub use arrival::{Arrival, Capture, Clipping, FeedItem, JobCall, Parcel, ReplyTo, Via};
+pub use feeds::{probe_feed, serve_poll};
 pub use listener::listener_id;
 pub use mailbox::Mailbox;
 pub use note::ArrivingNote;
@@ -51,6 +53,10 @@ pub fn labels(config: &Config) -> Vec<SourceLabel> {
         let name = format!("listening on {}", listen.address);
         labels.push(label(listener_id(listen.address), "listen", name));
     }
+    for (number, feed) in (1..).zip(&config.sources.feeds) {
+        let name = format!("reading feed {number}, from {},", feed.host());
+        labels.push(label(feed.id(), "feeds", name));
+    }
     labels
 }
 
@@ -64,6 +70,9 @@ pub async fn attend(config: Config, vault: Vault, mailbox: Mailbox) {
     }
     if let Some(listen) = &config.sources.listen {
         sources.push(listener::attend(listen, &config, &vault, &mailbox).boxed());
+    }
+    if !config.sources.feeds.is_empty() {
+        sources.push(feeds::attend(&config.sources.feeds, &mailbox).boxed());
     }
     if sources.is_empty() {
         return;
@@ -84,6 +93,9 @@ pub async fn collect(config: &Config, mailbox: &Mailbox) {
         if let Some(replies) = &recipient.replies {
             sources.push(replies::collect(recipient, replies, mailbox).boxed());
         }
+    }
+    if !config.sources.feeds.is_empty() {
+        sources.push(feeds::collect(&config.sources.feeds, mailbox).boxed());
     }
     if !sources.is_empty()
         && let Ok(Some(_lock)) = Lock::try_take(mailbox.state(), LOCK)

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::Capture;
-use crate::markdown::{inert, inert_line, inert_report, natural_break};
+use super::{Capture, FeedItem};
+use crate::markdown::{self, inert, inert_line, inert_report, natural_break};
 use crate::vault::{VaultPath, safe_name};
 
 const LONGEST_NAME: usize = 80;
@@ -66,10 +66,37 @@ impl ArrivingNote {
             .extend(capture.remark.as_deref().map(inert_line));
         note.paragraphs
             .extend(capture.clipping.as_ref().map(|clipping| match clipping {
-                // A stranger's checkboxes must not turn up among the owner's tasks.
-                Ok(page) => inert_report(&page.text),
+                Ok(page) => strangers_text(&page.text),
                 Err(cause) => inert_line(&format!("The page was not fetched: {cause}.")),
             }));
+        note
+    }
+
+    pub fn of_item(item: &FeedItem, arrived: Timestamp, zone: &TimeZone) -> Self {
+        let names = [
+            item.title.as_str(),
+            item.text.lines().next().unwrap_or_default(),
+        ];
+        let mut note = Self::named(
+            names
+                .into_iter()
+                .find(|it| !it.is_empty())
+                .unwrap_or(&item.feed),
+        );
+        note.set("title", &item.title);
+        note.set(
+            "source",
+            item.link.as_ref().map_or("", |link| link.as_str()),
+        );
+        note.set("feed", &item.feed);
+        note.set("author", &item.author);
+        note.set(
+            "published",
+            &item.published.map(|at| local(at, zone)).unwrap_or_default(),
+        );
+        note.set("created", &local(arrived, zone));
+        note.set("via", "feed");
+        note.paragraphs.push(strangers_text(&item.text));
         note
     }
 
@@ -105,6 +132,19 @@ impl ArrivingNote {
         if !line.is_empty() {
             self.properties.insert(name.to_owned(), line.into());
         }
+    }
+}
+
+/// A stranger's checkboxes, tags and fields must not turn up among the owner's, where they start jobs.
+fn strangers_text(text: &str) -> String {
+    // Below a blank line, nothing is frontmatter.
+    let text = format!("\n{}", inert_report(text));
+    let parsed = markdown::parse(&text);
+    let tags = parsed.tags.iter().map(|tag| tag.range.start);
+    let text = markdown::splice(&text, tags.map(|at| (at..at, "\\".to_owned())).collect());
+    match parsed.fields.is_empty() {
+        true => text,
+        false => text.replace("::", ":\u{200B}:"),
     }
 }
 

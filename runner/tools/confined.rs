@@ -45,7 +45,7 @@ pub(super) async fn ask_child<T: DeserializeOwned>(
 }
 
 /// The child's side. The limits hold for the rest of its life.
-pub(super) fn limit_this_process(memory: u64, cpu_seconds: u64) {
+pub fn limit_this_process(memory: u64, cpu_seconds: u64) {
     for (resource, limit) in [
         (Resource::Data, memory),
         (Resource::Cpu, cpu_seconds),

@@ -44,7 +44,7 @@ mod toolbox;
 mod web;
 mod writing;
 
-pub use confined::own_program;
+pub use confined::{limit_this_process, own_program};
 pub use context::CallContext;
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use note_template::new_periodic_note;

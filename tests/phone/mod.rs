@@ -4,6 +4,7 @@
 
 mod buttons;
 mod capture;
+mod feeds;
 mod listener;
 mod pushes;
 mod rig;

@@ -34,6 +34,11 @@ pub(super) async fn examine(runner: &Runner) -> Vec<Finding> {
     if let Some(listen) = &config.sources.listen {
         findings.push(examine_listener(runner, listen));
     }
+    for feed in &config.sources.feeds {
+        let found = sources::probe_feed(feed, &runner.mailbox).await;
+        let found = found.map(|items| format!("it can be read; items: {items}"));
+        findings.push(finding("feed", feed.host(), "feeds", found));
+    }
     findings
 }
 

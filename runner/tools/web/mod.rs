@@ -3,6 +3,7 @@
 mod download;
 pub(super) mod fetch;
 mod guard;
+mod named;
 mod readable;
 pub(super) mod search;
 

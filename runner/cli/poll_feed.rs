@@ -1,0 +1,15 @@
+//! `vaultrun poll-feed`, the child that reads one feed. It needs no vault and no config.
+
+use std::io;
+
+use super::{CliError, Context, Exit};
+use crate::sources::serve_poll;
+
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Args {}
+
+pub async fn run(_: Args, _: &Context) -> Result<Exit, CliError> {
+    serve_poll(io::stdin(), io::stdout()).await?;
+    Ok(Exit::Done)
+}
