@@ -20,7 +20,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 pub use fields::{Fields, parse_flag};
-pub use outside::{McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
+pub use outside::{CalendarPlace, McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
 pub use problem::Problem;
 pub use recipients::{Channel, Recipient, Replies, TelegramChat};
 pub use sources::{CaptureSettings, FeedSettings, ListenSettings, SourceSettings};
@@ -70,6 +70,7 @@ pub const KEYS: &[&str] = &[
     "capture",
     "listen",
     "feeds",
+    "calendars",
     "heartbeat",
     "vault-name",
 ];

@@ -1,4 +1,4 @@
-//! The config's `mcp`, `web-search`, `notify` and `heartbeat`: what the runner may contact besides models.
+//! The config's `mcp`, `web-search`, `calendars`, `notify` and `heartbeat`: what the runner may contact besides models.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{Fields, Recipient, recipients};
 use crate::providers::{KeyCommand, KeySource, PositiveDuration};
+use crate::vault::Hash;
 
 const MCP_TIMEOUT: Duration = Duration::from_secs(60);
 const MCP_IDLE: Duration = Duration::from_secs(60);
@@ -19,6 +20,7 @@ const TAVILY_KEY: &str = "TAVILY_API_KEY";
 pub struct OutsideSettings {
     pub mcp: BTreeMap<String, McpServer>,
     pub web_search: WebSearch,
+    pub calendars: BTreeMap<String, CalendarPlace>,
     pub notify: Vec<Recipient>,
     pub heartbeat: Option<Url>,
     /// What Obsidian calls the vault, if that is not its folder's name here.
@@ -38,6 +40,7 @@ impl OutsideSettings {
         Self {
             mcp,
             web_search: fields.table("web-search").unwrap_or_default(),
+            calendars: fields.table("calendars").unwrap_or_default(),
             notify: recipients::read(fields),
             heartbeat: fields.read("heartbeat", web_address),
             vault_name: fields.text("vault-name"),
@@ -239,5 +242,36 @@ impl TryFrom<WrittenSearch> for WebSearch {
             _ => return Err("give only one of `key-env`, `key-file` and `key-command`".into()),
         };
         Ok(Self { api, url, key })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum CalendarPlace {
+    Web(Url),
+    /// Relative to the vault, or absolute.
+    File(PathBuf),
+}
+
+impl TryFrom<String> for CalendarPlace {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split_once("://") {
+            Some(("webcal" | "webcals", rest)) => {
+                web_address(&format!("https://{rest}")).map(Self::Web)
+            }
+            Some(_) => web_address(&text).map(Self::Web),
+            None => Ok(Self::File(below_home(&text))),
+        }
+    }
+}
+
+impl CalendarPlace {
+    pub fn id(&self) -> Hash {
+        Hash::of(match self {
+            Self::Web(url) => format!("calendar {url}"),
+            Self::File(path) => format!("calendar {}", path.display()),
+        })
     }
 }

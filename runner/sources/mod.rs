@@ -57,6 +57,10 @@ pub fn labels(config: &Config) -> Vec<SourceLabel> {
         let name = format!("reading feed {number}, from {},", feed.host());
         labels.push(label(feed.id(), "feeds", name));
     }
+    for (name, place) in &config.outside.calendars {
+        let name = format!("reading the calendar {name}");
+        labels.push(label(place.id(), "calendars", name));
+    }
     labels
 }
 

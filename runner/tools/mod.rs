@@ -9,6 +9,7 @@ mod create;
 pub mod data;
 mod delete;
 mod edit;
+mod events;
 mod evidence;
 mod extract;
 mod finding;
@@ -46,6 +47,7 @@ mod writing;
 
 pub use confined::{limit_this_process, own_program};
 pub use context::CallContext;
+pub use events::{CalendarEvent, Calendars, Ical};
 pub use mcp::{IncomingCall, serve as serve_mcp};
 pub use note_template::new_periodic_note;
 pub use output::{ToolError, ToolOutput};

@@ -33,6 +33,7 @@ pub static TOOLS: &[&Tool] = &[
     &super::mcp::result::TOOL,
     &super::web::search::TOOL,
     &super::web::fetch::TOOL,
+    &super::events::TOOL,
 ];
 
 /// A built-in tool.

@@ -168,7 +168,8 @@ impl Toolbox {
 
     fn may_call(&self, tool: &Tool) -> bool {
         let is_named = self.template_tools.iter().any(|own| own.name == tool.name);
-        let is_for_template = is_named || tool.offer == Offer::Reading;
+        let is_for_template =
+            is_named || tool.offer == Offer::Reading || tool.name == super::events::TOOL.name;
         self.offers(tool)
             || (self.is_templates_call() && is_for_template && self.level_allows(tool))
     }

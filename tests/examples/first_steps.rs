@@ -167,6 +167,7 @@ fn every_example_is_named_by_a_test() {
         include_str!("../phone/pushes.rs"),
         include_str!("../phone/capture.rs"),
         include_str!("../phone/feeds.rs"),
+        include_str!("../phone/calendars.rs"),
     ];
     for path in files_below(examples_folder())
         .keys()

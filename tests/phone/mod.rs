@@ -3,8 +3,10 @@
 //! ntfy is the real server. Telegram is a stand-in that follows the Bot API's documentation.
 
 mod buttons;
+mod calendars;
 mod capture;
 mod feeds;
+mod idle;
 mod listener;
 mod pushes;
 mod rig;

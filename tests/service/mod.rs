@@ -13,6 +13,8 @@ mod triggers;
 mod watching;
 mod year;
 
+pub use watching::wait_for_rest;
+
 use crate::support::{Sandbox, ScriptedModel, Turn};
 
 /// A vault whose model answers at once.
@@ -66,7 +68,7 @@ fn once_in(seconds: i64) -> (String, jiff::Timestamp) {
 }
 
 /// The size and change time of every file and folder in the vault and the state.
-fn disk(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, u64, i64, i64)> {
+pub fn disk(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, u64, i64, i64)> {
     use std::os::unix::fs::MetadataExt;
     let entries = walkdir::WalkDir::new(sandbox.root())
         .sort_by_file_name()

@@ -13,7 +13,7 @@ use super::{disk, once_in, vault_with_model};
 use crate::support::{Response, Running, Sandbox, ScriptedModel, Turn, assert_has, wait_until};
 
 /// Waits until nothing on disk has changed for a second and no worker has the database open.
-fn wait_for_rest(sandbox: &Sandbox) {
+pub fn wait_for_rest(sandbox: &Sandbox) {
     wait_until("rest", || {
         let before = disk(sandbox);
         std::thread::sleep(Duration::from_secs(1));

@@ -80,6 +80,16 @@ impl Running {
         fs::read_to_string(self.log.path()).unwrap()
     }
 
+    /// A figure of `/proc/PID/status`, such as `VmRSS`, in kilobytes.
+    pub fn memory(&self, figure: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status
+            .lines()
+            .find(|line| line.starts_with(figure))
+            .unwrap();
+        line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    }
+
     pub fn is_alive(&mut self) -> bool {
         self.poll().is_none()
     }

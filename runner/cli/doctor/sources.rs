@@ -4,9 +4,12 @@ use std::io::ErrorKind;
 use std::net::TcpListener;
 
 use super::{Diagnosis, Finding};
+use crate::changes::View;
 use crate::config::ListenSettings;
+use crate::policy::Level;
 use crate::providers::Key;
 use crate::run::Runner;
+use crate::tools::Calendars;
 use crate::vault::VaultPath;
 use crate::{service, sources};
 
@@ -38,6 +41,18 @@ pub(super) async fn examine(runner: &Runner) -> Vec<Finding> {
         let found = sources::probe_feed(feed, &runner.mailbox).await;
         let found = found.map(|items| format!("it can be read; items: {items}"));
         findings.push(finding("feed", feed.host(), "feeds", found));
+    }
+    let view = View::new(
+        runner.vault.clone(),
+        runner.catalog.snapshot(),
+        runner.policy_at(Level::ReadOnly),
+    );
+    for (name, place) in &config.outside.calendars {
+        let found =
+            Calendars::read(place, &runner.outside.web, &view, &runner.mailbox.memos()).await;
+        let found =
+            found.map(|calendar| format!("it can be read; entries: {}", calendar.entries()));
+        findings.push(finding("calendar", name, "calendars", found));
     }
     findings
 }

@@ -1,4 +1,4 @@
-//! What a toolbox can reach beyond the vault's notes: the web, MCP servers and skills.
+//! What a toolbox can reach beyond the vault's notes: the web, calendars, MCP servers and skills.
 
 mod calls;
 mod gate;
@@ -13,7 +13,7 @@ pub(super) use gate::{Attempt, Outgoing};
 
 use super::mcp::{self, McpTools, Servers};
 use super::skill::SkillSet;
-use super::{Tool, ToolError, ToolName, Toolbox, Web, skill, tool_search};
+use super::{Calendars, Tool, ToolError, ToolName, Toolbox, Web, skill, tool_search};
 use crate::config::OutsideSettings;
 use crate::providers::ToolSpec;
 
@@ -22,6 +22,7 @@ use crate::providers::ToolSpec;
 pub struct Outside {
     pub web: Web,
     pub servers: Servers,
+    pub calendars: Calendars,
 }
 
 impl Outside {
@@ -33,6 +34,7 @@ impl Outside {
                 super::own_program,
             ),
             servers: Servers::new(&settings.mcp),
+            calendars: Calendars::new(&settings.calendars),
         }
     }
 }
@@ -41,6 +43,7 @@ impl Outside {
 #[derive(Clone, Default)]
 pub(super) struct Reach {
     pub web: Web,
+    pub calendars: Calendars,
     pub mcp: Option<Arc<McpTools>>,
     pub skills: Option<Arc<SkillSet>>,
     pub dry_run: bool,
@@ -62,6 +65,7 @@ impl Toolbox {
     /// and none is made that could change anything.
     pub fn reach(&mut self, outside: &Outside, dry_run: bool) {
         (self.reach.web, self.reach.dry_run) = (outside.web.clone(), dry_run);
+        self.reach.calendars = outside.calendars.clone();
         if let Some(tools) =
             McpTools::named(&outside.servers, self.named.as_deref().unwrap_or_default())
         {
