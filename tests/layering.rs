@@ -13,6 +13,7 @@ const TOP_DOWN: [&str; 22] = [
     "due",
     "passes",
     "agent",
+    "sources",
     "tools",
     "reports",
     "jobs",

@@ -21,6 +21,7 @@ mod init;
 mod mcp;
 mod models;
 mod page_text;
+mod poll_feed;
 mod print;
 mod progress;
 mod reject;

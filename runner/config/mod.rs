@@ -7,6 +7,8 @@ mod fields;
 mod lenient;
 mod outside;
 mod problem;
+mod recipients;
+mod sources;
 pub mod spelling;
 pub mod yaml_text;
 pub mod zone;
@@ -18,8 +20,10 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 pub use fields::{Fields, parse_flag};
-pub use outside::{McpServer, McpTransport, OutsideSettings, Recipient, SearchApi, WebSearch};
+pub use outside::{CalendarPlace, McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
 pub use problem::Problem;
+pub use recipients::{Channel, Recipient, Replies, TelegramChat};
+pub use sources::{CaptureSettings, FeedSettings, ListenSettings, SourceSettings};
 
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
@@ -66,6 +70,10 @@ pub const KEYS: &[&str] = &[
     "mcp",
     "web-search",
     "notify",
+    "capture",
+    "listen",
+    "feeds",
+    "calendars",
     "heartbeat",
     "vault-name",
 ];
@@ -97,6 +105,7 @@ pub struct Config {
     pub backlog: usize,
     pub concurrency: usize,
     pub outside: OutsideSettings,
+    pub sources: SourceSettings,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -148,6 +157,7 @@ impl Default for Config {
             backlog: 25,
             concurrency: 4,
             outside: OutsideSettings::default(),
+            sources: SourceSettings::default(),
         }
     }
 }
@@ -223,14 +233,19 @@ impl Config {
 
     /// Every `key-file`. Once loaded, a relative one starts from the config's own folder.
     pub fn key_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let search = match &mut self.outside.web_search.key {
-            KeySource::File(file) => Some(file),
-            _ => None,
-        };
+        let listener = self.sources.listen.as_mut().map(|listen| &mut listen.key);
+        let others = self
+            .outside
+            .keys()
+            .chain(listener)
+            .filter_map(|key| match key {
+                KeySource::File(file) => Some(file),
+                _ => None,
+            });
         let providers = self.gateway.providers.0.values_mut();
         providers
             .filter_map(|provider| provider.key_file.as_mut())
-            .chain(search)
+            .chain(others)
     }
 
     /// The file's text alone, with nothing from the environment.
@@ -301,6 +316,7 @@ impl Config {
             effort: fields.table("effort").unwrap_or_default(),
             max_turns: fields.count("max-turns", 1),
             timeout: read_timeout(fields),
+            sources: SourceSettings::read(fields, &ceiling.folder),
             ceiling,
             recognition: read_recognition(fields, &timezone),
             settle: fields.duration("settle", SECOND).unwrap_or(defaults.settle),

@@ -1,4 +1,4 @@
-//! The config's `mcp`, `web-search`, `notify` and `heartbeat`: what the runner may contact besides models.
+//! The config's `mcp`, `web-search`, `calendars`, `notify` and `heartbeat`: what the runner may contact besides models.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use reqwest::Url;
 use serde::Deserialize;
-use serde_yaml::Value;
 
-use super::Fields;
+use super::{Fields, Recipient, recipients};
 use crate::providers::{KeyCommand, KeySource, PositiveDuration};
+use crate::vault::Hash;
 
 const MCP_TIMEOUT: Duration = Duration::from_secs(60);
 const MCP_IDLE: Duration = Duration::from_secs(60);
@@ -20,6 +20,7 @@ const TAVILY_KEY: &str = "TAVILY_API_KEY";
 pub struct OutsideSettings {
     pub mcp: BTreeMap<String, McpServer>,
     pub web_search: WebSearch,
+    pub calendars: BTreeMap<String, CalendarPlace>,
     pub notify: Vec<Recipient>,
     pub heartbeat: Option<Url>,
     /// What Obsidian calls the vault, if that is not its folder's name here.
@@ -39,7 +40,8 @@ impl OutsideSettings {
         Self {
             mcp,
             web_search: fields.table("web-search").unwrap_or_default(),
-            notify: read_recipients(fields),
+            calendars: fields.table("calendars").unwrap_or_default(),
+            notify: recipients::read(fields),
             heartbeat: fields.read("heartbeat", web_address),
             vault_name: fields.text("vault-name"),
             skill_folders: folders.iter().map(|folder| below_home(folder)).collect(),
@@ -53,6 +55,11 @@ impl OutsideSettings {
                 *folder = folder.join(place);
             }
         }
+    }
+
+    pub(super) fn keys(&mut self) -> impl Iterator<Item = &mut KeySource> {
+        let bots = self.notify.iter_mut().flat_map(Recipient::keys);
+        bots.chain([&mut self.web_search.key])
     }
 
     /// The server's name as the config spells it.
@@ -82,7 +89,7 @@ fn below_home(folder: &str) -> PathBuf {
 }
 
 /// The error leaves the address out, since a webhook's is its secret.
-fn web_address(text: &str) -> Result<Url, String> {
+pub(super) fn web_address(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim()).ok();
     url.filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| "the address must start with http:// or https://".to_owned())
@@ -238,56 +245,33 @@ impl TryFrom<WrittenSearch> for WebSearch {
     }
 }
 
-/// Where notifications go.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Recipient {
-    Ntfy(Url),
-    Webhook(Url),
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum CalendarPlace {
+    Web(Url),
+    /// Relative to the vault, or absolute.
+    File(PathBuf),
 }
 
-impl Recipient {
-    pub fn url(&self) -> &Url {
-        let (Self::Ntfy(url) | Self::Webhook(url)) = self;
-        url
-    }
+impl TryFrom<String> for CalendarPlace {
+    type Error = String;
 
-    fn parse(item: &Value) -> Result<Self, String> {
-        if let Some(text) = item.as_str() {
-            let url = web_address(text)?;
-            let is_ntfy = url.host_str().is_some_and(|host| host.contains("ntfy"));
-            return Ok(if is_ntfy {
-                Self::Ntfy(url)
-            } else {
-                Self::Webhook(url)
-            });
-        }
-        let only = item
-            .as_mapping()
-            .filter(|table| table.len() == 1)
-            .and_then(|table| table.iter().next());
-        match only.and_then(|(kind, url)| Some((kind.as_str()?, url.as_str()?))) {
-            Some((kind, url)) if kind.eq_ignore_ascii_case("ntfy") => {
-                web_address(url).map(Self::Ntfy)
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split_once("://") {
+            Some(("webcal" | "webcals", rest)) => {
+                web_address(&format!("https://{rest}")).map(Self::Web)
             }
-            Some((kind, url)) if kind.eq_ignore_ascii_case("webhook") => {
-                web_address(url).map(Self::Webhook)
-            }
-            _ => {
-                Err("write each as an address, as `ntfy: ADDRESS` or as `webhook: ADDRESS`".into())
-            }
+            Some(_) => web_address(&text).map(Self::Web),
+            None => Ok(Self::File(below_home(&text))),
         }
     }
 }
 
-fn read_recipients(fields: &mut Fields) -> Vec<Recipient> {
-    let items = match fields.value("notify") {
-        None => Vec::new(),
-        Some(Value::Sequence(items)) => items,
-        Some(Value::String(text)) => text.split(", ").map(Value::from).collect(),
-        Some(one) => vec![one],
-    };
-    items
-        .iter()
-        .filter_map(|item| fields.accept("notify", Recipient::parse(item)))
-        .collect()
+impl CalendarPlace {
+    pub fn id(&self) -> Hash {
+        Hash::of(match self {
+            Self::Web(url) => format!("calendar {url}"),
+            Self::File(path) => format!("calendar {}", path.display()),
+        })
+    }
 }

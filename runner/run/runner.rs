@@ -19,12 +19,13 @@ use crate::filing::Filing;
 use crate::gateway::Gateway;
 use crate::jobs::{self, Errand, Job, Jobs};
 use crate::passes::{
-    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Records,
-    RunLogs, Runs,
+    Changes, Lineage, Memories, OwnOutputs, PassRecord, Passes, Proposals, Pruning, Pushes,
+    Records, RunLogs, Runs,
 };
 use crate::policy::{Level, Policy, Rules};
 use crate::reports::{Notifier, Reports};
 use crate::search::Search;
+use crate::sources::Mailbox;
 use crate::store::Store;
 use crate::tools::{Calls, Outside, Services};
 use crate::vault::{Clock, Vault};
@@ -51,6 +52,7 @@ pub struct Runner {
     pub reports: Reports,
     pub notifier: Notifier,
     pub outside: Outside,
+    pub mailbox: Mailbox,
     pub passes: Passes,
     pub runs: Runs,
     pub changes: Changes,
@@ -60,6 +62,7 @@ pub struct Runner {
     pub(super) memories: Memories,
     pub(super) outputs: OwnOutputs,
     pub(super) pruning: Pruning,
+    pub(super) pushes: Pushes,
     /// Cancelled to shut down: runs park after the request in flight.
     pub stop: CancellationToken,
     pub attendance: Attendance,
@@ -121,6 +124,7 @@ impl Runner {
             .with_catalog(catalog.clone()),
             notifier: Notifier::new(&config.outside, vault.root()),
             outside: Outside::new(&config.outside),
+            mailbox: Mailbox::new(&locations.state, vault.clock().clone()),
             calls: Calls::open(&store)?,
             passes: records.passes,
             runs: records.runs,
@@ -131,6 +135,7 @@ impl Runner {
             memories: records.memories,
             outputs: records.outputs,
             pruning: records.pruning,
+            pushes: records.pushes,
             transcripts: Transcripts::open(store.clone())?,
             in_flight: Semaphore::new(config.concurrency),
             locations,

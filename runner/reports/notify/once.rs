@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
+use rusqlite::OptionalExtension;
 
 use super::{Alert, Notifier};
 use crate::config::Recipient;
@@ -17,6 +18,8 @@ const MIGRATIONS: &[&str] = &["
         strikes   INTEGER NOT NULL,
         retry_at  INTEGER NOT NULL
     );
+", "
+    ALTER TABLE alerts_sent ADD message INTEGER; -- its number in a chat, by which a reply names it
 "];
 const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(30);
 /// Doublings of the first retry, which come to about four hours.
@@ -35,7 +38,7 @@ impl Notifier {
         let current: HashSet<String> = alerts.iter().map(key).collect();
         let mut retries = Vec::new();
         for recipient in &self.recipients {
-            let to = id(recipient);
+            let to = recipient.id();
             sent_to(store, to)?
                 .difference(&current)
                 .try_for_each(|lapsed| forget(store, to, lapsed))?;
@@ -59,13 +62,40 @@ impl Notifier {
         }
     }
 
+    /// Whether a recipient has yet to get this alert.
+    pub fn is_owed(&self, store: &Store, alert: &Alert) -> Result<bool, StoreError> {
+        store.migrate("alerts", MIGRATIONS)?;
+        for recipient in self.recipients.iter().filter(|to| alert.event.is_for(to)) {
+            if !sent_to(store, recipient.id())?.contains(&key(alert)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The approval that this message in a recipient's chat told of, while that is pending.
+    pub fn approval_in(
+        &self,
+        store: &Store,
+        recipient: Hash,
+        message: i64,
+    ) -> Result<Option<String>, StoreError> {
+        store.migrate("alerts", MIGRATIONS)?;
+        let query = "SELECT alert FROM alerts_sent WHERE recipient = ? AND message = ?";
+        let key: Option<String> = store.read(|db| {
+            db.query_row(query, (recipient, message), |row| row.get(0))
+                .optional()
+        })?;
+        Ok(key.and_then(|key| Some(key.strip_prefix("approval ")?.to_owned())))
+    }
+
     /// Why the last notification to a recipient failed, for each whose last one did.
     pub fn failures(&self, store: &Store) -> Result<Vec<String>, StoreError> {
         if self.has_recipients() {
             store.migrate("alerts", MIGRATIONS)?;
         }
         let failure =
-            |recipient| Ok(last_failure(store, id(recipient))?.map(|(message, ..)| message));
+            |to: &Recipient| Ok(last_failure(store, to.id())?.map(|(message, ..)| message));
         self.recipients
             .iter()
             .map(failure)
@@ -80,9 +110,10 @@ impl Notifier {
         alerts: &[Alert],
         now: Timestamp,
     ) -> Result<Option<Timestamp>, StoreError> {
-        let to = id(recipient);
+        let to = recipient.id();
         let sent = sent_to(store, to)?;
-        for alert in alerts.iter().filter(|alert| !sent.contains(&key(alert))) {
+        let is_new = |alert: &&Alert| alert.event.is_for(recipient) && !sent.contains(&key(alert));
+        for alert in alerts.iter().filter(is_new) {
             let (_, strikes, retry_at) =
                 last_failure(store, to)?.unwrap_or((String::new(), 0, now));
             if now < retry_at {
@@ -91,34 +122,37 @@ impl Notifier {
             // Claimed first: a crash may cost a notification, but never repeats one.
             if store.write(|db| {
                 db.execute(
-                    "INSERT OR IGNORE INTO alerts_sent VALUES (?, ?)",
+                    "INSERT OR IGNORE INTO alerts_sent (recipient, alert) VALUES (?, ?)",
                     (to, key(alert)),
                 )
             })? == 0
             {
                 continue;
             }
-            let Err(failure) = self.send(recipient, alert).await else {
-                store.write(|db| {
-                    db.execute("DELETE FROM alert_failures WHERE recipient = ?", [to])
-                })?;
-                continue;
+            let failure = match self.send(recipient, alert).await {
+                Err(failure) => failure,
+                Ok(number) => {
+                    store.write(|db| {
+                        let keep =
+                            "UPDATE alerts_sent SET message = ? WHERE recipient = ? AND alert = ?";
+                        db.execute(keep, (number, to, key(alert)))?;
+                        db.execute("DELETE FROM alert_failures WHERE recipient = ?", [to])
+                    })?;
+                    continue;
+                }
             };
-            tracing::warn!("{}", failure.message);
+            let message = failure.message(recipient.host());
+            tracing::warn!("{message}");
             if !failure.may_have_arrived {
                 forget(store, to, &key(alert))?;
             }
             let retry_at = now + FIRST_RETRY * (1 << strikes.min(MAX_DOUBLINGS));
-            let row = (to, &failure.message, strikes + 1, Millis(retry_at));
+            let row = (to, &message, strikes + 1, Millis(retry_at));
             store.write(|db| db.execute("REPLACE INTO alert_failures VALUES (?, ?, ?, ?)", row))?;
             return Ok(Some(retry_at));
         }
         Ok(None)
     }
-}
-
-fn id(recipient: &Recipient) -> Hash {
-    Hash::of(recipient.url().as_str())
 }
 
 fn key(alert: &Alert) -> String {

@@ -8,6 +8,7 @@ mod notes;
 mod passes;
 mod plugins;
 mod privacy;
+mod sources;
 mod vault;
 
 use jiff::Timestamp;
@@ -75,6 +76,7 @@ impl Account {
         plugins::add(&mut self, round);
         vault::add(&mut self, round)?;
         files::add(&mut self, runner)?;
+        sources::add(&mut self, round)?;
         privacy::add(&mut self, round)?;
         self.status.store = custody::signature(runner)?;
         // Read last, so that a tick made during the round is kept.
