@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::support::files_below;
 
-const TOP_DOWN: [&str; 22] = [
+const TOP_DOWN: [&str; 23] = [
     "cli",
     "service",
     "run",

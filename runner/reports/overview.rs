@@ -42,7 +42,7 @@ struct ChangeKind {
     more_folders: usize,
 }
 
-pub(super) struct Sample {
+pub(super) struct SampledChange {
     pub index: usize,
     pub is_unusual: bool,
 }
@@ -87,7 +87,7 @@ impl Overview {
 
 /// One change of each sort, in the order in which they are worth showing: the commonest, the rarest
 /// upwards, and then more of the commonest.
-pub(super) fn samples(cards: &[&ChangeCard]) -> Vec<Sample> {
+pub(super) fn samples(cards: &[&ChangeCard]) -> Vec<SampledChange> {
     let sorts = groups(cards, |card| {
         let size = |sign| changed_lines(&card.diff, sign).count().checked_ilog(4);
         let has_detail = card.detail.is_some();
@@ -96,7 +96,7 @@ pub(super) fn samples(cards: &[&ChangeCard]) -> Vec<Sample> {
     let Some((usual, others)) = sorts.split_first() else {
         return Vec::new();
     };
-    let sample = |sort: &[usize], at: usize| Sample {
+    let sample = |sort: &[usize], at: usize| SampledChange {
         index: sort[at],
         is_unusual: sort.len() * RARE <= cards.len() && sort.len() < usual.len(),
     };

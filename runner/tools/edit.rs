@@ -40,14 +40,14 @@ struct Args {
     path: String,
     old: Option<String>,
     new: String,
-    mode: Option<Placement>,
+    mode: Option<EditPosition>,
     heading: Option<String>,
     line: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Placement {
+enum EditPosition {
     Append,
     Prepend,
     Replace,
@@ -64,7 +64,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     }
     let before = toolbox.view().text(&path)?;
     let (done, receipt) = match args.mode {
-        None | Some(Placement::Replace) if !old.is_empty() => {
+        None | Some(EditPosition::Replace) if !old.is_empty() => {
             let replacement = Replacement {
                 old: &old,
                 new: &args.new,
@@ -79,7 +79,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
                 "`old` is replaced, so it cannot go with this `mode`. Leave one of them out";
             return Err(about(&path, cause));
         }
-        None | Some(Placement::Append | Placement::Prepend) if args.new.trim().is_empty() => {
+        None | Some(EditPosition::Append | EditPosition::Prepend) if args.new.trim().is_empty() => {
             let cause = "there is nothing to append; give `new`, or `old` to remove text";
             return Err(about(&path, cause));
         }
@@ -91,7 +91,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
                 );
                 return Err(about(&path, cause));
             }
-            None => place(toolbox, &path, &before, &args, Placement::Append)?,
+            None => place(toolbox, &path, &before, &args, EditPosition::Append)?,
         },
     };
     let mut output = report(done, &receipt);
@@ -140,7 +140,7 @@ fn place(
     path: &VaultPath,
     before: &str,
     args: &Args,
-    placement: Placement,
+    placement: EditPosition,
 ) -> Result<(&'static str, Receipt), ToolError> {
     let (heading, text) = (filled(&args.heading).map(str::to_owned), args.new.clone());
     if let Some(line) = args.line.filter(|_| args.mode.is_some()) {
@@ -151,32 +151,34 @@ fn place(
         (heading.as_deref()).is_some_and(|it| markdown::section(before, it).is_err());
     let done = match placement {
         _ if is_new_heading && path.is_note() => "Appended, under a new heading, to",
-        Placement::Append => "Appended to",
-        Placement::Prepend => "Prepended to",
-        Placement::Replace if heading.is_some() => "Replaced that section of",
-        Placement::Replace => "Replaced the text of",
+        EditPosition::Append => "Appended to",
+        EditPosition::Prepend => "Prepended to",
+        EditPosition::Replace if heading.is_some() => "Replaced that section of",
+        EditPosition::Replace => "Replaced the text of",
     };
     if !path.is_note() {
         let change = |before: &str| match placement {
-            Placement::Append => markdown::append(before, None, &text),
-            Placement::Prepend => markdown::prepend(before, None, &text),
-            Placement::Replace => Ok(text.clone()),
+            EditPosition::Append => markdown::append(before, None, &text),
+            EditPosition::Prepend => markdown::prepend(before, None, &text),
+            EditPosition::Replace => Ok(text.clone()),
         };
         return Ok((done, toolbox.rewrite(path, change)?));
     }
     let text = match markdown::section_body(before, heading.as_deref()) {
-        Ok(old) if placement == Placement::Replace => toolbox.with_next_tasks(&before[old], &text),
+        Ok(old) if placement == EditPosition::Replace => {
+            toolbox.with_next_tasks(&before[old], &text)
+        }
         _ => text,
     };
     let edit = match placement {
-        Placement::Append => Edit::Append { heading, text },
-        Placement::Prepend => Edit::Prepend { heading, text },
-        Placement::Replace if heading.is_none() && markdown::frontmatter(&text).is_some() => {
+        EditPosition::Append => Edit::Append { heading, text },
+        EditPosition::Prepend => Edit::Prepend { heading, text },
+        EditPosition::Replace if heading.is_none() && markdown::frontmatter(&text).is_some() => {
             let bom = &before[..before.len() - before.trim_start_matches('\u{feff}').len()];
             let text = markdown::with_line_ending(&text, markdown::line_ending(before));
             Edit::Rewrite(format!("{bom}{}", text.trim_start_matches('\u{feff}')))
         }
-        Placement::Replace => Edit::ReplaceSection { heading, text },
+        EditPosition::Replace => Edit::ReplaceSection { heading, text },
     };
     Ok((done, toolbox.draft_mut().edit(path, edit)?))
 }
@@ -185,7 +187,7 @@ fn place_at_line(
     text: &str,
     line: usize,
     new: &str,
-    placement: Placement,
+    placement: EditPosition,
 ) -> Result<String, String> {
     let lengths = text.split_inclusive('\n').map(str::len);
     let count = lengths.clone().count();
@@ -198,9 +200,9 @@ fn place_at_line(
     let ending = markdown::line_ending(text);
     let new = markdown::with_line_ending(new.trim_end_matches(['\r', '\n']), ending);
     let edit = match placement {
-        Placement::Append => (end..end, format!("{ending}{new}")),
-        Placement::Prepend => (start..start, format!("{new}{ending}")),
-        Placement::Replace => (start..end, new),
+        EditPosition::Append => (end..end, format!("{ending}{new}")),
+        EditPosition::Prepend => (start..start, format!("{new}{ending}")),
+        EditPosition::Replace => (start..end, new),
     };
     Ok(markdown::splice(text, vec![edit]))
 }

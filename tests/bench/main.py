@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 
-SECTIONS = ["requests", "process", "idle", "bulk", "upkeep", "interfaces", "queries", "scale", "soak", "limits"]
+SECTIONS = ["requests", "process", "idle", "bulk", "filing", "upkeep", "interfaces", "queries", "scale", "soak", "limits"]
 
 tempfile.tempdir, *wanted = sys.argv[1:]
 if unknown := set(wanted) - {*SECTIONS, "live"}:

@@ -27,15 +27,14 @@ fn share(part: &Value, whole: &Value) -> f64 {
     part.as_f64().unwrap() / whole.as_f64().unwrap()
 }
 
+/// Nine in ten are right, within one standard error, since some fields are sure of few notes.
 #[track_caller]
 fn assert_calibrated(report: &Value) {
     for field in report["fields"].as_array().unwrap() {
         for score in [&field["classifier"], &field["classifier_short"]] {
-            let has_enough = score["sure"].as_u64().is_some_and(|sure| sure >= 10);
-            assert!(
-                !has_enough || share(&score["sure_right"], &score["sure"]) >= 0.9,
-                "{score}"
-            );
+            let [sure, right] =
+                ["sure", "sure_right"].map(|key| score[key].as_f64().unwrap_or(0.0));
+            assert!(right >= 0.9 * sure - (0.9 * 0.1 * sure).sqrt(), "{score}");
         }
     }
 }
@@ -53,6 +52,7 @@ fn knowledge_garden_is_filed_as_its_owner_files_it() {
         assert!(share(&alone["first"], notes) >= 0.72);
         assert!(share(&alone["first_three"], notes) >= 0.93);
         assert!(share(&alone["sure"], notes) >= 0.3);
+        assert!(share(&alone["sure_right"], &alone["sure"]) >= 0.9);
         assert_calibrated(&report);
     }
 }

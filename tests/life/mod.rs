@@ -26,11 +26,16 @@ use crate::support::{Sandbox, ScriptedModel, assert_has};
 const SECRET: &str = "hush";
 
 /// Name, properties and prompt.
-const JOBS: [(&str, &str, &str); 5] = [
+const JOBS: [(&str, &str, &str); 6] = [
     ("Triage", "for-each: Inbox", "Triage: file this note."),
     (
+        "Sort",
+        "for-each: Captures\nmodel: none\nfill: \"folder (Sorted)\"",
+        "",
+    ),
+    (
         "Answer",
-        "for-each: Questions\ntrigger: changed\npermission: vault",
+        "for-each: Questions.base\ntrigger: changed\npermission: vault",
         "Answer: do so in its properties.",
     ),
     (
@@ -99,11 +104,14 @@ impl Life {
             "Notes",
             "Meetings",
             "Filed",
+            "Captures",
+            "Sorted",
             "Journal",
         ] {
             std::fs::create_dir(sandbox.vault().join(folder)).unwrap();
         }
         sandbox.write("Actions.md", "# Actions\n");
+        sandbox.write("Questions.base", "filters: file.inFolder(\"Questions\")\n");
         for (name, keys, prompt) in JOBS {
             sandbox.job(name, keys, prompt);
         }

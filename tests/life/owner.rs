@@ -6,8 +6,9 @@ use super::tally::Owed;
 use super::{JOBS, Life, SECRET};
 
 const STATUS: &str = "Automation/Status.md";
-const SOURCES: [(&str, &str); 4] = [
+const SOURCES: [(&str, &str); 5] = [
     ("Triage", "Inbox"),
+    ("Sort", "Captures"),
     ("Answer", "Questions"),
     ("Digest", "Notes"),
     ("Actions", "Meetings"),
@@ -20,6 +21,12 @@ impl Life {
             format!("Note {}", self.tally.written.len()),
             self.new_mark(),
         );
+        // A move that no model speaks of shows only the note's name.
+        let note = if job == "Sort" {
+            format!("Note {mark}")
+        } else {
+            note
+        };
         let diary = self.pick_file("Journal").filter(|_| self.random.bool());
         let link = diary.map(|path| {
             format!(
@@ -39,9 +46,9 @@ impl Life {
         self.owe(job, mark, note);
     }
 
-    /// Not in the inbox, whose job takes each note once.
+    /// Not in the inboxes, whose jobs take each note once.
     pub fn add_line(&mut self) {
-        let (job, folder) = self.pick(&SOURCES[1..]);
+        let (job, folder) = self.pick(&SOURCES[2..]);
         if let Some(path) = self
             .pick_file(folder)
             .filter(|path| path.contains("/Note "))

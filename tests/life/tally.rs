@@ -64,6 +64,7 @@ impl Life {
                            job, mark, note, ..
                        }: &Owed| match *job {
             "Triage" => text(&format!("Filed/{note}.md")).contains(mark),
+            "Sort" => text(&format!("Sorted/{note}.md")).contains(mark),
             "Answer" => text(&format!("Questions/{note}.md"))
                 .lines()
                 .any(|line| line.starts_with("answer:") && line.contains(mark)),

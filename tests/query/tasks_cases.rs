@@ -173,6 +173,7 @@ fn the_queries_of_the_demo_vault_run_or_say_why_not() {
         "have no preset",
         "regular expression",
         "expected `)`",
+        "expected AND, OR or XOR",
         "property('stuff')",
         "`false`",
     ];

@@ -24,6 +24,8 @@ impl LineFinder {
         let starts = || self.bare.match_indices(&wanted).map(|(start, _)| start);
         let ends_line = |start: &usize| self.ends.binary_search(&(start + wanted.len())).is_ok();
         let start = starts().find(ends_line).or_else(|| starts().next());
+        // A text of quotes alone is found anywhere, which says nothing.
+        let start = start.filter(|_| !wanted.is_empty());
         start.map_or(1, |at| 1 + self.ends.partition_point(|end| *end <= at))
     }
 }

@@ -7,7 +7,7 @@ use super::{Decisions, Setting};
 use crate::providers::Part;
 use crate::run::execute::Run;
 use crate::run::halt::Halt;
-use crate::run::question::Unanswered;
+use crate::run::question::NoAnswer;
 use crate::run::template::Audience;
 use crate::tools::data;
 use crate::vault::VaultPath;
@@ -62,7 +62,7 @@ impl Run {
             let prompt = vec![Part::Text(Vec::from_iter(prompt).join("\n\n"))];
             let schema = question.schema.clone();
             match self.ask_once(&system, prompt, schema, setting.began).await {
-                Err(Unanswered::TooLarge(_)) if room > SHORTEST_EXCERPT => room /= 2,
+                Err(NoAnswer::TooLarge(_)) if room > SHORTEST_EXCERPT => room /= 2,
                 reply => break reply?,
             }
         };

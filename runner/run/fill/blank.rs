@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::form::{Form, plain};
+use super::form::{FieldForm, plain};
 use super::mentions::mentions;
 use super::names::{is_stock_name, stem_from};
 use crate::catalog::NoteMeta;
@@ -32,7 +32,7 @@ pub(super) struct Case<'a> {
 
 pub(super) struct Blank<'a> {
     pub field: &'a FillField,
-    pub form: Form,
+    pub form: FieldForm,
     /// Its values are chosen among known ones. Otherwise it is free text.
     pub is_choice: bool,
     /// Best first, spelled as they would be written. For free text these only show the style.
@@ -81,7 +81,7 @@ impl<'a> Blank<'a> {
     pub fn study(case: Case<'a>, field: &'a FillField) -> Self {
         let mut blank = Self {
             field,
-            form: Form::TEXT,
+            form: FieldForm::TEXT,
             is_choice: false,
             shortlist: Vec::new(),
             guess: Vec::new(),
@@ -108,11 +108,11 @@ impl<'a> Blank<'a> {
                 } else {
                     &samples
                 };
-                Form::of(declared.as_deref(), known, is_list)
+                FieldForm::of(declared.as_deref(), known, is_list)
             }
-            target => Form {
+            target => FieldForm {
                 is_list: *target == FillTarget::Tags,
-                ..Form::TEXT
+                ..FieldForm::TEXT
             },
         };
         blank.is_choice = is_way_to_file

@@ -1,7 +1,7 @@
 //! What a field gets, on whose word, and how that is told to the owner.
 
 use super::blank::{Blank, ROOT};
-use super::form::{Form, plain};
+use super::form::{FieldForm, plain};
 use crate::jobs::FillTarget;
 
 const RUNNERS_UP: usize = 2;
@@ -29,7 +29,7 @@ pub(in crate::run) struct Choice {
     pub(super) why: String,
     /// Why it waits for approval at any permission, if it does.
     pub(super) doubt: Option<String>,
-    pub(super) form: Form,
+    pub(super) form: FieldForm,
 }
 
 impl Choice {

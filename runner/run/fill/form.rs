@@ -9,7 +9,7 @@ use crate::providers::{Schema, on_one_line};
 const LONGEST_TEXT: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Form {
+pub(super) struct FieldForm {
     pub kind: ValueKind,
     pub is_list: bool,
 }
@@ -24,7 +24,7 @@ pub(super) enum ValueKind {
     DateTime,
 }
 
-impl Form {
+impl FieldForm {
     pub const TEXT: Self = Self {
         kind: ValueKind::Text,
         is_list: false,

@@ -12,14 +12,14 @@ const NEGATIONS: &[&str] = &[
 const CHINESE_NEGATIONS: &[&str] = &["不是", "不要", "不在"];
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Mention {
+pub(super) struct CommentedValue {
     pub value: String,
     pub is_refusal: bool,
 }
 
 /// The last mention of each value, in the order of `text`. A folder or a nested tag may be named
 /// by its last part. Where two overlap, the longer counts, and then the earlier in `values`.
-pub(super) fn mentions(text: &str, target: &FillTarget, values: &[String]) -> Vec<Mention> {
+pub(super) fn mentions(text: &str, target: &FillTarget, values: &[String]) -> Vec<CommentedValue> {
     let text = PathKey::of(text);
     let text = text.as_str();
     let mut found = Vec::new();
@@ -40,7 +40,7 @@ pub(super) fn mentions(text: &str, target: &FillTarget, values: &[String]) -> Ve
     }
     found.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
     found.dedup_by(|(later, _), (earlier, _)| later.end <= earlier.end);
-    let mention = |(place, value): (std::ops::Range<usize>, &String)| Mention {
+    let mention = |(place, value): (std::ops::Range<usize>, &String)| CommentedValue {
         value: value.clone(),
         is_refusal: ends_in_negation(&text[..place.start]),
     };

@@ -2,7 +2,8 @@
 
 use super::blank::Blank;
 use super::choice::{Basis, Choice};
-use super::mentions::{Mention, mentions};
+use super::mentions::{CommentedValue, mentions};
+use crate::jobs::FillTarget;
 use crate::passes::Revision;
 
 pub(super) const NOT_UNDERSTOOD: &str = "With no model, Revise can only look for the name of a folder or a value in your comment. It found no new one, so this is the next best.";
@@ -18,20 +19,21 @@ pub(super) fn revise(blanks: &mut [Blank], revision: &Revision) -> (Vec<Choice>,
         said.retain(|mention| blank.is_choice && blank.admits(&mention.value));
         (said, proposed(blank, revision))
     };
-    let mut readings: Vec<(Vec<Mention>, Vec<String>)> = blanks.iter().map(read).collect();
+    let mut readings: Vec<(Vec<CommentedValue>, Vec<String>)> = blanks.iter().map(read).collect();
     let is_understood = readings.iter().any(|(said, earlier)| {
         (said.iter()).any(|it| it.is_refusal == earlier.contains(&it.value))
     });
-    if !is_understood
-        && let Some((said, earlier)) = readings.iter_mut().find(|(_, earlier)| !earlier.is_empty())
-    {
+    // A bare objection is most often to where the note would go.
+    let proposals = (blanks.iter().zip(&mut readings)).filter(|(_, (_, it))| !it.is_empty());
+    let doubted = proposals.min_by_key(|(blank, _)| blank.field.target != FillTarget::Folder);
+    if !is_understood && let Some((_, (said, earlier))) = doubted {
         said.retain(|mention| mention.is_refusal);
-        said.extend(earlier.iter().map(|value| Mention {
+        said.extend(earlier.iter().map(|value| CommentedValue {
             value: value.clone(),
             is_refusal: true,
         }));
     }
-    let choose = |(blank, (said, earlier)): (&mut Blank, (Vec<Mention>, Vec<String>))| {
+    let choose = |(blank, (said, earlier)): (&mut Blank, (Vec<CommentedValue>, Vec<String>))| {
         let (refused, wanted): (Vec<_>, Vec<_>) = said.into_iter().partition(|it| it.is_refusal);
         let is_left = |value: &String| !refused.iter().any(|it| it.value == *value);
         blank.shortlist.retain(|it| is_left(&it.value));

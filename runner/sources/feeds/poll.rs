@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::items::ParsedFeed;
 use crate::config::FeedSettings;
+use crate::documents::confined::limit_this_process;
 use crate::providers::http;
 use crate::sources::{Mailbox, Parcel};
-use crate::documents::confined::limit_this_process;
 use crate::tools::Web;
 use crate::vault::{Clock, Hash};
 
