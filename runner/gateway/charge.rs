@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::ledger::Charge;
 use super::prices::{PriceSource, Prices, Tariff};
-use super::{Basis, Gateway, Money, Purchase};
+use super::{CostBasis, Gateway, Money, Purchase};
 use crate::providers::{ModelRef, ProviderError, Reply, Tier, Usage};
 
 impl Gateway {
@@ -61,7 +61,7 @@ pub(super) fn charge(
     let mut charge = usage.map_or_else(Charge::unknown, |usage| by_tokens(tariff, at, tier, usage));
     charge.tier = Some(tier);
     if let Some(cost) = reported.and_then(|dollars| Money::from_dollars(dollars).ok()) {
-        (charge.basis, charge.cost) = (Basis::Reported, Some(cost));
+        (charge.basis, charge.cost) = (CostBasis::Reported, Some(cost));
     }
     charge
 }
@@ -80,9 +80,9 @@ pub(super) fn charge_for_failure(
 
 pub(super) fn priced(tariff: &Tariff, cost: Money) -> Charge {
     let basis = if tariff.is_guess() {
-        Basis::Guessed
+        CostBasis::Guessed
     } else {
-        Basis::Computed
+        CostBasis::Computed
     };
     Charge {
         basis,

@@ -41,7 +41,7 @@ pub use ask::{AskError, StructuredAnswer};
 pub use batch::{OpenBatch, RECORD_COLUMNS};
 pub use chat::{Answer, Estimate};
 pub use error::{Cap, GatewayError, Wait};
-pub use ledger::{Basis, LedgerEntry, Purchase, Spent};
+pub use ledger::{CostBasis, LedgerEntry, Purchase, Spent};
 pub use money::{Money, MoneyError};
 pub use month::{CostLine, DayCost, MonthCosts, Savings, Totals};
 pub use pauses::Pause;

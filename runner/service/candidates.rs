@@ -11,7 +11,7 @@ use rusqlite::Connection;
 
 use super::origin::{Origin, Origins};
 use super::queried::{QueriedNotes, SourceQueries};
-use super::sieve::{Choice, Sieve, Sifted, follows_clock};
+use super::sieve::{Sieve, Sifted, Sifting, follows_clock};
 use crate::catalog::{Entry, NoteId, Selector, Snapshot, UnclearValue};
 use crate::config::Problem;
 use crate::due::tables::{self, JobRecord, Listed};
@@ -105,7 +105,7 @@ impl<'a> Scanner<'a> {
 
     /// Sifts the notes for all of these jobs together, ahead of their scans.
     pub fn prepare<'j>(&mut self, jobs: impl Iterator<Item = (&'j Job, Option<&'j JobRecord>)>) {
-        let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<Choice>)>::new();
+        let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<Sifting>)>::new();
         for (job, record) in jobs {
             let current = record.filter(|record| !self.is_new(job, record));
             let has_query = job.source.as_ref().is_some_and(Source::has_query);
@@ -323,7 +323,7 @@ impl<'a> Scanner<'a> {
     fn load(
         &self,
         job: &Job,
-        choice: Choice,
+        choice: Sifting,
         listed: &BTreeMap<NoteId, Listed>,
         unclear: &mut HashMap<NoteId, UnclearValue>,
     ) -> Result<Vec<Candidate<'a>>, RunError> {

@@ -25,14 +25,14 @@ const NEVER: Range<Timestamp> = Timestamp::MAX..Timestamp::MAX;
 
 /// How a job chooses its notes.
 #[derive(Clone, Copy)]
-pub(super) struct Choice<'j> {
+pub(super) struct Sifting<'j> {
     source: &'j Source,
     zone: &'j TimeZone,
     /// Without it, a job's queries are left aside.
     pub queried: Option<&'j QueriedNotes>,
 }
 
-impl Choice<'_> {
+impl Sifting<'_> {
     fn covers(self, entry: &Entry, key: &PathKey) -> bool {
         match self.queried {
             Some(queried) => queried.covers(self.source, entry, key),
@@ -67,11 +67,11 @@ pub(super) struct Sifted<'a> {
 }
 
 impl<'a> Sieve<'a> {
-    pub fn choice<'j>(self, job: &'j Job) -> Option<Choice<'j>>
+    pub fn choice<'j>(self, job: &'j Job) -> Option<Sifting<'j>>
     where
         'a: 'j,
     {
-        Some(Choice {
+        Some(Sifting {
             source: job.source.as_ref()?,
             zone: job.zone(&self.runner.config.timezone),
             queried: None,
@@ -79,7 +79,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// For each choice, in order, the notes that changed after the catalogue's sequence `since`.
-    pub fn sift(self, choices: &[Choice], since: u64) -> Vec<Sifted<'a>> {
+    pub fn sift(self, choices: &[Sifting], since: u64) -> Vec<Sifted<'a>> {
         let sources: Vec<&Source> = choices.iter().map(|choice| choice.source).collect();
         let entries = self.snapshot.entries().iter();
         let changed: Vec<_> = entries.filter(|entry| entry.sequence > since).collect();
@@ -131,7 +131,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// For a note that was found to match.
-    pub fn window(self, choice: Choice, entry: &Entry) -> Option<Window> {
+    pub fn window(self, choice: Sifting, entry: &Entry) -> Option<Window> {
         let selector = choice.source.selector.as_ref();
         let Some(selector) = selector.filter(|s| s.follows_clock() || s.compares()) else {
             return Some(Window::ALWAYS);
@@ -169,7 +169,7 @@ impl<'a> Sieve<'a> {
         ask(&Examined::new(&subject))
     }
 
-    fn window_of(self, choice: Choice, note: &Examined) -> Option<Window> {
+    fn window_of(self, choice: Sifting, note: &Examined) -> Option<Window> {
         let Some(selector) = &choice.source.selector else {
             return Some(Window::ALWAYS);
         };

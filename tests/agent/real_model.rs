@@ -27,13 +27,11 @@ fn a_job_answered_by_ollama_has_its_token_counts_in_the_cost_report() {
     let exchange: serde_json::Value =
         serde_json::from_slice(&std::fs::read(sandbox.root().join("run.jsonl")).unwrap()).unwrap();
     let report = sandbox.read(&sandbox.list("Automation/Reports")[0]);
-    assert_has(&report, "ollama/smol");
     let (input, output) = (
         &exchange["response"]["prompt_eval_count"],
         &exchange["response"]["eval_count"],
     );
-    assert_has(&report, &format!("| Input | {input} |"));
-    assert_has(&report, &format!("| Output | {output} |"));
+    assert_has(&report, &format!("| ollama/smol | {input} | {output} |"));
 }
 
 #[test]

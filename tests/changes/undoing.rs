@@ -155,7 +155,7 @@ fn links_written_since_a_move_follow_the_note_back() {
     rig.write("Index.md", "[[B]] and more\n")
         .write("New.md", "[[B]]")
         .write("B.md", "a\nmore\n");
-    rig.write("Automation/Runs/Run.md", "[[B]]");
+    rig.write("Automation/Runs/Run.md", "Moved to [[B]]");
     rig.journal
         .undo_some(applied.id, &positions(&applied))
         .unwrap();
@@ -163,7 +163,7 @@ fn links_written_since_a_move_follow_the_note_back() {
         [rig.read("A.md"), rig.read("Index.md"), rig.read("New.md")],
         ["a\nmore\n", "[[A]] and more\n", "[[A]]"]
     );
-    assert_eq!(rig.read("Automation/Runs/Run.md"), "[[B]]");
+    assert_eq!(rig.read("Automation/Runs/Run.md"), "Moved to [[B]]");
 }
 
 #[test]

@@ -246,7 +246,8 @@ fn an_inbox_is_worked_through_after_an_hour_of_gateway_timeouts() {
     let (server, up) = down_with(gateway_timeout());
     let sandbox = Sandbox::new();
     sandbox.use_model(&server).configure("prices: {}");
-    sandbox.job("Triage", "for-each: Inbox\nbudget: 0.3", "File this note.");
+    let keys = "for-each: Inbox\nbudget: 0.3\npermission: read-only";
+    sandbox.job("Triage", keys, "Where does this note belong?");
     for name in ["A", "B", "C"] {
         sandbox.write(&format!("Inbox/{name}.md"), name);
     }

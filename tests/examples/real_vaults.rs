@@ -3,15 +3,34 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
+use serde_json::{Value, json};
+
 use super::{day, examples_folder};
 use crate::support::{Sandbox, ScriptedModel, Turn, files_below};
 
 /// The largest request that any example may start with, whatever the size of the vault.
 const MOST_BYTES: usize = 400_000;
 
+fn first_that_fits(schema: &Value) -> Value {
+    if let Some(fields) = schema["properties"].as_object() {
+        let filled = |(name, field): (&String, _)| (name.clone(), first_that_fits(field));
+        return Value::Object(fields.iter().map(filled).collect());
+    }
+    match (schema.get("items"), schema.pointer("/enum/0")) {
+        (Some(item), _) => json!([first_that_fits(item)]),
+        (None, choice) => choice.cloned().unwrap_or(json!("An answer")),
+    }
+}
+
 fn every_example_runs(vault: &str, note: &str) {
     let sandbox = Sandbox::copy_of(vault);
-    let model = ScriptedModel::playing([Turn::say("An answer.")]);
+    let model =
+        ScriptedModel::new(
+            |chat| match chat.0.pointer("/response_format/json_schema/schema") {
+                Some(schema) => Turn::say(&first_that_fits(schema).to_string()),
+                None => Turn::say("An answer."),
+            },
+        );
     sandbox.use_model(&model).ok(&["init"]);
     sandbox.write(&format!("{}.md", day(0)), "Today.\n");
     let before = sandbox.owner_files();

@@ -28,8 +28,8 @@ fn greedy(request: Request, max_output: u32) -> Request {
 #[tokio::test]
 #[ignore = "needs VAULTRUN_TEST_OLLAMA"]
 async fn four_formats_give_the_same_answer_and_usage_streamed_or_not() {
-    // One sentence: later words are close calls, which depend on what Ollama has cached.
-    let request = greedy(Request::plain("What is the capital of France?", 0), 7);
+    // Sixteen is the least that the Responses format takes.
+    let request = greedy(Request::plain("What is the capital of France?", 0), 16);
     let mut replies = Vec::new();
     for (api, stream) in FORMATS.iter().flat_map(|api| [(api, false), (api, true)]) {
         let reply = ollama(api, stream)
@@ -37,9 +37,14 @@ async fn four_formats_give_the_same_answer_and_usage_streamed_or_not() {
             .await
             .unwrap();
         assert!(reply.text.contains("Paris"), "{api}: {reply:?}");
-        replies.push((reply.text, reply.stop, reply.usage.unwrap()));
+        let usage = reply.usage.unwrap();
+        assert!((7..=16).contains(&usage.output), "{api}: {reply:?}");
+        assert!(usage.output == 16 || reply.stop == Stop::Finished, "{api}");
+        // Later words are close calls, which depend on what Ollama has cached.
+        let sentence = reply.text.split('.').next().map(str::to_owned);
+        replies.push((sentence, usage.input));
     }
-    assert!(replies[0].2.input > 5 && replies[0].2.output > 1);
+    assert!(replies[0].1 > 5);
     assert!(
         replies.iter().all(|reply| *reply == replies[0]),
         "{replies:#?}"

@@ -212,10 +212,13 @@ fn check_stop(exchange: &Exchange, reply: &Reply) -> &'static str {
         .iter()
         .any(|object| object["refusal"].is_string());
     let calls = expected_calls(&exchange.response);
+    let written = expected_text(&exchange.response);
     let (expected, matches) = if refused || said(&["content_filter"]) {
         ("refused", matches!(reply.stop, Stop::Refused(_)))
     } else if said(&["length", "max_tokens", "MAX_TOKENS", "max_output_tokens"]) {
         ("truncated", reply.stop == Stop::Truncated)
+    } else if written.starts_with("<think>") && !written.contains("</think>") {
+        ("garbled", matches!(reply.stop, Stop::Garbled(_)))
     } else if calls.is_empty() {
         ("finished", reply.stop == Stop::Finished)
     } else {

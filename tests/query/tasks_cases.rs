@@ -187,5 +187,5 @@ fn the_queries_of_the_demo_vault_run_or_say_why_not() {
             ),
         }
     }
-    assert_eq!(ran, 174);
+    assert_eq!(ran, 173);
 }

@@ -23,7 +23,7 @@ pub enum Purchase {
 /// Where a row's cost comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Basis {
+pub enum CostBasis {
     /// The reservation of a request in flight.
     #[default]
     Open,
@@ -41,7 +41,7 @@ pub enum Basis {
     Refused,
 }
 
-impl Basis {
+impl CostBasis {
     /// A worst case of nothing is exact.
     pub fn is_estimate(self, cost: Money) -> bool {
         !matches!(self, Self::Reported | Self::Computed) && !cost.is_zero()

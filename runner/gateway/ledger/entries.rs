@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use rusqlite::Row;
 use serde::Serialize;
 
-use super::{Basis, Day, Named, Purchase};
+use super::{CostBasis, Day, Named, Purchase};
 use crate::gateway::{Gateway, Money};
 use crate::providers::{Tier, Usage};
 use crate::store::{Millis, StoreError};
@@ -32,7 +32,7 @@ pub struct LedgerEntry {
     pub audio_seconds: u64,
     pub credits: u64,
     pub cost: Money,
-    pub basis: Basis,
+    pub basis: CostBasis,
     pub reserved: Money,
 }
 

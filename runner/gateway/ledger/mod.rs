@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use rusqlite::{Connection, OptionalExtension, named_params};
 
-pub use columns::{Basis, Purchase};
+pub use columns::{CostBasis, Purchase};
 pub(super) use columns::{Day, Named};
 pub use entries::{LedgerEntry, Spent};
 
@@ -45,7 +45,7 @@ pub(super) struct Opening<'a> {
 /// How a request ended.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Charge {
-    pub basis: Basis,
+    pub basis: CostBasis,
     /// `None` keeps the reservation.
     pub cost: Option<Money>,
     pub tier: Option<Tier>,
@@ -61,14 +61,14 @@ pub(super) struct Charge {
 impl Charge {
     pub fn unknown() -> Self {
         Self {
-            basis: Basis::Unconfirmed,
+            basis: CostBasis::Unconfirmed,
             ..Self::default()
         }
     }
 
     pub fn refused() -> Self {
         Self {
-            basis: Basis::Refused,
+            basis: CostBasis::Refused,
             cost: Some(Money::ZERO),
             usage: Some(Usage::default()),
             ..Self::default()
@@ -100,7 +100,7 @@ pub(super) fn open(db: &Connection, new: &Opening) -> rusqlite::Result<i64> {
         ":model": new.model.model,
         ":kind": Named(new.kind),
         ":tier": Named(new.tier),
-        ":basis": Named(Basis::Open),
+        ":basis": Named(CostBasis::Open),
         ":amount": new.amount,
         ":spender": new.spender,
         ":quota": new.quota,
@@ -143,7 +143,7 @@ pub(super) fn close(db: &Connection, id: i64, charge: &Charge) -> rusqlite::Resu
             ":credits": bounded(charge.credits),
             ":tokens": charge.usage.map(|usage| bounded(usage.prompt().saturating_add(usage.output))),
         })?;
-    if closed == 1 && charge.basis != Basis::Refused {
+    if closed == 1 && charge.basis != CostBasis::Refused {
         add_to_totals(db, id, charge)?;
     }
     db.prepare_cached("SELECT cost FROM ledger WHERE id = ?")?
