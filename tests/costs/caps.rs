@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use vaultrun::gateway::{Basis, Cap, GatewayError, Money, Payer, Wait};
+use vaultrun::gateway::{Cap, CostBasis, GatewayError, Money, Payer, Wait};
 use vaultrun::providers::{Message, Request};
 
 use super::rig::*;
@@ -163,13 +163,16 @@ async fn a_cancelled_request_keeps_its_reservation() {
     let today = rig.open().today().unwrap();
     assert_eq!(
         rig.open().entries(today).unwrap()[0].basis,
-        Basis::Open,
+        CostBasis::Open,
         "a live peer's request is left alone"
     );
     task.abort();
     task.await.unwrap_err();
     let row = &rig.open().entries(today).unwrap()[0];
-    assert_eq!((row.basis, row.cost), (Basis::Unconfirmed, row.reserved));
+    assert_eq!(
+        (row.basis, row.cost),
+        (CostBasis::Unconfirmed, row.reserved)
+    );
 }
 
 /// The provider counts a token for every byte, writes to the limit, and sometimes hangs up.

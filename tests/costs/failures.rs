@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use vaultrun::gateway::{Basis, GatewayError, Money, Wait};
+use vaultrun::gateway::{CostBasis, GatewayError, Money, Wait};
 
 use super::rig::*;
 use crate::support::{Response, Server, assert_has};
@@ -131,7 +131,7 @@ async fn a_timeout_is_retried_once_and_both_attempts_stay_spent() {
     let rows = gateway.entries(gateway.today().unwrap()).unwrap();
     let kept: Vec<_> = rows
         .iter()
-        .filter(|row| row.basis == Basis::Unconfirmed)
+        .filter(|row| row.basis == CostBasis::Unconfirmed)
         .collect();
     assert_eq!(kept.len(), 2);
     assert_eq!(month_cost(&gateway), kept[0].reserved + kept[1].reserved);

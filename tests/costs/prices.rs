@@ -1,7 +1,7 @@
 //! Which price applies, and what the ledger makes of it.
 
 use serde_json::json;
-use vaultrun::gateway::{Basis, Money, PriceSource, Purchase};
+use vaultrun::gateway::{CostBasis, Money, PriceSource, Purchase};
 use vaultrun::providers::{Effort, Request, Tier};
 
 use super::rig::*;
@@ -37,7 +37,7 @@ async fn every_kind_of_token_has_its_own_price_and_column() {
     );
     assert_eq!(
         (row.basis, row.kind, row.tier),
-        (Basis::Computed, Purchase::Chat, Tier::Standard)
+        (CostBasis::Computed, Purchase::Chat, Tier::Standard)
     );
     assert_eq!(
         gateway.month(row.day).unwrap().saved.caching,

@@ -12,6 +12,7 @@ use crate::support::{Sandbox, ScriptedModel, Turn, files_below};
 const MOST_BYTES: usize = 400_000;
 
 fn first_that_fits(schema: &Value) -> Value {
+    let schema = schema.pointer("/anyOf/0").unwrap_or(schema);
     if let Some(fields) = schema["properties"].as_object() {
         let filled = |(name, field): (&String, _)| (name.clone(), first_that_fits(field));
         return Value::Object(fields.iter().map(filled).collect());

@@ -98,6 +98,10 @@ impl Life {
         sandbox
             .use_model(&model)
             .configure("settle: 60s\nprivate: [Journal/**]");
+        // Runs in flight meet their mishaps in any order, and the quick life must be repeatable.
+        if seed == 0 {
+            sandbox.configure("concurrency: 1");
+        }
         for folder in [
             "Inbox",
             "Questions",
@@ -245,7 +249,19 @@ impl Life {
     }
 
     fn pick_file(&mut self, folder: &str) -> Option<String> {
-        self.random.choice(self.sandbox.list(folder))
+        self.random.choice(self.files_in(folder))
+    }
+
+    /// The runner's notes have random ids in their names, which must not steer a seeded life.
+    fn files_in(&self, folder: &str) -> Vec<String> {
+        let mut paths = self.sandbox.list(folder);
+        if matches!(folder, "Automation/Approvals" | "Automation/Runs") {
+            paths.sort_by_cached_key(|path| {
+                let name = path.rsplit_once(' ').map(|(name, _id)| name.to_owned());
+                (name, marks(&self.sandbox.read(path)))
+            });
+        }
+        paths
     }
 }
 

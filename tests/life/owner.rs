@@ -81,7 +81,7 @@ impl Life {
     }
 
     pub fn answer_approvals(&mut self) {
-        for note in self.sandbox.approval_notes() {
+        for note in self.files_in("Automation/Approvals") {
             let text = self.sandbox.read(&note);
             match self.random.u8(..10) {
                 _ if !text.contains("- [ ] Approve") || !text.contains("- [ ] Reject") => {}
