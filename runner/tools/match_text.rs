@@ -253,7 +253,12 @@ fn scan(
             break;
         };
         let lines: &LineIndex = index.get_or_insert_with(|| LineIndex::new(text));
-        let line = lines.bounds(found.start());
+        // `\s` before a word may be the end of the line above.
+        let start = match found.as_str().trim_start_matches(['\r', '\n']) {
+            "" => found.start(),
+            rest => found.end() - rest.len(),
+        };
+        let line = lines.bounds(start);
         // A placeholder is no part of the note, though a model may look for one that it has seen.
         let (shown, named) = (
             &text[line.clone()],
@@ -278,9 +283,9 @@ fn scan(
         matches.push(Match {
             path: path.clone(),
             page,
-            line: lines.line(found.start()),
+            line: lines.line(start),
             before: neighbour(line.start.checked_sub(1)),
-            text: around(text, line.clone(), found.range()),
+            text: around(text, line.clone(), start..found.end()),
             after: neighbour(Some(line.end + 1)),
         });
         from = line.end + 1;

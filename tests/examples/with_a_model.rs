@@ -186,7 +186,11 @@ fn citing(words: &'static str, path: &'static str) -> (Sandbox, ScriptedModel) {
 
 #[test]
 fn a_tagged_note_gets_links_that_it_lacks_and_loses_its_tag() {
-    for tagged in ["---\ntags: [connect]\n---\n", "#connect\n"] {
+    for tagged in [
+        "---\ntags: [connect]\n---\n",
+        "#connect\n",
+        "Mulch\n\n#connect\n",
+    ] {
         let (sandbox, model) = citing("- The same stuff:", "Garden/Compost.md");
         let note = format!("{tagged}Cover the soil with compost, as in [[No-dig beds]].\n");
         sandbox.write("Mulch.md", &note);
