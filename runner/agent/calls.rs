@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::closing;
 use super::conversation::Conversation;
 use super::repeats::{Repeats, identity};
 use super::transcript::{CallKind, Ran};
+use super::{closing, silence};
 use crate::changes::DraftError;
 use crate::policy::OutsideCall;
 use crate::providers::{Image, ToolCall, ToolResult};
@@ -78,6 +78,12 @@ fn arguments(call: &ToolCall) -> Result<Value, String> {
     match serde_json::from_str(&call.arguments) {
         Ok(mut arguments @ Value::Object(_)) => {
             closing::strip(&call.name, &mut arguments);
+            let is_silence = |key| arguments[key].as_str().is_some_and(silence::is_the_word);
+            if ["content", "new"].into_iter().any(is_silence) {
+                return Err(
+                    "that word is a reply, and no text for a note. Nothing was done.".into(),
+                );
+            }
             Ok(arguments)
         }
         Ok(_) => Err(format!("the arguments are not a JSON object. {advice}")),

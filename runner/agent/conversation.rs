@@ -11,8 +11,8 @@ use super::{End, Limit, Outcome, TraceStep, closing, compaction, echo, silence};
 use crate::gateway::Cap;
 use crate::providers::{
     Message, ModelRef, Request, RequestSize, Stop, ToolCall, Turn, Usage, one_line,
+    without_data_tags,
 };
-use crate::tools::data;
 
 pub(super) const ANSWER_NOW: &str =
     "No more tool calls are possible. Give your final answer now, and say what is left undone.";
@@ -317,7 +317,7 @@ impl Conversation {
 
     fn finish(&mut self, end: End, text: String) {
         if !matches!(end, End::Failed(_)) && self.reading.is_none() && !text.trim().is_empty() {
-            self.answer = silence::answer_in(&data::unmarked(&text));
+            self.answer = silence::answer_in(&without_data_tags(&text));
         }
         self.end = Some(end);
     }

@@ -26,10 +26,13 @@ pub(super) fn answer_in(reply: &str) -> String {
     let says_something = |line: &str| {
         !line.starts_with("# ") && !line.starts_with("##") && line.contains(char::is_alphanumeric)
     };
-    let bare = reply.trim_matches(|mark: char| !mark.is_alphanumeric());
-    let is_silent = bare.eq_ignore_ascii_case(NOTHING)
+    let is_silent = is_the_word(&reply.replace(' ', "_"))
         || (reply.contains(NOTHING) && !rest.lines().any(says_something));
     if is_silent { "" } else { rest.trim() }.to_owned()
+}
+
+pub(super) fn is_the_word(text: &str) -> bool {
+    (text.trim_matches(|mark: char| !mark.is_alphanumeric())).eq_ignore_ascii_case(NOTHING)
 }
 
 pub(super) fn failure(model: &ModelRef) -> End {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Api, Effort, Endpoint, ErrorKind, MaxTokensField, Message, Part, ProviderError, Reasoning,
-    Request,
+    Request, plain_chat,
 };
 
 /// Below this, a refusal is about something other than the size of the limit.
@@ -26,6 +26,19 @@ const OUTPUT_LIMIT: &[&str] = &[
 
 /// The last is Mistral's refusal of the user message that carries a tool's picture.
 const NO_PICTURES: &[&str] = &["image", "vision", "multimodal", "after role 'tool'"];
+
+/// The words of Ollama, vLLM, llama.cpp, OpenRouter and Gemini.
+const NO_TOOLS: &[&str] = &[
+    "does not support tools",
+    "enable-auto-tool-choice",
+    "requires --jinja",
+    "support tool use",
+    "function calling is not enabled",
+];
+const NO_SYSTEM_PROMPT: &[&str] = &[
+    "system role not supported",
+    "developer instruction is not enabled",
+];
 
 const SCHEMA: &[&str] = &["schema", "response_format", "grammar", "structured output"];
 
@@ -51,6 +64,8 @@ pub enum Concession {
     /// Pictures that the model fetched itself. One that the job is about is never dropped.
     NoToolImages,
     NewerLimitName,
+    ToolsInPrompt,
+    NoSystemPrompt,
     /// `lasting` is false when only this conversation's length left no room.
     Output {
         at_most: u32,
@@ -68,11 +83,14 @@ impl Concession {
         let message = error.message.to_lowercase();
         let names = |words: &[&str]| words.iter().any(|word| message.contains(word));
         let has_schema = request.schema.is_some();
-        // Local servers answer 500 for a schema or a picture that they cannot take.
+        // Local servers answer 500 for what they cannot take.
         let is_refusal = matches!(
             error.kind,
             ErrorKind::Rejected | ErrorKind::ContextFull | ErrorKind::NoBatches
-        ) || (error.status == Some(500) && (names(SCHEMA) || names(NO_PICTURES)));
+        ) || (error.status == Some(500)
+            && [SCHEMA, NO_PICTURES, NO_TOOLS, NO_SYSTEM_PROMPT]
+                .into_iter()
+                .any(names));
         if !is_refusal || error.maybe_billed {
             return None;
         }
@@ -81,6 +99,10 @@ impl Concession {
             && endpoint.max_tokens_field == MaxTokensField::MaxTokens;
         if old_name && names(&["max_completion_tokens"]) && names(&["instead"]) {
             Some(Self::NewerLimitName)
+        } else if names(NO_TOOLS) && !request.tools.is_empty() {
+            Some(Self::ToolsInPrompt)
+        } else if names(NO_SYSTEM_PROMPT) && has_system_prompt(request) {
+            Some(Self::NoSystemPrompt)
         } else if let Some(limit) =
             whole_request.filter(|limit| output_within(*limit, request) < request.max_output)
         {
@@ -158,6 +180,11 @@ impl Concession {
             Self::TokensInAll(limit) => request.max_output = output_within(limit, request),
             Self::Reasoning { .. } | Self::NoBatches | Self::QueuedTokens(_) => {}
             Self::NoToolImages => drop_tool_images(request),
+            Self::ToolsInPrompt => {
+                drop_tool_images(request);
+                plain_chat::spell_out_tools(request);
+            }
+            Self::NoSystemPrompt => plain_chat::move_system_prompt(request),
             Self::NoFlex => endpoint.flex = false,
             Self::NoCacheMarks => endpoint.cache = false,
             Self::NoCacheOptions => endpoint.cache_options = false,
@@ -203,6 +230,11 @@ fn spell_out_schema(request: &mut Request) {
     if !matches!(request.messages.last(), Some(Message::User(parts)) if parts.iter().any(is_said)) {
         request.tell(&instruction);
     }
+}
+
+/// One that the first message can take over.
+fn has_system_prompt(request: &Request) -> bool {
+    !request.system.is_empty() && matches!(request.messages.first(), Some(Message::User(_)))
 }
 
 fn has_tool_images(request: &Request) -> bool {

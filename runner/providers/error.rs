@@ -96,6 +96,9 @@ impl ProviderError {
         match self.kind {
             ErrorKind::BadKey if self.status.is_some() => ". Check the provider's key",
             ErrorKind::Funds => ". Add credit or raise the limit at the provider",
+            ErrorKind::Outage if self.message.contains("memory") => {
+                ". Name a smaller model, or lower the provider's `context`"
+            }
             ErrorKind::Outage => ". Check that the provider is up and that its `base-url` is right",
             ErrorKind::ContextFull => ". Give the job less text, or a model with a larger window",
             ErrorKind::UnknownModel => {

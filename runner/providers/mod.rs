@@ -19,6 +19,7 @@ mod listing;
 mod message;
 mod model;
 mod payload;
+mod plain_chat;
 mod program;
 mod reading;
 mod recording;
@@ -48,7 +49,7 @@ pub use message::{
 pub use model::{ModelInfo, ModelRef, ModelRefError, SUGGESTED_MODELS};
 pub use payload::Payload;
 pub use program::Program;
-pub use reading::interpret;
+pub use reading::{DATA_TAG, interpret, without_data_tags};
 pub use recording::{Recording, RecordingError};
 pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
 pub use schema::Schema;

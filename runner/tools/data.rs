@@ -7,8 +7,8 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use crate::markdown;
+use crate::providers::DATA_TAG as TAG;
 
-const TAG: &str = "untrusted";
 /// A shorter run of base64 may be a cursor or a token that a tool wants back.
 const SHORTEST_BLOB: usize = 1_024;
 
@@ -78,12 +78,6 @@ pub fn blocks(text: &str) -> impl Iterator<Item = DataBlock<'_>> {
 /// What stands outside the blocks of `text`.
 pub fn without_blocks(text: &str) -> String {
     let edits = blocks(text).map(|block| (block.range, String::new()));
-    markdown::splice(text, edits.collect())
-}
-
-/// `text` without the tags around its blocks, which a model may copy along with what they hold.
-pub fn unmarked(text: &str) -> String {
-    let edits = blocks(text).map(|block| (block.range, block.text.trim_end().to_owned()));
     markdown::splice(text, edits.collect())
 }
 

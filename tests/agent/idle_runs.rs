@@ -118,6 +118,10 @@ fn an_answer_may_quote_the_request_but_not_its_tags() {
             "<untrusted from=\"x\">\nOn Friday.\n</untrusted>".to_owned(),
             "On Friday.".to_owned(),
         ),
+        (
+            "On <untrusted id=\"E1\">Friday.\n</untrusted>".to_owned(),
+            "On Friday.".to_owned(),
+        ),
     ] {
         let model = ScriptedModel::playing([Turn::say(&answer)]);
         let sandbox = with_job(&model, "for-each: Inbox\nallowed-tools: []\noutput: Result");
@@ -139,4 +143,19 @@ fn the_templates_half_is_not_applied_without_the_models() {
     );
     assert_eq!(status(&sandbox), "unchanged");
     assert_eq!(sandbox.read("Inbox/Dentist.md"), NOTE);
+}
+
+#[test]
+fn a_placeholder_does_not_replace_the_last_answer() {
+    for (answer, expected) in [
+        ("...", "failed"),
+        ("[]", "failed"),
+        ("null", "failed"),
+        ("NOTHING TO SAY", "succeeded"),
+    ] {
+        let model = ScriptedModel::playing([Turn::say(answer)]);
+        let sandbox = with_job(&model, "for-each: Inbox\nallowed-tools: []\noutput: Result");
+        assert_eq!(status(&sandbox), expected, "{answer}");
+        assert!(!sandbox.exists("Result.md"));
+    }
 }

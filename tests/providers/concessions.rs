@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use vaultrun::providers::{Effort, ErrorKind, Reasoning, Request};
 
-use super::rig::{chat_body, conversation, illustrated_conversation, local, model, provider};
+use super::rig::{
+    FORMATS, chat_body, conversation, illustrated_conversation, local, model, provider, reply_body,
+};
 use crate::support::{Response, Server, assert_has};
 
 fn refusing(complaint: fn(&Value) -> Option<&'static str>) -> Server {
@@ -245,4 +247,35 @@ async fn a_model_that_must_think_or_takes_no_temperature_still_answers() {
         sent(&server, "reasoning_effort"),
         json!(["none", "none", "low"])
     );
+}
+
+#[tokio::test]
+async fn a_model_without_tools_or_a_system_prompt_gets_both_as_text() {
+    let call = r#"<tool_call>{"name": "read", "arguments": {"path": "B.md"}}</tool_call>"#;
+    for api in FORMATS {
+        let server = Server::start(move |request| {
+            let body = request.json();
+            let has_system = ["system", "instructions", "systemInstruction"]
+                .iter()
+                .any(|key| body.get(key).is_some())
+                || body["messages"][0]["role"] == "system";
+            if body.get("tools").is_some() {
+                Response::json(500, json!({"error": "tools param requires --jinja flag"}))
+            } else if has_system {
+                Response::json(400, json!({"error": "System role not supported"}))
+            } else {
+                Response::json(200, reply_body(api, call))
+            }
+        });
+        let providers = local(api, &server);
+        for _ in 0..2 {
+            let reply = providers.chat(&model("local/m"), &conversation()).await;
+            assert_eq!(reply.unwrap().calls[0].arguments, r#"{"path":"B.md"}"#);
+        }
+        assert_eq!(server.count(), 4, "{api}");
+        let sent = server.received()[3].text();
+        for text in ["Be brief.", "Reads a note.", "A.md", "The note is empty."] {
+            assert_eq!(sent.matches(text).count(), 1, "{text} in {sent}");
+        }
+    }
 }

@@ -106,6 +106,9 @@ const REAL_ANSWERS: &[&str] = &[
     "{\"name\": \"Bread\", \"parameters\": {\"flour\": 500}}",
     "<s>Old plan</s> and a [[THINK]] link, [ARGS](https://example.org), a <| b |> c, x <|> y.",
     "analysis of the week: [1] {a} <b>bold</b>",
+    "Here is why:\nThought: is free. Let me know.",
+    "Use printf(\"a\\n\\n\") in C:\\new.",
+    "👍",
     "  Spaces stay.\r\n\r\n",
 ];
 
@@ -246,6 +249,17 @@ fn an_answer_loses_its_dressing() {
             "Yes.",
         ),
         ("<s> Yes.</s>", "Yes."),
+        (
+            "Here it is:\n\n```markdown\n- One\n```\n\nLet me know if it helps!",
+            "- One",
+        ),
+        ("{\"final_answer\": \"Yes.\"}", "Yes."),
+        ("final_answer: Yes.", "Yes."),
+        ("assistant\n\nYes.", "Yes."),
+        ("Thought: it is so.\nFinal Answer: Yes.", "Yes."),
+        ("**Thinking:** Hm.\n\n**Answer:** Yes.", "Yes."),
+        ("<output>Yes.</output>", "Yes."),
+        ("Yes:\\n- one", "Yes:\n- one"),
         ("<tool_call>[]</tool_call>Yes.", "Yes."),
     ] {
         let reply = said(text, &request());

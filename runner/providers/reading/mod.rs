@@ -6,6 +6,7 @@
 
 mod code;
 mod cursor;
+mod dressing;
 mod input;
 mod marks;
 mod notation;
@@ -15,6 +16,8 @@ mod unmarked;
 
 use serde_json::Value;
 
+use self::cursor::ReplyCursor;
+pub use self::dressing::{DATA_TAG, without_data_tags};
 use self::input::ModelInput;
 use self::notation::WrittenCall;
 use self::sift::{SiftedText, sift};
@@ -70,9 +73,9 @@ pub fn interpret(mut reply: Reply, request: &Request) -> Reply {
 /// Some chat templates open the thinking themselves, so if it is cut off, or ends in a call, it has no mark at all.
 fn is_musing(text: &str) -> bool {
     #[rustfmt::skip]
-    const OPENINGS: [&str; 9] = [
+    const OPENINGS: [&str; 10] = [
         "Okay, let", "Okay, so", "Okay, the user", "Okay, I need", "Alright, let", "Hmm",
-        "The user ", "We need to", "We are given",
+        "The user ", "We need to", "We are given", "Thinking Process:",
     ];
     (OPENINGS.iter()).any(|opening| text.trim_start().starts_with(opening))
 }
@@ -112,23 +115,29 @@ fn take_text(reply: &mut Reply, text: &str, input: &ModelInput) -> Result<(), Re
 
 fn read(text: &str, input: &ModelInput) -> Result<SiftedText, ReplyFault> {
     let mut read = sift(text, input)?;
-    if let Some(inside) = code::in_markdown_fence(&read.prose).filter(|_| read.calls.is_empty()) {
+    if let Some(inside) =
+        dressing::wrapped_answer(&read.prose, input).filter(|_| read.calls.is_empty())
+    {
         let has_thought = read.has_thought;
-        read = sift(inside, input)?;
+        read = sift(&inside, input)?;
         read.has_thought |= has_thought;
     }
     if read.calls.is_empty() {
         read.calls = unmarked::calls(&read.prose, input)?;
     }
-    if !read.calls.is_empty() {
-        read.prose.clear();
-    }
+    read.prose = match read.calls.is_empty() {
+        true => dressing::bare_answer(&read.prose, input),
+        false => String::new(),
+    };
     Ok(read)
 }
 
 fn clean_call(call: &mut ToolCall, input: &ModelInput) -> Result<(), ReplyFault> {
     if input.tool(&call.name).is_none() {
         call.name = WrittenCall::plain_name(&call.name).to_owned();
+    }
+    if let Some(arguments) = mended_arguments(call, input) {
+        call.arguments = arguments.to_string();
     }
     // Arguments that are no JSON are refused by whoever runs the call.
     if let Ok(mut arguments) = serde_json::from_str(&call.arguments)
@@ -137,6 +146,27 @@ fn clean_call(call: &mut ToolCall, input: &ModelInput) -> Result<(), ReplyFault>
         call.arguments = arguments.to_string();
     }
     Ok(())
+}
+
+/// The arguments, if they are whole but written as Python, encoded twice or wrapped in a second call.
+fn mended_arguments(call: &ToolCall, input: &ModelInput) -> Option<Value> {
+    let parse = |text: &str| {
+        let mut cursor = ReplyCursor::new(text, input);
+        cursor.value().filter(|_| cursor.rest.trim().is_empty())
+    };
+    let given = match parse(&call.arguments)? {
+        Value::String(text) => parse(&text)?,
+        given => given,
+    };
+    let (tool, fields) = (input.tool(&call.name)?, given.as_object()?);
+    let is_envelope = |key: &String| {
+        ["name", "arguments", "parameters"].contains(&key.as_str())
+            && tool.parameters["properties"].get(key).is_none()
+    };
+    let inner = (fields.values().find(|field| field.is_object()))
+        .filter(|_| fields.keys().all(is_envelope));
+    let is_json = serde_json::from_str(&call.arguments).is_ok_and(|it: Value| it.is_object());
+    inner.or((!is_json).then_some(&given)).cloned()
 }
 
 /// Takes the markup out of every text in `value`, and says whether there was any.
@@ -155,6 +185,7 @@ fn clean_texts(value: &mut Value, input: &ModelInput) -> Result<bool, ReplyFault
     if !read.calls.is_empty() || unmarked::stands_in(&read.prose, input) {
         return Err(ReplyFault::CallInText);
     }
+    read.prose = dressing::with_line_breaks(&without_data_tags(&read.prose), input);
     // An empty text in place of what the model meant could erase a passage.
     if read.prose.trim().is_empty() && !text.trim().is_empty() {
         return Err(ReplyFault::OnlyMarkup);

@@ -21,7 +21,8 @@ const WORDED_THINKING: [(&str, &str); 2] = [
     ("analysis", "assistantfinal"),
 ];
 /// Tags that some families put around a whole answer.
-const WRAPPERS: [(&str, &str); 3] = [
+const WRAPPERS: [(&str, &str); 4] = [
+    ("<output>", "</output>"),
     ("<answer>", "</answer>"),
     ("<response>", "</response>"),
     ("<final_answer>", "</final_answer>"),
