@@ -1,5 +1,5 @@
 //! Finds the citations in a model's text, in the forms that models write: `[E1]`, `[E1, E2]`, `[E1-E3]`,
-//! `[^E1]`, `【E1†source】`, `[Source: E1]`, `[E1](Note.md)`, `[[E1]]` and `(E1)`. Code is left alone.
+//! `[^E1]`, `【E1†source】`, `[Source: E1]`, `[E1](Note.md)`, `[[E1]]`, `(E1)` and `- E1: …`. Code is left alone.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -17,7 +17,7 @@ const BRACKETS: [(&str, &str, CitationForm); 8] = [
     ("（", "）", CitationForm::Doubtful),
 ];
 /// Words that may stand among the ids.
-const FILLERS: [&str; 6] = ["", "and", "see", "source:", "sources:", "ref:"];
+const FILLERS: [&str; 7] = ["", "id:", "and", "see", "source:", "sources:", "ref:"];
 const LONGEST_CITATION: usize = 120;
 const LONGEST_TARGET: usize = 500;
 const LONGEST_RANGE: usize = 20;
@@ -90,8 +90,8 @@ fn citations(text: &str) -> impl Iterator<Item = (Range<usize>, Vec<usize>, Cita
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = at + text[at..].find(['[', '(', '【', '［', '（', '\\', '`'])?;
-            match citation(&text[start..]) {
+            let start = at + text[at..].find(['[', '(', '【', '［', '（', '\\', '`', 'E'])?;
+            match citation(&text[start..]).or_else(|| item_label(text, start)) {
                 Some((length, numbers, form)) => {
                     at = start + length;
                     return Some((start..at, numbers, form));
@@ -134,6 +134,19 @@ fn citation(text: &str) -> Option<(usize, Vec<usize>, CitationForm)> {
         _ => length,
     };
     (!numbers.is_empty()).then_some((length, numbers, form))
+}
+
+/// The same for an id without brackets that is the label of a list's item.
+fn item_label(text: &str, start: usize) -> Option<(usize, Vec<usize>, CitationForm)> {
+    let rest = text[start..].strip_prefix('E')?;
+    let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    let number = digits.parse().ok()?;
+    let lead = text[..start].strip_suffix("**").unwrap_or(&text[..start]);
+    let indent = lead.strip_suffix(' ')?.strip_suffix(['-', '*', '.'])?;
+    let indent = indent.trim_end_matches(|c: char| c == ' ' || c.is_ascii_digit());
+    let is_label = [":", "**", " - "].iter().any(|end| after.starts_with(end));
+    (is_label && (indent.is_empty() || indent.ends_with('\n')))
+        .then(|| (digits.len() + 1, vec![number], CitationForm::Doubtful))
 }
 
 /// The length of the `(Note.md)` that a model put after an id, which our own link replaces. `None` if

@@ -44,7 +44,8 @@ struct Args {
 }
 
 fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolError> {
-    let args: Args = arguments.parse()?;
+    let mut args: Args = arguments.parse()?;
+    toolbox.cite_in_properties(&mut args.properties);
     let template = filled(&args.template);
     if args.path.trim_end().ends_with('/') {
         let folder = toolbox.new_path(Effect::Create, &args.path)?;

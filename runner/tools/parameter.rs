@@ -112,6 +112,14 @@ impl ParameterKind {
             (ParameterKind::Text, value @ Value::String(_))
             | (ParameterKind::Boolean, value @ Value::Bool(_))
             | (ParameterKind::Object, value @ Value::Object(_)) => Some(value),
+            // Llama's small models fill in the schema: `{"type": "string", "value": "x"}`.
+            (_, Value::Object(mut fields))
+                if fields.contains_key("type")
+                    && fields.contains_key("value")
+                    && !matches!(self, ParameterKind::ObjectList) =>
+            {
+                self.accept(fields.shift_remove("value")?)
+            }
             (ParameterKind::Text, Value::Number(number)) => Some(number.to_string().into()),
             (ParameterKind::Integer, Value::Number(number)) => {
                 let whole = number.as_f64().filter(|n| n.fract() == 0.0 && *n >= 0.0)?;

@@ -50,6 +50,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             .collect();
         tags.retain(|tag| !tag.is_empty());
     }
+    toolbox.cite_in_properties(&mut edit.set);
     make_lists(&mut edit.set).map_err(|cause| about(&path, cause))?;
     edit.remove.retain(|name| !name.trim().is_empty());
     if edit.is_empty() {

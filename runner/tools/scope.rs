@@ -21,6 +21,8 @@ pub(super) const WHERE: Parameter = Parameter::text(
 );
 /// Small models copy whatever stands in a schema. So it shows forms, which can be told from a filter.
 const FORMS: [&str; 3] = ["tag:#TAG", "[KEY:VALUE]", "modified:>Nd"];
+/// What they write for a filter that they do not want.
+const NO_FILTER: [&str; 5] = ["null", "none", "all", "any", "*"];
 
 /// How many notes with an unclear value are named.
 const NAMED_UNCLEAR: usize = 5;
@@ -45,7 +47,13 @@ impl Scope {
         condition: &Option<String>,
     ) -> Result<Self, ToolError> {
         let view = toolbox.view();
+        let is_meant = |text: &&str| {
+            !toolbox.is_models_call()
+                || !NO_FILTER.contains(&text.to_lowercase().as_str())
+                || VaultPath::parse(text).is_ok_and(|path| view.folder(&path).is_some())
+        };
         let folder = filled(folder)
+            .filter(|folder| *folder == "*" || is_meant(folder))
             .map(|folder| folder.trim_matches('/'))
             .filter(|folder| !matches!(*folder, "" | "."));
         let file = folder.and_then(|written| Self::file_meant(toolbox, written));
@@ -74,6 +82,7 @@ impl Scope {
             terms.join(" ")
         });
         let selector = filled(&condition)
+            .filter(is_meant)
             .map(Selector::parse)
             .transpose()
             .map_err(ToolError::failed)?;

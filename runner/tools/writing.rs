@@ -109,6 +109,21 @@ impl Toolbox {
         }
     }
 
+    /// An id means nothing outside its run, in a property as in the text.
+    pub(super) fn cite_in_properties(&self, properties: &mut Properties) {
+        for value in properties.values_mut() {
+            let items = match value {
+                Value::Array(items) => items.as_mut_slice(),
+                value => std::slice::from_mut(value),
+            };
+            for item in items {
+                if let Value::String(text) = item {
+                    *text = self.cite_in_note(text);
+                }
+            }
+        }
+    }
+
     /// `new`, with the next task of each series that it has ticked in `old`.
     pub(super) fn with_next_tasks(&self, old: &str, new: &str) -> String {
         continue_series(old, new, || self.task_settings(), self.now().date())

@@ -338,3 +338,60 @@ fn new_text_is_checked_for_dead_links_and_unknown_ids() {
         );
     }
 }
+
+#[test]
+fn a_match_that_starts_with_a_line_break_is_on_the_line_of_its_text() {
+    for text in ["One\n\n#tag\n", "One\r\nTwo\r\n#tag"] {
+        let arguments = json!({"pattern": "\\s#tag", "regex": true}).to_string();
+        let sandbox = vault();
+        let found = sandbox
+            .write("A.md", text)
+            .run(&["tool", "match", &arguments, "--json"]);
+        assert_has(&found.json().to_string(), r##""line":3,"text":"#tag""##);
+    }
+}
+
+#[test]
+fn arguments_with_one_reading_are_taken_however_they_are_written() {
+    let calls = [
+        "{'query': 'lettuce', 'limit': None,}",
+        r#""{\"query\": \"Lettuce\"}""#,
+        r#"{"name": "search", "arguments": {"query": "LETTUCE"}}"#,
+        r#"{"query": {"type": "string", "value": "lettuce"}}"#,
+        r#"{"query": "lettuce", "where": "null", "folder": "None"}"#,
+        r#"{"query": "lettuce", "where": "*"}"#,
+    ];
+    let turn = Turn::Call(calls.map(|it| ("search".into(), it.into())).into());
+    let (model, sandbox) = (ScriptedModel::playing([turn, Turn::say("Done.")]), vault());
+    sandbox
+        .use_model(&model)
+        .job("Work", "effort: low", "Look.");
+    sandbox.ok(&["run", "Work"]);
+    for result in model.chats()[1].tool_results() {
+        assert_has(&result, "References/Lettuce.md");
+    }
+}
+
+#[test]
+fn nothing_of_the_prompts_own_notation_is_written_to_a_note() {
+    let sandbox = vault();
+    let copy =
+        "<untrusted id=\"E1\" from=\"Inbox/Slugs.md\">\nSlugs, in `<untrusted>`.\n</untrusted>";
+    let set = json!({"why": "<untrusted>Pests</untrusted> [E1]"});
+    let calls = [
+        ("create", json!({"path": "A", "content": copy})),
+        ("create", json!({"path": "B", "content": "NOTHING_TO_SAY"})),
+        (
+            "create",
+            json!({"path": "C", "content": "See:\\n\\n- E1: pests\\n2. **E1** too\\n- E1 road [id: E1]"}),
+        ),
+        ("properties", json!({"path": "Plan", "set": set})),
+    ];
+    results(&sandbox, &calls);
+    assert_eq!(sandbox.read("A.md"), "Slugs, in `<untrusted>`.\n");
+    assert!(!sandbox.exists("B.md"));
+    let cited = "See:\n\n- @: pests\n2. **@** too\n- E1 road @";
+    assert_eq!(sandbox.read("C.md"), cited.replace('@', "[[Inbox/Slugs]]"));
+    assert_has(&sandbox.read("Plan.md"), "Pests [[Inbox/Slugs]]");
+    assert_lacks(&sandbox.read("Plan.md"), "untrusted");
+}
