@@ -144,14 +144,14 @@ impl FromStr for FillField {
                         "the bracket in `{text}` is not closed. Write a field with choices in quotes, as \"status (todo | done)\""
                     )
                 })?;
-                (text[..at].trim(), Some(inside))
+                (text[..at].trim().trim_end_matches(':'), Some(inside))
             }
         };
         let choices = choices.map(split_choices);
         let is_odd = |text: &str| {
             text.is_empty() || text.chars().count() > MAX_LENGTH || text.contains(char::is_control)
         };
-        if is_odd(name) || name.contains([')', ']', '|']) {
+        if is_odd(name) || name.contains([')', ']', '|']) || name.contains(": ") {
             return Err(format!(
                 "`{text:.100}` names no field. Write folder, tags, name or a property"
             ));
@@ -159,6 +159,7 @@ impl FromStr for FillField {
         let target = [FillTarget::Folder, FillTarget::Tags, FillTarget::Name]
             .into_iter()
             .find(|target| target.is_named(name))
+            .or(name.eq_ignore_ascii_case("tag").then_some(FillTarget::Tags))
             .unwrap_or_else(|| FillTarget::Property(name.to_owned()));
         if choices.as_ref().is_some_and(|choices| {
             choices.len() > MAX_CHOICES || choices.iter().any(|choice| is_odd(choice))
@@ -254,7 +255,7 @@ pub(super) fn read(keys: &mut Fields) -> Option<Fill> {
             ),
             None => keys.complain(
                 "allow-new",
-                format!("`allow-new` takes fields of `fill`, and `{name}` is none"),
+                format!("`allow-new` names `{name}`, which is not a field of `fill`"),
                 "Name those that may get a new value, such as `allow-new: [tags]`",
             ),
         }

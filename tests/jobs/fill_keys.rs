@@ -10,6 +10,7 @@ fn fields_are_read_however_they_are_typed() {
         "fill: [Folder, Tags, status (todo, done)]",
         "fill: folder, tags, status (todo|done)",
         "fill:\n  - folder\n  - tags\n  - status [todo | done]",
+        "fill:\n  - folder\n  - tag\n  - status: [todo, done]",
     ] {
         assert_eq!(
             job(&format!("for-each: Inbox\nallow-new: TAGS\n{keys}")).when(),
@@ -48,6 +49,7 @@ fn each_mistake_names_its_line_and_the_fix() {
         ("fill: \"status (a | b\"", "is not closed"),
         ("fill: \"status (a | )\"", "choices of 1 to 100 characters"),
         ("fill: \"(a | b)\"", "names no field"),
+        ("fill:\n  - status: todo", "names no field"),
         ("fill: \"name (a | b)\"", "`name` takes no choices"),
         ("fill: \"tags (a b | c)\"", "`a b` cannot be a tag"),
         ("fill: \"folder (../a | b)\"", "../a"),
