@@ -124,7 +124,8 @@ impl Backtest {
     /// Padded, so that it reads at a terminal too.
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rows = vec![HEADINGS.map(str::to_owned)];
-        rows.extend(self.fields.iter().flat_map(|score| self.rows(score)));
+        let scored = self.fields.iter().filter(|score| score.notes > 0);
+        rows.extend(scored.flat_map(|score| self.rows(score)));
         let widths: [usize; 7] = std::array::from_fn(|column| {
             rows.iter()
                 .map(|row| row[column].chars().count())
@@ -181,6 +182,10 @@ impl fmt::Display for Backtest {
         }
         writeln!(f)?;
         self.write_table(f)?;
+        for score in self.fields.iter().filter(|score| score.notes == 0) {
+            let field = cell(&score.field.to_string());
+            writeln!(f, "\nYou have given none of these notes any {field}.")?;
+        }
         let confusions: Vec<_> = self.fields.iter().flat_map(confusions).collect();
         if !confusions.is_empty() {
             writeln!(
