@@ -19,6 +19,8 @@ const ALIKE: f32 = 0.4;
 const A_GUESS: f32 = 0.5;
 /// How sure a value is that follows a lesson in full.
 const AS_TAUGHT: f32 = 0.95;
+/// What is left to a value that was turned down, so that it is still among the runners-up.
+const SECOND_CHANCE: f32 = 0.04;
 
 pub struct Classifier {
     /// Of the notes in `space`, in order.
@@ -31,6 +33,18 @@ struct Chance {
     value: ValueId,
     confidence: f32,
     lesson: Option<usize>,
+    turned_down_for: Option<usize>,
+}
+
+impl Chance {
+    fn new(value: ValueId, confidence: f32) -> Self {
+        Self {
+            value,
+            confidence,
+            lesson: None,
+            turned_down_for: None,
+        }
+    }
 }
 
 impl Classifier {
@@ -71,6 +85,7 @@ impl Classifier {
         let mut around = Neighbourhood::new(&self.space, &features, similarities, own);
         let (mut chances, mut too_little) = weigh(model, &mut around);
         let remarks = follow_lessons(model, &around, &mut chances);
+        keep_within_reach(&mut chances);
         chances.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
         too_little.take_if(|_| chances.first().is_some_and(|it| it.confidence > A_GUESS));
         let (empty, others): (Vec<_>, Vec<_>) = chances.iter().partition(|it| it.value == EMPTY);
@@ -117,20 +132,16 @@ impl Classifier {
                 .count(),
             examples: examples.map(|note| self.paths[note].clone()).collect(),
             lesson: chance.lesson.map(|note| self.paths[note].clone()),
+            turned_down_for: chance.turned_down_for.map(|note| self.paths[note].clone()),
         }
     }
 }
 
 /// What the examples say.
 fn weigh(model: &FieldModel, around: &mut Neighbourhood) -> (Vec<Chance>, Option<TooLittle>) {
-    let chance = |value, confidence| Chance {
-        value,
-        confidence,
-        lesson: None,
-    };
     let has_few = model.usage.notes < FEWEST_NOTES;
     if model.field == FilingField::Folder && model.usage.distinct == 1 && !has_few {
-        return (vec![chance(EMPTY + 1, 1.0)], None);
+        return (vec![Chance::new(EMPTY + 1, 1.0)], None);
     }
     let contenders = around.contenders(&model.filed, model.values.len());
     let signals = contenders.iter().map(|it| &it.signals);
@@ -144,7 +155,7 @@ fn weigh(model: &FieldModel, around: &mut Neighbourhood) -> (Vec<Chance>, Option
         } else {
             A_GUESS
         };
-        chances.push(chance(contender.value, confidence.min(most)));
+        chances.push(Chance::new(contender.value, confidence.min(most)));
     }
     let too_little = match has_few {
         true => Some(TooLittle::FewExamples),
@@ -174,11 +185,7 @@ fn follow_lessons(
     for (lesson, bearing) in &lessons {
         for &value in &lesson.right {
             if !chances.iter().any(|it| it.value == value) {
-                chances.push(Chance {
-                    value,
-                    confidence: 0.0,
-                    lesson: None,
-                });
+                chances.push(Chance::new(value, 0.0));
             }
         }
         for chance in chances.iter_mut() {
@@ -188,10 +195,14 @@ fn follow_lessons(
                 chance.lesson = Some(lesson.note)
                     .filter(|_| *bearing >= 0.5)
                     .or(chance.lesson);
+                chance.turned_down_for.take_if(|_| *bearing >= 0.5);
             } else if lesson.wrong.contains(&chance.value) || (is_rival && !lesson.right.is_empty())
             {
                 chance.confidence *= 1.0 - bearing;
                 chance.lesson.take_if(|_| *bearing >= 0.5);
+                if *bearing >= 0.5 && lesson.wrong.contains(&chance.value) {
+                    chance.turned_down_for = Some(lesson.note);
+                }
             }
         }
     }
@@ -200,4 +211,13 @@ fn follow_lessons(
         .rev()
         .flat_map(|(lesson, _)| &lesson.comments);
     comments.take(MOST_REMARKS).cloned().collect()
+}
+
+/// A rejection may have meant "not now", so what was turned down comes after the best of the rest.
+fn keep_within_reach(chances: &mut [Chance]) {
+    let rest = (chances.iter()).filter(|it| it.turned_down_for.is_none() && it.value != EMPTY);
+    let best = rest.map(|it| it.confidence).fold(0.0, f32::max);
+    for chance in chances.iter_mut().filter(|it| it.turned_down_for.is_some()) {
+        chance.confidence = chance.confidence.max(SECOND_CHANCE.min(0.9 * best));
+    }
 }

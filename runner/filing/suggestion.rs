@@ -26,6 +26,8 @@ pub struct Suggestion {
     pub examples: Vec<VaultPath>,
     /// The note whose correction it follows.
     pub lesson: Option<VaultPath>,
+    /// A similar note for which the owner did not want it.
+    pub turned_down_for: Option<VaultPath>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -137,6 +137,20 @@ pub struct Revision {
     pub exposure: Exposure,
 }
 
+impl Revision {
+    const SEQUEL: &str = "\nAnd then: ";
+
+    /// The comment of a revision that follows this one.
+    pub fn followed_by(&self, comment: &str) -> String {
+        [&self.comment, Self::SEQUEL, comment].concat()
+    }
+
+    /// Without the comments of the revisions before it.
+    pub fn latest_comment(&self) -> &str {
+        self.comment.rsplit(Self::SEQUEL).next().unwrap_or_default()
+    }
+}
+
 /// A change as it is told to the model, and what decides whether it may be told.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proposed {

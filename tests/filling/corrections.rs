@@ -103,6 +103,13 @@ fn with_no_model_revise_follows_the_names_in_the_comment() {
             "  - recipes\n  - bicycle\n",
         ),
         (
+            "Don’t put it in the garden. Instead use Bicycle",
+            "Bicycle",
+            "  - bicycle\n",
+        ),
+        ("Bicycle instead of in Garden", "Bicycle", "  - bicycle\n"),
+        ("From the inbox to Bicycle", "Bicycle", "  - bicycle\n"),
+        (
             "放到Bicycle里, keep #garden",
             "Bicycle",
             "  - bicycle\n  - garden\n",
@@ -139,4 +146,82 @@ fn revise_asks_the_model_even_where_the_classifier_was_sure() {
     assert_has(&model.chats()[0].prompt(), "Animals go in pests");
     answer(&sandbox, &["Approve"]);
     assert!(sandbox.exists("Pests/Slugs.md"));
+}
+
+#[test]
+fn with_no_model_revise_can_leave_a_field_alone() {
+    let sandbox = proposed("");
+    revise(&sandbox, "No tags, please", &[]);
+    assert_has(&approval(&sandbox), "No tags, as your comment says.");
+    revise(&sandbox, "Wrong place", &[]);
+    answer(&sandbox, &["Approve"]);
+    assert_lacks(&sandbox.read("Recipes/Slugs.md"), "tags");
+
+    let sandbox = proposed("");
+    revise(&sandbox, "Leave it in the inbox", &[]);
+    answer(&sandbox, &["Approve"]);
+    assert_has(&sandbox.read(NOTE), "- garden");
+}
+
+#[test]
+fn with_no_model_a_later_comment_does_not_bring_back_an_earlier_wish() {
+    let sandbox = proposed("");
+    for comment in ["Recipes", "Bicycle", "Tag it #garden"] {
+        revise(&sandbox, comment, &[]);
+    }
+    assert_lacks(&approval(&sandbox), "not sure enough");
+    answer(&sandbox, &["Approve"]);
+    assert_has(&sandbox.read("Bicycle/Slugs.md"), "tags:\n  - garden\n---");
+}
+
+fn rejected() -> Sandbox {
+    let sandbox = by_folder_and_tag();
+    filing(&sandbox, "fill: [folder, tags]");
+    pass(&sandbox);
+    answer(&sandbox, &["Reject"]);
+    sandbox.write("Inbox/More slugs.md", format!("{SLUGS}Again.\n"));
+    sandbox
+}
+
+#[test]
+fn what_was_turned_down_is_named_and_is_one_tick_away() {
+    let sandbox = rejected();
+    pass(&sandbox);
+    let note = approval(&sandbox);
+    assert_has(&note, "You turned down Garden for Slugs");
+    assert_lacks(&note, "Garden/More slugs.md");
+    assert_lacks(&note, "+tags");
+    answer(&sandbox, &[&box_for(&sandbox, "Garden")]);
+    assert!(sandbox.exists("Garden/More slugs.md"));
+}
+
+#[test]
+fn the_model_hears_what_was_turned_down() {
+    let sandbox = rejected();
+    let model = replying(&sandbox, json!({"folder": null, "tags": []}));
+    pass(&sandbox);
+    assert_has(
+        &model.chats()[0].prompt(),
+        "- Garden (the owner turned it down for a similar note)",
+    );
+}
+
+#[test]
+fn a_note_follows_another_into_an_archive_only_when_approved() {
+    let sandbox = by_folder_and_tag();
+    filing(&sandbox, "fill: folder\npermission: vault");
+    pass(&sandbox);
+    let vault = sandbox.vault();
+    std::fs::create_dir(vault.join("4 Archive")).unwrap();
+    std::fs::rename(
+        vault.join("Garden/Slugs.md"),
+        vault.join("4 Archive/Slugs.md"),
+    )
+    .unwrap();
+    pass(&sandbox);
+    sandbox.write("Inbox/More slugs.md", format!("{SLUGS}Again.\n"));
+    pass(&sandbox);
+    assert_has(&approval(&sandbox), "when you were done with it");
+    answer(&sandbox, &[&box_for(&sandbox, "Garden")]);
+    assert!(sandbox.exists("Garden/More slugs.md"));
 }

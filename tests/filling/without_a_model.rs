@@ -147,3 +147,21 @@ fn a_note_that_cannot_be_changed_is_named_before_anything_is_spent() {
     );
     assert_eq!(model.count(), 0);
 }
+
+#[test]
+fn only_a_note_that_is_named_like_them_joins_the_daily_notes() {
+    let sandbox = by_folder_and_tag();
+    let errands = |number: u32| format!("- [ ] Call mum\n- [ ] Post parcel {number}\n");
+    sandbox.write(".obsidian/daily-notes.json", r#"{"folder": "Daily"}"#);
+    for day in 10..22 {
+        sandbox.write(&format!("Daily/2024-12-{day}.md"), errands(day));
+    }
+    for (name, number) in [("Errands", 1), ("2024-12-23 0915", 2), ("2024-12-24", 3)] {
+        sandbox.write(&format!("Inbox/{name}.md"), errands(number));
+    }
+    filing(&sandbox, "fill: folder\npermission: vault");
+    pass(&sandbox);
+    assert!(sandbox.exists("Daily/2024-12-24.md"));
+    assert_eq!(sandbox.list("Inbox").len(), 2);
+    assert_lacks(&approval(&sandbox), "Daily");
+}

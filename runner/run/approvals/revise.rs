@@ -144,7 +144,7 @@ fn revised_work(
             .filter_map(|record| record.change().map(proposed))
             .collect(),
         comment: match &run.work.revision {
-            Some(earlier) => format!("{}\nAnd then: {comment}", earlier.comment),
+            Some(earlier) => earlier.followed_by(comment),
             None => comment.to_owned(),
         },
         exposure: runner.runs.exposure(&pass.id, Some(run.number))?,

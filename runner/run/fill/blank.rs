@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::folders::{is_archive, takes_only_periodic_notes};
 use super::form::{FieldForm, plain};
 use super::mentions::mentions;
 use super::names::{is_stock_name, stem_from};
@@ -19,6 +20,8 @@ pub(super) const ROOT: &str = "/";
 const SAMPLES: usize = 40;
 /// With folders and tags, the usual way to file. Like them it is never free text.
 const CATEGORIES: &str = "categories";
+/// A guess that is less likely than this is noise.
+const LONG_SHOT: f32 = 0.05;
 
 /// The note that is being filed, and what there is to go by.
 #[derive(Clone, Copy)]
@@ -94,7 +97,7 @@ impl<'a> Blank<'a> {
             return blank;
         };
         let (classifier, usage) = (case.classifier, case.classifier.usage(&learned));
-        let samples = blank.commonest(&learned, SAMPLES);
+        let mut samples = blank.commonest(&learned, SAMPLES);
         let name = field.target.name().to_lowercase();
         let is_way_to_file = !matches!(learned, FilingField::Property(_)) || name == CATEGORIES;
         blank.form = match &field.target {
@@ -130,6 +133,12 @@ impl<'a> Blank<'a> {
             blank.admits(&it.value)
                 && (choices.is_empty() || choices.iter().any(|own| learned.same(own, &it.value)))
         });
+        if field.target == FillTarget::Folder && choices.is_empty() {
+            let is_closed = |it: &mut Suggestion| takes_only_periodic_notes(case, it);
+            for closed in found.ranked.extract_if(.., is_closed) {
+                samples.retain(|folder| *folder != closed.value);
+            }
+        }
         let guess = found.best_guess(blank.form.is_list).iter();
         blank.guess = guess.map(|it| it.value.clone()).collect();
         blank.is_unusual = is_way_to_file
@@ -165,6 +174,22 @@ impl<'a> Blank<'a> {
         };
         let guessed = (self.shortlist.iter()).filter(|it| self.guess.contains(&it.value));
         (guessed.filter(is_sure).map(|it| it.value.clone())).collect()
+    }
+
+    /// Tags so unlikely that they would only be in the way of approving the rest.
+    pub fn is_long_shot(&self) -> bool {
+        self.field.target == FillTarget::Tags
+            && self.field.choices.is_empty()
+            && (self.shortlist.first()).is_some_and(|it| it.confidence < LONG_SHOT)
+    }
+
+    /// Whether the owner's `comment` asks for the field to be left as it is.
+    pub fn is_waived_in(&self, comment: &str) -> bool {
+        let said = |value: &str| mentions(comment, &self.field.target, &[value.to_owned()]);
+        match self.field.target {
+            FillTarget::Folder => (said(self.case.path.folder()).iter()).any(|it| !it.is_refusal),
+            _ => said(self.name()).iter().any(|it| it.is_refusal),
+        }
     }
 
     pub fn suggestion(&self, value: &str) -> Option<&Suggestion> {
@@ -250,8 +275,8 @@ impl<'a> Blank<'a> {
         })
     }
 
-    /// Why it takes the owner's word to give the note these values, if it replaces what they may have chosen.
-    pub fn replacement(&self, values: &[String]) -> Option<&'static str> {
+    /// Why it takes the owner's word to give the note these values, however sure they are.
+    pub fn misgiving(&self, values: &[String]) -> Option<&'static str> {
         let Case {
             classifier, path, ..
         } = self.case;
@@ -259,12 +284,19 @@ impl<'a> Blank<'a> {
             FillTarget::Name if values.first()? != path.stem() && !is_stock_name(path) => {
                 Some("it replaces a name that you may have chosen")
             }
+            FillTarget::Folder if self.follows_into_archive(values.first()?) => Some(
+                "a similar note may have gone into that archive only when you were done with it",
+            ),
             FillTarget::Folder if !path.folder().is_empty() && values.first()? != path.folder() => {
                 let is_filed = classifier.known(&FilingField::Folder, path.folder());
                 is_filed.map(|_| "it leaves a folder that you may have chosen")
             }
             _ => None,
         }
+    }
+
+    fn follows_into_archive(&self, folder: &str) -> bool {
+        is_archive(folder) && (self.suggestion(folder)).is_some_and(|it| it.lesson.is_some())
     }
 
     /// Those that hold a note or nothing yet, as in a vault that has only just been laid out.
@@ -293,6 +325,7 @@ impl<'a> Blank<'a> {
                     alike: 0,
                     examples: Vec::new(),
                     lesson: None,
+                    turned_down_for: None,
                 });
             }
         }

@@ -17,6 +17,8 @@ pub(in crate::run) enum Basis {
     Guess,
     /// The owner named it in Revise.
     Comment,
+    /// Revise names nothing for it, so it is as before, or the next best.
+    Remainder,
 }
 
 pub(in crate::run) struct Choice {
@@ -45,6 +47,8 @@ impl Blank<'_> {
         let others = self.shortlist.iter().filter(|it| {
             self.is_choice && !values.contains(&it.value) && (is_fixed || it.confidence > 0.0)
         });
+        let mut others = Vec::from_iter(others);
+        others.sort_by_key(|it| it.turned_down_for.is_none());
         let most = if is_fixed {
             FIXED_RUNNERS_UP
         } else {
@@ -55,9 +59,13 @@ impl Blank<'_> {
             format!("it is not sure enough of the {name}, and has no model to ask")
         });
         Choice {
-            doubt: guess.or(self.replacement(&values).map(str::to_owned)),
+            doubt: guess.or(self.misgiving(&values).map(str::to_owned)),
             target: self.field.target.clone(),
-            runners_up: others.take(most).map(|it| it.value.clone()).collect(),
+            runners_up: others
+                .iter()
+                .take(most)
+                .map(|it| it.value.clone())
+                .collect(),
             why: self.why(&values, basis),
             form: self.form,
             values,
@@ -72,6 +80,7 @@ impl Blank<'_> {
                 (Basis::Model, _) if self.field.target == FillTarget::Name => {
                     return "The model kept its name.".to_owned();
                 }
+                (Basis::Comment, _) => return format!("No {name}, as your comment says."),
                 (Basis::Model, _) => "the model gave none that fits".to_owned(),
                 _ if !self.is_choice => "that takes a model, and this job has none".to_owned(),
                 (_, Some(why)) => format!("there is too little to go on, since {why}"),
@@ -80,8 +89,16 @@ impl Blank<'_> {
             return format!("No {name}: {cause}.");
         }
         let reasons = values.iter().map(|value| self.why_value(value, basis));
-        let caveat = match (basis, &self.too_little) {
-            (Basis::Guess, Some(why)) => format!(". There is too little to go on, since {why}"),
+        let mut listed = self.shortlist.iter();
+        let turned_down = listed.find_map(|it| Some((&it.value, it.turned_down_for.as_ref()?)));
+        let is_taught =
+            |value: &String| self.suggestion(value).is_some_and(|it| it.lesson.is_some());
+        let caveat = match (basis, &self.too_little, turned_down) {
+            (Basis::Guess, _, Some((value, note))) if !values.iter().any(is_taught) => {
+                let (value, note) = (label(&self.field.target, value), note.stem());
+                format!(". You turned down {value} for {note}")
+            }
+            (Basis::Guess, Some(why), _) => format!(". There is too little to go on, since {why}"),
             _ => String::new(),
         };
         format!("{name}: {}{caveat}.", Vec::from_iter(reasons).join("; "))
@@ -100,7 +117,7 @@ impl Blank<'_> {
             Some((None, alike @ 2..)) => format!("like {alike} notes {preposition} {shown}"),
             _ => format!("{shown:.80}"),
         };
-        match (basis, found.filter(|it| it.confidence > 0.0)) {
+        match (basis, found.filter(|it| it.confidence >= 0.01)) {
             (Basis::Comment, _) => format!("{shown}, as your comment says"),
             (Basis::Model, _) if self.is_choice && !self.is_known(value) => {
                 format!("{shown:.80} (new, by the model)")

@@ -6,10 +6,16 @@ use crate::vault::PathKey;
 
 /// One of these among the two words before a value turns it down.
 const NEGATIONS: &[&str] = &[
-    "not", "no", "never", "without", "instead", "than", "remove", "drop", "nicht", "kein", "keine",
-    "ohne", "statt", "pas", "sans", "sin", "non", "não", "niet", "не",
+    "not", "no", "never", "without", "than", "remove", "drop", "nicht", "kein", "keine", "ohne",
+    "statt", "pas", "sans", "sin", "non", "não", "niet", "не",
 ];
-const CHINESE_NEGATIONS: &[&str] = &["不是", "不要", "不在"];
+/// "Not" and "never" reach over any number of these, as in "do not put it in the garden".
+const FILLERS: &[&str] = &[
+    "a", "about", "add", "an", "as", "be", "belong", "file", "folder", "for", "give", "go", "in",
+    "into", "it", "move", "my", "note", "put", "tag", "the", "this", "to", "under", "use", "want",
+    "with",
+];
+const CHINESE_NEGATIONS: &[&str] = &["不是", "不要", "不在", "不要放在", "不要放到"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct CommentedValue {
@@ -58,7 +64,13 @@ fn ends_in_negation(before: &str) -> bool {
         .rsplit([',', '.', ';', ':', '!', '\n', '，', '。'])
         .next();
     let clause = clause.unwrap_or_default().trim_end_matches([' ', '#', '[']);
-    let mut words = clause.split_whitespace().rev().take(2);
-    words.any(|word| NEGATIONS.contains(&word))
+    let spellings = ["instead of", "n't", "n’t", "dont"];
+    let clause = (spellings.iter()).fold(clause.to_owned(), |text, it| text.replace(it, " not"));
+    let words = || clause.split_whitespace().rev();
+    words().take(2).any(|word| NEGATIONS.contains(&word))
+        || matches!(
+            words().find(|word| !FILLERS.contains(word)),
+            Some("not" | "never")
+        )
         || CHINESE_NEGATIONS.iter().any(|word| clause.ends_with(word))
 }

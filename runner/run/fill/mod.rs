@@ -5,6 +5,7 @@ mod asking;
 mod blank;
 mod choice;
 mod drafting;
+mod folders;
 mod form;
 mod mentions;
 mod names;
@@ -75,7 +76,7 @@ impl Run {
         let is_stuck = decided.choices.iter().any(Choice::is_undecided);
         let whys = decided.choices.into_iter().map(|choice| choice.why);
         Ok(RunResult {
-            answer: Vec::from_iter(whys.chain(decided.remarks)).join(" "),
+            answer: Vec::from_iter(whys.chain(decided.remarks)).join("\n"),
             model: decided.model,
             idleness: (is_stuck && draft.plan().is_empty()).then_some(Idleness::NoChange),
             ..RunResult::default()
@@ -155,6 +156,9 @@ impl Run {
             self.ask_about(&mut open, path, text, setting, &mut decided)
                 .await?;
         } else {
+            if (fill.fields.iter()).any(|it| it.target == FillTarget::Folder) {
+                open.retain(|it| !it.is_long_shot());
+            }
             let guesses = open
                 .iter()
                 .map(|it| it.choose(it.guess.clone(), Basis::Guess));

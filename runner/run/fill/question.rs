@@ -122,6 +122,9 @@ fn line(blank: &Blank, suggestion: &Suggestion, examples: usize) -> String {
         .collect();
     match names.is_empty() {
         _ if value == ROOT => format!("- {ROOT} (the vault's root)"),
+        _ if suggestion.turned_down_for.is_some() => {
+            format!("- {value} (the owner turned it down for a similar note)")
+        }
         true => format!("- {value}"),
         false => format!("- {value} (as for: {})", names.join("; ")),
     }

@@ -6,62 +6,88 @@ use super::mentions::{CommentedValue, mentions};
 use crate::jobs::FillTarget;
 use crate::passes::Revision;
 
-pub(super) const NOT_UNDERSTOOD: &str = "With no model, Revise can only look for the name of a folder or a value in your comment. It found no new one, so this is the next best.";
+pub(super) const NOT_UNDERSTOOD: &str = "With no model, Revise can only look in your comment for a folder or a value that the vault already has. It found none to change to, so this is the next best.";
+
+/// What the owner asks of one field.
+struct FieldWishes {
+    wanted: Vec<String>,
+    refused: Vec<String>,
+    /// It is to be left as it is.
+    is_waived: bool,
+    /// What the revised changes would have given it.
+    earlier: Vec<String>,
+}
 
 /// One for each blank, and whether the comment asked for anything.
 pub(super) fn revise(blanks: &mut [Blank], revision: &Revision) -> (Vec<Choice>, bool) {
-    let read = |blank: &Blank| {
-        let mut said = mentions(
-            &revision.comment,
-            &blank.field.target,
-            &blank.known_values(),
-        );
-        said.retain(|mention| blank.is_choice && blank.admits(&mention.value));
-        (said, proposed(blank, revision))
-    };
-    let mut readings: Vec<(Vec<CommentedValue>, Vec<String>)> = blanks.iter().map(read).collect();
-    let is_understood = readings.iter().any(|(said, earlier)| {
-        (said.iter()).any(|it| it.is_refusal == earlier.contains(&it.value))
-    });
+    let mut wishes = Vec::from_iter(blanks.iter().map(|it| FieldWishes::read(it, revision)));
+    let is_understood = wishes.iter().any(FieldWishes::change_something);
     // A bare objection is most often to where the note would go.
-    let proposals = (blanks.iter().zip(&mut readings)).filter(|(_, (_, it))| !it.is_empty());
+    let proposals = (blanks.iter().zip(&mut wishes)).filter(|(_, it)| !it.earlier.is_empty());
     let doubted = proposals.min_by_key(|(blank, _)| blank.field.target != FillTarget::Folder);
-    if !is_understood && let Some((_, (said, earlier))) = doubted {
-        said.retain(|mention| mention.is_refusal);
-        said.extend(earlier.iter().map(|value| CommentedValue {
-            value: value.clone(),
-            is_refusal: true,
-        }));
+    if !is_understood && let Some((_, doubted)) = doubted {
+        doubted.wanted.clear();
+        doubted.refused.extend(doubted.earlier.clone());
     }
-    let choose = |(blank, (said, earlier)): (&mut Blank, (Vec<CommentedValue>, Vec<String>))| {
-        let (refused, wanted): (Vec<_>, Vec<_>) = said.into_iter().partition(|it| it.is_refusal);
-        let is_left = |value: &String| !refused.iter().any(|it| it.value == *value);
+    let choices = blanks.iter_mut().zip(wishes);
+    let choices = choices.filter_map(|(blank, wishes)| wishes.grant(blank));
+    (choices.collect(), is_understood)
+}
+
+impl FieldWishes {
+    /// What an earlier comment refused stays refused. What it wanted has been proposed since.
+    fn read(blank: &Blank, revision: &Revision) -> Self {
+        let (known, latest) = (blank.known_values(), revision.latest_comment());
+        let named = |comment: &str, is_refusal: bool| {
+            let counts = |it: &CommentedValue| {
+                it.is_refusal == is_refusal && blank.is_choice && blank.admits(&it.value)
+            };
+            let said = mentions(comment, &blank.field.target, &known).into_iter();
+            Vec::from_iter(said.filter(counts).map(|it| it.value))
+        };
+        let wanted = named(latest, false);
+        let chosen = revision.proposed.iter().flat_map(|change| &change.filled);
+        let own = chosen.filter(|filled| filled.field == blank.name());
+        let earlier = Vec::from_iter(own.flat_map(|filled| filled.values.clone()));
+        let was_waived =
+            wanted.is_empty() && earlier.is_empty() && blank.is_waived_in(&revision.comment);
+        // "From the inbox to Recipes" names the note's own folder too.
+        let goes_elsewhere = blank.field.target == FillTarget::Folder && !wanted.is_empty();
+        Self {
+            refused: named(&revision.comment, true),
+            is_waived: was_waived || (blank.is_waived_in(latest) && !goes_elsewhere),
+            wanted,
+            earlier,
+        }
+    }
+
+    fn change_something(&self) -> bool {
+        (self.is_waived && !self.earlier.is_empty())
+            || self.wanted.iter().any(|it| !self.earlier.contains(it))
+            || self.refused.iter().any(|it| self.earlier.contains(it))
+    }
+
+    fn grant(mut self, blank: &mut Blank) -> Option<Choice> {
+        if self.is_waived {
+            return Some(blank.choose(Vec::new(), Basis::Comment));
+        }
+        let is_left = |value: &String| !self.refused.contains(value);
         blank.shortlist.retain(|it| is_left(&it.value));
-        let mut wanted: Vec<_> = wanted.into_iter().map(|mention| mention.value).collect();
         if !blank.form.is_list {
             // "Recipes rather than Garden" asks for the one that is new, wherever it stands.
-            wanted.sort_by_key(|value| !earlier.contains(value));
-            wanted = Vec::from_iter(wanted.pop());
+            self.wanted.sort_by_key(|it| !self.earlier.contains(it));
+            self.wanted = Vec::from_iter(self.wanted.pop());
         }
-        if !wanted.is_empty() {
-            return Some(blank.choose(wanted, Basis::Comment));
+        if !self.wanted.is_empty() {
+            return Some(blank.choose(self.wanted, Basis::Comment));
         }
-        let mut kept: Vec<_> = earlier.iter().filter(|it| is_left(it)).cloned().collect();
-        if kept.is_empty() && blank.is_unusual {
+        let mut kept = Vec::from_iter(self.earlier.into_iter().filter(is_left));
+        if kept.is_empty() && (blank.is_unusual || blank.is_long_shot()) {
             return None;
         }
         if kept.is_empty() && blank.is_choice {
             kept.extend(blank.shortlist.first().map(|it| it.value.clone()));
         }
-        Some(blank.choose(kept, Basis::Guess))
-    };
-    let choices = blanks.iter_mut().zip(readings).filter_map(choose);
-    (choices.collect(), is_understood)
-}
-
-/// The values that the revised changes would have given this field.
-fn proposed(blank: &Blank, revision: &Revision) -> Vec<String> {
-    let chosen = revision.proposed.iter().flat_map(|change| &change.filled);
-    let own = chosen.filter(|filled| filled.field == blank.name());
-    own.flat_map(|filled| filled.values.clone()).collect()
+        Some(blank.choose(kept, Basis::Remainder))
+    }
 }
