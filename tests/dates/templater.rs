@@ -53,14 +53,40 @@ fn the_reading_commands_are_filled_in_and_the_content_is_not() {
 }
 
 #[test]
+fn texts_numbers_and_named_moments_follow_javascript() {
+    let cases = [
+        ("'Week ' + 1 + 2 + (3 + 4)", "Week 127"),
+        ("'2' * 3 + -7 % 3 + 1 / 2", "5.5"),
+        ("`[[${tp.file.title}|${a + b}]]`", "[[2027-02-10|xy]]"),
+        ("tp.file.title.replace(/-0?/g, ' ') // spaced", "2027 2 10"),
+        ("tp.file.title.length + a.charAt(0)", "10x"),
+        ("tp.date.now('D', +1, tp.file.title)", "11"),
+        ("moment(day).add(1, 'd').format('D')", "11"),
+        ("day.subtract(1, 'M').format('MMM')", "Jan"),
+        ("day.month() + ' ' + day.isoWeekday()", "0 7"),
+    ];
+    let commands = cases.map(|(command, _)| format!("<% {command} %>\n"));
+    let names =
+        "<%* let a = 'x'; let b = 'y'\n// The title\nconst day = moment(tp.file.title) -%>\n";
+    let sandbox = vault(&format!("{names}{}", commands.concat()));
+    create(&sandbox, "path='2027-02-10'").exits(0);
+    let note = sandbox.read("2027-02-10.md");
+    assert_eq!(Vec::from_iter(note.lines()), cases.map(|(_, text)| text));
+}
+
+#[test]
 fn a_template_that_needs_more_is_refused_whole_with_its_command() {
     for (command, cause) in [
         ("<%* await tp.file.move('x') %>", "it is a script"),
         ("<% tp.system.prompt('Who?') %>", "needs JavaScript"),
         ("<% tp.file.rename('x') %>", "needs JavaScript"),
         ("<% tp.file.title ? 1 : 2 %>", "needs JavaScript"),
-        ("<% tp.file.title.length %>", "needs JavaScript"),
-        ("<%* let day = moment() %>", "it is a script"),
+        ("<% tp.file.title == 'x' ? 1 : 2 %>", "needs JavaScript"),
+        ("<% tp.file.title || 'x' %>", "needs JavaScript"),
+        ("<% tp.file.title.size %>", "needs JavaScript"),
+        ("<% tp.file.title.split(' ')[1] %>", "no item 1"),
+        ("<%* let a = 1; a++ %>", "it is a script"),
+        ("<%* let a = 1 ? 2 : 3 %>", "it is a script"),
         ("<% tp.file.path() %>", "path(true)"),
         ("<% moment(tp.file.title, 'YYYY').format() %>", "is no date"),
         ("<% tp.file.include('[[Form]]') %>", "ten deep"),

@@ -2,29 +2,29 @@
 
 use super::term::{FUNCTIONS, METHODS, PRECEDENCE, Signatures, Term, Whose};
 use crate::query::limits::check_depth;
-use crate::query::{QueryError, ScriptRegex};
+use crate::query::{QueryError, ScriptScanner};
 
 type Parsing<T> = Result<T, QueryError>;
 
 pub(super) fn parse(text: &str) -> Parsing<Term> {
     let mut parser = TermParser {
-        rest: text,
+        source: ScriptScanner::new(text),
         depth: 0,
     };
     let term = parser.term()?;
-    match parser.rest.trim_start() {
+    match parser.source.rest() {
         "" => Ok(term),
         rest if rest.starts_with('=') => Err(QueryError::new("write `==` to compare")),
-        _ => Err(parser.expected("an operator such as `&&` or `+`")),
+        _ => Err(parser.source.expected("an operator such as `&&` or `+`")),
     }
 }
 
 struct TermParser<'a> {
-    rest: &'a str,
+    source: ScriptScanner<'a>,
     depth: usize,
 }
 
-impl<'a> TermParser<'a> {
+impl TermParser<'_> {
     fn term(&mut self) -> Parsing<Term> {
         self.chain(0)
     }
@@ -34,7 +34,7 @@ impl<'a> TermParser<'a> {
             return self.operand();
         };
         let (mut operands, mut operators) = (vec![self.chain(level + 1)?], Vec::new());
-        while let Some((_, operator)) = choices.iter().find(|(sign, _)| self.take(sign)) {
+        while let Some((_, operator)) = choices.iter().find(|(sign, _)| self.source.take(sign)) {
             operators.push(*operator);
             operands.push(self.chain(level + 1)?);
         }
@@ -47,9 +47,9 @@ impl<'a> TermParser<'a> {
     fn operand(&mut self) -> Parsing<Term> {
         let depth = self.depth;
         self.descend()?;
-        let term = if self.take("!") {
+        let term = if self.source.take("!") {
             Term::Not(self.operand()?.into())
-        } else if self.take("-") {
+        } else if self.source.take("-") {
             Term::Negative(self.operand()?.into())
         } else {
             let atom = self.atom()?;
@@ -66,16 +66,19 @@ impl<'a> TermParser<'a> {
 
     fn suffixes(&mut self, mut term: Term) -> Parsing<Term> {
         loop {
-            term = if self.take("[") {
+            term = if self.source.take("[") {
                 let key = self.term()?;
-                self.require("]")?;
+                self.source.require("]")?;
                 match key {
                     Term::Text(name) => member(term, &name),
                     key => Term::Index([term, key].into()),
                 }
-            } else if self.take(".") {
-                let name = self.name().ok_or_else(|| self.expected("a name"))?;
-                if self.take("(") {
+            } else if self.source.take(".") {
+                let name = self
+                    .source
+                    .name()
+                    .ok_or_else(|| self.source.expected("a name"))?;
+                if self.source.take("(") {
                     let mut arguments = self.items(")", Self::term)?;
                     let name = known(name, METHODS, arguments.len())?;
                     arguments.insert(0, term);
@@ -91,28 +94,31 @@ impl<'a> TermParser<'a> {
     }
 
     fn atom(&mut self) -> Parsing<Term> {
-        if self.take("(") {
+        if self.source.take("(") {
             let inner = self.term()?;
-            return self.require(")").map(|()| inner);
+            return self.source.require(")").map(|()| inner);
         }
-        if self.take("[") {
+        if self.source.take("[") {
             return self.items("]", Self::term).map(Term::List);
         }
-        if self.take("{") {
+        if self.source.take("{") {
             let (keys, values) = self.items("}", Self::entry)?.into_iter().unzip();
             return Ok(Term::Object(keys, values));
         }
-        if self.take("/") {
-            return self.regex();
+        if self.source.take("/") {
+            return Ok(Term::Regex(self.source.regex()?.into()));
         }
-        if let Some(text) = self.text()? {
+        if let Some(text) = self.source.text()? {
             return Ok(Term::Text(text.into()));
         }
-        if self.rest.starts_with(|c: char| c.is_ascii_digit()) {
-            return self.number();
+        if let Some(number) = self.source.number()? {
+            return Ok(Term::Number(number));
         }
-        let name = self.name().ok_or_else(|| self.expected("a value"))?;
-        if self.take("(") {
+        let name = self
+            .source
+            .name()
+            .ok_or_else(|| self.source.expected("a value"))?;
+        if self.source.take("(") {
             let arguments = self.items(")", Self::term)?;
             return Ok(Term::Function(
                 known(name, FUNCTIONS, arguments.len())?,
@@ -130,124 +136,24 @@ impl<'a> TermParser<'a> {
     }
 
     fn entry(&mut self) -> Parsing<(String, Term)> {
-        let key = self.text()?.or_else(|| self.name().map(str::to_owned));
-        let key = key.ok_or_else(|| self.expected("a key"))?;
-        self.require(":")?;
+        let key = self
+            .source
+            .text()?
+            .or_else(|| self.source.name().map(str::to_owned));
+        let key = key.ok_or_else(|| self.source.expected("a key"))?;
+        self.source.require(":")?;
         Ok((key, self.term()?))
     }
 
     fn items<T>(&mut self, end: &str, item: fn(&mut Self) -> Parsing<T>) -> Parsing<Vec<T>> {
         let mut items = Vec::new();
-        while !self.take(end) {
+        while !self.source.take(end) {
             items.push(item(self)?);
-            if !self.take(",") {
-                return self.require(end).map(|()| items);
+            if !self.source.take(",") {
+                return self.source.require(end).map(|()| items);
             }
         }
         Ok(items)
-    }
-
-    fn number(&mut self) -> Parsing<Term> {
-        let start = self.rest;
-        self.take_while(|c| c.is_ascii_digit() || c == '.');
-        if let Some(exponent) = self.rest.strip_prefix(['e', 'E']) {
-            let digits = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
-            if digits.starts_with(|c: char| c.is_ascii_digit()) {
-                self.rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
-            }
-        }
-        let written = &start[..start.len() - self.rest.len()];
-        match (written.strip_suffix('.'), written.parse()) {
-            (None, Ok(number)) => Ok(Term::Number(number)),
-            (Some(whole), _) => Err(QueryError::new(format!(
-                "Obsidian cannot read a dot after a number. Write `({whole:.20}).`"
-            ))),
-            _ => Err(QueryError::new(format!("`{written:.20}` is no number"))),
-        }
-    }
-
-    /// `None` if no text starts here.
-    fn text(&mut self) -> Parsing<Option<String>> {
-        self.rest = self.rest.trim_start();
-        let mut chars = self.rest.chars();
-        let Some(quote) = chars.next().filter(|c| matches!(c, '"' | '\'')) else {
-            return Ok(None);
-        };
-        let mut text = String::new();
-        while let Some(c) = chars.next() {
-            if c == quote {
-                self.rest = chars.as_str();
-                return Ok(Some(text));
-            }
-            if c != '\\' {
-                text.push(c);
-                continue;
-            }
-            text.extend(chars.next().map(|escaped| {
-                match escaped {
-                    'n' => '\n',
-                    'r' => '\r',
-                    't' => '\t',
-                    'u' => (chars.as_str().get(..4))
-                        .and_then(|hex| char::from_u32(u32::from_str_radix(hex, 16).ok()?))
-                        .inspect(|_| _ = chars.nth(3))
-                        .unwrap_or('u'),
-                    other => other,
-                }
-            }));
-        }
-        Err(QueryError::new(format!("a closing {quote} is missing")))
-    }
-
-    fn regex(&mut self) -> Parsing<Term> {
-        let (mut is_escaped, mut in_class) = (false, false);
-        let source = self.take_while(|c| {
-            let is_sign = !is_escaped;
-            is_escaped = is_sign && c == '\\';
-            if is_sign && matches!(c, '[' | ']') {
-                in_class = c == '[';
-            }
-            !(is_sign && c == '/' && !in_class)
-        });
-        self.require("/")?;
-        let flags = self.take_while(|c| c.is_ascii_alphabetic());
-        Ok(Term::Regex(ScriptRegex::new(source, flags)?.into()))
-    }
-
-    fn name(&mut self) -> Option<&'a str> {
-        self.rest = self.rest.trim_start();
-        let is_letter = |c: char| match c.is_ascii() {
-            true => c.is_ascii_alphanumeric() || matches!(c, '_' | '$'),
-            // A curly quote is a slip, and would otherwise make a name of a text.
-            false => !c.is_whitespace() && !"“”„‘’".contains(c),
-        };
-        Some(self.take_while(is_letter)).filter(|name| !name.is_empty())
-    }
-
-    fn take_while(&mut self, mut holds: impl FnMut(char) -> bool) -> &'a str {
-        let end = self.rest.find(|c| !holds(c)).unwrap_or(self.rest.len());
-        let (taken, rest) = self.rest.split_at(end);
-        self.rest = rest;
-        taken
-    }
-
-    fn take(&mut self, sign: &str) -> bool {
-        let rest = self.rest.trim_start().strip_prefix(sign);
-        rest.map(|rest| self.rest = rest).is_some()
-    }
-
-    fn require(&mut self, sign: &str) -> Parsing<()> {
-        match self.take(sign) {
-            true => Ok(()),
-            false => Err(self.expected(&format!("`{sign}`"))),
-        }
-    }
-
-    fn expected(&self, wanted: &str) -> QueryError {
-        QueryError::new(match self.rest.trim() {
-            "" => format!("{wanted} is missing at the end"),
-            rest => format!("expected {wanted} at `{rest:.30}`"),
-        })
     }
 }
 

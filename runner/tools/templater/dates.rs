@@ -1,7 +1,7 @@
 //! `tp.date`, and chains of Moment's methods.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::{Span, ToSpan, ZonedDateTime};
@@ -34,11 +34,20 @@ struct MomentChain {
     time: ZonedDateTime,
 }
 
+/// Moment's methods change the moment that they are called on, which a named one shows.
+#[derive(Debug)]
+struct ScriptMoment(Mutex<MomentChain>);
+
 pub(super) fn moment(note: &NewNote) -> Value {
     let now = MomentChain::now(note);
     Value::from_function(
-        move |text: Option<&str>, format: Option<&str>, _strict: Option<bool>| {
-            now.or_read(text, format).map(Value::from_object)
+        move |from: Option<&Value>, format: Option<&str>, _strict: Option<bool>| match from
+            .and_then(Value::downcast_object_ref::<ScriptMoment>)
+        {
+            Some(other) => Ok(other.chain().clone().shared()),
+            None => now
+                .or_read(from.map(Value::to_string).as_deref(), format)
+                .map(MomentChain::shared),
         },
     )
 }
@@ -72,6 +81,10 @@ impl MomentChain {
     fn now(note: &NewNote) -> Self {
         let (dates, time) = (note.view.dates().clone(), note.now.clone());
         Self { dates, time }
+    }
+
+    fn shared(self) -> Value {
+        Value::from_object(ScriptMoment(self.into()))
     }
 
     fn or_read(&self, text: Option<&str>, format: Option<&str>) -> Result<Self, Error> {
@@ -128,7 +141,6 @@ impl MomentChain {
 
     fn changed(&self, method: &str, args: &[Value]) -> Result<Self, Error> {
         match (method, args) {
-            ("clone", []) => Ok(self.clone()),
             ("add", [count, name]) => self.add(span(count, unit(name)?)?),
             ("subtract", [count, name]) => self.add(-span(count, unit(name)?)?),
             ("startOf", [name]) => self.start_of(unit(name)?),
@@ -151,7 +163,13 @@ impl MomentChain {
     }
 }
 
-impl Object for MomentChain {
+impl ScriptMoment {
+    fn chain(&self) -> MutexGuard<'_, MomentChain> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Object for ScriptMoment {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
@@ -162,11 +180,17 @@ impl Object for MomentChain {
         method: &str,
         args: &[Value],
     ) -> Result<Value, Error> {
+        let chain = self.chain().clone();
         let token = match (method, args) {
             ("format", _) => {
                 let (format,): (Option<&str>,) = from_args(args)?;
-                return Ok(self.format(format.unwrap_or(MOMENTS_FORMAT)).into());
+                return Ok(chain.format(format.unwrap_or(MOMENTS_FORMAT)).into());
             }
+            ("clone", []) => return Ok(chain.shared()),
+            ("month", []) => return Ok((chain.time.month() - 1).into()),
+            ("daysInMonth", []) => return Ok(chain.time.date().days_in_month().into()),
+            ("weekday", []) => "e",
+            ("isoWeekday", []) => "E",
             ("year", []) => "YYYY",
             ("quarter", []) => "Q",
             ("week", []) => "w",
@@ -174,9 +198,13 @@ impl Object for MomentChain {
             ("date", []) => "D",
             ("day", []) => "d",
             ("dayOfYear", []) => "DDD",
-            _ => return self.changed(method, args).map(Value::from_object),
+            _ => {
+                *self.chain() = chain.changed(method, args)?;
+                return Ok(Value::from_dyn_object(self.clone()));
+            }
         };
-        self.format(token)
+        chain
+            .format(token)
             .parse::<i64>()
             .map(Value::from)
             .map_err(refusal)

@@ -1,22 +1,21 @@
 //! Templater's commands that only read, filled in without JavaScript.
-//!
-//! Such a command is a chain of names, calls and `+`, which JavaScript and minijinja write alike. So
-//! minijinja evaluates it, in an environment that holds nothing but `tp` and `moment`.
 
 mod dates;
+mod expression;
 mod file;
 mod strings;
 
+use std::sync::Arc;
+
 use jiff::ZonedDateTime;
-use minijinja::value::{Serde, ValueKind};
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, context};
+use minijinja::value::{Object, Serde};
+use minijinja::{Error, ErrorKind, Value, context};
 
 use crate::changes::View;
 use crate::markdown::Properties;
 use crate::vault::VaultPath;
+use expression::CommandScope;
 
-/// For one command: enough to include a note of some megabytes.
-const FUEL: u64 = 100_000;
 const MAX_FILLED_BYTES: usize = 10 << 20;
 
 /// The note that a template is filled in for.
@@ -50,22 +49,22 @@ impl NewNote {
         if !template.contains("<%") {
             return Ok(template.to_owned());
         }
-        let mut environment = Environment::empty();
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.set_fuel(Some(FUEL));
-        environment.set_unknown_method_callback(strings::method);
         let moment = dates::moment(self);
         let tp = context! {
             date => dates::tp_date(self),
             file => file::tp_file(self, inclusions),
-            frontmatter => Serde(&self.properties),
+            frontmatter => Value::from_object(GivenProperties(Serde(&self.properties).into())),
             obsidian => context! { moment => moment.clone() },
         };
-        environment.add_global("tp", tp);
-        environment.add_global("window", context! { moment => moment.clone() });
-        environment.add_global("moment", moment);
-        environment.add_global("null", ());
-        environment.add_global("undefined", ());
+        let mut scope = CommandScope::new([
+            ("tp", tp),
+            ("window", context! { moment => moment.clone() }),
+            ("moment", moment),
+            ("true", true.into()),
+            ("false", false.into()),
+            ("null", ().into()),
+            ("undefined", ().into()),
+        ]);
         let (mut filled, mut rest) = (String::new(), template);
         while let Some((before, opened)) = rest.split_once("<%") {
             let (inside, after) = opened.split_once("%>").unzip();
@@ -93,17 +92,19 @@ impl NewNote {
                 }
                 _ => before,
             });
-            if let Some(script) = source.strip_prefix('*') {
-                for line in script.lines().filter(|line| !line.trim().is_empty()) {
-                    let declared = declared(&environment, line);
-                    let (name, value) = declared.ok_or_else(|| unfilled("it is a script"))?;
-                    environment.add_global(name.to_owned(), value);
+            let refused = |error: Error, otherwise: &str| match (error.kind(), error.detail()) {
+                (ErrorKind::InvalidOperation, Some(cause)) => unfilled(cause),
+                _ => unfilled(otherwise),
+            };
+            match source.strip_prefix('*') {
+                Some(script) => scope
+                    .declare(script)
+                    .map_err(|it| refused(it, "it is a script"))?,
+                None => {
+                    filled += &scope
+                        .print(source)
+                        .map_err(|it| refused(it, "it needs JavaScript, or someone to ask"))?
                 }
-            } else {
-                filled += &printed(&environment, source).map_err(|error| match error.kind() {
-                    ErrorKind::InvalidOperation => unfilled(error.detail().unwrap_or("it failed")),
-                    _ => unfilled("it needs JavaScript, or someone to ask"),
-                })?;
             }
             if filled.len() > MAX_FILLED_BYTES {
                 return Err(unfilled("the note would pass 10 MB"));
@@ -120,39 +121,14 @@ impl NewNote {
     }
 }
 
-fn evaluate(environment: &Environment, source: &str) -> Result<Value, Error> {
-    let source = source.trim().trim_end_matches(';');
-    let source = source.strip_prefix("await ").unwrap_or(source);
-    environment.compile_expression(source)?.eval(())
-}
+/// Templater would write the word "undefined" for a property that the note lacks. Here it is empty.
+#[derive(Debug)]
+struct GivenProperties(Value);
 
-/// A line such as `let day = tp.date.now()`. A moment is not taken, since its methods would change it.
-fn declared<'a>(environment: &Environment, line: &'a str) -> Option<(&'a str, Value)> {
-    let (keyword, rest) = line.trim().split_once(' ')?;
-    let (name, source) = rest.split_once('=')?;
-    let value = evaluate(environment, source).ok()?;
-    let is_plain = matches!(value.kind(), ValueKind::String | ValueKind::Number);
-    (matches!(keyword, "let" | "const" | "var") && is_plain).then_some((name.trim(), value))
-}
-
-fn printed(environment: &Environment, source: &str) -> Result<String, Error> {
-    let (value, source) = (evaluate(environment, source)?, source.trim());
-    // Templater would write the word "undefined" for a property that the note lacks.
-    if value.is_undefined() && source.starts_with("tp.frontmatter") && !source.ends_with(".length")
-    {
-        return Ok(String::new());
-    }
-    as_javascript_prints(&value)
-}
-
-fn as_javascript_prints(value: &Value) -> Result<String, Error> {
-    match value.kind() {
-        ValueKind::None => Ok(String::new()),
-        ValueKind::Bool => Ok(value.is_true().to_string()),
-        ValueKind::String => Ok(value.to_string()),
-        ValueKind::Number => Ok(f64::try_from(value.clone())?.to_string()),
-        ValueKind::Seq => strings::joined(value, ","),
-        _ => Err(ErrorKind::UndefinedError.into()),
+impl Object for GivenProperties {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let value = self.0.get_item(key).ok().filter(|it| !it.is_undefined());
+        Some(value.into())
     }
 }
 

@@ -1,9 +1,17 @@
 //! The methods of JavaScript's strings and arrays that templates use on a title.
 
-use minijinja::value::{ValueKind, from_args};
+use minijinja::value::{Object, ValueKind, from_args};
 use minijinja::{Error, ErrorKind, State, Value};
 
-use super::as_javascript_prints;
+use super::expression::printed;
+use super::refusal;
+use crate::query::ScriptRegex;
+use crate::query::limits::check_size;
+
+#[derive(Debug)]
+pub(super) struct RegexLiteral(pub ScriptRegex);
+
+impl Object for RegexLiteral {}
 
 pub(super) fn method(
     _: &mut State,
@@ -25,18 +33,33 @@ pub(super) fn method(
         "toUpperCase" => text.to_uppercase().into(),
         "split" => {
             let (at,): (&str,) = from_args(args)?;
+            check_size(text.matches(at).count() * size_of::<Value>()).map_err(refusal)?;
             let parts = text
                 .split(at)
                 .filter(|part| !at.is_empty() || !part.is_empty());
             parts.map(Value::from).collect()
         }
-        "replace" => {
-            let (old, new): (&str, &str) = from_args(args)?;
-            text.replacen(old, new, 1).into()
+        "charAt" => {
+            let (place,): (usize,) = from_args(args)?;
+            String::from_utf16_lossy(text.encode_utf16().nth(place).as_slice()).into()
         }
-        "replaceAll" => {
-            let (old, new): (&str, &str) = from_args(args)?;
-            text.replace(old, new).into()
+        "replace" | "replaceAll" => {
+            let (old, new): (&Value, &str) = from_args(args)?;
+            if let Some(RegexLiteral(regex)) = old.downcast_object_ref() {
+                return regex.replace(text, new).map(Value::from).map_err(refusal);
+            }
+            let (old, most) = (
+                printed(old)?,
+                if name == "replace" { 1 } else { usize::MAX },
+            );
+            check_size(
+                text.matches(&old)
+                    .take(most)
+                    .count()
+                    .saturating_mul(new.len()),
+            )
+            .map_err(refusal)?;
+            text.replacen(&old, new, most).into()
         }
         "slice" | "substring" => {
             let (start, end): (i64, Option<i64>) = from_args(args)?;
@@ -62,6 +85,7 @@ pub(super) fn method(
 }
 
 pub(super) fn joined(list: &Value, between: &str) -> Result<String, Error> {
-    let items = list.try_iter()?.map(|item| as_javascript_prints(&item));
+    check_size(list.len().unwrap_or(0).saturating_mul(between.len())).map_err(refusal)?;
+    let items = list.try_iter()?.map(|item| printed(&item));
     Ok(items.collect::<Result<Vec<_>, _>>()?.join(between))
 }
