@@ -219,6 +219,21 @@ fn settings_bookmarks_and_csv_files_are_read() {
 }
 
 #[test]
+fn a_csv_file_may_come_from_any_spreadsheet() {
+    for text in [
+        "item;paid\r\na, b;1.5E+00\r\n;\r\n",
+        "item\tpaid\na, b\t1.5\n  \n",
+        "item, paid\n\"a, b\", 1.5\n",
+    ] {
+        let shelf = Shelf::of([("Spent.csv", text)]);
+        let query = "TABLE WITHOUT ID item, paid * 2 FROM csv(\"Spent.csv\")";
+        let result = shelf.dataview(query, "Spent.csv").unwrap();
+        assert_eq!(result.remarks, [""; 0]);
+        assert_eq!(lines(Ok(result)), ["a, b | 3"], "{text}");
+    }
+}
+
+#[test]
 fn dates_are_read_and_written_in_luxons_tokens() {
     let shelf = Shelf::of(NOTES);
     for (text, format, written) in [

@@ -122,14 +122,25 @@ impl Interpreter<'_> {
     pub fn csv_rows(&self, path: &VaultPath) -> Result<Vec<Datum>, QueryError> {
         let unreadable = |cause: String| QueryError::new(format!("{path} cannot be read: {cause}"));
         let text = (self.inquiry.view().text(path)).map_err(|it| unreadable(it.to_string()))?;
-        let mut reader = (csv::ReaderBuilder::new().flexible(true).comment(Some(b'#')))
-            .from_reader(text.as_bytes());
+        let read = |delimiter: u8| {
+            (csv::ReaderBuilder::new().flexible(true).comment(Some(b'#')))
+                .delimiter(delimiter)
+                .trim(csv::Trim::All)
+                .from_reader(text.as_bytes())
+        };
+        // The plugin takes each of these. Among equals the last wins.
+        let width = |delimiter: &u8| read(*delimiter).headers().map_or(0, |keys| keys.len());
+        let mut reader = read((*b"|\t;,").into_iter().max_by_key(width).unwrap_or(b','));
         let keys = reader.headers().map_err(|it| unreadable(it.to_string()))?;
         let keys: Vec<[String; 2]> = (keys
             .iter()
             .map(|key| [key.to_owned(), canonical_name(key).collect()]))
         .collect();
-        let value = |cell: &str| match literal::whole(literal::number, cell) {
+        let value = |cell: &str| match cell
+            .parse::<f64>()
+            .ok()
+            .filter(|it| it.is_finite() && !cell.starts_with('+'))
+        {
             Some(number) => number.into(),
             None if cell.is_empty() => Datum::Null,
             None => (literal::named_constant(&cell.to_lowercase()))
@@ -138,6 +149,9 @@ impl Interpreter<'_> {
         let mut rows = Vec::new();
         for cells in reader.records() {
             let cells = cells.map_err(|it| unreadable(it.to_string()))?;
+            if cells.iter().all(str::is_empty) {
+                continue;
+            }
             let entries = keys
                 .iter()
                 .zip(&cells)
