@@ -266,7 +266,10 @@ impl Source {
     }
 
     fn describe(&self, trigger: Trigger) -> String {
-        let mut notes = format!("in {}", self.places().join(", "));
+        let mut notes = match self.places().join(", ").as_str() {
+            "**" if self.dataview.is_some() => "in the vault".to_owned(),
+            places => format!("in {places}"),
+        };
         if self.dataview.is_some() {
             notes.push_str(" that its Dataview query chooses");
         }

@@ -36,7 +36,7 @@ pub(super) struct QueriedNotes {
     pub since: u64,
     in_bases: HashSet<NoteId>,
     in_dataview: Option<HashSet<NoteId>>,
-    /// Tells of the notes that a query could not judge.
+    /// Tells of the notes that a query could not judge, or of a folder that it did not find.
     pub unjudged: Option<Problem>,
     /// Whether any of the owner's files has changed since the job's last scan.
     pub is_concerned: bool,
@@ -211,7 +211,7 @@ impl<'a> SourceQueries<'a> {
             };
             let result = (result.and_then(QueryResult::unless_failed))
                 .map_err(|error| problem(error.to_string()))?;
-            let remark = result.left_out.remark("left out for an error");
+            let remark = Some(result.remarks.join(" ")).filter(|it| !it.is_empty());
             unjudged = unjudged.take().or(remark.map(problem));
             let rows = result.paths().into_iter();
             let entries = rows.filter(|path| !path.has_extension("base"));

@@ -192,3 +192,15 @@ fn a_copy_of_a_view_that_is_one_of_its_own_rows_comes_to_rest() {
     due(&sandbox);
     assert_has(&sandbox.read("Books/Table.md"), "Max of rating: 5");
 }
+
+#[test]
+fn a_folder_that_a_jobs_dataview_does_not_find_is_named() {
+    let sandbox = books();
+    log_job(&sandbox, "dataview: LIST FROM \"Boks\"");
+    let said = sandbox.run(&["check"]).exits(0).text();
+    assert_has(&said, "each new note in the vault that");
+    assert_has(&said, "no folder or note \"Boks\"");
+    due(&sandbox);
+    due(&sandbox);
+    assert_has(&sandbox.read("Automation/Status.md"), "no folder or note");
+}
