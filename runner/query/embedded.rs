@@ -32,7 +32,10 @@ pub struct EmbeddedQuery {
 #[derive(Debug, Clone)]
 enum EmbeddedForm {
     Query(WrittenQuery),
-    Inline(String),
+    Inline {
+        expression: String,
+        is_in_table: bool,
+    },
     Script,
 }
 
@@ -66,7 +69,12 @@ impl EmbeddedQuery {
     }
 
     pub fn is_inline(&self) -> bool {
-        matches!(self.form, EmbeddedForm::Inline(_)) || self.label.starts_with('`')
+        matches!(self.form, EmbeddedForm::Inline { .. }) || self.label.starts_with('`')
+    }
+
+    /// A block of a base, Dataview or Tasks.
+    pub fn is_block(&self) -> bool {
+        matches!(self.form, EmbeddedForm::Query(_)) && self.base().is_none()
     }
 
     pub fn base(&self) -> Option<&BaseAddress> {
@@ -86,9 +94,18 @@ impl EmbeddedQuery {
         };
         match &self.form {
             EmbeddedForm::Script => Ok("(Not run: only Obsidian can run it.)".to_owned()),
-            EmbeddedForm::Inline(expression) => (inquiry.step())
+            EmbeddedForm::Inline {
+                expression,
+                is_in_table,
+            } => (inquiry.step())
                 .and_then(|()| dataview::inline(expression, inquiry))
-                .map(|value| value.markdown())
+                .map(|value| {
+                    if *is_in_table {
+                        value.cell()
+                    } else {
+                        value.markdown()
+                    }
+                })
                 .map_err(shifted(self.line - 1)),
             EmbeddedForm::Query(query) => (inquiry.step())
                 .and_then(|()| query.run(inquiry))
@@ -98,8 +115,27 @@ impl EmbeddedQuery {
     }
 }
 
+/// A table or list for the place between two texts. It needs an empty line on either side, and each
+/// of its lines stays in the callout or item.
+pub fn set_apart(before: &str, result: &str, after: &str) -> String {
+    let is_empty = |line: &str| line.chars().all(|c| c == '>' || c.is_whitespace());
+    let start = before.rsplit('\n').next().unwrap_or_default();
+    let has_text = start.contains(char::is_alphabetic);
+    let margin = start.chars().filter(|_| !has_text);
+    let margin: String = margin
+        .map(|c| if c == '>' || c == '\t' { c } else { ' ' })
+        .collect();
+    let lead = match before.rsplit('\n').take(2).all(is_empty) {
+        true => 0,
+        false => 1 + usize::from(has_text),
+    };
+    let trail = after.lines().take(2).position(|line| !is_empty(line));
+    let [lead, trail] = [lead, trail.map_or(0, |place| 2 - place)].map(|count| "\n".repeat(count));
+    format!("{lead}{result}{trail}").replace('\n', &format!("\n{margin}"))
+}
+
 fn in_code(text: &str) -> Vec<(Range<usize>, String, EmbeddedForm)> {
-    let (mut found, mut block) = (Vec::new(), None);
+    let (mut found, mut block, mut is_in_table) = (Vec::new(), None, false);
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
         match (event, &mut block) {
@@ -121,8 +157,10 @@ fn in_code(text: &str) -> Vec<(Range<usize>, String, EmbeddedForm)> {
                 };
                 found.push((range, format!("{language} block"), form));
             }
+            (Event::Start(Tag::Table(_)), _) => is_in_table = true,
+            (Event::End(TagEnd::Table), _) => is_in_table = false,
             (Event::Code(code), _) => {
-                let form = inline_form(code.trim());
+                let form = inline_form(code.trim(), is_in_table);
                 found.extend(form.map(|form| (range, format!("`{code:.80}`"), form)));
             }
             _ => {}
@@ -132,12 +170,15 @@ fn in_code(text: &str) -> Vec<(Range<usize>, String, EmbeddedForm)> {
 }
 
 /// `==`, `=>` and a spreadsheet's `=SUM(A1)` are only code.
-fn inline_form(code: &str) -> Option<EmbeddedForm> {
+fn inline_form(code: &str, is_in_table: bool) -> Option<EmbeddedForm> {
     if code.strip_prefix("$=").is_some_and(|rest| !rest.is_empty()) {
         return Some(EmbeddedForm::Script);
     }
     let expression = code.strip_prefix('=')?;
     let is_query =
         expression.starts_with(|c: char| c.is_lowercase() || c.is_numeric() || " ([\"".contains(c));
-    is_query.then(|| EmbeddedForm::Inline(expression.to_owned()))
+    is_query.then(|| EmbeddedForm::Inline {
+        expression: expression.to_owned(),
+        is_in_table,
+    })
 }

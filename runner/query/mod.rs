@@ -26,7 +26,7 @@ mod written;
 pub use bases::{BaseAddress, BaseQuery};
 pub use datum::{Datum, Moment, number_text};
 pub use depends::{ClockUse, Depends};
-pub use embedded::EmbeddedQuery;
+pub use embedded::{EmbeddedQuery, set_apart};
 pub use error::QueryError;
 pub use failures::RowFailures;
 pub use inquiry::Inquiry;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::script::tidy;
 use super::{Datum, NoteLink, QueryResult, ResultLayout, ResultRow, RowGroup};
 use crate::markdown::inert_line;
 use crate::vault::VaultPath;
@@ -14,7 +15,8 @@ impl Datum {
         self.cell().replace("\\|", "|")
     }
 
-    fn cell(&self) -> String {
+    /// One line, for a table.
+    pub(super) fn cell(&self) -> String {
         // A note that holds a result must not gain its rows' tags and fields, and so join them.
         static METADATA: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"\[\[.*?\]\]|`[^`]*`|\w+://\S+|(?:^|\s)#[^\s#]|::+")
@@ -25,12 +27,19 @@ impl Datum {
             tag if tag.trim_start().starts_with('#') => tag.replace('#', "\\#"),
             other => other.to_owned(),
         };
-        let line = inert_line(&self.to_string());
+        let line = inert_line(&self.to_read());
         let mut cell = METADATA.replace_all(&line, escaped).into_owned();
         if cell.ends_with('\\') {
             cell.push('\u{200B}');
         }
         cell
+    }
+
+    fn to_read(&self) -> String {
+        match self {
+            Self::Number(number) => Self::Number(tidy(*number)).to_string(),
+            other => other.to_string(),
+        }
     }
 }
 
@@ -86,7 +95,7 @@ fn item(row: &ResultRow, text: String) -> String {
 }
 
 fn list_text(cells: impl Iterator<Item = Datum>) -> String {
-    let cells = cells.map(|cell| cell.to_string());
+    let cells = cells.map(|cell| cell.to_read());
     let cells: Vec<String> = cells.filter(|cell| !cell.is_empty()).collect();
     Datum::from(cells.join(": ")).markdown()
 }
@@ -103,7 +112,13 @@ fn task_text(row: &ResultRow) -> String {
     let note = row.paths.first().filter(|_| row.depth == 0);
     let source = |note: &VaultPath| format!(" ({})", NoteLink::labelled(note));
     let source = note.map(source).unwrap_or_default();
-    Datum::from(format!("{mark}{}{source}", cell(1))).markdown()
+    // Obsidian hides a block id, and a copy of it would be a second block of that name.
+    let text = cell(1).to_string();
+    let is_id =
+        |id: &str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let parted = text.rsplit_once(" ^").filter(|(_, id)| is_id(id));
+    let text = parted.map_or(text.as_str(), |(text, _)| text);
+    Datum::from(format!("{mark}{text}{source}")).markdown()
 }
 
 fn group_name(name: &Datum) -> String {
@@ -114,6 +129,7 @@ fn group_name(name: &Datum) -> String {
 
 fn summary_line(summaries: &[(String, Datum)]) -> Option<String> {
     let parts = summaries.iter();
-    let parts: Vec<String> = (parts.map(|(name, value)| format!("{name}: {value}"))).collect();
+    let parts: Vec<String> =
+        (parts.map(|(name, value)| format!("{name}: {}", value.to_read()))).collect();
     (!parts.is_empty()).then(|| Datum::from(parts.join(" · ")).markdown())
 }

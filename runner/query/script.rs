@@ -33,3 +33,11 @@ pub fn flattened(items: &[Datum], depth: usize) -> Vec<Datum> {
     };
     items.iter().flat_map(opened).collect()
 }
+
+/// So that 0.1 and 0.2 add up to 0.3.
+pub fn tidy(number: f64) -> f64 {
+    match number.fract() == 0.0 {
+        true => number,
+        false => format!("{number:.13e}").parse().unwrap_or(number),
+    }
+}

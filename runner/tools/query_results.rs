@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{ToolError, ToolOutput, Toolbox, data};
 use crate::markdown::{self, natural_break};
-use crate::query::{BaseAddress, EmbeddedQuery, Inquiry, WrittenQuery};
+use crate::query::{BaseAddress, EmbeddedQuery, Inquiry, WrittenQuery, set_apart};
 use crate::vault::VaultPath;
 
 /// For all the notes that one run reads.
@@ -41,7 +41,7 @@ impl Toolbox {
         let answer = |query: &EmbeddedQuery| QueryAnswer {
             line: query.line,
             query: query.label.clone(),
-            result: (self.run_embedded(note, query))
+            result: (self.run_embedded(Some(note), query))
                 .unwrap_or_else(|it| format!("(Not run: {it}.)")),
         };
         let mut answers: Vec<_> = queries
@@ -80,6 +80,11 @@ impl Toolbox {
         self.base_from(address, self.own_note())
     }
 
+    /// A query block in the job's own text, as markdown. It too is seen from the run's note.
+    pub fn block_result(&self, block: &EmbeddedQuery) -> Result<String, ToolError> {
+        self.run_embedded(self.own_note().as_ref(), block)
+    }
+
     fn base_from(
         &self,
         address: BaseAddress,
@@ -108,34 +113,29 @@ impl Toolbox {
             if !part.contains(&query.range.start) {
                 continue;
             }
-            let mut result = (self.run_embedded(note, &query))
+            let mut result = (self.run_embedded(Some(note), &query))
                 .map_err(|error| ToolError::Failed(format!("{note}: {error}")))?;
-            if !query.is_inline() {
-                // A table needs empty lines around it, and each line stays in its callout or item.
-                let before = text[..query.range.start]
-                    .rsplit('\n')
-                    .next()
-                    .unwrap_or_default();
-                let margin = before.chars().map(|c| if c == '>' { c } else { ' ' });
-                let margin: String = margin
-                    .filter(|_| !before.contains(char::is_alphabetic))
-                    .collect();
-                result = format!("\n{result}\n").replace('\n', &format!("\n{margin}"));
-            }
             let end = query.range.end.min(part.end);
+            if !query.is_inline() {
+                result = set_apart(&text[..query.range.start], &result, &text[end..]);
+            }
             replacements.push((query.range.start - part.start..end - part.start, result));
         }
         Ok(markdown::splice(&text[part], replacements))
     }
 
-    fn run_embedded(&self, note: &VaultPath, query: &EmbeddedQuery) -> Result<String, ToolError> {
+    fn run_embedded(
+        &self,
+        this: Option<&VaultPath>,
+        query: &EmbeddedQuery,
+    ) -> Result<String, ToolError> {
         let used = Duration::from_micros(self.query_micros.load(Ordering::Relaxed));
         if used > TIME_FOR_RUN {
             let cause = "the queries in this run's notes have had their 60 seconds";
             return Err(ToolError::failed(cause));
         }
         let (view, start) = (self.view(), Instant::now());
-        let inquiry = Inquiry::new(&view, self.now().clone()).seen_from(Some(note.clone()));
+        let inquiry = Inquiry::new(&view, self.now().clone()).seen_from(this.cloned());
         let result = query.run(&inquiry);
         (self.query_micros).fetch_add(start.elapsed().as_micros() as u64, Ordering::Relaxed);
         result.map_err(ToolError::failed)

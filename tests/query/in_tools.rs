@@ -225,3 +225,55 @@ fn the_dashboard_shows_the_runners_notes_to_the_owner_alone() {
     assert_has(&model.chats()[1].tool_results()[0], "there is no base");
     assert_eq!(view("Cost")["columns"][1], "Spent ($)");
 }
+
+#[test]
+fn a_plain_copy_keeps_its_tables_whole() {
+    let sandbox = books();
+    let table = "| a |\n|---|\n| `= [[Dune]].file.link` |\n\n`= 0.1 + 0.2`\n```tasks\nnot done\n```\nEnd.\n";
+    sandbox.write("Lists/Home.md", table);
+    sandbox.write("Todo.md", "- [ ] Read ^a1\n");
+    let body = "![[Books.base#Best]]\nBetween.\n\n![[Home]]";
+    sandbox.job("Job", "model: none\noutput: Public/Home", body);
+    sandbox.ok(&["run", "Job"]);
+    assert_eq!(
+        sandbox.read("Public/Home.md"),
+        "| file.name |\n| --- |\n| [[Books/Dune\\|Dune]] |\n\nBetween.\n\n\
+         | a |\n|---|\n| [[Books/Dune\\|Dune]] |\n\n0.3\n\n- ☐ Read ([[Todo]])\n\nEnd.\n"
+    );
+    let said = sandbox.run(&["run", "Job"]).exits(1).text();
+    assert_has(&said, "could be several notes");
+}
+
+#[test]
+fn a_query_block_in_the_job_itself_is_run() {
+    let sandbox = books();
+    sandbox.write("Books/Diary.md", "---\nrating: 5\nprivate: true\n---\n");
+    let body = "Good:\n```dataview\nLIST FROM \"Books\" WHERE rating > {{ 1 + 2 }}\n```\nEnd.";
+    sandbox.job("Job", "model: none\noutput: Good", body);
+    sandbox.ok(&["run", "Job"]);
+    let shown = "Good:\n\n- [[Books/Dune|Dune]]\n\nEnd.\n";
+    assert_eq!(sandbox.read("Good.md"), shown);
+
+    sandbox.job("Job", "model: none", "```tasks\nnot dome\n```");
+    let said = sandbox.run(&["run", "Job"]).exits(1).text();
+    assert_has(&said, "`not dome` is no instruction");
+
+    let model = ScriptedModel::playing([Turn::say("Read on.")]);
+    sandbox
+        .use_model(&model)
+        .job("Job", "allowed-tools: []", body);
+    sandbox.ok(&["run", "Job"]);
+    let sent = format!("{:?}", model.chats());
+    assert_has(&sent, "rating > 3");
+    assert_has(&sent, "[[Books/Dune|Dune]]");
+    assert_lacks(&sent, "Diary");
+}
+
+#[test]
+fn a_row_counts_once_however_many_of_its_values_fail() {
+    let sandbox = books();
+    rate(&sandbox, "Kim", "good");
+    let base = "filters: rating\nformulas: {twice: rating * 2}\nviews: [{order: [formula.twice]}]";
+    let result = tool(&sandbox, "query", json!({"base": base}));
+    assert_has(&result["remarks"].to_string(), "1 row was given");
+}

@@ -1,6 +1,7 @@
 //! From a view's definition to its result: filter, sort, limit, group and sum up.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use super::compare::{are_equal, is_empty, shown, sort_order};
 use super::definition::{BaseQuery, SortRule, Statement, SummaryFormula};
@@ -25,6 +26,8 @@ struct BaseRun<'a> {
     inquiry: &'a Inquiry<'a>,
     left_out: RowFailures,
     left_empty: RowFailures,
+    /// Each counts once, however many of its values fail.
+    failed_rows: HashSet<VaultPath>,
     /// For each column, how many of its cells could not be worked out, and why the last.
     bad_cells: Vec<(usize, Option<QueryError>)>,
 }
@@ -36,6 +39,7 @@ impl BaseQuery {
             inquiry,
             left_out: RowFailures::default(),
             left_empty: RowFailures::default(),
+            failed_rows: HashSet::new(),
             bad_cells: vec![(0, None); self.columns.len()],
         };
         let rows = run.rows()?;
@@ -69,6 +73,7 @@ impl BaseQuery {
         Self {
             columns: Vec::new(),
             summaries: Vec::new(),
+            remarks: Vec::new(),
             sort: if is_cut {
                 self.sort.clone()
             } else {
@@ -157,6 +162,9 @@ impl<'a> BaseRun<'a> {
     fn or_empty(&mut self, path: &VaultPath, value: Evaluated) -> Evaluated {
         match value {
             Ok(value) => self.inquiry.keep(value),
+            Err(error) if !error.is_limit() && !self.failed_rows.insert(path.clone()) => {
+                Ok(Datum::Null)
+            }
             Err(error) => self.left_empty.add(path, error).map(|()| Datum::Null),
         }
     }

@@ -3,6 +3,7 @@
 use super::compare::{is_empty, sort_order};
 use super::methods::unique;
 use super::time;
+use crate::query::script::tidy;
 use crate::query::{Datum, Lapse};
 
 pub(super) const BUILT_IN: &[&str] = &[
@@ -79,12 +80,4 @@ pub(super) fn extreme(items: &[Datum], is_most: bool, counts: fn(&Datum) -> bool
         false => items.min_by(|a, b| sort_order(a, b)),
     };
     found.cloned().into()
-}
-
-/// So that 0.1 and 0.2 add up to 0.3.
-fn tidy(number: f64) -> f64 {
-    match number.fract() == 0.0 {
-        true => number,
-        false => format!("{number:.13e}").parse().unwrap_or(number),
-    }
 }

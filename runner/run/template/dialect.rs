@@ -3,14 +3,21 @@
 use std::collections::HashMap;
 
 use crate::markdown;
+use crate::query::EmbeddedQuery;
 
 const PLACEHOLDERS: [&str; 5] = ["date", "time", "title", "yesterday", "tomorrow"];
 
 /// `None` if the text has nothing to render, and so is its own result.
 pub(super) fn translate(source: &str) -> Option<String> {
-    if !["{{", "{%", "{#", "![[", "%%"]
-        .iter()
-        .any(|opening| source.contains(opening))
+    let starts_line = |at: usize| at == 0 || source[..at].ends_with('\n');
+    let blocks: HashMap<usize, usize> = (EmbeddedQuery::all_in(source).into_iter())
+        .filter(|query| query.is_block() && starts_line(query.range.start))
+        .map(|query| (query.range.start, query.range.len()))
+        .collect();
+    if blocks.is_empty()
+        && !["{{", "{%", "{#", "![[", "%%"]
+            .iter()
+            .any(|opening| source.contains(opening))
     {
         return None;
     }
@@ -20,15 +27,22 @@ pub(super) fn translate(source: &str) -> Option<String> {
         .map(|link| (link.range.start, link.range.len()))
         .collect();
     let mut translated = String::with_capacity(source.len());
-    let mut at = 0;
+    let (mut at, mut block_end) = (0, None);
     while let Some(first) = source[at..].chars().next() {
         let rest = &source[at..];
+        if let Some(length) = blocks.get(&at) {
+            translated.push_str("{{ '' }}{% filter query_block %}");
+            block_end = Some(at + length);
+        }
         let (length, replacement) = match embeds.get(&at) {
             Some(&length) => (length, Some(embed(&rest[3..length - 2]))),
             None => token(rest).unwrap_or((first.len_utf8(), None)),
         };
         translated.push_str(replacement.as_deref().unwrap_or(&rest[..length]));
         at += length;
+        if block_end.take_if(|end| at >= *end).is_some() {
+            translated.push_str("{% endfilter %}{{ '' }}");
+        }
     }
     Some(translated)
 }

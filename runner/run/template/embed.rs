@@ -1,4 +1,5 @@
-//! `![[…]]` in a job: a note, a section or a view of a base, with the results of its queries.
+//! `![[…]]` in a job: a note, a section or a view of a base, with the results of its queries. Also
+//! the query blocks in the job itself.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use minijinja::Error;
 use super::functions::failure;
 use super::{Audience, Rendering};
 use crate::markdown;
-use crate::query::{BaseAddress, EmbeddedQuery};
+use crate::query::{BaseAddress, EmbeddedQuery, set_apart};
 use crate::vault::VaultPath;
 
 /// An embed with queries, in a job with no model. Only the answer gets the results, so that a
@@ -20,6 +21,7 @@ pub(super) struct EmbedToAnswer {
 
 enum EmbedSource {
     Base(BaseAddress),
+    Block(EmbeddedQuery),
     Note(VaultPath, Arc<str>, Range<usize>),
 }
 
@@ -38,7 +40,10 @@ impl Rendering {
         let (name, heading) = markdown::split_subpath(target);
         let view = self.scope.toolbox.blocking_lock().draft().view();
         let path = view.find(name).ok_or_else(|| {
-            failure(format!("![[{target}]] is missing, private or in the runner's folder. Correct the link, or remove it"))
+            failure(match view.resolve_from(name, None).filter(|path| view.contains(path)) {
+                Some(_) => format!("![[{target}]] could be several notes. Write the whole path of one"),
+                None => format!("![[{target}]] is missing, private or in the runner's folder. Correct the link, or remove it"),
+            })
         })?;
         if !path.is_note() {
             if self.audience == Audience::Model {
@@ -60,6 +65,19 @@ impl Rendering {
             Audience::Owner if EmbeddedQuery::all_in(&part).is_empty() => part,
             Audience::Owner => self.answer_later(part, EmbedSource::Note(path, text, range)),
         })
+    }
+
+    /// A model gets the block too, and no failure, since it may be an example for the model to follow.
+    pub(super) fn query_block(&self, written: &str) -> String {
+        let Some(block) = EmbeddedQuery::all_in(written).pop() else {
+            return written.to_owned();
+        };
+        if self.audience == Audience::Owner {
+            return self.answer_later(written.to_owned(), EmbedSource::Block(block));
+        }
+        let result = self.scope.toolbox.blocking_lock().block_result(&block);
+        let result = result.unwrap_or_else(|cause| format!("(Not run: {cause}.)"));
+        format!("{written}\n{}", self.as_data(Some("this query"), &result))
     }
 
     /// What only a model gets after a note's text.
@@ -91,11 +109,21 @@ impl Rendering {
             };
             self.may_go_on()?;
             let toolbox = self.scope.toolbox.blocking_lock();
+            answered.push_str(before);
+            let apart = |result: String| set_apart(&answered, &result, after);
             let result = match source {
-                EmbedSource::Base(address) => toolbox.base_view(address),
-                EmbedSource::Note(path, text, part) => toolbox.with_results(&path, &text, part),
+                EmbedSource::Base(address) => apart(toolbox.base_view(address).map_err(failure)?),
+                EmbedSource::Block(block) => {
+                    let in_block = |cause| failure(format!("in its {}, {cause}", block.label));
+                    apart(toolbox.block_result(&block).map_err(in_block)?)
+                }
+                EmbedSource::Note(path, text, part) => toolbox
+                    .with_results(&path, &text, part)
+                    .map_err(failure)?
+                    .trim()
+                    .to_owned(),
             };
-            answered.extend([before, result.map_err(failure)?.trim()]);
+            answered.push_str(&result);
             rest = after;
         }
         Ok(answered + rest)

@@ -51,6 +51,10 @@ pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) 
     environment.add_filter("embed", move |target: &str| {
         this.embed(target).map(Value::from_safe_string)
     });
+    let this = rendering.clone();
+    environment.add_filter("query_block", move |block: &str| {
+        Value::from_safe_string(this.query_block(block))
+    });
 }
 
 pub(super) fn failure(cause: impl ToString) -> Error {
