@@ -2,7 +2,6 @@
 
 import json
 
-import measure
 from vaults import Vault, generate
 
 BASE = """filters:
@@ -30,5 +29,4 @@ def rows():
     assert chosen[0] and chosen[0] == chosen[1]
     yield "Query", "60,000 notes"
     for label, tool, arguments in CALLS:
-        cost = vault.repeat("tool", tool, json.dumps(arguments), times=5)
-        yield label, f"{measure.seconds(cost.wall)}, {cost.megabytes:.0f} MB"
+        yield label, vault.repeat("tool", tool, json.dumps(arguments), times=5)
