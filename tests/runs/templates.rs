@@ -257,6 +257,7 @@ fn text_can_be_searched_cut_and_turned_into_a_name() {
         (r#"["ab", "c"] | select("matching", "^a") | join"#, "ab"),
         (r#""one two three four" | truncate(12)"#, "one two…"),
         (r#""one two" | truncate(7)"#, "one two"),
+        (r#""5" | regex_replace("(?<n>.)", "$$$n $0 $")"#, "$5 5 $"),
         (r#"('{"a": [1, 2]}' | fromjson).a[1]"#, "2"),
         (r#"{"a": [1]} | tojson | fromjson | length"#, "1"),
         (
@@ -319,6 +320,11 @@ fn a_filter_that_cannot_work_names_its_line_and_the_cause() {
         (r#""01.02.2027" | date"#, "two readings"),
         (r#""2027-01-01" | date_add("soon")"#, "no span of time"),
         (r#""a" | regex_replace("(", "")"#, "unclosed group"),
+        (r#""a" | regex_replace("(a)", "$1x")"#, "no group"),
+        (r#""a" | regex_replace("a", "costs $5")"#, "no group"),
+        (r#""a" | regex_replace("(a)", "\1")"#, "no group"),
+        (r#""a" | regex_replace("(a)", "\\1")"#, "no group"),
+        (r#""2027-01-01" | date("%Y-%m-%d")"#, "not a Moment format"),
         (r#""{" | fromjson"#, "no JSON"),
         (
             r#"("a" * 100000) | regex_replace("", "b" * 100000)"#,

@@ -1,11 +1,11 @@
 //! The filters that a job's template has beyond minijinja's own.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jiff::civil::{DateTime, Time};
 use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 
 use super::Rendering;
 use super::functions::failure;
@@ -42,6 +42,7 @@ pub(super) fn add_to(environment: &mut Environment, rendering: &Arc<Rendering>) 
             let time = this.time_in(&value, named.get("written")?)?;
             let format = format.or(named.get("format")?);
             named.assert_all_used()?;
+            format.map(refuse_strftime).transpose()?;
             let now = &this.scope.now;
             let zoned = time.to_zoned_datetime(now.time_zone().clone());
             Ok::<_, Error>(match format {
@@ -87,6 +88,17 @@ impl Rendering {
     }
 }
 
+/// Moment would read `%Y-%m` as a year and minutes, each after a percent sign.
+fn refuse_strftime(format: &str) -> Result<(), Error> {
+    let is_code = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic());
+    match format.split('%').skip(1).any(is_code) {
+        true => Err(failure(format!(
+            "`{format:.60}` is not a Moment format. Write it as in \"YYYY-MM-DD HH:mm\""
+        ))),
+        false => Ok(()),
+    }
+}
+
 fn iso(time: DateTime) -> String {
     match time.time() == Time::midnight() {
         true => time.date().to_string(),
@@ -123,8 +135,10 @@ fn compile(state: &State, pattern: &str, text: &str) -> Result<Regex, Error> {
 }
 
 fn regex_replace(state: &State, text: &str, pattern: &str, with: &str) -> Result<String, Error> {
+    let pattern = compile(state, pattern, text)?;
+    check_groups(&pattern, with)?;
     let (mut replaced, mut copied) = (String::new(), 0);
-    for found in compile(state, pattern, text)?.captures_iter(text) {
+    for found in pattern.captures_iter(text) {
         let whole = found.get_match();
         replaced.push_str(&text[copied..whole.start()]);
         // Paid for as it grows, so that it cannot fill the memory first.
@@ -134,6 +148,30 @@ fn regex_replace(state: &State, text: &str, pattern: &str, with: &str) -> Result
         copied = whole.end();
     }
     Ok(replaced + &text[copied..])
+}
+
+/// The library puts nothing for a group that is not there, as in `$1x` or `$5`, and takes Python's
+/// `\1` for text. In a string of the template, that is a control character.
+fn check_groups(pattern: &Regex, with: &str) -> Result<(), Error> {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\$|\$\{([^}]*)\}|\$([0-9A-Za-z_]+)|(\\[1-9]|[\x01-\x07])")
+            .expect("it is valid")
+    });
+    let is_group = |name: &str| match name.parse::<usize>() {
+        Ok(number) => number < pattern.captures_len(),
+        Err(_) => pattern.capture_names().any(|it| it == Some(name)),
+    };
+    let is_wrong = |found: &Captures| match found.get(1).or(found.get(2)) {
+        Some(name) => !is_group(name.as_str()),
+        None => found.get(3).is_some(),
+    };
+    match REFERENCE.captures_iter(with).find(is_wrong) {
+        Some(found) => Err(failure(format!(
+            "{:?} in the replacement is no group of the pattern. Write ${{1}} for the first, and $$ for a dollar sign",
+            &found[0]
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// As in Python: each match, or its one group, or a list of its groups.
