@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::error::EditError;
 use super::frontmatter::{Properties, frontmatter, property};
-use super::properties::{PropertyEdit, edit_properties};
+use super::properties::{PropertyEdit, edit_properties, tag_list};
 use super::section::append;
 
 const LISTS: [&str; 3] = ["tags", "aliases", "cssclasses"];
@@ -30,7 +30,10 @@ pub fn combine_properties(
             edit.set.insert(name.clone(), value.clone());
             continue;
         };
-        let all = united(present, value);
+        let all = match key.eq_ignore_ascii_case("tags") {
+            true => united(&tag_list(present).into(), &tag_list(value).into()),
+            false => united(present, value),
+        };
         let is_list =
             present.is_array() || value.is_array() || LISTS.contains(&&*key.to_lowercase());
         if is_list || !all.is_array() {

@@ -109,6 +109,21 @@ pub(super) fn rename_key(text: &str, old: &str, new: &str) -> Result<String, Edi
     }
 }
 
+/// The items of a `tags` property.
+pub(super) fn tag_list(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.clone(),
+        // Obsidian no longer reads `tags: a, b`, but its author meant two tags.
+        Value::String(text) => text
+            .split([',', ' '])
+            .filter(|tag| !tag.is_empty())
+            .map(Value::from)
+            .collect(),
+        other => vec![other.clone()],
+    }
+}
+
 /// The new value of `tags`, if it changes.
 fn edited_tags(properties: &Properties, edit: &PropertyEdit) -> Result<Option<Value>, EditError> {
     let bare = |tag: &str| tag.trim().trim_start_matches('#').to_owned();
@@ -116,17 +131,7 @@ fn edited_tags(properties: &Properties, edit: &PropertyEdit) -> Result<Option<Va
         item.as_str()
             .is_some_and(|item| bare(item).to_lowercase() == bare(tag).to_lowercase())
     };
-    let before: Vec<Value> = match property(properties, "tags").map(|(_, value)| value) {
-        None | Some(Value::Null) => Vec::new(),
-        Some(Value::Array(items)) => items.clone(),
-        // Obsidian no longer reads `tags: a, b`, but its author meant two tags.
-        Some(Value::String(text)) => text
-            .split([',', ' '])
-            .filter(|tag| !tag.is_empty())
-            .map(Value::from)
-            .collect(),
-        Some(other) => vec![other.clone()],
-    };
+    let before = property(properties, "tags").map_or_else(Vec::new, |(_, value)| tag_list(value));
     let mut tags = before.clone();
     for tag in &edit.add_tags {
         if !is_tag(&bare(tag)) {

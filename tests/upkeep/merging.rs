@@ -177,3 +177,13 @@ fn a_repair_in_a_protected_note_waits_and_one_in_a_job_is_named() {
     assert_has(&note, "a rule protects");
     assert_has(&note, "Jobs/Reader.md");
 }
+
+#[test]
+fn tags_written_in_one_string_are_joined_one_by_one() {
+    let sandbox = vault(&[
+        ("A.md", "---\ntags: a, b\n---\none\n"),
+        ("B.md", "---\ntags: [b, c]\n---\ntwo\n"),
+    ]);
+    done(&sandbox, "merge", json!({"from": "A", "into": "B"}));
+    assert_has(&sandbox.read("B.md"), "tags: [b, c, a]\n");
+}
