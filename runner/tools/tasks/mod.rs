@@ -70,6 +70,8 @@ struct ListedTask {
     fields: TaskFields,
     /// How many list items enclose it.
     depth: usize,
+    /// The line of the nearest result that encloses it.
+    parent: Option<usize>,
     /// Those at any depth that are not results themselves.
     subtasks: Vec<ListedTask>,
 }
@@ -153,6 +155,7 @@ fn wanted_tasks(
     let mut owners: Vec<Option<usize>> = Vec::new();
     for written in &parsed.tasks {
         let is_open = plugin.is_open(written.status);
+        let mut owner = written.parent.and_then(|parent| owners[parent]);
         let task = ListedTask {
             path: path.clone(),
             line: written.line,
@@ -161,9 +164,9 @@ fn wanted_tasks(
             text: written.text.clone(),
             fields: TaskFields::read(&written.text),
             depth: written.depth,
+            parent: owner.map(|owner| wanted[owner].line),
             subtasks: Vec::new(),
         };
-        let mut owner = written.parent.and_then(|parent| owners[parent]);
         if is_open.is_some() && is_wanted(written, &task) {
             owner = Some(wanted.len());
             wanted.push(task);
