@@ -61,13 +61,14 @@ impl Change {
             Action::Merge { from, into } => format!("Merge {from} into {into}"),
             Action::Extract { path, extraction } => {
                 let what = match &extraction.lines[..] {
-                    [only] => quote(only.text()),
+                    [only] => quote(only.text()).unwrap_or_else(|| counted(1, "item")),
                     several => format!("{} items", several.len()),
                 };
                 let under = extraction
                     .under
-                    .as_ref()
-                    .map(|it| format!(", under {}", quote(it)));
+                    .as_deref()
+                    .and_then(quote)
+                    .map(|it| format!(", under {it}"));
                 match extraction.to == *path {
                     true => format!("Move {what} within {path}{}", under.unwrap_or_default()),
                     false => format!(
@@ -83,17 +84,20 @@ impl Change {
     }
 }
 
-/// The start of a line, without its markers. It ends before any link, since half a link could not be masked.
-fn quote(line: &str) -> String {
+/// The start of a line, without its markers. It ends before any link or address, since half of one
+/// could not be masked. `None` if no word comes before that.
+fn quote(line: &str) -> Option<String> {
     let words = line.trim_start_matches([' ', '\t', '>', '#', '-', '*', '+']);
     let words = words
         .strip_prefix('[')
         .and_then(|rest| rest.get(1..)?.strip_prefix("] "))
         .unwrap_or(words);
-    let plain = words.split(['[', '<', ':']).next().unwrap_or_default();
+    let mut marks = words.match_indices(['[', '<', ':']).map(|(at, _)| at);
+    let end = marks.find(|&at| !words[at..].starts_with(": "));
+    let plain = &words[..end.unwrap_or(words.len())];
     let start = format!("{plain:.LONGEST_QUOTE$}");
     let more = if start.len() < words.len() { "…" } else { "" };
-    format!("“{}{more}”", start.trim())
+    Some(format!("“{}{more}”", start.trim())).filter(|_| !start.trim().is_empty())
 }
 
 pub(super) fn counted(count: usize, thing: &str) -> String {

@@ -132,6 +132,10 @@ impl fmt::Display for Reason {
             Self::Level(level) => write!(f, "the permission is `{level}`"),
             Self::JobRule(tier, rule) => write!(f, "the job has `{tier}: {rule}`"),
             Self::ConfigRule(tier, rule) => write!(f, "the config has `{tier}: {rule}`"),
+            // It is all that this level holds back.
+            Self::Ceiling(Level::Vault) => {
+                f.write_str("it deletes a file, and the config's `max-permission` is `vault`")
+            }
             Self::Ceiling(level) => write!(f, "the config's `max-permission` is `{level}`"),
             Self::Output => f.write_str("it is the job's `output`"),
             Self::Private => f.write_str("the path is private"),

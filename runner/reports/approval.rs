@@ -126,17 +126,18 @@ impl ApprovalNote {
                 let cards = changes.cards();
                 let actions = distinct(cards.iter().map(|card| card.action.as_str())).join(" + ");
                 let names = distinct(cards.iter().map(|card| card.path.stem()));
-                let what = match &cards[..] {
-                    [
-                        ChangeCard {
-                            headline: Some(line),
-                            ..
-                        },
-                    ] => line.clone(),
-                    _ if changes.notes > 2 || names.len() > 2 => {
-                        format!("{actions} {} notes", changes.notes)
-                    }
-                    _ => format!("{actions} {}", names.join(", ")),
+                let headlines = cards.iter().filter_map(|card| card.headline.as_deref());
+                let headlines: Vec<&str> = headlines.collect();
+                let (count, notes) = (cards.len(), changes.notes);
+                let what = match headlines.len() {
+                    0 if notes > 2 || names.len() > 2 => format!("{actions} {notes} notes"),
+                    0 => format!("{actions} {}", names.join(", ")),
+                    1 | 2 if headlines.len() == count => headlines.join("; "),
+                    // "Rename 64 notes" would be untrue of two renamed tags.
+                    _ => format!(
+                        "{actions}: {count} changes to {notes} note{}",
+                        if notes == 1 { "" } else { "s" }
+                    ),
                 };
                 format!("{}{what}", if changes.has_warning() { "⚠ " } else { "" })
             }

@@ -116,3 +116,19 @@ fn a_comment_that_never_comes_is_asked_for() {
     assert_has(&sandbox.read(&sandbox.approval_note()), "without a comment");
     assert!(reruns(&model).is_empty() && sandbox.list(".trash").is_empty());
 }
+
+#[test]
+fn a_job_with_no_model_says_that_nothing_read_the_comment() {
+    let sandbox = Sandbox::new();
+    let body = r#"{{ properties(path=note, add_tags=["food"]) }}"#;
+    sandbox.write("Inbox/Leeks.md", "About leeks.\n");
+    pass(sandbox.job("Tag", "for-each: Inbox\nmodel: none", body));
+    let unread = "nothing has read your comment";
+    assert_lacks(&sandbox.read(&sandbox.approval_note()), unread);
+    pass(revise(&sandbox, &sandbox.approval_note(), "use plant"));
+    assert_has(&sandbox.read(&sandbox.approval_note()), unread);
+
+    let (sandbox, _model) = proposing();
+    pass(revise(&sandbox, &sandbox.approval_note(), "use plant"));
+    assert_lacks(&sandbox.read(&sandbox.approval_note()), unread);
+}

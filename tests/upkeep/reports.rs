@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{run, vault};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has, assert_lacks};
 
 fn column(sandbox: &Sandbox, report: &str, name: &str) -> Vec<Value> {
     let rows = sandbox.json(&["tool", "list", &json!({"show": [report]}).to_string()]);
@@ -76,4 +76,39 @@ fn only_what_nothing_uses_is_an_unused_attachment() {
         column(&sandbox, "unused-attachments", "path"),
         ["idle.png", "js/idle.js"]
     );
+}
+
+#[test]
+fn a_task_names_the_listed_task_that_it_lies_under() {
+    let list = "- [ ] a\n\t- plain\n\t\t- [x] b\n\t\t\t- [ ] c\n- plain\n\t- [ ] d\n";
+    let rows = vault(&[("A.md", list)]).json(&["tool", "tasks", "{}"]);
+    let parents = rows.as_array().unwrap().iter().map(|row| &row["parent"]);
+    assert_eq!(json!(Vec::from_iter(parents)), json!([null, 1, null]));
+}
+
+#[test]
+fn an_approval_sums_up_what_it_does_and_warns_of_nothing_routine() {
+    let approval = |body: &str| {
+        let sandbox = vault(&[
+            (
+                "A.md",
+                "#a #b\n\n## Sand: fine\nx\n\n## [[B]]\ny\n\n## Clay\nz\n",
+            ),
+            ("B.md", "#a [[A#Sand fine]]\n"),
+        ]);
+        run(&sandbox, "ask", body);
+        sandbox.read(&sandbox.approval_note())
+    };
+    assert_has(
+        &approval(r#"{{ rename(tag="a", to="c") }}{{ rename(tag="b", to="d") }}"#),
+        "Rename the tag “a” to “c” in 2 notes; Rename the tag “b” to “d” in 1 note",
+    );
+    let split = approval(
+        r#"{% for line in [3, 6, 9] %}{{ extract(path="A", line=line, to="C") }}{% endfor %}"#,
+    );
+    assert_has(&split, "Move text: 3 changes to ");
+    assert_has(&split, "1. Move “Sand: fine” from A.md");
+    assert_has(&split, "2. Move 1 item from A.md");
+    assert_lacks(&split, "Before you approve");
+    assert_lacks(&split, "To stop being asked");
 }

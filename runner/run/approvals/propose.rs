@@ -7,9 +7,11 @@ use crate::catalog::NoteId;
 use crate::gateway::Money;
 use crate::jobs::Job;
 use crate::passes::{
-    Awaited, ChangeRecord, Parked, PassId, PassRecord, Proposal, Question, plan_of, with_dependents,
+    Awaited, ChangeRecord, Parked, PassId, PassRecord, Proposal, Question, RunRecord, plan_of,
+    with_dependents,
 };
-use crate::reports::{ProposedChange, ProposedChanges, Scrutiny};
+use crate::policy::Reason;
+use crate::reports::{ChangeCard, ProposedChange, ProposedChanges, Scrutiny};
 use crate::run::outcome::Outcomes;
 use crate::run::{RunError, Runner};
 use crate::tools::HeldCall;
@@ -18,6 +20,8 @@ use crate::vault::VaultPath;
 const MAX_EXAMPLES: usize = 5;
 /// A job with this many approval notes waits for the owner.
 const MAX_PENDING: usize = 10;
+const UNREAD_COMMENT: &str =
+    "This job asks no model, so nothing has read your comment. Skip a change, or edit the job.";
 
 /// Asks about all that the pass has queued, in one note.
 pub(in crate::run) fn propose_queued(runner: &Outcomes, pass: &PassRecord) -> Result<(), RunError> {
@@ -34,10 +38,24 @@ pub(in crate::run) fn propose_queued(runner: &Outcomes, pass: &PassRecord) -> Re
         deferred: with_dependents(&queued, &proposed.overflow()),
     };
     let proposal = Proposal {
-        notice: queued.iter().find_map(|record| record.remark.clone()),
+        notice: (queued.iter().find_map(|record| record.remark.clone()))
+            .or(is_comment_unread(runner, pass, &queued)?.then(|| UNREAD_COMMENT.to_owned())),
         ..Proposal::new(Some(&pass.id), &pass.into(), question, runner.vault.now())
     };
     Ok(runner.proposals.raise(&proposal, &queued)?)
+}
+
+/// Whether the pass answers a Revise with a template alone. `fill` reads comments without a model.
+fn is_comment_unread(
+    runner: &Runner,
+    pass: &PassRecord,
+    queued: &[ChangeRecord],
+) -> Result<bool, RunError> {
+    let is_deaf = |run: &RunRecord| {
+        run.work.revision.is_some() && run.result.as_ref().is_some_and(|it| it.model.is_none())
+    };
+    let mut changes = queued.iter().filter_map(ChangeRecord::change);
+    Ok(changes.all(|it| it.filled.is_none()) && runner.runs.of(&pass.id)?.iter().all(is_deaf))
 }
 
 /// Once its runs have ended. One that is held up asks about what it has, unless it is asking already.
@@ -113,6 +131,8 @@ pub(super) fn proposed_changes(
     let mut answers: HashMap<_, _> = runs
         .filter_map(|run| Some((run.number, run.result?.answer)))
         .collect();
+    let can_be_spared =
+        !(records.iter()).any(|record| is_by_level(record) && record.card.rule.is_none());
     let mut changes: Vec<ProposedChange> = Vec::new();
     for same_run in records.chunk_by(|one, next| one.run == next.run) {
         let mut why = (answers.remove(&same_run[0].run)).filter(|it| !is_in_diffs(it, same_run));
@@ -121,7 +141,7 @@ pub(super) fn proposed_changes(
                 .change()
                 .is_some_and(|it| it.verdict.reason.is_warning());
             changes.push(ProposedChange {
-                card: record.card.clone(),
+                card: shown_card(record, can_be_spared),
                 why: why.take().unwrap_or_default(),
                 scrutiny: match is_warned {
                     _ if is_deferred(changes.len()) => Scrutiny::Deferred,
@@ -144,6 +164,20 @@ pub(super) fn proposed_changes(
     }
     let notes = plan_of(records).notes_changed();
     Ok((intro, ProposedChanges { changes, notes }))
+}
+
+fn is_by_level(record: &ChangeRecord) -> bool {
+    (record.change()).is_some_and(|it| matches!(it.verdict.reason, Reason::Level(_)))
+}
+
+/// Without a reason that is no cause for care, unless it comes with a rule that would end the asking.
+fn shown_card(record: &ChangeRecord, can_be_spared: bool) -> ChangeCard {
+    let follows = (record.change()).is_some_and(|it| it.verdict.reason == Reason::BuildsOnQueued);
+    let mut card = record.card.clone();
+    if follows || (is_by_level(record) && !can_be_spared) {
+        (card.reason, card.rule) = (None, None);
+    }
+    card
 }
 
 /// An answer that goes to `output` is the change itself, and no reason for it.
