@@ -10,7 +10,7 @@ use super::content::Stamps;
 use super::lenient::as_meant;
 use super::meta::NoteMeta;
 use super::selector::{SearchedFile, Selector};
-use crate::markdown;
+use crate::markdown::{self, Properties};
 use crate::vault::{Hash, VaultPath};
 
 /// The property with which the owner releases a note that is private by its text or its past.
@@ -55,6 +55,16 @@ impl Recognition {
     pub fn recipe(&self) -> Hash {
         let search = self.private_where.as_ref().map(Selector::to_string);
         Hash::of(format!("{FORMAT} {}", search.unwrap_or_default()))
+    }
+
+    /// The properties of a text that `private-where` may go by: its tags, and those that the search names.
+    pub fn marks_in(&self, path: &VaultPath, text: &str) -> Properties {
+        let search = self.private_where.as_ref().map(Selector::to_string);
+        let wanted = format!("tags {}", search.unwrap_or_default().to_lowercase());
+        let meta = NoteMeta::of(path, text);
+        let mut marks = as_meant(path, &meta, text).unwrap_or(meta).properties;
+        marks.retain(|name, _| wanted.contains(&name.to_lowercase()));
+        marks
     }
 
     pub(super) fn label(

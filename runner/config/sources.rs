@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
+use serde_yaml::Value;
 
 use super::outside::web_address;
 use super::recipients::token_source;
@@ -111,9 +112,13 @@ impl FeedSettings {
 
 impl SourceSettings {
     pub(super) fn read(fields: &mut Fields, own_folder: &VaultPath) -> Self {
-        let capture = match fields.value("capture").is_some_and(|it| it.is_mapping()) {
-            true => fields.table("capture"),
-            false => (fields.parsed("capture")).map(|folder| CaptureSettings {
+        let capture = match fields.value("capture") {
+            Some(Value::Mapping(_)) => fields.table("capture"),
+            Some(Value::Bool(false)) => None,
+            Some(Value::Bool(true)) => {
+                fields.accept("capture", Err("name a folder, such as Inbox"))
+            }
+            _ => (fields.parsed("capture")).map(|folder| CaptureSettings {
                 folder,
                 clip: false,
             }),

@@ -47,12 +47,12 @@ pub(super) fn take_in(
     if !arrivals.is_empty() {
         runner.mailbox.sweep();
     }
-    for arrival in arrivals {
+    for mut arrival in arrivals {
         if taken::has(&runner.store, arrival.key)? {
             runner.mailbox.remove(arrival.key);
             continue;
         }
-        match handle(runner, &arrival, jobs)? {
+        match handle(runner, &mut arrival, jobs)? {
             Handling::Taken => finish(runner, arrival.key)?,
             Handling::Held(_) if dismiss && matches!(arrival.parcel, Parcel::Job(_)) => {
                 finish(runner, arrival.key)?
@@ -142,7 +142,7 @@ fn unclipped_link(runner: &Runner, capture: &Capture) -> Option<Url> {
     (clips(runner) && capture.clipping.is_none()).then(|| capture.link())?
 }
 
-fn handle(runner: &Runner, arrival: &Arrival, jobs: &Jobs) -> Result<Handling, RunError> {
+fn handle(runner: &Runner, arrival: &mut Arrival, jobs: &Jobs) -> Result<Handling, RunError> {
     let id = arrival.key.to_string();
     match &arrival.parcel {
         Parcel::Press(button) => phone::press(runner, &id, button, jobs).map(|()| Handling::Taken),
@@ -162,10 +162,13 @@ fn handle(runner: &Runner, arrival: &Arrival, jobs: &Jobs) -> Result<Handling, R
                 ReplyTo::Code(code) => Addressee::Code(code),
                 ReplyTo::Message { recipient, number } => Addressee::Message(*recipient, *number),
             };
-            match phone::reply(runner, &id, to, &capture.text, jobs)? {
-                true => Ok(Handling::Taken),
-                false => write_capture(runner, arrival, capture),
+            if phone::reply(runner, &id, to, &capture.text, jobs)? {
+                return Ok(Handling::Taken);
             }
+            // Stored, so that its sender is not told again while it is held up.
+            arrival.parcel = Parcel::Capture(capture.clone());
+            runner.mailbox.save(arrival)?;
+            handle(runner, arrival, jobs)
         }
         Parcel::Capture(capture) if unclipped_link(runner, capture).is_some() => {
             Ok(Handling::Later)
@@ -184,7 +187,11 @@ fn write_capture(
             "the config names no `capture` folder".to_owned(),
         ));
     };
-    let note = ArrivingNote::of_capture(capture, &runner.config.timezone);
+    let mut note = ArrivingNote::of_capture(capture, &runner.config.timezone);
+    // Its own frontmatter ends up below ours, where a `private: true` would protect nothing.
+    if let Ok(path) = settings.folder.join(&note.name) {
+        note.adopt(runner.config.recognition.marks_in(&path, &capture.text));
+    }
     write(runner, arrival, &settings.folder, &note)
 }
 

@@ -17,6 +17,7 @@ use crate::reports::Undelivered;
 use crate::store::{Memos, StoreError, write_whole};
 use crate::vault::{Clock, Hash};
 
+pub(super) const MAX_TEXT_BYTES: usize = 1_000_000;
 pub(super) const MAX_FILE_BYTES: usize = 25_000_000;
 /// Only what cannot be taken in ever piles up.
 const MOST_FILES: usize = 2_000;
@@ -47,6 +48,18 @@ impl IncomingFile {
         }
         let written = self.file.write_all(chunk);
         written.map(|()| true).map_err(unwritable)
+    }
+
+    /// Puts its text above the message's own, in place of an attachment. False if it is no text, or too long.
+    pub fn becomes_text_of(&self, capture: &mut Capture) -> bool {
+        if self.bytes <= MAX_TEXT_BYTES
+            && let Ok(text) = fs::read_to_string(self.file.path())
+        {
+            let text = format!("{}\n\n{}", text.trim_end(), capture.text);
+            *capture = Capture::new(capture.via, capture.sent, &capture.title, &text);
+            return true;
+        }
+        false
     }
 }
 
@@ -90,6 +103,7 @@ impl Mailbox {
     }
 
     /// Takes a message's file from its service. If that is gone for good, the message says so instead.
+    /// A Markdown file becomes the note itself.
     pub(super) async fn fetch_file(
         &self,
         capture: &mut Capture,
@@ -107,6 +121,14 @@ impl Mailbox {
                 let mut upload = self.upload()?;
                 loop {
                     let Some(chunk) = response.chunk().await.map_err(http::root_cause)? else {
+                        if let Some(stem) = name.strip_suffix(".md")
+                            && upload.becomes_text_of(capture)
+                        {
+                            if capture.title.is_empty() {
+                                stem.clone_into(&mut capture.title);
+                            }
+                            return Ok(None);
+                        }
                         capture.file = Some(name.to_owned());
                         return Ok(Some(upload));
                     };

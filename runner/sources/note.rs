@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Capture, FeedItem};
-use crate::markdown::{self, inert, inert_line, inert_report, natural_break};
+use crate::markdown::{self, Properties, inert, inert_line, inert_report, natural_break};
 use crate::vault::{VaultPath, safe_name};
 
 const LONGEST_NAME: usize = 80;
@@ -25,7 +25,7 @@ pub struct ArrivingNote {
     /// With its extension.
     pub name: String,
     pub attachment_name: Option<String>,
-    properties: serde_json::Map<String, serde_json::Value>,
+    properties: Properties,
     paragraphs: Vec<String>,
 }
 
@@ -37,7 +37,9 @@ impl ArrivingNote {
             .as_deref()
             .map(|name| file_name(name, capture.sent, zone));
         let link = capture.link();
-        let first_line = capture.text.lines().next().unwrap_or_default();
+        let start = markdown::frontmatter(&capture.text).map_or(0, |block| block.range.end);
+        let body = capture.text[start..].trim_start();
+        let first_line = body.lines().next().unwrap_or_default();
         let words = first_line
             .split_whitespace()
             .filter(|it| !it.contains("://"));
@@ -62,6 +64,10 @@ impl ArrivingNote {
         note.properties.insert("via".into(), json!(capture.via));
         note.set("source", link.as_ref().map_or("", |link| link.as_str()));
         note.paragraphs.push(inert(&capture.text));
+        // No tag counts in a name or a property, and this one may be `#private`.
+        let tags = markdown::parse(&capture.title).tags;
+        let tags = Vec::from_iter(tags.iter().map(|tag| format!("#{}", tag.name)));
+        note.paragraphs.push(inert(&tags.join(" ")));
         note.paragraphs
             .extend(capture.remark.as_deref().map(inert_line));
         note.paragraphs
@@ -73,10 +79,8 @@ impl ArrivingNote {
     }
 
     pub fn of_item(item: &FeedItem, arrived: Timestamp, zone: &TimeZone) -> Self {
-        let names = [
-            item.title.as_str(),
-            item.text.lines().next().unwrap_or_default(),
-        ];
+        let words = markdown::spoken(item.text.lines().next().unwrap_or_default());
+        let names = [item.title.as_str(), &words];
         let mut note = Self::named(
             names
                 .into_iter()
@@ -100,6 +104,14 @@ impl ArrivingNote {
         note
     }
 
+    /// Adds properties of the sender's, which replace none of ours.
+    pub fn adopt(&mut self, properties: Properties) {
+        for (name, value) in properties {
+            let entry = self.properties.entry(inert_line(&name));
+            entry.or_insert_with(|| inert_value(value));
+        }
+    }
+
     /// It always has properties, so that no text can pose as those.
     pub fn text(&self, attachment: Option<&VaultPath>) -> String {
         let link = attachment.map(|file| {
@@ -121,7 +133,7 @@ impl ArrivingNote {
                 false => format!("Note {name}.md"),
             },
             attachment_name: None,
-            properties: serde_json::Map::new(),
+            properties: Properties::new(),
             paragraphs: Vec::new(),
         }
     }
@@ -132,6 +144,17 @@ impl ArrivingNote {
         if !line.is_empty() {
             self.properties.insert(name.to_owned(), line.into());
         }
+    }
+}
+
+fn inert_value(value: Value) -> Value {
+    match value {
+        Value::String(text) => inert_line(&text).into(),
+        Value::Array(items) => items.into_iter().map(inert_value).collect(),
+        Value::Object(entries) => (entries.into_iter())
+            .map(|(name, value)| (inert_line(&name), inert_value(value)))
+            .collect(),
+        other => other,
     }
 }
 

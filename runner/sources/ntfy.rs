@@ -1,7 +1,9 @@
 //! Reads the second topic of an ntfy recipient.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, Response, StatusCode, Url};
 use serde::Deserialize;
 
 use super::replies::Contact;
@@ -13,6 +15,10 @@ use crate::vault::Hash;
 /// The memo with the id of the last message that is in the mailbox.
 const CURSOR: &str = "cursor";
 const LONGEST_LINE: usize = 1_000_000;
+/// What the server calls the file that it makes of a text of over 4,096 bytes.
+const LONG_MESSAGE: &str = "attachment.txt";
+/// The server announces a message before it has stored it, and until then denies having its file.
+const FILE_PAUSES_MS: &[u64] = &[100, 400, 1_500, 4_000];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -114,11 +120,15 @@ async fn take(
             capture.text.clear();
         }
         match file.expires {
-            Some(_) => {
-                let response = client.get(file_url(topic, &file.url)).send().await;
+            Some(expires) => {
+                let has_expired = expires <= mailbox.now().as_second();
+                let response = get_file(client, file_url(topic, &file.url), has_expired).await;
                 let fetch =
                     mailbox.fetch_file(&mut capture, &file.name, response.map_err(Into::into));
                 upload = fetch.await?;
+                if file.name == LONG_MESSAGE {
+                    upload.take_if(|upload| upload.becomes_text_of(&mut capture));
+                }
             }
             None => links.push(file.url),
         }
@@ -132,6 +142,19 @@ async fn take(
     mailbox.put(key, parcel_of(capture), upload)?;
     let kept = mailbox.memos().keep(CURSOR, contact.source, Some(event.id));
     kept.map(drop).map_err(|error| error.to_string())
+}
+
+async fn get_file(client: &Client, url: Url, has_expired: bool) -> reqwest::Result<Response> {
+    let mut pauses = FILE_PAUSES_MS.iter().filter(|_| !has_expired);
+    loop {
+        let response = client.get(url.clone()).send().await?;
+        match pauses.next() {
+            Some(pause) if response.status() == StatusCode::NOT_FOUND => {
+                tokio::time::sleep(Duration::from_millis(*pause)).await
+            }
+            _ => return Ok(response),
+        }
+    }
 }
 
 /// On the topic's own server, whatever host the message names.

@@ -328,5 +328,10 @@ fn with_the_real_ntfy_a_timer_takes_a_revision_by_its_code() {
     tap(&out.message_with("+ajouté"), "Approve");
     assert_eq!((due(&sandbox), model.count()), (0, 4));
     assert_has(&sandbox.read("Log.md"), "ajouté");
-    assert_eq!(sandbox.list("Inbox"), ["Inbox/Revise chapters 2 and 3.md"]);
+    // A comment with the wrong code is not lost.
+    assert_eq!(
+        sandbox.list("Inbox"),
+        ["Inbox/Revise chapters 2 and 3.md", "Inbox/in Dutch.md"]
+    );
+    out.message_with("No such approval");
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use proptest::prelude::*;
 use serde_json::json;
@@ -134,6 +135,75 @@ proptest! {
         let properties = frontmatter(&written).unwrap().properties(&written).unwrap();
         prop_assert!(properties.keys().all(|key| ["title", "created", "via", "source"].contains(&key.as_str())));
     }
+}
+
+#[test]
+fn a_message_that_is_marked_private_stays_so_and_sets_no_other_property() {
+    let bot = Telegram::start();
+    let sandbox = bot.sandbox();
+    sandbox.configure("private-where: '[private:true] OR tag:#private OR [Kind:diary]'");
+    for text in [
+        "---\nprivate: true\npublish: true\n---\nOne",
+        "---\ntags: [a, private]\n---\n\nTwo",
+        "---\nkind: diary\n---\nThree",
+        "---\nbroken: [\nprivate: yes\n---\nFour",
+        "---\ntags: [a]\nvia: me\nnot-private: true\n---\nOpen",
+    ] {
+        bot.send(json!({"text": text}));
+    }
+    sandbox.ok(&["run", "--due"]);
+    let listed = sandbox
+        .ok(&["tool", "list", r#"{"folder": "Inbox"}"#])
+        .stdout;
+    for name in ["One", "Two", "Three", "Four"] {
+        assert!(sandbox.exists(&format!("Inbox/{name}.md")));
+        assert_lacks(&listed, name);
+    }
+    assert_has(&listed, "Open");
+    assert_has(
+        &sandbox.read("Inbox/One.md"),
+        "via: telegram\nprivate: true\n---\n",
+    );
+    assert_has(
+        &sandbox.read("Inbox/Open.md"),
+        "via: telegram\ntags:\n- a\n---\n",
+    );
+}
+
+#[test]
+fn a_file_that_ntfy_announces_before_it_has_it_is_not_lost() {
+    let asked = AtomicUsize::new(0);
+    let ntfy = Server::start(move |request| {
+        let file = json!({"name": "bed.png", "url": "/file/a.png", "expires": 4_000_000_000u64});
+        let message = json!({"id": "a", "event": "message", "title": "Bed", "attachment": file});
+        match request.path.starts_with("/file/") {
+            false => Response::new(200, "text/plain", format!("{message}\n")),
+            true if asked.fetch_add(1, Ordering::SeqCst) == 0 => {
+                Response::new(404, "text/plain", "")
+            }
+            true => Response::new(200, "image/png", "picture"),
+        }
+    });
+    let sandbox = Sandbox::new();
+    let target = json!({"ntfy": ntfy.url() + "/out", "replies": ntfy.url() + "/back"});
+    sandbox.configure(&json!({"notify": [target], "capture": "Inbox"}).to_string());
+    sandbox.ok(&["run", "--due"]);
+    assert!(sandbox.read("Inbox/Bed.md").ends_with(".png]]\n"));
+}
+
+#[test]
+fn capture_is_no_switch_that_makes_a_folder_called_true() {
+    assert_has(
+        &Config::parse("capture: true").unwrap_err()[0].cause,
+        "name a folder",
+    );
+    assert!(
+        Config::parse("capture: false")
+            .unwrap()
+            .sources
+            .capture
+            .is_none()
+    );
 }
 
 #[test]
@@ -367,4 +437,26 @@ fn the_real_ntfy_brings_titles_and_files_and_no_other_host_is_asked() {
     );
     assert!(sandbox.read("Inbox/Bed.md").ends_with(".png]]\n"));
     assert_eq!((sandbox.list("Inbox").len(), other.count()), (4, 0));
+}
+
+#[test]
+#[ignore = "needs VAULTRUN_TEST_NTFY"]
+fn with_the_real_ntfy_a_long_message_and_a_markdown_file_are_the_notes_text() {
+    let (sandbox, out, back) = (Sandbox::new(), Topic::fresh(), Topic::fresh());
+    sandbox.configure(
+        &json!({"notify": [{"ntfy": out.0, "replies": back.0}], "capture": "Inbox"}).to_string(),
+    );
+    let long = format!("Minutes\n{}The end", "Much was said. ".repeat(600));
+    back.publish(&long);
+    post(&back.0, &[("filename", "Plan.md")], "Dig.\n<% tp.x %>").unwrap();
+    post(&back.0, &[("title", "Results #private")], "All clear").unwrap();
+    sandbox.ok(&["run", "--due"]);
+    assert_has(&sandbox.read("Inbox/Minutes.md"), &long);
+    let plan = sandbox.read("Inbox/Plan.md");
+    assert!(plan.contains("Dig.") && added_active_content("", &plan).is_none());
+    assert_has(
+        &sandbox.read("Inbox/Results private.md"),
+        "All clear\n\n#private\n",
+    );
+    assert_eq!(sandbox.owner_files().len(), 3);
 }

@@ -73,7 +73,7 @@ pub fn press(runner: &Runner, id: &str, button: &Button, jobs: &Jobs) -> Result<
     Ok(())
 }
 
-/// False if it answers some other message, and so is a message like any other.
+/// False if it names no approval that waits, and so is a message like any other.
 pub fn reply(
     runner: &Runner,
     id: &str,
@@ -89,11 +89,16 @@ pub fn reply(
         }
     };
     if named.is_none() && matches!(to, Addressee::Message(..)) {
-        return exchange.has_reaction();
+        return Ok(exchange.sentence()?.is_some());
     }
     let proposal = named.map(|id| runner.proposals.find(&id)).transpose()?;
     match proposal.flatten() {
-        None => exchange.too_late()?,
+        None => {
+            exchange.too_late()?;
+            // Any other reaction is from before a crash, when the comment was used.
+            let was_used = exchange.sentence()?.is_some_and(|it| it != TOO_LATE);
+            return Ok(was_used || runner.config.sources.capture.is_none());
+        }
         Some(proposal) if can_be_revised(&proposal) => {
             let ruling = Ruling::Revise {
                 comment: comment.trim().to_owned(),
@@ -163,15 +168,16 @@ impl PhoneExchange<'_> {
     }
 
     fn too_late(&self) -> Result<(), RunError> {
-        match self.has_reaction()? {
-            true => Ok(()),
-            false => self.tell(None, TOO_LATE.into()),
+        match self.sentence()? {
+            Some(_) => Ok(()),
+            None => self.tell(None, TOO_LATE.into()),
         }
     }
 
-    fn has_reaction(&self) -> Result<bool, RunError> {
-        let owed = self.runner.pushes.owed_reactions()?;
-        Ok(owed.iter().any(|reaction| reaction.id == self.id))
+    /// Of the reaction that it has already.
+    fn sentence(&self) -> Result<Option<String>, RunError> {
+        let mut owed = self.runner.pushes.owed_reactions()?.into_iter();
+        Ok(owed.find(|it| it.id == self.id).map(|it| it.sentence))
     }
 
     fn tell_of(&self, proposal: &Proposal, words: &str) -> Result<(), RunError> {
