@@ -98,6 +98,60 @@ fn text_json_and_files_are_captured_and_a_repeat_is_harmless() {
 }
 
 #[test]
+fn forms_readings_and_documents_are_taken_as_their_senders_mean_them() {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    const WORD: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
+    let sandbox = listening(Sandbox::new());
+    let door = Door::open(&sandbox);
+    for (query, kind, body, name, end) in [
+        (
+            "",
+            FORM,
+            "title=Form&text=Buy+milk%21",
+            "Form",
+            "\nBuy milk!\n",
+        ),
+        (
+            "",
+            FORM,
+            r#"{"title": "Curl", "text": "a+b"}"#,
+            "Curl",
+            "\na+b\n",
+        ),
+        ("?title=Sum", FORM, "x=1+2&y=%41", "Sum", "\nx=1+2&y=%41\n"),
+        (
+            "",
+            "application/json",
+            r#"{"title": "Heat", "message": 21.5}"#,
+            "Heat",
+            "\n21.5\n",
+        ),
+        ("?title=Letter", WORD, "x", "Letter", ".docx]]\n"),
+        (
+            "?title=Scan&name=Scan+3.1",
+            "application/pdf",
+            "x",
+            "Scan",
+            ".pdf]]\n",
+        ),
+        (
+            "?title=Code&name=run.js",
+            "text/plain",
+            "x",
+            "Code",
+            ".bin]]\n",
+        ),
+    ] {
+        assert_eq!(
+            door.post(&format!("/capture{query}"), &[("content-type", kind)], body),
+            202
+        );
+        let note = wait_for(name, || sandbox.try_read(&format!("Inbox/{name}.md")));
+        assert!(note.ends_with(end), "{note}");
+    }
+}
+
+#[test]
 fn a_posted_job_runs_once_with_the_body_as_data() {
     let (sandbox, model) = (
         listening(Sandbox::new()),

@@ -8,29 +8,38 @@ use hyper::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::{Doorway, Rebuff};
 use crate::jobs;
-use crate::sources::mailbox::{IncomingFile, MAX_FILE_BYTES};
+use crate::sources::mailbox::{IncomingFile, MAX_FILE_BYTES, MAX_TEXT_BYTES};
 use crate::sources::{Capture, JobCall, Parcel, Via};
 use crate::vault::Hash;
 
-const MAX_TEXT_BYTES: usize = 1_000_000;
-
 /// `curl -d` calls any text a form.
-const TEXT_TYPES: &[&str] = &[
-    "",
-    "text/plain",
-    "text/markdown",
-    "application/x-www-form-urlencoded",
-];
-/// For a file with no name, where the type does not end in its extension.
+const FORM: &str = "application/x-www-form-urlencoded";
+const TEXT_TYPES: &[&str] = &["", "text/plain", "text/markdown", FORM];
+/// By the end of a type, where that is not the extension itself.
 const EXTENSIONS: &[(&str, &str)] = &[
+    ("/epub+zip", "epub"),
+    ("/gpx+xml", "gpx"),
+    ("/msword", "doc"),
+    ("/rfc822", "eml"),
+    ("vcard", "vcf"),
+    (".ms-excel", "xls"),
+    (".ms-powerpoint", "ppt"),
+    ("opendocument.presentation", "odp"),
+    ("opendocument.spreadsheet", "ods"),
+    ("opendocument.text", "odt"),
+    ("presentationml.presentation", "pptx"),
+    ("spreadsheetml.sheet", "xlsx"),
+    ("wordprocessingml.document", "docx"),
     ("audio/mp4", "m4a"),
     ("audio/mpeg", "mp3"),
     ("image/jpeg", "jpg"),
     ("text/calendar", "ics"),
+    ("text/plain", "txt"),
     ("video/quicktime", "mov"),
 ];
 
@@ -38,7 +47,27 @@ const EXTENSIONS: &[(&str, &str)] = &[
 #[serde(default, deny_unknown_fields)]
 struct PostedNote {
     title: Option<String>,
-    text: Option<String>,
+    /// Home Assistant calls it `message`, and a sensor's reading is a number.
+    #[serde(alias = "message")]
+    text: Value,
+}
+
+impl PostedNote {
+    /// `None` if it is some other text that is only called a form.
+    fn in_form(body: &str) -> Option<Self> {
+        let field = |field: &str| {
+            let (name, value) = field.split_once('=')?;
+            let value = value.replace('+', " ");
+            let value = percent_decode_str(&value).decode_utf8().ok()?.into_owned();
+            Some((name.to_owned(), Value::String(value)))
+        };
+        match body.starts_with('{') {
+            true => serde_json::from_str(body).ok(),
+            false => {
+                serde_json::from_value(body.split('&').map(field).collect::<Option<_>>()?).ok()
+            }
+        }
+    }
 }
 
 impl Doorway {
@@ -109,14 +138,23 @@ impl Doorway {
                 )
             })?;
         } else if note_name.is_some() || (name.is_none() && TEXT_TYPES.contains(&kind)) {
-            note.title = note_name.map(str::to_owned);
-            note.text = Some(text_of(request).await?);
+            let body = text_of(request).await?;
+            let fields = (kind == FORM && name.is_none()).then(|| PostedNote::in_form(&body));
+            note = fields.flatten().unwrap_or(PostedNote {
+                title: note_name.map(str::to_owned),
+                text: body.into(),
+            });
         } else {
             let mut file = self.mailbox.upload().map_err(unavailable)?;
             read_body(request, MAX_FILE_BYTES, |chunk| file.add(chunk).map(drop)).await?;
             upload = Some(file).filter(|file| file.bytes > 0);
         }
-        let (title, text) = (title.or(note.title), note.text.unwrap_or_default());
+        let text = match note.text {
+            Value::Null => String::new(),
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        let title = title.or(note.title);
         let mut capture = Capture::new(
             Via::Http,
             self.mailbox.now(),
@@ -151,14 +189,15 @@ fn file_name(request: &Request<Incoming>) -> Option<String> {
 }
 
 fn with_extension(name: Option<String>, kind: &str) -> String {
-    let listed = EXTENSIONS.iter().find(|(known, _)| *known == kind);
+    let listed = EXTENSIONS.iter().find(|(end, _)| kind.ends_with(end));
     let subtype = kind.rsplit(['/', '-']).next().unwrap_or_default();
-    match name.as_deref().unwrap_or("File") {
-        name if name.contains('.') || kind.ends_with("octet-stream") => name.to_owned(),
-        name => format!(
-            "{name}.{}",
-            listed.map_or(subtype, |(_, extension)| extension)
-        ),
+    let extension = listed.map_or(subtype, |(_, extension)| extension);
+    let name = name.unwrap_or_else(|| "File".to_owned());
+    match name.rsplit_once('.') {
+        // The dot in "Scan 3.1" starts no extension.
+        Some((_, own)) if own.contains(char::is_alphabetic) && !own.contains(' ') => name,
+        _ if kind == FORM || kind.ends_with("octet-stream") => name,
+        _ => format!("{name}.{extension}"),
     }
 }
 
