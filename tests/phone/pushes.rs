@@ -66,6 +66,20 @@ fn an_answer_goes_once_to_each_target_with_content_and_to_no_other() {
 }
 
 #[test]
+fn an_answer_reads_as_plain_text_with_its_citations_set_apart() {
+    let hook = accepting();
+    let sandbox = pushing_to(&hook);
+    let answer = "## Leeks **now**\nPlant in May [[Garden/Planting#Leeks]], 2*3*4 ([[Beds]]).\n\n\
+                  - [ ] Read [the **guide**](https://a.example/g_(1))\n- [x] `a ** b **`";
+    sandbox.job("Say", PUSHING, answer).ok(&["run", "Say"]);
+    assert_eq!(
+        messages(&hook),
+        ["Leeks now\nPlant in May [Planting], 2*3*4 (Beds).\n\n\
+          - ☐ Read the guide (https://a.example/g_(1))\n- ☑ `a ** b **`"]
+    );
+}
+
+#[test]
 fn a_pass_pushes_once_however_long_it_is_and_an_empty_answer_not_at_all() {
     let (sandbox, bot) = (Sandbox::new(), Telegram::start());
     sandbox.configure(&json!({"notify": [bot.target(&sandbox)]}).to_string());

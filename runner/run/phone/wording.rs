@@ -1,12 +1,15 @@
 //! Answers and proposals as plain text, with nothing of a private note: not its text, nor its name.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use regex::{Captures, Regex};
 
 use crate::catalog::Snapshot;
 use crate::changes::{Action, Change, View, without_placeholders};
 use crate::jobs::Jobs;
+use crate::markdown;
 use crate::passes::{ChangeRecord, PassRecord, Proposal, Question};
 use crate::policy::Level;
 use crate::providers::one_line;
@@ -129,14 +132,53 @@ pub(super) fn of_calls(calls: &[HeldCall]) -> String {
     calls.iter().map(show).collect::<Vec<_>>().join("\n")
 }
 
-/// A phone shows no wikilinks, so each becomes its label or its note's name.
+/// A phone shows no markdown. A wikilink becomes its label, or its note's name in brackets, since
+/// most are citations and would read as part of the sentence.
 fn plain(text: &str) -> String {
     static LINK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"!?\[\[(?:[^\[\]|#\n]*/)?([^\[\]|#\n]*)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]*))?\]\]",
+            r"(\()?!?\[\[(?:[^\[\]|#\n]*/)?([^\[\]|#\n]*)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]*))?\]\]",
         )
         .expect("the pattern is valid")
     });
-    let label = |link: &Captures| link.get(2).map_or(&link[1], |it| it.as_str()).to_owned();
-    LINK.replace_all(text, label).into_owned()
+    let label = |link: &Captures| match (link.get(1).map_or("", |it| it.as_str()), link.get(3)) {
+        (opening, Some(label)) => format!("{opening}{}", label.as_str()),
+        ("", None) => format!("[{}]", &link[2]),
+        (opening, None) => format!("{opening}{}", &link[2]),
+    };
+    LINK.replace_all(&without_marks(text), label).into_owned()
+}
+
+/// Headings, bold text, checkboxes and web links. All else reads well enough as it is written.
+fn without_marks(text: &str) -> String {
+    let options = Options::ENABLE_TASKLISTS | Options::ENABLE_WIKILINKS;
+    let mut edits = Vec::new();
+    for (event, Range { start, end }) in Parser::new_ext(text, options).into_offset_iter() {
+        let written = &text[start..end];
+        let mut edit = |range, new: &str| edits.push((range, new.to_owned()));
+        match event {
+            Event::Start(Tag::Heading { .. }) => {
+                edit(
+                    start..end - written.trim_start_matches(['#', ' ']).len(),
+                    "",
+                );
+            }
+            Event::Start(Tag::Strong) if written.starts_with("**") => {
+                edit(start..start + 2, "");
+                edit(end - 2..end, "");
+            }
+            Event::Start(Tag::Link {
+                link_type: LinkType::Inline,
+                ..
+            }) => {
+                if let Some(at) = written.rfind("](") {
+                    edit(start..start + 1, "");
+                    edit(start + at..start + at + 1, " ");
+                }
+            }
+            Event::TaskListMarker(done) => edit(start..end, if done { "☑" } else { "☐" }),
+            _ => {}
+        }
+    }
+    markdown::splice(text, edits)
 }
