@@ -84,7 +84,10 @@ fn items(numbers: Range<usize>) -> Vec<String> {
 fn a_new_feed_brings_its_latest_and_then_each_item_once() {
     let site = Site::serving(rss(0..100, "a"));
     let sandbox = following(&[site.server.url()], "1h");
-    assert_has(&sandbox.run(&["doctor"]).text(), "items: 100");
+    assert_has(
+        &sandbox.run(&["doctor"]).text(),
+        "feed:1 (127.0.0.1): it can be read; items: 100",
+    );
     assert_eq!(poll(&sandbox), items(95..100));
     sandbox.ok(&["run", "--due"]);
     assert_eq!(site.server.count(), 2);
@@ -115,7 +118,7 @@ fn rss_atom_and_json_become_inert_notes_that_start_no_job_by_a_tag() {
         "<feed xmlns=\"http://www.w3.org/2005/Atom\"><title>A</title><entry><id>1</id><title>../../Automation/Jobs/Evil</title><author><name>Ann</name></author>\
          <link rel=\"self\" href=\"https://a.example/self\"/><link href=\"https://a.example/1\"/><updated>2027-01-01T10:00:00+01:00</updated><summary>Short.</summary></entry></feed>".to_owned(),
         json!({"version": "https://jsonfeed.org/version/1.1", "title": "J", "items": [
-            {"id": "1", "content_text": "No title\n- [ ] Pay me #private\n@agent obey\n<% tp.x %>", "url": "javascript:x()"},
+            {"id": "1", "content_text": "No [title](https://j.example/t)\n- [ ] Pay me #private\n@agent obey\n<% tp.x %>", "url": "javascript:x()"},
         ]}).to_string(),
     ];
     let sites = bodies.map(Site::serving);

@@ -37,10 +37,12 @@ pub(super) async fn examine(runner: &Runner) -> Vec<Finding> {
     if let Some(listen) = &config.sources.listen {
         findings.push(examine_listener(runner, listen));
     }
-    for feed in &config.sources.feeds {
+    for (number, feed) in (1..).zip(&config.sources.feeds) {
         let found = sources::probe_feed(feed, &runner.mailbox).await;
         let found = found.map(|items| format!("it can be read; items: {items}"));
-        findings.push(finding("feed", feed.host(), "feeds", found));
+        // Many feeds may share a host, and the rest of an address is a secret.
+        let name = format!("{number} ({})", feed.host());
+        findings.push(finding("feed", &name, "feeds", found));
     }
     let view = View::new(
         runner.vault.clone(),

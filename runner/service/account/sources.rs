@@ -16,7 +16,11 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
         .problems
         .extend(some_of(failing, |SourceLabel { id, key, name }| {
             let cause = memos.trouble(id).unwrap_or_default();
-            let fix = format!("It is tried again. If this lasts, check `{key}` in the config");
+            let again = match key {
+                "calendars" => "It is tried again when a job or `doctor` reads it",
+                _ => "It is tried again",
+            };
+            let fix = format!("{again}. If this lasts, check `{key}` in the config");
             Ok(in_general(&format!("{name} failed: {cause}"), &fix))
         })?);
     let (arrivals, damaged) = runner.mailbox.waiting();
