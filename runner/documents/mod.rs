@@ -50,6 +50,8 @@ pub enum DocumentError {
     Vision(VaultPath, GatewayError),
     #[error("{0} could not be transcribed: {1}")]
     Transcription(VaultPath, GatewayError),
+    #[error("{1} heard no speech in {0}; if it has some, name another model under `transcription`")]
+    Silent(VaultPath, ModelRef),
     /// With the cause and the next step.
     #[error("{0}")]
     Refused(String),

@@ -73,9 +73,7 @@ impl Documents {
             .await)
             .map_err(|error| DocumentError::Transcription(path.clone(), error))?;
         if text.is_empty() {
-            return Err(DocumentError::Refused(format!(
-                "{model} heard no speech in {path}; if it has some, name another model under `transcription`"
-            )));
+            return Err(DocumentError::Silent(path.clone(), model.clone()));
         }
         Ok(text)
     }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::approvals::ask_about_calls;
 use super::check::{models, no_model, offered_tools, template_tools};
 use super::fill::Setting;
-use super::halt::{Halt, conclude_turns, failed, parked};
+use super::halt::{Halt, conclude_turns, failed, parked, unattachable};
 use super::output::Target;
 use super::outside::add_skills;
 use super::retelling::retell;
@@ -310,7 +310,7 @@ impl Run {
         let prompt = self
             .in_time(began, "reading the notes", prompt)
             .await?
-            .map_err(failed)?;
+            .map_err(unattachable)?;
         // The conversation on the request before is dropped only now, so that a stop cannot lose its answer.
         if job.requests != Requests::Ignored {
             runner.transcripts.forget(&self.payer().run)?;

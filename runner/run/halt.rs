@@ -8,7 +8,7 @@ use crate::changes::without_placeholders;
 use crate::gateway::Wait;
 use crate::passes::{Awaited, Ending, Parked, RunResult, Subject};
 use crate::providers::ModelRef;
-use crate::tools::Toolbox;
+use crate::tools::{ToolError, Toolbox};
 
 /// Why a run stops before it has a draft to hand over.
 pub(super) enum Halt {
@@ -37,6 +37,14 @@ pub(super) fn infeasible(cause: impl ToString) -> Halt {
         result.would_recur = true;
     }
     halt
+}
+
+/// For an input that could not be put before the model.
+pub(super) fn unattachable(error: ToolError) -> Halt {
+    match error {
+        ToolError::Unreadable(cause) => infeasible(cause),
+        error => failed(error),
+    }
 }
 
 pub(super) fn conclude_turns(

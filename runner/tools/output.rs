@@ -73,6 +73,9 @@ pub enum ToolError {
     /// The call names a file that does not exist.
     #[error("{0}")]
     NoFile(String),
+    /// The file has no text to give, and will have none until it changes.
+    #[error("{0}")]
+    Unreadable(String),
     /// The call was to change something outside the vault.
     #[error("{0}")]
     FailedOutside(String),
@@ -82,7 +85,12 @@ pub enum ToolError {
 
 impl From<DocumentError> for ToolError {
     fn from(error: DocumentError) -> Self {
-        Self::failed(error)
+        match error {
+            DocumentError::Flawed(..) | DocumentError::Silent(..) => {
+                Self::Unreadable(error.to_string())
+            }
+            _ => Self::failed(error),
+        }
     }
 }
 

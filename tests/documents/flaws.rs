@@ -4,9 +4,9 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
-use super::{fixture, found, png, refusal, saying, text_of, tool};
+use super::{fixture, found, png, refusal, saying, text_of, tool, use_beside};
 use crate::search::files::pdf;
-use crate::support::{Sandbox, assert_has, assert_lacks};
+use crate::support::{Response, Sandbox, Server, assert_has, assert_lacks};
 
 /// Its one part claims, and would inflate to, four gigabytes.
 fn inflating_docx() -> Vec<u8> {
@@ -139,4 +139,24 @@ fn no_damage_to_any_kind_of_file_stops_the_index() {
     }
     assert_eq!(sandbox.json(&["index"])["notes"], 24);
     assert_eq!(shelved_files(&sandbox).len(), 24);
+}
+
+#[test]
+fn a_job_tries_a_locked_blank_or_silent_file_once_until_it_changes() {
+    let (sandbox, model) = (Sandbox::new(), saying("Done."));
+    let ears = Server::start(|_| Response::json(200, json!({"text": ""})));
+    use_beside(&sandbox, &model, &ears, "transcription: other/whisper");
+    sandbox
+        .write("In/Locked.pdf", fixture("locked.pdf"))
+        .write("In/Blank.pdf", pdf(&[b""]))
+        .write("In/Pocket.m4a", "rustling")
+        .job("Work", "for-each: \"In/*.{pdf,m4a}\"", "Sum up.");
+    sandbox.run(&["run", "--due"]);
+    sandbox.due_in_days(1);
+    assert_eq!(sandbox.status().matches("did not finish").count(), 3);
+    assert_eq!((ears.count(), model.count()), (1, 0));
+
+    sandbox.write("In/Locked.pdf", fixture("libreoffice.pdf"));
+    sandbox.run(&["run", "--due"]);
+    assert_eq!((ears.count(), model.count()), (1, 1));
 }

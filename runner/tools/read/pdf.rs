@@ -43,10 +43,15 @@ pub(super) async fn read(
     let has_text = rendition.leaves.iter().any(|leaf| !leaf.text.is_empty());
     let is_all_scanned = !has_vision && unseen.len() == count;
     if is_all_scanned || !(has_text || (has_vision && !unseen.is_empty())) {
-        return Err(ToolError::Failed(match lacks.is_empty() {
+        let cause = match lacks.is_empty() {
             true => format!("the pages of {path} hold no text; if they show some, add it by OCR"),
             false => format!("the pages of {path} hold no text: {lacks}"),
-        }));
+        };
+        // A scan lacks only a model.
+        return Err(match unseen.is_empty() {
+            true => ToolError::Unreadable(cause),
+            false => ToolError::Failed(cause),
+        });
     }
 
     let whole = shown(toolbox, path, &rendition)?;
@@ -68,6 +73,11 @@ pub(super) async fn read(
         let remark = format!("Some of {path} is missing: {lacks}.");
         toolbox.notify(&remark);
         parts.push(remark);
+    }
+    if part.outline || part.heading.is_some() {
+        parts.push(
+            "A PDF is read by page, not by heading; `search` and `match` name the page.".into(),
+        );
     }
     if last < count {
         let next = last + 1;
