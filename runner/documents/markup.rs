@@ -8,6 +8,7 @@ use mail_parser::{Address, MessageParser, MimeHeaders, PartType};
 use regex::Regex;
 
 use super::Flaw;
+use super::office::on_one_line;
 
 /// A page names its character set within this many bytes.
 const HEAD: usize = 2_048;
@@ -15,9 +16,10 @@ const HEAD: usize = 2_048;
 static CHARSET: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
     regex::bytes::Regex::new(r#"(?i-u)<meta[^>]+charset\s*=\s*["']?([\w-]+)"#).expect("it is valid")
 });
-/// An escape would keep exact text from being found. Only a table's bars need theirs.
+/// An escape would keep exact text from being found. Only a table's bars need theirs, and what
+/// would start a heading or a block of code.
 static ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\([[:punct:]--|])").expect("it is valid"));
+    LazyLock::new(|| Regex::new(r"(?m)^(\\[#`~<])|\\([[:punct:]--|])").expect("it is valid"));
 
 /// By its byte order mark; else as UTF-8 if it is; else as it says, or as Windows wrote it.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Flaw> {
@@ -41,7 +43,19 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Flaw> {
 pub(super) fn of_html(html: &str) -> String {
     let page = dom_query::Document::from(html);
     (page.select(r#"svg, template, noscript, img[src^="data:"]"#)).remove();
-    ESCAPE.replace_all(&page.md(None), "$1").trim().to_owned()
+    // The library would run the words of these together, and of the cells in an uneven table.
+    let blocks = "address, aside, center, dd, details, dt, fieldset, figcaption, figure, footer, form, header, legend, main, nav, option, summary";
+    page.select(blocks).rename("div");
+    page.select("td, th, caption, button").append_html(" ");
+    // Marks of emphasis would split words and phrases.
+    page.select("b, em, i, strong").rename("span");
+    let markdown = page.md(None);
+    let text = ESCAPE.replace_all(&markdown, "$1$2");
+    let title = on_one_line(&page.select("head > title").text());
+    match text.contains(&title) {
+        true => text.trim().to_owned(),
+        false => format!("{title}\n\n{}", text.trim()),
+    }
 }
 
 pub(super) fn of_mail(bytes: &[u8]) -> Result<String, Flaw> {

@@ -13,7 +13,8 @@ use super::{Flaw, workbook};
 
 pub(super) fn markdown(bytes: &[u8]) -> Result<String, Flaw> {
     // A password turns a zipped file into an OLE one, which the reader of any zipped kind reports.
-    let format = anydoc::Format::from_bytes(bytes).unwrap_or(anydoc::Format::Docx);
+    let known = anydoc::Format::from_bytes(bytes);
+    let format = known.unwrap_or(anydoc::Format::Docx);
     if format == anydoc::Format::Excel
         && let Some(large) = workbook::markdown(bytes)
     {
@@ -26,9 +27,17 @@ pub(super) fn markdown(bytes: &[u8]) -> Result<String, Flaw> {
     let document = anydoc::to_document(&bytes, format).map_err(|error| match error {
         ConvertError::Encrypted => Flaw::Locked,
         ConvertError::ResourceLimit { .. } => Flaw::TooDemanding,
+        _ if known.is_none() => Flaw::damaged("it is in no Office format"),
         other => Flaw::damaged(other),
     })?;
-    let mut text = blocks(&document.blocks, "\n\n");
+    // Typed text must not make a heading, or open a block that hides the real ones.
+    let markup =
+        regex::Regex::new(r"(?m)^ *(#+\s|```|~~~|<[!?a-zA-Z]|%%|[-=]+ *$)").expect("it is valid");
+    let written = document.blocks.iter().map(|it| match it {
+        Block::Paragraph(_) => markup.replace_all(&block(it), r"\$1").into_owned(),
+        _ => block(it),
+    });
+    let mut text = Vec::from_iter(written.filter(|text| !text.is_empty())).join("\n\n");
     for note in &document.notes {
         text += &format!("\n\n[^{}]: {}", note.id, blocks(&note.blocks, " "));
     }

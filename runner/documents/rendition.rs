@@ -67,9 +67,16 @@ impl Flaw {
 
 impl Leaf {
     pub(super) fn new(text: &str, state: LeafState) -> Self {
-        let is_kept = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+        // A break of any kind must keep its words apart.
+        let kept = |c: char| match c {
+            '\n' | '\t' => Some(c),
+            '\r' => Some('\n'),
+            _ if c.is_control() => c.is_whitespace().then_some(' '),
+            _ => Some(c),
+        };
+        let text = text.trim_end().replace("\r\n", "\n");
         Self {
-            text: text.trim_end().chars().filter(is_kept).collect(),
+            text: text.chars().filter_map(kept).collect(),
             state,
         }
     }
@@ -110,10 +117,13 @@ impl Rendition {
             let LeafState::RefusedBy { model, why } = &self.leaves[first - 1].state else {
                 return None;
             };
-            Some(match self.leaves.len() {
-                1 => format!("{model} did not read it ({why})"),
-                _ => format!("{model} did not read {} ({why})", name_pages(&refused)),
-            })
+            let what = match self.leaves.len() {
+                1 => "it".to_owned(),
+                _ => name_pages(&refused),
+            };
+            Some(format!(
+                "{model} did not read {what} ({why}); `vaultrun index --again` asks once more"
+            ))
         });
         let clauses: Vec<String> = damaged.into_iter().chain(refusal).collect();
         (!clauses.is_empty()).then(|| clauses.join(", and "))

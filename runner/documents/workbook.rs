@@ -36,13 +36,18 @@ pub(super) fn markdown(bytes: &[u8]) -> Option<Result<String, Flaw>> {
 /// Stops once the text is too long to be kept.
 fn add_sheet(workbook: &mut Workbook, name: &str, text: &mut String) -> Result<(), XlsxError> {
     let mut cells = workbook.worksheet_cells_reader(name)?;
-    let (mut row, mut number, mut is_first) = (Vec::new(), 0, true);
-    while text.len() <= MOST_TEXT {
+    let (mut row, mut number) = (Vec::new(), 0);
+    let (mut header, mut body, mut width) = (None, String::new(), 0);
+    while text.len() + body.len() <= MOST_TEXT {
         let cell = cells.next_cell()?;
         let place = cell.as_ref().map(|cell| cell.get_position());
         if !row.is_empty() && place.map(|place| place.0) != Some(number) {
-            *text += &(table_row(&std::mem::take(&mut row), is_first) + "\n");
-            is_first = false;
+            let row = std::mem::take(&mut row);
+            width = width.max(row.len());
+            match header {
+                None => header = Some(row),
+                Some(_) => body += &(table_row(&row, false) + "\n"),
+            }
         }
         let Some((cell, (line, column))) = cell.zip(place) else {
             break;
@@ -54,12 +59,27 @@ fn add_sheet(workbook: &mut Workbook, name: &str, text: &mut String) -> Result<(
             number = line;
         }
     }
+    // The first row may be a title, and a table has only as many columns as its header.
+    if let Some(mut header) = header {
+        header.resize(width, String::new());
+        *text += &format!("{}\n{body}", table_row(&header, true));
+    }
     Ok(())
 }
 
 fn shown(value: Data) -> String {
     match value {
-        Data::DateTime(time) if !time.is_duration() => {
+        Data::DateTime(span) if span.is_duration() => {
+            let sign = if span.as_f64() < 0.0 { "-" } else { "" };
+            let seconds = (span.as_f64().abs() * 86_400.0).round() as u64;
+            format!(
+                "{sign}{}:{:02}:{:02}",
+                seconds / 3_600,
+                seconds / 60 % 60,
+                seconds % 60
+            )
+        }
+        Data::DateTime(time) => {
             let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
             let date = (time.as_f64() >= 1.0).then(|| format!("{year}-{month:02}-{day:02}"));
             let time = ((hour, minute, second) != (0, 0, 0))

@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 
 use serde_json::json;
 
-use super::{fixture, text_of, tool, vault_with};
+use super::{fixture, found, text_of, tool, vault_with};
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
 const TABLE: &str = "| Crop | Bed | Kilograms |\n| --- | --- | --- |\n| Leeks | North | 12.5 |\n| Quinces | Wall | 31 |";
@@ -101,7 +101,7 @@ fn saved_mail_gives_its_headers_its_body_and_the_names_of_its_attachments() {
 
 #[test]
 fn a_sheet_of_a_quarter_of_a_million_cells_is_read() {
-    let rows = (1..=50_000).map(|row| {
+    let rows = (2..=50_000).map(|row| {
         let cells = format!(
             r#"<c r="A{row}"><v>{row}</v></c><c r="C{row}"><v>0.30000000000000004</v></c>"#
         );
@@ -111,7 +111,7 @@ fn a_sheet_of_a_quarter_of_a_million_cells_is_read() {
         )
     });
     let sheet = format!(
-        r#"<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>{}</sheetData></worksheet>"#,
+        r#"<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData><row r="1"><c r="A1"><v>2026</v></c></row>{}</sheetData></worksheet>"#,
         String::from_iter(rows)
     );
     let mut small = zip::ZipArchive::new(Cursor::new(fixture("yields.xlsx"))).unwrap();
@@ -139,7 +139,45 @@ fn a_sheet_of_a_quarter_of_a_million_cells_is_read() {
         (&json!("| 50000 |  | 0.3 | 7 | 7 | 7 |"), &json!("Yields"))
     );
     assert_has(
+        &text_of(&sandbox, "Ledger.xlsx"),
+        "| 2026 |  |  |  |  |  |\n",
+    );
+    assert_has(
         &text_of(&sandbox, "Ledger.xlsx#Seeds"),
         "| Seed | Packets |\n| --- | --- |\n| Salsify | 2 |",
     );
+}
+
+#[test]
+fn a_saved_page_keeps_its_words_whole_and_apart() {
+    let page = "<title>Statement</title><dl><dt>Due<dd>Friday</dl><header>top</header><footer>end</footer>\
+        <table><tr><td>Bolts<td>3.50<tr><td colspan=2>Total</table><p><b>W</b>ater <i>bill</i><p># 7<h2>Terms</h2>";
+    let sandbox = Sandbox::new();
+    let text = text_of(sandbox.write("x.html", page), "x.html");
+    assert_eq!(
+        Vec::from_iter(text.split_whitespace()).join(" "),
+        r"Statement Due Friday top end Bolts 3.50 Total Water bill \# 7 ## Terms"
+    );
+}
+
+#[test]
+fn typed_text_makes_no_heading_and_hides_none() {
+    let rtf = r"{\rtf1 \pard # of guests\par ```\par <!-- x\par \pard\outlinelevel0 Menu\par \pard Soup\par}";
+    let sandbox = Sandbox::new();
+    sandbox.write("x.rtf", rtf);
+    let outline = tool(&sandbox, "read", json!({"path": "x.rtf", "outline": true}));
+    assert_eq!(outline["headings"].as_array().unwrap().len(), 1);
+    assert_eq!(found(&sandbox, "soup"), ["x.rtf#Menu"]);
+}
+
+#[test]
+fn text_from_excel_notepad_or_an_old_mac_is_read_and_found() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("Excel.csv", b"M\xfcller;3,50 \x80\r\nEnd\r\n")
+        .write("Notepad.txt", b"\xff\xfeH\0\xe9\0")
+        .write("Mac.csv", "plums,pears\rquinces,figs\r");
+    assert_eq!(text_of(&sandbox, "Excel.csv"), "Müller;3,50 €\nEnd");
+    assert_eq!(text_of(&sandbox, "Notepad.txt"), "Hé");
+    assert_eq!(found(&sandbox, "quinces"), ["Mac.csv"]);
 }

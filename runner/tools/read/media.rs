@@ -17,11 +17,23 @@ pub(super) async fn document(
     let rendition = toolbox.services.documents.text(&file, Lane::Run).await?;
     let text = shown(toolbox, path, &rendition)?;
     if text.is_empty() {
-        return Err(ToolError::Failed(format!(
+        return Err(ToolError::Unreadable(format!(
             "{path} holds no text. If it holds pictures of text, export it as a PDF"
         )));
     }
     note(toolbox, path, &text, part)
+}
+
+/// A text file that is not UTF-8, as `search` and `match` see it.
+pub(super) async fn decoded(
+    toolbox: &mut Toolbox,
+    path: &VaultPath,
+    part: WantedPart<'_>,
+) -> Result<ToolOutput, ToolError> {
+    let file = toolbox.view().open(path)?;
+    let rendition = toolbox.services.documents.text(&file, Lane::Run).await?;
+    let text = shown(toolbox, path, &rendition)?;
+    paged(toolbox, path, &text, None, part, |_| String::new())
 }
 
 pub(super) async fn recording(

@@ -15,6 +15,7 @@ use super::query_results::add_answers;
 use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, data, evidence,
 };
+use crate::changes::DraftError;
 use crate::documents::FileKind;
 use crate::markdown::{self, LineIndex, Parsed};
 use crate::vault::VaultPath;
@@ -172,7 +173,13 @@ async fn read(
         // It may be edited, so it is shown exactly as it is.
         Some(FileKind::PlainText) | None => {}
     }
-    let text = toolbox.view().text(path)?;
+    let text = toolbox.view().text(path);
+    if matches!(text, Err(DraftError::NotText(_)))
+        && FileKind::of(path) == Some(FileKind::PlainText)
+    {
+        return media::decoded(toolbox, path, part).await;
+    }
+    let text = text?;
     if path.is_note() {
         note(toolbox, path, &text, part)
     } else if path.has_extension("canvas") {
