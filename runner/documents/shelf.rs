@@ -56,6 +56,8 @@ pub struct FileSurvey<'a> {
     pub unseen: Vec<(&'a Entry, usize)>,
     /// Files that lack some or all of their text for good, and why.
     pub troubled: Vec<(&'a Entry, &'a str)>,
+    /// How many pictures are in a format that we cannot decode.
+    pub undecodable: usize,
 }
 
 impl TextShelf {
@@ -265,6 +267,10 @@ impl Shelved {
                 }
                 (None, Some(kind)) if kind.is_document() => {
                     survey.unconverted.push(entry);
+                    0
+                }
+                (None, Some(FileKind::OtherPicture)) => {
+                    survey.undecodable += 1;
                     0
                 }
                 (None, kind) => usize::from(kind == Some(FileKind::Picture)),

@@ -42,6 +42,8 @@ pub struct Arrears {
     /// Further unseen pages, which wait for the owner.
     pub held: usize,
     pub troubled: Vec<(VaultPath, String)>,
+    /// Pictures that the `vision` model would read, were they in another format.
+    undecodable: usize,
     /// When a file that has just changed will have lain still.
     settles: Option<Timestamp>,
 }
@@ -80,6 +82,7 @@ impl Arrears {
             .filter(|(entry, _)| !is_released(entry));
         let unpriced: usize = unpriced.map(|(_, pages)| pages).sum();
         let has_vision = runner.config.vision.is_some();
+        arrears.undecodable = if has_vision { survey.undecodable } else { 0 };
         arrears.held = if unpriced > most_unpriced {
             unpriced
         } else {
@@ -101,6 +104,13 @@ impl Arrears {
         let troubled = survey.troubled.into_iter();
         arrears.troubled = (troubled.map(|(it, why)| (it.path.clone(), why.to_owned()))).collect();
         Ok(arrears)
+    }
+
+    pub fn undecodable_notice(&self) -> Option<String> {
+        let count = Some(self.undecodable).filter(|count| *count > 0)?;
+        Some(format!(
+            "HEIC, AVIF, TIFF and BMP pictures are not searched, and the vault has {count}. Save them as JPEG or PNG"
+        ))
     }
 
     pub fn unseen_pages(&self) -> usize {

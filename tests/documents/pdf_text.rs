@@ -1,5 +1,6 @@
 //! The words of PDFs from real producers, against those that PDFium reads in them.
 
+use lopdf::{Object, dictionary};
 use serde_json::json;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -97,4 +98,19 @@ fn words_are_told_by_where_their_glyphs_are() {
     for (place, (content, expected)) in cases.iter().enumerate() {
         assert_eq!(read["by_page"][place]["text"], *expected, "{content}");
     }
+}
+
+#[test]
+fn a_form_field_that_has_a_value_and_no_look_is_read() {
+    let mut form = lopdf::Document::load_mem(&pdf(&[b"BT /F1 12 Tf (Name:) Tj ET"])).unwrap();
+    let field = dictionary! {"Subtype" => "Widget", "FT" => "Tx", "V" => Object::string_literal("Ada Byron")};
+    let first = form.get_pages()[&1];
+    let page = form.get_dictionary_mut(first).unwrap();
+    page.set("Annots", vec![Object::from(field)]);
+    let (sandbox, mut bytes) = (Sandbox::new(), Vec::new());
+    form.save_to(&mut bytes).unwrap();
+    assert_eq!(
+        text_of(sandbox.write("x.pdf", bytes), "x.pdf"),
+        "Name:\nAda Byron"
+    );
 }

@@ -198,3 +198,41 @@ fn a_picture_that_is_refused_is_not_sent_again_until_the_model_changes() {
     sandbox.configure("vision: other/mild").ok(&["index"]);
     assert_eq!(found(&sandbox, "water bill"), ["Photos/0.png"]);
 }
+
+#[test]
+fn handwriting_is_sent_as_a_picture_and_a_box_over_a_scan_hides_what_it_covers() {
+    let scribble = (0..300).map(|step| format!("{} {} l ", 20 + step % 2 * 250, 500 + step));
+    let written = format!("4 w 20 500 m {} S", String::from_iter(scribble));
+    let outlined = format!("0 0 297 421 re W n {written} 0 0 595 842 re f");
+    let boxed = [
+        SCANNED,
+        b" 1 g 0 421 298 421 re f 0 0 0 1 k 298 0 297 421 re f",
+    ]
+    .concat();
+    for (page, dark_corner) in [
+        (written.as_bytes(), 0),
+        (outlined.as_bytes(), 2),
+        (&boxed[..], 3),
+    ] {
+        let sandbox = Sandbox::new();
+        let (_model, eyes) = with_vision(&sandbox);
+        sandbox.write("x.pdf", pdf(&[page, b"0 9 m 99 9 l S"]));
+        assert_eq!(text_of(&sandbox, "x.pdf").trim(), BILL);
+        assert_eq!(eyes.count(), 1);
+        let (_, jpeg) = pictures_in(&eyes.chats()[0]).remove(0);
+        assert_eq!(size_and_dark_corner(&jpeg).1, dark_corner);
+    }
+}
+
+#[test]
+fn pictures_in_a_format_that_cannot_be_sent_are_counted_in_the_status() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.heic", "a")
+        .write("b.TIFF", "b")
+        .ok(&["run", "--due"]);
+    assert_lacks(&sandbox.status(), "HEIC");
+    let _models = with_vision(&sandbox);
+    sandbox.ok(&["run", "--due"]);
+    assert_has(&sandbox.status(), "not searched, and the vault has 2.");
+}

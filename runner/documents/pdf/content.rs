@@ -1,4 +1,4 @@
-//! Follows a page's content stream, as far as it says where glyphs and images go.
+//! Follows a page's content stream, as far as it says where glyphs, images and shapes go.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use hayro_syntax::page::{Page, Resources};
 
 use super::images;
 use super::lines::{PlacedGlyph, TextLines};
+use super::paths::{Brush, OpenPath};
 use crate::documents::picture::Sheet;
 
 const DEEPEST_FORM: usize = 12;
@@ -25,10 +26,12 @@ pub(super) struct PageWalk<'a> {
     fonts: FontCache<'a>,
     resolvers: (FontResolverFn, CMapResolverFn),
     pub lines: TextLines,
-    /// Where images are painted, if they are wanted.
+    /// Where images and shapes are painted, if they are wanted.
     pub sheet: Option<Sheet>,
     /// The area of the images.
     pub covered: f64,
+    /// How many lines and curves its shapes have, besides rectangles.
+    pub strokes: usize,
     pub is_damaged: bool,
     pub has_undecoded: bool,
     /// What the glyphs of a marked span stand for, until the first of them takes it.
@@ -46,6 +49,7 @@ struct Pen<'a> {
     stretch: f64,
     leading: f64,
     rise: f64,
+    brush: Brush,
 }
 
 impl<'a> PageWalk<'a> {
@@ -60,6 +64,7 @@ impl<'a> PageWalk<'a> {
             lines: TextLines::default(),
             sheet,
             covered: 0.0,
+            strokes: 0,
             is_damaged: false,
             has_undecoded: false,
             actual_text: None,
@@ -99,10 +104,14 @@ impl<'a> PageWalk<'a> {
         const HIDDEN: u32 = 2;
         let kind = annotation.get::<Name>(b"Subtype");
         let look = (annotation.get::<Dict>(b"AP")).and_then(|looks| looks.get::<Stream>(b"N"));
-        if matches!(kind.as_deref(), Some(b"Widget" | b"FreeText"))
-            && annotation.get::<u32>(b"F").unwrap_or(0) & HIDDEN == 0
-            && let Some((look, place)) = look.zip(annotation.get::<Rect>(b"Rect"))
+        if !matches!(kind.as_deref(), Some(b"Widget" | b"FreeText"))
+            || annotation.get::<u32>(b"F").unwrap_or(0) & HIDDEN != 0
         {
+            return;
+        }
+        if let Some(typed) = typed_text(annotation) {
+            self.lines.push_line(&typed);
+        } else if let Some((look, place)) = look.zip(annotation.get::<Rect>(b"Rect")) {
             let mut pen = pen.clone();
             pen.to_page *= Affine::translate((place.x0, place.y0));
             self.form(&look, resources, pen, 0);
@@ -113,6 +122,7 @@ impl<'a> PageWalk<'a> {
         let own = form.dict().get::<Dict>(b"Resources").map(Resources::new);
         pen.to_page *=
             (form.dict().get::<[f64; 6]>(b"Matrix")).map_or(Affine::IDENTITY, Affine::new);
+        pen.brush.enter_form();
         match form.decoded_data() {
             Ok(content) if depth < DEEPEST_FORM => {
                 self.follow(&content, own.as_ref().unwrap_or(outer), pen, depth + 1)
@@ -133,6 +143,7 @@ impl<'a> PageWalk<'a> {
         let (mut line, mut at) = (Affine::IDENTITY, Affine::IDENTITY);
         // For each open marked span, whether it has a text of its own.
         let mut spans = Vec::new();
+        let mut path = OpenPath::default();
         let mut instructions = UntypedIter::new(content);
         while let Some(instruction) = instructions.next() {
             let operand = |place: usize| instruction.operands().nth(place);
@@ -142,7 +153,20 @@ impl<'a> PageWalk<'a> {
             };
             let matrix = || Affine::new(std::array::from_fn(number));
             let operator: &[u8] = instruction.operator;
+            if let Some(sheet) = &mut self.sheet {
+                let (mut numbers, mut name) = (Vec::new(), None);
+                for operand in instruction.operands() {
+                    match operand {
+                        Object::Number(number) => numbers.push(number.as_f64()),
+                        Object::Name(it) => name = Some(it),
+                        _ => {}
+                    }
+                }
+                pen.brush.set(operator, &numbers, name, resources);
+                path.follow(operator, &numbers, pen.to_page, &mut pen.brush, sheet);
+            }
             match (operator, operand(0)) {
+                (b"l" | b"c" | b"v" | b"y", _) => self.strokes += 1,
                 (b"q", _) => saved.push(pen.clone()),
                 (b"Q", _) => pen = saved.pop().unwrap_or(pen),
                 (b"cm", _) => pen.to_page *= matrix(),
@@ -321,7 +345,19 @@ fn actual_text(properties: &Object) -> Option<String> {
     let Object::Dict(properties) = properties else {
         return None;
     };
-    let text = properties.get::<hayro_syntax::object::String>(b"ActualText")?;
+    string(properties, "ActualText")
+}
+
+/// Many programs that fill in a form set a field's value, and leave its look to the viewer.
+fn typed_text(widget: &Dict) -> Option<String> {
+    let parent = widget.get::<Dict>(b"Parent").unwrap_or_default();
+    let kind = (widget.get::<Name>(b"FT")).or_else(|| parent.get::<Name>(b"FT"));
+    let value = string(widget, "V").or_else(|| string(&parent, "V"));
+    value.filter(|value| matches!(kind.as_deref(), Some(b"Tx")) && !value.is_empty())
+}
+
+fn string(dict: &Dict, key: &str) -> Option<String> {
+    let text = dict.get::<hayro_syntax::object::String>(key)?;
     // A byte order mark overrides this, which is near enough to PDF's own one-byte encoding.
     Some(encoding_rs::WINDOWS_1252.decode(&text).0.into_owned())
 }

@@ -83,6 +83,11 @@ impl TextLines {
         self.open.push(glyph);
     }
 
+    pub fn push_line(&mut self, line: &str) {
+        self.close_line();
+        self.done.push(line.to_owned());
+    }
+
     fn close_line(&mut self) {
         let mut glyphs = std::mem::take(&mut self.open);
         let is_mixed = glyphs.iter().any(PlacedGlyph::is_right_to_left);

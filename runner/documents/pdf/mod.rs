@@ -2,11 +2,12 @@
 //!
 //! hayro parses the file, its fonts and its images. Its interpreter and rasteriser would add
 //! megabytes of colour management that text has no use for, so the few operators that place
-//! glyphs and images are followed here.
+//! glyphs, images and shapes are followed here.
 
 mod content;
 mod images;
 mod lines;
+mod paths;
 
 use hayro_font::FontCache;
 use hayro_font::kurbo::Affine;
@@ -24,6 +25,8 @@ const STAMP_LETTERS: usize = 100;
 /// The share of a page that images cover if it is a scan: with such a stamp, and with no text at all.
 const STAMPED_SCAN: f64 = 0.5;
 const BARE_SCAN: f64 = 0.05;
+/// A page with no text and this many lines and curves is handwriting, or has its letters as outlines.
+const DRAWN_PAGE: usize = 200;
 
 pub(super) fn open(bytes: Vec<u8>) -> Result<Pdf, Flaw> {
     let pdf = Pdf::new(bytes).map_err(|error| match error {
@@ -59,6 +62,7 @@ fn leaf<'a>(page: &Page<'a>, fonts: &FontCache<'a>) -> Leaf {
         0 if covered >= BARE_SCAN => LeafState::Unseen,
         ..STAMP_LETTERS if covered >= STAMPED_SCAN => LeafState::Unseen,
         0 if walk.is_damaged || walk.has_undecoded => LeafState::Damaged,
+        0 if walk.strokes >= DRAWN_PAGE => LeafState::Unseen,
         _ => LeafState::Extracted,
     };
     if state == LeafState::Extracted && (walk.is_damaged || walk.has_undecoded) {
@@ -67,7 +71,7 @@ fn leaf<'a>(page: &Page<'a>, fonts: &FontCache<'a>) -> Leaf {
     Leaf::new(&text, state)
 }
 
-/// The images of a page, counted from 0, each in its place.
+/// The images and shapes of a page, counted from 0, each in its place.
 pub(super) fn scan(pdf: &Pdf, number: usize) -> Result<Sheet, Flaw> {
     let page = (pdf.pages().get(number)).ok_or_else(|| Flaw::damaged("a page is missing"))?;
     let (width, height) = page.render_dimensions();
@@ -76,8 +80,10 @@ pub(super) fn scan(pdf: &Pdf, number: usize) -> Result<Sheet, Flaw> {
     let sheet = Sheet::blank(width * scale, height * scale);
     let mut walk = PageWalk::new(FontCache::new(), Some(sheet));
     walk.page(page, Affine::scale(scale) * upright(page));
-    (walk.sheet.filter(|_| walk.covered > 0.0))
-        .ok_or_else(|| Flaw::damaged("its images cannot be decoded"))
+    (walk
+        .sheet
+        .filter(|_| walk.covered > 0.0 || walk.strokes >= DRAWN_PAGE))
+    .ok_or_else(|| Flaw::damaged("its images cannot be decoded"))
 }
 
 /// From the page's own space to the one in which it is shown, with the origin at the top left.

@@ -6,7 +6,7 @@ mod raster;
 use hayro_font::kurbo::Affine;
 
 pub(super) use decode::decode_jpeg;
-pub(super) use raster::{Inks, Raster, Sheet};
+pub(super) use raster::{FillRule, Inks, Raster, Sheet};
 
 use super::Flaw;
 use crate::providers::{Image, picture_type};

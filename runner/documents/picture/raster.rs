@@ -33,6 +33,12 @@ pub(in crate::documents) struct Raster {
     data: Vec<u8>,
 }
 
+#[derive(Clone, Copy)]
+pub(in crate::documents) enum FillRule {
+    NonZero,
+    EvenOdd,
+}
+
 /// Always RGB, with a byte for each.
 pub(in crate::documents) struct Sheet(Raster);
 
@@ -176,6 +182,61 @@ impl Sheet {
                 for (at, sum) in [(at, red), (at + 1, green), (at + 2, blue)] {
                     let below = u32::from(sheet.data[at]) * (full - cover);
                     sheet.data[at] = ((sum + below) / full) as u8;
+                }
+            }
+        }
+    }
+
+    /// Paints the inside of some polygons. A row of pixels is sampled along a few level lines.
+    pub fn fill(
+        &mut self,
+        shapes: &[Vec<Point>],
+        rule: FillRule,
+        clip: Rect,
+        colour: [u8; 3],
+        opacity: f64,
+    ) {
+        let (sheet, lines_per_row) = (&mut self.0, MOST_SAMPLES as usize);
+        let clip = clip.intersect(Rect::new(0.0, 0.0, sheet.width as f64, sheet.height as f64));
+        let line_at = |y: f64| (y.max(clip.y0).min(clip.y1) * MOST_SAMPLES).round() as usize;
+        // Which line an edge crosses, where, and in which direction.
+        let mut crossings: Vec<(usize, f64, i32)> = Vec::new();
+        for shape in shapes {
+            for (a, b) in shape.iter().zip(shape.iter().cycle().skip(1)) {
+                let (from, to) = (line_at(a.y), line_at(b.y));
+                crossings.extend((from.min(to)..from.max(to)).map(|line| {
+                    let share = ((line as f64 + 0.5) / MOST_SAMPLES - a.y) / (b.y - a.y);
+                    let x = (a.x + share * (b.x - a.x)).max(clip.x0).min(clip.x1);
+                    (line, x, if from < to { 1 } else { -1 })
+                }));
+            }
+        }
+        crossings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let mut cover = vec![0.0; sheet.width];
+        for row in crossings.chunk_by(|a, b| a.0 / lines_per_row == b.0 / lines_per_row) {
+            let (y, mut winding) = (row[0].0 / lines_per_row, 0);
+            let (mut first, mut end) = (sheet.width, 0);
+            for pair in row.windows(2) {
+                let ((_, left, turn), (_, right, _)) = (pair[0], pair[1]);
+                winding += turn;
+                if match rule {
+                    FillRule::NonZero => winding == 0,
+                    FillRule::EvenOdd => winding % 2 == 0,
+                } {
+                    continue;
+                }
+                (first, end) = (first.min(left as usize), end.max(right.ceil() as usize));
+                let pixels = cover.iter_mut().enumerate().take(right.ceil() as usize);
+                for (x, cover) in pixels.skip(left as usize) {
+                    *cover += right.min(x as f64 + 1.0) - left.max(x as f64);
+                }
+            }
+            for (x, cover) in cover.iter_mut().enumerate().take(end).skip(first) {
+                let share = std::mem::take(cover) / MOST_SAMPLES * opacity;
+                let pixel = sheet.data.iter_mut().skip((y * sheet.width + x) * 3);
+                for (below, ink) in pixel.zip(colour) {
+                    *below =
+                        (f64::from(*below) * (1.0 - share) + f64::from(ink) * share).round() as u8;
                 }
             }
         }

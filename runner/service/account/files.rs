@@ -19,6 +19,8 @@ pub(super) fn add(account: &mut Account, runner: &Runner) -> Result<(), RunError
         let message = format!("there are {price}, and that goes on later: {why}");
         status.warnings.push(in_general(&message, ""));
     }
+    let undecodable = arrears.undecodable_notice();
+    (status.warnings).extend(undecodable.map(|notice| in_general(&notice, "")));
     let troubled = some_of(arrears.troubled, |(path, why)| Ok(about(&path, &why, "")))?;
     status.warnings.extend(troubled);
     Ok(())
