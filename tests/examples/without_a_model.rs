@@ -69,24 +69,24 @@ fn open_tasks_move_whole_into_todays_note_once_it_exists() {
     let [today, friday, earlier] = [0, -3, -5].map(|offset| format!("{}.md", day(offset)));
     sandbox
         .write(&friday, "- [x] Sow\n- [ ] Weed ^w\n\t- [ ] Paths\n\t- [x] Beds\n\t- a remark\n- [ ] \n- [ ] Stretch\n\t- [ ] Legs\n- [/] Paint\n")
-        .write(&earlier, "- Shed\n\t- [ ] Old\n- [ ] Weed ^w\n")
+        .write(&earlier, "- [ ] Weed ^w\n- Shed\n\t- [ ] Old\n- [ ] Sow\n")
         .write("Plan.md", format!("![[{}#^w]]", day(-3)))
         .replace("Automation/Jobs/Roll tasks over.md", "enabled: false", "enabled: true")
         .ok(&["run", "--due"]);
     assert!(!sandbox.exists(&today));
 
     sandbox
-        .write(&today, "- [x] Stretch\n")
+        .write(&today, "- [x] Stretch ✅ 2020-01-01\n")
         .ok(&["run", "--due"]);
     assert_eq!(
         sandbox.read(&today),
-        "- [x] Stretch\n\n## Carried over\n- [ ] Weed ^w\n\t- [ ] Paths\n\t- [x] Beds\n\t- a remark\n- [/] Paint\n- [ ] Old\n"
+        "- [x] Stretch ✅ 2020-01-01\n\n## Carried over\n- [ ] Weed ^w\n\t- [ ] Paths\n\t- [x] Beds\n\t- a remark\n- [/] Paint\n- [ ] Old\n"
     );
     assert_eq!(
         sandbox.read(&friday),
         "- [x] Sow\n- [ ] \n- [ ] Stretch\n\t- [ ] Legs\n"
     );
-    assert_eq!(sandbox.read(&earlier), "- Shed\n- [ ] Weed ^w\n");
+    assert_eq!(sandbox.read(&earlier), "- [ ] Weed ^w\n- Shed\n- [ ] Sow\n");
     assert_eq!(sandbox.read("Plan.md"), format!("![[{}#^w]]", day(0)));
 }
 

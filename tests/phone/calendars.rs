@@ -280,6 +280,7 @@ fn the_example_pushes_todays_events_and_tasks() {
     let daily = [
         "DTSTART:20200101T083000|RRULE:FREQ=DAILY|SUMMARY:Stand-up|LOCATION:Room 2",
         "DTSTART;VALUE=DATE:20200101|RRULE:FREQ=DAILY|SUMMARY:Bins",
+        "DTSTART:20200101T180000|DTEND:20990101T100000|SUMMARY:Trip",
     ];
     sandbox
         .write("Home.ics", ics(&daily))
@@ -292,6 +293,6 @@ fn the_example_pushes_todays_events_and_tasks() {
     sandbox.ok(&["run", "Briefing by push"]);
     assert_eq!(
         hook.received()[0].json()["message"],
-        "All day: Bins\n08:30: Stand-up, Room 2\n☐ Order seeds"
+        "All day: Trip\nAll day: Bins\n08:30: Stand-up, Room 2\n☐ Order seeds"
     );
 }

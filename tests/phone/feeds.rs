@@ -259,13 +259,15 @@ fn the_example_digests_the_days_items_and_pushes_that() {
     );
     sandbox.write("Clippings/Mine.md", "My own clipping.");
     poll(&sandbox);
+    site.serve(rss(0..40, "a"));
+    poll(&sandbox);
     sandbox.ok(&["run", "Feed digest"]);
     sandbox.ok(&["run", "Feed digest"]);
     let [chat] = &model.chats()[..] else {
         panic!("not one request")
     };
     assert!(
-        chat.prompt().contains("Text 1") && !chat.prompt().contains("My own"),
+        chat.prompt().contains("Text 39") && !chat.prompt().contains("My own"),
         "{}",
         chat.prompt()
     );

@@ -224,7 +224,8 @@ fn the_example_reminds_of_each_task_once_at_its_time() {
         "Chores.md",
         format!(
             "- [ ] Call the vet ⏰ 9:10 📅 {day}\n- [ ] Bins ⏰ {day} 14:30\n- [x] Done ⏰ {day} 14:30\n\
-             - [ ] No time 📅 {day}\n- [ ] Later ⏰ 2099-01-01 09:10\n- [ ] No day ⏰ 9:10\n"
+             - [ ] No time 📅 {day}\n- [ ] Later ⏰ 2099-01-01 09:10\n- [ ] No day ⏰ 9:10\n\
+             - [ ] Tea ⏰ 2:35pm 📅 {day}\n- [ ] Post ⏰ {day}T14.40\n"
         ),
     );
     sandbox.write(
@@ -239,7 +240,10 @@ fn the_example_reminds_of_each_task_once_at_its_time() {
     }
     assert_eq!(
         messages(&hook),
-        ["9:10 Call the vet (Chores)", "14:30 Bins (Chores)"],
+        [
+            "09:10 Call the vet (Chores)",
+            "14:30 Bins (Chores)\n14:35 Tea (Chores)\n14:40 Post (Chores)"
+        ],
         "{}",
         sandbox.status()
     );
