@@ -7,7 +7,8 @@ apt_install podman buildah runc
 binary="${VAULTRUN_STATIC_BINARY:-}"
 if [[ -z "$binary" ]]; then
     target=x86_64-unknown-linux-gnu
-    RUSTFLAGS="-C target-feature=+crt-static" cargo build --quiet --release --locked --target "$target"
+    RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs" \
+        cargo build --quiet --release --locked --target "$target"
     binary="target/$target/release/vaultrun"
 fi
 

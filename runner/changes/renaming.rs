@@ -106,7 +106,8 @@ impl Draft {
         for path in self.view.files() {
             let is_base = path.has_extension("base");
             let is_in_scope = folder.is_none_or(|folder| path.is_within(folder));
-            if !is_base && !(NoteMeta::applies_to(&path) && is_in_scope) {
+            let is_renamed_in = NoteMeta::applies_to(&path) && is_in_scope;
+            if !is_base && !is_renamed_in {
                 continue;
             }
             let before = match self.view.tree.text(&path) {

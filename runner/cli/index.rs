@@ -84,7 +84,7 @@ async fn estimate(runner: &Runner, bench: &Bench, context: &Context) -> Result<(
         vision: (runner.documents).price_of_seeing(Arrears::whole(runner)?.unseen_pages()),
     };
     let price = Some(price).filter(|it| it.embeddings.is_some() || it.vision.is_some());
-    Ok(context.print(&price, |out| match &price {
+    context.print(&price, |out| match &price {
         Some(IndexPrice { embeddings, vision }) => {
             vision.iter().try_for_each(|it| writeln!(out, "{it}."))?;
             embeddings.iter().try_for_each(|it| writeln!(out, "{it}."))
@@ -93,7 +93,7 @@ async fn estimate(runner: &Runner, bench: &Bench, context: &Context) -> Result<(
             out,
             "The config names no `embeddings` or `vision` model, so indexing costs nothing."
         ),
-    })?)
+    })
 }
 
 async fn update(runner: &Arc<Runner>, bench: &Bench, context: &Context) -> Result<(), CliError> {
@@ -110,7 +110,7 @@ async fn update(runner: &Arc<Runner>, bench: &Bench, context: &Context) -> Resul
             "{error}. What was read is kept. {left} pictures and scanned pages are left, for `watch` or the next `vaultrun index`"
         ))
     })?;
-    Ok(context.print(&update, |out| {
+    context.print(&update, |out| {
         let Update { notes, sections, indexed, removed, embedded, .. } = update;
         write!(
             out,
@@ -127,7 +127,7 @@ async fn update(runner: &Arc<Runner>, bench: &Bench, context: &Context) -> Resul
             ),
             _ => Ok(()),
         }
-    })?)
+    })
 }
 
 /// Names the price first. If a cap ends it, `watch` goes on with the rest.

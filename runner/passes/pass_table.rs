@@ -87,10 +87,11 @@ impl Passes {
         })
     }
 
-    /// The owner has seen what went wrong so far.
+    /// The owner has seen what went wrong so far, but not how a pass that is under way will end.
     pub fn dismiss_all(&self) -> Result<(), StoreError> {
         self.0.execute(
-            "UPDATE passes SET dismissed = 1 WHERE NOT dismissed AND status <> 'succeeded'",
+            "UPDATE passes SET dismissed = 1 WHERE NOT dismissed AND status <> 'succeeded'
+                AND state NOT IN ('running', 'parked')",
             [],
         )
     }

@@ -160,3 +160,19 @@ fn a_job_tries_a_locked_blank_or_silent_file_once_until_it_changes() {
     sandbox.run(&["run", "--due"]);
     assert_eq!((ears.count(), model.count()), (1, 1));
 }
+
+#[test]
+fn filing_pays_once_for_a_silent_recording() {
+    let (sandbox, model) = (Sandbox::new(), saying("Done."));
+    let ears = Server::start(|_| Response::json(200, json!({"text": ""})));
+    use_beside(&sandbox, &model, &ears, "transcription: other/whisper");
+    sandbox.write("In/Recording 1.m4a", "rustling").job(
+        "File",
+        "for-each: In/*.m4a\nfill: [name]",
+        "",
+    );
+    sandbox.run(&["run", "--due"]);
+    sandbox.due_in_days(1);
+    assert_has(&sandbox.status(), "Recording 1");
+    assert_eq!((ears.count(), model.count()), (1, 0));
+}

@@ -216,6 +216,9 @@ impl Life {
         } else {
             self.now()
         };
+        // A note that changes after a slot goes to the next as a whole.
+        let of_note = self.tally.owed.iter_mut().filter(|owed| owed.note == note);
+        of_note.for_each(|owed| owed.due = due);
         self.tally.owed.push(Owed {
             job,
             mark,

@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::SeqCst};
 
 use jiff::Timestamp;
 use serde_json::json;
 use vaultrun::vault::Clock;
 
 use super::{FINE, dismiss, due, minutes, statuses, tick_property};
-use crate::support::{Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
+use crate::support::{Response, Sandbox, ScriptedModel, Turn, assert_has, assert_lacks};
 
 fn look_at(sandbox: &Sandbox, now: Timestamp) {
     sandbox.due_by(Clock::new(move || now)).unwrap();
@@ -174,4 +174,31 @@ fn a_day_that_failed_is_still_named_after_the_next_has_succeeded() {
     dismiss(&sandbox);
     look("02T08:00");
     assert_lacks(&sandbox.status(), "was not made up");
+}
+
+#[test]
+fn dismissing_does_not_hide_how_a_parked_run_fails_later() {
+    let sandbox = Sandbox::new();
+    let status = Arc::new(AtomicU16::new(504));
+    let given = status.clone();
+    let model = ScriptedModel::new(move |_| {
+        let status = given.load(SeqCst);
+        let error = json!({"error": {"message": "not today"}});
+        Turn::Respond(Response::json(status, error).header("retry-after", "600"))
+    });
+    sandbox
+        .use_model(&model)
+        .job("Broken", "model: none", "{{ read(path='Nowhere.md') }}")
+        .job("Ask", "allowed-tools: []", "Why?");
+    for job in ["Broken", "Ask"] {
+        sandbox.run(&["run", job]);
+    }
+    sandbox.run(&["run", "--due"]);
+    dismiss(&sandbox);
+    sandbox.run(&["run", "--due"]);
+
+    status.store(400, SeqCst);
+    sandbox.due_in_days(1);
+    assert_has(&sandbox.status(), "not today");
+    assert_lacks(&sandbox.status(), FINE);
 }

@@ -11,6 +11,9 @@ use super::{approve, run, undo_last};
 use crate::changes::rig::{Rig, path, positions, wrapped};
 use crate::support::{Finished, Sandbox, assert_has};
 
+/// A note, and the heading or block in it.
+type LinkTarget = (VaultPath, Option<String>);
+
 const RENAME: &str = r#"{{ rename(property="title", to="heading") }}"#;
 
 #[test]
@@ -112,7 +115,7 @@ impl Reading {
     }
 
     /// For each note, how many of its links lead to no note, heading or block. And the notes that such links lead to.
-    fn dead_links(&self) -> (HashMap<VaultPath, usize>, Vec<(VaultPath, Option<String>)>) {
+    fn dead_links(&self) -> (HashMap<VaultPath, usize>, Vec<LinkTarget>) {
         let names: NameIndex = self.0.keys().cloned().collect();
         let (mut dead, mut targets) = (HashMap::new(), Vec::new());
         for (path, note) in &self.0 {

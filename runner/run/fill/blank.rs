@@ -269,7 +269,8 @@ impl<'a> Blank<'a> {
         // A job that picks its notes from the whole vault has no inbox to keep them out of.
         let has_inbox = !is_source(place_in("any/folder", path.name()).as_ref());
         place_in(value, path.name()).is_some_and(|to| {
-            !(has_inbox && is_source(Some(&to)) && self.field.choices.is_empty())
+            let stays_in_inbox = has_inbox && is_source(Some(&to)) && self.field.choices.is_empty();
+            !stays_in_inbox
                 && !view.settings().is_template(&to)
                 && view.policy().judge(Effect::Move, &[&to]).decision != Decision::Deny
         })

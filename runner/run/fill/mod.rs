@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::execute::Run;
-use super::halt::{Halt, failed, infeasible, parked};
+use super::halt::{Halt, failed, infeasible, parked, unattachable};
 use super::template::TemplateScope;
 use crate::catalog::NoteMeta;
 use crate::changes::{DraftError, View};
@@ -25,7 +25,7 @@ use crate::gateway::GatewayError;
 use crate::jobs::{Fill, FillField, FillTarget};
 use crate::passes::{Idleness, RunResult};
 use crate::policy::{Decision, Effect, Reason};
-use crate::tools::{Toolbox, data};
+use crate::tools::{ToolError, Toolbox, data};
 use crate::vault::VaultPath;
 use blank::{Blank, Case, is_set};
 pub(super) use choice::{Basis, Choice};
@@ -90,10 +90,10 @@ impl Run {
                 let blocks = data::blocks(&read.text).map(|block| block.text);
                 return Ok(Vec::from_iter(blocks).join("\n\n"));
             }
-            Ok(_) => format!(
+            Ok(_) => ToolError::Failed(format!(
                 "{path} is a picture, and no model under `vision` in the config has read it"
-            ),
-            Err(error) => error.to_string(),
+            )),
+            Err(error) => error,
         };
         if let Some(GatewayError::Waiting { cause, until, why }) =
             self.runner.gateway.take_postponement(&self.payer().run)
@@ -101,7 +101,7 @@ impl Run {
             return Err(parked(Some(cause), until, why));
         }
         if names::is_stock_name(path) {
-            return Err(failed(cause));
+            return Err(unattachable(cause));
         }
         toolbox.notify(&format!("{path} was filed by its name alone: {cause}."));
         Ok(String::new())

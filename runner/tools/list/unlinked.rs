@@ -128,10 +128,9 @@ fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
         &text[range.clone()],
         &text[range.end..],
     );
-    !(before.ends_with(joins) && name.starts_with(joins))
-        && !(after.starts_with(joins) && name.ends_with(joins))
-        && !before.ends_with(['!', '\\'])
-        && !after.starts_with('(')
+    let is_in_word = (before.ends_with(joins) && name.starts_with(joins))
+        || (after.starts_with(joins) && name.ends_with(joins));
+    !is_in_word && !before.ends_with(['!', '\\']) && !after.starts_with('(')
 }
 
 fn labelled(link: String, words: &str, is_in_table: bool) -> String {
