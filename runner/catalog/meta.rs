@@ -130,6 +130,16 @@ impl NoteMeta {
         meta
     }
 
+    pub fn is_feed_item(&self) -> bool {
+        self.properties.get("via").is_some_and(|via| via == "feed")
+    }
+
+    /// Whether it is a feed's item or a shared page, whose text is a stranger's.
+    pub fn is_from_the_web(&self) -> bool {
+        let has = |name| self.properties.contains_key(name);
+        self.is_feed_item() || (has("via") && has("source"))
+    }
+
     /// What it links to or mentions, as written.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
         let linked = self.links.iter().map(LinkRef::path);

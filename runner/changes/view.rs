@@ -42,7 +42,7 @@ pub struct View {
 pub(super) struct Log {
     /// What each file on disk held when it was last read.
     pub seen: HashMap<VaultPath, Hash>,
-    /// The files whose content or properties were read.
+    /// The files whose content or properties were read, or that a result named.
     pub met: BTreeSet<NoteId>,
     missed: Option<VaultPath>,
     pub placeholders: Placeholders,
@@ -266,6 +266,10 @@ impl View {
             && let Some(origin) = self.tree.origin(path)
         {
             self.admit_read(path, text.as_bytes())?;
+            // The catalogue knows the copies among notes. A CSV or text file may be an export.
+            if !NoteMeta::applies_to(path) && !path.has_extension("base") {
+                self.admit_unless(path, |_| self.privacy().hides_text(self.snapshot(), &text))?;
+            }
             self.log().seen.insert(origin.clone(), Hash::of(&*text));
         }
         Ok(text)
@@ -384,10 +388,19 @@ impl View {
                 .filter(|link| LinkName::of(link.path()) == name);
             links.any(|link| self.resolve(link.path(), from).as_ref() == Some(path))
         };
-        Ok(candidates
-            .into_iter()
-            .filter(|from| self.shows(from) && links_here(from))
-            .collect())
+        let linking = candidates.into_iter();
+        let linking = Vec::from_iter(linking.filter(|from| self.shows(from) && links_here(from)));
+        self.tell_of(&linking);
+        Ok(linking)
+    }
+
+    /// Records that a result names these files, so that it is not retold once one of them is private.
+    pub fn tell_of<'p>(&self, paths: impl IntoIterator<Item = &'p VaultPath>) {
+        let entries = paths.into_iter().filter_map(|path| self.entry(path));
+        let ids = Vec::from_iter(entries.map(|entry| entry.id));
+        if !self.is_output {
+            self.log().met.extend(ids);
+        }
     }
 
     pub(super) fn existing(&self, path: &VaultPath) -> Result<&VaultPath, DraftError> {

@@ -111,6 +111,10 @@ impl FeedSettings {
 }
 
 impl SourceSettings {
+    pub fn feed_folders(&self) -> Vec<VaultPath> {
+        self.feeds.iter().map(|feed| feed.folder.clone()).collect()
+    }
+
     pub(super) fn read(fields: &mut Fields, own_folder: &VaultPath) -> Self {
         let capture = match fields.value("capture") {
             Some(Value::Mapping(_)) => fields.table("capture"),

@@ -16,6 +16,8 @@ pub struct Syllabus {
     pub job: NoteId,
     /// Where the job's new notes come from.
     pub sources: Vec<Glob>,
+    /// Where feeds put their items.
+    pub feed_folders: Vec<VaultPath>,
     pub fields: Vec<Topic>,
 }
 
@@ -105,6 +107,15 @@ impl Syllabus {
             }
         };
         let mut notes: Vec<_> = notes.map(|entry| (entry, stance(&entry.path))).collect();
+        // Nobody has filed an item that lies where its feed put it.
+        let fed = notes.iter().filter(|(entry, stance)| {
+            let is_in = |folder: &VaultPath| entry.path.is_within(folder);
+            *stance != Stance::Unfiled && self.feed_folders.iter().any(is_in)
+        });
+        let metas = view.snapshot().metas(fed.map(|(entry, _)| *entry));
+        let items = metas.filter(|(_, meta)| meta.is_feed_item());
+        let items: HashSet<_> = items.map(|(entry, _)| entry.id).collect();
+        notes.retain(|(entry, _)| !items.contains(&entry.id));
         // A folder that holds most of the vault, and that the job does not empty, is no inbox.
         let moves = self.fields.iter().any(|it| it.field == FilingField::Folder);
         let inside = notes.iter().filter(|it| it.1 == Stance::Unfiled).count();

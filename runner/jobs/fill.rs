@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Job, Requests, SourceKind};
+use crate::config::Config;
 use crate::config::{Fields, Problem};
 use crate::filing::{FilingField, Syllabus, Topic};
 use crate::markdown::is_tag;
@@ -71,7 +72,7 @@ impl fmt::Display for Confidence {
 
 impl Job {
     /// What its classifier is to learn.
-    pub fn syllabus(&self, fill: &Fill) -> Syllabus {
+    pub fn syllabus(&self, fill: &Fill, config: &Config) -> Syllabus {
         let topic = |field: &FillField| {
             Some(Topic {
                 field: field.target.filing_field()?,
@@ -81,6 +82,7 @@ impl Job {
         Syllabus {
             job: self.id,
             sources: self.source.iter().flat_map(|it| it.globs.clone()).collect(),
+            feed_folders: config.sources.feed_folders(),
             fields: fill.fields.iter().filter_map(topic).collect(),
         }
     }

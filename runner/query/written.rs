@@ -15,6 +15,13 @@ pub enum WrittenQuery {
 
 impl WrittenQuery {
     pub fn run(&self, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
+        let result = self.result(inquiry)?;
+        let rows = result.rows();
+        inquiry.view().tell_of(rows.flat_map(|row| &row.paths));
+        Ok(result)
+    }
+
+    fn result(&self, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
         match self {
             Self::BaseFile(address) => return run_file(address, inquiry),
             // Rows often fail in queries that their owners are content with, so it has a rule of its own.

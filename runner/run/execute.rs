@@ -389,8 +389,13 @@ impl Run {
         let mut rendered = rendered
             .map_err(|error| failed(error.problem(self.job.body_line).in_file(&self.job.path)))?;
         if !self.pass.options.dry_run {
-            let memories = &self.runner.memories;
-            memories.draft(&self.pass.id, self.number, &scope.memory.used().written)?;
+            // A placeholder means nothing to a later run.
+            let view = scope.toolbox.lock().await.draft().view();
+            let mut written = scope.memory.used().written.clone();
+            for value in written.values_mut() {
+                super::retelling::reword(value, &|text| view.unmask(text));
+            }
+            (self.runner.memories).draft(&self.pass.id, self.number, &written)?;
         }
         if self
             .job

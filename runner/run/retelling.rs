@@ -1,5 +1,7 @@
 //! What a run is told of earlier work. That was written under other rules, or before a note became private.
 
+use serde_json::Value;
+
 use super::template::JobMemory;
 use super::{RunError, Runner};
 use crate::changes::{Exposure, View};
@@ -70,6 +72,9 @@ pub(super) fn retell(
                 "Part of `memory` was left out, since it draws on a note that is private now.",
             );
         }
+        for kept in kept.values_mut() {
+            reword(&mut kept.value, &|text| view.mask_links(text, &job.path));
+        }
         retold.memory = JobMemory::new(kept);
     }
     if let Some(revision) = &work.revision {
@@ -89,6 +94,16 @@ fn may_recall(name: &str, kept: &mut Remembered, view: &View, job: &Job) -> bool
         kept.exposure = Exposure::default();
     }
     !kept.exposure.touches_private(view)
+}
+
+/// Rewrites every text within a remembered value.
+pub(super) fn reword(value: &mut Value, anew: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = anew(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| reword(it, anew)),
+        Value::Object(entries) => entries.values_mut().for_each(|it| reword(it, anew)),
+        _ => {}
+    }
 }
 
 /// The owner's comment, with the changes that it is about. Those to private notes are left out:

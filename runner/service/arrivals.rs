@@ -190,7 +190,9 @@ fn write_capture(
     let mut note = ArrivingNote::of_capture(capture, &runner.config.timezone);
     // Its own frontmatter ends up below ours, where a `private: true` would protect nothing.
     if let Ok(path) = settings.folder.join(&note.name) {
-        note.adopt(runner.config.recognition.marks_in(&path, &capture.text));
+        for text in [&capture.text, &capture.album] {
+            note.adopt(runner.config.recognition.marks_in(&path, text));
+        }
     }
     write(runner, arrival, &settings.folder, &note)
 }

@@ -65,6 +65,9 @@ pub struct Capture {
     pub sent: Timestamp,
     pub title: String,
     pub text: String,
+    /// What the other messages of its album say, since a caption stands in only one and may mark all as private.
+    #[serde(default)]
+    pub album: String,
     /// The sender's name for the file that lies beside it in the mailbox.
     pub file: Option<String>,
     /// A sentence of ours on what is missing from it.
@@ -95,6 +98,7 @@ impl Capture {
             sent,
             title: title.trim().to_owned(),
             text: text.trim_start_matches('\u{feff}').trim().to_owned(),
+            album: String::new(),
             file: None,
             remark: None,
             clipping: None,

@@ -56,7 +56,7 @@ impl IncomingFile {
             && let Ok(text) = fs::read_to_string(self.file.path())
         {
             let text = format!("{}\n\n{}", text.trim_end(), capture.text);
-            *capture = Capture::new(capture.via, capture.sent, &capture.title, &text);
+            capture.text = Capture::new(capture.via, capture.sent, "", &text).text;
             return true;
         }
         false

@@ -65,8 +65,8 @@ impl ArrivingNote {
         note.set("source", link.as_ref().map_or("", |link| link.as_str()));
         note.paragraphs.push(inert(&capture.text));
         // No tag counts in a name or a property, and this one may be `#private`.
-        let tags = markdown::parse(&capture.title).tags;
-        let tags = Vec::from_iter(tags.iter().map(|tag| format!("#{}", tag.name)));
+        let tags = [&capture.title, &capture.album].map(|text| markdown::parse(text).tags);
+        let tags = Vec::from_iter(tags.iter().flatten().map(|tag| format!("#{}", tag.name)));
         note.paragraphs.push(inert(&tags.join(" ")));
         note.paragraphs
             .extend(capture.remark.as_deref().map(inert_line));

@@ -16,6 +16,9 @@ const POLL_SECONDS: u64 = 50;
 /// Keeps a proxy that answers a long poll at once from being asked without pause.
 const BETWEEN_POLLS: Duration = Duration::from_secs(1);
 
+/// Files that are sent together come as one message each, with the same value here.
+const ALBUM: &str = "media_group_id";
+
 /// The fields that hold a file, and what to call one that has no name.
 const FILES: &[(&str, &str)] = &[
     ("document", "File"),
@@ -38,6 +41,8 @@ pub(super) async fn read(
 ) -> Result<(), String> {
     let bot = Bot::new(chat, client)?;
     let (mut offset, mut timeout) = (None, 0);
+    // How many updates there were when an album was last waited for, and the latest album's captions.
+    let (mut awaited, mut captioned) = (0, Vec::new());
     loop {
         let mut request =
             json!({"timeout": timeout, "allowed_updates": ["message", "callback_query"]});
@@ -46,7 +51,25 @@ pub(super) async fn read(
         }
         let updates = bot.call("getUpdates", &request).await;
         let updates = updates.map_err(|failure| failure.cause)?;
-        for update in updates.as_array().into_iter().flatten() {
+        let updates = updates.as_array().map_or(&[][..], Vec::as_slice);
+        let latest_album = updates
+            .last()
+            .map(|it| &it["message"][ALBUM])
+            .filter(|it| !it.is_null());
+        if latest_album.is_some() && updates.len() > awaited {
+            // Its caption may be in a message that is still to come.
+            awaited = updates.len();
+            tokio::time::sleep(BETWEEN_POLLS).await;
+            continue;
+        }
+        awaited = 0;
+        let messages = updates.iter().map(|update| &update["message"]);
+        captioned.extend(
+            messages
+                .filter(|it| it[ALBUM].is_string() && it["caption"].is_string())
+                .cloned(),
+        );
+        for update in updates {
             let (press, message) = (&update["callback_query"], &update["message"]);
             let is_owners = |from: &Value, message: &Value| {
                 message["chat"]["id"] == chat.chat && senders.iter().any(|id| from["id"] == *id)
@@ -61,11 +84,13 @@ pub(super) async fn read(
             if is_owners(&press["from"], &press["message"]) {
                 take_press(contact, &bot, key, press).await?;
             } else if is_owners(&message["from"], message) {
-                take_message(contact, &bot, key, recipient, message).await?;
+                take_message(contact, &bot, key, recipient, message, &captioned).await?;
             }
             offset = offset.max(update["update_id"].as_i64().map(|id| id.saturating_add(1)));
         }
-        if offset.is_none() {
+        if offset.is_some() {
+            captioned.retain(|it| Some(&it[ALBUM]) == latest_album);
+        } else {
             contact.has_caught_up();
             if !contact.stays {
                 return Ok(());
@@ -106,6 +131,7 @@ async fn take_message(
     key: Hash,
     recipient: Hash,
     message: &Value,
+    captioned: &[Value],
 ) -> Result<(), String> {
     let mailbox = contact.mailbox;
     let sent = message["date"]
@@ -117,6 +143,8 @@ async fn take_message(
     if capture.text == "/start" {
         return Ok(());
     }
+    let others = (captioned.iter()).filter(|it| it[ALBUM] == message[ALBUM] && *it != message);
+    capture.album = Vec::from_iter(others.map(text_of)).join("\n\n");
     let mut upload = None;
     if let Some((field, usual_name)) = FILES.iter().find(|(it, _)| !message[it].is_null()) {
         // A photo comes in several sizes, the largest last.

@@ -78,13 +78,19 @@ impl Toolbox {
 
     /// Records each note that the result of a reading tool is about.
     pub(super) fn see_result(&self, tool: &Tool, output: &ToolOutput) {
-        if !self.can_write() {
-            return;
-        }
         let value = &output.value;
         let rows = value
             .as_array()
             .map_or(std::slice::from_ref(value), Vec::as_slice);
+        let named = rows.iter().flat_map(|row| {
+            let several = row["paths"].as_array().into_iter().flatten();
+            several.chain([&row["path"]])
+        });
+        let named = named.filter_map(|path| VaultPath::parse(path.as_str()?).ok());
+        self.view().tell_of(&Vec::from_iter(named));
+        if !self.can_write() {
+            return;
+        }
         for row in rows {
             let shown = if tool.name == list::TOOL.name {
                 Shown::Row

@@ -1,5 +1,6 @@
 //! Scans and pictures go to the `vision` model: with consent, once, under the caps, and never if private.
 
+use lopdf::{Document, Object, Stream, dictionary};
 use serde_json::json;
 
 use super::{
@@ -235,4 +236,54 @@ fn pictures_in_a_format_that_cannot_be_sent_are_counted_in_the_status() {
     let _models = with_vision(&sandbox);
     sandbox.ok(&["run", "--due"]);
     assert_has(&sandbox.status(), "not searched, and the vault has 2.");
+}
+
+#[test]
+fn a_mark_that_was_added_over_a_scan_hides_what_it_covers() {
+    const WHITE: &[u8] = b"q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID FF> EI Q";
+    let numbers = |all: &[i64]| Object::Array(all.iter().map(|&it| it.into()).collect());
+    let look = |content: &str| {
+        let form = dictionary! {"Subtype" => "Form", "BBox" => numbers(&[7, 7, 8, 8])};
+        Some(Stream::new(form, content.into()))
+    };
+    let (black, corners) = (numbers(&[0]), [298, 421, 595, 421, 298, 0, 595, 0]);
+    let marks = [
+        (dictionary! {"Subtype" => "Square"}, look("7 7 1 1 re f")),
+        (dictionary! {"Subtype" => "Highlight"}, look("7 7 1 1 re f")),
+        (dictionary! {"Subtype" => "Redact"}, look("")),
+        (
+            dictionary! {"Subtype" => "Square", "IC" => black.clone()},
+            None,
+        ),
+        (
+            dictionary! {"Subtype" => "Highlight", "C" => black.clone(), "QuadPoints" => numbers(&corners)},
+            None,
+        ),
+        (
+            dictionary! {"Subtype" => "Ink", "C" => black, "BS" => dictionary! {"W" => 90}, "InkList" => vec![numbers(&[400, 84, 590, 84])]},
+            None,
+        ),
+    ];
+    for (mut mark, look) in marks {
+        let mut scan = Document::load_mem(&pdf(&[WHITE])).unwrap();
+        mark.set("Rect", numbers(&[298, 0, 595, 421]));
+        if let Some(look) = look {
+            mark.set("AP", dictionary! {"N" => scan.add_object(look)});
+        }
+        // A bright highlighter and an outline leave their corners readable.
+        let marks = [
+            mark,
+            dictionary! {"Subtype" => "Highlight", "C" => numbers(&[0, 1, 1]), "Rect" => numbers(&[0, 0, 298, 421])},
+            dictionary! {"Subtype" => "Square", "C" => numbers(&[0]), "Rect" => numbers(&[0, 421, 298, 842])},
+        ];
+        let first = scan.get_pages()[&1];
+        let page = scan.get_dictionary_mut(first).unwrap();
+        page.set("Annots", Vec::from(marks.map(Object::from)));
+        let (sandbox, mut bytes) = (Sandbox::new(), Vec::new());
+        scan.save_to(&mut bytes).unwrap();
+        let (_model, eyes) = with_vision(&sandbox);
+        text_of(sandbox.write("x.pdf", bytes), "x.pdf");
+        let (_, jpeg) = pictures_in(&eyes.chats()[0]).remove(0);
+        assert_eq!(size_and_dark_corner(&jpeg).1, 3);
+    }
 }

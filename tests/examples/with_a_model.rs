@@ -223,7 +223,7 @@ fn an_outline_cites_the_notes_that_were_found_for_it() {
 
 #[test]
 fn a_question_note_holds_a_conversation() {
-    let (sandbox, model) = playing([Turn::say("## Answer\nIn October.")]);
+    let (sandbox, model) = playing([Turn::say("In October.")]);
     let note = "Questions/When can I use the compost.md";
     sandbox.replace(
         "Automation/Jobs/Question notes.md",
@@ -239,7 +239,10 @@ fn a_question_note_holds_a_conversation() {
         .write(note, sandbox.read(note) + "\nAnd if I stop turning it?\n")
         .ok(&["run", "--due"]);
     assert_has(&model.chats()[1].prompt(), "In October.");
-    assert_eq!(sandbox.read(note).matches("## Answer").count(), 2);
+    assert_has(
+        &sandbox.read(note),
+        "bed?\n\n## Answer\nIn October.\n\nAnd if I stop turning it?\n\n## Answer 2\nIn October.",
+    );
 }
 
 #[test]

@@ -75,6 +75,7 @@ fn classifier(sandbox: &Sandbox, source: &str, fields: &[FilingField]) -> Arc<Cl
     let syllabus = Syllabus {
         job: snapshot.get(&path("Automation/Jobs/Filing.md")).unwrap().id,
         sources: vec![Glob::parse(source).unwrap()],
+        feed_folders: Vec::new(),
         fields: fields.iter().map(topic).collect(),
     };
     let view = View::new(

@@ -124,6 +124,7 @@ proptest! {
     ) {
         let (title, text) = parts.split_at(cut.min(parts.len()));
         let capture = Capture {
+            album: String::new(),
             via: Via::Ntfy, sent: jiff::Timestamp::UNIX_EPOCH, title: title.concat(), text: text.concat(),
             file: Some(parts.concat()), remark: Some(parts.concat()), clipping: None,
         };

@@ -7,6 +7,7 @@ mod calendars;
 mod capture;
 mod feeds;
 mod idle;
+mod joins;
 mod listener;
 mod pushes;
 mod rig;

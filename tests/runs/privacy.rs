@@ -84,3 +84,69 @@ fn a_wikilink_is_masked_where_obsidian_sees_no_link() {
     sandbox.ok(&["tool", "edit", edit, "--permission", "vault"]);
     assert_eq!(sandbox.read("Open.md"), text.replace("old", "new"));
 }
+
+#[test]
+fn memory_names_no_note_that_has_become_private() {
+    for source in [
+        r#"list(folder="Plans") | map(attribute="path") | join"#,
+        r#"query(dataview='LIST FROM "Plans"').markdown"#,
+        r#"query(base="views: [{type: table, order: [file.name]}]").markdown"#,
+        r#"links(path="Home") | map(attribute="path") | join"#,
+        r#"[read(path="Home").text]"#,
+    ] {
+        let (sandbox, model) = (Sandbox::new(), ScriptedModel::playing([Turn::say("Fine.")]));
+        let body =
+            format!("Was: {{{{ memory.old | default('') }}}} {{{{ remember(old={source}) }}}}");
+        sandbox
+            .use_model(&model)
+            .write("Home.md", "See [[Divorce]].")
+            .write("Plans/Divorce.md", "Call the lawyer.")
+            .job("Keep", "allowed-tools: []", &body);
+        sandbox.ok(&["run", "Keep"]);
+        sandbox.ok(&["run", "Keep"]);
+        assert_has(&model.chats()[1].prompt(), "Divorce");
+        sandbox.write("Plans/Divorce.md", "Call the lawyer. #private");
+        sandbox.ok(&["run", "Keep"]);
+        assert_lacks(&model.chats()[2].prompt(), "Divorce");
+    }
+}
+
+#[test]
+fn a_remembered_link_to_a_private_note_is_still_that_link() {
+    let sandbox = Sandbox::new();
+    let body = r#"{{ memory.old | default("") }}{{ remember(old=read(path="Home").text) }}"#;
+    sandbox
+        .write("Home.md", "See [[Divorce]].")
+        .write("Divorce.md", "#private")
+        .job("Keep", "model: none\noutput: Copy", body);
+    sandbox.ok(&["run", "Keep"]);
+    sandbox.ok(&["run", "Keep"]);
+    assert_has(&sandbox.read("Copy.md"), "See [[Divorce]].");
+}
+
+#[test]
+fn an_export_of_a_private_note_is_neither_read_nor_queried() {
+    const SECRET: &str =
+        "The biopsy came back and the doctor wants to talk about the options next Tuesday";
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("Diary.md", format!("{SECRET} #private"))
+        .write("export.csv", format!("day,text\n1,{SECRET}\n"))
+        .write("export.txt", format!("Monday\n{SECRET}"))
+        .write("other.csv", "day,text\n1,Rain\n");
+    let rows = |file| format!(r#"{{"dataview": "TABLE text FROM csv(\"{file}\")"}}"#);
+    for (tool, arguments) in [
+        ("read", r#"{"path": "export.csv"}"#),
+        ("read", r#"{"path": "export.txt"}"#),
+        ("query", &rows("export.csv")),
+    ] {
+        assert_lacks(
+            &sandbox.run(&["tool", tool, arguments]).exits(1).text(),
+            "biopsy",
+        );
+    }
+    assert_has(
+        &sandbox.ok(&["tool", "query", &rows("other.csv")]).stdout,
+        "Rain",
+    );
+}

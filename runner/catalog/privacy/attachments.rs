@@ -28,11 +28,12 @@ impl Attachments {
         let names: Vec<_> = (attached.values())
             .map(|file| LinkName::of(file.path.as_str()))
             .collect();
-        // A job must not be able to free an attachment by writing a note that links to it.
+        // Neither a job nor a stranger must be able to free an attachment by writing a note that links to it.
         let is_public = |note: &&Entry| {
             privacy.is_owners(&note.path)
                 && !note.is_runners_own()
                 && !privacy.hides(snapshot, note)
+                && !snapshot.meta(note).is_from_the_web()
         };
         let linking = snapshot.linking_to(&names).unwrap_or_default();
         let notes = linking

@@ -9,12 +9,12 @@ use hayro_font::{
     StandardFont, UNITS_PER_EM,
 };
 use hayro_syntax::content::UntypedIter;
-use hayro_syntax::object::{Array, Dict, Name, Object, Rect, Stream};
+use hayro_syntax::object::{Array, Dict, Name, Object, Stream};
 use hayro_syntax::page::{Page, Resources};
 
-use super::images;
 use super::lines::{PlacedGlyph, TextLines};
 use super::paths::{Brush, OpenPath};
+use super::{annotations, images};
 use crate::documents::picture::Sheet;
 
 const DEEPEST_FORM: usize = 12;
@@ -99,21 +99,28 @@ impl<'a> PageWalk<'a> {
         }
     }
 
-    /// What was typed into a form's field, or onto the page.
+    /// The text has what was typed into a form's field or onto the page. The picture has every mark.
     fn annotation(&mut self, annotation: &Dict<'a>, resources: &Resources<'a>, pen: &Pen<'a>) {
         const HIDDEN: u32 = 2;
         let kind = annotation.get::<Name>(b"Subtype");
-        let look = (annotation.get::<Dict>(b"AP")).and_then(|looks| looks.get::<Stream>(b"N"));
-        if !matches!(kind.as_deref(), Some(b"Widget" | b"FreeText"))
+        let is_painted = self.sheet.is_some();
+        if !(is_painted || matches!(kind.as_deref(), Some(b"Widget" | b"FreeText")))
             || annotation.get::<u32>(b"F").unwrap_or(0) & HIDDEN != 0
         {
             return;
         }
-        if let Some(typed) = typed_text(annotation) {
+        let mut pen = pen.clone();
+        if !is_painted && let Some(typed) = typed_text(annotation) {
             self.lines.push_line(&typed);
-        } else if let Some((look, place)) = look.zip(annotation.get::<Rect>(b"Rect")) {
-            let mut pen = pen.clone();
-            pen.to_page *= Affine::translate((place.x0, place.y0));
+        } else if is_painted && let Some(shapes) = annotations::stand_in(annotation, &mut pen.brush)
+        {
+            self.follow(shapes.as_bytes(), resources, pen, 0);
+        } else if let Some((look, to_page)) = annotations::look(annotation) {
+            // Some programs leave it to the viewer that a highlighter's ink is clear.
+            if kind.as_deref() == Some(b"Highlight") {
+                pen.brush.blend();
+            }
+            pen.to_page *= to_page;
             self.form(&look, resources, pen, 0);
         }
     }

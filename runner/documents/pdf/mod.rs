@@ -4,6 +4,7 @@
 //! megabytes of colour management that text has no use for, so the few operators that place
 //! glyphs, images and shapes are followed here.
 
+mod annotations;
 mod content;
 mod images;
 mod lines;
@@ -71,7 +72,7 @@ fn leaf<'a>(page: &Page<'a>, fonts: &FontCache<'a>) -> Leaf {
     Leaf::new(&text, state)
 }
 
-/// The images and shapes of a page, counted from 0, each in its place.
+/// The images, shapes and annotations of a page, counted from 0, each in its place.
 pub(super) fn scan(pdf: &Pdf, number: usize) -> Result<Sheet, Flaw> {
     let page = (pdf.pages().get(number)).ok_or_else(|| Flaw::damaged("a page is missing"))?;
     let (width, height) = page.render_dimensions();

@@ -12,7 +12,7 @@ use crate::documents::picture::{FillRule, Sheet};
 
 /// In pixels.
 const TOLERANCE: f64 = 0.25;
-/// Stands for any blend mode, so that a highlighter does not hide its words.
+/// Stands for any blend mode, so that a highlighter does not hide its words, unless it is dark.
 const BLENDED_OPACITY: f64 = 0.35;
 
 #[derive(Clone, Copy)]
@@ -30,8 +30,9 @@ pub(super) struct Brush {
     paints: [Paint; 2],
     width: f64,
     clip: Rect,
-    /// The most opacity that the blend mode and the enclosing forms allow.
+    /// The most opacity that the enclosing forms allow.
     veil: f64,
+    is_blended: bool,
 }
 
 /// The path that is being built, in the sheet's space.
@@ -53,13 +54,30 @@ impl Default for Brush {
             width: 1.0,
             clip: Rect::new(0.0, 0.0, f64::MAX, f64::MAX),
             veil: 1.0,
+            is_blended: false,
         }
     }
 }
 
 impl Brush {
     pub fn enter_form(&mut self) {
-        self.veil = self.veil.min(self.paints[0].opacity);
+        self.thin(self.paints[0].opacity);
+    }
+
+    pub fn thin(&mut self, opacity: f64) {
+        self.veil = self.veil.min(opacity);
+    }
+
+    pub fn blend(&mut self) {
+        self.is_blended = true;
+    }
+
+    fn most_opacity(&self, [red, green, blue]: [u8; 3]) -> f64 {
+        let darkness = 1.0 - f64::from(red.max(green).max(blue)) / 255.0;
+        match self.is_blended {
+            true => self.veil.min(darkness.max(BLENDED_OPACITY)),
+            false => self.veil,
+        }
     }
 
     /// Takes up an operator that sets the state. `name` is its last operand, if that is one.
@@ -100,7 +118,7 @@ impl Brush {
         self.width = state.get::<f64>("LW").unwrap_or(self.width);
         let mode = state.get::<Name>("BM");
         if !matches!(mode.as_deref(), None | Some(b"Normal" | b"Compatible")) {
-            self.veil = self.veil.min(BLENDED_OPACITY);
+            self.blend();
         }
     }
 }
@@ -169,7 +187,7 @@ impl OpenPath {
                     rule,
                     brush.clip,
                     colour,
-                    paint.opacity.min(brush.veil),
+                    paint.opacity.min(brush.most_opacity(colour)),
                 );
             }
         };

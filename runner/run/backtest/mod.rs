@@ -118,10 +118,11 @@ impl Trial {
             )));
         };
         let syllabus = match &job.fill {
-            Some(fill) => job.syllabus(fill),
+            Some(fill) => job.syllabus(fill, &runner.config),
             None => Syllabus {
                 job: job.id,
                 sources: source.globs.clone(),
+                feed_folders: runner.config.sources.feed_folders(),
                 fields: Vec::new(),
             },
         };

@@ -20,9 +20,11 @@ use super::halt::{Halt, failed, infeasible, parked, unattachable};
 use super::template::TemplateScope;
 use crate::catalog::NoteMeta;
 use crate::changes::{DraftError, View};
+use crate::documents::FileKind;
 use crate::filing::Classifier;
 use crate::gateway::GatewayError;
 use crate::jobs::{Fill, FillField, FillTarget};
+use crate::markdown;
 use crate::passes::{Idleness, RunResult};
 use crate::policy::{Decision, Effect, Reason};
 use crate::tools::{ToolError, Toolbox, data};
@@ -55,10 +57,19 @@ impl Run {
         };
         let toolbox = &setting.scope.toolbox;
         let view = toolbox.lock().await.draft().view();
-        let text = match path.is_note() {
+        let mut text = match path.is_note() {
             true => view.text(path).map_err(failed)?.to_string(),
             false => self.text_of_file(path, &mut *toolbox.lock().await).await?,
         };
+        if let Some(file) = only_embed(&view, path, &text) {
+            let toolbox = &mut *toolbox.lock().await;
+            match self.read_file(&file, toolbox).await? {
+                Ok(read) => text += &format!("\n{read}"),
+                Err(cause) => drop(toolbox.notify(&format!(
+                    "{path} was filed without the file that it shows: {cause}."
+                ))),
+            }
+        }
         let classifier = self.classifier(fill, &view)?;
         let mut decided = (self.decide_fields(fill, path, &text, &classifier, &setting)).await?;
 
@@ -83,12 +94,16 @@ impl Run {
         })
     }
 
-    /// A file that has no text is filed by its name, unless that says nothing either.
-    async fn text_of_file(&self, path: &VaultPath, toolbox: &mut Toolbox) -> Result<String, Halt> {
+    /// Its text, or why it has none.
+    async fn read_file(
+        &self,
+        path: &VaultPath,
+        toolbox: &mut Toolbox,
+    ) -> Result<Result<String, ToolError>, Halt> {
         let cause = match toolbox.attach(path).await {
             Ok(read) if read.images.is_empty() || read.value["text"] != "" => {
                 let blocks = data::blocks(&read.text).map(|block| block.text);
-                return Ok(Vec::from_iter(blocks).join("\n\n"));
+                return Ok(Ok(Vec::from_iter(blocks).join("\n\n")));
             }
             Ok(_) => ToolError::Failed(format!(
                 "{path} is a picture, and no model under `vision` in the config has read it"
@@ -100,6 +115,15 @@ impl Run {
         {
             return Err(parked(Some(cause), until, why));
         }
+        Ok(Err(cause))
+    }
+
+    /// A file that has no text is filed by its name, unless that says nothing either.
+    async fn text_of_file(&self, path: &VaultPath, toolbox: &mut Toolbox) -> Result<String, Halt> {
+        let cause = match self.read_file(path, toolbox).await? {
+            Ok(text) => return Ok(text),
+            Err(cause) => cause,
+        };
         if names::is_stock_name(path) {
             return Err(unattachable(cause));
         }
@@ -108,7 +132,7 @@ impl Run {
     }
 
     fn classifier(&self, fill: &Fill, view: &View) -> Result<Arc<Classifier>, Halt> {
-        let syllabus = self.job.syllabus(fill);
+        let syllabus = self.job.syllabus(fill, &self.runner.config);
         Ok(self.runner.filing.classifier(view, &syllabus)?)
     }
 
@@ -168,6 +192,15 @@ impl Run {
         decided.choices.sort_by_key(place);
         Ok(decided)
     }
+}
+
+/// The picture, recording or document of a note that holds nothing else, as a captured one may.
+fn only_embed(view: &View, note: &VaultPath, text: &str) -> Option<VaultPath> {
+    let parsed = note.is_note().then(|| markdown::parse(text))?;
+    let body = text[parsed.body_start..].trim();
+    let link = (parsed.links.iter()).find(|link| text.get(link.range.clone()) == Some(body))?;
+    let file = view.resolve(markdown::split_subpath(&link.target).0, note)?;
+    FileKind::of(&file).map(|_| file)
 }
 
 /// Fails, before anything is spent, on a note that could not be changed as the job asks.

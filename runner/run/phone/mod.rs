@@ -120,6 +120,7 @@ fn react(runner: &Runner, reaction: Reaction) -> Result<Option<Alert>, RunError>
             (applied, all) if applied == all && all > 0 => {
                 format!(" All {all} changes are applied.")
             }
+            (0, _) => " Nothing could be applied. The run note says why.".to_owned(),
             (applied, _) => {
                 format!(" Not all could be applied, only {applied}. The run note says why.")
             }
