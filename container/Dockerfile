@@ -1,7 +1,10 @@
 # From the project's root:
-#   docker build -f container/Dockerfile -t vaultrun .
+#   docker build -f container/Dockerfile --target runner -t vaultrun .
 # --target mcp                  adds Node and uv, for MCP servers
-# --build-arg BINARY=prebuilt   takes dist/linux-ARCH/vaultrun instead of compiling
+# --build-arg BINARY=prebuilt   takes the executable dist/linux-ARCH/vaultrun instead of compiling
+#
+# It must suit Docker's classic builder, which is all that Synology has. That one has no options
+# for COPY's modes, and builds every stage up to the target, whether or not it is needed.
 ARG BINARY=compiled
 
 FROM rust:1.95-bookworm AS compiled
@@ -16,9 +19,21 @@ RUN target="$(rustc --print host-tuple)" \
 
 FROM scratch AS prebuilt
 ARG TARGETARCH
-COPY --chmod=755 dist/linux-${TARGETARCH}/vaultrun /vaultrun
+# A pattern may match nothing, as long as another source is there.
+COPY container/skeleton.tar dis[t]/linux-${TARGETARCH}/vaultru[n] /
 
 FROM ${BINARY} AS binary
+
+# CA roots and time zones are compiled into the binary. There is no VOLUME: an anonymous volume
+# would hide a missing mount until the day the container is recreated and the state is gone.
+# There is no HEALTHCHECK: before version 25, Docker writes to disk at each probe.
+FROM scratch AS runner
+# Empty /state and /tmp, with mode 1777: a named volume inherits that, and must suit any --user.
+ADD container/skeleton.tar /
+COPY --from=binary /vaultrun /usr/local/bin/vaultrun
+ENV VAULTRUN_CONTAINER=1 VAULTRUN_VAULT=/vault VAULTRUN_STATE=/state HOME=/state PATH=/usr/local/bin
+ENTRYPOINT ["vaultrun"]
+CMD ["watch"]
 
 FROM node:24-bookworm-slim AS mcp
 RUN apt-get update \
@@ -28,17 +43,8 @@ RUN apt-get update \
     && install -d -m 1777 /state
 COPY --from=binary /vaultrun /usr/local/bin/vaultrun
 ENV VAULTRUN_CONTAINER=1 VAULTRUN_VAULT=/vault VAULTRUN_STATE=/state HOME=/state
-HEALTHCHECK --interval=5m --timeout=20s --start-period=1m CMD ["vaultrun", "health"]
 ENTRYPOINT ["vaultrun"]
 CMD ["watch"]
 
-# CA roots and time zones are compiled into the binary. There is no VOLUME: an anonymous volume
-# would hide a missing mount until the day the container is recreated and the state is gone.
-FROM scratch AS runner
-# A named volume inherits the mode of its mount point, and must suit any --user.
-COPY --chmod=1777 container/skeleton/ /
-COPY --from=binary /vaultrun /usr/local/bin/vaultrun
-ENV VAULTRUN_CONTAINER=1 VAULTRUN_VAULT=/vault VAULTRUN_STATE=/state HOME=/state PATH=/usr/local/bin
-HEALTHCHECK --interval=5m --timeout=20s --start-period=1m CMD ["vaultrun", "health"]
-ENTRYPOINT ["vaultrun"]
-CMD ["watch"]
+# What is built when no target is named.
+FROM runner

@@ -1,19 +1,21 @@
-# Set the vault's path and your time zone, put a key in provider-key.txt, name the model in
-# config.yaml, then:
-#   docker compose up -d
-# With a local model instead of a key:
-#   docker compose --profile ollama up -d && docker compose exec ollama ollama pull qwen3:4b
+# Needs no file beside it, so it can be pasted into a NAS's web form. Build or load the image
+# `vaultrun`, then set the vault's path, its name and your time zone.
+name: vaultrun
+
 services:
   vaultrun:
     image: vaultrun
-    build:
-      context: ..
-      dockerfile: container/Dockerfile
+    pull_policy: never
+    container_name: vaultrun
     restart: unless-stopped
     environment:
       TZ: Europe/Berlin
-      VAULTRUN_CONFIG: /config/config.yaml
-      # Files are written as the owner of the vault's folder, unless you name another:
+      # What Obsidian calls the vault, for the links in notifications.
+      VAULTRUN_VAULT_NAME: ""
+      # For jobs that use a model:
+      # VAULTRUN_MODEL: openai/gpt-6-luna
+      # OPENAI_API_KEY: sk-...
+      # Files are written as the owner of the vault, unless you name another:
       # PUID: 1026
       # PGID: 100
     volumes:
@@ -23,17 +25,21 @@ services:
         # A mistyped path should fail, not start on a new empty folder.
         bind: {create_host_path: false}
       - state:/state
-      - ./config.yaml:/config/config.yaml:ro
-    secrets: [provider-key]
+      # For caps, privacy rules and key files: the folder that holds config.yaml, not the file.
+      # - /srv/vaultrun-config:/config:ro
+    init: true
     read_only: true
+    tmpfs: ["/tmp:mode=1777,size=64m"]
     security_opt: ["no-new-privileges:true"]
-    # Only for handing the state to that user and becoming it. With `user:`, add none.
+    # For handing the state to that user, becoming it, and passing it a stop. With `user:`, add none.
     cap_drop: [ALL]
-    cap_add: [CHOWN, DAC_READ_SEARCH, SETGID, SETUID]
+    cap_add: [CHOWN, DAC_READ_SEARCH, KILL, SETGID, SETUID]
     mem_limit: 256m
     # Time to finish a write and park the runs, even on a disk that must first spin up.
     stop_grace_period: 60s
 
+  # Optional. In the config: providers: {ollama: {base-url: "http://ollama:11434"}}
+  #   docker compose --profile ollama up -d && docker compose exec ollama ollama pull qwen3:4b
   ollama:
     image: ollama/ollama
     profiles: [ollama]
@@ -41,10 +47,7 @@ services:
     volumes:
       - models:/root/.ollama
 
-secrets:
-  provider-key:
-    file: ./provider-key.txt
-
 volumes:
   state:
+    name: vaultrun-state
   models:

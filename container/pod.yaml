@@ -1,9 +1,13 @@
-# For `podman kube play` or Kubernetes. Set the vault's path and the ids of its owner.
+# For `podman kube play` or Kubernetes. Set the vault's path and, for each 1000, the ids of its owner.
 # Run one pod for a vault: a second runner with its own state stops and asks to take over.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: vaultrun-state
+  # Podman's counterpart of fsGroup.
+  annotations:
+    volume.podman.io/uid: "1000"
+    volume.podman.io/gid: "1000"
 spec:
   # SQLite needs a local disk or block storage, not NFS.
   accessModes: [ReadWriteOnce]
@@ -18,6 +22,10 @@ metadata:
 spec:
   restartPolicy: Always
   automountServiceAccountToken: false
+  terminationGracePeriodSeconds: 60
+  securityContext:
+    fsGroup: 1000
+    fsGroupChangePolicy: OnRootMismatch
   containers:
     - name: vaultrun
       image: localhost/vaultrun:latest
@@ -25,7 +33,7 @@ spec:
       env:
         - name: TZ
           value: Europe/Berlin
-      # VAULTRUN_MODEL and the provider's key.
+      # VAULTRUN_VAULT_NAME, VAULTRUN_MODEL and the provider's key.
       envFrom:
         - secretRef:
             name: vaultrun
@@ -40,12 +48,12 @@ spec:
       resources:
         limits:
           memory: 256Mi
-      livenessProbe:
-        exec:
-          command: [vaultrun, health]
-        initialDelaySeconds: 60
-        periodSeconds: 300
-        timeoutSeconds: 20
+      # For Kubernetes only: Podman 4 runs a probe through a shell, and the image has none.
+      # livenessProbe:
+      #   exec: {command: [vaultrun, health]}
+      #   initialDelaySeconds: 60
+      #   periodSeconds: 300
+      #   timeoutSeconds: 20
       volumeMounts:
         - {name: vault, mountPath: /vault}
         - {name: state, mountPath: /state}

@@ -4,6 +4,7 @@ mod agent;
 mod changes;
 mod costs;
 mod dates;
+mod deployment;
 mod documents;
 mod examples;
 mod filing;

@@ -3,7 +3,7 @@
 set -euo pipefail
 source .ci/lib.sh
 
-apt_install podman buildah runc
+apt_install podman buildah runc catatonit
 binary="${VAULTRUN_STATIC_BINARY:-}"
 if [[ -z "$binary" ]]; then
     target=x86_64-unknown-linux-gnu
@@ -19,7 +19,8 @@ clean_up() {
     local status=$?
     if ((status)); then podman logs "$name" || true; fi
     podman rm --force --ignore --time 0 "$name" >/dev/null
-    podman volume rm --force "$name" "$name-user" &>/dev/null || true
+    podman pod rm --force --ignore --time 0 "$name-pod" >/dev/null || true
+    podman volume rm --force "$name" "$name-user" "$name-pod-state" &>/dev/null || true
     podman rmi --force "$image" &>/dev/null || true
     finish
 }
@@ -54,24 +55,28 @@ podman build --quiet --format docker --build-arg BINARY=prebuilt --build-arg TAR
     --tag "$image" --file container/Dockerfile "$CI_SCRATCH/context"
 size="$(podman image inspect --format '{{.Size}}' "$image")"
 echo "$size bytes"
+[[ "$(podman image inspect "$image")" != *'"Test"'* ]] || fail "a health check keeps disks awake"
+if grep -E '^ *(COPY|ADD|RUN) .*--(chmod|link|mount)' container/Dockerfile; then fail "that needs BuildKit"; fi
 ((size <= 35000000)) || fail "the image is larger than 35 MB"
 
 port="$(free_port)"
 in_background "$CI_SCRATCH/model.log" python3 .ci/inbox_model.py "$port"
 # The model is reached by a name, because a static binary must resolve names with no library.
-cat >"$CI_SCRATCH/config.yaml" <<CONFIG
+install -d -m 755 "$CI_SCRATCH/config"
+cat >"$CI_SCRATCH/config/config.yaml" <<CONFIG
 model: local/scripted
 providers: {local: {api: openai-chat, base-url: "http://model.test:$port/v1"}}
 prices: {local/scripted: {input: 1, output: 4}}
 transcription: local/ears
 settle: 1s
 CONFIG
-chmod 644 "$CI_SCRATCH/config.yaml"
+chmod 644 "$CI_SCRATCH/config/config.yaml"
+# Podman would supply a /tmp that Docker does not.
 options=(--ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network=host --http-proxy=false
-    --add-host model.test:127.0.0.1 --memory=128m --read-only --cap-drop=all
+    --add-host model.test:127.0.0.1 --memory=128m --read-only --read-only-tmpfs=false --cap-drop=all
     --security-opt no-new-privileges --env TZ=Asia/Tokyo
-    --volume "$CI_SCRATCH/config.yaml:/config/config.yaml:ro")
-as_in_compose=(--cap-add=CHOWN,DAC_READ_SEARCH,SETGID,SETUID)
+    --volume "$CI_SCRATCH/config:/config:ro")
+as_in_compose=(--init --cap-add=CHOWN,DAC_READ_SEARCH,KILL,SETGID,SETUID)
 
 step "refusals"
 new_vault refused
@@ -88,7 +93,11 @@ story() {
     podman run --detach --name "$name" "${options[@]}" --volume "$vault:/vault" "$@" "$image" >/dev/null
     eventually grep -q "Everything is fine" "$vault/Automation/Status.md"
     grep -q Asia/Tokyo "$vault/Automation/Status.md"
-    podman healthcheck run "$name"
+    podman exec "$name" vaultrun health
+
+    # Saved by rename, as most editors do.
+    sed -i '$a budget: {day: 1.23}' "$CI_SCRATCH/config/config.yaml"
+    eventually grep -q "of .*1\.23" "$vault/Automation/Status.md"
 
     sed -i 's/^enabled: false/enabled: true/' "$vault/Automation/Jobs/Inbox triage.md"
     echo "Book a check-up." | save Inbox/Dentist.md
@@ -102,6 +111,7 @@ story() {
     podman stop --time 60 "$name" >/dev/null
     [[ "$(podman inspect --format '{{.State.ExitCode}} {{.State.OOMKilled}}' "$name")" == "0 false" ]] || fail "no clean stop"
     podman rm "$name" >/dev/null
+    sed -i /^budget/d "$CI_SCRATCH/config/config.yaml"
 
     all_owned_by 1026 100 "$vault"
     [[ "$(stat -c %a "$vault/Health/Dentist.md")" == 664 ]] || fail "the note lost its mode"
@@ -126,6 +136,21 @@ all_owned_by 1500 100 "$CI_SCRATCH/state" "$vault/Automation"
 step "the inbox story, with --user, no capabilities and a named volume"
 new_vault as-user
 story --user 1026:100 --volume "$name-user:/state"
+
+step "pod.yaml"
+new_vault pod
+sed -e "s|/srv/vault|$vault|; s|localhost/vaultrun:latest|$image|" \
+    -e "s/\(name\|claimName\): vaultrun\(-state\)\?$/\1: $name-pod\2/" \
+    -e '/runAsUser\|\/uid/s/1000/1026/; /Group\|\/gid/s/1000/100/' container/pod.yaml >"$CI_SCRATCH/pod.yaml"
+# The limits that `options` sets, which a pod's file cannot.
+printf '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n' >"$CI_SCRATCH/containers.conf"
+CONTAINERS_CONF="$CI_SCRATCH/containers.conf" podman kube play --quiet --network none "$CI_SCRATCH/pod.yaml" >/dev/null
+eventually grep -q "Everything is fine" "$vault/Automation/Status.md"
+podman exec "$name-pod-$name-pod" vaultrun health
+podman exec "$name-pod-$name-pod" vaultrun run "Try an approval" >/dev/null
+grep -rq -e "- \[ \] Approve" "$vault/Automation/Approvals"
+all_owned_by 1026 100 "$vault"
+podman kube down "$CI_SCRATCH/pod.yaml" >/dev/null
 
 step "photos, recordings and a thousand PDFs"
 new_vault files

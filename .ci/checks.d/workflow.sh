@@ -5,4 +5,5 @@ source .ci/lib.sh
 conda_install actionlint actionlint
 conda_install compose docker-compose
 PATH="$CI_TOOLS/actionlint/bin:$PATH" actionlint .github/workflows/*.yaml
-"$CI_TOOLS/compose/bin/docker-compose" -f container/compose.yaml --profile ollama config --quiet
+# From standard input, as from a web form.
+"$CI_TOOLS/compose/bin/docker-compose" -f - <container/compose.yaml --profile ollama config --quiet

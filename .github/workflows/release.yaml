@@ -47,6 +47,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           path: dist
+      - run: chmod +x dist/linux-*/vaultrun
       - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
       - name: Publish the images
@@ -56,13 +57,21 @@ jobs:
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           build=(docker buildx build . -f container/Dockerfile --push
             --platform "linux/amd64,linux/arm64" --build-arg BINARY=prebuilt)
-          "${build[@]}" -t "$image:$version" -t "$image:latest"
-          "${build[@]}" --target mcp -t "$image:$version-mcp" -t "$image:mcp"
+          plain=(-t "$image:$version")
+          mcp=(-t "$image:$version-mcp")
+          # A pre-release, such as 1.0.0-rc1, moves no floating tag.
+          if [[ $version != *-* ]]; then
+            plain+=(-t "$image:latest")
+            mcp+=(-t "$image:mcp")
+          fi
+          "${build[@]}" "${plain[@]}"
+          "${build[@]}" --target mcp "${mcp[@]}"
       - name: Publish the binaries
         run: |
           for arch in amd64 arm64; do
-            chmod +x "dist/linux-$arch/vaultrun"
             tar -czf "vaultrun-linux-$arch.tar.gz" LICENSE -C "dist/linux-$arch" vaultrun
           done
           sha256sum vaultrun-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes vaultrun-*.tar.gz SHA256SUMS
+          options=(--verify-tag --generate-notes)
+          if [[ $GITHUB_REF_NAME == *-* ]]; then options+=(--prerelease); fi
+          gh release create "$GITHUB_REF_NAME" "${options[@]}" vaultrun-*.tar.gz SHA256SUMS

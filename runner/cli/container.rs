@@ -6,29 +6,27 @@
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, Gid, Mode, Uid, access};
-use rustix::process::{getegid, geteuid, umask};
+use rustix::process::{getegid, geteuid, getpid, umask};
 
-use super::CliError;
 use super::commands::{Command, Options};
 use super::init::examples;
+use super::{CliError, reaper};
 use crate::config::Config;
 use crate::run::Locations;
+use crate::service::{announce_first_start, in_container, notes_owner};
 use crate::store::Store;
-use crate::vault::Vault;
+use crate::vault::{Vault, is_debris};
 
 const MOUNTED_CONFIG: &str = "/config/config.yaml";
-
-/// The image sets this variable.
-pub(super) fn is_inside() -> bool {
-    std::env::var_os("VAULTRUN_CONTAINER").is_some_and(|value| !value.is_empty())
-}
+/// Left in a state folder that a check made before the first start.
+const UNSTARTED: &str = "unstarted";
 
 /// Must run before any thread starts, because Linux keeps a user for each thread.
 pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliError> {
-    if !is_inside() || matches!(command, Command::Demo(_) | Command::PollFeed(_)) {
+    if !in_container() || matches!(command, Command::Demo(_) | Command::PollFeed(_)) {
         return Ok(());
     }
     set_umask()?;
@@ -42,30 +40,50 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
     if runs_jobs {
         check_mounts(vault, state)?;
     }
+    let own_folder = || {
+        let config = Config::load(options.config.as_deref()).unwrap_or_default();
+        vault.join(config.folder.as_str())
+    };
     if geteuid().is_root() {
-        give_up_root(vault, state)?;
+        give_up_root(vault, state, own_folder, runs_jobs)?;
     }
-    if runs_jobs {
-        if geteuid().is_root() {
-            tracing::info!(
-                "running as root. If your sync tool runs as another user, set PUID and PGID"
-            );
-        }
-        check_writable(vault, "vault")?;
-        check_writable(
-            state
-                .ancestors()
-                .find(|path| path.exists())
-                .unwrap_or(state),
-            "state folder",
-        )?;
-        set_up_once(&Locations::resolve(
-            Some(vault),
-            Some(state),
-            options.config.as_deref(),
-        )?)?;
+    close_to_others(state);
+    if matches!(command, Command::Doctor(_) | Command::Check(_)) && !Store::exists_in(state) {
+        // If this fails, the command itself says what is wrong with the folder.
+        let _ = Store::create_folder(state).map(|()| fs::write(state.join(UNSTARTED), ""));
     }
-    Ok(())
+    if !runs_jobs {
+        return Ok(());
+    }
+    if matches!(command, Command::Watch(_)) && getpid().is_init() {
+        std::process::exit(reaper::run_below()?);
+    }
+    if geteuid().is_root() {
+        tracing::info!(
+            "running as root. If your sync tool runs as another user, set PUID and PGID"
+        );
+    }
+    check_writable(vault, "vault").or_else(|error| {
+        // Root's share may be closed at the top alone, which `Status.md` then says.
+        let is_usable = is_roots(vault) && check_writable(&own_folder(), "vault").is_ok();
+        if is_usable { Ok(()) } else { Err(error) }
+    })?;
+    let nearest = state.ancestors().find(|path| path.exists());
+    check_writable(nearest.unwrap_or(state), "state folder")?;
+    set_up_once(&Locations::resolve(
+        Some(vault),
+        Some(state),
+        options.config.as_deref(),
+    )?)
+}
+
+/// A config that is saved into the mounted folder after the start must count too.
+pub(super) fn expect_config(locations: &mut Locations) {
+    let mounted = Path::new(MOUNTED_CONFIG);
+    if in_container() && locations.config().is_none() && mounted.parent().is_some_and(Path::is_dir)
+    {
+        locations.config_path = Some(mounted.into());
+    }
 }
 
 /// On a share that several accounts use, the owner may need group rights to tick a box.
@@ -107,15 +125,41 @@ fn check_mounts(vault: &Path, state: &Path) -> Result<(), CliError> {
     Ok(())
 }
 
-/// Becomes `PUID` and `PGID`, or else the owner of the vault's folder.
-fn give_up_root(vault: &Path, state: &Path) -> Result<(), CliError> {
-    let owner = fs::metadata(vault).ok();
-    let uid = id_in("PUID")?
-        .or(owner.as_ref().map(MetadataExt::uid))
-        .unwrap_or(0);
-    let gid = id_in("PGID")?
-        .or(owner.as_ref().map(MetadataExt::gid))
-        .unwrap_or(uid);
+fn is_roots(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.uid() == 0)
+}
+
+fn is_first_start(state: &Path) -> bool {
+    !Store::exists_in(state) || state.join(UNSTARTED).exists()
+}
+
+/// Becomes `PUID` and `PGID`, or else the owner of the vault's folder or, if that is root, of its notes.
+fn give_up_root(
+    vault: &Path,
+    state: &Path,
+    own_folder: impl Fn() -> PathBuf,
+    runs_jobs: bool,
+) -> Result<(), CliError> {
+    let owner_of = |path| {
+        fs::metadata(path)
+            .ok()
+            .map(|found| (found.uid(), found.gid()))
+    };
+    let is_person = |&(uid, _): &(u32, u32)| uid != 0;
+    let has_state = Store::exists_in(state);
+    // The state remembers the choice, so that a command beside the service makes the same one.
+    let owner = (owner_of(vault).filter(is_person))
+        .or_else(|| owner_of(state).filter(|owner| has_state && is_person(owner)))
+        .or_else(|| {
+            (runs_jobs || !has_state)
+                .then(|| notes_owner(vault, &own_folder()))
+                .flatten()
+                .filter(is_person)
+        })
+        .or_else(|| owner_of(vault));
+    let uid = id_in("PUID")?.or(owner.map(|(uid, _)| uid)).unwrap_or(0);
+    let owner = if uid == 0 { owner_of(vault) } else { owner };
+    let gid = id_in("PGID")?.or(owner.map(|(_, gid)| gid)).unwrap_or(uid);
     // Under rootless Podman or Docker, root is the account that owns the vault.
     if (uid, gid) == (0, 0) {
         return Ok(());
@@ -123,22 +167,38 @@ fn give_up_root(vault: &Path, state: &Path) -> Result<(), CliError> {
     if let Err(error) = hand_over(state, uid, gid) {
         tracing::debug!("{} keeps its owner: {error}", state.display());
     }
+    if runs_jobs && is_roots(vault) && owner.is_some_and(|(owner, _)| owner == uid) {
+        let folder = own_folder();
+        if let Err(error) = hand_over_own(&folder, is_first_start(state), uid, gid) {
+            tracing::debug!("{} keeps its owner: {error}", folder.display());
+        }
+    }
     become_user(Uid::from_raw(uid), Gid::from_raw(gid))
         .map_err(|error| {
             CliError::usage(format!(
                 "cannot change from root to user {uid}:{gid}: {error}. Start the container with --user {uid}:{gid}"
             ))
-        })?;
-    // A new volume is open to all, so that it suits any user.
-    if fs::metadata(state).is_ok_and(|state| state.mode() & 0o777 == 0o777) {
+        })
+}
+
+/// A new volume is open to all, so that it suits any user, but the state holds copies of notes.
+fn close_to_others(state: &Path) {
+    if let Ok(found) = fs::metadata(state)
+        && found.uid() == geteuid().as_raw()
+        && found.mode() & 0o007 != 0
+    {
+        // A share with ACLs may refuse.
         let _ = fs::set_permissions(state, Permissions::from_mode(0o700));
     }
-    Ok(())
 }
 
 #[cfg(target_os = "linux")]
 fn become_user(user: Uid, group: Gid) -> rustix::io::Result<()> {
-    rustix::thread::set_thread_groups(&[])?;
+    // Those of `--group-add` stay. One that the container has no number for cannot be named.
+    let mut groups = rustix::process::getgroups()?;
+    groups.retain(|group| !group.is_root());
+    rustix::thread::set_thread_groups(&groups)
+        .or_else(|_| rustix::thread::set_thread_groups(&[]))?;
     rustix::thread::set_thread_res_gid(group, group, group)?;
     rustix::thread::set_thread_res_uid(user, user, user)
 }
@@ -184,6 +244,26 @@ fn hand_over(state: &Path, uid: u32, gid: u32) -> io::Result<()> {
         .try_for_each(|entry| lchown(entry?.path(), Some(uid), Some(gid)))
 }
 
+/// In root's share, the runner's folder is made for the user, or given to it if root ran before.
+fn hand_over_own(folder: &Path, is_first_start: bool, uid: u32, gid: u32) -> io::Result<()> {
+    if is_first_start && !folder.exists() {
+        fs::create_dir(folder)?;
+    }
+    if !is_roots(folder) {
+        return Ok(());
+    }
+    let entries = walkdir::WalkDir::new(folder)
+        .follow_root_links(false)
+        .contents_first(true);
+    for entry in entries {
+        let entry = entry?;
+        if is_roots(entry.path()) {
+            lchown(entry.path(), Some(uid), Some(gid))?;
+        }
+    }
+    Ok(())
+}
+
 fn check_writable(folder: &Path, what: &str) -> Result<(), CliError> {
     let Err(error) = access(folder, Access::READ_OK | Access::WRITE_OK | Access::EXEC_OK) else {
         return Ok(());
@@ -209,16 +289,43 @@ fn check_writable(folder: &Path, what: &str) -> Result<(), CliError> {
 
 /// Once there is state, a missing folder means an unmounted vault or the owner's choice.
 fn set_up_once(locations: &Locations) -> Result<(), CliError> {
-    if Store::exists_in(&locations.state) {
+    if !is_first_start(&locations.state) {
         return Ok(());
     }
-    let config = Config::load(locations.config())?;
-    if !locations.vault.join(config.folder.as_str()).exists() {
-        examples::install(&Vault::open(&locations.vault)?, &config)?;
+    check_not_empty(&locations.vault)?;
+    let vault = Vault::open(&locations.vault)?;
+    let config = Config::load(locations.config()).inspect_err(|error| {
+        if let Err(error) = announce_first_start(&vault, &error.to_string()) {
+            tracing::warn!("{error}");
+        }
+    })?;
+    if !locations
+        .vault
+        .join(config.folder.as_str())
+        .join("Jobs")
+        .exists()
+    {
+        examples::install(&vault, &config)?;
         tracing::info!(
             "first start: added example jobs. To begin, tick run-now in {}/Jobs/Try an approval",
             config.folder
         );
     }
+    let _ = fs::remove_file(locations.state.join(UNSTARTED));
     Ok(())
+}
+
+/// Docker makes an empty folder for a mistyped path.
+fn check_not_empty(vault: &Path) -> Result<(), CliError> {
+    let mut names = fs::read_dir(vault)?
+        .flatten()
+        .map(|entry| entry.file_name());
+    if names.any(|name| name == ".obsidian" || !is_debris(&name.to_string_lossy())) {
+        return Ok(());
+    }
+    Err(CliError::usage(format!(
+        "{} is empty. Check the path that you mounted there, or let your sync tool bring the notes \
+         first. To begin a new vault, put any note into it",
+        vault.display()
+    )))
 }

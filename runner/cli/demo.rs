@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::init::{examples, flags};
 use super::print::{PassReport, STRONG, plain};
-use super::{CliError, Context, Exit, container};
+use super::{CliError, Context, Exit};
 use crate::config::Config;
 use crate::run::{Attendance, Locations, Runner};
 use crate::service::{self, JobRequest};
@@ -57,7 +57,7 @@ pub async fn run(Args { dir }: Args, context: &Context) -> Result<Exit, CliError
         .options
         .state
         .as_deref()
-        .filter(|state| !Store::exists_in(state) && !container::is_inside());
+        .filter(|state| !Store::exists_in(state) && !crate::service::in_container());
     let locations = Locations::resolve(Some(&dir), state, context.options.config.as_deref())?;
     let config = Config::load(locations.config())?;
     start_afresh(&locations.state)?;

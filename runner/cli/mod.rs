@@ -24,6 +24,7 @@ mod page_text;
 mod poll_feed;
 mod print;
 mod progress;
+mod reaper;
 mod reject;
 mod run;
 mod runs;

@@ -23,7 +23,8 @@ pub struct WorkerArgs {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
-    let locations = context.locations()?;
+    let mut locations = context.locations()?;
+    super::container::expect_config(&mut locations);
     if args.take_over {
         service::take_over(&*context.unattended_runner()?)?;
     }

@@ -34,6 +34,7 @@ use crate::vault::{Hash, VaultPath};
 use yaml_text::Shape;
 
 const MODEL_VARIABLE: &str = "VAULTRUN_MODEL";
+const NAME_VARIABLE: &str = "VAULTRUN_VAULT_NAME";
 const SECOND: Duration = Duration::from_secs(1);
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -98,6 +99,8 @@ pub struct Config {
     pub recognition: Recognition,
     pub gateway: gateway::Settings,
     pub timezone: TimeZone,
+    /// Neither the file, `TZ` nor the system names a zone other than the fallback, UTC.
+    pub lacks_timezone: bool,
     /// `None` leaves it to the vault's periodic notes.
     pub locale: Option<Locale>,
     pub settle: Duration,
@@ -123,6 +126,12 @@ pub enum ConfigError {
     Emptied(PathBuf),
     #[error("the variable {name} is wrong: {cause}")]
     Variable { name: &'static str, cause: String },
+}
+
+/// A form's empty field sets a variable to nothing.
+fn variable(name: &str) -> Option<String> {
+    let text = std::env::var(name).ok()?;
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 fn list_problems(path: &Path, problems: &[Problem]) -> String {
@@ -151,6 +160,7 @@ impl Default for Config {
             recognition: Recognition::default(),
             gateway: gateway::Settings::default(),
             timezone: TimeZone::UTC,
+            lacks_timezone: false,
             locale: None,
             settle: 60 * SECOND,
             keep: 30 * DAY,
@@ -172,9 +182,9 @@ impl Config {
             })
         });
         let text = text.transpose()?.unwrap_or_default();
-        let mut local_zone = Ok(TimeZone::UTC);
+        let (mut local_zone, mut is_local) = (Ok(TimeZone::UTC), false);
         let parsed = Self::parse_in(&text, || {
-            local_zone = zone::local();
+            (local_zone, is_local) = (zone::local(), true);
             local_zone.clone().unwrap_or(TimeZone::UTC)
         });
         let mut config = parsed.map_err(|problems| ConfigError::Invalid {
@@ -182,6 +192,10 @@ impl Config {
             problems,
         })?;
         local_zone.map_err(|cause| ConfigError::Variable { name: "TZ", cause })?;
+        config.lacks_timezone = is_local
+            && variable("TZ").is_none()
+            && matches!(config.timezone.iana_name(), Some("UTC" | "Etc/UTC"));
+        config.outside.vault_name = variable(NAME_VARIABLE).or(config.outside.vault_name);
         config.loaded_text = Some(Hash::of(&text));
         let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
         config.outside.start_servers_in(folder);
@@ -191,8 +205,7 @@ impl Config {
                 _ => folder.join(&file),
             };
         }
-        let models = std::env::var(MODEL_VARIABLE).unwrap_or_default();
-        if !models.trim().is_empty() {
+        if let Some(models) = variable(MODEL_VARIABLE) {
             let models = models
                 .split(',')
                 .map(|m| known_model(m.trim(), &config.gateway.providers));
@@ -302,6 +315,7 @@ impl Config {
             fields.accept("quotas", quotas.validate(&providers));
         }
         Self {
+            lacks_timezone: false,
             loaded_text: None,
             folder: ceiling.folder.clone(),
             model: models

@@ -11,6 +11,9 @@ use crate::policy::Ceiling;
 use crate::store::{Store, StoreError};
 use crate::vault::Clock;
 
+/// Where `container/vaultrun.service` keeps it.
+const SERVICE_STATE: &str = "/var/lib/vaultrun";
+
 #[derive(Clone, Debug)]
 pub struct Locations {
     pub vault: PathBuf,
@@ -30,6 +33,10 @@ pub enum LocationError {
     Unreachable { path: PathBuf, source: io::Error },
     #[error("there is no home folder to keep state in. Pass --state DIR or set VAULTRUN_STATE")]
     NoHome,
+    #[error(
+        "this vault's state seems to be the systemd service's, and a second one would stop the service. Run this as the service's user, with --state {SERVICE_STATE} and the service's --config"
+    )]
+    BelongsToService,
     #[error(
         "{path} is inside the vault, where sync and jobs could reach it. Choose a place outside with {option}"
     )]
@@ -65,7 +72,7 @@ impl Locations {
             (Some(state), _) => state.to_owned(),
             (None, Some(home)) => {
                 let states = home.state_dir().unwrap_or_else(|| home.data_dir());
-                locations.default_state_in(&states.join("vaultrun"))
+                locations.default_state_in(&states.join("vaultrun"))?
             }
             (None, None) => return Err(LocationError::NoHome),
         };
@@ -73,12 +80,18 @@ impl Locations {
         Ok(locations)
     }
 
-    fn default_state_in(&self, states: &Path) -> PathBuf {
+    fn default_state_in(&self, states: &Path) -> Result<PathBuf, LocationError> {
         // Whoever needs the config will say what is wrong with it.
         let config = Config::load(self.config());
         let folder = &config.map_or_else(|_| Ceiling::default().folder, |config| config.folder);
         let vault = &self.vault;
-        Claimant { vault, folder }.state_in(states)
+        let claimant = Claimant { vault, folder };
+        let state = claimant.state_in(states);
+        // It is not simply used, since the service's config, with its ceilings, would be missing.
+        if claimant.belongs_to(Path::new(SERVICE_STATE), &state) {
+            return Err(LocationError::BelongsToService);
+        }
+        Ok(state)
     }
 
     /// Opens the state, and notes there where its vault is, so that it is found after a move.

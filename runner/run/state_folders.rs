@@ -101,6 +101,22 @@ impl Claimant<'_> {
         fresh
     }
 
+    /// Whether `other` has this vault's state and `own` has not. If `other` is closed to us, it
+    /// is enough that the vault names a store that is not ours.
+    pub fn belongs_to(&self, other: &Path, own: &Path) -> bool {
+        match fs::read_dir(other) {
+            Ok(_) => Home::of(other).is_some_and(|home| {
+                self.named_store() == Some(home.store) && home.path == self.vault.to_string_lossy()
+            }),
+            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                self.named_store().is_some_and(|named| {
+                    Home::of(own).map_or(!Store::exists_in(own), |home| home.store != named)
+                })
+            }
+            Err(_) => false,
+        }
+    }
+
     /// Notes this vault as the store's home, unless it has another and this one does not name it.
     pub fn move_in(&self, store: &Store) -> Result<(), StoreError> {
         let here = Home {

@@ -52,9 +52,35 @@ pub(super) fn announce(vault: &Vault, config: Option<&Config>, cause: &str) {
 
 fn write(vault: &Vault, reports: &Reports, cause: &str) -> Result<(), ServiceError> {
     let ticks = custody::read_ticks(vault, reports)?;
-    let Some(store) = ticks.store else {
+    match ticks.store {
+        Some(store) => write_stopped(reports, store, ticks.paused, cause),
+        None => Ok(()),
+    }
+}
+
+/// For a container whose config is wrong before there is a `Status.md`. The note names no store,
+/// so whichever starts first takes the vault.
+pub fn announce_first_start(vault: &Vault, cause: &str) -> Result<(), ServiceError> {
+    if !folders_with_status(vault).is_empty() {
+        announce(vault, None, cause);
         return Ok(());
-    };
+    }
+    let reports = Reports::new(vault.clone(), Config::default().folder, TimeZone::UTC);
+    let ticks = custody::read_ticks(vault, &reports)?;
+    write_stopped(
+        &reports,
+        ticks.store.unwrap_or_default(),
+        ticks.paused,
+        cause,
+    )
+}
+
+fn write_stopped(
+    reports: &Reports,
+    store: String,
+    paused: bool,
+    cause: &str,
+) -> Result<(), ServiceError> {
     let problem = |line| StatusLine {
         message: format!("nothing runs: {line}"),
         ..StatusLine::default()
@@ -62,7 +88,7 @@ fn write(vault: &Vault, reports: &Reports, cause: &str) -> Result<(), ServiceErr
     reports.write_status(&Status {
         store,
         stopped: true,
-        paused: ticks.paused,
+        paused,
         problems: cause.lines().map(problem).collect(),
         ..Status::default()
     })?;

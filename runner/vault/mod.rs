@@ -3,6 +3,7 @@
 //! Every path is opened one component at a time without following symlinks, so no link, however
 //! late it appears, leads out of the vault or from one folder's permissions into another's.
 
+mod acl;
 mod clock;
 mod debris;
 mod error;
@@ -30,6 +31,7 @@ pub use debris::is_debris;
 pub use error::VaultError;
 pub use hash::Hash;
 pub use names::{NameError, check_name, numbered_name, safe_name};
+pub use ownership::set_mode;
 pub use path::{PathError, PathKey, VaultPath};
 pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
 pub use settings::{LinkFormat, ObsidianSettings, Trash};

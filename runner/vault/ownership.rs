@@ -4,11 +4,12 @@ use std::fs::File;
 use std::os::fd::OwnedFd;
 
 use rustix::fs::{AtFlags, Gid, Mode, Uid, XattrFlags};
+use rustix::io::Errno;
 
-use super::{Spot, VaultError};
+use super::{Spot, VaultError, acl};
 
 /// Linux's limit on one extended attribute, and on the list of their names.
-const MAX_ATTRIBUTE_BYTES: usize = 65_536;
+pub(super) const MAX_ATTRIBUTE_BYTES: usize = 65_536;
 
 /// Gives `new` the owner, mode and extended attributes (ACLs, Finder tags) of `model`.
 pub(super) fn copy(model: &File, new: &File, shown: &Spot) -> Result<(), VaultError> {
@@ -16,21 +17,35 @@ pub(super) fn copy(model: &File, new: &File, shown: &Spot) -> Result<(), VaultEr
     let (wanted, found) = (status(model)?, status(new)?);
     let mode = Mode::from_raw_mode(wanted.st_mode);
     let (user, group) = (Uid::from_raw(wanted.st_uid), Gid::from_raw(wanted.st_gid));
-    if (wanted.st_uid, wanted.st_gid) != (found.st_uid, found.st_gid)
-        && rustix::fs::fchown(new, Some(user), Some(group)).is_err()
-    {
-        // Only root gives files away. In a folder that a group shares, the group is enough.
-        let shared =
-            rustix::fs::fchown(new, None, Some(group)).is_ok() && mode.contains(Mode::WGRP);
-        if wanted.st_uid != found.st_uid && !shared && !mode.contains(Mode::WOTH) {
+    let is_given = (wanted.st_uid, wanted.st_gid) == (found.st_uid, found.st_gid)
+        || rustix::fs::fchown(new, Some(user), Some(group)).is_ok();
+    // Only root gives files away. In a folder that a group shares, the group is enough.
+    let has_group = is_given || rustix::fs::fchown(new, None, Some(group)).is_ok();
+    copy_attributes(model, new);
+    if !is_given && wanted.st_uid != found.st_uid {
+        let is_shared = mode.contains(Mode::WOTH) || (has_group && mode.contains(Mode::WGRP));
+        let may_write = !rustix::process::geteuid().is_root() && shown.is_writable();
+        let owner_can_edit = match acl::of(model) {
+            Some(list) if may_write => acl::set(new, list, user, (!has_group).then_some(group)),
+            // If the mode does not let us write, a NAS's own ACL does, and new files inherit that.
+            _ => is_shared || may_write,
+        };
+        if !owner_can_edit {
             return Err(VaultError::ForeignOwner(shown.to_string()));
         }
     }
-    copy_attributes(model, new);
-    if wanted.st_mode != found.st_mode {
-        rustix::fs::fchmod(new, mode).map_err(|errno| shown.failed("keep the mode of", errno))?;
+    if wanted.st_mode != status(new)?.st_mode {
+        set_mode(new, mode).map_err(|errno| shown.failed("keep the mode of", errno))?;
     }
     Ok(())
+}
+
+/// A share whose ACLs alone decide, as on TrueNAS, refuses any change of mode.
+pub fn set_mode(file: &File, mode: Mode) -> rustix::io::Result<()> {
+    match rustix::fs::fchmod(file, mode) {
+        Err(Errno::PERM | Errno::ACCESS | Errno::OPNOTSUPP) => Ok(()),
+        other => other,
+    }
 }
 
 /// Best effort: many file systems have no attributes, and some are not ours to set.

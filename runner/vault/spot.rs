@@ -127,7 +127,12 @@ impl Spot {
         let shown = like.unwrap_or(self);
         let folder = self.open_folder()?;
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mut file: File = rustix::fs::openat(&folder, self.name(), flags, 0o666.into())
+        // No more open than its model from the start, since the mode may not be ours to change.
+        let mode = (model
+            .as_ref()
+            .and_then(|model| rustix::fs::fstat(model).ok()))
+        .map_or(0o666, |model| (model.st_mode & 0o777) | 0o600);
+        let mut file: File = rustix::fs::openat(&folder, self.name(), flags, mode.into())
             .map_err(|errno| shown.failed("write", errno))?
             .into();
         match model {
@@ -136,6 +141,13 @@ impl Spot {
         }
         io::copy(&mut content, &mut file).map_err(|error| shown.failed("write", error))?;
         Ok(file)
+    }
+
+    pub(super) fn is_writable(&self) -> bool {
+        self.open_folder().is_ok_and(|folder| {
+            let wanted = rustix::fs::Access::WRITE_OK;
+            rustix::fs::accessat(&folder, self.name(), wanted, AtFlags::empty()).is_ok()
+        })
     }
 
     /// As [`Self::create`], and the content is on the disk when this returns.

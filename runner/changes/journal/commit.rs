@@ -9,8 +9,7 @@
 //! | `Done` | nothing of ours | |
 
 use std::collections::HashSet;
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::records::Phase;
@@ -93,7 +92,10 @@ impl Commit<'_> {
         };
         let file = file.map_err(|error| error.about(path))?;
         mark_modified(&file);
-        let set_mode = |mode| file.set_permissions(Permissions::from_mode(mode));
+        let set_mode = |mode: u32| {
+            let mode = rustix::fs::Mode::from_raw_mode(mode as rustix::fs::RawMode);
+            crate::vault::set_mode(&file, mode).map_err(std::io::Error::from)
+        };
         let flushed = staging
             .mode
             .map_or(Ok(()), set_mode)

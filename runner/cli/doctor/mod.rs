@@ -1,7 +1,6 @@
 //! `vaultrun doctor`
 
 mod fit;
-mod mounts;
 mod outside;
 mod phone;
 mod places;
@@ -18,6 +17,7 @@ use crate::config::Config;
 use crate::gateway::Notice;
 use crate::jobs::Jobs;
 use crate::run::{Attendance, Runner};
+use crate::service::{SetupFlaw, setup_flaws};
 
 /// Test the vault, the state folder, the keys and the models
 #[derive(clap::Args)]
@@ -103,7 +103,17 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
 }
 
 async fn examine_work(runner: &Runner, args: &Args) -> Result<Vec<Finding>, CliError> {
-    let mut findings = Vec::new();
+    let finding = |flaw: SetupFlaw| {
+        let verdict = if flaw.is_problem {
+            Diagnosis::Failed
+        } else {
+            Diagnosis::Warning
+        };
+        verdict
+            .on("container", flaw.message)
+            .fix(format!("{}.", flaw.fix))
+    };
+    let mut findings: Vec<_> = setup_flaws(runner).into_iter().map(finding).collect();
     let jobs = runner
         .catalog
         .refresh()

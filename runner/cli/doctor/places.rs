@@ -6,8 +6,8 @@ use std::path::Path;
 use rustix::fs::{Access, access, statvfs};
 use rustix::process::{getegid, geteuid};
 
-use super::mounts::FileSystem;
 use super::{Diagnosis, Finding};
+use crate::service::{FileSystem, in_container};
 use crate::store::Store;
 use crate::vault::{Listing, Vault, VaultError, VaultPath};
 
@@ -39,7 +39,7 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
             .on("vault", error)
             .fix(format!("Mount it read-write. {}", as_its_owner(root))),
     }];
-    if listing.files.is_empty() {
+    if listing.files.is_empty() && !in_container() {
         findings.push(
             Diagnosis::Warning
                 .on("vault", "it is empty")
@@ -52,7 +52,8 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
         findings.push(Diagnosis::Warning.on("vault", message));
     }
     findings.extend(out_of_reach(root, &listing));
-    findings.extend(strangers_files(root));
+    // A container is told which of its settings to change.
+    findings.extend(strangers_files(root).filter(|_| !in_container()));
     findings.extend(little_space("vault", root));
     findings
 }
@@ -72,7 +73,7 @@ pub(super) fn state(folder: &Path) -> Result<Vec<Finding>, Finding> {
         (_, true) => Some("it is in memory or in a container's own layer; the ledger and undo would be lost with that"),
         _ => None,
     });
-    findings.extend(risk.map(|risk| {
+    findings.extend(risk.filter(|_| !in_container()).map(|risk| {
         Diagnosis::Warning
             .on("state", risk)
             .fix("Point --state at a local disk or a volume.")

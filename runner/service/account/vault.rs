@@ -5,6 +5,7 @@ use crate::gateway::{CapUse, Notice};
 use crate::reports::{AlertEvent, Allowance, StatusLine};
 use crate::run::{RunError, house_rules_problem, skill_problems};
 use crate::run::{missing_place, missing_places};
+use crate::service::installation::{setup_flaws, setup_flaws_of_models};
 use crate::service::round::Round;
 use crate::store::{Restore, Unreadable};
 use crate::vault::{Kind, VaultPath};
@@ -13,6 +14,7 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
     add_files(account, round)?;
     add_config(account, round);
     add_state(account, round);
+    add_setup(account, round);
     add_spending(account, round)?;
     let runner = round.runner;
     for Unreadable { holds, source } in runner.store.unreadable()? {
@@ -31,6 +33,21 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
         .map(|message| in_general(message, "Check `notify` in the config"));
     account.status.problems.extend(undelivered);
     Ok(())
+}
+
+fn add_setup(account: &mut Account, round: &Round) {
+    let (runner, status) = (round.runner, &mut account.status);
+    for flaw in setup_flaws(runner)
+        .into_iter()
+        .chain(setup_flaws_of_models(runner))
+    {
+        let findings = if flaw.is_problem {
+            &mut status.problems
+        } else {
+            &mut status.warnings
+        };
+        findings.push(in_general(&flaw.message, &flaw.fix));
+    }
 }
 
 fn add_state(account: &mut Account, round: &Round) {

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::event::{CreateKind, ModifyKind};
+use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-use crate::vault::{Vault, is_debris};
+use crate::vault::{Listing, Vault, VaultPath, is_debris};
 
 const POLL: Duration = Duration::from_secs(2);
 const LONGEST_POLL: Duration = Duration::from_secs(120);
@@ -29,6 +30,8 @@ pub(super) struct ChangeDetector {
     watcher: Option<RecommendedWatcher>,
     /// The device and inode that the watcher was set on. A mount or unmount replaces them.
     watched: Option<(u64, u64)>,
+    /// Stands for the folders that the watcher was set on.
+    folders: u64,
     hints: Arc<Hints>,
     polling: bool,
     fingerprint: Option<u64>,
@@ -41,6 +44,8 @@ pub(super) struct Hints {
     pub arrived: Notify,
     pending: AtomicBool,
     failed: AtomicBool,
+    /// A folder has appeared, perhaps in the place of one that was watched.
+    new_folder: AtomicBool,
 }
 
 impl ChangeDetector {
@@ -49,6 +54,7 @@ impl ChangeDetector {
             vault,
             watcher: None,
             watched: None,
+            folders: 0,
             hints: Arc::default(),
             polling: false,
             fingerprint: None,
@@ -81,13 +87,18 @@ impl ChangeDetector {
         let remounted = root != self.watched;
         if remounted {
             self.watched = root;
-            self.start_watcher();
+            self.polling = !is_local(self.vault.root());
+            if self.polling {
+                tracing::info!("polling the vault, which is not on a local disk");
+            }
         } else if Instant::now() < self.next_look() {
             return false;
         }
         let announced = self.hints.pending.swap(false, Ordering::Relaxed);
+        let new_folder = self.hints.new_folder.swap(false, Ordering::Relaxed);
         let started = Instant::now();
-        let fingerprint = Some(fingerprint(&self.vault));
+        let listing = self.vault.walk().ok();
+        let fingerprint = Some(listing.as_ref().map_or(0, fingerprint));
         self.looked = Instant::now();
         self.walk_time = self.looked - started;
         let changed = std::mem::replace(&mut self.fingerprint, fingerprint) != fingerprint;
@@ -98,16 +109,26 @@ impl ChangeDetector {
                 self.polling = true;
             }
         }
+        let folders = listing.map(|listing| listing.folders).unwrap_or_default();
+        let sum = folders.iter().map(hash).fold(0, u64::wrapping_add);
+        if (std::mem::replace(&mut self.folders, sum) != sum) || remounted || new_folder {
+            self.start_watcher(&folders);
+            // What changed between the walk and the new watches raised no event.
+            self.hints.pending.store(true, Ordering::Relaxed);
+        }
         changed
     }
 
-    fn start_watcher(&mut self) {
+    fn start_watcher(&mut self, folders: &[VaultPath]) {
         self.watcher = None;
         let (hints, root) = (self.hints.clone(), self.vault.root().to_owned());
         let on_event = move |event: notify::Result<Event>| {
             hints.failed.fetch_or(event.is_err(), Ordering::Relaxed);
             let matters = event.map_or(true, |event| {
-                event.need_rescan() || event.paths.iter().any(|path| is_visible(&root, path))
+                let matters =
+                    event.need_rescan() || event.paths.iter().any(|path| is_visible(&root, path));
+                (hints.new_folder).fetch_or(matters && may_add_folder(&event), Ordering::Relaxed);
+                matters
             });
             if matters && !hints.pending.swap(true, Ordering::Relaxed) {
                 hints.arrived.notify_one();
@@ -118,32 +139,57 @@ impl ChangeDetector {
             .with_event_kinds(EventKindMask::CORE)
             .with_follow_symlinks(false);
         let watcher = RecommendedWatcher::new(on_event, config).and_then(|mut watcher| {
-            watcher
-                .watch(self.vault.root(), RecursiveMode::Recursive)
-                .map(|()| watcher)
+            watch_folders(&mut watcher, self.vault.root(), folders).map(|()| watcher)
         });
-        self.polling = watcher.is_err() || !is_local(self.vault.root());
-        match &watcher {
-            Err(error) => tracing::info!("polling the vault, since file events fail: {error}"),
-            Ok(_) if self.polling => {
-                tracing::info!("polling the vault, which is not on a local disk")
-            }
-            Ok(_) => {}
+        if let Err(error) = &watcher
+            && !std::mem::replace(&mut self.polling, true)
+        {
+            tracing::info!("polling the vault, since file events fail: {error}");
         }
         self.watcher = watcher.ok();
     }
 }
 
-/// The same for any order of listing. A vault that cannot be walked has a fingerprint too.
-fn fingerprint(vault: &Vault) -> u64 {
-    fn hash(value: impl Hash) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        value.hash(&mut hasher);
-        hasher.finish()
+/// inotify needs a watch for each folder, and a NAS allows few. Synology's `@eaDir` alone has a
+/// folder for each picture, so only the folders that can hold notes are named.
+fn watch_folders(
+    watcher: &mut RecommendedWatcher,
+    root: &Path,
+    folders: &[VaultPath],
+) -> notify::Result<()> {
+    if !cfg!(target_os = "linux") {
+        return watcher.watch(root, RecursiveMode::Recursive);
     }
-    let Ok(listing) = vault.walk() else {
-        return 0;
-    };
+    watcher.watch(root, RecursiveMode::NonRecursive)?;
+    for folder in folders.iter().map(|folder| root.join(folder.as_str())) {
+        match watcher.watch(&folder, RecursiveMode::NonRecursive) {
+            Err(error)
+                if !matches!(error.kind, notify::ErrorKind::PathNotFound) && folder.is_dir() =>
+            {
+                return Err(error);
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn may_add_folder(event: &Event) -> bool {
+    match event.kind {
+        EventKind::Create(CreateKind::Folder) => true,
+        EventKind::Modify(ModifyKind::Name(_)) => event.paths.iter().any(|path| path.is_dir()),
+        _ => event.need_rescan(),
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The same for any order of listing.
+fn fingerprint(listing: &Listing) -> u64 {
     let files = listing.files.iter();
     let files = files.map(|(path, stat)| hash((path, stat.size, stat.modified, stat.changed)));
     files

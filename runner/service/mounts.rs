@@ -3,24 +3,28 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(super) struct FileSystem(pub String);
+pub struct FileSystem(pub String);
+
+/// Each mount point, with its kind.
+pub(super) fn mounts() -> Vec<(PathBuf, String)> {
+    let table = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
+    let mounts = table.lines().filter_map(|line| {
+        let mut fields = line.split(' ').skip(1);
+        let point = fields.next()?.replace("\\040", " ");
+        Some((point.into(), fields.next()?.to_owned()))
+    });
+    mounts.collect()
+}
 
 impl FileSystem {
     pub fn of(folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
-        let table = fs::read_to_string("/proc/self/mounts").ok()?;
-        let mounts = table.lines().filter_map(|line| {
-            let mut fields = line.split(' ').skip(1);
-            Some((
-                PathBuf::from(fields.next()?.replace("\\040", " ")),
-                fields.next()?,
-            ))
-        });
         // Of two mounts at one place the later hides the earlier, and `max_by_key` takes the last.
-        let (_, kind) = mounts
+        let (_, kind) = mounts()
+            .into_iter()
             .filter(|(point, _)| folder.starts_with(point))
             .max_by_key(|(point, _)| point.as_os_str().len())?;
-        Some(Self(kind.to_owned()))
+        Some(Self(kind))
     }
 
     /// Locks, shared memory and file events cannot be relied on there.
