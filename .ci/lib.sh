@@ -42,8 +42,31 @@ pip_install() {
     "$CI_TOOLS/$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
 }
 
+# Puts the oldest Rust that we support on the path, with its libraries for both arm64 systems.
+install_oldest_rust() {
+    conda_install rust-cross rust=1.94.0 rust-std-aarch64-{unknown-linux-gnu,apple-darwin}=1.94.0
+    export PATH="$CI_TOOLS/rust-cross/bin:$PATH"
+}
+
 free_port() {
     python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+fail() { echo "FAILED: $*" >&2 && exit 1; }
+podman() { command podman --runtime runc "$@"; }
+
+STATIC_FLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs"
+
+# build_image ARCH BINARY TAG
+build_image() {
+    local size context="$CI_SCRATCH/context"
+    install -D "$2" "$context/dist/linux-$1/vaultrun"
+    cp -r container .dockerignore "$context"
+    podman build --quiet --format docker --arch "$1" --build-arg BINARY=prebuilt --build-arg TARGETARCH="$1" \
+        --tag "$3" --file container/Dockerfile "$context"
+    size="$(podman image inspect --format '{{.Size}}' "$3")"
+    echo "$size bytes"
+    ((size <= 35000000)) || fail "the image is larger than 35 MB"
 }
 
 # check_demo COMMAND...: that build of the program runs `demo` with no key, config or state.

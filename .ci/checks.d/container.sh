@@ -7,14 +7,12 @@ apt_install podman buildah runc catatonit
 binary="${VAULTRUN_STATIC_BINARY:-}"
 if [[ -z "$binary" ]]; then
     target=x86_64-unknown-linux-gnu
-    RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs" \
-        cargo build --quiet --release --locked --target "$target"
+    RUSTFLAGS="$STATIC_FLAGS" cargo build --quiet --release --locked --target "$target"
     binary="target/$target/release/vaultrun"
 fi
 
 name="vaultrun-check-$$"
 image="localhost/$name"
-podman() { command podman --runtime runc "$@"; }
 clean_up() {
     local status=$?
     if ((status)); then podman logs "$name" || true; fi
@@ -26,7 +24,6 @@ clean_up() {
 }
 trap clean_up EXIT
 
-fail() { echo "FAILED: $*" >&2 && exit 1; }
 eventually() {
     for _ in $(seq 600); do "$@" &>/dev/null && return || sleep 0.2; done
     fail "gave up waiting for: $*"
@@ -49,15 +46,9 @@ save() { install -o 1026 -g 100 -m 664 /dev/stdin "$vault/$1"; }
 all_owned_by() { [[ -z "$(find "${@:3}" \( ! -uid "$1" -o ! -gid "$2" \) -print)" ]] || fail "not all of ${*:3} belongs to $1:$2"; }
 
 step "the image"
-install -D "$binary" "$CI_SCRATCH/context/dist/linux-amd64/vaultrun"
-cp -r container "$CI_SCRATCH/context"
-podman build --quiet --format docker --build-arg BINARY=prebuilt --build-arg TARGETARCH=amd64 \
-    --tag "$image" --file container/Dockerfile "$CI_SCRATCH/context"
-size="$(podman image inspect --format '{{.Size}}' "$image")"
-echo "$size bytes"
+build_image amd64 "$binary" "$image"
 [[ "$(podman image inspect "$image")" != *'"Test"'* ]] || fail "a health check keeps disks awake"
 if grep -E '^ *(COPY|ADD|RUN) .*--(chmod|link|mount)' container/Dockerfile; then fail "that needs BuildKit"; fi
-((size <= 35000000)) || fail "the image is larger than 35 MB"
 
 port="$(free_port)"
 in_background "$CI_SCRATCH/model.log" python3 .ci/inbox_model.py "$port"

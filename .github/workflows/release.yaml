@@ -34,8 +34,22 @@ jobs:
           name: linux-${{ matrix.arch }}
           path: dist/linux-${{ matrix.arch }}/vaultrun
 
+  macos:
+    runs-on: macos-15
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Build for Apple silicon and try it
+        run: |
+          cargo build --release --locked
+          target/release/vaultrun demo "$RUNNER_TEMP/demo"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: macos-arm64
+          path: target/release/vaultrun
+
   publish:
-    needs: build
+    needs: [build, macos]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -47,7 +61,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           path: dist
-      - run: chmod +x dist/linux-*/vaultrun
+      - run: chmod +x dist/*/vaultrun
       - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
       - name: Publish the images
@@ -68,8 +82,8 @@ jobs:
           "${build[@]}" --target mcp "${mcp[@]}"
       - name: Publish the binaries
         run: |
-          for arch in amd64 arm64; do
-            tar -czf "vaultrun-linux-$arch.tar.gz" LICENSE -C "dist/linux-$arch" vaultrun
+          for system in linux-amd64 linux-arm64 macos-arm64; do
+            tar -czf "vaultrun-$system.tar.gz" LICENSE -C "dist/$system" vaultrun
           done
           sha256sum vaultrun-*.tar.gz >SHA256SUMS
           options=(--verify-tag --generate-notes)

@@ -1,6 +1,5 @@
 //! Which day a request is booked to. A clock that jumps must not reset a cap.
 
-use std::fs;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 
+use super::boot::{self, uptime};
 use super::ledger::Day;
 use crate::store::Millis;
 
@@ -126,18 +126,7 @@ fn stored(db: &Connection) -> rusqlite::Result<Option<Booking>> {
 }
 
 fn witness_named(name: u64) -> Option<String> {
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-    Some(format!("{}/{name}", boot.trim()))
-}
-
-/// In seconds. Unlike `Instant`, it counts the time spent suspended and is the same for all processes.
-fn uptime() -> Option<u64> {
-    fs::read_to_string("/proc/uptime")
-        .ok()?
-        .split('.')
-        .next()?
-        .parse()
-        .ok()
+    Some(format!("{}/{name}", boot::id()?))
 }
 
 fn start_of(day: Date, zone: &TimeZone) -> Timestamp {

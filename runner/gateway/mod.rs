@@ -7,6 +7,7 @@
 mod ask;
 mod attempts;
 mod batch;
+mod boot;
 mod bound;
 mod calendar;
 mod caps;

@@ -1,11 +1,11 @@
-//! What kind of file system a folder is on, where Linux tells.
+//! What kind of file system a folder is on.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct FileSystem(pub String);
 
-/// Each mount point, with its kind.
+/// Each mount point, with its kind. Only Linux lists them here.
 pub(super) fn mounts() -> Vec<(PathBuf, String)> {
     let table = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let mounts = table.lines().filter_map(|line| {
@@ -17,6 +17,15 @@ pub(super) fn mounts() -> Vec<(PathBuf, String)> {
 }
 
 impl FileSystem {
+    #[cfg(target_os = "macos")]
+    pub fn of(folder: &Path) -> Option<Self> {
+        let name = rustix::fs::statfs(folder).ok()?.f_fstypename;
+        let name = name.map(i8::cast_unsigned);
+        let name = std::ffi::CStr::from_bytes_until_nul(&name).ok()?;
+        Some(Self(name.to_string_lossy().into_owned()))
+    }
+
+    #[cfg(not(target_os = "macos"))]
     pub fn of(folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
         // Of two mounts at one place the later hides the earlier, and `max_by_key` takes the last.
@@ -29,10 +38,10 @@ impl FileSystem {
 
     /// Locks, shared memory and file events cannot be relied on there.
     pub fn is_shared(&self) -> bool {
-        ["nfs", "cifs", "smb", "fuse.", "9p", "virtiofs", "ceph"]
-            .iter()
-            .any(|kind| self.0.starts_with(kind))
-            || self.0 == "fuse"
+        const ON_LINUX: &[&str] = &["nfs", "cifs", "smb", "fuse.", "9p", "virtiofs", "ceph"];
+        const ON_MACOS: &[&str] = &["afpfs", "webdav", "macfuse", "osxfuse"];
+        let mut kinds = ON_LINUX.iter().chain(ON_MACOS);
+        self.0 == "fuse" || kinds.any(|kind| self.0.starts_with(kind))
     }
 
     /// Memory, or a container's own layer.

@@ -212,6 +212,7 @@ fn connect(files: &DatabaseFiles) -> rusqlite::Result<Connection> {
         "PRAGMA journal_mode = WAL;
          PRAGMA wal_autocheckpoint = 0;
          PRAGMA synchronous = NORMAL;
+         PRAGMA fullfsync = ON;
          PRAGMA foreign_keys = ON;
          PRAGMA temp_store = MEMORY;
          SELECT 1 FROM sqlite_schema WHERE false",

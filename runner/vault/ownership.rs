@@ -22,6 +22,8 @@ pub(super) fn copy(model: &File, new: &File, shown: &Spot) -> Result<(), VaultEr
     // Only root gives files away. In a folder that a group shares, the group is enough.
     let has_group = is_given || rustix::fs::fchown(new, None, Some(group)).is_ok();
     copy_attributes(model, new);
+    #[cfg(target_os = "macos")]
+    copy_creation_time(model, new);
     if !is_given && wanted.st_uid != found.st_uid {
         let is_shared = mode.contains(Mode::WOTH) || (has_group && mode.contains(Mode::WGRP));
         let may_write = !rustix::process::geteuid().is_root() && shown.is_writable();
@@ -58,6 +60,17 @@ fn copy_attributes(model: &File, new: &File) {
         if let Ok(length) = rustix::fs::fgetxattr(model, name, &mut value[..]) {
             let _ = rustix::fs::fsetxattr(new, name, &value[..length], XattrFlags::empty());
         }
+    }
+}
+
+/// Obsidian sorts by it. Linux has no call that sets it.
+#[cfg(target_os = "macos")]
+fn copy_creation_time(model: &File, new: &File) {
+    use std::os::macos::fs::FileTimesExt;
+
+    if let Ok(created) = model.metadata().and_then(|model| model.created()) {
+        // Some shares keep none.
+        let _ = new.set_times(std::fs::FileTimes::new().set_created(created));
     }
 }
 

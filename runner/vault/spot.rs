@@ -8,7 +8,7 @@ use std::os::fd::OwnedFd;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::{Hash, Stat, Vault, VaultError, ownership};
+use super::{Hash, Stat, Vault, VaultError, flush, ownership};
 
 pub(super) const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 
@@ -156,8 +156,7 @@ impl Spot {
         content: impl Read,
         like: Option<&Spot>,
     ) -> Result<(), VaultError> {
-        self.create(content, like)?
-            .sync_all()
+        flush(self.create(content, like)?)
             .map_err(|error| like.unwrap_or(self).failed("write", error))
     }
 
@@ -190,7 +189,7 @@ impl Spot {
 
     /// Puts the renames made in this name's folder on the disk.
     pub fn sync_folder(&self) -> Result<(), VaultError> {
-        match self.find_folder()?.map(rustix::fs::fsync) {
+        match self.find_folder()?.map(flush) {
             // Network shares cannot flush a folder; their server commits each rename.
             None | Some(Ok(()) | Err(Errno::INVAL | Errno::NOTSUP)) => Ok(()),
             Some(Err(errno)) => Err(self.failed("write", errno)),

@@ -94,16 +94,16 @@ impl Commit<'_> {
         mark_modified(&file);
         let set_mode = |mode: u32| {
             let mode = rustix::fs::Mode::from_raw_mode(mode as rustix::fs::RawMode);
-            crate::vault::set_mode(&file, mode).map_err(std::io::Error::from)
+            crate::vault::set_mode(&file, mode)
         };
         let flushed = staging
             .mode
             .map_or(Ok(()), set_mode)
-            .and_then(|()| file.sync_all());
-        Ok(flushed.map_err(|source| VaultError::Io {
+            .and_then(|()| crate::vault::flush(&file));
+        Ok(flushed.map_err(|errno| VaultError::Io {
             action: "write",
             path: path.to_string(),
-            source,
+            source: errno.into(),
         })?)
     }
 

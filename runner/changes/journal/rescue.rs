@@ -112,10 +112,10 @@ impl Journal {
                         spare.remove()?;
                         continue;
                     }
-                    file.sync_all().map_err(|source| VaultError::Io {
+                    crate::vault::flush(&file).map_err(|errno| VaultError::Io {
                         action: "write",
                         path: path.to_string(),
-                        source,
+                        source: errno.into(),
                     })?;
                     displaced.remove()?;
                     spare.rename_new(displaced)?;

@@ -225,8 +225,7 @@ fn is_local(root: &Path) -> bool {
     })
 }
 
-/// A network mount shows itself by its first unannounced change.
 #[cfg(not(target_os = "linux"))]
-fn is_local(_root: &Path) -> bool {
-    true
+fn is_local(root: &Path) -> bool {
+    crate::service::FileSystem::of(root).is_none_or(|system| !system.is_shared())
 }
