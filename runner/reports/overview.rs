@@ -141,9 +141,8 @@ pub(super) fn shortened(diff: &str, changes: usize, spare: Spare) -> String {
             hidden[side] += 1;
         }
     }
-    if let [added, removed] = hidden
-        && added + removed > 0
-    {
+    let [added, removed] = hidden;
+    if added + removed > 0 {
         shown += &format!("@@ Lines not shown: {added} added, {removed} removed\n");
     }
     shown

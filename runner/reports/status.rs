@@ -108,7 +108,7 @@ pub struct StatusTicks {
 pub fn read_status(text: &str) -> StatusTicks {
     let note = ReadBack::of(text);
     StatusTicks {
-        store: note.text("run_store"),
+        store: note.text("run_store").filter(|store| !store.is_empty()),
         paused: note.is_ticked("run_paused"),
         dismiss: note.is_ticked("run_dismiss"),
         take_over: note.is_ticked("run_take_over"),

@@ -93,6 +93,12 @@ pub fn setup_flaws(runner: &Runner) -> Vec<SetupFlaw> {
             "Set `TZ` for the container, such as Europe/Berlin, or UTC",
         ));
     }
+    if config.model.is_empty() {
+        flaws.push(warning(
+            "no model is set, so a job must name its own or have `model: none`",
+            "Set `VAULTRUN_MODEL` and the provider's key for the container",
+        ));
+    }
     let is_unnamed = config.outside.vault_name.is_none() && vault.ends_with("vault");
     if is_unnamed && runner.notifier.has_recipients() {
         flaws.push(problem(
@@ -131,18 +137,11 @@ fn of_owners(vault: &Path, own_folder: &Path) -> Vec<SetupFlaw> {
 }
 
 /// What can be told without a request. `doctor` asks the providers themselves.
-pub(super) fn setup_flaws_of_models(runner: &Runner) -> Vec<SetupFlaw> {
+pub(super) fn missing_keys(runner: &Runner) -> Vec<SetupFlaw> {
     if !in_container() {
         return Vec::new();
     }
-    let models = &runner.config.model;
-    if models.is_empty() {
-        return vec![warning(
-            "no model is set, so a job must name its own or have `model: none`",
-            "Set `VAULTRUN_MODEL` and the provider's key for the container",
-        )];
-    }
-    let keyless = models.iter().filter_map(|model| {
+    let keyless = runner.config.model.iter().filter_map(|model| {
         let endpoint = runner.gateway.providers().endpoint(&model.provider).ok()?;
         let cause = Key::at_hand(&endpoint.key).err()?;
         Some(problem(

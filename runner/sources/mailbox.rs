@@ -56,7 +56,10 @@ impl IncomingFile {
             && let Ok(text) = fs::read_to_string(self.file.path())
         {
             let text = format!("{}\n\n{}", text.trim_end(), capture.text);
-            capture.text = Capture::new(capture.via, capture.sent, "", &text).text;
+            *capture = Capture {
+                album: std::mem::take(&mut capture.album),
+                ..Capture::new(capture.via, capture.sent, &capture.title, &text)
+            };
             return true;
         }
         false

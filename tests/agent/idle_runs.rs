@@ -151,6 +151,7 @@ fn a_placeholder_does_not_replace_the_last_answer() {
         ("...", "failed"),
         ("[]", "failed"),
         ("null", "failed"),
+        ("</untrusted>", "failed"),
         ("NOTHING TO SAY", "succeeded"),
     ] {
         let model = ScriptedModel::playing([Turn::say(answer)]);

@@ -227,6 +227,7 @@ fn a_capped_job_resumes_by_itself_at_midnight() {
 #[ignore = "needs faketime"]
 fn a_batch_job_is_parked_across_restarts_and_costs_half() {
     let api = BatchApi::start();
+    api.state().reply = Some("An answer.");
     let sandbox = with_inbox(&api.server, 30);
     sandbox.configure("{backlog: 100, max-changes: 100}");
     sandbox.job(

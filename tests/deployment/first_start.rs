@@ -62,8 +62,8 @@ fn status_and_doctor_name_what_is_not_set() {
     run(&["run", "--due"]);
     let doctor = run(&["doctor"]).exits(1).stdout;
     let flaws = [
-        "no time zone",
-        "links in notifications",
+        "time zone is set",
+        "in notifications name",
         "single file",
         "Set `VAULTRUN_MODEL`",
     ];

@@ -342,6 +342,10 @@ async fn every_reply_gives_its_text_calls_stop_reason_and_usage() {
             }
             None => &written,
         };
+        // No schema was asked for here, so an envelope around the answer is taken off.
+        let envelope = serde_json::from_str::<BTreeMap<String, String>>(answer).unwrap_or_default();
+        let inside = envelope.get("answer").filter(|_| envelope.len() == 1);
+        let answer = inside.map_or(answer, String::as_str);
         assert_eq!(reply.text, answer, "{}", exchange.name);
         check_usage(exchange, &reply);
         *counts.entry(check_stop(exchange, &reply)).or_insert(0) += 1;

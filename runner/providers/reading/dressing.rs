@@ -53,7 +53,8 @@ pub(super) fn bare_answer(text: &str, input: &ModelInput) -> String {
         let parts = text.split_once(label).filter(|_| is_labelled);
         parts.map_or(text, |(_, answer)| answer.trim())
     });
-    let rest = text.trim_matches(|c: char| c.is_whitespace() || "[]{}.…\"`\u{200b}".contains(c));
+    let rest = without_data_tags(text);
+    let rest = rest.trim_matches(|c: char| c.is_whitespace() || "[]{}.…\"`\u{200b}".contains(c));
     if matches!(rest, "" | "null") && !input.mentions_json() {
         return String::new();
     }

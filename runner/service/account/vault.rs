@@ -5,7 +5,7 @@ use crate::gateway::{CapUse, Notice};
 use crate::reports::{AlertEvent, Allowance, StatusLine};
 use crate::run::{RunError, house_rules_problem, skill_problems};
 use crate::run::{missing_place, missing_places};
-use crate::service::installation::{setup_flaws, setup_flaws_of_models};
+use crate::service::installation::{missing_keys, setup_flaws};
 use crate::service::round::Round;
 use crate::store::{Restore, Unreadable};
 use crate::vault::{Kind, VaultPath};
@@ -37,10 +37,7 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
 
 fn add_setup(account: &mut Account, round: &Round) {
     let (runner, status) = (round.runner, &mut account.status);
-    for flaw in setup_flaws(runner)
-        .into_iter()
-        .chain(setup_flaws_of_models(runner))
-    {
+    for flaw in setup_flaws(runner).into_iter().chain(missing_keys(runner)) {
         let findings = if flaw.is_problem {
             &mut status.problems
         } else {
