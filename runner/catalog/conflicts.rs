@@ -14,6 +14,8 @@ pub(super) struct Conflicts {
     marks: HashMap<VaultPath, (Stat, bool)>,
     /// Whether the last walk met a copy that is marked, or whose note it could not find.
     pub may_hide: bool,
+    /// All that the last walk met, in order.
+    pub copies: Vec<VaultPath>,
 }
 
 impl Conflicts {
@@ -25,6 +27,8 @@ impl Conflicts {
         copies: Vec<VaultPath>,
     ) -> HashSet<VaultPath> {
         let (known, mut marked) = (std::mem::take(self).marks, HashSet::new());
+        self.copies.clone_from(&copies);
+        self.copies.sort_unstable();
         let moved: HashMap<_, _> = (base.entries().iter().take_while(|_| !copies.is_empty()))
             .flat_map(|entry| {
                 (entry.former_paths.iter()).map(|former| (former.as_str(), &entry.path))

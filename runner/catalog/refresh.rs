@@ -88,6 +88,10 @@ impl Catalog {
         locked(&self.misnamed).clone()
     }
 
+    pub fn conflict_copies(&self) -> Vec<VaultPath> {
+        locked(&self.conflicts).copies.clone()
+    }
+
     /// Since when a file that may yet come back has been missing.
     pub fn missing_since(&self, note: NoteId) -> Result<Option<Timestamp>, StoreError> {
         self.store.read(|db| tables::missing_since(db, note))

@@ -15,12 +15,12 @@ use super::commands::{Command, Options};
 use super::init::examples;
 use super::{CliError, reaper};
 use crate::config::Config;
-use crate::run::Locations;
+use crate::run::{Locations, MOUNTED_CONFIGS};
 use crate::service::{announce_first_start, in_container, notes_owner};
 use crate::store::Store;
 use crate::vault::{Vault, is_debris};
 
-const MOUNTED_CONFIG: &str = "/config/config.yaml";
+const CONFIG_NAMES: [&str; 2] = ["config.yaml", "config.yml"];
 /// Left in a state folder that a check made before the first start.
 const UNSTARTED: &str = "unstarted";
 
@@ -30,8 +30,10 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
         return Ok(());
     }
     set_umask()?;
-    if options.config.is_none() && Path::new(MOUNTED_CONFIG).exists() {
-        options.config = Some(MOUNTED_CONFIG.into());
+    if options.config.is_none() {
+        let mounted = CONFIG_NAMES.map(|name| Path::new(MOUNTED_CONFIGS).join(name));
+        // One that cannot be looked for must fail, not count as absent.
+        options.config = (mounted.into_iter()).find(|path| path.try_exists().unwrap_or(true));
     }
     let (Some(vault), Some(state)) = (options.vault.as_deref(), options.state.as_deref()) else {
         return Ok(());
@@ -68,6 +70,9 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
         let is_usable = is_roots(vault) && check_writable(&own_folder(), "vault").is_ok();
         if is_usable { Ok(()) } else { Err(error) }
     })?;
+    if own_folder().exists() {
+        check_writable(&own_folder(), "runner's folder")?;
+    }
     let nearest = state.ancestors().find(|path| path.exists());
     check_writable(nearest.unwrap_or(state), "state folder")?;
     set_up_once(&Locations::resolve(
@@ -79,10 +84,9 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
 
 /// A config that is saved into the mounted folder after the start must count too.
 pub(super) fn expect_config(locations: &mut Locations) {
-    let mounted = Path::new(MOUNTED_CONFIG);
-    if in_container() && locations.config().is_none() && mounted.parent().is_some_and(Path::is_dir)
-    {
-        locations.config_path = Some(mounted.into());
+    let mounted = Path::new(MOUNTED_CONFIGS);
+    if in_container() && locations.config().is_none() && mounted.is_dir() {
+        locations.config_path = Some(mounted.join(CONFIG_NAMES[0]));
     }
 }
 
@@ -167,9 +171,9 @@ fn give_up_root(
     if let Err(error) = hand_over(state, uid, gid) {
         tracing::debug!("{} keeps its owner: {error}", state.display());
     }
-    if runs_jobs && is_roots(vault) && owner.is_some_and(|(owner, _)| owner == uid) {
+    if runs_jobs {
         let folder = own_folder();
-        if let Err(error) = hand_over_own(&folder, is_first_start(state), uid, gid) {
+        if let Err(error) = hand_over_own(vault, &folder, is_first_start(state), uid, gid) {
             tracing::debug!("{} keeps its owner: {error}", folder.display());
         }
     }
@@ -244,20 +248,30 @@ fn hand_over(state: &Path, uid: u32, gid: u32) -> io::Result<()> {
         .try_for_each(|entry| lchown(entry?.path(), Some(uid), Some(gid)))
 }
 
-/// In root's share, the runner's folder is made for the user, or given to it if root ran before.
-fn hand_over_own(folder: &Path, is_first_start: bool, uid: u32, gid: u32) -> io::Result<()> {
-    if is_first_start && !folder.exists() {
-        fs::create_dir(folder)?;
-    }
-    if !is_roots(folder) {
+/// The notes' owner gets the runner's folder from whoever ran before. In root's share, it is made for them.
+fn hand_over_own(
+    vault: &Path,
+    folder: &Path,
+    is_first_start: bool,
+    uid: u32,
+    gid: u32,
+) -> io::Result<()> {
+    let user_of = |path: &Path| fs::symlink_metadata(path).map(|found| found.uid());
+    if user_of(folder).is_ok_and(|user| user == uid)
+        || notes_owner(vault, folder).is_none_or(|(user, _)| user != uid)
+    {
         return Ok(());
     }
+    if is_first_start && is_roots(vault) && !folder.exists() {
+        fs::create_dir(folder)?;
+    }
+    let former = user_of(folder)?;
     let entries = walkdir::WalkDir::new(folder)
         .follow_root_links(false)
         .contents_first(true);
     for entry in entries {
         let entry = entry?;
-        if is_roots(entry.path()) {
+        if user_of(entry.path())? == former {
             lchown(entry.path(), Some(uid), Some(gid))?;
         }
     }

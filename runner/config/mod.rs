@@ -113,7 +113,7 @@ pub struct Config {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
-    #[error("cannot read the config {path}: {source}. It must be a UTF-8 text file")]
+    #[error("cannot read the config {path}: {source}. {}", reading_fix(source))]
     Unreadable { path: PathBuf, source: io::Error },
     #[error("{}", list_problems(path, problems))]
     Invalid {
@@ -126,6 +126,19 @@ pub enum ConfigError {
     Emptied(PathBuf),
     #[error("the variable {name} is wrong: {cause}")]
     Variable { name: &'static str, cause: String },
+}
+
+fn reading_fix(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            "Check its name and place. To use the defaults, save a file there that holds only a comment".into()
+        }
+        io::ErrorKind::PermissionDenied => {
+            let user = rustix::process::geteuid().as_raw();
+            format!("Let user {user} read it and its folder")
+        }
+        _ => "It must be a UTF-8 text file".into(),
+    }
 }
 
 /// A form's empty field sets a variable to nothing.

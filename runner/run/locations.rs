@@ -14,6 +14,11 @@ use crate::vault::Clock;
 /// Where `container/vaultrun.service` keeps it.
 const SERVICE_STATE: &str = "/var/lib/vaultrun";
 
+/// Where the image looks for a config.
+pub const MOUNTED_CONFIGS: &str = "/config";
+/// In the state folder: the config that was found without being named. It may not simply vanish.
+const FOUND_CONFIG: &str = "config-path";
+
 #[derive(Clone, Debug)]
 pub struct Locations {
     pub vault: PathBuf,
@@ -21,6 +26,7 @@ pub struct Locations {
     /// Where the config is, or would be. `None` if none is named and there is no home folder.
     pub config_path: Option<PathBuf>,
     config_is_named: bool,
+    config_is_in_usual_place: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +65,9 @@ impl Locations {
         let usual_config = home
             .as_ref()
             .map(|home| home.config_dir().join("vaultrun/config.yaml"));
+        let config_is_in_usual_place = config.is_none_or(|path| {
+            usual_config.as_deref() == Some(path) || path.starts_with(MOUNTED_CONFIGS)
+        });
         let config_path = config.map(Path::to_owned).or(usual_config);
         let mut locations = Self {
             state: PathBuf::new(),
@@ -66,6 +75,7 @@ impl Locations {
                 .map(|path| outside(&vault, &path, "--config"))
                 .transpose()?,
             config_is_named: config.is_some(),
+            config_is_in_usual_place,
             vault,
         };
         let state = match (state, &home) {
@@ -77,6 +87,11 @@ impl Locations {
             (None, None) => return Err(LocationError::NoHome),
         };
         locations.state = outside(&locations.vault, &state, "--state")?;
+        if locations.config().is_none()
+            && let Ok(found) = std::fs::read_to_string(locations.state.join(FOUND_CONFIG))
+        {
+            (locations.config_path, locations.config_is_named) = (Some(found.into()), true);
+        }
         Ok(locations)
     }
 
@@ -99,6 +114,12 @@ impl Locations {
         let store = Store::with_clock(&self.state, clock)?;
         let (vault, folder) = (&self.vault, &config.folder);
         Claimant { vault, folder }.move_in(&store)?;
+        if let Some(found) = self.config().filter(|_| self.config_is_in_usual_place) {
+            let (record, found) = (self.state.join(FOUND_CONFIG), found.to_string_lossy());
+            if !std::fs::read_to_string(&record).is_ok_and(|known| known == found) {
+                std::fs::write(&record, &*found).map_err(StoreError::at(record))?;
+            }
+        }
         Ok(store)
     }
 

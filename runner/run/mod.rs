@@ -48,7 +48,7 @@ pub use command::Bench;
 pub use drive::Drive;
 pub use error::RunError;
 pub use house_rules::house_rules_problem;
-pub use locations::{LocationError, Locations};
+pub use locations::{LocationError, Locations, MOUNTED_CONFIGS};
 pub use mcp_server::McpClient;
 pub use obstacles::{job_obstacles, job_warnings, missing_place, missing_places};
 pub use outcome::{abandon_orphans, give_up_answers, undo};

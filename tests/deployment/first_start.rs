@@ -144,3 +144,27 @@ fn a_shell_does_not_claim_the_vault_of_the_systemd_service() {
     sandbox.remove("Automation/Status.md");
     Finished::of(&mut after_mounting(&closed, &stranger)).exits(0);
 }
+
+#[test]
+fn a_config_that_was_found_is_missed_after_a_restart() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.root().join("configs/vaultrun");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("config.yaml"), "private: [Diary]").unwrap();
+    sandbox.write("Diary/Monday.md", "A secret.\n");
+    let run = |args| {
+        let mut command = sandbox.command(args);
+        command.env_remove("VAULTRUN_CONFIG");
+        Finished::of(command.env("XDG_CONFIG_HOME", sandbox.root().join("configs")))
+    };
+    run(&["run", "--due"]).exits(0);
+
+    fs::rename(folder.join("config.yaml"), folder.join("config.old")).unwrap();
+    let read = run(&["tool", "read", r#"{"path": "Diary/Monday"}"#]).exits(2);
+    assert_has(&read.stderr, "config.yaml");
+    run(&["run", "--due"]).exits(2);
+    assert_has(&sandbox.status(), "cannot read the config");
+
+    fs::write(folder.join("config.yaml"), "# Defaults").unwrap();
+    run(&["run", "--due"]).exits(0);
+}

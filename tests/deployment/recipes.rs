@@ -96,6 +96,8 @@ fn git_leaves_the_phone_no_conflict_and_loses_no_text() {
 
     let sync = "\"$PROJECT/container/git-sync.sh\" vault; git -C phone pull -q --ff-only";
     shell(sandbox.write(".trash/Old.md", "Text\n"), sync);
+    sandbox.ok(&["run", "--due"]);
+    assert_has(&sandbox.status(), "this is a conflict copy");
     let on_phone = |file: &str| shell(&sandbox, &format!("cat phone/{file}"));
     assert_eq!(on_phone("'Day [1].md'"), "Text\nphone\n");
     assert_has(&on_phone("Day*conflicted*.md"), "nas");
@@ -112,4 +114,40 @@ fn git_leaves_the_phone_no_conflict_and_loses_no_text() {
     assert_lacks(&shell(&sandbox, "ls -A phone"), ".trash");
     let head = || shell(&sandbox, &format!("{sync}; git -C phone rev-parse HEAD"));
     assert_eq!(head(), head());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn git_goes_on_and_keeps_both_sides_whatever_collides() {
+    let long = "日".repeat(76);
+    for (phone, nas) in [
+        (r"printf 'PHONE\0' >a.png", r"printf 'NAS\0' >a.png"),
+        (
+            &format!("echo PHONE >{long}.md"),
+            &format!("echo NAS >{long}.md"),
+        ),
+        (
+            "mkdir .trash; echo PHONE >.trash/N.md",
+            "mkdir .trash; echo NAS >.trash/N.md",
+        ),
+        (
+            "echo Other >M.md; sed -i 5s/.*/PHONE/ N.md",
+            "mv N.md M.md; sed -i 5s/.*/NAS/ M.md",
+        ),
+        (
+            "echo PHONE >>N.md",
+            "echo NAS >>N.md; mkdir '#recycle'; echo DELETED >'#recycle/Old.md'",
+        ),
+    ] {
+        let script = format!(
+            "as_phone() {{ git -c user.name=Owner -c user.email=owner@example.test -C phone \"$@\"; }}
+             push() {{ as_phone add -A; as_phone commit -qm Edit; as_phone push -qu origin main; }}
+             git init -q --bare -b main hub; git init -q -b main phone; as_phone remote add origin ../hub
+             seq 30 >phone/N.md; echo '*.md merge=text' >phone/.gitattributes; push; git clone -q hub nas
+             (cd phone; {phone}); push; (cd nas; {nas})
+             \"$PROJECT/container/git-sync.sh\" nas
+             git -C hub grep -ahoE 'PHONE|NAS|DELETED|<<<<' main | sort"
+        );
+        assert_eq!(shell(&Sandbox::new(), &script), "NAS\nPHONE\n", "{nas}");
+    }
 }

@@ -38,14 +38,17 @@ fn in_a_share_of_roots_the_owner_of_the_notes_is_taken() {
 
 #[test]
 #[ignore = "needs root"]
-fn what_root_made_before_is_handed_over() {
-    let sandbox = with_an_edit();
-    shell(&sandbox, "chmod 777 vault; chown -R 1026:100 vault/Notes");
-    start(&sandbox, &[("PUID", "0")]).exits(0);
-    assert_has(&sandbox.status(), "belong to user 1026");
-    start(&sandbox, &[]).exits(0);
-    assert_eq!(shell(&sandbox, NOT_THE_OWNERS), "");
-    assert_lacks(&sandbox.status(), "belong to user");
+fn what_another_user_made_before_is_handed_over() {
+    for former in ["0", "1000"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("Notes/A.md", "Text\n");
+        shell(&sandbox, "chmod 777 vault; chown -R 1026:100 vault/Notes");
+        start(&sandbox, &[("PUID", former)]).exits(0);
+        assert_has(&sandbox.status(), "belong to user 1026");
+        start(&sandbox, &[("PUID", "1026"), ("PGID", "100")]).exits(0);
+        assert_eq!(shell(&sandbox, NOT_THE_OWNERS), "");
+        assert_lacks(&sandbox.status(), "belong to user");
+    }
 }
 
 fn edit_as_568(sandbox: &Sandbox, groups: &str) {

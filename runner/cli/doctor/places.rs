@@ -35,9 +35,13 @@ pub(super) fn vault(root: &Path, own_folder: &VaultPath) -> Vec<Finding> {
                 on(&system)
             ),
         ),
-        Err(error) => Diagnosis::Failed
-            .on("vault", error)
-            .fix(format!("Mount it read-write. {}", as_its_owner(root))),
+        Err(error) => {
+            let refusing = Some(root.join(own_folder.as_str())).filter(|it| it.exists());
+            let owner = as_its_owner(refusing.as_deref().unwrap_or(root));
+            Diagnosis::Failed
+                .on("vault", error)
+                .fix(format!("Mount it read-write. {owner}"))
+        }
     }];
     if listing.files.is_empty() && !in_container() {
         findings.push(

@@ -111,6 +111,17 @@ fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {
             Ok(in_general(&message, "Rename it"))
         })?);
     }
+    // What we or the owner wrote may now be there alone.
+    let mut copies = runner.catalog.conflict_copies();
+    copies.retain(|copy| !copy.is_within(&runner.config.folder));
+    status.warnings.extend(some_of(copies, |copy| {
+        let message = "this is a conflict copy from sync, and no job sees what it holds";
+        Ok(about(
+            &copy,
+            message,
+            "Move what you need into the note, and delete the copy",
+        ))
+    })?);
     // A job note that cannot be read is among the problems already.
     let jobs = runner.config.folder.join("Jobs").ok();
     let (work, others): (Vec<_>, Vec<_>) = (snapshot.entries().iter())
