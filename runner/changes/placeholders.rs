@@ -316,19 +316,12 @@ impl Edit {
             Self::ReplaceSection { heading, text }
             | Self::Append { heading, text }
             | Self::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),
-            Self::Properties(edit) => edit.set.values_mut().for_each(|it| strings(it, &mut texts)),
+            Self::Properties(edit) => {
+                texts.extend(edit.set.values_mut().flat_map(crate::markdown::texts_in))
+            }
             // It is made from the note's own text.
             Self::ReplaceLine { .. } => {}
         }
         texts
-    }
-}
-
-fn strings<'a>(value: &'a mut Value, found: &mut Vec<&'a mut String>) {
-    match value {
-        Value::String(text) => found.push(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| strings(item, found)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| strings(field, found)),
-        _ => {}
     }
 }

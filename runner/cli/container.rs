@@ -3,6 +3,7 @@
 //!
 //! Every command passes through here, so that `docker exec` leaves no files owned by root.
 
+use std::cell::LazyCell;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
@@ -16,7 +17,7 @@ use super::init::examples;
 use super::{CliError, reaper};
 use crate::config::Config;
 use crate::run::{Locations, MOUNTED_CONFIGS};
-use crate::service::{announce_first_start, in_container, notes_owner};
+use crate::service::{announce_first_start, in_container, mounts, notes_owner};
 use crate::store::Store;
 use crate::vault::{Vault, is_debris};
 
@@ -42,12 +43,12 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
     if runs_jobs {
         check_mounts(vault, state)?;
     }
-    let own_folder = || {
+    let own_folder = LazyCell::new(|| {
         let config = Config::load(options.config.as_deref()).unwrap_or_default();
         vault.join(config.folder.as_str())
-    };
+    });
     if geteuid().is_root() {
-        give_up_root(vault, state, own_folder, runs_jobs)?;
+        give_up_root(vault, state, &own_folder, runs_jobs)?;
     }
     close_to_others(state);
     if matches!(command, Command::Doctor(_) | Command::Check(_)) && !Store::exists_in(state) {
@@ -67,11 +68,11 @@ pub(super) fn enter(options: &mut Options, command: &Command) -> Result<(), CliE
     }
     check_writable(vault, "vault").or_else(|error| {
         // Root's share may be closed at the top alone, which `Status.md` then says.
-        let is_usable = is_roots(vault) && check_writable(&own_folder(), "vault").is_ok();
+        let is_usable = is_roots(vault) && check_writable(&own_folder, "vault").is_ok();
         if is_usable { Ok(()) } else { Err(error) }
     })?;
-    if own_folder().exists() {
-        check_writable(&own_folder(), "runner's folder")?;
+    if own_folder.exists() {
+        check_writable(&own_folder, "runner's folder")?;
     }
     let nearest = state.ancestors().find(|path| path.exists());
     check_writable(nearest.unwrap_or(state), "state folder")?;
@@ -114,12 +115,8 @@ fn check_mounts(vault: &Path, state: &Path) -> Result<(), CliError> {
             "there is no vault at {vault}. Mount yours: -v /path/to/vault:{vault}"
         )));
     }
-    let mounts = fs::read_to_string("/proc/self/mountinfo")?;
-    let mount_points = mounts.lines().filter_map(|line| line.split(' ').nth(4));
-    if !mount_points
-        .filter(|point| *point != "/")
-        .any(|point| state.starts_with(point.replace("\\040", " ")))
-    {
+    let is_on = |(point, _): &(PathBuf, _)| point != Path::new("/") && state.starts_with(point);
+    if !mounts().iter().any(is_on) {
         let state = state.display();
         return Err(CliError::usage(format!(
             "{state} is not a volume, so pending approvals, undo and the record of spending would \
@@ -141,7 +138,7 @@ fn is_first_start(state: &Path) -> bool {
 fn give_up_root(
     vault: &Path,
     state: &Path,
-    own_folder: impl Fn() -> PathBuf,
+    own_folder: &LazyCell<PathBuf, impl FnOnce() -> PathBuf>,
     runs_jobs: bool,
 ) -> Result<(), CliError> {
     let owner_of = |path| {
@@ -156,7 +153,7 @@ fn give_up_root(
         .or_else(|| owner_of(state).filter(|owner| has_state && is_person(owner)))
         .or_else(|| {
             (runs_jobs || !has_state)
-                .then(|| notes_owner(vault, &own_folder()))
+                .then(|| notes_owner(vault, own_folder))
                 .flatten()
                 .filter(is_person)
         })
@@ -171,11 +168,10 @@ fn give_up_root(
     if let Err(error) = hand_over(state, uid, gid) {
         tracing::debug!("{} keeps its owner: {error}", state.display());
     }
-    if runs_jobs {
-        let folder = own_folder();
-        if let Err(error) = hand_over_own(vault, &folder, is_first_start(state), uid, gid) {
-            tracing::debug!("{} keeps its owner: {error}", folder.display());
-        }
+    if runs_jobs
+        && let Err(error) = hand_over_own(vault, own_folder, is_first_start(state), uid, gid)
+    {
+        tracing::debug!("{} keeps its owner: {error}", own_folder.display());
     }
     become_user(Uid::from_raw(uid), Gid::from_raw(gid))
         .map_err(|error| {

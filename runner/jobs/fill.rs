@@ -4,8 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Job, Requests, SourceKind};
-use crate::config::Config;
-use crate::config::{Fields, Problem};
+use crate::config::{Config, Fields, Problem};
 use crate::filing::{FilingField, Syllabus, Topic};
 use crate::markdown::is_tag;
 use crate::vault::{PathKey, VaultPath};

@@ -34,6 +34,7 @@ mod requests;
 mod scalar;
 mod section;
 mod spoken;
+mod texts;
 mod transplant;
 mod value;
 pub mod yaml;
@@ -69,5 +70,6 @@ pub use section::{
     SectionText, append, prepend, replace_section, section, section_body, section_text,
 };
 pub use spoken::spoken;
+pub use texts::texts_in;
 pub use transplant::{NewLine, Transplant, Transplanted};
 pub use value::{TypedValue, WrittenTime};

@@ -176,13 +176,8 @@ impl Secrets {
     }
 
     pub fn censor_value(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.censor(std::mem::take(text)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.censor_value(item)),
-            Value::Object(fields) => fields
-                .values_mut()
-                .for_each(|field| self.censor_value(field)),
-            _ => {}
+        for text in crate::markdown::texts_in(value) {
+            *text = self.censor(std::mem::take(text));
         }
     }
 

@@ -392,8 +392,8 @@ impl Run {
             // A placeholder means nothing to a later run.
             let view = scope.toolbox.lock().await.draft().view();
             let mut written = scope.memory.used().written.clone();
-            for value in written.values_mut() {
-                super::retelling::reword(value, &|text| view.unmask(text));
+            for text in written.values_mut().flat_map(crate::markdown::texts_in) {
+                *text = view.unmask(text);
             }
             (self.runner.memories).draft(&self.pass.id, self.number, &written)?;
         }

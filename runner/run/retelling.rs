@@ -1,11 +1,10 @@
 //! What a run is told of earlier work. That was written under other rules, or before a note became private.
 
-use serde_json::Value;
-
 use super::template::JobMemory;
 use super::{RunError, Runner};
 use crate::changes::{Exposure, View};
 use crate::jobs::Job;
+use crate::markdown::texts_in;
 use crate::passes::{PassId, PassRecord, Proposed, Remembered, Revision, Work};
 use crate::tools::data;
 
@@ -72,8 +71,8 @@ pub(super) fn retell(
                 "Part of `memory` was left out, since it draws on a note that is private now.",
             );
         }
-        for kept in kept.values_mut() {
-            reword(&mut kept.value, &|text| view.mask_links(text, &job.path));
+        for text in kept.values_mut().flat_map(|kept| texts_in(&mut kept.value)) {
+            *text = view.mask_links(text, &job.path);
         }
         retold.memory = JobMemory::new(kept);
     }
@@ -94,16 +93,6 @@ fn may_recall(name: &str, kept: &mut Remembered, view: &View, job: &Job) -> bool
         kept.exposure = Exposure::default();
     }
     !kept.exposure.touches_private(view)
-}
-
-/// Rewrites every text within a remembered value.
-pub(super) fn reword(value: &mut Value, anew: &dyn Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = anew(text),
-        Value::Array(items) => items.iter_mut().for_each(|it| reword(it, anew)),
-        Value::Object(entries) => entries.values_mut().for_each(|it| reword(it, anew)),
-        _ => {}
-    }
 }
 
 /// The owner's comment, with the changes that it is about. Those to private notes are left out:

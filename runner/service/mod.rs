@@ -37,7 +37,7 @@ pub use error::ServiceError;
 pub use file_reading::{Arrears, read_files, see_file};
 pub use installation::{SetupFlaw, in_container, notes_owner, setup_flaws};
 pub use mcp::serve_mcp;
-pub use mounts::FileSystem;
+pub use mounts::{FileSystem, mounts};
 pub use queried::query_mistakes;
 pub use request::{JobRequest, run_job};
 pub use stoppage::{announce_first_start, open_unattended};

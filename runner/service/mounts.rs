@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 pub struct FileSystem(pub String);
 
 /// Each mount point, with its kind. Only Linux lists them here.
-pub(super) fn mounts() -> Vec<(PathBuf, String)> {
+pub fn mounts() -> Vec<(PathBuf, String)> {
     let table = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let mounts = table.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
