@@ -14,8 +14,6 @@ pub(super) struct Conflicts {
     marks: HashMap<VaultPath, (Stat, bool)>,
     /// Whether the last walk met a copy that is marked, or whose note it could not find.
     pub may_hide: bool,
-    /// All that the last walk met, in order.
-    pub copies: Vec<VaultPath>,
 }
 
 impl Conflicts {
@@ -24,11 +22,9 @@ impl Conflicts {
         &mut self,
         base: &Snapshot,
         files: &[(VaultPath, Stat)],
-        copies: Vec<VaultPath>,
+        copies: &[VaultPath],
     ) -> HashSet<VaultPath> {
         let (known, mut marked) = (std::mem::take(self).marks, HashSet::new());
-        self.copies.clone_from(&copies);
-        self.copies.sort_unstable();
         let moved: HashMap<_, _> = (base.entries().iter().take_while(|_| !copies.is_empty()))
             .flat_map(|entry| {
                 (entry.former_paths.iter()).map(|former| (former.as_str(), &entry.path))
@@ -39,24 +35,24 @@ impl Conflicts {
             Some(&files[found.ok()?].0)
         };
         for copy in copies {
-            let note = originals(&copy)
+            let note = originals(copy)
                 .find_map(|name| beside(&name).or_else(|| moved.get(&*name).copied()));
-            let (Some(note), Ok(Some(stat))) = (note, base.vault.stat(&copy)) else {
+            let (Some(note), Ok(Some(stat))) = (note, base.vault.stat(copy)) else {
                 self.may_hide = true;
                 continue;
             };
             let read = || {
-                let text = any_text_on_disk(&base.vault, &copy)?;
+                let text = any_text_on_disk(&base.vault, copy)?;
                 let meta = (!is_too_dense(text.as_bytes())).then(|| NoteMeta::of(note, &text))?;
                 base.recognition.label(note, &meta, Some(&text))
             };
-            let is_marked = match known.get(&copy) {
+            let is_marked = match known.get(copy) {
                 Some((then, is_marked)) if *then == stat => *is_marked,
                 _ => read() == Some(Label::Private),
             };
             self.may_hide |= is_marked;
             marked.extend(is_marked.then(|| note.clone()));
-            self.marks.insert(copy, (stat, is_marked));
+            self.marks.insert(copy.clone(), (stat, is_marked));
         }
         marked
     }

@@ -12,32 +12,16 @@ use super::likeness::Likeness;
 use super::meta::NoteMeta;
 use super::reading::{Reading, read_all, text_on_disk};
 use super::recognition::Label;
-use super::refresh::is_current;
 use super::relinking::Relinking;
 use super::snapshot::Snapshot;
+use super::survey::{Differences, is_current};
 use super::tables::{self, StoredCatalog};
 use super::uses::{AttachmentFinder, dropped_targets};
 use super::versions::{Past, Versions};
 use crate::store::StoreError;
-use crate::vault::{Stat, VaultPath};
 
 /// The first places matter to privacy, and so do the latest.
 const MAX_FORMER_PATHS: usize = 64;
-
-/// How the disk differs from a snapshot.
-#[derive(Default)]
-pub(super) struct Differences {
-    /// The files that are new or whose stat changed.
-    pub stale: Vec<(VaultPath, Stat)>,
-    pub gone: Vec<VaultPath>,
-    /// Whether the runner removed those files, so that a new one at the same path is not a save in progress.
-    pub gone_for_good: bool,
-    /// Every file is stale, since other things are to be stored about it.
-    pub has_new_recipe: bool,
-    pub folders: Vec<VaultPath>,
-    /// The notes that have a conflict copy which matches `private-where`.
-    pub in_conflict: HashSet<VaultPath>,
-}
 
 /// What is to be stored about one file.
 struct FileUpdate<'a> {
@@ -185,16 +169,17 @@ pub(super) fn record(
     })?;
     drop((metas, readings));
 
-    let updated = updates.iter().map(|(_, update)| update.entry.id);
-    let replaced: HashSet<NoteId> = updated.chain(vanished).chain(absorbed).collect();
-    let kept = (base.entries().iter()).filter(|entry| !replaced.contains(&entry.id));
+    let changed = (updates.iter().map(|(_, update)| update.entry.id)).chain(vanished);
+    let changed: HashSet<NoteId> = changed.chain(absorbed).collect();
+    let replaced = known[..present].iter().map(|known| &known.entry);
+    let replaced = replaced.filter(|entry| changed.contains(&entry.id));
+    let replaced: Vec<_> = replaced.map(|entry| &entry.path).collect();
+    let new = (updates.into_iter().map(|(_, update)| update.entry)).collect();
     let mut learned = base.learned.clone();
     learned.stamps = intake.versions.learned;
     Ok(Some(StoredCatalog {
         sequence,
-        entries: (kept.cloned())
-            .chain(updates.into_iter().map(|(_, update)| update.entry))
-            .collect(),
+        entries: base.entries().changed(&replaced, new),
         learned,
     }))
 }

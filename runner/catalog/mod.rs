@@ -6,6 +6,7 @@
 mod conflicts;
 mod content;
 mod dates;
+mod entries;
 mod entry;
 mod features;
 mod gist;
@@ -27,12 +28,14 @@ mod repair;
 mod resolve;
 mod selector;
 mod snapshot;
+mod survey;
 mod tables;
 mod uses;
 mod versions;
 
 pub use content::{Content, Stamps};
 pub use dates::{PeriodicError, PeriodicNote, VaultDates};
+pub use entries::Entries;
 pub use entry::{Entry, FileProblem, NoteId, OwnWrite};
 pub use mentions::{Mention, bracketed, linked_name, mentions, query_blocks};
 pub use meta::{LinkRef, NoteMeta};

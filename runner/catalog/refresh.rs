@@ -1,19 +1,21 @@
 //! Brings the catalogue up to date with the disk.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
 use super::conflicts::Conflicts;
-use super::entry::{Entry, FileProblem, NoteId, OwnWrite};
-use super::intake::{self, Differences};
-use super::recognition::{Label, Recognition};
+use super::entry::{NoteId, OwnWrite};
+use super::recognition::Recognition;
 use super::snapshot::Snapshot;
-use super::{renames, tables};
+use super::survey::{Differences, Surroundings, is_current};
+use super::{intake, renames, tables};
 use crate::store::{Store, StoreError};
-use crate::vault::{Kind, Stat, Vault, VaultError, VaultPath};
+use crate::vault::{Kind, Listing, Touched, Vault, VaultError, VaultPath};
 
 /// Fewer notes than this can vanish at once without suggesting a fault.
 const MASS_ABSENCE: usize = 20;
@@ -44,8 +46,8 @@ pub struct Catalog {
     vault: Vault,
     latest: Arc<Mutex<Arc<Snapshot>>>,
     refreshing: Arc<Mutex<()>>,
-    unreadable_folders: Arc<Mutex<Vec<VaultPath>>>,
-    misnamed: Arc<Mutex<Vec<(VaultPath, Kind)>>>,
+    surroundings: Arc<Mutex<Option<Surroundings>>>,
+    rests_on_events: Arc<AtomicBool>,
     conflicts: Arc<Mutex<Conflicts>>,
 }
 
@@ -61,8 +63,8 @@ impl Catalog {
             vault,
             latest: Arc::new(Mutex::new(Arc::new(snapshot))),
             refreshing: Arc::default(),
-            unreadable_folders: Arc::default(),
-            misnamed: Arc::default(),
+            surroundings: Arc::default(),
+            rests_on_events: Arc::default(),
             conflicts: Arc::default(),
         })
     }
@@ -80,16 +82,25 @@ impl Catalog {
 
     /// The folders that the last walk could not list, in order.
     pub fn unreadable_folders(&self) -> Vec<VaultPath> {
-        locked(&self.unreadable_folders).clone()
+        self.around(|found| found.unreadable.clone())
     }
 
     /// What the last walk left out because no path can hold its name, in order.
     pub fn misnamed(&self) -> Vec<(VaultPath, Kind)> {
-        locked(&self.misnamed).clone()
+        self.around(|found| found.misnamed.clone())
     }
 
     pub fn conflict_copies(&self) -> Vec<VaultPath> {
-        locked(&self.conflicts).copies.clone()
+        self.around(|found| found.conflicts.clone())
+    }
+
+    fn around<T: Default>(&self, part: impl FnOnce(&Surroundings) -> T) -> T {
+        (locked(&self.surroundings).as_ref().map(part)).unwrap_or_default()
+    }
+
+    /// Whether the last look was only at the files that events named.
+    pub fn rests_on_events(&self) -> bool {
+        self.rests_on_events.load(Ordering::Relaxed)
     }
 
     /// Since when a file that may yet come back has been missing.
@@ -107,6 +118,42 @@ impl Catalog {
         self.walk(true)
     }
 
+    /// Like [`Catalog::refresh`], if nothing but this was touched since the last look of any
+    /// process. Edits of known files need no walk.
+    pub fn refresh_after(&self, touched: &Touched) -> Result<Arc<Snapshot>, CatalogError> {
+        match touched {
+            Touched::Files(paths) => self.take_edits(paths)?.map_or_else(|| self.refresh(), Ok),
+            Touched::Anything => self.refresh(),
+        }
+    }
+
+    fn take_edits(
+        &self,
+        touched: &BTreeSet<VaultPath>,
+    ) -> Result<Option<Arc<Snapshot>>, CatalogError> {
+        if locked(&self.surroundings).is_none() {
+            let Some(stored) = self.store.read(tables::surroundings)? else {
+                return Ok(None);
+            };
+            Arc::make_mut(&mut locked(&self.latest)).set_folders(stored.folders.clone());
+            *locked(&self.surroundings) = Some(stored);
+        }
+        let has_conflicts = self.around(|found| !found.conflicts.is_empty());
+        let needs_walk = Cell::new(false);
+        let snapshot = self.update(|base| {
+            let edits = Differences::of_edits(base, touched, has_conflicts);
+            needs_walk.set(edits.is_none() || self.has_new_recipe(base)?);
+            Ok(
+                (edits.filter(|_| !needs_walk.get())).unwrap_or_else(|| Differences {
+                    folders: base.folders().to_vec(),
+                    ..Differences::default()
+                }),
+            )
+        })?;
+        self.rests_on_events.store(true, Ordering::Relaxed);
+        Ok((!needs_walk.get()).then_some(snapshot))
+    }
+
     /// Like [`Catalog::refresh`], once the owner has confirmed that missing notes are really gone.
     pub fn refresh_accepting_absence(&self) -> Result<Arc<Snapshot>, CatalogError> {
         self.walk(false)
@@ -114,7 +161,7 @@ impl Catalog {
 
     /// Looks only at these files and folders, which the runner has just changed. Name both ends of a move.
     pub fn refresh_paths(&self, paths: &[VaultPath]) -> Result<Arc<Snapshot>, CatalogError> {
-        self.update(|base| self.survey_paths(base, paths))
+        self.update(|base| Ok(Differences::at_own_paths(base, paths)?))
     }
 
     /// Announces writes that the runner is about to make. What somebody else has saved in those
@@ -145,6 +192,7 @@ impl Catalog {
         let look = || self.update(|base| self.survey_vault(base, distrust_absence));
         let before = self.snapshot().sequence();
         let snapshot = look()?;
+        self.rests_on_events.store(false, Ordering::Relaxed);
         // Only now is it known where a note has gone that left its conflict copy behind.
         if snapshot.sequence() != before && locked(&self.conflicts).may_hide {
             return look();
@@ -171,6 +219,11 @@ impl Catalog {
             if let Some(stored) = intake::record(&base, &found)? {
                 carried = renames::carried(&base, &stored.entries);
                 *locked(&self.latest) = Arc::new(base.followed_by(stored, found.folders.clone()));
+                let files = self.snapshot().entries().len();
+                if self.store.read(|db| tables::needs_packing(db, files))? {
+                    (found.stale, found.gone) = Default::default();
+                    keep_if_possible(self.store.write(|db| tables::pack(db)));
+                }
             }
         }
         drop(base);
@@ -202,119 +255,58 @@ impl Catalog {
         base: &Snapshot,
         distrust_absence: bool,
     ) -> Result<Differences, CatalogError> {
-        let known = base
-            .entries()
-            .iter()
-            .filter(|entry| entry.path.is_note())
-            .count();
-        let gone = |found| CatalogError::VaultGone {
-            root: self.vault.root().to_owned(),
-            found,
-            known,
-        };
-        let mut listing = match self.vault.walk() {
-            Err(_) if !self.vault.root().is_dir() => return Err(gone(0)),
+        let listing = match self.vault.walk() {
+            Err(_) if !self.vault.root().is_dir() => return Err(self.gone(base, 0)),
             listing => listing?,
         };
-        listing.unreadable.sort_unstable();
-        locked(&self.unreadable_folders).clone_from(&listing.unreadable);
-        listing.misnamed.sort_by(|left, right| left.0.cmp(&right.0));
-        locked(&self.misnamed).clone_from(&listing.misnamed);
-        let found = listing
-            .files
-            .iter()
-            .map(|(path, _)| path)
-            .chain(&listing.evicted)
-            .filter(|path| path.is_note())
-            .count();
-        let is_bare_mount_point =
-            listing.files.is_empty() && listing.folders.is_empty() && known > 1;
-        if distrust_absence
-            && (is_bare_mount_point || (found * 2 < known && known - found >= MASS_ABSENCE))
-        {
-            return Err(gone(found));
+        let surroundings = Surroundings::of(&listing);
+        *locked(&self.surroundings) = Some(surroundings.clone());
+        if distrust_absence {
+            self.check_present(base, &listing)?;
         }
-        listing
-            .files
-            .sort_unstable_by(|left, right| left.0.cmp(&right.0));
-        listing.folders.sort_unstable();
-        let mut survey = Differences {
-            has_new_recipe: self.store.read(tables::recipe)? != Some(base.recognition.recipe()),
-            folders: listing.folders,
-            in_conflict: locked(&self.conflicts).marked(base, &listing.files, listing.conflicts),
-            ..Differences::default()
-        };
-        let mut entries = base.entries().iter().peekable();
-        for (path, stat) in listing.files {
-            while let Some(passed) = entries.next_if(|entry| entry.path < path) {
-                survey.gone.push(passed.path.clone());
-            }
-            let entry = entries.next_if(|entry| entry.path == path);
-            let is_mislabelled = match entry.and_then(|entry| entry.label) {
-                Some(Label::Private) => false,
-                label => (label == Some(Label::InConflict)) != survey.in_conflict.contains(&path),
-            };
-            if survey.has_new_recipe || is_mislabelled || !is_current(entry, &stat) {
-                survey.stale.push((path, stat));
-            }
+        if self.store.read(tables::surroundings)?.as_ref() != Some(&surroundings) {
+            keep_if_possible((self.store).write(|db| tables::set_surroundings(db, &surroundings)));
         }
-        survey.gone.extend(entries.map(|entry| entry.path.clone()));
-        // A file that iCloud has offloaded, or in a folder that cannot be listed, is out of reach but not gone.
-        let evicted: HashSet<&VaultPath> = listing.evicted.iter().collect();
-        survey.gone.retain(|path| {
-            !evicted.contains(path)
-                && !listing
-                    .unreadable
-                    .iter()
-                    .any(|folder| path.is_within(folder))
-        });
-        Ok(survey)
+        let marked = locked(&self.conflicts).marked(base, &listing.files, &listing.conflicts);
+        let is_new = self.has_new_recipe(base)?;
+        Ok(Differences::in_listing(base, listing, marked, is_new))
     }
 
-    fn survey_paths(
-        &self,
-        base: &Snapshot,
-        paths: &[VaultPath],
-    ) -> Result<Differences, CatalogError> {
-        let mut survey = Differences {
-            gone_for_good: true,
-            ..Differences::default()
-        };
-        let mut places = BTreeSet::new();
-        for path in paths.iter().collect::<BTreeSet<_>>() {
-            if base.exact(path).and_then(|entry| entry.label) == Some(Label::InConflict) {
-                survey.in_conflict.insert(path.clone());
-            }
-            match (self.vault.stat(path)?, base.exact(path)) {
-                (Some(stat), entry) if !is_current(entry, &stat) => {
-                    survey.stale.push((path.clone(), stat))
-                }
-                (None, Some(_)) => survey.gone.push(path.clone()),
-                _ => {}
-            }
-            places.extend(std::iter::successors(Some(path.clone()), VaultPath::parent));
+    fn has_new_recipe(&self, base: &Snapshot) -> Result<bool, StoreError> {
+        Ok(self.store.read(tables::recipe)? != Some(base.recognition.recipe()))
+    }
+
+    fn check_present(&self, base: &Snapshot, listing: &Listing) -> Result<(), CatalogError> {
+        let paths = listing.files.iter().map(|(path, _)| path);
+        let found = (paths.chain(&listing.evicted).filter(|it| it.is_note())).count();
+        let known = notes_in(base);
+        let is_bare_mount_point =
+            listing.files.is_empty() && listing.folders.is_empty() && known > 1;
+        if is_bare_mount_point || (found * 2 < known && known - found >= MASS_ABSENCE) {
+            return Err(self.gone(base, found));
         }
-        survey.folders = base
-            .folders()
-            .iter()
-            .filter(|folder| !places.contains(folder))
-            .cloned()
-            .collect();
-        survey.folders.extend(
-            places
-                .into_iter()
-                .filter(|place| matches!(self.vault.spot(place).kind(), Ok(Some(Kind::Folder)))),
-        );
-        survey.folders.sort();
-        Ok(survey)
+        Ok(())
+    }
+
+    fn gone(&self, base: &Snapshot, found: usize) -> CatalogError {
+        CatalogError::VaultGone {
+            root: self.vault.root().to_owned(),
+            found,
+            known: notes_in(base),
+        }
     }
 }
 
-/// An unreadable file is tried again each time, since the cause may lie outside its stat.
-pub(super) fn is_current(entry: Option<&Entry>, stat: &Stat) -> bool {
-    entry.is_some_and(|entry| {
-        tables::same_stat(&entry.stat, stat) && entry.problem != Some(FileProblem::Unreadable)
-    })
+fn notes_in(snapshot: &Snapshot) -> usize {
+    let entries = snapshot.entries().iter();
+    entries.filter(|entry| entry.path.is_note()).count()
+}
+
+/// For a write that only saves time later, and that a full disk must not turn into a failure.
+fn keep_if_possible(written: Result<(), StoreError>) {
+    if let Err(error) = written {
+        tracing::debug!(%error, "the catalogue's shortcuts were not stored");
+    }
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

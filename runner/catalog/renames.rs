@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 
+use super::entries::Entries;
 use super::entry::{Entry, NoteId};
 use super::identity::LATELY;
 use super::snapshot::Snapshot;
@@ -14,7 +15,7 @@ use crate::vault::VaultPath;
 const EXODUS: usize = 3;
 
 /// The files that have moved with their folder. A move of the file itself would have changed its stat.
-pub(super) fn carried(before: &Snapshot, after: &[Entry]) -> HashSet<NoteId> {
+pub(super) fn carried(before: &Snapshot, after: &Entries) -> HashSet<NoteId> {
     let moved = (after.iter()).filter(|entry| entry.sequence > before.sequence());
     let carried = moved.filter(|entry| {
         let old = (entry.former_paths.last()).and_then(|path| before.exact(path));
@@ -63,7 +64,7 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
             times.len() - times.partition_point(|at| *at < began)
         });
         let older_in = |folder| {
-            let files = snapshot.below(folder).iter();
+            let files = snapshot.below(folder);
             files
                 .filter(|entry| entry.arrived < began)
                 .take(departed)

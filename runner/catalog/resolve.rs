@@ -12,13 +12,45 @@ pub struct LinkName(String);
 impl LinkName {
     /// The name in a file's path or a link's.
     pub fn of(path: &str) -> Self {
-        let key = PathKey::of(path.rsplit('/').next().unwrap_or(path));
+        let key = PathKey::of(last_name(path));
         Self(key.as_str().trim_end_matches(".md").to_owned())
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    pub(super) fn is_of(&self, path: &VaultPath) -> bool {
+        with_name(path.as_str(), |name| name.eq_ignore_ascii_case(&self.0))
+    }
+
+    /// The same for equal names, and seldom for others.
+    pub(super) fn number(&self) -> u32 {
+        caseless_number(&self.0)
+    }
+
+    pub(super) fn number_of(path: &str) -> u32 {
+        with_name(path, caseless_number)
+    }
+}
+
+fn last_name(path: &str) -> &str {
+    memchr::memrchr(b'/', path.as_bytes()).map_or(path, |slash| &path[slash + 1..])
+}
+
+/// Lends the [`LinkName`] of `path`, but for ASCII letter case. Most need no copy.
+fn with_name<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
+    match last_name(path).strip_suffix(".md") {
+        Some(stem) if stem.is_ascii() && !stem.contains('.') => take(stem),
+        _ => take(LinkName::of(path).as_str()),
+    }
+}
+
+/// FNV-1a.
+fn caseless_number(name: &str) -> u32 {
+    name.bytes().fold(0x811c_9dc5, |number, byte| {
+        (number ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193)
+    })
 }
 
 /// A set of files that links can lead to.
@@ -79,17 +111,15 @@ pub(super) fn best_matches(
     }
     let namesakes = files.named(&LinkName::of(written));
     let called = |path: &str| -> Vec<&VaultPath> {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        namesakes
-            .iter()
-            .filter(|file| PathKey::of(file.name()).as_str() == name)
-            .collect()
+        let name = last_name(path);
+        let is_called = |file: &&VaultPath| match file.name() {
+            own if own.is_ascii() => own.eq_ignore_ascii_case(name),
+            own => PathKey::of(own).as_str() == name,
+        };
+        namesakes.iter().filter(is_called).collect()
     };
     let mut wanted = PathKey::of(written).as_str().to_owned();
-    let has_dot = wanted
-        .rsplit('/')
-        .next()
-        .is_some_and(|name| name.contains('.'));
+    let has_dot = last_name(&wanted).contains('.');
     let mut candidates = if has_dot { called(&wanted) } else { Vec::new() };
     if candidates.is_empty() {
         wanted.push_str(".md");

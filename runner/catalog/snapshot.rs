@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::content::Stamps;
+use super::entries::{Entries, Lookup};
 use super::entry::{Entry, NoteId};
 use super::meta::NoteMeta;
 use super::privacy::Privacy;
 use super::recognition::Recognition;
-use super::resolve::{FileNames, LinkName, NameIndex};
+use super::resolve::{FileNames, LinkName};
 use super::tables::{self, Learned, StoredCatalog};
 use crate::policy::FolderRename;
 use crate::store::{Store, StoreError};
@@ -26,11 +27,11 @@ pub struct Snapshot {
     pub(super) recognition: Arc<Recognition>,
     pub(super) learned: Learned,
     sequence: u64,
-    entries: Vec<Entry>,
+    entries: Entries,
     folders: Vec<VaultPath>,
     stamps: Stamps,
-    names: Arc<OnceLock<NameIndex>>,
-    ids: Arc<OnceLock<HashMap<NoteId, usize>>>,
+    names: Arc<OnceLock<Lookup>>,
+    ids: Arc<OnceLock<Lookup>>,
     /// By the rules that each was worked out for.
     pub(super) privacies: Arc<Mutex<HashMap<Hash, Arc<Privacy>>>>,
 }
@@ -40,9 +41,8 @@ impl Snapshot {
         store: Store,
         vault: Vault,
         recognition: Arc<Recognition>,
-        mut stored: StoredCatalog,
+        stored: StoredCatalog,
     ) -> Self {
-        (stored.entries).sort_by(|left, right| left.path.cmp(&right.path));
         Self {
             store,
             vault,
@@ -86,7 +86,7 @@ impl Snapshot {
     }
 
     /// Every file, in path order.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &Entries {
         &self.entries
     }
 
@@ -127,19 +127,13 @@ impl Snapshot {
     }
 
     /// The files below the folder of exactly this spelling.
-    pub(super) fn below(&self, folder: &VaultPath) -> &[Entry] {
-        let prefix = format!("{folder}/");
-        let start = (self.entries).partition_point(|entry| entry.path.as_str() < prefix.as_str());
-        let rest = &self.entries[start..];
-        &rest[..rest.partition_point(|entry| entry.path.as_str().starts_with(&prefix))]
+    pub fn below(&self, folder: &VaultPath) -> impl Iterator<Item = &Entry> + use<'_> {
+        self.entries.starting_with(format!("{folder}/"))
     }
 
     /// The file at exactly this spelling.
     pub fn exact(&self, path: &VaultPath) -> Option<&Entry> {
-        self.entries
-            .binary_search_by(|entry| entry.path.cmp(path))
-            .ok()
-            .map(|index| &self.entries[index])
+        self.entries.find(path)
     }
 
     /// The file at `path`, ignoring case and Unicode form.
@@ -155,17 +149,11 @@ impl Snapshot {
     }
 
     pub fn by_id(&self, id: NoteId) -> Option<&Entry> {
-        let ids = self.ids.get_or_init(|| {
-            self.entries
-                .iter()
-                .enumerate()
-                .flat_map(|(index, entry)| {
-                    let ids = entry.former_id.into_iter().chain([entry.id]);
-                    ids.map(move |id| (id, index))
-                })
-                .collect()
-        });
-        ids.get(&id).map(|&index| &self.entries[index])
+        let ids_of = |entry: &Entry| entry.former_id.into_iter().chain([entry.id]);
+        let numbers = |entry: &Entry| ids_of(entry).map(|id| id.0 as u32);
+        let ids = self.ids.get_or_init(|| Lookup::new(&self.entries, numbers));
+        let found = ids.find(&self.entries, id.0 as u32);
+        found.filter(|it| ids_of(it).any(|own| own == id)).last()
     }
 
     pub fn meta(&self, entry: &Entry) -> Arc<NoteMeta> {
@@ -214,38 +202,27 @@ impl Snapshot {
         let has_meta = |entry: &Entry| entry.problem.is_none() && NoteMeta::applies_to(&entry.path);
         let stored = self.store.read(|db| {
             let reading = db.unchecked_transaction()?;
-            let one = |entry: &&Entry| {
-                if has_meta(entry) {
-                    tables::meta(&reading, entry.id)
-                } else {
-                    Ok(Some(NoteMeta::default()))
-                }
-            };
-            entries
-                .iter()
-                .map(one)
-                .collect::<rusqlite::Result<Vec<_>>>()
+            let ids = entries.iter().filter(|it| has_meta(it)).map(|it| it.id);
+            tables::metas_as_json(&reading, ids)
         });
         // The stored metadata is only a cache of what the files say.
-        let stored = stored.unwrap_or_else(|error| {
-            tracing::warn!("{error}");
-            vec![None; entries.len()]
-        });
+        let stored = stored.inspect_err(|error| tracing::warn!("{error}"));
+        let mut stored = stored.into_iter().flatten();
         let from_file = |path: &VaultPath| {
             Some(NoteMeta::of(
                 path,
                 str::from_utf8(&self.vault.read(path).ok()??).ok()?,
             ))
         };
-        let complete = |(meta, entry): (Option<NoteMeta>, &&Entry)| {
-            meta.or_else(|| from_file(&entry.path)).unwrap_or_default()
+        // Parsed only now, since the store serves one thread at a time.
+        let complete = |entry: &&Entry| {
+            has_meta(entry).then_some(())?;
+            let json = stored.next().flatten();
+            let meta = json.and_then(|json| serde_json::from_str(&json).ok());
+            meta.or_else(|| from_file(&entry.path))
         };
-        stored
-            .into_iter()
-            .zip(entries)
-            .map(complete)
-            .map(Arc::new)
-            .collect()
+        let metas = entries.iter().map(complete);
+        metas.map(|it| Arc::new(it.unwrap_or_default())).collect()
     }
 }
 
@@ -257,14 +234,11 @@ fn all_stamps(recognition: &Recognition, learned: &Learned) -> Stamps {
 
 impl FileNames for Snapshot {
     fn named(&self, name: &LinkName) -> Vec<VaultPath> {
-        self.names
-            .get_or_init(|| {
-                self.entries
-                    .iter()
-                    .map(|entry| entry.path.clone())
-                    .collect()
-            })
-            .named(name)
+        let number = |entry: &Entry| [LinkName::number_of(entry.path.as_str())];
+        let names = (self.names).get_or_init(|| Lookup::new(&self.entries, number));
+        let found = names.find(&self.entries, name.number());
+        let paths = found.map(|entry| &entry.path);
+        paths.filter(|path| name.is_of(path)).cloned().collect()
     }
 }
 

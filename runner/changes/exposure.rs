@@ -129,12 +129,9 @@ impl Exposure {
 }
 
 fn once_shown(view: &View) -> impl Iterator<Item = &Entry> {
-    let entries = match view.privacy().hides_anything() {
-        true => view.snapshot().entries(),
-        false => &[],
-    };
-    let policy = view.policy();
-    entries.iter().filter(|entry| {
+    let (entries, policy) = (view.snapshot().entries().iter(), view.policy());
+    let entries = entries.take_while(|_| view.privacy().hides_anything());
+    entries.filter(|entry| {
         view.hides(entry)
             && !policy.is_runner_folder(&entry.path)
             && !entry.paths().all(|path| policy.hides(path))

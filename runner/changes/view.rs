@@ -13,7 +13,9 @@ use crate::catalog::{
     VaultDates, linked_name, resolve,
 };
 use crate::policy::{Effect, Policy, Reason, Verdict};
-use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath};
+use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath, parallel};
+
+const METAS_AT_ONCE: usize = 256;
 
 /// Who gets to read what a view gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +131,9 @@ impl View {
             .files()
             .filter(|(path, entry)| self.shows_entry(path, *entry));
         let mut files: Vec<_> = visible.map(|(path, _)| path.clone()).collect();
-        files.sort();
+        if !self.tree.drafted.is_empty() {
+            files.sort();
+        }
         files
     }
 
@@ -341,6 +345,22 @@ impl View {
             None => self.meta(path),
         };
         paths.iter().zip(&entries).map(one).collect()
+    }
+
+    /// Asks about each of some [`Self::files`], with its [`Self::meta`] if it has any. The answers
+    /// come in the same order.
+    pub fn ask_each<R: Send>(
+        &self,
+        paths: &[VaultPath],
+        ask: impl Fn(&VaultPath, Option<&NoteMeta>) -> R + Sync,
+    ) -> Vec<R> {
+        let ask_batch = |paths: &&[VaultPath]| {
+            let notes = paths.iter().zip(self.metas(paths));
+            Vec::from_iter(notes.map(|(path, meta)| ask(path, meta.ok().as_deref())))
+        };
+        let batches: Vec<_> = paths.chunks(METAS_AT_ONCE).collect();
+        let answers = parallel::compute_long(&batches, ask_batch);
+        answers.into_iter().flatten().collect()
     }
 
     fn admit_meta(

@@ -40,8 +40,15 @@ struct IndexPrice {
 
 pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
-    runner.catalog.refresh_accepting_absence()?;
-    let bench = Bench::new(&runner, "Index", Level::ReadOnly, None, Audience::Model)?;
+    let snapshot = runner.catalog.refresh_accepting_absence()?;
+    let bench = Bench::on(
+        snapshot,
+        &runner,
+        "Index",
+        Level::ReadOnly,
+        None,
+        Audience::Model,
+    );
     let horizon = runner.vault.now().checked_sub(runner.config.keep);
     (runner.documents).prune(
         &runner.catalog.snapshot(),

@@ -1,10 +1,13 @@
 //! Tool calls that come from a command and not from a job, under the same policy and journal.
 
+use std::sync::Arc;
+
 use super::execute::audit_calls;
 use super::outcome::{Outcomes, advance};
 use super::outside::add_all_skills;
 use super::presence::Permit;
 use super::{RunError, Runner};
+use crate::catalog::Snapshot;
 use crate::changes::{Audience, Draft};
 use crate::gateway::Payer;
 use crate::passes::{Author, NewPass, PassId, PassOptions, PassRecord, Work, Yield};
@@ -31,11 +34,20 @@ impl Bench {
         offered: Option<Vec<ToolName>>,
         audience: Audience,
     ) -> Result<Self, RunError> {
-        let draft = Draft::new(
-            runner.vault.clone(),
-            runner.catalog.refresh()?,
-            runner.policy_at(level),
-        );
+        let snapshot = runner.catalog.refresh()?;
+        Ok(Self::on(snapshot, runner, name, level, offered, audience))
+    }
+
+    /// For a caller that has just looked at the vault.
+    pub fn on(
+        snapshot: Arc<Snapshot>,
+        runner: &Runner,
+        name: &str,
+        level: Level,
+        offered: Option<Vec<ToolName>>,
+        audience: Audience,
+    ) -> Self {
+        let draft = Draft::new(runner.vault.clone(), snapshot, runner.policy_at(level));
         let pass = PassId::new(runner.vault.now());
         let payer = Payer {
             run: pass.run(1),
@@ -61,13 +73,13 @@ impl Bench {
         if finds_skills {
             add_all_skills(runner, &mut toolbox);
         }
-        Ok(Self {
+        Self {
             toolbox,
             payer,
             hold: None,
             pass,
             level,
-        })
+        }
     }
 
     /// Logs the bench's decisions, and applies or queues its changes as a pass, if it has any.

@@ -167,8 +167,8 @@ impl Drive {
         while !self.stop.is_cancelled() {
             let turn = self.blocking(|drive| turns::take(&drive.runner, drive.job.id, &drive.pass));
             if let Some(lock) = turn.await? {
-                if has_waited {
-                    // The other pass may have moved or changed the notes.
+                // The other pass may have moved or changed the notes, and an event may be lost.
+                if has_waited || self.runner.catalog.rests_on_events() {
                     self.blocking(|drive| Ok(drive.runner.catalog.refresh()?))
                         .await?;
                 }

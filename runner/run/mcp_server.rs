@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Bench, RunError, Runner};
+use crate::catalog::Snapshot;
 use crate::changes::{Audience, Plan};
 use crate::passes::{PassRecord, Stage};
 use crate::policy::{Level, Policy, Reason};
@@ -59,9 +60,21 @@ impl McpClient {
         hold
     }
 
-    pub async fn tools(&self, runner: &Runner) -> Result<Vec<ToolSpec>, RunError> {
+    pub async fn tools(
+        &self,
+        runner: &Runner,
+        snapshot: Arc<Snapshot>,
+    ) -> Result<Vec<ToolSpec>, RunError> {
         let offered = Some(self.offered.clone());
-        let toolbox = Bench::new(runner, AUTHOR, self.level, offered, Audience::Model)?.toolbox;
+        let toolbox = Bench::on(
+            snapshot,
+            runner,
+            AUTHOR,
+            self.level,
+            offered,
+            Audience::Model,
+        )
+        .toolbox;
         toolbox
             .list_mcp_tools()
             .await
@@ -72,12 +85,22 @@ impl McpClient {
     pub async fn call(
         &mut self,
         runner: &Arc<Runner>,
+        snapshot: Arc<Snapshot>,
         name: &str,
         arguments: Value,
     ) -> Result<ToolOutput, RunError> {
         let (level, offered) = (self.level, Some(self.offered.clone()));
         let mut bench = runner
-            .blocking(move |runner| Bench::new(runner, AUTHOR, level, offered, Audience::Model))
+            .blocking(move |runner| {
+                Ok(Bench::on(
+                    snapshot,
+                    runner,
+                    AUTHOR,
+                    level,
+                    offered,
+                    Audience::Model,
+                ))
+            })
             .await?;
         let called = bench.toolbox.call(name, arguments).await;
         let allowed = bench.toolbox.draft().plan().split(None).0;

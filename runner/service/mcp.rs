@@ -8,7 +8,9 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::config_file::ConfigFile;
+use super::follower::Follower;
 use super::{ServiceError, custody};
+use crate::catalog::Snapshot;
 use crate::policy::Level;
 use crate::run::{Attendance, Locations, McpClient, RunError, Runner};
 use crate::tools::{self, IncomingCall, ToolOutput};
@@ -20,6 +22,7 @@ struct Session {
     client: McpClient,
     config: ConfigFile,
     runner: Arc<Runner>,
+    follower: Follower,
     /// Until the changed config can be used, no call is made under the old one.
     is_outdated: bool,
 }
@@ -30,14 +33,17 @@ pub async fn serve_mcp(
     client: McpClient,
     stop: &CancellationToken,
 ) -> Result<(), ServiceError> {
+    let config = ConfigFile::new(&locations);
+    let runner = Runner::open(locations, Attendance::Attended, stop.clone())?;
     let mut session = Session {
         client,
-        config: ConfigFile::new(&locations),
-        runner: Runner::open(locations, Attendance::Attended, stop.clone())?,
+        config,
+        follower: Follower::new(runner.catalog.clone(), &runner.vault),
+        runner,
         is_outdated: false,
     };
-    block_in_place(|| session.check())?;
-    let specs = session.client.tools(&session.runner).await?;
+    let snapshot = block_in_place(|| session.check())?;
+    let specs = session.client.tools(&session.runner, snapshot).await?;
     let (sender, mut calls) = mpsc::channel(1);
     let streams = (tokio::io::stdin(), tokio::io::stdout());
     let serving = tokio::spawn(tools::serve_mcp(specs, Some(INSTRUCTIONS), streams, sender));
@@ -58,7 +64,7 @@ pub async fn serve_mcp(
 
 impl Session {
     async fn make(&mut self, call: &mut IncomingCall) -> Result<ToolOutput, ServiceError> {
-        block_in_place(|| self.check()).map_err(|error| match error {
+        let snapshot = block_in_place(|| self.check()).map_err(|error| match error {
             // Its text may quote the names of private folders, or a key.
             ServiceError::Run(RunError::Config(_)) => {
                 tracing::error!("{error}");
@@ -71,7 +77,7 @@ impl Session {
         let progress = custody::signature(runner)?;
         let output = self
             .client
-            .call(runner, &call.name, call.arguments.take())
+            .call(runner, snapshot, &call.name, call.arguments.take())
             .await;
         if custody::signature(runner)? != progress {
             block_in_place(|| custody::sign_status(runner))?;
@@ -80,7 +86,7 @@ impl Session {
     }
 
     /// The last look at the file comes after it was read, so that a save in between is noticed.
-    fn check(&mut self) -> Result<(), ServiceError> {
+    fn check(&mut self) -> Result<Arc<Snapshot>, ServiceError> {
         while self.is_outdated || self.config.has_changed() {
             self.is_outdated = true;
             self.config.reload()?;
@@ -88,12 +94,14 @@ impl Session {
                 locations, stop, ..
             } = &*self.runner;
             self.runner = Runner::open(locations.clone(), Attendance::Attended, stop.clone())?;
+            self.follower = Follower::new(self.runner.catalog.clone(), &self.runner.vault);
             self.is_outdated = false;
         }
         match self.client.level {
             Level::ReadOnly => custody::require_custody_to_read(&self.runner),
             _ => custody::require_custody(&self.runner),
         }?;
-        Ok(crate::due::tables::migrate(&self.runner.store)?)
+        crate::due::tables::migrate(&self.runner.store)?;
+        Ok(self.follower.look().map_err(RunError::from)?)
     }
 }

@@ -12,6 +12,7 @@ use crate::due::{Cause, Step};
 use crate::jobs::Job;
 use crate::passes::{PassId, PassOptions};
 use crate::run::{Drive, Runner, turns};
+use crate::vault::Touched;
 
 #[derive(Clone, Debug, Default)]
 pub struct JobRequest {
@@ -54,7 +55,7 @@ async fn until_readable<T: Send + 'static>(
 
 fn plan(runner: &Runner, request: &JobRequest) -> Result<(Job, Vec<PassId>), ServiceError> {
     let _lock = runner.store.lock("plan")?;
-    let snapshot = round::look(runner)?;
+    let snapshot = round::look(runner, &Touched::Anything)?;
     let jobs = runner.jobs(&snapshot);
     let job = jobs.find(&request.job)?;
     let note = request

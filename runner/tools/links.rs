@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::paging::{PAGE, Page};
 use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
-use crate::catalog::resolve;
+use crate::catalog::{NoteMeta, resolve};
 use crate::changes::{View, is_placeholder};
 use crate::vault::VaultPath;
 
@@ -147,13 +147,17 @@ pub(super) struct OutgoingLinks {
     pub has_others: bool,
 }
 
-pub(super) fn outgoing(view: &View, path: &VaultPath) -> OutgoingLinks {
+fn outgoing(view: &View, path: &VaultPath) -> OutgoingLinks {
+    outgoing_in(view, path, view.meta(path).ok().as_deref())
+}
+
+pub(super) fn outgoing_in(view: &View, path: &VaultPath, meta: Option<&NoteMeta>) -> OutgoingLinks {
     let mut outgoing = OutgoingLinks::default();
     let leads_to_runner_folder = |link: &str| {
         resolve(link, Some(path), &**view.snapshot())
             .is_some_and(|target| view.policy().is_runner_folder(&target))
     };
-    for link in view.meta(path).iter().flat_map(|meta| &meta.links) {
+    for link in meta.iter().flat_map(|meta| &meta.links) {
         match view.resolve(link.path(), path) {
             Some(target) if target == *path => {}
             Some(target) => outgoing.files.extend([target]),

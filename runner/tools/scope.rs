@@ -12,7 +12,7 @@ use crate::catalog::{NoteMeta, SearchedFile, Selector, UnclearValue};
 use crate::changes::{View, without_placeholders};
 use crate::markdown::{self, Parsed};
 use crate::policy::Glob;
-use crate::vault::VaultPath;
+use crate::vault::{VaultPath, parallel};
 
 pub(super) const FOLDER: Parameter = Parameter::text("folder", "");
 pub(super) const WHERE: Parameter = Parameter::text(
@@ -122,7 +122,16 @@ impl Scope {
     /// excludes count only when `folder` points into them.
     pub fn files(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
         let mut files = self.files_before_where(is_wanted);
-        files.retain(|path| self.selects(path));
+        let Some(selector) = &self.selector else {
+            return files;
+        };
+        let selects = |path: &_, meta: Option<&_>| self.selects(selector, path, meta);
+        let selected = match selector.needs_meta() {
+            true => self.view.ask_each(&files, selects),
+            false => parallel::compute(&files, |path| selects(path, None)),
+        };
+        let mut selected = selected.into_iter();
+        files.retain(|_| selected.next() == Some(true));
         files
     }
 
@@ -137,7 +146,11 @@ impl Scope {
     }
 
     pub fn admits(&self, path: &VaultPath) -> bool {
-        self.holds(path) && self.selects(path)
+        let selects = |selector: &Selector| {
+            let meta = selector.needs_meta().then(|| self.view.meta(path).ok());
+            self.selects(selector, path, meta.flatten().as_deref())
+        };
+        self.holds(path) && self.selector.as_ref().is_none_or(selects)
     }
 
     fn holds(&self, path: &VaultPath) -> bool {
@@ -145,17 +158,12 @@ impl Scope {
             && (self.folder.as_ref()).is_none_or(|folder| folder.matches(path))
     }
 
-    fn selects(&self, path: &VaultPath) -> bool {
-        let Some(selector) = &self.selector else {
-            return true;
-        };
-        let meta = selector
-            .needs_meta()
-            .then(|| self.view.meta(path).ok())
-            .flatten()
-            .unwrap_or_default();
+    fn selects(&self, selector: &Selector, path: &VaultPath, meta: Option<&NoteMeta>) -> bool {
         let text = || Some(without_placeholders(&self.view.text(path).ok()?).into());
-        self.matches(selector, path, &meta, &text)
+        match meta {
+            Some(meta) => self.matches(selector, path, meta, &text),
+            None => self.matches(selector, path, &NoteMeta::default(), &text),
+        }
     }
 
     fn matches(

@@ -20,6 +20,7 @@ mod rename;
 mod settings;
 mod settings_files;
 mod spot;
+mod touched;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -38,6 +39,7 @@ pub use path::{PathError, PathKey, VaultPath};
 pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
 pub use settings::{LinkFormat, ObsidianSettings, Trash};
 pub use spot::{Kind, Spot};
+pub use touched::Touched;
 pub use walk::{Listing, Stat};
 
 /// A handle on the vault's folder. It keeps nothing open, so the vault can be unmounted.

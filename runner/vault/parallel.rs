@@ -1,6 +1,7 @@
 //! Spreads work on many files over a few threads. Work on a few files starts none.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::thread;
 
 /// For work that keeps a core busy, such as reading and parsing.
@@ -14,16 +15,85 @@ pub fn compute_long<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync
     map(items, cores_for(items.len().saturating_sub(1)), work)
 }
 
+/// For work that finds further work, as listing a folder does. The item that was found last is
+/// taken first. The results come in no particular order.
+pub fn explore<T: Send, R: Send>(first: T, work: impl Fn(T) -> (R, Vec<T>) + Sync) -> Vec<R> {
+    /// Fewer items than this are not worth a thread.
+    const ALONE: usize = 8;
+    let (mut pending, mut results) = (vec![first], Vec::new());
+    while results.len() < ALONE || pending.len() < 2 {
+        let Some((result, more)) = pending.pop().map(&work) else {
+            return results;
+        };
+        results.push(result);
+        pending.extend(more);
+    }
+    let frontier = Frontier {
+        state: Mutex::new((pending, 0)),
+        changed: Condvar::new(),
+    };
+    let take_share = |_: &()| {
+        let mut share = Vec::new();
+        while let Some((item, mut claim)) = frontier.claim() {
+            let (result, found) = work(item);
+            claim.found = found;
+            share.push(result);
+        }
+        share
+    };
+    let helpers = cores_for(usize::MAX);
+    let shares = map(&vec![(); helpers + 1], helpers, take_share);
+    results.extend(shares.into_iter().flatten());
+    results
+}
+
+struct Frontier<T> {
+    /// The items that wait, and how many are being worked on.
+    state: Mutex<(Vec<T>, usize)>,
+    changed: Condvar,
+}
+
+/// Hands in what was found when it is dropped, so that a panic leaves no thread waiting.
+struct Claim<'a, T> {
+    frontier: &'a Frontier<T>,
+    found: Vec<T>,
+}
+
+impl<T> Frontier<T> {
+    fn claim(&self) -> Option<(T, Claim<'_, T>)> {
+        let state = self.state.lock().ok()?;
+        let may_grow = |(pending, busy): &mut (Vec<T>, usize)| pending.is_empty() && *busy > 0;
+        let mut state = self.changed.wait_while(state, may_grow).ok()?;
+        let item = state.0.pop()?;
+        state.1 += 1;
+        let claim = Claim {
+            frontier: self,
+            found: Vec::new(),
+        };
+        Some((item, claim))
+    }
+}
+
+impl<T> Drop for Claim<'_, T> {
+    fn drop(&mut self) {
+        let mut state = (self.frontier.state.lock()).unwrap_or_else(PoisonError::into_inner);
+        let is_awaited = state.0.is_empty();
+        state.0.append(&mut self.found);
+        state.1 -= 1;
+        if is_awaited {
+            self.frontier.changed.notify_all();
+        }
+    }
+}
+
 fn cores_for(helpers: usize) -> usize {
     const MAX_THREADS: usize = 4;
+    // Asking reads several files.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
     match helpers {
         0 => 0,
-        wanted => wanted.min(
-            thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(MAX_THREADS)
-                - 1,
-        ),
+        wanted => wanted.min(CORES.min(MAX_THREADS) - 1),
     }
 }
 

@@ -41,7 +41,10 @@ impl VaultPath {
         if text.len() > MAX_BYTES {
             return Err(PathError::TooLong);
         }
-        if text.contains(is_bad_character) {
+        if is_plain(text) {
+            return Ok(Self(text.into()));
+        }
+        if has_bad_character(text) {
             return Err(PathError::BadCharacter(text.to_owned()));
         }
         let segments = || {
@@ -63,7 +66,7 @@ impl VaultPath {
 
     /// One name read from a folder. Cheaper than [`Self::join`], since `folder` is known to be valid.
     pub(super) fn child(folder: Option<&Self>, name: &str) -> Option<Self> {
-        if name.is_empty() || name.starts_with('.') || name.contains(is_bad_character) {
+        if name.is_empty() || name.starts_with('.') || has_bad_character(name) {
             return None;
         }
         let path = match folder {
@@ -117,13 +120,14 @@ impl VaultPath {
     }
 
     pub fn has_extension(&self, wanted: &str) -> bool {
-        self.extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+        let (bytes, wanted) = (self.0.as_bytes(), wanted.as_bytes());
+        let ending = &bytes[bytes.len().saturating_sub(wanted.len() + 1)..];
+        matches!(ending, [b'.', extension @ ..] if extension.eq_ignore_ascii_case(wanted))
     }
 
     /// Whether this is a markdown note.
     pub fn is_note(&self) -> bool {
-        self.has_extension("md")
+        matches!(self.0.as_bytes(), [.., b'.', b'm' | b'M', b'd' | b'D'])
     }
 
     /// The path as a wikilink names it: without `.md`.
@@ -137,6 +141,11 @@ impl VaultPath {
 
     /// Whether this is `folder` or lies below it, compared as [`PathKey`]s.
     pub fn is_within(&self, folder: &Self) -> bool {
+        let mut bytes = self.0.bytes().zip(folder.0.bytes());
+        let difference = bytes.find(|(own, wanted)| !own.eq_ignore_ascii_case(wanted));
+        if difference.is_some_and(|(own, wanted)| own.is_ascii() && wanted.is_ascii()) {
+            return false;
+        }
         let mut own = self.0.split('/');
         folder
             .0
@@ -147,6 +156,24 @@ impl VaultPath {
 
 pub(super) fn is_bad_character(c: char) -> bool {
     c == '\\' || c.is_control()
+}
+
+pub(super) fn has_bad_character(text: &str) -> bool {
+    text.bytes().any(may_start_bad_character) && text.contains(is_bad_character)
+}
+
+fn may_start_bad_character(byte: u8) -> bool {
+    matches!(byte, ..b' ' | b'\\' | 0x7f | 0xc2)
+}
+
+/// Whether one pass shows that the text is a path as it stands, as nearly all are.
+fn is_plain(text: &str) -> bool {
+    let mut before = b'/';
+    let is_fine = |byte| {
+        let starts_name = std::mem::replace(&mut before, byte) == b'/';
+        !(may_start_bad_character(byte) || (starts_name && matches!(byte, b'/' | b'.')))
+    };
+    text.bytes().all(is_fine) && before != b'/'
 }
 
 fn same_name(left: &str, right: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Listing the vault as Obsidian shows it: no symlinks, dot paths or sync debris.
 
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
@@ -8,9 +9,9 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::debris::{is_conflict_copy, possible_original};
-use super::path::is_bad_character;
+use super::path::{has_bad_character, is_bad_character};
 use super::spot::{FOLDER, kind_of};
-use super::{Clock, Kind, PathKey, Spot, Vault, VaultError, VaultPath, is_debris};
+use super::{Clock, Kind, PathKey, Spot, Vault, VaultError, VaultPath, is_debris, parallel};
 
 /// Each level of the walk holds a file descriptor.
 const MAX_DEPTH: usize = 100;
@@ -27,7 +28,7 @@ pub struct Stat {
     pub inode: u64,
 }
 
-/// In no particular order.
+/// Each part is in path order.
 #[derive(Debug, Default)]
 pub struct Listing {
     pub files: Vec<(VaultPath, Stat)>,
@@ -57,31 +58,102 @@ impl Stat {
     }
 }
 
+/// A folder that waits to be listed.
+enum Unlisted {
+    Root(OwnedFd),
+    Inner {
+        parent: Arc<OwnedFd>,
+        path: VaultPath,
+        depth: usize,
+    },
+}
+
 impl Vault {
     pub fn walk(&self) -> Result<Listing, VaultError> {
-        let mut listing = Listing::default();
-        listing
-            .add(self.open_root()?, None, 0, self.clock())
+        let list = |folder| match Listing::of(folder, self.clock()) {
+            Ok((part, inner)) => (Ok(part), inner),
+            Err(errno) => (Err(errno), Vec::new()),
+        };
+        let parts = parallel::explore(Unlisted::Root(self.open_root()?), list);
+        let parts = parts.into_iter().collect::<Result<_, _>>();
+        parts
+            .map(Listing::joined)
             .map_err(|errno| VaultError::Root {
                 path: self.root().to_owned(),
                 source: errno.into(),
-            })?;
-        Ok(listing)
+            })
     }
 }
 
 impl Listing {
+    fn joined(mut parts: Vec<Self>) -> Self {
+        let first = |part: &Self| part.files.first().map(|(path, _)| path.clone());
+        parts.sort_by_cached_key(first);
+        let mut whole = Self::default();
+        (whole.files).reserve_exact(parts.iter().map(|part| part.files.len()).sum());
+        for part in parts {
+            whole.files.extend(part.files);
+            whole.folders.extend(part.folders);
+            whole.unreadable.extend(part.unreadable);
+            whole.misnamed.extend(part.misnamed);
+            whole.evicted.extend(part.evicted);
+            whole.conflicts.extend(part.conflicts);
+        }
+        // Long stretches are in order already, which this kind of sort makes use of.
+        whole.files.sort_by(|left, right| left.0.cmp(&right.0));
+        whole.misnamed.sort_by(|left, right| left.0.cmp(&right.0));
+        whole.folders.sort();
+        whole.unreadable.sort();
+        whole.evicted.sort();
+        whole.conflicts.sort();
+        whole
+    }
+
+    /// What lies directly in one folder, and the folders among that.
+    fn of(folder: Unlisted, clock: &Clock) -> Result<(Self, Vec<Unlisted>), Errno> {
+        let mut part = Self::default();
+        let (parent, path, depth) = match folder {
+            Unlisted::Root(fd) => {
+                let inner = part.add(fd, None, 0, clock)?;
+                return Ok((part, inner));
+            }
+            Unlisted::Inner {
+                parent,
+                path,
+                depth,
+            } => (parent, path, depth),
+        };
+        let listed = match depth {
+            ..=MAX_DEPTH => rustix::fs::openat(
+                parent,
+                path.name(),
+                FOLDER | OFlags::NOFOLLOW,
+                Mode::empty(),
+            )
+            .and_then(|fd| part.add(fd, Some(&path), depth, clock)),
+            _ => Err(Errno::ACCESS),
+        };
+        match listed {
+            Ok(_) => part.folders.push(path),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {}
+            Err(Errno::ACCESS | Errno::PERM) => part.unreadable.push(path),
+            Err(errno) => return Err(errno),
+        }
+        Ok((part, listed.unwrap_or_default()))
+    }
+
     fn add(
         &mut self,
         fd: OwnedFd,
         folder: Option<&VaultPath>,
         depth: usize,
         clock: &Clock,
-    ) -> Result<(), Errno> {
-        let mut entries = Dir::new(fd)?;
+    ) -> Result<Vec<Unlisted>, Errno> {
+        let (parent, mut inner) = (Arc::new(fd), Vec::new());
+        let mut entries = Dir::new(rustix::io::fcntl_dupfd_cloexec(&parent, 0)?)?;
         while let Some(entry) = entries.read().transpose()? {
             let mut shown = entry.file_name().to_string_lossy();
-            if shown.contains(is_bad_character) && shown != FINDER_ICON {
+            if has_bad_character(&shown) && shown != FINDER_ICON {
                 shown = shown.replace(is_bad_character, "\u{fffd}").into();
             }
             let name = &*shown;
@@ -98,42 +170,33 @@ impl Listing {
                 }
                 continue;
             };
-            let parent = entries.fd()?;
             let exists =
-                |name: String| rustix::fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW).is_ok();
+                |name: String| rustix::fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW).is_ok();
             if possible_original(name).is_some_and(exists) {
                 self.conflicts.extend(path.is_note().then_some(path));
                 continue;
             }
-            let raw = match rustix::fs::statat(parent, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW)
-            {
-                Ok(raw) => raw,
-                Err(Errno::NOENT) => continue,
-                Err(errno) => return Err(errno),
-            };
+            let raw =
+                match rustix::fs::statat(&parent, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW) {
+                    Ok(raw) => raw,
+                    Err(Errno::NOENT) => continue,
+                    Err(errno) => return Err(errno),
+                };
             match kind_of(&raw) {
                 kind @ (Kind::File | Kind::Folder) if is_misnamed => {
                     self.misnamed.push((path, kind))
                 }
                 Kind::File => self.files.push((path, Stat::of(&raw, clock))),
-                Kind::Folder => {
-                    let listed = if depth < MAX_DEPTH {
-                        rustix::fs::openat(parent, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())
-                            .and_then(|inner| self.add(inner, Some(&path), depth + 1, clock))
-                    } else {
-                        Err(Errno::ACCESS)
-                    };
-                    match listed {
-                        Ok(()) => self.folders.push(path),
-                        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {}
-                        Err(Errno::ACCESS | Errno::PERM) => self.unreadable.push(path),
-                        Err(errno) => return Err(errno),
-                    }
-                }
+                Kind::Folder => inner.push(Unlisted::Inner {
+                    parent: parent.clone(),
+                    path,
+                    depth: depth + 1,
+                }),
                 Kind::Symlink | Kind::Special => {}
             }
         }
-        Ok(())
+        (self.files).sort_unstable_by(|left, right| left.0.cmp(&right.0));
+        Ok(inner)
     }
 }
 

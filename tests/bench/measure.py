@@ -83,6 +83,12 @@ def footprint(pid):
     return megabytes, handles, threads
 
 
+def cpu_so_far(pid):
+    """Seconds, with those of the children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
 def wait_until(what, holds, limit=600):
     deadline = time.monotonic() + limit
     while not holds():

@@ -43,6 +43,29 @@ class Hermes:
         return measure.running([self.program, "gateway", "run"], self.env)
 
 
+class ZeroClaw:
+    """The lightest unattended agent, with three of its tools."""
+
+    program = TOOLS / "zeroclaw/bin/zeroclaw"
+
+    def __init__(self, model):
+        self.env = bare_env()
+        config = Path(self.env["HOME"], ".zeroclaw/config.toml")
+        config.parent.mkdir()
+        config.write_text(
+            "schema_version = 3\n"
+            f'providers.models.custom.local = {{uri = "{model.url}/v1", model = "m", api_key = "dummy", native_tools = true}}\n'
+            'agents.a = {model_provider = "custom.local", risk_profile = "p"}\n'
+            'risk_profiles.p = {level = "supervised", allowed_tools = ["file_read", "file_edit", "content_search"]}\n'
+        )
+
+    def ask(self, prompt, folder):
+        return measure.once([self.program, "agent", "-a", "a", "-m", prompt], self.env, cwd=folder)
+
+    def service(self):
+        return measure.running([self.program, "daemon"], self.env)
+
+
 class Qmd:
     """A keyword search engine for markdown."""
 

@@ -74,7 +74,7 @@ fn a_peers_changes_and_same_size_edits_are_seen() {
         peer.refresh().unwrap();
         let snapshot = ours.refresh().unwrap();
         assert_eq!(
-            snapshot.meta(&snapshot.entries()[0]).links[0].target,
+            snapshot.meta(snapshot.exact(&path("N.md")).unwrap()).links[0].target,
             format!("T{round}")
         );
     }
@@ -218,11 +218,11 @@ fn files_that_cannot_be_parsed_are_listed_with_the_reason() {
             .all(|(_, meta)| meta.tags.is_empty())
     );
     assert_eq!(
-        snapshot.entries()[2].hash,
+        snapshot.exact(&path("Photo.jpg")).unwrap().hash,
         fingerprint(&path("Photo.jpg"), &photo)
     );
     assert_ne!(
-        snapshot.entries()[2].hash,
+        snapshot.exact(&path("Photo.jpg")).unwrap().hash,
         fingerprint(&path("Photo.jpg"), &photo[1..])
     );
 }

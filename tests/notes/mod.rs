@@ -4,6 +4,7 @@ mod agreement;
 mod canvases;
 mod catalogue;
 mod links;
+mod looks;
 mod parsing;
 mod patches;
 mod plugin_notes;

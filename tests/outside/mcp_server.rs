@@ -143,6 +143,37 @@ fn permission_applies_changes_that_can_be_undone_and_the_ceiling_still_holds() {
 }
 
 #[test]
+fn on_a_large_vault_each_call_sees_what_was_saved_just_before_it() {
+    let sandbox = Sandbox::new();
+    for number in 0..2_100 {
+        sandbox.write(&format!("F{}/N{number}.md", number % 9), "Plain.");
+    }
+    let mut client = Client::start(&sandbox, &[]);
+    let mut tagged = |tag: &str| {
+        let filter = json!({"where": format!("tag:#{tag}"), "folder": "F0"});
+        client.call("list", filter).unwrap()
+    };
+    for round in 0..40 {
+        sandbox.write("F0/N0.md", format!("#t{round}"));
+        assert_has(&tagged(&format!("t{round}")), "F0/N0.md");
+    }
+    sandbox.write("F0/New/Deep/A.md", "Plain.");
+    assert_has(&tagged("deep"), "0 notes");
+    sandbox.write("F0/New/Deep/A.md", "#deep");
+    assert_has(&tagged("deep"), "F0/New/Deep/A.md");
+    let (old, new) = (
+        sandbox.vault().join("F0/New"),
+        sandbox.vault().join("F0/Old"),
+    );
+    std::fs::rename(old, new).unwrap();
+    assert_has(&tagged("deep"), "F0/Old/Deep/A.md");
+    sandbox.write("F0/Old/Deep/A.md", "#deep #private");
+    assert_has(&tagged("deep"), "0 notes");
+    sandbox.remove("F0/N0.md");
+    assert_has(&tagged("t39"), "0 notes");
+}
+
+#[test]
 fn the_list_follows_the_options() {
     let sandbox = Sandbox::new();
     assert_eq!(

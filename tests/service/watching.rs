@@ -93,6 +93,32 @@ fn an_idle_slot_its_own_reads_and_obsidians_files_cause_no_write_and_no_request(
 }
 
 #[test]
+fn an_edit_costs_no_walk_but_a_pass_starts_with_one() {
+    let (sandbox, model) = vault_with_model();
+    sandbox.write("Edited.md", "a").write("Silent.md", "b");
+    sandbox.write("Inbox/a.md", "first");
+    sandbox.job("Read", "for-each: Inbox\ntrigger: changed", "Read it.");
+    // A write through this name raises no event in the vault, so only a walk can find it.
+    let elsewhere = sandbox.root().join("link");
+    fs::hard_link(sandbox.vault().join("Silent.md"), &elsewhere).unwrap();
+    let _watch = sandbox.watch();
+    wait_until("the run", || sandbox.run_notes().len() == 1);
+    wait_for_rest(&sandbox);
+    // This clears what the run's own new files have left to look at.
+    sandbox.write("Edited.md", b"\xff");
+    wait_until("the warning", || sandbox.status().contains("Edited"));
+    wait_for_rest(&sandbox);
+
+    fs::write(elsewhere, b"\xff").unwrap();
+    sandbox.write("Edited.md", "mended");
+    wait_until("the edit", || !sandbox.status().contains("Edited"));
+    assert!(!sandbox.status().contains("Silent"));
+    sandbox.write("Inbox/a.md", "second");
+    wait_until("the walk", || sandbox.status().contains("Silent"));
+    wait_until("the second run", || model.count() == 2);
+}
+
+#[test]
 fn ticks_and_new_notes_are_served_while_a_run_is_in_flight() {
     let (sandbox, model) = (
         Sandbox::new(),

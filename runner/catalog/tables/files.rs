@@ -15,7 +15,7 @@ use crate::vault::{Hash, Stat, VaultPath};
 /// How many files that are long gone are still known by name.
 const LONG_GONE: usize = 50_000;
 
-const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label, edited_since_release, first_known";
+pub(super) const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label, edited_since_release, first_known";
 
 /// Nanoseconds since 1970, which saturate outside the years 1678 to 2262.
 fn nanos(time: Timestamp) -> i64 {
@@ -35,7 +35,7 @@ pub(in crate::catalog) fn same_stat(left: &Stat, right: &Stat) -> bool {
     left == right || stored(left) == stored(right)
 }
 
-fn entry(row: &Row) -> rusqlite::Result<Entry> {
+pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
     let time = |column: usize| {
         row.get(column)
             .map(|nanos: i64| Timestamp::from_nanosecond(nanos.into()).unwrap_or_default())
@@ -71,10 +71,7 @@ fn entry(row: &Row) -> rusqlite::Result<Entry> {
 /// The files that are present, and the sequence number that they belong to.
 pub(in crate::catalog) fn present(db: &Connection) -> rusqlite::Result<StoredCatalog> {
     let reading = db.unchecked_transaction()?;
-    let mut query = reading.prepare(&format!(
-        "SELECT {COLUMNS} FROM catalog_files WHERE missing_since IS NULL"
-    ))?;
-    let entries = query.query_map([], entry)?.collect::<Result<_, _>>()?;
+    let entries = super::pack::load(&reading)?;
     Ok(StoredCatalog {
         sequence: sequence(&reading)?,
         entries,

@@ -26,6 +26,15 @@ pub(in crate::catalog) fn meta(db: &Connection, id: NoteId) -> rusqlite::Result<
     found.optional().map(Option::flatten)
 }
 
+pub(in crate::catalog) fn metas_as_json(
+    db: &Connection,
+    ids: impl Iterator<Item = NoteId>,
+) -> rusqlite::Result<Vec<Option<String>>> {
+    let mut query = db.prepare_cached("SELECT meta FROM catalog_meta WHERE id = ?")?;
+    let mut one = |id| query.query_row([id], |row| Ok(row.get(0).ok())).optional();
+    ids.map(|id| one(id).map(Option::flatten)).collect()
+}
+
 pub(super) fn unlink(db: &Connection, id: NoteId) -> rusqlite::Result<()> {
     let mut unlink = db.prepare_cached("DELETE FROM catalog_links WHERE name = ? AND id = ?")?;
     for name in meta(db, id)?.unwrap_or_default().link_names() {

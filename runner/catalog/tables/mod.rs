@@ -5,12 +5,14 @@
 mod announced;
 mod files;
 mod metas;
+mod pack;
 mod schema;
 mod texts;
 
 pub(super) use announced::*;
 pub(super) use files::*;
 pub(super) use metas::*;
+pub(super) use pack::{needs_packing, pack};
 pub(super) use schema::MIGRATIONS;
 pub use schema::RECORD_COLUMNS;
 pub(super) use texts::*;
@@ -18,9 +20,11 @@ pub(super) use texts::*;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, Row};
 
-use crate::catalog::entry::{Entry, NoteId};
+use crate::catalog::entries::Entries;
+use crate::catalog::entry::NoteId;
+use crate::catalog::survey::Surroundings;
 use crate::policy::FolderRename;
-use crate::store::Millis;
+use crate::store::{Json, Millis};
 use crate::vault::Hash;
 
 /// The catalogue's clock moves on by no more than this between two changes, so that a system clock
@@ -37,7 +41,7 @@ pub(super) struct Learned {
 /// The catalogue as it is stored.
 pub(super) struct StoredCatalog {
     pub sequence: u64,
-    pub entries: Vec<Entry>,
+    pub entries: Entries,
     pub learned: Learned,
 }
 
@@ -86,6 +90,17 @@ pub(super) fn recipe(db: &Connection) -> rusqlite::Result<Option<Hash>> {
 
 pub(super) fn set_recipe(db: &Connection, recipe: Hash) -> rusqlite::Result<()> {
     db.execute("UPDATE catalog_state SET recipe = ?", [recipe])
+        .map(drop)
+}
+
+/// `None` if no walk has stored any that can be read.
+pub(super) fn surroundings(db: &Connection) -> rusqlite::Result<Option<Surroundings>> {
+    db.prepare_cached("SELECT found FROM catalog_surroundings")?
+        .query_row([], |row| Ok(row.get::<_, Json<_>>(0).ok().map(|it| it.0)))
+}
+
+pub(super) fn set_surroundings(db: &Connection, found: &Surroundings) -> rusqlite::Result<()> {
+    db.execute("UPDATE catalog_surroundings SET found = ?", [Json(found)])
         .map(drop)
 }
 

@@ -82,6 +82,19 @@ pub(in crate::catalog) const MIGRATIONS: &[&str] = &["
 ", "
     ALTER TABLE catalog_files ADD first_known INTEGER NOT NULL DEFAULT 0;
     UPDATE catalog_files SET first_known = min(modified, changed);
+", "
+    CREATE INDEX catalog_changes ON catalog_files (sequence);
+    CREATE TABLE catalog_pack (part INTEGER PRIMARY KEY, entries BLOB NOT NULL);
+    CREATE TABLE catalog_unpacked (id INTEGER PRIMARY KEY);
+    INSERT INTO catalog_unpacked SELECT id FROM catalog_files;
+    CREATE TRIGGER catalog_added AFTER INSERT ON catalog_files
+        BEGIN REPLACE INTO catalog_unpacked VALUES (new.id); END;
+    CREATE TRIGGER catalog_updated AFTER UPDATE ON catalog_files
+        BEGIN REPLACE INTO catalog_unpacked VALUES (old.id), (new.id); END;
+    CREATE TRIGGER catalog_removed AFTER DELETE ON catalog_files
+        BEGIN REPLACE INTO catalog_unpacked VALUES (old.id); END;
+    CREATE TABLE catalog_surroundings (found TEXT);
+    INSERT INTO catalog_surroundings VALUES (NULL);
 "];
 
 const NOW_PRIVATE: &str = "whether a note was private. Its text now counts as private";

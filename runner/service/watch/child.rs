@@ -8,6 +8,10 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use super::WorkerReport;
+use crate::vault::Touched;
+
+/// Every pipe takes this much without waiting for its reader.
+const PIPE_ROOM: usize = 4096;
 
 pub(super) struct Child {
     process: tokio::process::Child,
@@ -29,28 +33,36 @@ pub(super) enum WorkerEvent {
 }
 
 impl Child {
-    pub fn start(command: std::process::Command) -> io::Result<Self> {
+    pub async fn start(command: std::process::Command, touched: Touched) -> io::Result<Self> {
         let mut process = Command::from(command)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .kill_on_drop(true)
             .spawn()?;
         let output = process.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self {
+        let mut child = Self {
             input: process.stdin.take(),
             output: BufReader::new(output).lines(),
             process,
             pokes: 0,
             heard: Instant::now(),
             last: None,
-        })
+        };
+        // Not among its arguments, which every user of the machine can read.
+        let line = serde_json::to_string(&touched)?;
+        (child.tell(if line.len() < PIPE_ROOM { &line } else { "" })).await;
+        Ok(child)
     }
 
     pub async fn poke(&mut self) {
         self.pokes += 1;
+        self.tell("").await;
+    }
+
+    async fn tell(&mut self, line: &str) {
         if let Some(input) = &mut self.input {
             // A worker that is just leaving cannot be told, and its count will show that.
-            let _ = input.write_all(b"\n").await;
+            let _ = input.write_all(format!("{line}\n").as_bytes()).await;
         }
     }
 

@@ -26,7 +26,7 @@ use crate::config::Config;
 use crate::run::Locations;
 use crate::sources::{self, Mailbox};
 use crate::store::{Lock, Store};
-use crate::vault::{Vault, later};
+use crate::vault::{Touched, Vault, later};
 use changes::ChangeDetector;
 use child::{Child, WorkerEvent};
 use health::{Pulse, STUCK_AFTER};
@@ -75,7 +75,7 @@ pub async fn watch(
         started.map_err(|error| stoppage::announced(locations, error))?;
     let pulse = Pulse::serve(&locations.state);
     let mut changes = ChangeDetector::new(supervisor.vault.clone());
-    let hints = changes.hints();
+    let hint = changes.hint();
     let mut beacon = Beacon::default();
     let mailbox = Mailbox::new(&locations.state, supervisor.vault.clock().clone());
     tracing::info!(vault = %locations.vault.display(), "watching");
@@ -85,7 +85,7 @@ pub async fn watch(
         if block_in_place(|| changes.check()) | supervisor.clock_jumped() {
             supervisor.ask_for_round().await;
         }
-        supervisor.start_worker_if_due(&worker);
+        (supervisor.start_worker_if_due(&worker, &mut changes.news)).await;
         pulse.beat(supervisor.problem(), supervisor.problems);
         // Before the first round has reported, nothing is known either way.
         if supervisor.has_reported || supervisor.problem().is_some() {
@@ -103,7 +103,7 @@ pub async fn watch(
         );
         tokio::select! {
             () = stop.cancelled() => {}
-            () = hints.arrived.notified() => {}
+            () = hint.notified() => {}
             () = mailbox.bell.notified() => supervisor.ask_for_round().await,
             () = tokio::time::sleep(pause) => {}
             Some(event) = supervisor.next_event() => supervisor.take(event),
@@ -207,7 +207,11 @@ impl Supervisor {
             .is_some_and(|trouble| trouble.kind == TroubleKind::Other)
     }
 
-    fn start_worker_if_due(&mut self, command: impl Fn(Briefing) -> Command) {
+    async fn start_worker_if_due(
+        &mut self,
+        command: impl Fn(Briefing) -> Command,
+        news: &mut Touched,
+    ) {
         if let Some(worker) = &mut self.worker {
             if worker.silence() > STUCK_AFTER * 3 {
                 worker.kill();
@@ -215,8 +219,10 @@ impl Supervisor {
             return;
         }
         let now = self.vault.now();
-        if self.wake.take_if(|wake| *wake <= now).is_some() {
-            self.wanted = true;
+        let is_woken = self.wake.take_if(|wake| *wake <= now).is_some();
+        self.wanted |= is_woken;
+        if is_woken || self.fresh || self.trouble.is_some() {
+            *news = Touched::Anything;
         }
         if self.config_problem.is_some() || !std::mem::take(&mut self.wanted) {
             return;
@@ -225,7 +231,7 @@ impl Supervisor {
             fresh: std::mem::take(&mut self.fresh),
             config: self.config_file.stamp,
         };
-        match Child::start(command(briefing)) {
+        match Child::start(command(briefing), news.take()).await {
             Ok(worker) => self.worker = Some(worker),
             Err(error) => self.take_last(WorkerReport::of_failure(&ServiceError::Worker(error))),
         }

@@ -1,7 +1,7 @@
 //! The child of `watch`, which does the work and exits when there is none.
 //!
-//! Each line on its input asks for another round, and the end of its input means that the parent
-//! is gone. It answers with reports.
+//! The first line on its input says what was touched. Each further one asks for another round, and
+//! the end of its input means that the parent is gone. It answers with reports.
 
 use std::io::BufRead;
 use std::sync::Arc;
@@ -81,13 +81,14 @@ pub async fn work(
     if ConfigFile::new(&runner.locations).stamp != briefing.config {
         return tell(&WorkerReport::default());
     }
+    let mut lines = input.lines().map_while(Result::ok);
+    let touched = lines.next().and_then(|it| serde_json::from_str(&it).ok());
+    let mut dispatcher = Dispatcher::new(runner, false, briefing.fresh);
+    dispatcher.begin_with(touched.unwrap_or_default());
     let (poked, pokes) = watch::channel(0);
     let stop = runner.stop.clone();
     std::thread::spawn(move || {
-        input
-            .lines()
-            .map_while(Result::ok)
-            .for_each(|_| poked.send_modify(|count| *count += 1));
+        lines.for_each(|_| poked.send_modify(|count| *count += 1));
         stop.cancel();
     });
     let mut report = WorkerReport::default();
@@ -95,6 +96,7 @@ pub async fn work(
     let served = serve(
         runner,
         briefing.fresh,
+        dispatcher,
         pokes,
         &mut reading,
         &mut report,
@@ -121,6 +123,7 @@ pub async fn work(
 async fn serve(
     runner: &Arc<Runner>,
     fresh: bool,
+    mut dispatcher: Dispatcher,
     mut pokes: watch::Receiver<u64>,
     reading: &mut FileReading,
     report: &mut WorkerReport,
@@ -136,7 +139,6 @@ async fn serve(
             .store
             .write(|db| tables::save_custody(db, tables::custody(db)?.0, None))?;
     }
-    let mut dispatcher = Dispatcher::new(runner, false, fresh);
     loop {
         report.pokes = *pokes.borrow_and_update();
         report.wake = earliest(dispatcher.step().await?, reading.resume(dispatcher.paused)?);

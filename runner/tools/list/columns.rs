@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::Row;
+use crate::catalog::NoteMeta;
 use crate::changes::View;
 use crate::markdown::{self, TypedValue};
 use crate::tools::scope::modified;
@@ -24,9 +25,17 @@ impl Table<'_> {
     /// `sort` names a column, after `-` for the reverse order. It is shown too.
     pub fn rows(&self, files: Vec<VaultPath>, columns: &[&str], sort: Option<&str>) -> Vec<Row> {
         let (order, descending) = sort.map(parse_sort).unzip();
-        let key = |path: &VaultPath| Some(SortKey::of(self.cell(path, order?)?, self.timezone));
-        let mut keyed: Vec<(Option<SortKey>, VaultPath)> =
-            files.into_iter().map(|path| (key(&path), path)).collect();
+        let mut columns = columns.to_vec();
+        columns.extend(order.filter(|order| !columns.contains(order)));
+        let keyed_row = |path: &VaultPath, meta: Option<&NoteMeta>| {
+            let key = order.and_then(|order| self.cell(path, meta, order));
+            let key = key.map(|cell| SortKey::of(cell, self.timezone));
+            (key, self.row(path, meta, &columns))
+        };
+        let mut keyed = match columns.iter().any(|column| needs_meta(column)) {
+            true => self.view.ask_each(&files, keyed_row),
+            false => files.iter().map(|path| keyed_row(path, None)).collect(),
+        };
         keyed.sort_by(|(a, _), (b, _)| {
             let by_value = if descending == Some(true) {
                 b.partial_cmp(a)
@@ -35,21 +44,20 @@ impl Table<'_> {
             };
             (a.is_none().cmp(&b.is_none())).then(by_value.unwrap_or(Ordering::Equal))
         });
-        let mut columns = columns.to_vec();
-        columns.extend(order.filter(|order| !columns.contains(order)));
-        keyed
-            .iter()
-            .map(|(_, path)| self.row(path, &columns))
-            .collect()
+        keyed.into_iter().map(|(_, row)| row).collect()
     }
 
     /// Whether `sort` names something that these files, if there are any, can be ordered by.
     pub fn can_sort(&self, files: &[VaultPath], sort: &str) -> bool {
         let (column, _) = parse_sort(sort);
-        files.is_empty() || files.iter().any(|path| self.cell(path, column).is_some())
+        let has_cell = |path| {
+            let meta = needs_meta(column).then(|| self.view.meta(path).ok());
+            (self.cell(path, meta.flatten().as_deref(), column)).is_some()
+        };
+        files.is_empty() || files.iter().any(has_cell)
     }
 
-    fn row(&self, path: &VaultPath, columns: &[&str]) -> Row {
+    fn row(&self, path: &VaultPath, meta: Option<&NoteMeta>, columns: &[&str]) -> Row {
         let mut row = Row {
             value: json!({"path": path, "name": path.stem()}),
             line: path.to_string(),
@@ -58,7 +66,7 @@ impl Table<'_> {
             .iter()
             .filter(|column| !["path", "name"].contains(column))
         {
-            let cell = self.cell(path, column);
+            let cell = self.cell(path, meta, column);
             if let Some(cell) = &cell {
                 row.line += &format!(
                     " | {column}: {:.LONGEST_CELL$}",
@@ -71,9 +79,8 @@ impl Table<'_> {
     }
 
     /// A fact about the file, or the value of a property or an inline field, unless it is empty.
-    fn cell(&self, path: &VaultPath, column: &str) -> Option<TypedValue> {
+    fn cell(&self, path: &VaultPath, meta: Option<&NoteMeta>, column: &str) -> Option<TypedValue> {
         let view = self.view;
-        let meta = || view.meta(path).ok();
         let text = |text: &str| TypedValue::Text(text.to_owned());
         let cell = match column.to_lowercase().as_str() {
             "path" => text(path.as_str()),
@@ -83,14 +90,18 @@ impl Table<'_> {
                 TypedValue::of_field(&modified.strftime("%Y-%m-%dT%H:%M").to_string())
             }
             "size" => TypedValue::Number(view.entry(path)?.stat.size.into()),
-            "tags" => TypedValue::List(meta()?.tags.iter().map(|tag| text(tag)).collect()),
-            name => meta()
+            "tags" => TypedValue::List(meta?.tags.iter().map(|tag| text(tag)).collect()),
+            name => meta
                 .and_then(|meta| TypedValue::of_note(&meta.properties, &meta.fields).get(column))
-                .or_else(|| (name == "stage").then(|| text(&stage(view, path))))
+                .or_else(|| (name == "stage").then(|| text(&stage(path, meta))))
                 .or_else(|| (name == "words").then(|| words(view, path)).flatten())?,
         };
         (!cell.is_empty()).then_some(cell)
     }
+}
+
+fn needs_meta(column: &str) -> bool {
+    !["path", "name", "modified", "size"].contains(&column.to_lowercase().as_str())
 }
 
 /// What can be said of whole columns, over all pages: that one is empty, or its total.
@@ -136,8 +147,8 @@ fn words(view: &View, path: &VaultPath) -> Option<TypedValue> {
 }
 
 /// How far along a note is: its `type` property, else its folder.
-pub(super) fn stage(view: &View, path: &VaultPath) -> String {
-    let written = view.meta(path).ok().and_then(|meta| {
+pub(super) fn stage(path: &VaultPath, meta: Option<&NoteMeta>) -> String {
+    let written = meta.and_then(|meta| {
         markdown::property(&meta.properties, "type")
             .map(|(_, value)| TypedValue::of_property(value).to_string())
     });

@@ -78,7 +78,8 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
     let mut files = scope.files(|path| report.covers(path, scope.names_extension()));
     if let Some(stage) = filled(&args.stage).map(str::to_lowercase) {
-        files.retain(|path| columns::stage(&view, path).to_lowercase().contains(&stage));
+        let mut stages = view.ask_each(&files, columns::stage).into_iter();
+        files.retain(|_| (stages.next()).is_some_and(|it| it.to_lowercase().contains(&stage)));
     }
     let table = columns::Table {
         view: &view,

@@ -9,7 +9,7 @@ use super::{Row, unlinked, unused};
 use crate::catalog::NoteMeta;
 use crate::changes::View;
 
-use crate::tools::links::outgoing;
+use crate::tools::links::outgoing_in;
 use crate::vault::{Hash, PathKey, VaultPath};
 
 /// A model is told this many of the paths in a group.
@@ -119,7 +119,10 @@ impl Report {
         sort: Option<&str>,
     ) -> Vec<Row> {
         let view = table.view;
-        let metas = || files.iter().filter_map(|path| view.meta(path).ok());
+        let names = |of: fn(&NoteMeta) -> Vec<String>| {
+            let names = view.ask_each(&files, |_, meta| meta.map(of).unwrap_or_default());
+            names.into_iter().flatten()
+        };
         match self {
             Self::Notes | Self::Attachments => {}
             Self::Orphans | Self::NoBacklinks | Self::UnusedAttachments => {
@@ -129,14 +132,14 @@ impl Report {
                     unused::drop_used(view, &mut files);
                 }
             }
-            Self::Tags => return counts("tag", metas().flat_map(|meta| meta.tags.clone())),
+            Self::Tags => return counts("tag", names(|meta| meta.tags.clone())),
             Self::Properties => {
                 return counts(
                     "property",
-                    metas().flat_map(|meta| meta.properties.keys().cloned().collect::<Vec<_>>()),
+                    names(|meta| meta.properties.keys().cloned().collect()),
                 );
             }
-            Self::Stages => return counts("stage", files.iter().map(|path| stage(view, path))),
+            Self::Stages => return counts("stage", view.ask_each(&files, stage).into_iter()),
             Self::Folders => {
                 return counts(
                     "folder",
@@ -153,15 +156,15 @@ impl Report {
 
 /// Every file that a link leads to, and `with_sources` every file that has one.
 fn linked_files(view: &View, with_sources: bool) -> HashSet<VaultPath> {
-    let mut linked = HashSet::new();
-    for path in view.files().into_iter().filter(NoteMeta::applies_to) {
-        let outgoing = outgoing(view, &path);
-        if with_sources && (!outgoing.files.is_empty() || outgoing.has_others) {
-            linked.insert(path);
-        }
-        linked.extend(outgoing.files);
-    }
-    linked
+    let mut sources = view.files();
+    sources.retain(NoteMeta::applies_to);
+    let linked = view.ask_each(&sources, |path, meta| {
+        let outgoing = outgoing_in(view, path, meta);
+        let is_source = with_sources && (!outgoing.files.is_empty() || outgoing.has_others);
+        let source = is_source.then(|| path.clone());
+        Vec::from_iter(outgoing.files.into_iter().chain(source))
+    });
+    linked.into_iter().flatten().collect()
 }
 
 /// The commonest first. Names that differ only in case count as one, spelled as first met.
@@ -180,18 +183,19 @@ fn counts(kind: &str, names: impl Iterator<Item = String>) -> Vec<Row> {
 }
 
 fn broken_links(view: &View, files: &[VaultPath]) -> Vec<Row> {
-    let of_file = |path: &VaultPath| {
+    let of_file = |path: &VaultPath, meta: Option<&NoteMeta>| {
         let row = |target| Row {
             line: format!("{path} -> {target}"),
             value: json!({"path": path, "target": target}),
         };
-        outgoing(view, path)
+        outgoing_in(view, path, meta)
             .unresolved
             .into_iter()
             .map(row)
             .collect::<Vec<_>>()
     };
-    files.iter().flat_map(of_file).collect()
+    let rows = view.ask_each(files, of_file);
+    rows.into_iter().flatten().collect()
 }
 
 /// Files with the same bytes, then notes with the same name.

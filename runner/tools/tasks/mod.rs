@@ -84,24 +84,21 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
     let plugin = toolbox.task_settings();
     let scope = Scope::new(toolbox, &args.folder, &args.r#where)?;
 
-    let mut tasks = Vec::new();
-    for path in Scope::new(toolbox, &args.folder, &None)?.files(VaultPath::is_note) {
-        if !view.meta(&path).is_ok_and(|meta| meta.tasks > 0) {
-            continue;
-        }
-        let Ok(text) = view.text(&path) else { continue };
+    let notes = Scope::new(toolbox, &args.folder, &None)?.files(VaultPath::is_note);
+    let in_notes = view.ask_each(&notes, |path, meta| {
+        meta.filter(|meta| meta.tasks > 0)?;
+        let text = view.text(path).ok()?;
         let parsed = markdown::parse(&text);
-        tasks.extend(wanted_tasks(&path, &parsed, &plugin, |written, task| {
+        Some(wanted_tasks(path, &parsed, &plugin, |written, task| {
             let has_status =
                 args.status == TaskStatus::All || task.done == (args.status == TaskStatus::Done);
             has_status
                 && due.admits(task.fields.due)
                 && written.text.contains(plugin.global_filter())
-                && scope.admits_line(&path, &parsed, &written.range, &text, || {
-                    task.named_fields()
-                })
-        }));
-    }
+                && scope.admits_line(path, &parsed, &written.range, &text, || task.named_fields())
+        }))
+    });
+    let mut tasks: Vec<_> = in_notes.into_iter().flatten().flatten().collect();
     if matches!(due, Due::Within(_)) {
         tasks.sort_by_key(|task| task.fields.due);
     }

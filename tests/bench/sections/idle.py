@@ -34,7 +34,7 @@ def rows():
     vault = Vault("knowledge-garden", model)
     vault.job("Triage", "for-each: Inbox", "Sum this note up.")
     vault.job("Digest", 'gather: Journal\nschedule: "* * * * *"', "Sum these notes up.")
-    with vault.watch() as ours, peers.Hermes(model).service() as theirs:
+    with vault.watch() as ours, peers.ZeroClaw(model).service() as zeroclaw, peers.Hermes(model).service() as hermes:
         delays = []
         for number in range(5):
             measure.wait_until_alone(ours.pid)
@@ -44,7 +44,7 @@ def rows():
             measure.wait_until("a request", lambda: model.chats)
             delays.append(time.monotonic() - started)
         measure.wait_until_alone(ours.pid)
-        services = {"vaultrun watch": ours, "hermes gateway run": theirs}
+        services = {"vaultrun watch": ours, "zeroclaw daemon": zeroclaw, "hermes gateway run": hermes}
         # Taken first, since a kernel may reclaim the pages of a process that sleeps.
         resident = {name: measure.footprint(service.pid)[0] for name, service in services.items()}
         traces = [traced(service.pid) for service in services.values()]

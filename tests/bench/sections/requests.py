@@ -38,6 +38,7 @@ def rows():
     vault = Vault("kepano", model)
     for label, properties, peer in [
         ("One-line job with `search`, `read` and `edit`", "allowed-tools: [search, read, edit]", peers.Claude),
+        ("The same", "allowed-tools: [search, read, edit]", peers.ZeroClaw),
         ("The same with all vault tools", "description: All tools", peers.Hermes),
     ]:
         vault.job("Line", properties, PROMPT)

@@ -6,7 +6,7 @@ import sqlite3
 
 import measure
 from standin import StandIn
-from vaults import Vault, generate, huge_note
+from vaults import Vault, generate, huge_note, note_path
 
 # How each table's rows of today become those of `d` days ago.
 EARLIER = {
@@ -23,6 +23,15 @@ def repeat_today(vault, days):
             columns = ", ".join(changed.get(name, f'"{name}"') for _, name, *_ in db.execute(f"PRAGMA table_info({table})"))
             ago = f"WITH RECURSIVE ago(d) AS (SELECT 1 UNION ALL SELECT d + 1 FROM ago WHERE d < {days})"
             db.execute(f"{ago} INSERT INTO {table} SELECT {columns} FROM ago, {table}")
+
+
+def cpu_of_an_edit(vault, watch, edits=8):
+    """Each edit comes after the last one's worker has gone."""
+    before = measure.cpu_so_far(watch.pid)
+    for number in range(edits):
+        vault.write(note_path(number), (vault.path / note_path(number)).read_text() + "More.\n")
+        measure.wait_until_alone(watch.pid)
+    return (measure.cpu_so_far(watch.pid) - before) / edits
 
 
 def column(factor):
@@ -45,6 +54,7 @@ def column(factor):
     with vault.watch() as watch:
         measure.wait_until_alone(watch.pid)
         yield "Idle `watch`", f"{measure.footprint(watch.pid)[0]:.0f} MB"
+        yield "An edit under `watch`, with its worker", f"{measure.seconds(cpu_of_an_edit(vault, watch))} CPU"
 
     vault.write("Huge.md", huge_note(1_000_000 * factor))
     yield "Indexing the large note", vault.run("index")

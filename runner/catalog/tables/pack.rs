@@ -1,0 +1,188 @@
+//! The present files once more, in a form that loads several times faster than rows.
+//!
+//! The rows are the truth. Triggers list each that has changed since the pack was made.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row};
+use serde::{Deserialize, Serialize};
+
+use super::files::{COLUMNS, entry};
+use crate::catalog::entries::Entries;
+use crate::catalog::entry::{Entry, FileProblem, NoteId};
+use crate::catalog::recognition::Label;
+use crate::vault::{Hash, Stat, VaultPath};
+
+const PART_BYTES: usize = 60_000;
+/// The pack is made anew once this many rows, and one in [`UNPACKED_SHARE`], have changed.
+const LEAST_UNPACKED: usize = 32;
+const UNPACKED_SHARE: usize = 100;
+
+/// What few entries have.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Particulars(
+    Vec<VaultPath>,
+    Option<NoteId>,
+    Option<Label>,
+    Vec<VaultPath>,
+    Option<FileProblem>,
+);
+
+pub(super) fn load(db: &Connection) -> rusqlite::Result<Entries> {
+    let unpacked: Vec<NoteId> = (db.prepare("SELECT id FROM catalog_unpacked ORDER BY id")?)
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    let mut newer = rows(db, "catalog_unpacked CROSS JOIN catalog_files USING (id)")?.peekable();
+    let mut entries = Entries::default();
+    let mut query = db.prepare("SELECT entries FROM catalog_pack ORDER BY part")?;
+    let mut parts = query.query([])?;
+    while let Some(part) = parts.next()? {
+        let mut reader = Reader(bytes_of(part));
+        let packed = std::iter::from_fn(|| reader.entry());
+        let kept = packed.filter(|entry| unpacked.binary_search(&entry.id).is_err());
+        entries.extend_merging(kept, &mut newer);
+        if !reader.0.is_empty() {
+            entries = Entries::default();
+            newer = rows(db, "catalog_files")?.peekable();
+            break;
+        }
+    }
+    newer.for_each(|entry| entries.push(entry));
+    Ok(entries)
+}
+
+fn bytes_of<'r>(part: &'r Row) -> &'r [u8] {
+    let bytes = part.get_ref(0).ok().and_then(|it| it.as_blob().ok());
+    bytes.unwrap_or(&[0])
+}
+
+/// In path order.
+fn rows(db: &Connection, from: &str) -> rusqlite::Result<std::vec::IntoIter<Entry>> {
+    let sql = format!("SELECT {COLUMNS} FROM {from} WHERE missing_since IS NULL");
+    let mut entries: Vec<_> =
+        (db.prepare(&sql)?.query_map([], entry)?).collect::<Result<_, _>>()?;
+    entries.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+    Ok(entries.into_iter())
+}
+
+pub(in crate::catalog) fn needs_packing(db: &Connection, files: usize) -> rusqlite::Result<bool> {
+    let count = "SELECT count(*) FROM catalog_unpacked";
+    let unpacked: usize = db.prepare_cached(count)?.query_row([], |row| row.get(0))?;
+    Ok(unpacked > LEAST_UNPACKED + files / UNPACKED_SHARE)
+}
+
+pub(in crate::catalog) fn pack(db: &Connection) -> rusqlite::Result<()> {
+    let entries = load(db)?;
+    db.execute_batch("DELETE FROM catalog_pack; DELETE FROM catalog_unpacked")?;
+    let mut insert = db.prepare("INSERT INTO catalog_pack (entries) VALUES (?)")?;
+    let (mut entries, mut part) = (entries.iter().peekable(), Vec::new());
+    while let Some(entry) = entries.next() {
+        write(entry, &mut part);
+        if part.len() >= PART_BYTES || entries.peek().is_none() {
+            insert.execute([&part])?;
+            part.clear();
+        }
+    }
+    Ok(())
+}
+
+/// A change to this layout needs a migration that empties the pack and lists every row as unpacked.
+fn write(entry: &Entry, part: &mut Vec<u8>) {
+    let stat = entry.stat;
+    for number in [
+        entry.id.0.cast_unsigned(),
+        stat.size,
+        stat.inode,
+        entry.sequence,
+    ] {
+        part.extend(number.to_le_bytes());
+    }
+    for time in [
+        stat.modified,
+        stat.changed,
+        entry.arrived,
+        entry.first_known,
+    ] {
+        part.extend(time.as_second().to_le_bytes());
+        part.extend(time.subsec_nanosecond().to_le_bytes());
+    }
+    part.extend(entry.hash.to_bytes());
+    part.extend(entry.owner_hash.to_bytes());
+    part.push(entry.by_runner.into());
+    let particulars = Particulars(
+        entry.former_paths.clone(),
+        entry.former_id,
+        entry.label,
+        entry.edited_since_release.clone(),
+        entry.problem,
+    );
+    let particulars =
+        (particulars != Particulars::default()).then(|| serde_json::json!(particulars).to_string());
+    for text in [entry.path.as_str(), &particulars.unwrap_or_default()] {
+        part.extend((text.len() as u32).to_le_bytes());
+        part.extend(text.as_bytes());
+    }
+}
+
+/// Reads what [`write`] wrote. What it cannot read, it leaves.
+#[derive(Clone, Copy)]
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn entry(&mut self) -> Option<Entry> {
+        let mut rest = *self;
+        let (id, size, inode) = (rest.number()?, rest.number()?, rest.number()?);
+        let sequence = rest.number()?;
+        let (modified, changed) = (rest.time()?, rest.time()?);
+        let (arrived, first_known) = (rest.time()?, rest.time()?);
+        let (hash, owner_hash) = (rest.bytes()?, rest.bytes()?);
+        let by_runner = rest.bytes()? == [1];
+        let path = VaultPath::parse(rest.text()?).ok()?;
+        let Particulars(former_paths, former_id, label, edited_since_release, problem) =
+            match rest.text()? {
+                "" => Particulars::default(),
+                json => serde_json::from_str(json).ok()?,
+            };
+        *self = rest;
+        Some(Entry {
+            id: NoteId(id.cast_signed()),
+            path,
+            stat: Stat {
+                size,
+                modified,
+                changed,
+                inode,
+            },
+            hash: Hash::from_bytes(hash),
+            owner_hash: Hash::from_bytes(owner_hash),
+            by_runner,
+            former_paths,
+            arrived,
+            first_known,
+            former_id,
+            label,
+            edited_since_release,
+            problem,
+            sequence,
+        })
+    }
+
+    fn bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let (bytes, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(*bytes)
+    }
+
+    fn number(&mut self) -> Option<u64> {
+        self.bytes().map(u64::from_le_bytes)
+    }
+
+    fn time(&mut self) -> Option<Timestamp> {
+        let second = i64::from_le_bytes(self.bytes()?);
+        Timestamp::new(second, i32::from_le_bytes(self.bytes()?)).ok()
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        let length = u32::from_le_bytes(self.bytes()?);
+        str::from_utf8(self.0.split_off(..length as usize)?).ok()
+    }
+}

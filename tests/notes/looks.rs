@@ -1,0 +1,104 @@
+//! The catalogue's shortcuts give what a walk and the rows give.
+
+use std::fs;
+use std::path::Path;
+
+use vaultrun::catalog::{FileNames, Label, LinkName, Snapshot};
+use vaultrun::store::Store;
+use vaultrun::vault::Touched;
+
+use super::{catalog, path};
+use crate::support::Sandbox;
+
+fn touched(files: &[&str]) -> Touched {
+    let mut touched = Touched::NOTHING;
+    (files.iter()).for_each(|file| touched.add(Touched::at(Path::new(file))));
+    touched
+}
+
+fn assert_lists_the_disk(snapshot: &Snapshot, sandbox: &Sandbox) {
+    let listed = snapshot.entries().iter().map(|entry| entry.path.as_str());
+    assert!(listed.eq(sandbox.owner_files().keys()));
+    assert_eq!(snapshot.entries().len(), sandbox.owner_files().len());
+    for entry in snapshot.entries() {
+        assert_eq!(snapshot.exact(&entry.path), Some(entry));
+        assert_eq!(snapshot.by_id(entry.id), Some(entry));
+        let name = LinkName::of(&entry.path.as_str().to_uppercase());
+        assert!(snapshot.named(&name).contains(&entry.path));
+    }
+}
+
+#[test]
+fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let name = |random: &mut fastrand::Rng| {
+        let folder = ["", "a/", "a b/", "a/b/", "É/", "z/y/x/"][random.usize(..6)];
+        let ending = [".md", ".MD", ".v2.md", "é.md", ".png"][random.usize(..5)];
+        format!("{folder}N{}{ending}", random.u32(..1_000_000))
+    };
+    for number in 0..900 {
+        sandbox.write(&name(&mut random), format!("Note {number}"));
+    }
+    let live = catalog(&sandbox);
+    live.refresh().unwrap();
+    for round in 0..24 {
+        let mut files = Vec::from_iter(sandbox.owner_files().into_keys());
+        let (kinds, mut told) = ([2, 5][round % 2], Vec::new());
+        for step in 0..[1, 3, 20, 70][round / 2 % 4] {
+            let (file, other) = (
+                files.swap_remove(random.usize(..files.len())),
+                name(&mut random),
+            );
+            match random.usize(..kinds) {
+                0 => drop(sandbox.write(&file, format!("Edit {round} {step}"))),
+                1 => drop(sandbox.write(&file, format!("#private {round} {step}"))),
+                2 => sandbox.remove(&file),
+                3 => drop(sandbox.write(&other, format!("New {round} {step}"))),
+                _ => fs::rename(sandbox.vault().join(&file), sandbox.vault().join(&other)).unwrap(),
+            }
+            told.extend([file, other]);
+        }
+        let told = touched(&Vec::from_iter(told.iter().map(String::as_str)));
+        // A worker is a new process each time, and an MCP session is not.
+        let looker = [catalog(&sandbox), live.clone()][random.usize(..2)].clone();
+        let seen = looker.refresh_after(&told).unwrap();
+        assert!(looker.rests_on_events() || kinds > 2 || told == Touched::Anything);
+        assert_lists_the_disk(&seen, &sandbox);
+        let walked = catalog(&sandbox).refresh().unwrap();
+        assert_eq!(
+            (seen.sequence(), seen.entries(), seen.folders()),
+            (walked.sequence(), walked.entries(), walked.folders())
+        );
+    }
+}
+
+#[test]
+fn a_pack_that_cannot_be_read_gives_way_to_the_rows() {
+    let sandbox = Sandbox::new();
+    for number in 0..600 {
+        sandbox.write(&format!("N{number}.md"), format!("Note {number}"));
+    }
+    let built = catalog(&sandbox).refresh().unwrap();
+    let cut = "UPDATE catalog_pack SET entries = substr(entries, 1, 200) WHERE part = 2";
+    let store = Store::open(sandbox.state()).unwrap();
+    assert_eq!(store.write(|db| db.execute(cut, [])).unwrap(), 1);
+    assert_eq!(catalog(&sandbox).snapshot().entries(), built.entries());
+}
+
+#[test]
+fn an_edit_that_takes_a_mark_off_leaves_that_of_the_conflict_copy() {
+    let sandbox = Sandbox::new();
+    let copy = "Plan.sync-conflict-20270101-120000-ABCDEFG.md";
+    sandbox
+        .write("Plan.md", "#private a")
+        .write(copy, "#private b");
+    catalog(&sandbox).refresh().unwrap();
+    sandbox.write("Plan.md", "unmarked");
+    let seen = (catalog(&sandbox).refresh_after(&touched(&["Plan.md"]))).unwrap();
+    let label = seen.exact(&path("Plan.md")).unwrap().label;
+    assert_eq!(label, Some(Label::InConflict));
+    assert_eq!(touched(&[copy]), Touched::Anything);
+    assert_eq!(touched(&["Plan (conflicted).md"]), Touched::Anything);
+    let unseen = [".obsidian/app.json", "a/@eaDir/b.md", "Plan.md.tmp"];
+    assert_eq!(touched(&unseen), Touched::NOTHING);
+}
