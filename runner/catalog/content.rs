@@ -4,6 +4,7 @@
 //! properties that plugins stamp on every save are no part of its content. Nor does the Linter's
 //! restyling make another version of it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -108,7 +109,10 @@ impl Content {
     /// Frontmatter that cannot be read belongs to `body`.
     fn of_parts(properties: &Properties, body: &str) -> Self {
         let body = body.trim_start_matches(['\u{feff}', '\r', '\n']).trim_end();
-        let body = markdown::with_line_ending(body, "\n");
+        let body = match body.contains('\r') {
+            true => Cow::Owned(markdown::with_line_ending(body, "\n")),
+            false => Cow::Borrowed(body),
+        };
         Self {
             body: match body.is_ascii() || is_nfc(&body) {
                 true => Hash::of(&*body),

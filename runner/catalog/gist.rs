@@ -31,7 +31,10 @@ impl Gist {
         let fields = lone_fields(body);
         let gaps = fields.iter().map(|it| (it.range.clone(), String::new()));
         Self {
-            wording: nested_wording(&markdown::splice(body, gaps.collect())),
+            wording: match fields.is_empty() {
+                true => nested_wording(body),
+                false => nested_wording(&markdown::splice(body, gaps.collect())),
+            },
             title,
             fields: (fields.into_iter())
                 .map(|field| (field.key.nfc().collect(), number(&field.value.into())))
@@ -54,8 +57,8 @@ impl Gist {
 }
 
 fn title_number(title: &str) -> u32 {
-    let wording = Wording::with_links_as_written(&format!("# {title}"));
-    number(&wording.lines.concat().into())
+    let wording: String = Wording::lines_as_written(&format!("# {title}")).collect();
+    number(&wording.into())
 }
 
 fn lone_fields(body: &str) -> Vec<Field> {
@@ -76,9 +79,8 @@ fn lone_fields(body: &str) -> Vec<Field> {
 
 /// How deep a line is nested counts, but not with which blanks.
 fn nested_wording(body: &str) -> Hash {
-    let wording = Wording::with_links_as_written(body);
     let (mut hasher, mut margins) = (blake3::Hasher::new(), Vec::new());
-    for (line, words) in body.lines().zip(&wording.lines) {
+    for (line, words) in body.lines().zip(Wording::lines_as_written(body)) {
         if words.is_empty() {
             continue;
         }

@@ -203,7 +203,7 @@ impl Draft {
             Mode::Replaying(_) => edit,
         };
         let after = match &edit {
-            Edit::Rewrite(text) if !path.is_note() => text.clone(),
+            Edit::Rewrite(text) if !path.is_note() => text.to_string(),
             edit => edit
                 .apply_to(&before)
                 .map_err(|source| self.edit_error(&path, edit, &before, source))?,

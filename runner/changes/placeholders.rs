@@ -312,7 +312,8 @@ impl Edit {
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
         let mut texts = Vec::new();
         match self {
-            Self::Rewrite(text) | Self::Answer { text, .. } => texts.push(text),
+            Self::Rewrite(text) => texts.push(std::sync::Arc::make_mut(text)),
+            Self::Answer { text, .. } => texts.push(text),
             Self::ReplaceSection { heading, text }
             | Self::Append { heading, text }
             | Self::Prepend { heading, text } => texts.extend(heading.iter_mut().chain([text])),

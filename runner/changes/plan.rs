@@ -121,7 +121,7 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Edit {
-    Rewrite(String),
+    Rewrite(Arc<String>),
     ReplaceSection {
         heading: Option<String>,
         text: String,
@@ -149,7 +149,9 @@ pub enum Edit {
 impl Edit {
     pub(super) fn apply_to(&self, note: &str) -> Result<String, EditError> {
         match self {
-            Self::Rewrite(text) => markdown::check_frontmatter(note, text).map(|()| text.clone()),
+            Self::Rewrite(text) => {
+                markdown::check_frontmatter(note, text).map(|()| text.to_string())
+            }
             Self::ReplaceSection { heading, text } => {
                 markdown::replace_section(note, heading.as_deref(), text)
             }

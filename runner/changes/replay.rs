@@ -294,14 +294,14 @@ impl Draft {
                 .map(|_| ChangeOutcome::Applied);
         }
         let ours = match edit {
-            Edit::Rewrite(text) => Some(text.clone()),
+            Edit::Rewrite(text) => Some(text.to_string()),
             other => other.apply_to(base).ok(),
         };
         let merged = ours.and_then(|ours| merge(base, &ours, &current, Overlap::Refuse));
         let merged =
             merged.filter(|merged| super::guards::stays_well_formed(path, &current, merged));
         let merged = merged.ok_or_else(|| DraftError::Changed(path.clone()))?;
-        self.edit(path, Edit::Rewrite(merged))
+        self.edit(path, Edit::Rewrite(merged.into()))
             .map(|_| ChangeOutcome::Merged)
     }
 }

@@ -97,6 +97,7 @@ impl Bench {
             Some(_) => toolbox.draft().plan().split(hold).1,
             None => toolbox.draft().plan(),
         };
+        drop(toolbox);
         if plan.is_empty() {
             return Ok(None);
         }

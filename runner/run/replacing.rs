@@ -69,8 +69,10 @@ impl ReplacedPlace<'_> {
             }
         }
         let edit = match markdown::replace_section(&base, heading.as_deref(), &text) {
-            Ok(after) if !head.is_empty() => Edit::Rewrite(self.with_properties(&after, head)),
-            Ok(after) if base != note => Edit::Rewrite(after),
+            Ok(after) if !head.is_empty() => {
+                Edit::Rewrite(self.with_properties(&after, head).into())
+            }
+            Ok(after) if base != note => Edit::Rewrite(after.into()),
             _ => Edit::ReplaceSection { heading, text },
         };
         Ok(OutputReplacement {

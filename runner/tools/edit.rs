@@ -176,7 +176,7 @@ fn place(
         EditPosition::Replace if heading.is_none() && markdown::frontmatter(&text).is_some() => {
             let bom = &before[..before.len() - before.trim_start_matches('\u{feff}').len()];
             let text = markdown::with_line_ending(&text, markdown::line_ending(before));
-            Edit::Rewrite(format!("{bom}{}", text.trim_start_matches('\u{feff}')))
+            Edit::Rewrite(format!("{bom}{}", text.trim_start_matches('\u{feff}')).into())
         }
         EditPosition::Replace => Edit::ReplaceSection { heading, text },
     };

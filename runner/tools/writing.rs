@@ -143,7 +143,8 @@ impl Toolbox {
         if check_format(path, &before).is_ok() {
             check_format(path, &after)?;
         }
-        Ok(self.draft_mut().edit(path, Edit::Rewrite(after))?)
+        drop(before);
+        Ok(self.draft_mut().edit(path, Edit::Rewrite(after.into()))?)
     }
 }
 

@@ -158,7 +158,7 @@ pub fn append(text: &str) -> Edit {
 }
 
 pub fn rewrite(text: &str) -> Edit {
-    Edit::Rewrite(text.into())
+    Edit::Rewrite(text.to_owned().into())
 }
 
 pub fn properties(edit: serde_json::Value) -> Edit {

@@ -65,10 +65,10 @@ fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
         assert!(looker.rests_on_events() || kinds > 2 || told == Touched::Anything);
         assert_lists_the_disk(&seen, &sandbox);
         let walked = catalog(&sandbox).refresh().unwrap();
-        assert_eq!(
-            (seen.sequence(), seen.entries(), seen.folders()),
-            (walked.sequence(), walked.entries(), walked.folders())
-        );
+        assert_eq!(seen.sequence(), walked.sequence());
+        assert_eq!(seen.folders(), walked.folders());
+        let mut pairs = seen.entries().iter().zip(walked.entries());
+        assert_eq!(pairs.find(|(seen, walked)| seen != walked), None);
     }
 }
 

@@ -69,6 +69,8 @@ pub(super) fn clock(db: &Connection, wall: Timestamp) -> rusqlite::Result<Timest
             let (clock, then) = (row.get::<_, Millis>(0)?.0, row.get::<_, Millis>(1)?.0);
             let step = wall.duration_since(then);
             let step = step.clamp(SignedDuration::from_millis(1), LONGEST_STEP);
+            // No finer than it is stored.
+            let step = SignedDuration::from_millis(step.as_millis() as i64);
             Ok(clock.checked_add(step).unwrap_or(clock))
         })
 }

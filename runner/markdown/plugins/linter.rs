@@ -50,13 +50,15 @@ impl Wording {
                 format!("{mark}[[{}]]", name(link).replace('\n', " ")),
             )
         });
-        Self::with_links_as_written(&splice(body, named.collect()))
+        Self {
+            lines: Self::lines_as_written(&splice(body, named.collect())).collect(),
+        }
     }
 
-    /// Needs no parsing.
-    pub fn with_links_as_written(body: &str) -> Self {
+    /// With links as they are written, which needs no parsing.
+    pub fn lines_as_written(body: &str) -> impl Iterator<Item = String> {
         let mut fence = None;
-        let lines = body.lines().map(|line| {
+        body.lines().map(move |line| {
             let inner = line.trim_start_matches(['>', ' ', '\t']);
             let mark = inner
                 .chars()
@@ -76,10 +78,7 @@ impl Wording {
                 (None, _) => return unstyled(line),
             }
             "```".to_owned()
-        });
-        Self {
-            lines: lines.collect(),
-        }
+        })
     }
 
     /// The lines that say something.
