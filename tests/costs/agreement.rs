@@ -238,6 +238,6 @@ fn the_shipped_catalogue_is_the_packages() {
     let shipped = include_str!("../../runner/gateway/prices/catalogue.tsv");
     assert!(
         made.lines().skip(1).eq(shipped.lines().skip(1)),
-        "regenerate it as docs/costs.md shows"
+        "regenerate it as export_feed.py shows"
     );
 }

@@ -1,7 +1,10 @@
-//! The reference pages list every key and no other, and their examples are valid.
+//! The reference pages list every key and no other, their examples are valid, and their links resolve.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use vaultrun::catalog::Selector;
 use vaultrun::config::{self, Config};
 use vaultrun::jobs::{self, Schedule};
@@ -9,6 +12,46 @@ use vaultrun::jobs::{self, Schedule};
 const JOBS: &str = include_str!("../../docs/jobs.md");
 const CONFIG: &str = include_str!("../../docs/config.md");
 const SCHEDULING: &str = include_str!("../../docs/scheduling.md");
+const QUERIES: &str = include_str!("../../docs/queries.md");
+const GUIDE: &str = include_str!("../../docs/guide.md");
+const COOKBOOK: &str = include_str!("../../docs/cookbook.md");
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn markdown_files(folder: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    paths
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .collect()
+}
+
+/// The path and text of each page of the manual.
+fn pages() -> Vec<(PathBuf, String)> {
+    let front = ["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name));
+    let paths = front.into_iter().chain(markdown_files("docs"));
+    paths
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+/// The anchors that GitHub gives a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let mut events = Parser::new(page);
+    let mut anchors = Vec::new();
+    while events.any(|event| matches!(event, Event::Start(Tag::Heading { .. }))) {
+        let title: String = (events.by_ref())
+            .take_while(|event| !matches!(event, Event::End(TagEnd::Heading(_))))
+            .filter_map(|event| match event {
+                Event::Text(text) | Event::Code(text) => Some(text.to_lowercase()),
+                _ => None,
+            })
+            .collect();
+        let is_dropped = |c: char| !c.is_alphanumeric() && !" -_".contains(c);
+        anchors.push(title.replace(is_dropped, "").replace(' ', "-"));
+    }
+    anchors
+}
 
 /// The cells of each row of the tables whose first column has this heading.
 fn rows<'a>(page: &'a str, heading: &str) -> Vec<Vec<&'a str>> {
@@ -29,11 +72,9 @@ fn code(cell: &str) -> impl Iterator<Item = &str> {
 
 fn examples<'a>(page: &'a str, language: &'a str) -> Vec<&'a str> {
     let blocks = page.split("```").skip(1).step_by(2);
-    let found: Vec<_> = blocks
+    blocks
         .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
-        .collect();
-    assert!(!found.is_empty(), "no {language} example");
-    found
+        .collect()
 }
 
 #[test]
@@ -91,13 +132,21 @@ fn the_stated_defaults_change_nothing() {
 
 #[test]
 fn the_examples_are_read_as_the_pages_say() {
-    for example in examples(JOBS, "markdown") {
-        super::parse_note(example).expect(example);
+    for page in [JOBS, GUIDE, COOKBOOK] {
+        assert!(!examples(page, "markdown").is_empty());
     }
-    for example in examples(CONFIG, "yaml") {
-        Config::parse(example).expect(example);
+    assert!(!examples(CONFIG, "yaml").is_empty());
+    for (_, page) in pages() {
+        for example in examples(&page, "markdown") {
+            super::parse_note(example).expect(example);
+        }
     }
-    for search in rows(JOBS, "Search").iter().flat_map(|row| code(row[0])) {
+    for page in [CONFIG, GUIDE, COOKBOOK] {
+        for example in examples(page, "yaml") {
+            Config::parse(example).expect(example);
+        }
+    }
+    for search in rows(QUERIES, "Search").iter().flat_map(|row| code(row[0])) {
         Selector::parse(search).expect(search);
     }
     for row in rows(SCHEDULING, "Schedule") {
@@ -105,4 +154,42 @@ fn the_examples_are_read_as_the_pages_say() {
             assert_eq!(Schedule::parse(&[text]).expect(text).to_string(), row[1]);
         }
     }
+}
+
+#[test]
+fn the_manual_names_each_example_job() {
+    for path in markdown_files("jobs-examples") {
+        let name = format!("**{}**", path.file_stem().unwrap().display());
+        assert!(COOKBOOK.contains(&name) || GUIDE.contains(&name), "{name}");
+    }
+}
+
+#[test]
+fn each_link_and_anchor_resolves() {
+    let mut broken = Vec::new();
+    for (path, page) in pages() {
+        for event in Parser::new_ext(&page, Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            else {
+                continue;
+            };
+            if dest_url.contains("://") {
+                continue;
+            }
+            let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+            let target = match file {
+                "" => path.clone(),
+                file => path.parent().unwrap().join(file),
+            };
+            let resolves = match anchor {
+                "" => target.exists(),
+                anchor => fs::read_to_string(&target)
+                    .is_ok_and(|text| anchors(&text).iter().any(|it| it == anchor)),
+            };
+            if !resolves {
+                broken.push(format!("{}: {dest_url}", path.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }

@@ -1,6 +1,10 @@
 """Prints the data of the installed genai-prices package in the format of its feed.
 
-docs/costs.md shows how to turn that into catalogue.tsv.
+To turn that into catalogue.tsv:
+
+    python runner/gateway/prices/export_feed.py > genai-prices-0.4.2.json
+    vaultrun models --state scratch --refresh-prices genai-prices-0.4.2.json
+    cp scratch/prices.tsv runner/gateway/prices/catalogue.tsv
 """
 
 import dataclasses
