@@ -9,13 +9,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::UnicodeNormalization;
 
 use super::gist::Gist;
 use super::meta::NoteMeta;
 use crate::markdown::plugins::{CREATION_STAMPS, TITLE_PROPERTY};
 use crate::markdown::{self, Properties, PropertyEdit};
-use crate::vault::Hash;
+use crate::vault::{Hash, is_composed};
 
 const USUAL_STAMPS: &[&str] = &[
     "updated",
@@ -114,7 +114,7 @@ impl Content {
             false => Cow::Borrowed(body),
         };
         Self {
-            body: match body.is_ascii() || is_nfc(&body) {
+            body: match is_composed(&body) {
                 true => Hash::of(&*body),
                 false => Hash::of(body.nfc().collect::<String>()),
             },

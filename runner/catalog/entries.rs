@@ -177,7 +177,8 @@ impl Lookup {
         let number = u64::from(number);
         let keys = self.0[self.0.partition_point(|key| key >> 32 < number)..].iter();
         (keys.take_while(move |key| *key >> 32 == number)).map(|key| {
-            let (chunk, offset) = Position(*key as u32).parts();
+            LAST_FOUND.set(Position(*key as u32));
+            let (chunk, offset) = LAST_FOUND.get().parts();
             &entries.chunks[chunk][offset]
         })
     }

@@ -4,10 +4,10 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::markdown::{self, split_subpath};
 
@@ -19,19 +19,52 @@ pub struct Mention {
     pub path: String,
 }
 
+/// A pattern that is compiled only once a text holds a sign of it, which most notes do not.
+struct Form {
+    signs: &'static [&'static str],
+    source: &'static str,
+    compiled: OnceLock<Regex>,
+}
+
+impl Form {
+    const fn new(signs: &'static [&'static str], source: &'static str) -> Self {
+        Self {
+            signs,
+            source,
+            compiled: OnceLock::new(),
+        }
+    }
+
+    fn captures_iter<'t>(&'static self, text: &'t str) -> impl Iterator<Item = Captures<'t>> {
+        let has_sign = self.signs.iter().any(|sign| text.contains(sign));
+        let compiled = has_sign.then(|| self.compiled.get_or_init(|| pattern(self.source)));
+        (compiled.into_iter()).flat_map(move |regex| regex.captures_iter(text))
+    }
+}
+
 /// Each has one group for each way in which it gives the destination.
-static FORMS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    [
+static FORMS: [Form; 4] = [
+    Form::new(
+        &["]("],
         r"\]\(\s*(?:<([^<>\n]+)>[^()\n]*|((?:[^()\n]|\([^()\n]*\))+))\)",
+    ),
+    Form::new(
+        &["<"],
         r#"<(?:a|A)\s[^<>]*?(?i-u:href)=\\?["']([^"'\n\\]+)[^<>]*>(?:[^<>\n]*</[aA]>)?"#,
+    ),
+    Form::new(
+        &["="],
         r#"(?:src|href|data|poster)=(?:\\?["']([^"'\n\\]+)|([^\s"'<>\\]+))"#,
+    ),
+    Form::new(
+        &["://"],
         r#"((?:obsidian|file|app)://(?:[^\s"<>()\[\]\\]|\([^\s()]*\))*[^\s"'<>()\[\]\\.,;`])"#,
-    ]
-    .map(pattern)
-});
-static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\[([^\[\]\n^][^\[\]\n]*)\]:[ \t]*(?:\r?\n[ \t]*)?(?:<([^<>\n]+)>[^\r\n]*|([^\r\n]+))")
-});
+    ),
+];
+static DEFINITION: Form = Form::new(
+    &["]:"],
+    r"\[([^\[\]\n^][^\[\]\n]*)\]:[ \t]*(?:\r?\n[ \t]*)?(?:<([^<>\n]+)>[^\r\n]*|([^\r\n]+))",
+);
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\])?"));
 /// A property's value or a list item that has a folder or an extension.
@@ -40,17 +73,21 @@ static PATH_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// An inline field's value that has a folder or an extension: to the end of the line, or in brackets.
-static FIELD_VALUES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [
+static FIELD_VALUES: [Form; 2] = [
+    Form::new(
+        &["::"],
         r#"(?m)::[ \t]+"?([^\s"\[:][^\r\n"\[:]*[./][^\r\n"\[:]*[^\s"\[:])"?[ \t]*\r?$"#,
+    ),
+    Form::new(
+        &["::"],
         r#"::[ \t]+"?([^\s"\[\]():][^\r\n"\[\]():]*[./][^\r\n"\[\]():]+)"?[\])]"#,
-    ]
-    .map(pattern)
-});
+    ),
+];
 /// A block of Dataview, Tasks, search or a base.
-static QUERY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)(?:```|~~~)[ \t]*(?:dataview|tasks|query|base)(.*?)(?:```|~~~|\z)")
-});
+static QUERY: Form = Form::new(
+    &["```", "~~~"],
+    r"(?s)(?:```|~~~)[ \t]*(?:dataview|tasks|query|base)(.*?)(?:```|~~~|\z)",
+);
 static QUERY_PATH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?:path|filename) (?:includes|does not include) +([^\r\n)]*[^\s)])|(?i-u:from) +"([^"\n]+)"|"([^"\n]*[./][^"\n]*)"|"[^"\n]*""#,
@@ -70,7 +107,7 @@ pub fn mentions(text: &str) -> Vec<Mention> {
             mention(range, linked_name(inner).split('^').next()?)
         })
         .collect();
-    for form in &*FORMS {
+    for form in &FORMS {
         found.extend(form.captures_iter(text).filter_map(|groups| {
             let destination = groups.iter().skip(1).flatten().next()?.as_str();
             let whole = groups.get(0)?.range();
@@ -85,7 +122,7 @@ pub fn mentions(text: &str) -> Vec<Mention> {
         }));
     }
     found.extend(references(text));
-    for form in &*FIELD_VALUES {
+    for form in &FIELD_VALUES {
         let values = form.captures_iter(text);
         found.extend(values.filter_map(|groups| mention(groups.get(1)?.range(), &groups[1])));
     }

@@ -12,8 +12,11 @@ pub struct LinkName(String);
 impl LinkName {
     /// The name in a file's path or a link's.
     pub fn of(path: &str) -> Self {
-        let key = PathKey::of(last_name(path));
-        Self(key.as_str().trim_end_matches(".md").to_owned())
+        let mut name = String::from(PathKey::of(last_name(path)));
+        while name.ends_with(".md") {
+            name.truncate(name.len() - ".md".len());
+        }
+        Self(name)
     }
 
     pub fn as_str(&self) -> &str {
@@ -110,6 +113,12 @@ pub(super) fn best_matches(
         return from.cloned().into_iter().collect();
     }
     let namesakes = files.named(&LinkName::of(written));
+    // Most links are a bare name that one note has.
+    if let [only] = &namesakes[..]
+        && (only.name().strip_suffix(".md")).is_some_and(|stem| stem == written)
+    {
+        return namesakes;
+    }
     let called = |path: &str| -> Vec<&VaultPath> {
         let name = last_name(path);
         let is_called = |file: &&VaultPath| match file.name() {
@@ -118,7 +127,7 @@ pub(super) fn best_matches(
         };
         namesakes.iter().filter(is_called).collect()
     };
-    let mut wanted = PathKey::of(written).as_str().to_owned();
+    let mut wanted = String::from(PathKey::of(written));
     let has_dot = last_name(&wanted).contains('.');
     let mut candidates = if has_dot { called(&wanted) } else { Vec::new() };
     if candidates.is_empty() {

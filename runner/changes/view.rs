@@ -399,7 +399,7 @@ impl View {
     pub fn backlinks(&self, path: &VaultPath) -> Result<Vec<VaultPath>, DraftError> {
         let path = self.existing(path)?;
         let name = LinkName::of(path.as_str());
-        let candidates = self.tree.linking_to(&BTreeSet::from([name.clone()]))?;
+        let candidates = self.may_link_to(std::slice::from_ref(path))?;
         let links_here = |from: &VaultPath| {
             let meta = self.tree.meta(from);
             let mut links = meta
@@ -409,9 +409,16 @@ impl View {
             links.any(|link| self.resolve(link.path(), from).as_ref() == Some(path))
         };
         let linking = candidates.into_iter();
-        let linking = Vec::from_iter(linking.filter(|from| self.shows(from) && links_here(from)));
+        let linking = Vec::from_iter(linking.filter(|from| links_here(from)));
         self.tell_of(&linking);
         Ok(linking)
+    }
+
+    /// The visible files with a link that uses the name of one of these, in path order.
+    pub fn may_link_to(&self, files: &[VaultPath]) -> Result<Vec<VaultPath>, DraftError> {
+        let names = files.iter().map(|path| LinkName::of(path.as_str()));
+        let linking = self.tree.linking_to(&names.collect())?.into_iter();
+        Ok(linking.filter(|from| self.shows(from)).collect())
     }
 
     /// Records that a result names these files, so that it is not retold once one of them is private.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::paging::{PAGE, Page};
 use super::{Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox};
-use crate::catalog::{NoteMeta, resolve};
+use crate::catalog::{LinkRef, NoteMeta, resolve};
 use crate::changes::{View, is_placeholder};
 use crate::vault::VaultPath;
 
@@ -62,8 +62,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
         })
         .collect();
     rows.extend(
-        outgoing(&view, &path)
-            .unresolved
+        unresolved(&view, &path, view.meta(&path).ok().as_deref())
             .into_iter()
             .map(|name| LinkRow {
                 direction: "unresolved",
@@ -129,43 +128,58 @@ fn neighbours(view: &View, path: &VaultPath) -> Result<Vec<(&'static str, VaultP
         .into_iter()
         .filter(|other| other != path)
         .collect();
-    let outgoing = outgoing(view, path)
-        .files
-        .into_iter()
-        .map(|other| ("out", other));
+    let meta = view.meta(path).ok();
+    let outgoing: BTreeSet<_> =
+        (link_ends(view, path, meta.as_deref()).filter_map(LinkEnd::file)).collect();
+    let outgoing = outgoing.into_iter().map(|other| ("out", other));
     Ok(outgoing
         .chain(incoming.into_iter().map(|other| ("in", other)))
         .collect())
 }
 
-/// Where a file's links lead, itself aside.
-#[derive(Default)]
-pub(super) struct OutgoingLinks {
-    pub files: BTreeSet<VaultPath>,
-    pub unresolved: BTreeSet<String>,
-    /// Whether any lead to files that exist but cannot be shown.
-    pub has_others: bool,
+/// Where a link leads.
+pub(super) enum LinkEnd<'a> {
+    File(VaultPath),
+    /// To a file that exists but cannot be shown.
+    Unshown,
+    Unresolved(&'a str),
 }
 
-fn outgoing(view: &View, path: &VaultPath) -> OutgoingLinks {
-    outgoing_in(view, path, view.meta(path).ok().as_deref())
+impl LinkEnd<'_> {
+    pub fn file(self) -> Option<VaultPath> {
+        match self {
+            Self::File(file) => Some(file),
+            Self::Unshown | Self::Unresolved(_) => None,
+        }
+    }
 }
 
-pub(super) fn outgoing_in(view: &View, path: &VaultPath, meta: Option<&NoteMeta>) -> OutgoingLinks {
-    let mut outgoing = OutgoingLinks::default();
-    let leads_to_runner_folder = |link: &str| {
+/// For each of a file's links but those to itself.
+pub(super) fn link_ends<'a>(
+    view: &'a View,
+    path: &'a VaultPath,
+    meta: Option<&'a NoteMeta>,
+) -> impl Iterator<Item = LinkEnd<'a>> {
+    let leads_to_runner_folder = move |link: &str| {
         resolve(link, Some(path), &**view.snapshot())
             .is_some_and(|target| view.policy().is_runner_folder(&target))
     };
-    for link in meta.iter().flat_map(|meta| &meta.links) {
-        match view.resolve(link.path(), path) {
-            Some(target) if target == *path => {}
-            Some(target) => outgoing.files.extend([target]),
-            None if is_placeholder(link.path()) || leads_to_runner_folder(link.path()) => {
-                outgoing.has_others = true
-            }
-            None => outgoing.unresolved.extend([link.path().to_owned()]),
-        }
-    }
-    outgoing
+    let links = meta.into_iter().flat_map(|meta| &meta.links);
+    (links.map(LinkRef::path)).filter_map(move |link| match view.resolve(link, path) {
+        Some(target) => (target != *path).then_some(LinkEnd::File(target)),
+        None if is_placeholder(link) || leads_to_runner_folder(link) => Some(LinkEnd::Unshown),
+        None => Some(LinkEnd::Unresolved(link)),
+    })
+}
+
+pub(super) fn unresolved(
+    view: &View,
+    path: &VaultPath,
+    meta: Option<&NoteMeta>,
+) -> BTreeSet<String> {
+    let names = link_ends(view, path, meta).filter_map(|end| match end {
+        LinkEnd::Unresolved(name) => Some(name.to_owned()),
+        LinkEnd::File(_) | LinkEnd::Unshown => None,
+    });
+    names.collect()
 }

@@ -58,9 +58,6 @@ const REMARKS: &[&str] = &[
     "충돌 사본",
 ];
 
-/// A name must hold one of these to be worth trying [`MARKERS`] on, which keeps the walk fast.
-const HINTS: &[&str] = &["onflict", "TOP-", "-safeBackup-", ".dup."];
-
 static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
     let markers = [
         // Syncthing; older Nextcloud and ownCloud
@@ -89,16 +86,25 @@ pub fn is_debris(name: &str) -> bool {
         || FOLDERS_AND_FILES
             .iter()
             .any(|known| name.eq_ignore_ascii_case(known))
-        || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        || (!name.ends_with(".md") && SUFFIXES.iter().any(|suffix| name.ends_with(suffix)))
         || is_conflict_copy(name)
 }
 
 pub(super) fn is_conflict_copy(name: &str) -> bool {
-    has_conflict_remark(name)
-        || (HINTS.iter().any(|hint| name.contains(hint)) && MARKERS.is_match(name))
+    has_conflict_remark(name) || (may_have_marker(name) && MARKERS.is_match(name))
+}
+
+/// Each of [`MARKERS`] holds one of these. Trying them first keeps the walk fast.
+fn may_have_marker(name: &str) -> bool {
+    let mut pieces = name.as_bytes().windows(4);
+    pieces.any(|piece| matches!(piece, b"flic" | b"TOP-" | b"eBac" | b".dup"))
 }
 
 fn has_conflict_remark(name: &str) -> bool {
+    // The last byte of `（`.
+    if !name.bytes().any(|byte| matches!(byte, b'(' | 0x88)) {
+        return false;
+    }
     let remarks = name.split(['(', '（']).skip(1);
     let mut remarks = remarks.filter_map(|rest| rest.split([')', '）']).next());
     remarks.any(|remark| {
@@ -110,6 +116,7 @@ fn has_conflict_remark(name: &str) -> bool {
 /// The name of which pCloud's `Note (conflicted).md` would be a copy. The owner could have chosen
 /// such a name too, so it is debris only beside that original.
 pub(super) fn possible_original(name: &str) -> Option<String> {
+    may_have_marker(name).then_some(())?;
     let (stem, rest) = name.split_once(" (conflicted")?;
     let (number, extension) = rest.split_once(')')?;
     let is_number = number

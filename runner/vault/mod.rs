@@ -21,6 +21,7 @@ mod settings;
 mod settings_files;
 mod spot;
 mod touched;
+mod unicode;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -40,6 +41,7 @@ pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday
 pub use settings::{LinkFormat, ObsidianSettings, Trash};
 pub use spot::{Kind, Spot};
 pub use touched::Touched;
+pub use unicode::is_composed;
 pub use walk::{Listing, Stat};
 
 /// A handle on the vault's folder. It keeps nothing open, so the vault can be unmounted.

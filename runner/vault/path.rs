@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::UnicodeNormalization;
+
+use super::unicode::{has_one_form, is_composed};
 
 const MAX_BYTES: usize = 4096;
 
@@ -102,11 +104,15 @@ impl VaultPath {
 
     /// The parent as text; empty at the root.
     pub fn folder(&self) -> &str {
-        self.0.rsplit_once('/').map_or("", |(folder, _)| folder)
+        self.last_slash().map_or("", |slash| &self.0[..slash])
     }
 
     pub fn name(&self) -> &str {
-        self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
+        &self.0[self.last_slash().map_or(0, |slash| slash + 1)..]
+    }
+
+    fn last_slash(&self) -> Option<usize> {
+        self.0.bytes().rposition(|byte| byte == b'/')
     }
 
     pub fn stem(&self) -> &str {
@@ -186,7 +192,7 @@ fn same_name(left: &str, right: &str) -> bool {
 
 impl PathKey {
     pub fn of(text: &str) -> Self {
-        if text.is_ascii() {
+        if text.is_ascii() || text.chars().all(has_one_form) {
             return Self(text.to_ascii_lowercase());
         }
         let spaced = text.chars().map(|c| {
@@ -198,7 +204,7 @@ impl PathKey {
         });
         let mut lower = String::with_capacity(text.len());
         lower.extend(spaced.flat_map(char::to_lowercase));
-        Self(if is_nfc(&lower) {
+        Self(if is_composed(&lower) {
             lower
         } else {
             lower.nfc().collect()
@@ -207,6 +213,12 @@ impl PathKey {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+impl From<PathKey> for String {
+    fn from(key: PathKey) -> Self {
+        key.0
     }
 }
 

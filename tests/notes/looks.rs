@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 use vaultrun::catalog::{FileNames, Label, LinkName, Snapshot};
 use vaultrun::store::Store;
-use vaultrun::vault::Touched;
+use vaultrun::vault::{PathKey, Touched, is_composed};
 
 use super::{catalog, path};
 use crate::support::Sandbox;
@@ -101,4 +102,16 @@ fn an_edit_that_takes_a_mark_off_leaves_that_of_the_conflict_copy() {
     assert_eq!(touched(&["Plan (conflicted).md"]), Touched::Anything);
     let unseen = [".obsidian/app.json", "a/@eaDir/b.md", "Plan.md.tmp"];
     assert_eq!(touched(&unseen), Touched::NOTHING);
+}
+
+#[test]
+fn the_shortcuts_for_names_agree_with_the_unicode_tables() {
+    let marks = ["", "\u{301}", "\u{3099}", "\u{11a8}"];
+    let letters = ('\u{2e00}'..='\u{ffff}').filter(|c| !('\u{4f00}'..'\u{9f00}').contains(c));
+    for (letter, mark) in letters.flat_map(|letter| marks.map(|mark| (letter, mark))) {
+        let text = format!("A{letter}{mark}");
+        let key: String = text.chars().flat_map(char::to_lowercase).nfc().collect();
+        assert_eq!(PathKey::of(&text).as_str(), key);
+        assert_eq!(is_composed(&text), is_nfc(&text), "{text:?}");
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::markdown::{Link, LinkPlace, parse, splice};
+use crate::vault::is_composed;
 
 /// The property and value with which a note tells the Linter to leave it alone.
 pub const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
@@ -118,7 +119,7 @@ fn unstyled(line: &str) -> String {
     };
     let words = words.trim_end_matches("<br>").trim_end_matches("<br/>");
     let mut in_code = false;
-    let words: Cow<str> = match words.is_ascii() || is_nfc(words) {
+    let words: Cow<str> = match is_composed(words) {
         true => words.into(),
         false => words.nfc().collect(),
     };

@@ -9,7 +9,7 @@ use super::{Row, unlinked, unused};
 use crate::catalog::NoteMeta;
 use crate::changes::View;
 
-use crate::tools::links::outgoing_in;
+use crate::tools::links::{LinkEnd, link_ends, unresolved};
 use crate::vault::{Hash, PathKey, VaultPath};
 
 /// A model is told this many of the paths in a group.
@@ -126,8 +126,10 @@ impl Report {
         match self {
             Self::Notes | Self::Attachments => {}
             Self::Orphans | Self::NoBacklinks | Self::UnusedAttachments => {
-                let linked = linked_files(view, self == Self::Orphans);
-                files.retain(|path| !linked.contains(path));
+                if self == Self::Orphans {
+                    drop_linking(view, &mut files);
+                }
+                drop_linked(view, &mut files);
                 if self == Self::UnusedAttachments {
                     unused::drop_used(view, &mut files);
                 }
@@ -154,17 +156,29 @@ impl Report {
     }
 }
 
-/// Every file that a link leads to, and `with_sources` every file that has one.
-fn linked_files(view: &View, with_sources: bool) -> HashSet<VaultPath> {
+fn drop_linking(view: &View, files: &mut Vec<VaultPath>) {
+    let links_out = |path: &VaultPath, meta: Option<&NoteMeta>| {
+        let mut ends = link_ends(view, path, meta);
+        ends.any(|end| !matches!(end, LinkEnd::Unresolved(_)))
+    };
+    let mut links_out = view.ask_each(files, links_out).into_iter();
+    files.retain(|_| links_out.next() == Some(false));
+}
+
+fn drop_linked(view: &View, files: &mut Vec<VaultPath>) {
     let mut sources = view.files();
+    // Asking who links to a name costs about as much as following one note's links.
+    if files.len() * 4 < sources.len()
+        && let Ok(linking) = view.may_link_to(files)
+    {
+        sources = linking;
+    }
     sources.retain(NoteMeta::applies_to);
     let linked = view.ask_each(&sources, |path, meta| {
-        let outgoing = outgoing_in(view, path, meta);
-        let is_source = with_sources && (!outgoing.files.is_empty() || outgoing.has_others);
-        let source = is_source.then(|| path.clone());
-        Vec::from_iter(outgoing.files.into_iter().chain(source))
+        Vec::from_iter(link_ends(view, path, meta).filter_map(LinkEnd::file))
     });
-    linked.into_iter().flatten().collect()
+    let linked: HashSet<_> = linked.into_iter().flatten().collect();
+    files.retain(|path| !linked.contains(path));
 }
 
 /// The commonest first. Names that differ only in case count as one, spelled as first met.
@@ -188,8 +202,7 @@ fn broken_links(view: &View, files: &[VaultPath]) -> Vec<Row> {
             line: format!("{path} -> {target}"),
             value: json!({"path": path, "target": target}),
         };
-        outgoing_in(view, path, meta)
-            .unresolved
+        unresolved(view, path, meta)
             .into_iter()
             .map(row)
             .collect::<Vec<_>>()
