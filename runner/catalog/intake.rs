@@ -41,20 +41,37 @@ struct Intake<'a> {
     now: Timestamp,
 }
 
+/// When a look was taken in.
+#[derive(Clone, Copy)]
+pub(super) struct IntakeTime {
+    /// By the catalogue's clock, that of the last change.
+    then: Timestamp,
+    now: Timestamp,
+    wall: Timestamp,
+}
+
+impl IntakeTime {
+    pub fn now(base: &Snapshot) -> Result<Self, StoreError> {
+        let wall = base.vault.now();
+        base.store.read(|db| {
+            Ok(Self {
+                then: tables::clock(db, Timestamp::MIN)?,
+                now: tables::clock(db, wall)?,
+                wall,
+            })
+        })
+    }
+}
+
 /// Reads the stale files and stores what differs. `None` if nothing does.
 pub(super) fn record(
     base: &Snapshot,
     survey: &Differences,
+    IntakeTime { then, now, wall }: IntakeTime,
 ) -> Result<Option<StoredCatalog>, StoreError> {
-    let (store, wall) = (&base.store, base.vault.now());
-    let (then, now, announced, mut last_id) = store.read(|db| {
-        Ok((
-            tables::clock(db, Timestamp::MIN)?,
-            tables::clock(db, wall)?,
-            Announced::new(tables::expected(db)?),
-            tables::last_id(db)?,
-        ))
-    })?;
+    let store = &base.store;
+    let (announced, mut last_id) =
+        store.read(|db| Ok((Announced::new(tables::expected(db)?), tables::last_id(db)?)))?;
     let mut readings = read(base, survey, now);
     let mut known = unsettled(base, survey, &readings, &announced);
     let present = known.len();

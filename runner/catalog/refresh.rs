@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::conflicts::Conflicts;
 use super::entry::{NoteId, OwnWrite};
+use super::intake::IntakeTime;
 use super::recognition::Recognition;
 use super::snapshot::Snapshot;
 use super::survey::{Differences, Surroundings, is_current};
@@ -216,14 +217,17 @@ impl Catalog {
                 found = survey(&current)?;
                 base = current;
             }
-            if let Some(stored) = intake::record(&base, &found)? {
-                carried = renames::carried(&base, &stored.entries);
-                *locked(&self.latest) = Arc::new(base.followed_by(stored, found.folders.clone()));
-                let files = self.snapshot().entries().len();
-                if self.store.read(|db| tables::needs_packing(db, files))? {
-                    (found.stale, found.gone) = Default::default();
-                    keep_if_possible(self.store.write(|db| tables::pack(db)));
+            let time = IntakeTime::now(&base)?;
+            while let Some(part) = found.next_part(&base) {
+                if let Some(stored) = intake::record(&base, &part, time)? {
+                    carried.extend(renames::carried(&base, &stored.entries));
+                    base = Arc::new(base.followed_by(stored, part.folders));
                 }
+            }
+            *locked(&self.latest) = base.clone();
+            let files = base.entries().len();
+            if self.store.read(|db| tables::needs_packing(db, files))? {
+                keep_if_possible(self.store.write(|db| tables::pack(db)));
             }
         }
         drop(base);

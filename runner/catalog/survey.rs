@@ -10,8 +10,11 @@ use super::snapshot::Snapshot;
 use super::tables;
 use crate::vault::{Kind, Listing, Stat, VaultError, VaultPath};
 
+/// What is read of a file stays in memory until it is stored.
+const NEW_FILES_AT_ONCE: usize = 4096;
+
 /// How the disk differs from a snapshot.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Differences {
     /// The files that are new or whose stat changed.
     pub stale: Vec<(VaultPath, Stat)>,
@@ -82,6 +85,27 @@ impl Differences {
             folders: listing.folders,
             in_conflict,
         }
+    }
+
+    /// Takes out what is to be stored next. That is all, unless every file is new: a known file
+    /// may have moved to any of the others.
+    pub fn next_part(&mut self, base: &Snapshot) -> Option<Self> {
+        let (mut stale, gone) = (
+            std::mem::take(&mut self.stale),
+            std::mem::take(&mut self.gone),
+        );
+        let is_new = |(path, _): &(VaultPath, Stat)| base.exact(path).is_none();
+        let part = self.clone();
+        // The journal counts on its writes being one step of the sequence.
+        let is_flood = stale.len() > NEW_FILES_AT_ONCE && !self.gone_for_good;
+        if is_flood && gone.is_empty() && stale.iter().all(is_new) {
+            self.stale = stale.split_off(NEW_FILES_AT_ONCE);
+        }
+        (!stale.is_empty() || !gone.is_empty()).then_some(Self {
+            stale,
+            gone,
+            ..part
+        })
     }
 
     /// For the files and folders that the runner has just changed.

@@ -1,5 +1,6 @@
 //! The catalogue's shortcuts give what a walk and the rows give.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -114,4 +115,17 @@ fn the_shortcuts_for_names_agree_with_the_unicode_tables() {
         assert_eq!(PathKey::of(&text).as_str(), key);
         assert_eq!(is_composed(&text), is_nfc(&text), "{text:?}");
     }
+}
+
+#[test]
+fn many_new_files_arrive_together_although_they_are_stored_in_parts() {
+    let sandbox = Sandbox::new();
+    for number in 0..4_200 {
+        sandbox.write(&format!("F{}/{number}.txt", number % 3), number.to_string());
+    }
+    let built = catalog(&sandbox).refresh().unwrap();
+    assert_eq!(built.sequence(), 2);
+    let arrivals = HashSet::<_>::from_iter(built.entries().iter().map(|entry| entry.arrived));
+    assert_eq!((built.entries().len(), arrivals.len()), (4_200, 1));
+    assert!(catalog(&sandbox).refresh().unwrap().entries() == built.entries());
 }
