@@ -1,5 +1,6 @@
 //! Tells an answer from a copy of the request, which is what a weak model gives when it is lost.
 
+use crate::markdown;
 use crate::providers::{Message, Part, Request};
 use crate::tools::data;
 
@@ -44,8 +45,7 @@ pub(super) fn is_echo(answer: &str, request: &Request) -> bool {
 }
 
 fn words(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .flat_map(|run| run.split_inclusive(|c| c >= '\u{2e80}'))
+    markdown::words(text)
         .filter(|word| !word.is_empty())
         .map(str::to_lowercase)
         .collect()

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::tree::Tree;
-use crate::markdown;
+use crate::markdown::{self, words};
 use crate::policy::Reason;
 use crate::vault::VaultPath;
 
@@ -60,7 +60,7 @@ pub(super) fn active_among(before: &[&str], after: &[&str]) -> Option<Reason> {
 
 /// Counts words, so that sorting or rewrapping a note removes nothing.
 pub(super) fn removes_most(before: &str, after: &str) -> Option<Reason> {
-    let body = &before[markdown::frontmatter(before).map_or(0, |block| block.range.end)..];
+    let (_, body) = markdown::split_frontmatter(before);
     if after.contains(body) || !is_longer_than_a_paragraph(body) {
         return None;
     }
@@ -91,12 +91,6 @@ fn is_longer_than_a_paragraph(body: &str) -> bool {
         .split(|line| line.is_empty())
         .filter(|block| !block.is_empty());
     body.len() > PARAGRAPH_BYTES || blocks.count() > 1
-}
-
-/// Chinese and Japanese have no spaces, so each of their characters counts as a word.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .flat_map(|run| run.split_inclusive(|c| c >= '\u{2e80}'))
 }
 
 /// A merge by lines knows nothing of the commas and brackets in a canvas.

@@ -166,8 +166,8 @@ impl Edit {
         let Self::Properties(edit) = self else {
             return Properties::new();
         };
-        let present = markdown::frontmatter(note).and_then(|block| block.properties(note).ok());
-        let value = |name: &str| Some(markdown::property(present.as_ref()?, name)?.1.clone());
+        let present = markdown::properties_of(note);
+        let value = |name: &str| Some(markdown::property(&present, name)?.1.clone());
         let names = edit.set.keys().chain(&edit.remove);
         names
             .map(|name| (name.clone(), value(name).unwrap_or_default()))

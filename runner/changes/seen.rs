@@ -48,7 +48,7 @@ impl Sight {
     fn of_text(text: &str) -> Self {
         Self {
             lines: Some(body_lines(text).map(fingerprint).collect()),
-            ..Self::of_properties(Hash::of(text), &properties(text))
+            ..Self::of_properties(Hash::of(text), &markdown::properties_of(text))
         }
     }
 
@@ -140,7 +140,7 @@ impl Draft {
         if Hash::of(stored) == sight.hash {
             return Ok(());
         }
-        let [now, old, new] = [stored, before, after].map(properties);
+        let [now, old, new] = [stored, before, after].map(markdown::properties_of);
         // Adding or removing a tag leaves the other tags as they are.
         let touched: Vec<&String> = match edit {
             Edit::Properties(edit) => edit.set.keys().chain(&edit.remove).collect(),
@@ -178,12 +178,6 @@ impl Draft {
         let base = tree.drafted.get(path).and_then(|file| file.base.clone());
         base.or_else(|| tree.text(path).ok())
     }
-}
-
-fn properties(text: &str) -> Properties {
-    markdown::frontmatter(text)
-        .and_then(|block| block.properties(text).ok())
-        .unwrap_or_default()
 }
 
 fn value_of<'a>(properties: &'a Properties, name: &str) -> Option<&'a Value> {

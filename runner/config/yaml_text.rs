@@ -4,7 +4,7 @@ use serde_yaml::Value;
 
 use super::Problem;
 use super::spelling::fold;
-use crate::markdown::yaml;
+use crate::markdown::{wikilink_inside, yaml};
 
 /// How much of a line a key's value takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -161,10 +161,7 @@ fn is_misread(value: &str, shape: Shape) -> bool {
 }
 
 fn is_link(value: &str) -> bool {
-    let inner = value
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"));
-    inner.is_some_and(|inner| !inner.contains(['[', ']']))
+    wikilink_inside(value).is_some_and(|inner| !inner.contains(['[', ']']))
 }
 
 fn quoted(value: &str) -> String {

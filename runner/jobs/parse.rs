@@ -9,6 +9,7 @@ use super::skills::{bundle_of, is_skill_key};
 use super::{Schedule, fill, keys};
 use crate::catalog::{NoteId, Selector};
 use crate::config::{Fields, Problem, duration, parse_flag, read_timeout, zone};
+use crate::markdown::{unbracketed, wikilink_inside};
 use crate::policy::{Glob, Rules};
 use crate::vault::{Hash, VaultPath};
 
@@ -208,10 +209,7 @@ fn parse_place(place: &str) -> Result<Glob, String> {
             "this takes folders; for a tag use \"**\" and `where: \"tag:{place}\"`"
         ));
     }
-    let link = place
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"));
-    Glob::parse(link.unwrap_or(place)).map_err(|error| error.to_string())
+    Glob::parse(unbracketed(place)).map_err(|error| error.to_string())
 }
 
 fn read_selector(fields: &mut Fields) -> Option<Selector> {
@@ -289,9 +287,7 @@ pub(super) fn job_name(path: &VaultPath) -> String {
 
 /// The name in `Name`, `Name.md` or `[[Folder/Name|label]]`.
 pub(super) fn note_name(written: &str) -> String {
-    let link = written
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"));
+    let link = wikilink_inside(written);
     let path = link
         .map_or(written, |link| {
             link.split(['|', '#']).next().unwrap_or(link)

@@ -11,7 +11,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::frontmatter::frontmatter;
+use super::frontmatter::properties_of;
 use super::plugins::SCRIPT_PROPERTY;
 use super::requests::open_requests;
 
@@ -326,8 +326,7 @@ fn find_in_yaml(text: &str, found: &mut Vec<ActiveFinding>) {
     {
         found.push((ActiveContent::Formula, text.to_owned()));
     }
-    let properties = frontmatter(text).and_then(|block| block.properties(text).ok());
-    for (key, value) in properties.unwrap_or_default() {
+    for (key, value) in properties_of(text) {
         let key = key.to_ascii_lowercase();
         if key == SCRIPT_PROPERTY {
             found.push((ActiveContent::Script, value.to_string()));

@@ -37,6 +37,17 @@ pub fn frontmatter(text: &str) -> Option<Frontmatter> {
     })
 }
 
+/// The frontmatter with its fences, and the rest of the note.
+pub fn split_frontmatter(text: &str) -> (&str, &str) {
+    text.split_at(frontmatter(text).map_or(0, |block| block.range.end))
+}
+
+/// A note's properties. One whose frontmatter cannot be read has none.
+pub fn properties_of(text: &str) -> Properties {
+    let properties = frontmatter(text).and_then(|block| block.properties(text).ok());
+    properties.unwrap_or_default()
+}
+
 impl Frontmatter {
     /// The properties, or an error whose line counts from the top of the note.
     pub fn properties(&self, text: &str) -> Result<Properties, YamlError> {

@@ -52,6 +52,16 @@ pub fn split_subpath(target: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// What stands between the brackets, if `written` is `[[...]]`.
+pub fn wikilink_inside(written: &str) -> Option<&str> {
+    written.strip_prefix("[[")?.strip_suffix("]]")
+}
+
+/// A name that may be written bare or as a wikilink, without the brackets.
+pub fn unbracketed(written: &str) -> &str {
+    wikilink_inside(written).unwrap_or(written)
+}
+
 impl Link {
     /// The file that the link names. Empty means the linking note itself.
     pub fn path(&self) -> &str {
@@ -78,10 +88,7 @@ impl Link {
     /// The link that fills `range` exactly, in either syntax.
     pub fn whole(text: &str, range: Range<usize>) -> Option<Self> {
         let written = &text[range.clone()];
-        match written
-            .strip_prefix("[[")
-            .and_then(|rest| rest.strip_suffix("]]"))
-        {
+        match wikilink_inside(written) {
             Some(inner) if inner.contains("]]") => None,
             Some(_) => Self::wiki(text, range),
             None if written.starts_with('[') && written.ends_with(')') => {

@@ -6,8 +6,8 @@ mod active;
 mod anchor;
 mod blocks;
 mod breaks;
+pub mod calendar_names;
 mod canvas;
-mod canvas_edit;
 mod closers;
 mod combine;
 mod edit;
@@ -37,27 +37,31 @@ mod spoken;
 mod texts;
 mod transplant;
 mod value;
+mod words;
 pub mod yaml;
 mod yaml_layout;
 
 pub use active::{ActiveContent, active_content_beyond, added_active_content};
 pub use anchor::anchors;
 pub use breaks::natural_break;
-pub use canvas::{CanvasString, CanvasStringKind, canvas_strings};
-pub use canvas_edit::{CanvasEdit, CanvasError, EditedCanvas, edit_canvas};
+pub use canvas::{
+    Canvas, CanvasEdit, CanvasError, CanvasString, CanvasStringKind, EditedCanvas, canvas_strings,
+    edit_canvas,
+};
 pub use combine::combine_properties;
 pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
 pub use encoded::{SHORTEST_BLOB, encoded_data, without_encoded_data};
 pub use error::EditError;
 pub use frontmatter::{
-    Frontmatter, Properties, aliases_of, frontmatter, property, stray_links, tags_of,
+    Frontmatter, Properties, aliases_of, frontmatter, properties_of, property, split_frontmatter,
+    stray_links, tags_of,
 };
 pub use heading::{heading_key, without_heading};
 pub use hunk::{Hunk, HunkError, HunkLine, apply_hunks};
 pub use inert::{fenced, inert, inert_line, inert_report};
 pub use inline::is_tag;
 pub use lines::{LineIndex, line_ending, with_line_ending};
-pub use link::{Link, LinkPlace, LinkSyntax, split_subpath};
+pub use link::{Link, LinkPlace, LinkSyntax, split_subpath, unbracketed, wikilink_inside};
 pub use marked_line::MarkedLine;
 pub use outline::Outline;
 pub use parse::{Block, Field, Heading, ListItem, Parsed, Tag, Task, parse};
@@ -73,3 +77,4 @@ pub use spoken::spoken;
 pub use texts::texts_in;
 pub use transplant::{NewLine, Transplant, Transplanted};
 pub use value::{TypedValue, WrittenTime};
+pub use words::words;

@@ -55,7 +55,7 @@ fn read(runner: &Runner, view: &View) -> HouseRules {
         );
     }
     let text = view.mask_links(text, &entry.path);
-    let body = &text[markdown::frontmatter(&text).map_or(0, |block| block.range.end)..];
+    let (_, body) = markdown::split_frontmatter(&text);
     let body = body
         .trim_start_matches('\u{feff}')
         .trim()

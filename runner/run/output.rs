@@ -152,7 +152,7 @@ async fn rendered(source: &str, scope: &TemplateScope) -> Result<String, Templat
 
 /// What a wikilink leads to, without its label.
 fn linked(source: &str) -> Option<&str> {
-    let inside = source.trim().strip_prefix("[[")?.strip_suffix("]]")?;
+    let inside = markdown::wikilink_inside(source.trim())?;
     Some(&inside[..find_outside_tags(inside, '|').unwrap_or(inside.len())])
 }
 

@@ -6,7 +6,7 @@
 use crate::catalog::{LinkName, Stamps};
 use crate::changes::{Edit, View};
 use crate::markdown::plugins::{CREATION_STAMPS, Wording, without_title};
-use crate::markdown::{self, Link, Properties, PropertyEdit};
+use crate::markdown::{self, Link, PropertyEdit, properties_of};
 use crate::passes::{Delivery, OwnOutputs};
 use crate::store::StoreError;
 use crate::vault::Hash;
@@ -42,7 +42,7 @@ impl ReplacedPlace<'_> {
     pub fn replacement(&self, note: &str, answer: String) -> Result<OutputReplacement, StoreError> {
         let heading = self.delivery.heading.clone();
         let (head, body) = match heading {
-            None if !properties(&answer).is_empty() => split(&answer),
+            None if !properties_of(&answer).is_empty() => split(&answer),
             _ => ("", answer.as_str()),
         };
         let (mut text, mut base) = (body.to_owned(), note.to_owned());
@@ -96,7 +96,7 @@ impl ReplacedPlace<'_> {
             for end in own_end.into_iter().chain([section.range.end]) {
                 hashes.push(self.wording(&after[section.range.start..end], naming));
             }
-            if heading.is_none() && !properties(&self.delivery.text).is_empty() {
+            if heading.is_none() && !properties_of(&self.delivery.text).is_empty() {
                 hashes.push(self.properties_hash(after, naming));
             }
         }
@@ -199,7 +199,7 @@ impl ReplacedPlace<'_> {
 
     /// The properties that plugins keep, and that the answer leaves to them.
     fn stamps(&self) -> Stamps {
-        let answered: Stamps = properties(&self.delivery.text).keys().collect();
+        let answered: Stamps = properties_of(&self.delivery.text).keys().collect();
         let mut stamps = self.view.snapshot().stamps().clone();
         stamps.extend(CREATION_STAMPS.iter().filter(|name| !answered.covers(name)));
         stamps
@@ -207,8 +207,8 @@ impl ReplacedPlace<'_> {
 
     /// `note` under the frontmatter `head`, with its stamps carried over.
     fn with_properties(&self, note: &str, head: &str) -> String {
-        let (stamps, answered) = (self.stamps(), properties(head));
-        let mut set = properties(note);
+        let (stamps, answered) = (self.stamps(), properties_of(head));
+        let mut set = properties_of(note);
         set.retain(|name, _| stamps.covers(name) && markdown::property(&answered, name).is_none());
         let head = markdown::with_line_ending(
             &format!("{}\n", head.trim_end()),
@@ -225,13 +225,5 @@ impl ReplacedPlace<'_> {
 
 /// The frontmatter and the body.
 fn split(text: &str) -> (&str, &str) {
-    let text = text.trim_start_matches('\u{feff}');
-    text.split_at(markdown::frontmatter(text).map_or(0, |block| block.range.end))
-}
-
-fn properties(text: &str) -> Properties {
-    let block = markdown::frontmatter(text);
-    block
-        .and_then(|block| block.properties(text).ok())
-        .unwrap_or_default()
+    markdown::split_frontmatter(text.trim_start_matches('\u{feff}'))
 }

@@ -10,6 +10,7 @@ use super::{ServiceError, Summary, alerts, unreadable};
 use crate::catalog::{Entry, Snapshot, resolve};
 use crate::due::{Cause, Step};
 use crate::jobs::Job;
+use crate::markdown::unbracketed;
 use crate::passes::{PassId, PassOptions};
 use crate::run::{Drive, Runner, turns};
 
@@ -135,8 +136,7 @@ fn find_note<'a>(
     let inside = on_disk
         .as_ref()
         .and_then(|path| path.strip_prefix(runner.vault.root()).ok()?.to_str());
-    let link = name.trim_start_matches("[[").trim_end_matches("]]");
-    let path = [Some(link), inside]
+    let path = [Some(unbracketed(name)), inside]
         .into_iter()
         .flatten()
         .find_map(|link| resolve(link, None, snapshot));

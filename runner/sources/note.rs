@@ -37,8 +37,7 @@ impl ArrivingNote {
             .as_deref()
             .map(|name| file_name(name, capture.sent, zone));
         let link = capture.link();
-        let start = markdown::frontmatter(&capture.text).map_or(0, |block| block.range.end);
-        let body = capture.text[start..].trim_start();
+        let body = markdown::split_frontmatter(&capture.text).1.trim_start();
         let first_line = body.lines().next().unwrap_or_default();
         let words = first_line
             .split_whitespace()

@@ -154,11 +154,8 @@ fn stored_hash(path: &VaultPath, vault: &Vault) -> Option<Hash> {
 
 fn body_hash(path: &VaultPath, view: &View) -> Option<Hash> {
     let text = path.is_note().then(|| view.text(path).ok())??;
-    Some(Hash::of(
-        text[markdown::frontmatter(&text).map_or(0, |block| block.range.end)..]
-            .trim_start_matches('\u{feff}')
-            .trim(),
-    ))
+    let (_, body) = markdown::split_frontmatter(&text);
+    Some(Hash::of(body.trim_start_matches('\u{feff}').trim()))
 }
 
 fn place(file: &str, anchor: Option<&str>) -> String {

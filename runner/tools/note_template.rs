@@ -154,9 +154,7 @@ fn with_properties(text: String, mut set: Properties) -> Result<String, EditErro
         return Ok(text);
     }
     make_lists(&mut set)?;
-    let present = markdown::frontmatter(&text)
-        .and_then(|block| block.properties(&text).ok())
-        .unwrap_or_default();
+    let present = markdown::properties_of(&text);
     for (name, value) in &mut set {
         if let (Some((_, Value::Array(old))), Value::Array(new)) =
             (markdown::property(&present, name), value)

@@ -29,11 +29,7 @@ impl Toolbox {
     /// A path that need not exist yet. One that is off limits goes into the audit log.
     pub(super) fn new_path(&self, effect: Effect, written: &str) -> Result<VaultPath, ToolError> {
         let written = written.trim();
-        let bare = written
-            .strip_prefix("[[")
-            .and_then(|rest| rest.strip_suffix("]]"))
-            .unwrap_or(written);
-        VaultPath::parse(bare).map_err(|error| {
+        VaultPath::parse(markdown::unbracketed(written)).map_err(|error| {
             let verdict = Verdict::deny(Reason::OffLimits(error.to_string()));
             self.draft()
                 .note(Decided::new(effect, format!("{written:.300}"), verdict));

@@ -11,16 +11,7 @@ use serde_json::Value;
 use super::VaultPath;
 use super::moment::Locale;
 use super::settings_files::{SettingsFile, SettingsFiles, note, path, text};
-
-const WEEKDAYS: [&str; 7] = [
-    "sunday",
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-];
+use crate::markdown::calendar_names::WEEKDAYS;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Period {

@@ -1,56 +1,24 @@
-//! The names of days and months, and a rule said back in words so that a misreading shows.
+//! Days and months by name, and a rule said back in words so that a misreading shows.
 
 use std::collections::BTreeSet;
 
 use super::Recurrence;
 use super::calendar::{Calendar, Days, MINUTES_PER_DAY};
+use crate::markdown::calendar_names::{MONTHS, WEEKDAYS, position_of};
 
 pub(super) const ORDINALS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
-
-const WEEKDAYS: [&str; 7] = [
-    "Sunday",
-    "Monday",
-    "Tuesday",
-    "Wednesday",
-    "Thursday",
-    "Friday",
-    "Saturday",
-];
-
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 
 /// More times than this are summarised rather than listed.
 const LISTED_TIMES: usize = 4;
 
 pub(super) fn weekday_named(word: &str) -> Option<u32> {
-    position(&WEEKDAYS, word).or_else(|| position(&WEEKDAYS, word.strip_suffix('s')?))
+    let index =
+        position_of(&WEEKDAYS, word).or_else(|| position_of(&WEEKDAYS, word.strip_suffix('s')?))?;
+    Some(index as u32)
 }
 
 pub(super) fn month_named(word: &str) -> Option<u32> {
-    position(&MONTHS, word).map(|index| index + 1)
-}
-
-/// Names may be cut to three letters.
-fn position(names: &[&str], word: &str) -> Option<u32> {
-    let starts = |name: &&str| {
-        name.get(..word.len())
-            .is_some_and(|s| s.eq_ignore_ascii_case(word))
-    };
-    let index = names.iter().position(starts).filter(|_| word.len() >= 3)?;
-    Some(index as u32)
+    position_of(&MONTHS, word).map(|index| index as u32 + 1)
 }
 
 pub(super) fn describe(rule: &Recurrence) -> String {

@@ -5,29 +5,14 @@ use std::fmt;
 use jiff::Span;
 use jiff::civil::Date;
 
-const WEEKDAYS: [&str; 7] = [
-    "Monday",
-    "Tuesday",
-    "Wednesday",
-    "Thursday",
-    "Friday",
-    "Saturday",
-    "Sunday",
-];
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
+use crate::markdown::calendar_names::{self, MONTHS, position_of};
+
+/// The plugin's week starts on Monday.
+const WEEKDAYS: [&str; 7] = {
+    let mut names = calendar_names::WEEKDAYS;
+    names.rotate_left(1);
+    names
+};
 const WORKING_DAYS: [usize; 5] = [0, 1, 2, 3, 4];
 const LONGEST_INTERVAL: i32 = 1000;
 /// How far ahead a day that fits is looked for.
@@ -258,9 +243,7 @@ impl fmt::Display for TaskRecurrence {
 
 /// The position of the name that `word` is, or the start or the plural of.
 fn named(names: &[&str], word: &str) -> Option<usize> {
-    let word = word.strip_suffix('s').unwrap_or(word);
-    let is_it = |name: &&str| word.len() >= 3 && name.to_lowercase().starts_with(word);
-    names.iter().position(is_it)
+    position_of(names, word.strip_suffix('s').unwrap_or(word))
 }
 
 fn ordinal(word: &str) -> Option<i32> {

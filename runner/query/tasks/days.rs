@@ -6,18 +6,11 @@ use jiff::Span;
 use jiff::civil::{Date, ISOWeekDate, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 
+use crate::markdown::calendar_names::{WEEKDAYS, position_of};
+
 const COUNTS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve",
-];
-const WEEKDAYS: [&str; 7] = [
-    "sunday",
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
 ];
 const DATE_FORMS: [&str; 12] = [
     "%Y-%m-%d",
@@ -106,8 +99,7 @@ fn period(words: &[&str], today: Date) -> Option<RangeInclusive<Date>> {
 
 /// Counted from Sunday.
 fn weekday(word: &str) -> Option<i64> {
-    let named = |name: &&str| word.len() >= 3 && name.starts_with(word);
-    Some(WEEKDAYS.iter().position(named)? as i64)
+    Some(position_of(&WEEKDAYS, word)? as i64)
 }
 
 fn day(words: &[&str], today: Date) -> Option<Date> {

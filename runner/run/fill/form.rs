@@ -3,6 +3,7 @@
 use jiff::civil::{Date, DateTime};
 use serde_json::Value;
 
+use crate::markdown::wikilink_inside;
 use crate::providers::{Schema, on_one_line};
 
 /// In characters. A property is no place for an essay.
@@ -70,7 +71,7 @@ impl ValueKind {
     fn is_of(self, value: &str) -> bool {
         match self {
             Self::Text => true,
-            Self::Link => value.starts_with("[[") && value.ends_with("]]"),
+            Self::Link => wikilink_inside(value).is_some(),
             Self::Number => value.parse::<serde_json::Number>().is_ok(),
             Self::Checkbox => value.parse::<bool>().is_ok(),
             Self::Date => value.len() == 10 && value.parse::<Date>().is_ok(),
@@ -127,9 +128,6 @@ impl ValueKind {
 
 /// A value as it is named to a model or the owner: a link without its brackets and label.
 pub(super) fn plain(value: &str) -> &str {
-    let link = value
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"));
-    link.and_then(|link| link.split('|').next())
-        .unwrap_or(value)
+    let target = wikilink_inside(value).and_then(|link| link.split('|').next());
+    target.unwrap_or(value)
 }

@@ -2,15 +2,9 @@
 
 use serde::Deserialize;
 
+use crate::markdown::Canvas;
 use crate::tools::ToolError;
 use crate::vault::VaultPath;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Canvas {
-    nodes: Vec<Node>,
-    edges: Vec<Edge>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -47,12 +41,8 @@ impl Node {
 
 /// The nodes from top to bottom, each with the smallest group that holds it, then the edges.
 pub(super) fn describe(path: &VaultPath, json: &str) -> Result<String, ToolError> {
-    let json = json.trim_start_matches('\u{feff}').trim();
-    let Canvas { mut nodes, edges } = match json {
-        "" => Canvas::default(),
-        json => serde_json::from_str(json)
-            .map_err(|error| ToolError::Failed(format!("{path} is not a valid canvas: {error}")))?,
-    };
+    let Canvas { mut nodes, edges } = Canvas::<Node, Vec<Edge>>::parse(json)
+        .map_err(|error| ToolError::Failed(format!("{path} is not a valid canvas: {error}")))?;
     nodes.sort_by(|a, b| a.y.total_cmp(&b.y).then(a.x.total_cmp(&b.x)));
     let mut groups: Vec<&Node> = nodes.iter().filter(|node| node.r#type == "group").collect();
     groups.sort_by(|a, b| (a.width * a.height).total_cmp(&(b.width * b.height)));

@@ -13,9 +13,7 @@ pub(super) async fn document(
     path: &VaultPath,
     part: WantedPart<'_>,
 ) -> Result<ToolOutput, ToolError> {
-    let file = toolbox.view().open(path)?;
-    let rendition = toolbox.services.documents.text(&file, Lane::Run).await?;
-    let text = shown(toolbox, path, &rendition)?;
+    let text = converted(toolbox, path).await?;
     if text.is_empty() {
         return Err(ToolError::Unreadable(format!(
             "{path} holds no text. If it holds pictures of text, export it as a PDF"
@@ -30,9 +28,7 @@ pub(super) async fn decoded(
     path: &VaultPath,
     part: WantedPart<'_>,
 ) -> Result<ToolOutput, ToolError> {
-    let file = toolbox.view().open(path)?;
-    let rendition = toolbox.services.documents.text(&file, Lane::Run).await?;
-    let text = shown(toolbox, path, &rendition)?;
+    let text = converted(toolbox, path).await?;
     paged(toolbox, path, &text, None, part, |_| String::new())
 }
 
@@ -83,6 +79,12 @@ pub(super) async fn picture(
         text: evidence::present(&id, path, None, &[], caption),
         images: Vec::from_iter(image),
     })
+}
+
+async fn converted(toolbox: &Toolbox, path: &VaultPath) -> Result<String, ToolError> {
+    let file = toolbox.view().open(path)?;
+    let rendition = toolbox.services.documents.text(&file, Lane::Run).await?;
+    shown(toolbox, path, &rendition)
 }
 
 pub(super) fn shown(

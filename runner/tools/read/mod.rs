@@ -134,10 +134,7 @@ fn locate<'a>(
     written: &'a str,
 ) -> Result<(VaultPath, Option<&'a str>), ToolError> {
     let written = written.trim();
-    let link = written
-        .trim_start_matches('!')
-        .strip_prefix("[[")
-        .and_then(|rest| rest.strip_suffix("]]"));
+    let link = markdown::wikilink_inside(written.trim_start_matches('!'));
     let target = link.map_or(written, |link| link.split('|').next().unwrap_or(link));
     let view = toolbox.view();
     let ends = [target.len()]

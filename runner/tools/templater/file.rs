@@ -61,7 +61,7 @@ fn include(note: &NewNote, link: &str, inclusions: &Inclusions) -> Result<String
     if inclusions.depth == MAX_DEPTH || count >= MAX_INCLUDED {
         return Err(refusal("a template may include 100 notes, ten deep"));
     }
-    let target = link.trim().trim_start_matches("[[").trim_end_matches("]]");
+    let target = markdown::unbracketed(link.trim());
     let (name, heading) = markdown::split_subpath(target);
     let path = (note.view.resolve(name, &note.path))
         .filter(|path| note.view.contains(path))

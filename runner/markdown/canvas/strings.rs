@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
+
+use super::Canvas;
 
 /// A string in a canvas that can name other files.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,12 +25,6 @@ pub enum CanvasStringKind {
     Path,
     /// The markdown of a text card.
     Markdown,
-}
-
-#[derive(Deserialize)]
-struct CanvasStrings<'a> {
-    #[serde(borrow, default)]
-    nodes: Vec<NodeStrings<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -50,8 +47,7 @@ fn range_of(text: &str, part: &RawValue) -> Range<usize> {
 
 /// The paths and card texts of a canvas. Text that is not a canvas has none.
 pub fn canvas_strings(text: &str) -> Vec<CanvasString> {
-    let Ok(canvas) = serde_json::from_str::<CanvasStrings>(&text[super::lines::text_start(text)..])
-    else {
+    let Ok(canvas) = Canvas::<NodeStrings, IgnoredAny>::parse(text) else {
         return Vec::new();
     };
     let strings = canvas.nodes.into_iter().flat_map(|node| {

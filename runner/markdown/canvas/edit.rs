@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::edit::splice;
-use super::flow::{Flow, FlowItem};
-use super::lines::{line_ending, text_start};
+use super::Canvas;
+use crate::markdown::edit::splice;
+use crate::markdown::flow::{Flow, FlowItem};
+use crate::markdown::lines::{line_ending, text_start};
 
 type Object = Map<String, Value>;
 
@@ -53,14 +54,6 @@ pub enum CanvasError {
     BadItem { id: String, problem: String },
 }
 
-#[derive(Deserialize)]
-struct CanvasItems {
-    #[serde(default)]
-    nodes: Vec<Object>,
-    #[serde(default)]
-    edges: Vec<Object>,
-}
-
 /// Edits a canvas; blank text is an empty one. New nodes with no position go in rows below the rest.
 pub fn edit_canvas(text: &str, edit: &CanvasEdit) -> Result<EditedCanvas, CanvasError> {
     let text = if text[text_start(text)..].trim().is_empty() {
@@ -68,8 +61,8 @@ pub fn edit_canvas(text: &str, edit: &CanvasEdit) -> Result<EditedCanvas, Canvas
     } else {
         text
     };
-    let before: CanvasItems = serde_json::from_str(&text[text_start(text)..])
-        .map_err(|error| CanvasError::Invalid(error.to_string()))?;
+    let before =
+        Canvas::<Object>::parse(text).map_err(|error| CanvasError::Invalid(error.to_string()))?;
     let mut ids: HashSet<String> = before
         .nodes
         .iter()
@@ -112,8 +105,7 @@ pub fn edit_canvas(text: &str, edit: &CanvasEdit) -> Result<EditedCanvas, Canvas
 
     nodes.retain(|node| !is_gone(node));
     edges.retain(|edge| !is_gone(edge));
-    let reread = serde_json::from_str::<CanvasItems>(&text[text_start(&text)..]);
-    reread
+    Canvas::<Object>::parse(&text)
         .is_ok_and(|after| after.nodes == nodes && after.edges == edges)
         .then_some(EditedCanvas { text, added })
         .ok_or_else(unreadable)
