@@ -15,8 +15,9 @@ use crate::gateway::{GatewayError, Money};
 use crate::providers::cli::{SessionEnd, SessionReport, SessionTerms, failure};
 use crate::providers::{
     Endpoint, ErrorKind, Message, ModelRef, Part, ProviderError, Reply, Stop, ToolCall, interpret,
+    own_program,
 };
-use crate::tools::{IncomingCall, own_program, serve_mcp};
+use crate::tools::{IncomingCall, serve_mcp};
 
 /// Calls that are turned away, once it has been told to finish, before the program is ended.
 const MAX_IGNORED_CALLS: u32 = 10;

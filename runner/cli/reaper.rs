@@ -3,10 +3,11 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 use tokio::signal::unix::{SignalKind, signal};
+
+use crate::providers::own_command;
 
 /// Runs this command again as a child, passes stops on to it, and gives its exit status.
 pub(super) fn run_below() -> io::Result<i32> {
@@ -18,8 +19,7 @@ pub(super) fn run_below() -> io::Result<i32> {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut ended = signal(SignalKind::child())?;
         // In a group of its own, or it would get a terminal's Ctrl-C twice.
-        let child = Command::new("/proc/self/exe")
-            .arg0("vaultrun")
+        let child = own_command()
             .args(std::env::args_os().skip(1))
             .process_group(0)
             .spawn()?;

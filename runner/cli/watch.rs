@@ -1,10 +1,9 @@
 //! `vaultrun watch`, and the hidden command that is its worker.
 
 use std::io::{self, BufReader, Write};
-use std::path::PathBuf;
-use std::process::Command;
 
 use super::{CliError, Context, Exit};
+use crate::providers::own_command;
 use crate::service::{self, Briefing, WorkerReport};
 
 /// Run the vault's jobs as they fall due, until stopped
@@ -28,12 +27,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     if args.take_over {
         service::take_over(&*context.unattended_runner()?)?;
     }
-    // This name stays right when an upgrade replaces the file.
-    let program = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
-    let program = program.map_or_else(std::env::current_exe, Ok)?;
     let worker = |briefing: Briefing| {
-        let mut command = Command::new(&program);
-        std::os::unix::process::CommandExt::arg0(&mut command, "vaultrun");
+        let mut command = own_command();
         command
             .arg("watch-worker")
             .arg("--vault")

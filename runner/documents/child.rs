@@ -3,14 +3,15 @@
 use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
+use tokio::process::Command;
 use tokio::sync::Semaphore;
 
-use super::confined::{ChildInput, ask_child, limit_this_process, own_program};
+use super::confined::{ChildInput, ask_child, limit_this_process};
 use super::rendition::MOST_TEXT;
 use super::shelf::Converted;
 use super::{FileKind, Flaw, Leaf, LeafState, Rendition, markup, office, pdf, picture};
 use crate::catalog::OpenedFile;
-use crate::providers::Image;
+use crate::providers::{Image, own_program};
 
 const CPU_SECONDS: u64 = 60;
 /// A page that ends the child is left out, and the rest are read. A PDF may have this many.
@@ -51,9 +52,12 @@ impl ChildTask {
             return Ok(vec![ChildLine::Flaw(Flaw::TooLarge { size, most })]);
         }
         let _turn = LANES[lane as usize].acquire().await;
-        let arguments = ["convert-file", &serde_json::to_string(self)?];
+        let mut command = Command::new(own_program()?);
+        command
+            .env_clear()
+            .args(["convert-file", &serde_json::to_string(self)?]);
         let input = ChildInput::File(file.rewound()?);
-        let lines = ask_child(&own_program()?, &arguments, input).await?;
+        let lines = ask_child(command, input).await?;
         file.check_unchanged().map(|()| lines)
     }
 

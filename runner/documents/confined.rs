@@ -6,7 +6,6 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -23,20 +22,17 @@ pub enum ChildInput {
     File(File),
 }
 
-/// The lines of JSON that a hidden command of `program`, which is vaultrun, prints for `input`
-/// before it ends or meets a limit.
+/// The lines of JSON that `command`, one of vaultrun's hidden ones, prints for `input` before it
+/// ends or meets a limit. Dropping the future kills it.
 pub async fn ask_child<T: DeserializeOwned>(
-    program: &Path,
-    arguments: &[&str],
+    mut command: Command,
     input: ChildInput,
 ) -> io::Result<Vec<T>> {
     let (stdin, bytes) = match input {
         ChildInput::Bytes(bytes) => (Stdio::piped(), bytes),
         ChildInput::File(file) => (file.into(), Vec::new()),
     };
-    let mut child = Command::new(program)
-        .args(arguments)
-        .env_clear()
+    let mut child = command
         .stdin(stdin)
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
@@ -86,10 +82,4 @@ pub fn limit_this_process(memory: u64, cpu_seconds: u64) {
     }
     // If a container's memory runs out first, Linux ends this process and not the runner.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-}
-
-/// A name by which this program can be started, even after an upgrade has replaced its file.
-pub fn own_program() -> std::io::Result<std::path::PathBuf> {
-    let running = || format!("/proc/{}/exe", std::process::id()).into();
-    std::env::current_exe().map(|path| if path.exists() { path } else { running() })
 }

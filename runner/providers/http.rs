@@ -1,10 +1,11 @@
-//! The HTTP client settings that every outgoing request starts from.
+//! What every outgoing request shares: the client's settings, and a bounded read of the response.
 
 use std::error::Error;
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, ClientBuilder, Response};
+use tokio::time::timeout;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -46,22 +47,45 @@ pub fn root_cause(error: reqwest::Error) -> String {
     cause.to_string()
 }
 
-/// Reads a response within a limit on its size.
-pub async fn body_within(mut response: Response, megabytes: usize) -> Result<Vec<u8>, String> {
-    let most = megabytes * 1_000_000;
-    let too_large = || format!("the response is larger than {megabytes} MB");
+/// Why a response's body was not read to its end.
+pub enum BodyError {
+    TooLarge,
+    Stalled,
+    Broken(reqwest::Error),
+}
+
+/// Reads a body of at most `most` bytes, and waits at most `pause` for each piece of it.
+pub async fn read_body(
+    response: &mut Response,
+    most: usize,
+    pause: Duration,
+) -> Result<Vec<u8>, BodyError> {
     if response
         .content_length()
         .is_some_and(|length| length > most as u64)
     {
-        return Err(too_large());
+        return Err(BodyError::TooLarge);
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
+    while let Some(chunk) = timeout(pause, response.chunk())
+        .await
+        .map_err(|_| BodyError::Stalled)?
+        .map_err(BodyError::Broken)?
+    {
         if body.len() + chunk.len() > most {
-            return Err(too_large());
+            return Err(BodyError::TooLarge);
         }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// For a caller that limits the time of the whole request, and only reports a failure.
+pub async fn body_within(mut response: Response, megabytes: usize) -> Result<Vec<u8>, String> {
+    let body = read_body(&mut response, megabytes * 1_000_000, Duration::MAX).await;
+    body.map_err(|error| match error {
+        BodyError::TooLarge => format!("the response is larger than {megabytes} MB"),
+        BodyError::Stalled => "the response stalled".to_owned(),
+        BodyError::Broken(error) => root_cause(error),
+    })
 }

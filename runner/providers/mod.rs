@@ -18,6 +18,7 @@ mod key;
 mod listing;
 mod message;
 mod model;
+mod own_program;
 mod payload;
 mod plain_chat;
 mod program;
@@ -47,6 +48,7 @@ pub use message::{
     Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn, picture_type,
 };
 pub use model::{ModelInfo, ModelRef, ModelRefError, SUGGESTED_MODELS};
+pub use own_program::{own_command, own_program};
 pub use payload::Payload;
 pub use program::Program;
 pub use reading::{DATA_TAG, interpret, without_data_tags};

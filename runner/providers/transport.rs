@@ -10,6 +10,7 @@ use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::http::BodyError;
 use super::key::Key;
 use super::recording::{Exchange, Recording};
 use super::{Api, Endpoint, ErrorKind, Payload, ProviderError, Secrets, Vendor, classify, http};
@@ -353,18 +354,15 @@ impl KeyedProvider<'_> {
             .await
             .map_err(|_| self.timed_out())?;
         let mut response = sent.map_err(|error| self.broken(error))?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = timeout(wait, response.chunk())
-            .await
-            .map_err(|_| self.timed_out())?
-            .map_err(|error| self.broken(error))?
-        {
-            if bytes.len() + chunk.len() > MAX_RESPONSE_BYTES {
+        let bytes = http::read_body(&mut response, MAX_RESPONSE_BYTES, wait).await;
+        let bytes = bytes.map_err(|error| match error {
+            BodyError::TooLarge => {
                 let message = format!("the response is over {} MB", MAX_RESPONSE_BYTES >> 20);
-                return Err(self.error(ErrorKind::Malformed, message));
+                self.error(ErrorKind::Malformed, message)
             }
-            bytes.extend_from_slice(&chunk);
-        }
+            BodyError::Stalled => self.timed_out(),
+            BodyError::Broken(error) => self.broken(error),
+        })?;
         let status = response.status();
         let text = || String::from_utf8_lossy(&bytes).into_owned();
         let body = match status.is_success() {

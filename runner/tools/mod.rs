@@ -46,7 +46,6 @@ mod toolbox;
 mod web;
 mod writing;
 
-pub use crate::documents::confined::own_program;
 pub use context::CallContext;
 pub use draw::{DRAW, NO_PAINTER};
 pub use events::{CalendarEvent, Calendars, Ical};

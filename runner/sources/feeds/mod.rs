@@ -6,12 +6,11 @@
 mod items;
 mod poll;
 
-use std::process::Stdio;
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::Semaphore;
 
@@ -19,7 +18,8 @@ pub use poll::serve_poll;
 
 use super::Mailbox;
 use crate::config::FeedSettings;
-use crate::tools::own_program;
+use crate::documents::confined::{ChildInput, ask_child};
+use crate::providers::own_program;
 use crate::vault::later;
 use poll::{FeedMemo, Keeping, PollOrder, Polled, Validators};
 
@@ -114,22 +114,21 @@ async fn in_child(
         keeping,
         validators,
     };
-    let run = async {
-        let mut child = Command::new(own_program()?)
-            .arg("poll-feed")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true)
-            .spawn()?;
+    let ask = async {
+        // It keeps the environment, which names proxies and certificates.
+        let mut command = Command::new(own_program()?);
+        command.arg("poll-feed");
         // Not as an argument, which every user of the machine could read.
-        if let Some(mut input) = child.stdin.take() {
-            input.write_all(&serde_json::to_vec(&order)?).await?;
-        }
-        child.wait_with_output().await
+        ask_child(command, ChildInput::Bytes(serde_json::to_vec(&order)?)).await
     };
-    let output = tokio::time::timeout(PATIENCE, run).await;
-    let output = output.map_err(|_| "it took more than three minutes")?;
-    let output = output.map_err(|error| format!("the feed reader did not start: {error}"))?;
-    serde_json::from_slice(&output.stdout).unwrap_or(Err("it is too complex to read".to_owned()))
+    match tokio::time::timeout(PATIENCE, ask).await {
+        Ok(Ok(mut said)) => said
+            .pop()
+            .unwrap_or(Err("it is too complex to read".to_owned())),
+        Ok(Err(error)) if error.kind() == ErrorKind::Interrupted => {
+            Err("the feed reader was stopped".to_owned())
+        }
+        Ok(Err(error)) => Err(format!("the feed reader did not start: {error}")),
+        Err(_) => Err("it took more than three minutes".to_owned()),
+    }
 }

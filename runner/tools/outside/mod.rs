@@ -15,7 +15,7 @@ use super::mcp::{self, McpTools, Servers};
 use super::skill::SkillSet;
 use super::{Calendars, Tool, ToolError, ToolName, Toolbox, Web, skill, tool_search};
 use crate::config::OutsideSettings;
-use crate::providers::ToolSpec;
+use crate::providers::{ToolSpec, own_program};
 
 /// Shared by the runs of a process. Nothing is started or contacted until a call needs it.
 #[derive(Clone)]
@@ -28,11 +28,7 @@ pub struct Outside {
 impl Outside {
     pub fn new(settings: &OutsideSettings) -> Self {
         Self {
-            web: Web::new(
-                settings.web_search.clone(),
-                Default::default(),
-                super::own_program,
-            ),
+            web: Web::new(settings.web_search.clone(), Default::default(), own_program),
             servers: Servers::new(&settings.mcp),
             calendars: Calendars::new(&settings.calendars),
         }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::readable::{self, Article};
-use super::{Web, download};
+use super::{MAX_MEGABYTES, Web};
 use crate::policy::{Decision, OutsideCall, Policy};
 use crate::providers::{http, one_line};
 use crate::tools::outside::{Attempt, Outgoing};
@@ -118,7 +118,7 @@ impl Web {
                     one_line(&kind, 60)
                 ));
             }
-            Ok((url, kind, download::body(response).await?))
+            Ok((url, kind, http::body_within(response, MAX_MEGABYTES).await?))
         };
         let downloaded = tokio::time::timeout(TIMEOUT, download).await;
         let (url, kind, body) = downloaded.map_err(|_| "the page took more than 30 seconds")??;

@@ -1,6 +1,5 @@
 //! `web_search` and `web_fetch`.
 
-mod download;
 pub(super) mod fetch;
 mod guard;
 mod named;
@@ -17,7 +16,10 @@ pub use guard::{AddressError, AddressGuard};
 pub use readable::print_page_text;
 
 use crate::config::WebSearch;
-use crate::providers::http;
+use crate::providers::{http, own_program};
+
+/// Of a page, or of a search's results.
+const MAX_MEGABYTES: usize = 5;
 
 #[derive(Clone)]
 pub struct Web(Arc<WebParts>);
@@ -34,7 +36,7 @@ struct WebParts {
 
 impl Default for Web {
     fn default() -> Self {
-        Self::new(Default::default(), Default::default(), super::own_program)
+        Self::new(Default::default(), Default::default(), own_program)
     }
 }
 

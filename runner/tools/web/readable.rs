@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use dom_smoothie::{Config, Readability, TextMode};
 use serde::{Deserialize, Serialize};
+use tokio::process::Command;
 
 use crate::documents::confined::{self, ChildInput};
 
@@ -23,12 +24,9 @@ pub(super) async fn article(
     url: &str,
 ) -> Result<Article, String> {
     let convert = async {
-        confined::ask_child(
-            &program()?,
-            &["page-text", url],
-            ChildInput::Bytes(html.into_bytes()),
-        )
-        .await
+        let mut command = Command::new(program()?);
+        command.env_clear().args(["page-text", url]);
+        confined::ask_child(command, ChildInput::Bytes(html.into_bytes())).await
     };
     let mut converted = convert
         .await

@@ -6,7 +6,7 @@ use reqwest::{RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Web, download};
+use super::{MAX_MEGABYTES, Web};
 use crate::config::SearchApi;
 use crate::gateway::{Gateway, Payer};
 use crate::policy::OutsideCall;
@@ -198,7 +198,7 @@ async fn send(
         )
     })?;
     let status = response.status();
-    let body = download::body(response)
+    let body = http::body_within(response, MAX_MEGABYTES)
         .await
         .map_err(|cause| error(ErrorKind::Malformed, cause))?;
     let body = String::from_utf8_lossy(&body).into_owned();
