@@ -24,7 +24,6 @@ mod page_text;
 mod poll_feed;
 mod print;
 mod progress;
-mod reaper;
 mod reject;
 mod run;
 mod runs;
