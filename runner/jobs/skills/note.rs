@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use gray_matter::engine::Engine;
+use gray_matter::{Matter, Pod};
 use serde_yaml::Value;
 
 use super::{MAIN_FILE, Skill};
 use crate::config::spelling::fold;
 use crate::config::{Fields, yaml_text};
-use crate::markdown;
 use crate::policy::Glob;
 use crate::providers::one_line;
 use crate::vault::VaultPath;
@@ -18,14 +19,11 @@ const PROSE_KEYS: [&str; 5] = ["name", "title", "description", "whentouse", "arg
 
 impl Skill {
     pub(super) fn parse(file: &Path, text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let block = markdown::frontmatter(&text);
-        let body = text[block.as_ref().map_or(0, |block| block.range.end)..].trim();
+        let (yaml, body) = split(text);
+        let body = body.trim();
         if body.is_empty() {
             return Err("it has no instructions. Write them below its properties".into());
         }
-        // The first line stands in for the fence, so that lines count from the top of the note.
-        let yaml = format!("#\n{}", block.map_or("", |block| &text[block.yaml]));
         let at_line = |problem: &crate::config::Problem| {
             format!("line {}: {}", problem.line, problem.message())
         };
@@ -93,6 +91,28 @@ impl Skill {
             || notes
                 .iter()
                 .any(|note| self.paths.iter().any(|glob| glob.matches(note)))
+    }
+}
+
+/// Leaves the YAML to us: it may need mending first, and gray_matter's errors name no line.
+struct UnreadYaml;
+
+impl Engine for UnreadYaml {
+    fn parse(_: &str) -> gray_matter::Result<Pod> {
+        Ok(Pod::Null)
+    }
+}
+
+/// The YAML, whose lines count from the top of the note, and the instructions, both with LF endings.
+/// A skill is never written back, so nothing depends on its exact bytes.
+fn split(text: &str) -> (String, String) {
+    let text = text.trim_start_matches('\u{feff}');
+    // The comment stands in for the opening fence, and keeps the first key's indentation from being
+    // trimmed. It also means that only a note without both fences has no matter.
+    let note = Matter::<UnreadYaml>::new().parse::<Value>(&text.replacen('\n', "\n#\n", 1));
+    match note {
+        Ok(note) if !note.matter.is_empty() => (note.matter + "\n", note.content),
+        _ => ("#\n".to_owned(), text.replace("\r\n", "\n")),
     }
 }
 
