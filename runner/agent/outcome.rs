@@ -10,6 +10,7 @@ use crate::gateway::Wait;
 use crate::policy::OutsideCall;
 use crate::providers::ModelRef;
 
+/// What the turn loop hands back when a run stops, whether for good or to go on later.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub end: End,
@@ -28,6 +29,7 @@ pub struct Outcome {
     pub only_talked: bool,
 }
 
+/// Why a run stopped, which decides whether it is taken up again.
 #[derive(Clone, Debug)]
 pub enum End {
     Answered,
@@ -45,6 +47,7 @@ pub enum End {
     Infeasible(String),
 }
 
+/// The bound that cut a run short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {

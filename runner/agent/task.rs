@@ -8,6 +8,7 @@ use crate::providers::{EffortProfile, ModelRef, Part, Reasoning};
 pub const RULES_CHANGED: &str =
     "The config's rules changed after this began. It goes on under the new ones at the next start.";
 
+/// All that the turn loop needs to start or resume one run.
 pub struct Assignment {
     /// `payer.run` names the transcript.
     pub payer: Payer,
@@ -27,6 +28,7 @@ pub struct Assignment {
     pub rules_hold: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
+/// How far one run may go, and how its model is asked.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     /// Model requests, the final answer and any summary included, but not the parts of a long prompt.

@@ -95,6 +95,7 @@ pub(super) struct Saved {
     pub(super) worked: Duration,
 }
 
+/// The conversations of unfinished runs, kept so that a restart does not pay for them again.
 #[derive(Clone)]
 pub struct Transcripts {
     store: Store,

@@ -14,6 +14,7 @@ use crate::vault::{Hash, Stat, VaultPath};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NoteId(pub i64);
 
+/// A file's identity, place and version, which are known without opening it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub id: NoteId,

@@ -6,6 +6,7 @@ use std::io::{self, Seek};
 use super::reading::hash_stream;
 use crate::vault::{Hash, VaultPath};
 
+/// A handle on one version of an attachment, which can tell whether the file has changed since.
 pub struct OpenedFile {
     pub path: VaultPath,
     /// Its [`fingerprint`](super::fingerprint) when it was opened.

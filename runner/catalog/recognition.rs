@@ -20,6 +20,7 @@ const USUAL_PRIVATE_WHERE: &str = "[private:true] OR tag:#private";
 /// Raised when more, or something else, is stored about each note.
 const FORMAT: u32 = 3;
 
+/// The settings that decide what counts as a change to a note, and which notes are private.
 #[derive(Clone, Debug)]
 pub struct Recognition {
     /// `ignore-properties`.
@@ -29,6 +30,7 @@ pub struct Recognition {
     pub zone: TimeZone,
 }
 
+/// What a note's own text means for its privacy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Label {
     /// It matches `private-where`.

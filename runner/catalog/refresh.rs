@@ -18,6 +18,7 @@ use crate::vault::{Kind, Stat, Vault, VaultError, VaultPath};
 /// Fewer notes than this can vanish at once without suggesting a fault.
 const MASS_ABSENCE: usize = 20;
 
+/// Why the catalogue could not be brought up to date.
 #[derive(Debug, thiserror::Error)]
 pub enum CatalogError {
     #[error(

@@ -21,6 +21,7 @@ pub struct Rearranged {
     pub successor: Option<VaultPath>,
 }
 
+/// Repairs links after a merge or an extraction, from the vault's names before and after it.
 pub struct Relocation<'a> {
     pub before: &'a dyn FileNames,
     pub after: &'a dyn FileNames,
@@ -28,6 +29,7 @@ pub struct Relocation<'a> {
     pub notes: HashMap<VaultPath, Rearranged>,
 }
 
+/// Why a link could not follow the text that it led to.
 #[derive(Debug, PartialEq, Eq)]
 pub enum RelocationError {
     /// No link could tell the heading with this key from an earlier namesake.

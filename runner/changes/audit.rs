@@ -33,6 +33,7 @@ pub struct Decided {
     pub verdict: Verdict,
 }
 
+/// One permission decision, as `vaultrun audit` shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Record {
     pub at: Timestamp,

@@ -11,6 +11,7 @@ use crate::markdown;
 use crate::policy::{Decision, Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, Trash, Vault, VaultPath};
 
+/// A run's changes so far, with a view of the vault as they would leave it.
 #[derive(Clone)]
 pub struct Draft {
     pub(super) view: View,

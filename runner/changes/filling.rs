@@ -5,12 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::{Change, Draft, DraftError, Receipt};
 use crate::policy::{Decision, Reason, Verdict};
 
+/// The field that a change fills, and what it puts there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Filled {
     pub field: String,
     pub values: Vec<String>,
 }
 
+/// Another value for a field, which the owner can tick in place of the first choice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunnerUp {
     pub label: String,

@@ -17,11 +17,13 @@ use crate::markdown::{self, EditError, MarkedLine, Properties, PropertyEdit, Ren
 use crate::policy::{Decision, Effect, Reason, Verdict};
 use crate::vault::{Hash, VaultPath};
 
+/// The changes of a draft in order, in the form that is stored and replayed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub changes: Vec<Change>,
 }
 
+/// One intent of a run, with its verdict and what a later replay must know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub action: Action,
@@ -60,6 +62,7 @@ pub struct Change {
     pub runners_up: Vec<RunnerUp>,
 }
 
+/// What a change does to a file or folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
@@ -118,6 +121,7 @@ pub enum Action {
     },
 }
 
+/// A change to a note's text, said so that it can be made again on a newer version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Edit {

@@ -25,6 +25,7 @@ pub enum Shown {
     Whole,
 }
 
+/// The versions of notes that a model has read, against which its changes are judged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
     notes: BTreeMap<NoteId, Sight>,

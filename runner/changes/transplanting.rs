@@ -22,6 +22,7 @@ use crate::vault::{Hash, Trash, VaultPath};
 /// A repaired link may stand in a heading, to which other links lead, and so on.
 const MAX_REPAIR_ROUNDS: usize = 8;
 
+/// Which parts of a note are to move to another, and what they leave behind.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Extraction {
     /// A line of each section, list item or block.

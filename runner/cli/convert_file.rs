@@ -5,6 +5,7 @@ use std::io;
 use super::{CliError, Context, Exit};
 use crate::documents::print_conversion;
 
+/// Convert the file on standard input
 #[derive(clap::Args)]
 #[command(hide = true)]
 pub struct Args {

@@ -5,6 +5,7 @@ use std::io;
 use super::{CliError, Context, Exit};
 use crate::tools::print_page_text;
 
+/// Print the main text of the HTML on standard input
 #[derive(clap::Args)]
 #[command(hide = true)]
 pub struct Args {

@@ -5,6 +5,7 @@ use std::io;
 use super::{CliError, Context, Exit};
 use crate::sources::serve_poll;
 
+/// Poll the feed that standard input names
 #[derive(clap::Args)]
 #[command(hide = true)]
 pub struct Args {}

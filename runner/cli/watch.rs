@@ -15,6 +15,7 @@ pub struct Args {
     take_over: bool,
 }
 
+/// Work for `watch` until nothing is left to do
 #[derive(clap::Args)]
 pub struct WorkerArgs {
     #[arg(value_parser = |json: &str| serde_json::from_str::<Briefing>(json))]

@@ -15,6 +15,7 @@ use crate::policy::Rule;
 
 const MAX_KEYS: usize = 300;
 
+/// Hands out a file's keys one by one, and gathers the problems with their values.
 pub struct Fields {
     text: String,
     fields: Vec<ConfigField>,

@@ -79,6 +79,7 @@ pub const KEYS: &[&str] = &[
     "vault-name",
 ];
 
+/// The owner's settings, validated and with defaults filled in.
 #[derive(Clone, Debug)]
 pub struct Config {
     loaded_text: Option<Hash>,
@@ -111,6 +112,7 @@ pub struct Config {
     pub sources: SourceSettings,
 }
 
+/// Why there is no config that can be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("cannot read the config {path}: {source}. {}", reading_fix(source))]

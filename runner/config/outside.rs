@@ -16,6 +16,7 @@ const MCP_IDLE: Duration = Duration::from_secs(60);
 const TAVILY_URL: &str = "https://api.tavily.com";
 const TAVILY_KEY: &str = "TAVILY_API_KEY";
 
+/// The servers, calendars, recipients and skill folders that the owner has named.
 #[derive(Clone, Debug, Default)]
 pub struct OutsideSettings {
     pub mcp: BTreeMap<String, McpServer>,
@@ -95,6 +96,7 @@ pub(super) fn web_address(text: &str) -> Result<Url, String> {
         .ok_or_else(|| "the address must start with http:// or https://".to_owned())
 }
 
+/// How to reach one MCP server, and how long to wait for it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenServer")]
 pub struct McpServer {
@@ -176,6 +178,7 @@ impl TryFrom<WrittenServer> for McpServer {
     }
 }
 
+/// The protocol that a search service speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SearchApi {
@@ -184,6 +187,7 @@ pub enum SearchApi {
     Searxng,
 }
 
+/// The service behind `web_search`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenSearch")]
 pub struct WebSearch {
@@ -245,6 +249,7 @@ impl TryFrom<WrittenSearch> for WebSearch {
     }
 }
 
+/// Where a calendar's iCalendar text comes from.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub enum CalendarPlace {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// A mistake in a job note or the config, with its line and how to mend it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     /// Counted from 1.

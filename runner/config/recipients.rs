@@ -13,6 +13,7 @@ use crate::vault::Hash;
 
 const TELEGRAM_URL: &str = "https://api.telegram.org";
 
+/// One place that gets notifications.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recipient {
     pub channel: Channel,
@@ -22,6 +23,7 @@ pub struct Recipient {
     pub replies: Option<Replies>,
 }
 
+/// The service by which a recipient is reached.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Channel {
     Ntfy(Url),
@@ -29,6 +31,7 @@ pub enum Channel {
     Telegram(TelegramChat),
 }
 
+/// Where the owner's answers to notifications are read.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Replies {
     /// A second topic.
@@ -37,6 +40,7 @@ pub enum Replies {
     Telegram(TelegramChat, Vec<i64>),
 }
 
+/// A chat, and the bot that speaks in it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TelegramChat {
     pub base_url: Url,

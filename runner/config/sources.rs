@@ -19,6 +19,7 @@ const USUAL_FEED_FOLDER: &str = "Clippings";
 const USUAL_FEED_PERIOD: &str = "1h";
 const USUAL_FIRST_ITEMS: u32 = 5;
 
+/// The ways in that the owner has opened: captures, the listener and feeds.
 #[derive(Clone, Debug, Default)]
 pub struct SourceSettings {
     pub capture: Option<CaptureSettings>,
@@ -36,6 +37,7 @@ pub struct CaptureSettings {
     pub clip: bool,
 }
 
+/// Where the HTTP listener binds, and the token that it asks for.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenListener")]
 pub struct ListenSettings {
@@ -65,6 +67,7 @@ impl TryFrom<WrittenListener> for ListenSettings {
     }
 }
 
+/// A feed to poll, and the folder for its items.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FeedSettings {
     pub url: Url,

@@ -16,6 +16,7 @@ use tokio::process::Command;
 
 const PATIENCE: Duration = Duration::from_secs(600);
 
+/// What a confined child gets on standard input.
 pub enum ChildInput {
     Bytes(Vec<u8>),
     /// The child reads it itself, so it takes none of our memory.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::vault::{Hash, VaultPath};
 
+/// Decides which reader turns a file into text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileKind {
     Pdf,

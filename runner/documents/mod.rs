@@ -40,6 +40,7 @@ const PROMPT_PICTURE_BYTES: usize = 200_000;
 const SEARCH_PATIENCE: Duration = Duration::from_secs(2);
 const LOCK_POLL: Duration = Duration::from_millis(50);
 
+/// Why a file could not be given as text or as a picture.
 #[derive(Debug, thiserror::Error)]
 pub enum DocumentError {
     #[error("{0} cannot be read: {1}")]
@@ -66,6 +67,7 @@ pub struct FileReaders {
     pub transcription: Option<ModelRef>,
 }
 
+/// Gives the text of a file that is not a note, from the shelf or by reading it now.
 #[derive(Clone)]
 pub struct Documents {
     shelf: TextShelf,

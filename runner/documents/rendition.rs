@@ -15,12 +15,14 @@ pub struct Rendition {
     pub leaves: Vec<Leaf>,
 }
 
+/// One page of a rendition, or all of a file that has no pages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leaf {
     pub text: String,
     pub state: LeafState,
 }
 
+/// Where a page's text came from, or why it has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LeafState {

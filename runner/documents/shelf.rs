@@ -26,6 +26,7 @@ const MIGRATIONS: &[&str] = &["
 
 pub(super) type Converted = Result<Rendition, Flaw>;
 
+/// What can be known of a shelved text without loading it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TextCard {
     /// Changes whenever the text does.

@@ -51,6 +51,7 @@ pub struct Tally {
     pub runs: u32,
 }
 
+/// Whether a note is due for a job, and from when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     None,

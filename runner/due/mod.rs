@@ -25,6 +25,7 @@ const MAX_COUNTED_SLOTS: usize = 10_000;
 /// A slot is on time for this long beyond `settle`.
 const GRACE: Duration = Duration::from_secs(120);
 
+/// Everything from which a job's next step is decided.
 pub struct Facts<'a> {
     pub job: &'a Job,
     pub state: &'a JobState,
@@ -60,6 +61,7 @@ pub enum Cause {
     Backlog,
 }
 
+/// The scheduler's decision for one job.
 #[derive(Debug)]
 pub enum Step<'a> {
     /// Nothing is due, and if no file changes, nothing will be before `until`.

@@ -19,6 +19,7 @@ const LONGEST_CLOCK_WAIT: Duration = Duration::from_secs(2 * 24 * 60 * 60);
 
 const REMEMBERED_SLOTS: usize = 400;
 
+/// Which of a job's slots and ticks have been served, so that none runs twice.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JobState {

@@ -44,6 +44,7 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
     ),
 ];
 
+/// A job's stored state, and how far the search for its notes has come.
 #[derive(Clone, Debug, Default)]
 pub struct JobRecord {
     pub state: JobState,
@@ -53,6 +54,7 @@ pub struct JobRecord {
     pub is_partial: bool,
 }
 
+/// What the scheduler keeps about a note on a job's list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Listed {
     pub seen: Timestamp,

@@ -22,6 +22,7 @@ const AS_TAUGHT: f32 = 0.95;
 /// What is left to a value that was turned down, so that it is still among the runners-up.
 const SECOND_CHANCE: f32 = 0.04;
 
+/// A model of how the owner files, trained on the vault's own notes.
 pub struct Classifier {
     /// Of the notes in `space`, in order.
     pub(super) paths: Vec<VaultPath>,

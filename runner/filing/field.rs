@@ -11,6 +11,7 @@ use crate::vault::{PathKey, VaultPath};
 /// The folder of a note that lies in none.
 const ROOT: &str = "/";
 
+/// Something about a note that the classifier can learn and suggest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum FilingField {
     Folder,

@@ -34,6 +34,7 @@ pub use suggestion::{Suggestion, Suggestions, TooLittle};
 pub use syllabus::{Syllabus, Topic};
 pub use values::FieldUsage;
 
+/// Trains classifiers on demand, and keeps the latest.
 pub struct Filing {
     store: Store,
     /// The runs of a pass share one classifier. The hash names all that it was made from.

@@ -2,6 +2,7 @@
 
 use crate::vault::VaultPath;
 
+/// The ranked values for a field, and how far to trust them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Suggestions {
     /// Best first.
@@ -14,6 +15,7 @@ pub struct Suggestions {
     pub remarks: Vec<String>,
 }
 
+/// One value that a field might get, with the evidence for it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suggestion {
     /// As the vault writes it. The root folder is `/`.
@@ -30,6 +32,7 @@ pub struct Suggestion {
     pub turned_down_for: Option<VaultPath>,
 }
 
+/// Why the classifier lacks the evidence to be sure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TooLittle {
     #[error("too few of your notes are filed this way to learn from")]

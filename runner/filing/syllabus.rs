@@ -11,6 +11,7 @@ use crate::vault::{Hash, VaultPath};
 /// Bounds time and memory in any vault. Beyond it, the largest folders are sampled.
 const MOST_NOTES: usize = 10_000;
 
+/// Says what to train a job's classifier on.
 #[derive(Clone, Debug)]
 pub struct Syllabus {
     pub job: NoteId,
@@ -21,6 +22,7 @@ pub struct Syllabus {
     pub fields: Vec<Topic>,
 }
 
+/// One field to learn.
 #[derive(Clone, Debug)]
 pub struct Topic {
     pub field: FilingField,

@@ -17,6 +17,7 @@ const TRUST_IN_OURSELVES: f32 = 0.3;
 /// Values repeat if a note's value is this often one that another note has.
 const LEAST_REUSE: f32 = 0.5;
 
+/// How the vault's notes use a field, which decides how it is filled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FieldUsage {
     /// How many have a value.

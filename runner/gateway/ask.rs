@@ -6,6 +6,7 @@ use super::chat::passed_over;
 use super::{Answer, Gateway, GatewayError, Payer};
 use crate::providers::{Concession, Effort, ModelRef, Reasoning, Request, Stop, one_line};
 
+/// A reply that fits the schema asked for, and the model that gave it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StructuredAnswer {
     /// In exactly the schema's shape.
@@ -13,6 +14,7 @@ pub struct StructuredAnswer {
     pub model: ModelRef,
 }
 
+/// Why a question got no answer of the wanted shape.
 #[derive(Debug, thiserror::Error)]
 pub enum AskError {
     #[error(transparent)]

@@ -28,6 +28,7 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(15 * 60);
 /// No provider caches a shorter start: 512 tokens, at three bytes each.
 const SHORTEST_CACHED_BYTES: u64 = 1_536;
 
+/// A model's reply with what it cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub reply: Reply,

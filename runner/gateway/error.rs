@@ -7,6 +7,7 @@ use super::Money;
 use crate::providers::{ErrorKind, ProviderError};
 use crate::store::StoreError;
 
+/// One of the budget's three limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cap {
@@ -15,6 +16,7 @@ pub enum Cap {
     Month,
 }
 
+/// What a request that cannot be sent yet is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Wait {
@@ -27,6 +29,7 @@ pub enum Wait {
     Batch,
 }
 
+/// Why a paid call gave no result.
 #[derive(Debug, thiserror::Error)]
 pub enum GatewayError {
     #[error(

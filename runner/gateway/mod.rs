@@ -72,6 +72,7 @@ pub struct Payer {
     pub cap: Money,
 }
 
+/// Makes every paid call, within the caps and quotas, and books it. Clones share their state.
 #[derive(Clone)]
 pub struct Gateway(Arc<GatewayParts>);
 

@@ -16,6 +16,7 @@ const MOST_DOLLARS: i64 = 1_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Money(i64);
 
+/// Text that is not an amount of dollars.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "`{0}` is not an amount; write US dollars from 0 to 1000000 with a decimal point, such as 0.50"

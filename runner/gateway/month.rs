@@ -17,6 +17,7 @@ const HEAT_MAP_DAYS: usize = 30;
 /// A week takes in the weekly jobs, and forgets a backlog that was worked off long ago.
 const FORECAST_DAYS: usize = 7;
 
+/// The figures of one month's cost report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct MonthCosts {
     /// `2027-01`
@@ -43,6 +44,7 @@ pub struct MonthCosts {
     pub unpriced: Vec<(ModelRef, Purchase)>,
 }
 
+/// Cost and usage, summed over some requests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Totals {
     pub cost: Money,
@@ -59,6 +61,7 @@ pub struct Totals {
     pub reasoning: u64,
 }
 
+/// One row of a breakdown of the month, such as a job's or a model's.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CostLine {
     pub name: String,
@@ -69,12 +72,14 @@ pub struct CostLine {
     pub totals: Totals,
 }
 
+/// What was spent on one day.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct DayCost {
     pub day: Date,
     pub cost: Money,
 }
 
+/// What each way of economising has saved in a month.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Savings {
     /// Net of what writing to caches cost extra.

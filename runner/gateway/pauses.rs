@@ -19,6 +19,7 @@ const HOUR: Duration = Duration::from_secs(60 * 60);
 /// No `Retry-After` is obeyed for longer, and a pause that ends later than this predates a clock jump.
 const LONGEST: Duration = Duration::from_secs(25 * 60 * 60);
 
+/// A provider or model that is not being asked for now, and why.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Pause {
     pub provider: String,

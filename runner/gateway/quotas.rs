@@ -42,12 +42,14 @@ pub(super) enum QuotaFit {
     Spent { until: Timestamp, what: String },
 }
 
+/// What remains of a daily allowance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Left {
     pub left: u64,
     pub of: u64,
 }
 
+/// Where one quota stands today.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct QuotaLeft {
     pub name: String,

@@ -17,6 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// A day further off than this is not worth a line in `Status.md`.
 const NOTICE_DAYS: i64 = 180;
 
+/// The announced end of a model, and how close it is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Retirement {
     pub is_past: bool,

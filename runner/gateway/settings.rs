@@ -11,6 +11,7 @@ use super::Money;
 use super::prices::TAVILY;
 use crate::providers::{ModelRef, ProvidersSettings};
 
+/// The part of the config that the gateway is opened with.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub providers: ProvidersSettings,
@@ -52,7 +53,9 @@ impl Default for Budget {
     }
 }
 
+/// The owner's own prices, which come before the catalogue's.
 pub type PricesSettings = ByModel<PriceSettings>;
+/// The rate limits and daily allowances that the owner has stated.
 pub type QuotasSettings = ByModel<QuotaSettings>;
 
 /// One entry under `prices`, in dollars per million tokens unless it says otherwise.

@@ -13,6 +13,7 @@ pub const WARN_AT_PERCENT: u64 = 80;
 /// A model that has not been used for this many days is no longer mentioned.
 const IN_USE_DAYS: i64 = 7;
 
+/// Budgets, pauses, quotas and batches as they stand, for `Status.md`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SpendingState {
     pub budget: BudgetLeft,
@@ -23,12 +24,14 @@ pub struct SpendingState {
     pub batches: Vec<OpenBatch>,
 }
 
+/// Where the day's and the month's caps stand.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct BudgetLeft {
     pub day: CapUse,
     pub month: CapUse,
 }
 
+/// How much of one cap is used, and when it starts afresh.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct CapUse {
     pub cap: Money,

@@ -14,12 +14,14 @@ const MAX_CHOICES: usize = 50;
 /// In characters, of a field's name or a choice.
 const MAX_LENGTH: usize = 100;
 
+/// What a filing job fills in, and how sure it must be.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fill {
     pub fields: Vec<FillField>,
     pub confidence: Confidence,
 }
 
+/// One entry of `fill`, with the values that it may take.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FillField {
     pub target: FillTarget,
@@ -28,6 +30,7 @@ pub struct FillField {
     pub allows_new: bool,
 }
 
+/// The part of a note that a filing job sets.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FillTarget {
     Folder,

@@ -15,6 +15,7 @@ use crate::providers::{Effort, ModelRef};
 use crate::query::BaseAddress;
 use crate::vault::{Hash, PathKey, VaultPath};
 
+/// A job note whose keys have all been checked.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// Survives a rename, and the job's history with it.
@@ -64,6 +65,7 @@ pub struct Job {
     pub(super) lines: Vec<(&'static str, usize)>,
 }
 
+/// Whether a slot that was missed still runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CatchUp {
     Always,
@@ -112,12 +114,14 @@ pub struct Source {
     pub(super) unsplit: Option<Glob>,
 }
 
+/// Whether a job runs once for each of its notes, or once for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceKind {
     ForEach,
     Gather,
 }
 
+/// What makes a job's notes due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trigger {
     New,
@@ -134,6 +138,7 @@ impl Trigger {
     }
 }
 
+/// What a job's `model` key asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ModelChoice {
     /// The config's.
@@ -144,6 +149,7 @@ pub enum ModelChoice {
     Listed(Vec<ModelRef>),
 }
 
+/// Where a job's answer is written, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output {
     /// A template for a note's path, or `daily`, with an optional `#Heading`.
@@ -152,6 +158,7 @@ pub struct Output {
     pub create_daily: bool,
 }
 
+/// How an answer joins the text that is already in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum OutputMode {
     Replace,

@@ -20,6 +20,7 @@ pub struct Jobs {
     pub broken: Vec<BrokenJob>,
 }
 
+/// A job note that cannot run, with all its mistakes.
 #[derive(Clone, Debug)]
 pub struct BrokenJob {
     pub id: NoteId,
@@ -28,6 +29,7 @@ pub struct BrokenJob {
     pub problems: Vec<Problem>,
 }
 
+/// Why a name gives no job that can run.
 #[derive(Debug, thiserror::Error)]
 pub enum NoSuchJob {
     #[error("there is no job named `{name}`. {advice}")]

@@ -6,6 +6,7 @@ use crate::config::Fields;
 use crate::query::BaseAddress;
 use crate::query::dataview::DataviewQuery;
 
+/// A job's `dataview` key, as written and as parsed.
 #[derive(Clone, Debug)]
 pub struct SourceDataview {
     pub written: String,

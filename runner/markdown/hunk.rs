@@ -9,6 +9,7 @@ use super::lines::{Line, LineIndex, line_ending, lines_in, text_start};
 use super::locate::{MAX_CANDIDATES, NormalisedLines, Quotation, Tolerance, describe};
 use super::parse::{Parsed, parse};
 
+/// One run of changed lines in a patch, with what locates it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Hunk<'a> {
     /// The lines after `@@`. Each narrows the search to what follows it; a heading, to its section.
@@ -18,6 +19,7 @@ pub struct Hunk<'a> {
     pub at_end: bool,
 }
 
+/// A line of a hunk, by its leading space, `-` or `+`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HunkLine<'a> {
     Context(&'a str),

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 /// Images nest, so whole labels could add up to the square of a note's length.
 const MAX_LABEL_BYTES: usize = 256;
 
+/// How a link is written, which a rewrite must keep to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkSyntax {
     /// `[[Note|label]]`
@@ -17,6 +18,7 @@ pub enum LinkSyntax {
     Angled,
 }
 
+/// Whether a link stands in a note's text or in a property.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LinkPlace {
     Body,

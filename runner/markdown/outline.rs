@@ -5,6 +5,7 @@ use super::heading::heading_key;
 use super::lines::LineIndex;
 use super::parse::{Heading, parse};
 
+/// Turns a link's subpath into a line of a note, and back.
 #[derive(Debug, Clone, Default)]
 pub struct Outline {
     /// Each with its [`heading_key`].

@@ -30,6 +30,7 @@ pub struct Parsed {
     pub body_start: usize,
 }
 
+/// A `#tag` in a note's text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tag {
     /// Without `#`.
@@ -38,6 +39,7 @@ pub struct Tag {
     pub line: usize,
 }
 
+/// A heading line, and where it lies.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Heading {
     /// As written, without the `#` marks.
@@ -73,6 +75,7 @@ pub struct Task {
     pub parent: Option<usize>,
 }
 
+/// An item of a list, and its place in the nesting.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ListItem {
     /// From the list marker to the end of the last line before any list within it.

@@ -23,6 +23,7 @@ pub enum FilePatch<'a> {
     },
 }
 
+/// Where and how a patch breaks the envelope's syntax.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} of the patch: {problem}")]
 pub struct PatchError {

@@ -26,6 +26,7 @@ static NOTATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
 
+/// Tells whether a range of a note is running text.
 pub struct Prose(Vec<Surroundings>);
 
 #[derive(Clone, Copy, PartialEq)]

@@ -16,6 +16,7 @@ use super::parse::{Field, parse};
 use super::plugins::dataview_name;
 use super::properties::{PropertyEdit, edit_properties, rename_key};
 
+/// An old and a new name for a tag or a property, to apply to notes and canvases.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Renaming {
     kind: NameKind,

@@ -9,6 +9,7 @@ use crate::policy::Verdict;
 use crate::reports::{ChangeCard, ChangeState};
 use crate::vault::Hash;
 
+/// How far a change has come on its way to the vault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {

@@ -16,6 +16,7 @@ use crate::reports::ChangeCard;
 use crate::store::StoreError;
 use crate::vault::Hash;
 
+/// The stored changes of all passes.
 pub struct Changes(pub(super) Tables);
 
 /// One run's draft, as policy has split it.

@@ -13,6 +13,7 @@ use crate::vault::Hash;
 /// How many earlier versions of a note a job is known to have handled.
 const HANDLED_VERSIONS: usize = 32;
 
+/// What became of a job's last run on a note.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Standing {
@@ -32,6 +33,7 @@ pub enum Standing {
     Unfinished,
 }
 
+/// A job's last dealings with one note.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NoteHistory {
     /// The owner's content that the last run was for.

@@ -6,6 +6,7 @@ use crate::catalog::NoteId;
 use crate::store::StoreError;
 use crate::vault::VaultPath;
 
+/// Answers which passes had results, and which pass made a note.
 pub struct Lineage(pub(super) Tables);
 
 impl Lineage {

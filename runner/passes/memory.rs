@@ -21,12 +21,14 @@ CREATE TABLE drafted_memory (
     PRIMARY KEY (pass, number, name)
 );"];
 
+/// One value in a job's memory.
 pub struct Remembered {
     pub value: Value,
     /// That of the run which stored it.
     pub exposure: Exposure,
 }
 
+/// The stored memory of all jobs.
 pub struct Memories(pub(super) Tables);
 
 impl Memories {

@@ -10,6 +10,7 @@ use crate::policy::Level;
 use crate::reports::RunStatus;
 use crate::vault::VaultPath;
 
+/// A pass as it is stored.
 #[derive(Clone, Debug)]
 pub struct PassRecord {
     pub id: PassId,
@@ -32,6 +33,7 @@ pub struct PassRecord {
     pub note: Option<VaultPath>,
 }
 
+/// Where a pass is in its life.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PassState {
     /// It has runs left, and nothing keeps them from going on.
@@ -54,6 +56,7 @@ pub struct Parked {
     pub why: String,
 }
 
+/// What a parked pass waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Awaited {

@@ -14,6 +14,7 @@ use crate::reports::Written;
 use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
 
+/// The stored passes, with a method for each transition.
 pub struct Passes(pub(super) Tables);
 
 /// The run note of a pass that can still be undone.

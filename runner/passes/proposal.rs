@@ -10,6 +10,7 @@ use crate::gateway::Money;
 use crate::tools::HeldCall;
 use crate::vault::VaultPath;
 
+/// One question for the owner, and the approval note that asks it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
     pub id: String,
@@ -33,6 +34,7 @@ pub struct Proposal {
     pub missing_since: Option<Timestamp>,
 }
 
+/// What a proposal asks the owner to decide.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Question {
@@ -52,6 +54,7 @@ pub enum Question {
     },
 }
 
+/// Where a proposal and its note are in their life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProposalState {

@@ -16,6 +16,7 @@ use crate::vault::VaultPath;
 
 const IS_PENDING: &str = "state IN ('new', 'pending')";
 
+/// The stored proposals, open and closed.
 pub struct Proposals(pub(super) Tables);
 
 /// How a proposal ends.

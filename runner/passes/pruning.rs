@@ -16,6 +16,7 @@ use crate::vault::{Hash, VaultPath, later};
 /// A clock that is wrongly ahead is taken to be set right within this time.
 const CONFIRMED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// Removes the details of passes that closed more than `keep` ago.
 pub struct Pruning(pub(super) Tables);
 
 impl Pruning {

@@ -22,6 +22,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
 const ALPHABET: &[u8; 32] = b"23456789abcdefghijkmnpqrstuvwxyz";
 const TOKEN_LENGTH: usize = 26;
 
+/// The stored notifications that are owed, and what each button's token allows.
 pub struct Pushes(pub(super) Tables);
 
 /// What came of a press or a reply.

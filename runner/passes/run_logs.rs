@@ -7,8 +7,10 @@ use crate::reports::{LogEntry, Written};
 use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
 
+/// The record of which passes each run log holds.
 pub struct RunLogs(pub(super) Tables);
 
+/// One log note, and how full it is.
 pub struct RunLog {
     id: i64,
     pub path: VaultPath,

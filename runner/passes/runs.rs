@@ -10,6 +10,7 @@ use crate::changes::{Exposure, Plan};
 use crate::gateway::Money;
 use crate::store::StoreError;
 
+/// A run as it is stored.
 #[derive(Clone, Debug)]
 pub struct RunRecord {
     /// Counted from 1.
@@ -23,6 +24,7 @@ pub struct RunRecord {
     pub delivery: Option<Delivery>,
 }
 
+/// What an ended run answered, cost and left undone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunResult {
     pub ending: Ending,
@@ -47,6 +49,7 @@ pub struct RunResult {
     pub would_recur: bool,
 }
 
+/// How a run came to its end.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
@@ -173,6 +176,7 @@ impl From<RunResult> for Yield {
     }
 }
 
+/// The stored runs of all passes.
 pub struct Runs(pub(super) Tables);
 
 impl Runs {

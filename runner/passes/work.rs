@@ -104,6 +104,7 @@ impl Subject {
     }
 }
 
+/// What one run is given to do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Work {
     pub subject: Subject,
@@ -128,6 +129,7 @@ impl Work {
     }
 }
 
+/// The owner's comment on a proposal, with what was proposed, for the run that tries again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision {
     pub proposed: Vec<Proposed>,
@@ -161,6 +163,7 @@ pub struct Proposed {
     pub text: String,
 }
 
+/// How a pass departs from an ordinary one of its job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PassOptions {
     /// Preview the changes and apply nothing.
@@ -201,6 +204,7 @@ impl From<&PassRecord> for Author {
     }
 }
 
+/// A pass that is about to be recorded.
 pub struct NewPass {
     pub id: PassId,
     pub author: Author,

@@ -10,6 +10,7 @@ use crate::vault::{PathKey, VaultPath};
 
 const WILDCARDS: &[char] = &['*', '?', '[', '{'];
 
+/// A pattern that vault paths are matched against.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Glob {
@@ -20,6 +21,7 @@ pub struct Glob {
     matcher: Option<GlobMatcher>,
 }
 
+/// Why text is not a pattern for paths in the vault.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum GlobError {
     #[error("the pattern is empty; write a folder such as Inbox, or ** for the whole vault")]

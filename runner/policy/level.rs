@@ -20,6 +20,7 @@ pub enum Level {
     Full,
 }
 
+/// Text that names no permission level.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a permission level; use read-only, ask, vault or full")]
 pub struct LevelError(String);

@@ -2,6 +2,7 @@
 
 use crate::vault::VaultPath;
 
+/// A folder's old and new path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FolderRename {
     pub from: VaultPath,

@@ -28,6 +28,7 @@ pub enum OutsideCall {
     Mcp { server: String, tool: String },
 }
 
+/// The `allow`, `ask` and `deny` lists of a job or the config.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rules {
     pub allow: Vec<Rule>,
@@ -35,6 +36,7 @@ pub struct Rules {
     pub deny: Vec<Rule>,
 }
 
+/// One entry of a rule list: the changes or calls that it is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Rule {
@@ -51,6 +53,7 @@ enum RuleTarget {
     Mcp { server: String, tool: String },
 }
 
+/// Why text is not a rule.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {
     #[error(

@@ -15,6 +15,7 @@ pub enum Decision {
     Deny,
 }
 
+/// Allow, ask or deny, with the reason that the owner is shown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub decision: Decision,

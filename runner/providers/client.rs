@@ -18,6 +18,7 @@ use crate::vault::Clock;
 /// How long a `key-command`'s answer is reused. Files and variables are read for each request.
 const COMMAND_KEY_LIFE: Duration = Duration::from_secs(5 * 60);
 
+/// Sends a request to whichever provider a model names. Clones share connections and keys.
 #[derive(Clone)]
 pub struct Providers(Arc<ProviderParts>);
 

@@ -42,6 +42,7 @@ const NO_SYSTEM_PROMPT: &[&str] = &[
 
 const SCHEMA: &[&str] = &["schema", "response_format", "grammar", "structured output"];
 
+/// A way in which later requests give in to what a model or an account has refused.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Concession {

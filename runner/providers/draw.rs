@@ -14,6 +14,7 @@ use super::{
 /// which may also think and is held to this.
 pub const MOST_PICTURE_TOKENS: u64 = 3_000;
 
+/// The proportions asked of a new picture.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PictureShape {
@@ -25,6 +26,7 @@ pub enum PictureShape {
     Tall,
 }
 
+/// What an image model sent back, and what it used.
 pub struct Drawing {
     /// With its true media type; or why the model, which has been paid, made none.
     pub picture: Result<(&'static str, Vec<u8>), String>,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PositiveDuration;
 
+/// One word for how much work a run may put in.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Reply, Stop, Usage};
 
+/// The class of a provider's failure, which decides on retries, pauses and advice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
@@ -32,6 +33,7 @@ pub enum ErrorKind {
     NoBatches,
 }
 
+/// One failed attempt, with whether it may be repeated and whether it may have been billed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{provider}: {message}{}", self.advice())]
 pub struct ProviderError {

@@ -10,6 +10,7 @@ use super::{KeyCommand, KeySource};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// An API key or token. It has no `Debug` or `Display`, so it is not logged by accident.
 #[derive(Clone)]
 pub struct Key(SecretString);
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Concession, ModelRef, Reasoning, Schema};
 
+/// All that is sent for one model turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub system: String,
@@ -28,6 +29,7 @@ pub struct Request {
     pub conceded: Vec<Concession>,
 }
 
+/// A tool as it is described to a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
     pub name: String,
@@ -36,6 +38,7 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+/// One entry of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
@@ -45,6 +48,7 @@ pub enum Message {
     ToolResults(Vec<ToolResult>),
 }
 
+/// A piece of a user's message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
@@ -52,6 +56,7 @@ pub enum Part {
     Image(Image),
 }
 
+/// A picture, encoded for a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub media_type: String,
@@ -67,6 +72,7 @@ pub struct Turn {
     pub raw: Value,
 }
 
+/// A model's request to run a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
@@ -75,6 +81,7 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+/// The answer to the [`ToolCall`] with the same id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub id: String,

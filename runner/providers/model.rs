@@ -22,6 +22,7 @@ pub struct ModelRef {
     pub model: String,
 }
 
+/// Text that is not of the form `provider/model`.
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` is not a model; write `provider/model`, such as `{example}`", example = SUGGESTED_MODELS[0])]
 pub struct ModelRefError(String);

@@ -12,6 +12,7 @@ use reqwest::Body;
 /// A multiple of three, so that the pieces can be put into base64 one by one.
 const PIECE: u64 = 3 * 64 * 1024;
 
+/// Something to upload, which can be read again for a retry.
 #[derive(Clone)]
 pub struct Payload {
     source: PayloadSource,

@@ -18,6 +18,7 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// Why a recording cannot be written, or does not answer a request.
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
     #[error("cannot use the recording {path}: {source}")]
@@ -70,6 +71,7 @@ impl Exchange {
     }
 }
 
+/// A file of exchanges that is being written or replayed.
 pub struct Recording {
     path: PathBuf,
     mode: RecordingMode,

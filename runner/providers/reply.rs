@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{ModelRef, ToolCall, Turn};
 
+/// One turn of a model, with what it used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     /// The answer, without any thinking.
@@ -34,6 +35,7 @@ impl Reply {
     }
 }
 
+/// Why a model ended its turn.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
@@ -95,6 +97,7 @@ pub enum Purpose {
     Document,
 }
 
+/// The vectors for some texts, and what they used.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Embeddings {
     /// One for each text, in order.
@@ -103,6 +106,7 @@ pub struct Embeddings {
     pub reported_cost: Option<f64>,
 }
 
+/// The words of a recording, and what they used.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transcription {
     pub text: String,

@@ -32,6 +32,7 @@ const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'~');
 
+/// Strikes the credentials that it has been told of from a text.
 #[derive(Default)]
 pub struct Secrets {
     /// Each spelling of each secret, with where it is looked for. The longest come first, so that

@@ -77,6 +77,7 @@ pub enum MaxTokensField {
     MaxCompletionTokens,
 }
 
+/// Where a key is to be fetched from. The config never holds the key itself.
 #[derive(Clone, Debug, PartialEq)]
 pub enum KeySource {
     None,
@@ -150,6 +151,7 @@ fn is_private_host(host: &str) -> bool {
     }
 }
 
+/// Why a provider's name leads to no endpoint.
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
     #[error(

@@ -38,6 +38,7 @@ pub enum Datum {
     Deferred(Arc<Deferred>),
 }
 
+/// A date or a time, in the query's zone.
 #[derive(Debug, Clone)]
 pub struct Moment {
     pub time: ZonedDateTime,

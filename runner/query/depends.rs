@@ -2,6 +2,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
+/// What can change a query's rows, and so when it must be run again.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Depends {
     /// Other files: through links, `this`, a limit or a group.
@@ -9,6 +10,7 @@ pub struct Depends {
     pub clock: ClockUse,
 }
 
+/// How finely a query reads the clock.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ClockUse {
     #[default]

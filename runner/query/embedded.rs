@@ -19,6 +19,7 @@ const SCRIPTS: &[&str] = &[
     "query",
 ];
 
+/// A query, and where it stands in its note.
 #[derive(Debug, Clone)]
 pub struct EmbeddedQuery {
     pub range: Range<usize>,

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::vault::VaultPath;
 
+/// A query's failure, with the place in its text if that is known.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub struct QueryError {
     /// The base that holds the query.

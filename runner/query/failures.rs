@@ -3,6 +3,7 @@
 use super::QueryError;
 use crate::vault::VaultPath;
 
+/// Counts the rows that were left out for an error, and keeps the first error.
 #[derive(Debug, Clone, Default)]
 pub struct RowFailures {
     count: usize,

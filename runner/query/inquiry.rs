@@ -21,6 +21,7 @@ const MAX_FETCH: usize = 128;
 /// A scan may pass over this many files, such as attachments, and still count as one.
 const MAX_GAP: usize = 4;
 
+/// What a running query reads the vault through, within limits on time and memory.
 pub struct Inquiry<'a> {
     view: &'a View,
     now: ZonedDateTime,

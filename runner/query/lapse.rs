@@ -19,6 +19,7 @@ const UNITS: [(&str, f64); 8] = [
     ("millisecond", 1.0),
 ];
 
+/// A duration whose months and years stay calendar units.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Lapse {
     pub years: f64,

@@ -5,6 +5,7 @@ use std::fmt;
 use crate::markdown::{Link, split_subpath};
 use crate::vault::VaultPath;
 
+/// A link in a query's values, which is resolved only when that is needed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct NoteLink {
     /// As written: a name or a path. Empty means the linking note itself.

@@ -10,6 +10,7 @@ use super::limits::check_size;
 const MAX_BACKTRACKS: usize = 1_000_000;
 const MAX_COMPILED_BYTES: usize = 2 * 1024 * 1024;
 
+/// A compiled `/pattern/flags`.
 #[derive(Debug, Clone)]
 pub struct ScriptRegex {
     regex: Regex,

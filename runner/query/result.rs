@@ -8,6 +8,7 @@ use crate::vault::VaultPath;
 /// A task's symbol, its text, its note, and its line, counted from 1.
 pub const TASK_COLUMNS: [&str; 4] = ["status", "text", "path", "line"];
 
+/// How a result's rows are shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ResultLayout {
     #[default]
@@ -17,6 +18,7 @@ pub enum ResultLayout {
     Tasks,
 }
 
+/// The rows of a query, grouped and ready to be rendered.
 #[derive(Debug, Clone, Default)]
 pub struct QueryResult {
     pub layout: ResultLayout,
@@ -33,6 +35,7 @@ pub struct QueryResult {
     pub left_out: RowFailures,
 }
 
+/// The rows that share a group's key.
 #[derive(Debug, Clone, Default)]
 pub struct RowGroup {
     /// One for each level of grouping, the outermost first.
@@ -41,6 +44,7 @@ pub struct RowGroup {
     pub summaries: Vec<(String, Datum)>,
 }
 
+/// One row of a result.
 #[derive(Debug, Clone, Default)]
 pub struct ResultRow {
     pub cells: Vec<Datum>,

@@ -2,6 +2,7 @@
 
 use super::{QueryError, ScriptRegex};
 
+/// Takes numbers, strings, patterns and names off the front of an expression.
 pub struct ScriptScanner<'a> {
     rest: &'a str,
 }

@@ -4,6 +4,7 @@ use super::dataview::DataviewQuery;
 use super::tasks::TasksQuery;
 use super::{BaseAddress, BaseQuery, Inquiry, QueryError, QueryResult};
 
+/// A query that has yet to be parsed, by its language.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum WrittenQuery {
     BaseFile(BaseAddress),

@@ -23,6 +23,7 @@ pub fn read_summary(note: &str) -> Option<String> {
     super::properties::ReadBack::of(note).text(SUMMARY)
 }
 
+/// What an approval note's template is filled with.
 #[derive(Clone, Debug)]
 pub struct ApprovalNote {
     /// What `approve` and `reject` take. It makes the file name unique.
@@ -36,6 +37,7 @@ pub struct ApprovalNote {
     pub proposal: Cards,
 }
 
+/// What an approval note shows, for each kind of question.
 #[derive(Clone, Debug)]
 pub enum Cards {
     Changes(ProposedChanges),

@@ -17,6 +17,7 @@ use crate::markdown::plugins::{Wording, without_tick_stamps};
 /// Task statuses that show as ticked but mean cancelled, in progress, in doubt or put off.
 const UNSURE_MARKS: [&str; 4] = ["-", "/", "?", ">"];
 
+/// What the boxes of an approval note say.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ticks {
     Undecided,
@@ -73,6 +74,7 @@ impl fmt::Display for RunnerUpBox {
     }
 }
 
+/// How much of a backlog the owner releases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum BacklogChoice {

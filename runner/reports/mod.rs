@@ -59,6 +59,7 @@ const FOLDERS: [&str; 6] = [
     "Templates",
 ];
 
+/// Why one of the runner's notes could not be written or read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
     #[error(transparent)]

@@ -23,6 +23,7 @@ const ROOM_FOR_CARDS: usize = 13_000;
 /// A card's heading, fences and box.
 const CARD_FRAME: usize = 100;
 
+/// All the changes of a proposal, from which its note shows as many as fit.
 #[derive(Clone, Debug)]
 pub struct ProposedChanges {
     pub changes: Vec<ProposedChange>,
@@ -30,6 +31,7 @@ pub struct ProposedChanges {
     pub notes: usize,
 }
 
+/// One change that awaits the owner, with its run's reason.
 #[derive(Clone, Debug)]
 pub struct ProposedChange {
     pub card: ChangeCard,
@@ -38,6 +40,7 @@ pub struct ProposedChange {
     pub scrutiny: Scrutiny,
 }
 
+/// Whether a change may be approved without being shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scrutiny {
     Routine,

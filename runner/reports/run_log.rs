@@ -15,6 +15,7 @@ use crate::vault::VaultPath;
 /// What the name of a log has in the place of a job's.
 const NAME: &str = "Run log";
 
+/// One pass in a run log.
 #[derive(Clone, Debug, Serialize)]
 pub struct LogEntry {
     pub id: String,

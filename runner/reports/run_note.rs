@@ -12,6 +12,7 @@ use crate::gateway::Money;
 use crate::markdown::{PropertyEdit, edit_properties};
 use crate::vault::VaultPath;
 
+/// What a run note's template is filled with.
 #[derive(Clone, Debug, Serialize)]
 pub struct RunNote {
     /// What `undo` takes.
@@ -34,6 +35,7 @@ pub struct RunNote {
     pub items: Vec<RunItem>,
 }
 
+/// How a pass went, in the one word that the owner sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RunStatus {
@@ -75,6 +77,7 @@ impl RunStatus {
     }
 }
 
+/// Whether a run note offers its undo box, and what came of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Undo {
@@ -86,6 +89,7 @@ pub enum Undo {
     Done,
 }
 
+/// One run, as its pass's note tells it.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct RunItem {
     /// The note that the run was about.
@@ -98,6 +102,7 @@ pub struct RunItem {
     pub steps: Vec<String>,
 }
 
+/// One change in a run note, with what became of it.
 #[derive(Clone, Debug, Serialize)]
 pub struct RunChange {
     #[serde(flatten)]
@@ -109,6 +114,7 @@ pub struct RunChange {
     pub resisted_undo: bool,
 }
 
+/// What became of a change, as the owner is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeState {

@@ -15,6 +15,7 @@ use super::{ReportError, Reports, RunStatus, Written, templates};
 use crate::gateway::Money;
 use crate::vault::VaultPath;
 
+/// What the template of `Status.md` is filled with.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Status {
     /// The id of the store that this vault belongs to.
@@ -48,6 +49,7 @@ pub struct Status {
     pub month: Option<Allowance>,
 }
 
+/// A problem or a warning, with its place and its remedy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct StatusLine {
     pub path: Option<VaultPath>,
@@ -56,6 +58,7 @@ pub struct StatusLine {
     pub fix: Option<String>,
 }
 
+/// An approval note that waits for the owner.
 #[derive(Clone, Debug, Serialize)]
 pub struct PendingApproval {
     pub job: String,
@@ -63,6 +66,7 @@ pub struct PendingApproval {
     pub path: VaultPath,
 }
 
+/// A pass that is under way, and how far it has come.
 #[derive(Clone, Debug, Serialize)]
 pub struct RunningPass {
     pub job: String,
@@ -72,6 +76,7 @@ pub struct RunningPass {
     pub percent: u64,
 }
 
+/// A job's row in the table of jobs.
 #[derive(Clone, Debug, Serialize)]
 pub struct JobRow {
     pub name: String,
@@ -82,6 +87,7 @@ pub struct JobRow {
     pub last: Option<LastRun>,
 }
 
+/// A job's latest pass, and its note.
 #[derive(Clone, Debug, Serialize)]
 pub struct LastRun {
     pub started: Timestamp,
@@ -89,6 +95,7 @@ pub struct LastRun {
     pub note: Option<VaultPath>,
 }
 
+/// A budget cap, and what is left of it.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Allowance {
     pub left: Money,

@@ -13,6 +13,7 @@ use crate::providers::{Effort, ModelRef, Part};
 const INSTRUCTION: &str =
     "Answer this question from the vault. Search first, and say so if the notes do not tell.";
 
+/// The answer to `vaultrun ask`, with its steps and its cost.
 pub struct AskReply {
     /// With its citations as links.
     pub answer: String,

@@ -8,6 +8,7 @@ use crate::reports::ReportError;
 use crate::store::StoreError;
 use crate::vault::VaultError;
 
+/// A failure of the runner's own parts, or a request that it cannot meet.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error(transparent)]

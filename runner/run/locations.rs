@@ -19,6 +19,7 @@ pub const MOUNTED_CONFIGS: &str = "/config";
 /// In the state folder: the config that was found without being named. It may not simply vanish.
 const FOUND_CONFIG: &str = "config-path";
 
+/// The paths of the vault, the state folder and the config, once options and defaults are resolved.
 #[derive(Clone, Debug)]
 pub struct Locations {
     pub vault: PathBuf,
@@ -29,6 +30,7 @@ pub struct Locations {
     config_is_in_usual_place: bool,
 }
 
+/// Why the vault or the state folder cannot be found, or must not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum LocationError {
     #[error(

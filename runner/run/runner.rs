@@ -38,6 +38,7 @@ pub enum Attendance {
     Unattended,
 }
 
+/// The opened parts for one vault, which the steps of a run are given.
 pub struct Runner {
     pub locations: Locations,
     pub config: Config,

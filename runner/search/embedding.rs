@@ -33,6 +33,7 @@ const LONGEST_QUERY: usize = 2_000;
 /// How long a search waits for another that is embedding, before it makes do with what there is.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// Why vectors could not be fetched or kept.
 #[derive(Debug, thiserror::Error)]
 pub enum EmbeddingError {
     #[error(transparent)]

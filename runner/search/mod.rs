@@ -52,6 +52,7 @@ pub trait Corpus: Sync {
     fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath>;
 }
 
+/// What to search for, among which notes, and how many hits.
 pub struct Query<'a> {
     pub text: &'a str,
     pub limit: usize,
@@ -74,6 +75,7 @@ pub struct Hit {
     pub other_headings: Vec<String>,
 }
 
+/// The hits of a search, and what it could not cover.
 #[derive(Debug)]
 pub struct Found {
     pub hits: Vec<Hit>,
@@ -98,6 +100,7 @@ pub struct Update {
     left: usize,
 }
 
+/// Why a search or an update of its index failed.
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
     #[error(
@@ -112,6 +115,7 @@ pub enum SearchError {
     Store(#[from] StoreError),
 }
 
+/// Keeps a vault's index and vectors up to date, and answers queries from them.
 #[derive(Clone)]
 pub struct Search {
     store: Store,

@@ -12,6 +12,7 @@ use crate::run::RunError;
 use crate::store::StoreError;
 use crate::vault::VaultError;
 
+/// Why a round, or a request to run a job, could not go on.
 #[derive(Debug, thiserror::Error)]
 pub enum ServiceError {
     #[error(transparent)]

@@ -15,6 +15,7 @@ use crate::vault::is_debris;
 /// How many notes are asked whose they are.
 const SAMPLE: usize = 200;
 
+/// A mistake in how the container was started, and its remedy.
 pub struct SetupFlaw {
     /// Something cannot work, rather than being worth knowing.
     pub is_problem: bool,

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// The name of a file system's type, such as `ext4` or `nfs`.
 pub struct FileSystem(pub String);
 
 /// Each mount point, with its kind. Only Linux lists them here.

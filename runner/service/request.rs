@@ -14,6 +14,7 @@ use crate::markdown::unbracketed;
 use crate::passes::{PassId, PassOptions};
 use crate::run::{Drive, Runner, turns};
 
+/// What the owner has asked of `vaultrun run JOB`.
 #[derive(Clone, Debug, Default)]
 pub struct JobRequest {
     pub job: String,

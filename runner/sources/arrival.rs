@@ -10,6 +10,7 @@ use crate::vault::{Hash, VaultPath};
 /// More words than these beside a link make a message that only mentions it.
 const MOST_WORDS_BESIDE_LINK: usize = 30;
 
+/// One thing in the mailbox that has yet to be taken in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Arrival {
     /// The same however often the source delivers it.
@@ -20,6 +21,7 @@ pub struct Arrival {
     pub held: Option<String>,
 }
 
+/// The content of an arrival.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Parcel {
@@ -31,6 +33,7 @@ pub enum Parcel {
     Item(VaultPath, FeedItem),
 }
 
+/// How a reply names the notification that it answers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReplyTo {
@@ -45,6 +48,7 @@ pub struct JobCall {
     pub input: Option<String>,
 }
 
+/// One entry of a feed, ready to become a note.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FeedItem {
     /// The feed's title.
@@ -76,6 +80,7 @@ pub struct Capture {
     pub clipping: Option<Result<Clipping, String>>,
 }
 
+/// The way by which a capture came.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Via {
@@ -84,6 +89,7 @@ pub enum Via {
     Http,
 }
 
+/// The readable text of a page that the owner has shared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Clipping {
     pub url: String,

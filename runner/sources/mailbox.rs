@@ -25,6 +25,7 @@ const MOST_BYTES: u64 = 500_000_000;
 /// What a crash left of an upload is removed after this long.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// Holds arrivals on the disk between a source and the round that takes them in.
 #[derive(Clone)]
 pub struct Mailbox {
     state: PathBuf,

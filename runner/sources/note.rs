@@ -21,6 +21,7 @@ const LINKED: &[&str] = &[
     "ppt", "pptx", "rtf", "tif", "tiff", "txt", "vcf", "xls", "xlsx", "zip",
 ];
 
+/// The name and content of the note that an arrival becomes.
 pub struct ArrivingNote {
     /// With its extension.
     pub name: String,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rusqlite::{ErrorCode, ffi};
 
+/// A failure of the state folder or its database.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("cannot use {path}: {source}. Make it writable, or choose another folder with --state")]

@@ -6,6 +6,7 @@ use super::{Tool, ToolOutput, Toolbox, list, read};
 use crate::changes::{Audience, Shown};
 use crate::vault::VaultPath;
 
+/// Whom a toolbox's calls are for, and what time they take it to be.
 #[derive(Clone, Debug)]
 pub struct CallContext {
     pub audience: Audience,

@@ -10,6 +10,7 @@ use crate::providers::Image;
 
 const REMARKS: &str = "remarks";
 
+/// A tool's result, both as data and as text for a model.
 #[derive(Debug, Clone)]
 pub struct ToolOutput {
     /// For templates and `--json`.

@@ -37,6 +37,7 @@ pub struct Services {
     pub images: Option<ModelRef>,
 }
 
+/// How much one tool result may hold.
 #[derive(Debug, Clone, Copy)]
 pub struct ToolLimits {
     /// Results of a search that names no `limit`.
@@ -90,6 +91,7 @@ pub struct Checkpoint {
     request: Option<String>,
 }
 
+/// Offers a run its tools, and carries out their calls.
 pub struct Toolbox {
     pub(super) services: Services,
     pub(super) payer: Payer,

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 /// How far a file's change time may be ahead of the clock and still be by that clock.
 const SKEW: Duration = Duration::from_secs(5);
 
+/// Where a [`Clock`] gets the time. Tests supply one that they can move.
 pub trait TimeSource: Send + Sync {
     fn now(&self) -> Timestamp;
 

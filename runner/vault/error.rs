@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::VaultPath;
 
+/// A file operation in the vault that failed or was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum VaultError {
     #[error(

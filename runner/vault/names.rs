@@ -8,6 +8,7 @@ const MAX_NAME_BYTES: usize = 200;
 const REFUSED_BY_DEVICES: &[char] = &['\\', '/', ':', '*', '?', '<', '>', '"', '|'];
 const BREAKING_LINKS: &[char] = &['#', '^', '[', ']'];
 
+/// Why a name is not safe to give to a file.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NameError {
     #[error("{name:?} holds `{character}`, which Windows, Android or macOS refuses; leave it out")]

@@ -19,6 +19,7 @@ pub struct VaultPath(Arc<str>);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PathKey(String);
 
+/// Why text is not a path that may be used in the vault.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PathError {
     #[error("the path is empty; give one from the vault's root, such as Inbox/Note.md")]

@@ -13,6 +13,7 @@ use super::moment::Locale;
 use super::settings_files::{SettingsFile, SettingsFiles, note, path, text};
 use crate::markdown::calendar_names::WEEKDAYS;
 
+/// The span of time that a periodic note covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Period {
     Day,
@@ -60,6 +61,7 @@ pub struct Series {
     pub set_in: SetIn,
 }
 
+/// Whose settings a series of notes comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SetIn {
     /// A fallback, for want of a settings file that sync may have left behind.
@@ -68,6 +70,7 @@ pub enum SetIn {
     Plugin,
 }
 
+/// Why it is not known how a period's notes are named.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SeriesError {
     #[error(
@@ -82,6 +85,7 @@ pub enum SeriesError {
     Unreadable(String),
 }
 
+/// How the vault names its daily, weekly and monthly notes.
 #[derive(Debug, Clone)]
 pub struct PeriodicSettings {
     series: [Result<Series, SeriesError>; 3],

@@ -31,6 +31,7 @@ pub enum LinkFormat {
     Absolute,
 }
 
+/// The owner's choices in Obsidian that the runner keeps to, such as link format and trash.
 #[derive(Debug, Clone)]
 pub struct ObsidianSettings {
     pub trash: Trash,

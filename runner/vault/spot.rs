@@ -19,6 +19,7 @@ pub struct Spot {
     path: String,
 }
 
+/// What stands at a name on the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,

@@ -22,6 +22,7 @@ const MAX_OFFSET: i64 = 36_500;
 /// How far back daily notes are looked for that lie elsewhere than the settings say.
 const RECENT_DAYS: i64 = 14;
 
+/// Finds the note of a day, week or month, from Obsidian's settings and the notes that exist.
 pub struct VaultDates {
     settings: ObsidianSettings,
     snapshot: Arc<Snapshot>,
@@ -39,6 +40,7 @@ pub struct PeriodicNote {
     date: Date,
 }
 
+/// Why the note for a date cannot be named with certainty.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PeriodicError {
     #[error(transparent)]

@@ -25,12 +25,14 @@ use truth::Truth;
 
 const MAX_BYTES: usize = 4096;
 
+/// A parsed `where` expression, to test notes against.
 #[derive(Clone, Debug)]
 pub struct Selector {
     written: String,
     expr: Expr,
 }
 
+/// A `where` expression that cannot be parsed, with the cause.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("cannot read the search `{text:.200}`: {cause}")]
 pub struct SelectorError {

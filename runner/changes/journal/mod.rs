@@ -31,6 +31,7 @@ pub use undo::{UndoOutcome, Undone};
 /// How many catalogued files are looked for before a write, to tell that the vault is mounted.
 const PRESENCE_SAMPLE: usize = 8;
 
+/// Applies plans to the vault, and keeps what is needed to finish or undo them.
 #[derive(Clone)]
 pub struct Journal {
     store: Store,
@@ -40,6 +41,7 @@ pub struct Journal {
     walk_expires: Arc<Mutex<Option<Instant>>>,
 }
 
+/// Names one application of a plan in the journal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EntryId(pub i64);
 
@@ -50,6 +52,7 @@ pub enum Authority<'a> {
     Approved(&'a Policy),
 }
 
+/// What came of a plan, and the entry by which to undo it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Applied {
     pub id: EntryId,

@@ -19,6 +19,7 @@ pub struct Rescue {
     pub cause: RescueCause,
 }
 
+/// Why a displaced version had to be given back to the owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RescueCause {

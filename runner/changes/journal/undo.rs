@@ -18,12 +18,14 @@ use crate::vault::{Hash, VaultPath, numbered_name};
 /// How many numbered namesakes in the trash are looked through for a restored file's copy.
 const TRASH_NAMESAKES: usize = 100;
 
+/// What came of an undo.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Undone {
     /// By the position of each change that was asked for and had been applied, in order.
     pub outcomes: Vec<(usize, UndoOutcome)>,
 }
 
+/// Whether one change was taken back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum UndoOutcome {

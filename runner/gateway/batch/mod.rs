@@ -29,6 +29,7 @@ use crate::store::StoreError;
 const SOONEST_LOOK: Duration = Duration::from_secs(30);
 const LATEST_LOOK: Duration = Duration::from_secs(15 * 60);
 
+/// A batch whose results are still to come, as the owner is told of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct OpenBatch {
     pub model: ModelRef,

@@ -14,6 +14,7 @@ const SELECT: &str =
     "SELECT at, day, job, run, provider, model, kind, tier, input, cache_read, cache_write,
     output, reasoning, audio_seconds, credits, cost, basis, reserved FROM ledger";
 
+/// One request in the ledger: who made it, what it used and what it cost.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LedgerEntry {
     pub at: Timestamp,

@@ -19,6 +19,7 @@ use super::matching::{NameMatch, regex_finds, with_dashed_date};
 
 const SHIPPED: &str = include_str!("catalogue.tsv");
 
+/// Where the prices in use came from, and when.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CatalogueInfo {
     pub source: String,

@@ -15,6 +15,7 @@ use super::matching::NameMatch;
 /// Where the genai-prices packages fetch their own updates.
 pub const FEED_URL: &str = "https://genai-prices.pydantic.dev/v1/prices";
 
+/// Why fetched prices were not taken into use.
 #[derive(Debug, thiserror::Error)]
 pub enum FeedError {
     #[error("{from} is not a genai-prices feed: {why}. The prices in use are unchanged")]

@@ -28,6 +28,7 @@ pub(super) const TAVILY: &str = "tavily";
 /// Tavily's pay-as-you-go price of one credit.
 const TAVILY_CREDIT: Money = Money::from_nanos(8_000_000);
 
+/// How a model's price is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PriceSource {

@@ -33,6 +33,7 @@ enum Recurrence {
     Once(Timestamp),
 }
 
+/// A `schedule` that cannot be understood, with the cause.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("cannot read the schedule `{text}`: {cause}")]
 pub struct ScheduleError {

@@ -22,6 +22,7 @@ const MAX_DEPTH: usize = 6;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_BUNDLED_FILES: usize = 200;
 
+/// Instructions that can be loaded by name, and when to suggest them.
 #[derive(Clone, Debug)]
 pub struct Skill {
     pub name: String,
@@ -37,6 +38,7 @@ pub struct Skill {
     bundle: Option<PathBuf>,
 }
 
+/// A skill note that cannot be used, and why.
 #[derive(Clone, Debug)]
 pub struct BrokenSkill {
     pub name: String,
@@ -44,6 +46,7 @@ pub struct BrokenSkill {
     pub problem: String,
 }
 
+/// All the skills that were found, usable or not.
 #[derive(Clone)]
 pub struct Skills {
     pub valid: Vec<Skill>,
@@ -58,6 +61,7 @@ struct Shelf {
     view: View,
 }
 
+/// Why a skill, or one of its files, cannot be given.
 #[derive(Debug, thiserror::Error)]
 pub enum SkillError {
     #[error("there is no skill `{name:.60}`. {advice}")]

@@ -37,6 +37,7 @@ pub struct CanvasEdit {
     pub remove: Vec<String>,
 }
 
+/// A canvas's text after an edit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EditedCanvas {
     pub text: String,
@@ -44,6 +45,7 @@ pub struct EditedCanvas {
     pub added: Vec<String>,
 }
 
+/// Why an edit to a canvas was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CanvasError {
     #[error("it is not a valid canvas ({0}), so it is left alone")]

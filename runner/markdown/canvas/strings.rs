@@ -19,6 +19,7 @@ pub struct CanvasString {
     pub subpath: Option<(String, Range<usize>)>,
 }
 
+/// How a canvas string refers to files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CanvasStringKind {
     /// A path from the vault's root: a file card, or a group's background.

@@ -18,6 +18,7 @@ const LONGEST_INTERVAL: i32 = 1000;
 /// How far ahead a day that fits is looked for.
 const HORIZON_DAYS: usize = 100 * 366;
 
+/// A parsed rule, which gives the date of a task's next occurrence.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TaskRecurrence {
     interval: i32,

@@ -25,6 +25,7 @@ const DATE: &str = r"(?:\[\[)?[0-9]{4}-[0-9]{2}-[0-9]{2}(?:\]\])?";
 const ID: &str = "[a-zA-Z0-9_-]+";
 const IDS: &str = "[a-zA-Z0-9_-]+(?: *, *[a-zA-Z0-9_-]+)*";
 
+/// Which of the plugin's two notations a task's fields are in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TaskFormat {
     Emoji,
@@ -94,6 +95,7 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{}|{bracketed}|{tag}", signed.join("|"))).expect("the pattern is valid")
 });
 
+/// The dates, priority and other fields that a task's line carries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct TaskFields {
     /// The task's text without the fields at its end. Tags among those fields are kept.

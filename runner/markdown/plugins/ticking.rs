@@ -10,6 +10,7 @@ use super::tasks::{Meaning, TaskFields, TaskFormat, WrittenTask};
 use crate::markdown::lines::text_start;
 use crate::markdown::{LineIndex, Task, line_ending, parse, splice};
 
+/// What to change about one task. `None` leaves a part as it is.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TaskChange {
     /// The character for the box.
@@ -27,6 +28,7 @@ pub struct ChangedTask {
     pub series: SeriesStep,
 }
 
+/// What a change to a task meant for its recurrence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SeriesStep {
     /// It does not recur, or was not completed.

@@ -13,6 +13,7 @@ use super::{EditError, Parsed, parse};
 use labels::Labelled;
 use pieces::{Cutting, Structure, without_margin};
 
+/// Which lines to move, and where to put them.
 #[derive(Debug, Clone, Copy)]
 pub struct Transplant<'a> {
     /// A line of each piece, counted from 1. `None` means all that follows the frontmatter.
@@ -37,6 +38,7 @@ pub struct Transplanted {
     pub destination_lines: Vec<Option<NewLine>>,
 }
 
+/// Where a line stands after a transplant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NewLine {
     pub is_in_destination: bool,

@@ -18,6 +18,7 @@ use super::{
 
 type BatchOutcome = Result<Reply, ProviderError>;
 
+/// What a provider says of a batch that it was given.
 #[derive(Debug)]
 pub enum BatchStatus {
     Running,
@@ -39,6 +40,7 @@ pub enum BatchStatus {
 #[derive(Debug)]
 pub struct Leftovers(Vec<String>);
 
+/// Whether a submission that got no answer made a batch.
 #[derive(Debug, PartialEq, Eq)]
 pub enum BatchSearch {
     Found(String),

@@ -25,6 +25,7 @@ pub struct SessionReport {
     pub cost: Option<f64>,
 }
 
+/// How a CLI back end says that its session ended.
 pub enum SessionEnd {
     /// As the model wrote it.
     Answer(String),

@@ -22,6 +22,7 @@ const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 /// How long it may take to end after its result. A child of its own may hold its output open.
 const LINGER: Duration = Duration::from_secs(3);
 
+/// The limits and tools with which a CLI back end is started.
 pub struct SessionTerms {
     pub turns: u32,
     /// Dollars, or 0 under a subscription.

@@ -12,6 +12,7 @@ const EXTENSION: &str = ".base";
 /// How many of the vault's bases an error offers.
 const NAMED: usize = 10;
 
+/// Names a base file and, optionally, one of its views.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BaseAddress {
     /// A name or a path.

@@ -16,8 +16,10 @@ use crate::vault::VaultPath;
 
 const KEPT_PATTERNS: usize = 8;
 
+/// The value of an expression, or why it has none.
 pub type Computed = Result<Datum, QueryError>;
 
+/// Evaluates the expressions of one query, and caches what its rows share.
 pub struct Interpreter<'a> {
     pub inquiry: &'a Inquiry<'a>,
 

@@ -26,6 +26,7 @@ const DATE_FIELDS: [(&str, &[&str]); 5] = [
     ("scheduled", &["scheduled"]),
 ];
 
+/// A note's inline fields and list items, as Dataview indexes them.
 pub struct NoteOutline {
     /// Those of tasks are left out.
     pub fields: Vec<(String, String)>,

@@ -13,6 +13,7 @@ use super::{durations, links};
 use crate::markdown::plugins::is_name_char;
 use crate::query::{Datum, Depends, Lapse, Moment, NoteLink};
 
+/// The result of a literal's parser, whose failure says only that it did not match.
 pub type Lexed<T> = Result<T, EmptyError>;
 
 /// From years down to seconds.
@@ -26,6 +27,7 @@ const UNIT_NAMES: [&[&str]; 7] = [
     &["second", "seconds", "sec", "secs", "s"],
 ];
 
+/// A date in a query: fixed, or relative to when the query runs.
 #[derive(Debug, Clone)]
 pub enum DateLiteral {
     Fixed {
@@ -39,6 +41,7 @@ pub enum DateLiteral {
     EndOf(CalendarUnit),
 }
 
+/// The period whose start or end a literal such as `sow` or `eom` means.
 #[derive(Debug, Clone, Copy)]
 pub enum CalendarUnit {
     Week,

@@ -12,6 +12,7 @@ use crate::query::limits::check_rows;
 use crate::query::{Datum, QueryError, RowFailures};
 use crate::vault::VaultPath;
 
+/// A row on its way through the clauses.
 #[derive(Clone)]
 pub struct Passenger {
     /// What the first column shows: a file, or a group's key.
@@ -64,6 +65,7 @@ struct ClauseState<'q> {
     room: i64,
 }
 
+/// A query's clauses at work, and the sink that takes the rows that pass them.
 pub struct Pipeline<'q, S> {
     interpreter: &'q Interpreter<'q>,
     stages: Vec<ClauseState<'q>>,

@@ -6,6 +6,7 @@ use super::functions::DataviewFunction;
 use super::literal::DateLiteral;
 use crate::query::Datum;
 
+/// A parsed expression.
 #[derive(Debug, Clone)]
 pub enum DataviewExpr {
     Constant(Datum),
@@ -21,12 +22,14 @@ pub enum DataviewExpr {
     Chain(Box<DataviewExpr>, Vec<(Sign, DataviewExpr)>),
 }
 
+/// A function written in a query, such as `(x) => x.due`.
 #[derive(Debug)]
 pub struct Lambda {
     pub parameters: Vec<Arc<str>>,
     pub body: DataviewExpr,
 }
 
+/// What follows a value to reach into it or call it.
 #[derive(Debug, Clone)]
 pub enum Accessor {
     /// `.name` or `["name"]`
@@ -35,6 +38,7 @@ pub enum Accessor {
     Call(Vec<DataviewExpr>),
 }
 
+/// A binary operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sign {
     And,
@@ -92,6 +96,7 @@ pub struct NamedExpr {
     pub expr: DataviewExpr,
 }
 
+/// The form of a query's result, which its first word names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum QueryKind {
     List,
@@ -102,6 +107,7 @@ pub enum QueryKind {
     Inline,
 }
 
+/// The notes that a query starts from.
 #[derive(Debug, Clone)]
 pub enum FromClause {
     /// Or a single note.
@@ -114,6 +120,7 @@ pub enum FromClause {
     Chain(Box<FromClause>, Vec<(Sign, FromClause)>),
 }
 
+/// A step that filters, orders or reshapes the rows.
 #[derive(Debug, Clone)]
 pub enum Clause {
     Where(DataviewExpr),
@@ -124,12 +131,14 @@ pub enum Clause {
     Flatten(NamedExpr),
 }
 
+/// A part of a query with its line, for errors to name.
 #[derive(Debug, Clone)]
 pub struct OnLine<T> {
     pub line: usize,
     pub it: T,
 }
 
+/// A parsed query.
 #[derive(Debug, Clone)]
 pub struct DataviewQuery {
     pub(super) kind: QueryKind,

@@ -17,12 +17,14 @@ static LEADING_MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^(?:{link}|{marked})")).expect("it is valid")
 });
 
+/// Whether an instruction sorts or groups.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Arranging {
     Sort,
     Group,
 }
 
+/// One `sort by` or `group by` instruction.
 #[derive(Debug, Clone, Copy)]
 pub struct Arrangement {
     by: TaskAspect,

@@ -17,6 +17,7 @@ const JUNCTIONS: [(&str, Junction); 3] = [
     ("XOR", Junction::Xor),
 ];
 
+/// The word that joins two filters.
 #[derive(Debug, Clone, Copy)]
 pub enum Junction {
     Or,

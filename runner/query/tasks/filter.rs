@@ -22,6 +22,7 @@ static TEXT_FILTER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^(\S+) (?i-u:({verbs})) (.*)$")).expect("it is valid")
 });
 
+/// A parsed condition on a task.
 #[derive(Debug, Clone)]
 pub enum TaskFilter {
     Open,
@@ -51,6 +52,7 @@ pub struct Blockers {
     pub awaited: HashSet<String>,
 }
 
+/// Parses filters, and notes what they depend on.
 pub struct FilterReader<'a> {
     pub inquiry: &'a Inquiry<'a>,
     pub depends: &'a mut Depends,

@@ -44,12 +44,14 @@ static PROPERTY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
+/// One instruction, and the line that an error in it names.
 pub struct InstructionLine {
     /// Of the query's own text, on which it or what stands for it starts.
     pub line: usize,
     pub text: String,
 }
 
+/// Puts presets and placeholders into a query's text.
 pub struct Expansion<'a> {
     inquiry: &'a Inquiry<'a>,
     settings: &'a TaskSettings,

@@ -35,6 +35,7 @@ const HAPPENING: [Meaning; 3] = [Meaning::Start, Meaning::Scheduled, Meaning::Du
 static TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r##"(?:^|\s)#[^ !@#$%^&*(),.?":{}|<>]+"##).expect("it is valid"));
 
+/// A task with all that filters and sorting can ask of it.
 pub struct QueriedTask {
     pub path: VaultPath,
     /// Counted from 1.
@@ -62,6 +63,7 @@ pub enum TaskDay {
     Missing,
 }
 
+/// The date of a task that an instruction is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DateField {
     One(Meaning),
@@ -69,6 +71,7 @@ pub enum DateField {
     Happens,
 }
 
+/// The text of a task, or of its note's path, that an instruction is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TextField {
     Description,

@@ -13,6 +13,7 @@ const COLUMNS: [&str; 18] = [
     "cost", "basis", "reserved",
 ];
 
+/// Writes ledger entries as CSV.
 pub struct CostCsv<W: Write>(csv::Writer<W>);
 
 impl<W: Write> CostCsv<W> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const CODE_LENGTH: usize = 8;
 const MARK: &str = "vaultrun";
 
+/// What a button does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verb {
@@ -14,6 +15,7 @@ pub enum Verb {
     Undo,
 }
 
+/// A button on a notification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Button {
     pub verb: Verb,

@@ -19,6 +19,7 @@ pub use telegram::Bot;
 use crate::config::{OutsideSettings, Recipient};
 use crate::vault::VaultPath;
 
+/// One notification, before it is worded for a channel.
 #[derive(Clone, Debug)]
 pub struct Alert {
     pub event: AlertEvent,
@@ -26,6 +27,7 @@ pub struct Alert {
     pub note: VaultPath,
 }
 
+/// What a notification is about.
 #[derive(Clone, Debug)]
 pub enum AlertEvent {
     Approval {
@@ -164,6 +166,7 @@ impl AlertEvent {
     }
 }
 
+/// Sends alerts to the config's recipients, and the heartbeat.
 #[derive(Clone)]
 pub struct Notifier {
     recipients: Vec<Recipient>,

@@ -12,6 +12,7 @@ use crate::providers::{Key, http, one_line};
 
 const MAX_MEGABYTES: usize = 5;
 
+/// A client for one Telegram bot.
 pub struct Bot {
     client: Client,
     base_url: Url,

@@ -31,6 +31,7 @@ const PATIENCE: usize = 8;
 /// At most one note in this many is hidden at a time, so that a small vault still has its examples.
 const HIDDEN_ONE_IN: usize = 10;
 
+/// Which sample of the filed notes a backtest takes.
 #[derive(Clone, Copy, Debug)]
 pub struct Draw {
     /// How many notes. The default is smaller for a job that has a model.

@@ -24,6 +24,7 @@ const HEADINGS: [&str; 7] = [
     "Right when sure",
 ];
 
+/// How well a filing job agreed with the owner on a sample, and what that cost.
 #[derive(Debug, Serialize)]
 pub struct Backtest {
     job: String,

@@ -10,6 +10,7 @@ use crate::vault::VaultPath;
 /// As long as a note that is jotted down on a phone.
 pub(super) const CAPTURE_CHARACTERS: usize = 200;
 
+/// A backtest's result for one field.
 #[derive(Debug, Serialize)]
 pub struct FieldScore {
     #[serde(serialize_with = "as_text")]

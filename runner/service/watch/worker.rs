@@ -33,6 +33,7 @@ pub struct Briefing {
     pub(super) config: Option<Hash>,
 }
 
+/// What the worker tells `watch`: when to start it again, and what is wrong.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkerReport {
     /// How many lines had come in when its last round began.
@@ -44,12 +45,14 @@ pub struct WorkerReport {
     pub problems: usize,
 }
 
+/// What keeps the worker from its rounds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trouble {
     pub message: String,
     pub kind: TroubleKind,
 }
 
+/// Decides whether `watch` announces a trouble, and whether it tries again by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TroubleKind {
     /// Ends with a tick in `Status.md`, which is not ours to write.

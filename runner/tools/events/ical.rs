@@ -24,6 +24,7 @@ const NEEDED: &[&str] = &[
     "UID",
 ];
 
+/// A parsed iCalendar file.
 pub struct Ical {
     /// Those of all the calendars in the file.
     parts: Vec<IcalPart>,

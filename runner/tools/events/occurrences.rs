@@ -18,6 +18,7 @@ const STEPS_OF_AN_EVENT: usize = 250;
 /// Zones differ by less than this many days.
 const MARGIN: i64 = 2;
 
+/// One occurrence of an event, as the `events` tool gives it.
 #[derive(Clone, Debug, Serialize)]
 pub struct CalendarEvent {
     pub title: String,

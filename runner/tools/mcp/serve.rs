@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::providers::{Image, ToolSpec};
 use crate::tools::Tool;
 
+/// A client's tool call that waits for its answer.
 pub struct IncomingCall {
     pub name: String,
     pub arguments: Value,

@@ -16,6 +16,7 @@ use crate::providers::one_line;
 
 const MAX_LIST_PAGES: usize = 100;
 
+/// The MCP servers that a process's runs share.
 #[derive(Clone, Default)]
 pub struct Servers(Vec<Arc<Server>>);
 

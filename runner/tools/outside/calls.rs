@@ -43,6 +43,7 @@ pub(super) enum Fate {
     Failed(String),
 }
 
+/// The record of which outside calls were approved, sent and answered.
 #[derive(Clone)]
 pub struct Calls {
     store: Store,

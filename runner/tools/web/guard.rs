@@ -42,12 +42,14 @@ const SPECIAL_V4: &[([u8; 4], u32)] = &[
     ([224, 0, 0, 0], 3),
 ];
 
+/// Decides which host names and IP addresses may be fetched.
 #[derive(Clone, Copy)]
 pub struct AddressGuard {
     pub admits_name: fn(&str) -> bool,
     pub admits_address: fn(IpAddr) -> bool,
 }
 
+/// Why an address may not be fetched.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AddressError {
     #[error("only http and https addresses can be fetched")]

@@ -21,6 +21,7 @@ use crate::providers::{http, own_program};
 /// Of a page, or of a search's results.
 const MAX_MEGABYTES: usize = 5;
 
+/// The HTTP clients behind the web tools, each built on first use.
 #[derive(Clone)]
 pub struct Web(Arc<WebParts>);
 

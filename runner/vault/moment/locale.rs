@@ -9,12 +9,14 @@ use jiff::civil::{Date, Weekday};
 use super::language::Language;
 use super::languages::LANGUAGES;
 
+/// Decides the names in a date and the numbers of weeks.
 #[derive(Clone, Copy)]
 pub struct Locale {
     pub(super) language: &'static Language,
     pub week: WeekRule,
 }
 
+/// On which day weeks start, and which is the first of a year.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct WeekRule {
     pub(super) first_day: Weekday,

@@ -13,6 +13,7 @@ use crate::query::{Datum, QueryError};
 type Called = Result<Option<Datum>, QueryError>;
 type FunctionFamily = fn(&Interpreter, &str, &[Datum]) -> Called;
 
+/// A built-in function, with how it treats lists and nulls.
 #[derive(Debug, Clone, Copy)]
 pub struct DataviewFunction {
     pub name: &'static str,
