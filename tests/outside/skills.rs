@@ -349,3 +349,29 @@ fn a_skill_folder_that_leads_back_into_the_vault_shows_nothing_private() {
     assert_has(&first_request(&model), "Our way");
     assert_lacks(&first_request(&model), "secret");
 }
+
+#[test]
+fn a_skill_keeps_its_text_whatever_its_fences_look_like() {
+    let model = model_calling(&[load("tiny"), load("open"), load("ruled"), load("Indented")]);
+    sandbox_with(&model, json!({}))
+        .write("Automation/Skills/tiny.md", "Qz.")
+        .write("Automation/Skills/open.md", "---\nNo closing fence.\n")
+        .write("Automation/Skills/ruled.md", "---\n---\nAbove\n---\nBelow")
+        .write(
+            "Automation/Skills/margin.md",
+            skill("  name: Indented\n  description: Both keys", "Set in."),
+        )
+        .job("Use", "", "Go.")
+        .ok(&["run", "Use"]);
+    let wanted = [
+        "Qz.",
+        "---\nNo closing fence.",
+        "Above\n---\nBelow",
+        "Set in.",
+    ];
+    let results = results(&model);
+    assert_eq!(results.len(), wanted.len());
+    for (result, text) in results.iter().zip(wanted) {
+        assert_has(result, text);
+    }
+}
