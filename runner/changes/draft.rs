@@ -87,13 +87,6 @@ impl Draft {
         }
     }
 
-    /// The refusals and noted calls, then one decision for each change.
-    pub fn decisions(&self) -> Vec<Decided> {
-        let mut decisions = self.other_decisions();
-        decisions.extend(self.changes.iter().map(Change::decided));
-        decisions
-    }
-
     /// The decisions that led to no change: refusals, and what was [noted](Self::note).
     pub fn other_decisions(&self) -> Vec<Decided> {
         self.view.log().decisions.clone()

@@ -27,8 +27,6 @@ pub struct Proposal {
     /// Of its note, as written.
     #[serde(skip)]
     pub text: Option<String>,
-    #[serde(skip)]
-    pub state: ProposalState,
     /// Since when its note has been gone or empty.
     #[serde(skip)]
     pub missing_since: Option<Timestamp>,
@@ -82,7 +80,6 @@ impl Proposal {
             notice: None,
             note: None,
             text: None,
-            state: ProposalState::New,
             missing_since: None,
         }
     }
@@ -96,7 +93,6 @@ impl Proposal {
             notice: Some(why.to_owned()),
             note: None,
             text: None,
-            state: ProposalState::New,
             missing_since: None,
             ..self.clone()
         }

@@ -214,7 +214,7 @@ impl Proposals {
     fn select(&self, filter: &str, values: impl Params) -> Result<Vec<Proposal>, StoreError> {
         // The state is spelled as in the partial index, or SQLite would not use it.
         let query = format!(
-            "SELECT id, pass, job_id, job, created, question, notice, note_path, note_text, state, missing_since
+            "SELECT id, pass, job_id, job, created, question, notice, note_path, note_text, missing_since
              FROM proposals WHERE {filter} AND state <> 'closed' ORDER BY +place"
         );
         self.0.rows(&query, values, read_proposal)
@@ -298,7 +298,6 @@ fn read_proposal(row: &Row) -> rusqlite::Result<Proposal> {
         notice: row.get(6)?,
         note: row.get(7)?,
         text: row.get(8)?,
-        state: row.get::<_, Keyword<_>>(9)?.0,
-        missing_since: row.get::<_, Option<Millis>>(10)?.map(|since| since.0),
+        missing_since: row.get::<_, Option<Millis>>(9)?.map(|since| since.0),
     })
 }

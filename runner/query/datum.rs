@@ -1,4 +1,4 @@
-//! What queries compute with. A note's [`TypedValue`] becomes one once its zone and its note are known.
+//! The values that queries compute with, in every language.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,7 +10,6 @@ use serde::{Serialize, Serializer};
 
 use super::dataview::Deferred;
 use super::{Lapse, NoteLink, ScriptRegex};
-use crate::markdown::TypedValue;
 use crate::vault::VaultPath;
 
 /// Cheap to clone.
@@ -79,30 +78,6 @@ impl fmt::Display for Moment {
 }
 
 impl Datum {
-    /// A value as it stands in `note`.
-    pub fn written(value: TypedValue, zone: &TimeZone, note: &VaultPath) -> Self {
-        let inner = |value| Self::written(value, zone, note);
-        match value {
-            TypedValue::Empty => Self::Null,
-            TypedValue::Bool(flag) => flag.into(),
-            TypedValue::Number(number) => number.as_f64().into(),
-            TypedValue::Text(text) => text.into(),
-            TypedValue::Date(date) => Self::Date(Moment::day(date, zone)),
-            TypedValue::DateTime { time, .. } => {
-                Self::Date(Moment::at(time.range(zone).start, zone))
-            }
-            TypedValue::Link { target, written } => NoteLink::parse(&written)
-                .unwrap_or_else(|| NoteLink::to(&target))
-                .standing_in(note)
-                .into(),
-            TypedValue::List(items) => items.into_iter().map(inner).collect(),
-            TypedValue::Map(entries) => {
-                let entries = entries.into_iter();
-                Self::Object(entries.map(|(key, value)| (key, inner(value))).collect())
-            }
-        }
-    }
-
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }

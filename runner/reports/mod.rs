@@ -145,10 +145,6 @@ impl Reports {
         })
     }
 
-    pub fn folder(&self) -> &VaultPath {
-        &self.folder
-    }
-
     /// Creates the folders and the dashboard where they are missing.
     pub fn ensure_layout(&self) -> Result<(), ReportError> {
         for name in FOLDERS {
