@@ -11,6 +11,7 @@ use crate::markdown;
 use crate::policy::{Decision, Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, Trash, Vault, VaultPath};
 
+/// A run's changes so far, with a view of the vault as they would leave it.
 #[derive(Clone)]
 pub struct Draft {
     pub(super) view: View,
@@ -84,13 +85,6 @@ impl Draft {
         Plan {
             changes: together::joined(&self.changes),
         }
-    }
-
-    /// The refusals and noted calls, then one decision for each change.
-    pub fn decisions(&self) -> Vec<Decided> {
-        let mut decisions = self.other_decisions();
-        decisions.extend(self.changes.iter().map(Change::decided));
-        decisions
     }
 
     /// The decisions that led to no change: refusals, and what was [noted](Self::note).

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 /// Images nest, so whole labels could add up to the square of a note's length.
 const MAX_LABEL_BYTES: usize = 256;
 
+/// How a link is written, which a rewrite must keep to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkSyntax {
     /// `[[Note|label]]`
@@ -17,6 +18,7 @@ pub enum LinkSyntax {
     Angled,
 }
 
+/// Whether a link stands in a note's text or in a property.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LinkPlace {
     Body,
@@ -52,6 +54,16 @@ pub fn split_subpath(target: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// What stands between the brackets, if `written` is `[[...]]`.
+pub fn wikilink_inside(written: &str) -> Option<&str> {
+    written.strip_prefix("[[")?.strip_suffix("]]")
+}
+
+/// A name that may be written bare or as a wikilink, without the brackets.
+pub fn unbracketed(written: &str) -> &str {
+    wikilink_inside(written).unwrap_or(written)
+}
+
 impl Link {
     /// The file that the link names. Empty means the linking note itself.
     pub fn path(&self) -> &str {
@@ -78,10 +90,7 @@ impl Link {
     /// The link that fills `range` exactly, in either syntax.
     pub fn whole(text: &str, range: Range<usize>) -> Option<Self> {
         let written = &text[range.clone()];
-        match written
-            .strip_prefix("[[")
-            .and_then(|rest| rest.strip_suffix("]]"))
-        {
+        match wikilink_inside(written) {
             Some(inner) if inner.contains("]]") => None,
             Some(_) => Self::wiki(text, range),
             None if written.starts_with('[') && written.ends_with(')') => {

@@ -10,6 +10,7 @@ use crate::gateway::Money;
 use crate::tools::HeldCall;
 use crate::vault::VaultPath;
 
+/// One question for the owner, and the approval note that asks it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
     pub id: String,
@@ -26,13 +27,12 @@ pub struct Proposal {
     /// Of its note, as written.
     #[serde(skip)]
     pub text: Option<String>,
-    #[serde(skip)]
-    pub state: ProposalState,
     /// Since when its note has been gone or empty.
     #[serde(skip)]
     pub missing_since: Option<Timestamp>,
 }
 
+/// What a proposal asks the owner to decide.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Question {
@@ -52,6 +52,7 @@ pub enum Question {
     },
 }
 
+/// Where a proposal and its note are in their life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProposalState {
@@ -79,7 +80,6 @@ impl Proposal {
             notice: None,
             note: None,
             text: None,
-            state: ProposalState::New,
             missing_since: None,
         }
     }
@@ -93,7 +93,6 @@ impl Proposal {
             notice: Some(why.to_owned()),
             note: None,
             text: None,
-            state: ProposalState::New,
             missing_since: None,
             ..self.clone()
         }

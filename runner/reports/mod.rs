@@ -59,6 +59,7 @@ const FOLDERS: [&str; 6] = [
     "Templates",
 ];
 
+/// Why one of the runner's notes could not be written or read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
     #[error(transparent)]
@@ -142,10 +143,6 @@ impl Reports {
         quiet::with_links(&rendered.into_body(), |link| {
             self.leads_somewhere(&link.target, path)
         })
-    }
-
-    pub fn folder(&self) -> &VaultPath {
-        &self.folder
     }
 
     /// Creates the folders and the dashboard where they are missing.

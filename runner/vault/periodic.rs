@@ -11,17 +11,9 @@ use serde_json::Value;
 use super::VaultPath;
 use super::moment::Locale;
 use super::settings_files::{SettingsFile, SettingsFiles, note, path, text};
+use crate::markdown::calendar_names::WEEKDAYS;
 
-const WEEKDAYS: [&str; 7] = [
-    "sunday",
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-];
-
+/// The span of time that a periodic note covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Period {
     Day,
@@ -69,6 +61,7 @@ pub struct Series {
     pub set_in: SetIn,
 }
 
+/// Whose settings a series of notes comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SetIn {
     /// A fallback, for want of a settings file that sync may have left behind.
@@ -77,6 +70,7 @@ pub enum SetIn {
     Plugin,
 }
 
+/// Why it is not known how a period's notes are named.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SeriesError {
     #[error(
@@ -91,6 +85,7 @@ pub enum SeriesError {
     Unreadable(String),
 }
 
+/// How the vault names its daily, weekly and monthly notes.
 #[derive(Debug, Clone)]
 pub struct PeriodicSettings {
     series: [Result<Series, SeriesError>; 3],

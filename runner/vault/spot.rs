@@ -20,6 +20,7 @@ pub struct Spot {
     path: String,
 }
 
+/// What stands at a name on the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     File,

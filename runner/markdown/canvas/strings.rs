@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
+
+use super::Canvas;
 
 /// A string in a canvas that can name other files.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,18 +19,13 @@ pub struct CanvasString {
     pub subpath: Option<(String, Range<usize>)>,
 }
 
+/// How a canvas string refers to files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CanvasStringKind {
     /// A path from the vault's root: a file card, or a group's background.
     Path,
     /// The markdown of a text card.
     Markdown,
-}
-
-#[derive(Deserialize)]
-struct CanvasStrings<'a> {
-    #[serde(borrow, default)]
-    nodes: Vec<NodeStrings<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -50,8 +48,7 @@ fn range_of(text: &str, part: &RawValue) -> Range<usize> {
 
 /// The paths and card texts of a canvas. Text that is not a canvas has none.
 pub fn canvas_strings(text: &str) -> Vec<CanvasString> {
-    let Ok(canvas) = serde_json::from_str::<CanvasStrings>(&text[super::lines::text_start(text)..])
-    else {
+    let Ok(canvas) = Canvas::<NodeStrings, IgnoredAny>::parse(text) else {
         return Vec::new();
     };
     let strings = canvas.nodes.into_iter().flat_map(|node| {
