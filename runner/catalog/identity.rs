@@ -157,6 +157,7 @@ impl<'a> Pairing<'a> {
         &mut self,
         likeness: Likeness,
         admits: impl Fn(&Known) -> bool,
+        keeps_its_place: impl Fn(&Reading, &Known) -> bool,
     ) -> Result<(), StoreError> {
         let mut new: Vec<_> = self.single_readings().collect();
         new.retain(|new| self.readings[*new].label != Some(Label::Report));
@@ -164,7 +165,11 @@ impl<'a> Pairing<'a> {
         old.retain(|old| {
             admits(&self.known[*old]) && self.known[*old].entry.label != Some(Label::Report)
         });
-        for (new, old) in self.alike(likeness, &new, &old, |_, _| true)? {
+        let foregone = |new: usize, old: usize| {
+            let (new, old) = (&self.readings[new], &self.known[old]);
+            old.missing_since.is_none() && new.path == old.entry.path && keeps_its_place(new, old)
+        };
+        for (new, old) in self.alike(likeness, &new, &old, |_, _| true, foregone)? {
             self.join(new, old);
         }
         Ok(())
@@ -193,7 +198,7 @@ impl<'a> Pairing<'a> {
             (new.iter()).filter_map(|new| Some((*new, *by_hash.get(&self.readings[*new].hash)?)));
         let same = same.filter(|(new, old)| fits(*new, *old));
         let (mut originals, mut taken) = (HashMap::new(), HashSet::new());
-        for (new, old) in same.chain(self.alike(likeness, &new, &old, fits)?) {
+        for (new, old) in same.chain(self.alike(likeness, &new, &old, fits, |_, _| false)?) {
             if !originals.contains_key(&new) && taken.insert(old) {
                 originals.insert(new, old);
             }
@@ -207,10 +212,16 @@ impl<'a> Pairing<'a> {
         new: &[usize],
         old: &[usize],
         fits: impl Fn(usize, usize) -> bool,
+        foregone: impl Fn(usize, usize) -> bool,
     ) -> Result<Vec<(usize, usize)>, StoreError> {
         let readings: Vec<_> = new.iter().map(|new| &self.readings[*new]).collect();
         let entries: Vec<_> = old.iter().map(|old| &self.known[*old].entry).collect();
-        let pairs = likeness.pairs(&readings, &entries, |a, b| fits(new[a], old[b]))?;
+        let pairs = likeness.pairs(
+            &readings,
+            &entries,
+            |a, b| fits(new[a], old[b]),
+            |a, b| foregone(new[a], old[b]),
+        )?;
         Ok(pairs.into_iter().map(|(a, b)| (new[a], old[b])).collect())
     }
 
@@ -290,10 +301,11 @@ pub(super) fn pair(
         |old| (is_late(old) && has_content(old)).then_some(old.entry.hash),
     );
     pairing.in_place(|new, old| likeness.is_same_version(new, &old.entry, stamps))?;
-    pairing.by_likeness(likeness, is_late)?;
+    let keeps_its_place = |new: &Reading, old: &Known| is_brief(old) && !is_untitled(&new.path);
+    pairing.by_likeness(likeness, is_late, keeps_its_place)?;
     pairing.in_place(|new, old| {
         let has_no_text = new.text.is_none() || likeness.sketch(&old.entry)?.is_empty();
-        Ok((is_late(old) && has_no_text) || (is_brief(old) && !is_untitled(&new.path)))
+        Ok((is_late(old) && has_no_text) || keeps_its_place(new, old))
     })?;
     // Moved and rewritten between two refreshes.
     pairing.by(

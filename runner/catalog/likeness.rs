@@ -48,11 +48,13 @@ impl Likeness<'_> {
     }
 
     /// Pairs of positions in `new` and `old`, the most alike first. A position may occur in several.
+    /// If all that may be alike are `foregone` pairs, it gives none, and spares a sweep of the vault.
     pub fn pairs(
         self,
         new: &[&Reading],
         old: &[&Entry],
         may_pair: impl Fn(usize, usize) -> bool,
+        foregone: impl Fn(usize, usize) -> bool,
     ) -> Result<Vec<(usize, usize)>, StoreError> {
         if new.is_empty() || old.is_empty() {
             return Ok(Vec::new());
@@ -89,6 +91,9 @@ impl Likeness<'_> {
                 }
             }
         }
+        if guesses.iter().all(|guess| foregone(guess.new, guess.old)) {
+            return Ok(Vec::new());
+        }
         let common = self.common(&guesses, new, old)?;
         let mut scored: Vec<_> = (guesses.iter())
             .filter_map(|guess| {
@@ -113,19 +118,18 @@ impl Likeness<'_> {
         old: &[&Entry],
     ) -> Result<HashSet<Feature>, StoreError> {
         let held = guesses.iter().flat_map(|guess| guess.held.iter());
-        let mut counts: HashMap<Feature, usize> = held.map(|feature| (feature, 0)).collect();
+        let phrases: Features = held.filter(|it| !it.is(FeatureKind::Word)).collect();
+        let mut counts = HashMap::<Feature, usize>::new();
         let involved: HashSet<_> = (guesses.iter())
             .flat_map(|guess| [&new[guess.new].path, &old[guess.old].path])
             .map(|path| path.as_str())
             .collect();
-        if !counts.is_empty() {
+        if !phrases.is_empty() {
             self.store.read(|db| {
                 tables::each_sketch(db, |_, path, sketch| {
-                    let phrases = sketch
-                        .iter()
-                        .filter(|feature| !feature.is(FeatureKind::Word));
-                    for feature in phrases.filter(|_| !involved.contains(path)) {
-                        counts.entry(feature).and_modify(|count| *count += 1);
+                    let shared = sketch.iter().filter(|feature| phrases.contains(*feature));
+                    for feature in shared.filter(|_| !involved.contains(path)) {
+                        *counts.entry(feature).or_default() += 1;
                     }
                 })
             })?;

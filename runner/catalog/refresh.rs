@@ -16,7 +16,7 @@ use super::snapshot::Snapshot;
 use super::survey::{Differences, Surroundings, is_current};
 use super::{intake, renames, tables};
 use crate::store::{Store, StoreError};
-use crate::vault::{Kind, Listing, Touched, Vault, VaultError, VaultPath};
+use crate::vault::{ChangeHint, Kind, Listing, Vault, VaultError, VaultPath};
 
 /// Fewer notes than this can vanish at once without suggesting a fault.
 const MASS_ABSENCE: usize = 20;
@@ -122,10 +122,10 @@ impl Catalog {
 
     /// Like [`Catalog::refresh`], if nothing but this was touched since the last look of any
     /// process. Edits of known files need no walk.
-    pub fn refresh_after(&self, touched: &Touched) -> Result<Arc<Snapshot>, CatalogError> {
+    pub fn refresh_after(&self, touched: &ChangeHint) -> Result<Arc<Snapshot>, CatalogError> {
         match touched {
-            Touched::Files(paths) => self.take_edits(paths)?.map_or_else(|| self.refresh(), Ok),
-            Touched::Anything => self.refresh(),
+            ChangeHint::Files(paths) => self.take_edits(paths)?.map_or_else(|| self.refresh(), Ok),
+            ChangeHint::Anything => self.refresh(),
         }
     }
 

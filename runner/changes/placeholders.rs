@@ -181,9 +181,10 @@ impl View {
         static CUT_OFF: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\[\[private-[0-9-]*\]?…").expect("the pattern is valid"));
         let whole = self.restore(text, "", false, |_| Ok(UNNAMED.to_owned()));
-        CUT_OFF
-            .replace_all(whole.as_deref().unwrap_or(text), "…")
-            .into_owned()
+        match whole.as_deref().unwrap_or(text) {
+            whole if whole.contains('…') => CUT_OFF.replace_all(whole, "…").into_owned(),
+            whole => whole.to_owned(),
+        }
     }
 
     /// Text on its way into the file at `path`, which holds `before`.

@@ -12,6 +12,7 @@ use crate::catalog::{
     Entry, FileNames, LinkName, MAX_NOTE_BYTES, NoteId, NoteMeta, OpenedFile, Privacy, Snapshot,
     VaultDates, linked_name, resolve,
 };
+use crate::markdown::wikilink_inside;
 use crate::policy::{Effect, Policy, Reason, Verdict};
 use crate::vault::{Hash, ObsidianSettings, Vault, VaultError, VaultPath, parallel};
 
@@ -211,10 +212,7 @@ impl View {
     /// share means none of them, unless one lies at the root.
     pub fn find(&self, written: &str) -> Option<VaultPath> {
         let written = written.trim();
-        let wikilink = written
-            .trim_start_matches('!')
-            .strip_prefix("[[")
-            .and_then(|rest| rest.strip_suffix("]]"));
+        let wikilink = wikilink_inside(written.trim_start_matches('!'));
         let name = wikilink.map_or(written, linked_name);
         let found = self.find_among(name, |path| self.shows(path));
         if found.is_none()

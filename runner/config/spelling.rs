@@ -7,6 +7,11 @@ const CLOSING_QUOTES: [char; 5] = ['”', '“', '’', '‘', '»'];
 
 /// `dry-run`, `Dry_Run` and `dryRun` all fold to `dryrun`.
 pub fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "")
+            .to_ascii_lowercase();
+    }
     let letters = name.nfkc().filter(|c| c.is_alphanumeric());
     letters.flat_map(char::to_lowercase).collect()
 }

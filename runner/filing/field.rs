@@ -38,10 +38,7 @@ impl FilingField {
 
     pub(super) fn key(&self, value: &str) -> String {
         let value = value.trim();
-        let link = value
-            .strip_prefix("[[")
-            .and_then(|it| it.strip_suffix("]]"));
-        let plain = match (self, link) {
+        let plain = match (self, crate::markdown::wikilink_inside(value)) {
             (Self::Folder, _) => value.trim_matches('/'),
             (Self::Tags, _) => value.trim_start_matches('#'),
             (_, Some(link)) => return LinkName::of(linked_name(link)).as_str().to_owned(),

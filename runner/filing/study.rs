@@ -126,7 +126,7 @@ pub(super) fn beginning(text: &str) -> &str {
 }
 
 fn body_start(text: &str) -> usize {
-    markdown::frontmatter(text).map_or(0, |block| block.range.end)
+    markdown::split_frontmatter(text).0.len()
 }
 
 /// A note as it might have been before it was filed: with no properties and no tags.

@@ -11,7 +11,7 @@ use crate::catalog::{CatalogError, Snapshot};
 use crate::due::tables;
 use crate::reports::{Reports, Status, StatusTicks, read_status};
 use crate::run::{RunError, Runner};
-use crate::vault::{Touched, Vault};
+use crate::vault::{ChangeHint, Vault};
 
 pub(super) fn read_ticks(vault: &Vault, reports: &Reports) -> Result<StatusTicks, ServiceError> {
     let text = vault.read(&reports.status_path()?)?.unwrap_or_default();
@@ -77,11 +77,11 @@ pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
 /// Recovers from a crash and refreshes the catalogue. Fails if the vault is gone or is another store's.
 pub(super) fn enter_vault(
     runner: &Runner,
-    touched: &Touched,
+    touched: &ChangeHint,
 ) -> Result<Arc<Snapshot>, ServiceError> {
     if runner.journal.recover().is_err() {
         // Recovery too waits for vanished notes.
-        refresh_or_ask(runner, &Touched::Anything)?;
+        refresh_or_ask(runner, &ChangeHint::Anything)?;
         runner.journal.recover()?;
     }
     let snapshot = refresh_or_ask(runner, touched)?;
@@ -91,7 +91,7 @@ pub(super) fn enter_vault(
 
 /// When most notes vanish but our own `Status.md` stays, this is the right disk, and the owner may
 /// have removed them. Only then is anything written: the question.
-fn refresh_or_ask(runner: &Runner, touched: &Touched) -> Result<Arc<Snapshot>, ServiceError> {
+fn refresh_or_ask(runner: &Runner, touched: &ChangeHint) -> Result<Arc<Snapshot>, ServiceError> {
     let (vanished, gone) = match runner.catalog.refresh_after(touched) {
         Err(gone @ CatalogError::VaultGone { found, known, .. }) => (known - found, gone),
         other => return Ok(other?),

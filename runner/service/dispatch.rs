@@ -16,7 +16,7 @@ use crate::due::Cause;
 use crate::passes::{PassId, PassRecord, Proposal};
 use crate::run::{Drive, RunError, Runner};
 use crate::sources;
-use crate::vault::{Hash, Touched, earliest, later};
+use crate::vault::{ChangeHint, Hash, earliest, later};
 
 /// How soon to look again at what waits for something that raises no event.
 pub(super) const RECHECK: Duration = Duration::from_secs(5);
@@ -110,7 +110,7 @@ impl Dispatcher {
     }
 
     /// Spares the first round a walk, if it can.
-    pub fn begin_with(&mut self, touched: Touched) {
+    pub fn begin_with(&mut self, touched: ChangeHint) {
         self.mandate.touched = touched;
     }
 
@@ -160,7 +160,7 @@ impl Dispatcher {
                 .any(|flight| self.late.contains(&flight.pass));
             self.mandate.in_flight = self.flights.keys().copied().collect();
             let (runner, mandate) = (self.runner.clone(), self.mandate.clone());
-            self.mandate.touched = Touched::Anything;
+            self.mandate.touched = ChangeHint::Anything;
             let mut agenda =
                 tokio::task::spawn_blocking(move || round::run(&runner, &mandate)).await??;
             let look_again = agenda.look_again;

@@ -8,7 +8,7 @@ use notify::event::{CreateKind, ModifyKind};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-use crate::vault::{Touched, Vault, VaultPath};
+use crate::vault::{ChangeHint, Vault, VaultPath};
 
 pub(super) struct FileEvents {
     root: PathBuf,
@@ -23,7 +23,7 @@ pub(super) struct FileEvents {
 
 #[derive(Default)]
 struct Heard {
-    touched: Touched,
+    touched: ChangeHint,
     has_failed: bool,
     /// A folder has appeared, perhaps in the place of one that was watched.
     has_new_folder: bool,
@@ -51,25 +51,25 @@ impl FileEvents {
     }
 
     pub fn are_pending(&self) -> bool {
-        locked(&self.heard).touched != Touched::NOTHING
+        locked(&self.heard).touched != ChangeHint::NOTHING
     }
 
     pub fn have_failed(&self) -> bool {
         locked(&self.heard).has_failed
     }
 
-    pub fn take(&self) -> Touched {
+    pub fn take(&self) -> ChangeHint {
         locked(&self.heard).touched.take()
     }
 
     /// As [`Self::take`], with every event that was raised before this call.
-    pub fn take_all(&mut self) -> Touched {
+    pub fn take_all(&mut self) -> ChangeHint {
         // On Linux, notify hands over what the kernel has queued before it sets a watch.
         let watcher = self.watcher.as_mut().filter(|_| cfg!(target_os = "linux"));
         let flushed = watcher.map(|it| it.watch(&self.root, RecursiveMode::NonRecursive));
         let mut touched = self.take();
         if !matches!(flushed, Some(Ok(()))) || self.have_failed() || self.is_remounted() {
-            touched.add(Touched::Anything);
+            touched.add(ChangeHint::Anything);
         }
         touched
     }
@@ -115,15 +115,19 @@ impl FileEvents {
 impl Heard {
     /// Says whether it is the first that matters.
     fn add(&mut self, root: &Path, event: notify::Result<Event>) -> bool {
-        let was_quiet = self.touched == Touched::NOTHING;
-        let mut touched = Touched::NOTHING;
+        let was_quiet = self.touched == ChangeHint::NOTHING;
+        let mut touched = ChangeHint::NOTHING;
         match &event {
             Ok(event) if !event.need_rescan() => (event.paths.iter()).for_each(|path| {
-                touched.add(path.strip_prefix(root).map(Touched::at).unwrap_or_default())
+                touched.add(
+                    path.strip_prefix(root)
+                        .map(ChangeHint::at)
+                        .unwrap_or_default(),
+                )
             }),
-            _ => touched = Touched::Anything,
+            _ => touched = ChangeHint::Anything,
         }
-        if touched == Touched::NOTHING {
+        if touched == ChangeHint::NOTHING {
             return false;
         }
         self.has_failed |= event.is_err();

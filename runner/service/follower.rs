@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::events::FileEvents;
 use crate::catalog::{Catalog, CatalogError, Snapshot};
-use crate::vault::{Touched, Vault};
+use crate::vault::{ChangeHint, Vault};
 
 /// A smaller vault is walked in no time, and leaves the few watches of a NAS to `watch`.
 const LEAST_FILES: usize = 2_000;
@@ -34,7 +34,7 @@ impl Follower {
     pub fn look(&mut self) -> Result<Arc<Snapshot>, CatalogError> {
         let (started, touched) = (Instant::now(), self.events.take_all());
         let trusted = (self.complete_since.take()).filter(|it| it.elapsed() < LONGEST_TRUST);
-        let touched = trusted.map_or(Touched::Anything, |_| touched);
+        let touched = trusted.map_or(ChangeHint::Anything, |_| touched);
         let mut snapshot = self.catalog.refresh_after(&touched)?;
         if snapshot.entries().len() < LEAST_FILES {
             return Ok(snapshot);

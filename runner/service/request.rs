@@ -13,7 +13,7 @@ use crate::jobs::Job;
 use crate::markdown::unbracketed;
 use crate::passes::{PassId, PassOptions};
 use crate::run::{Drive, Runner, turns};
-use crate::vault::Touched;
+use crate::vault::ChangeHint;
 
 /// What the owner has asked of `vaultrun run JOB`.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +57,7 @@ async fn until_readable<T: Send + 'static>(
 
 fn plan(runner: &Runner, request: &JobRequest) -> Result<(Job, Vec<PassId>), ServiceError> {
     let _lock = runner.store.lock("plan")?;
-    let snapshot = round::look(runner, &Touched::Anything)?;
+    let snapshot = round::look(runner, &ChangeHint::Anything)?;
     let jobs = runner.jobs(&snapshot);
     let job = jobs.find(&request.job)?;
     let note = request

@@ -20,7 +20,7 @@ use crate::passes::{Awaited, PassId, PassRecord};
 use crate::reports::Alert;
 use crate::run::{self, RunError, Runner, turns};
 use crate::sources::JobCall;
-use crate::vault::{Hash, Touched, earliest, settles_at};
+use crate::vault::{ChangeHint, Hash, earliest, settles_at};
 
 /// How long a job note lies still before its `run-now` counts. Obsidian saves two seconds after a key.
 const TICK_SETTLES: Duration = Duration::from_secs(3);
@@ -36,7 +36,7 @@ pub(super) struct Mandate {
     pub in_flight: HashSet<NoteId>,
     /// Missed slots are made up one job at a time.
     pub catching_up: bool,
-    pub touched: Touched,
+    pub touched: ChangeHint,
 }
 
 /// What a round leaves to do.
@@ -85,7 +85,7 @@ pub(super) struct Round<'a> {
 }
 
 /// Refreshes the catalogue, and fails if the vault is gone or is another store's.
-pub(super) fn look(runner: &Runner, touched: &Touched) -> Result<Arc<Snapshot>, ServiceError> {
+pub(super) fn look(runner: &Runner, touched: &ChangeHint) -> Result<Arc<Snapshot>, ServiceError> {
     let snapshot = custody::enter_vault(runner, touched)?;
     runner.reports.ensure_layout()?;
     Ok(snapshot)

@@ -7,14 +7,14 @@ use std::path::Path;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use vaultrun::catalog::{FileNames, Label, LinkName, Snapshot};
 use vaultrun::store::Store;
-use vaultrun::vault::{PathKey, Touched, is_composed};
+use vaultrun::vault::{ChangeHint, PathKey, is_composed};
 
 use super::{catalog, path};
 use crate::support::Sandbox;
 
-fn touched(files: &[&str]) -> Touched {
-    let mut touched = Touched::NOTHING;
-    (files.iter()).for_each(|file| touched.add(Touched::at(Path::new(file))));
+fn touched(files: &[&str]) -> ChangeHint {
+    let mut touched = ChangeHint::NOTHING;
+    (files.iter()).for_each(|file| touched.add(ChangeHint::at(Path::new(file))));
     touched
 }
 
@@ -64,7 +64,7 @@ fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
         // A worker is a new process each time, and an MCP session is not.
         let looker = [catalog(&sandbox), live.clone()][random.usize(..2)].clone();
         let seen = looker.refresh_after(&told).unwrap();
-        assert!(looker.rests_on_events() || kinds > 2 || told == Touched::Anything);
+        assert!(looker.rests_on_events() || kinds > 2 || told == ChangeHint::Anything);
         assert_lists_the_disk(&seen, &sandbox);
         let walked = catalog(&sandbox).refresh().unwrap();
         assert_eq!(seen.sequence(), walked.sequence());
@@ -99,10 +99,10 @@ fn an_edit_that_takes_a_mark_off_leaves_that_of_the_conflict_copy() {
     let seen = (catalog(&sandbox).refresh_after(&touched(&["Plan.md"]))).unwrap();
     let label = seen.exact(&path("Plan.md")).unwrap().label;
     assert_eq!(label, Some(Label::InConflict));
-    assert_eq!(touched(&[copy]), Touched::Anything);
-    assert_eq!(touched(&["Plan (conflicted).md"]), Touched::Anything);
+    assert_eq!(touched(&[copy]), ChangeHint::Anything);
+    assert_eq!(touched(&["Plan (conflicted).md"]), ChangeHint::Anything);
     let unseen = [".obsidian/app.json", "a/@eaDir/b.md", "Plan.md.tmp"];
-    assert_eq!(touched(&unseen), Touched::NOTHING);
+    assert_eq!(touched(&unseen), ChangeHint::NOTHING);
 }
 
 #[test]

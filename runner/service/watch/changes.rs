@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 use crate::service::events::FileEvents;
-use crate::vault::{Listing, Stat, Touched, Vault, VaultPath};
+use crate::vault::{ChangeHint, Listing, Stat, Vault, VaultPath};
 
 const POLL: Duration = Duration::from_secs(2);
 const LONGEST_POLL: Duration = Duration::from_secs(120);
@@ -31,7 +31,7 @@ pub(super) struct ChangeDetector {
     /// `None` if the vault could not be listed.
     seen: Option<Fingerprints>,
     /// What no worker has been told yet.
-    pub news: Touched,
+    pub news: ChangeHint,
     looked: Instant,
     /// How long the last look took.
     look_time: Duration,
@@ -51,7 +51,7 @@ impl ChangeDetector {
             polling: false,
             has_gap: true,
             seen: None,
-            news: Touched::Anything,
+            news: ChangeHint::Anything,
             looked: Instant::now(),
             look_time: Duration::ZERO,
             walked: Instant::now(),
@@ -93,12 +93,15 @@ impl ChangeDetector {
         let touched = self.events.take();
         let is_blind = std::mem::take(&mut self.has_gap) || remounted || self.is_deaf();
         let edited = match &touched {
-            Touched::Files(paths) if !is_blind && started < self.next_walk() => self.restat(paths),
+            ChangeHint::Files(paths) if !is_blind && started < self.next_walk() => {
+                self.restat(paths)
+            }
             _ => None,
         };
-        let changed = edited.unwrap_or_else(|| self.walk(is_blind || touched != Touched::NOTHING));
+        let changed =
+            edited.unwrap_or_else(|| self.walk(is_blind || touched != ChangeHint::NOTHING));
         self.news.add(match changed && edited.is_none() {
-            true => Touched::Anything,
+            true => ChangeHint::Anything,
             false => touched,
         });
         self.looked = Instant::now();

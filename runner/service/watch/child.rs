@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use super::WorkerReport;
-use crate::vault::Touched;
+use crate::vault::ChangeHint;
 
 /// Every pipe takes this much without waiting for its reader.
 const PIPE_ROOM: usize = 4096;
@@ -33,7 +33,7 @@ pub(super) enum WorkerEvent {
 }
 
 impl Child {
-    pub async fn start(command: std::process::Command, touched: Touched) -> io::Result<Self> {
+    pub async fn start(command: std::process::Command, touched: ChangeHint) -> io::Result<Self> {
         let mut process = Command::from(command)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

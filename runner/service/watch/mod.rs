@@ -26,7 +26,7 @@ use crate::config::Config;
 use crate::run::Locations;
 use crate::sources::{self, Mailbox};
 use crate::store::{Lock, Store};
-use crate::vault::{Touched, Vault, later};
+use crate::vault::{ChangeHint, Vault, later};
 use changes::ChangeDetector;
 use child::{Child, WorkerEvent};
 use health::{Pulse, STUCK_AFTER};
@@ -210,7 +210,7 @@ impl Supervisor {
     async fn start_worker_if_due(
         &mut self,
         command: impl Fn(Briefing) -> Command,
-        news: &mut Touched,
+        news: &mut ChangeHint,
     ) {
         if let Some(worker) = &mut self.worker {
             if worker.silence() > STUCK_AFTER * 3 {
@@ -222,7 +222,7 @@ impl Supervisor {
         let is_woken = self.wake.take_if(|wake| *wake <= now).is_some();
         self.wanted |= is_woken;
         if is_woken || self.fresh || self.trouble.is_some() {
-            *news = Touched::Anything;
+            *news = ChangeHint::Anything;
         }
         if self.config_problem.is_some() || !std::mem::take(&mut self.wanted) {
             return;

@@ -134,7 +134,7 @@ pub(super) fn summary(rows: &[Row], columns: &[&str]) -> String {
 /// How many a note has below its properties. Each Chinese or Japanese character counts as one.
 fn words(view: &View, path: &VaultPath) -> Option<TypedValue> {
     let text = path.is_note().then(|| view.text(path).ok())??;
-    let body = &text[markdown::frontmatter(&text).map_or(0, |block| block.range.end)..];
+    let (_, body) = markdown::split_frontmatter(&text);
     let is_own_word = |c: char| matches!(c, '\u{3040}'..='\u{9fff}');
     let count = |run: &str| {
         let spaced = run

@@ -13,14 +13,14 @@ const MOST_FILES: usize = 64;
 
 /// What may have changed since the last look.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Touched {
+pub enum ChangeHint {
     /// Nothing but these files or folders.
     Files(BTreeSet<VaultPath>),
     #[default]
     Anything,
 }
 
-impl Touched {
+impl ChangeHint {
     pub const NOTHING: Self = Self::Files(BTreeSet::new());
 
     /// What an event for this path, from the vault's root, means for a walk.
