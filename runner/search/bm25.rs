@@ -1,10 +1,11 @@
 //! BM25F over sections, and over whole notes so that words spread across sections add up.
 
 use tantivy::Result;
+use tantivy::fieldnorm::FieldNormReader;
 
 use super::collection::Collection;
-use super::index::IndexField;
 use super::language::Family;
+use super::schema::IndexField;
 
 /// How slowly repeats of a word stop counting.
 const K1: f32 = 1.5;
@@ -26,7 +27,6 @@ impl IndexField {
 }
 
 /// A score for each section and each note of a collection.
-#[derive(Clone)]
 pub(super) struct Scores {
     pub sections: Vec<f32>,
     pub notes: Vec<f32>,
@@ -71,36 +71,49 @@ impl Matches {
     }
 }
 
+/// What one occurrence of a word counts, which depends on the length of the text around it.
+pub(super) struct Norms {
+    /// For each [`IndexField`], by the code of its length.
+    by_length: Box<[[f32; 256]; 4]>,
+    /// In the body of each note as a whole.
+    by_note: Vec<f32>,
+}
+
+impl Norms {
+    pub fn of(collection: &Collection) -> Self {
+        let length = |code: u8| FieldNormReader::id_to_fieldnorm(code) as f32;
+        let mut note_lengths = vec![0.0; collection.notes.len()];
+        for section in &collection.sections {
+            note_lengths[section.note as usize] +=
+                length(section.lengths[IndexField::Body as usize]);
+        }
+        let average_note = average(note_lengths.iter().copied());
+        let by_length = IndexField::ALL.map(|field| {
+            let sections = collection.sections.iter();
+            let average = average(sections.map(|section| length(section.lengths[field as usize])));
+            std::array::from_fn(|code| field.count(length(code as u8) / average))
+        });
+        Self {
+            by_length: Box::new(by_length),
+            by_note: (note_lengths.iter())
+                .map(|length| IndexField::Body.count(length / average_note))
+                .collect(),
+        }
+    }
+}
+
 pub(super) struct Scorer<'a> {
-    collection: &'a Collection<'a>,
-    average_lengths: [f32; 4],
-    /// What one occurrence in the body counts for each note as a whole.
-    note_counts: Vec<f32>,
+    collection: &'a Collection,
+    norms: &'a Norms,
     section_tally: ScoreSums,
     note_tally: ScoreSums,
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(collection: &'a Collection<'a>) -> Self {
-        let mut note_lengths = vec![0.0; collection.notes.len()];
-        for section in &collection.sections {
-            note_lengths[section.note as usize] += section.length(IndexField::Body);
-        }
-        let average_note = average(note_lengths.iter().copied());
+    pub fn new(collection: &'a Collection, norms: &'a Norms) -> Self {
         Self {
             collection,
-            average_lengths: IndexField::ALL.map(|field| {
-                average(
-                    collection
-                        .sections
-                        .iter()
-                        .map(|section| section.length(field)),
-                )
-            }),
-            note_counts: note_lengths
-                .iter()
-                .map(|length| IndexField::Body.count(length / average_note))
-                .collect(),
+            norms,
             section_tally: ScoreSums::new(collection.sections.len()),
             note_tally: ScoreSums::new(collection.notes.len()),
         }
@@ -128,13 +141,13 @@ impl<'a> Scorer<'a> {
 
     fn tally(&mut self, field: IndexField, number: usize, count: f32) {
         let section = &self.collection.sections[number];
-        let weighted =
-            count * field.count(section.length(field) / self.average_lengths[field as usize]);
+        let length = usize::from(section.lengths[field as usize]);
+        let weighted = count * self.norms.by_length[field as usize][length];
         self.section_tally.add(number as u32, weighted);
         if field == IndexField::Body {
             self.note_tally.add(
                 section.note,
-                count * self.note_counts[section.note as usize],
+                count * self.norms.by_note[section.note as usize],
             );
         } else if section.ordinal == 0 {
             // Every section repeats the note's title and tags, and its own headings are in its body.

@@ -3,26 +3,31 @@
 //! Every count that ranking uses comes from here, and nothing outside the corpus is counted. So a
 //! private note changes no score, and a draft ranks as it will once it is applied.
 
-use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
-use tantivy::fieldnorm::FieldNormReader;
 use tantivy::postings::{BlockSegmentPostings, Postings};
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocSet, Result, Searcher, SegmentReader, TERMINATED, Term};
+use tantivy::{DocSet, Result, Searcher, SegmentReader, TERMINATED};
 
 use super::Corpus;
-use super::index::{self, IndexField, Naming};
-use super::language::Family;
+use super::index;
+use super::keys::{KeyMap, KeySet, note_key};
+use super::language::{Family, Lookup};
+use super::schema::{Column, IndexField, Naming};
+use super::tokens::stored_phrase;
 use crate::vault::VaultPath;
 
-pub(super) struct Collection<'a> {
-    /// A note's number is its place here.
-    pub notes: &'a [VaultPath],
-    /// A section's number is its place here.
+pub(super) struct Collection {
+    /// In path order. A note's number is its place here.
+    pub notes: Vec<VaultPath>,
+    /// Note by note, in the order written. A section's number is its place here.
     pub sections: Vec<RankedSection>,
+    /// The number of each note's first section, and then the count of all.
+    starts: Vec<u32>,
     segments: Vec<Segment>,
 }
 
+#[derive(Clone, Default)]
 pub(super) struct RankedSection {
     pub note: u32,
     /// Its place in the note.
@@ -30,13 +35,7 @@ pub(super) struct RankedSection {
     /// Names its text, for its vector.
     pub passage: u64,
     /// How many words each [`IndexField`] has, in tantivy's one-byte code.
-    lengths: [u8; 4],
-}
-
-impl RankedSection {
-    pub fn length(&self, field: IndexField) -> f32 {
-        FieldNormReader::id_to_fieldnorm(self.lengths[field as usize]) as f32
-    }
+    pub lengths: [u8; 4],
 }
 
 struct Segment {
@@ -48,6 +47,40 @@ struct Segment {
 const UNSEEN: u32 = u32::MAX;
 
 impl Segment {
+    /// For now, each document has the number of its note.
+    fn by_note(reader: &SegmentReader, places: &KeyMap<u32>) -> Result<Self> {
+        let (note, mut numbers) = (
+            Column::Note.of(reader)?,
+            vec![UNSEEN; reader.max_doc() as usize],
+        );
+        for doc in reader.doc_ids_alive() {
+            numbers[doc as usize] = places.get(&note(doc)).copied().unwrap_or(UNSEEN);
+        }
+        let reader = reader.clone();
+        Ok(Self { reader, numbers })
+    }
+
+    /// Enters each document among `sections`, and gives it that number in place of its note's.
+    fn enter(&mut self, starts: &[u32], sections: &mut [RankedSection]) -> Result<()> {
+        let ordinal = Column::Ordinal.of(&self.reader)?;
+        let passage = Column::Passage.of(&self.reader)?;
+        let lengths = Column::Lengths.of(&self.reader)?;
+        for (doc, number) in (0..)
+            .zip(&mut self.numbers)
+            .filter(|(_, note)| **note != UNSEEN)
+        {
+            let (note, ordinal) = (*number, ordinal(doc) as u32);
+            *number = starts[note as usize] + ordinal;
+            sections[*number as usize] = RankedSection {
+                note,
+                ordinal,
+                passage: passage(doc),
+                lengths: (lengths(doc) as u32).to_le_bytes(),
+            };
+        }
+        Ok(())
+    }
+
     fn section(&self, doc: u32) -> Option<usize> {
         self.numbers
             .get(doc as usize)
@@ -67,55 +100,48 @@ impl Segment {
     }
 }
 
-impl<'a> Collection<'a> {
-    pub fn new(stored: &Searcher, corpus: &'a dyn Corpus) -> Result<Self> {
-        let drafted: HashSet<VaultPath> = corpus.drafted().into_iter().collect();
-        let notes = corpus.notes();
-        let (mut as_drafted, mut as_stored) = (HashMap::new(), HashMap::with_capacity(notes.len()));
-        for (number, path) in notes.iter().enumerate() {
-            let numbers = if drafted.contains(path) {
-                &mut as_drafted
-            } else {
-                &mut as_stored
-            };
-            numbers.insert(index::note_key(path), number as u32);
+impl Collection {
+    /// `places` has the number of each of the corpus's notes.
+    pub fn new(stored: &Searcher, mut places: KeyMap<u32>, corpus: &dyn Corpus) -> Result<Self> {
+        let notes = corpus.notes().to_vec();
+        let drafted: KeyMap<u32> = (corpus.drafted().iter())
+            .filter_map(|path| places.remove_entry(&note_key(path)))
+            .collect();
+        let mut segments = Vec::new();
+        for reader in stored.segment_readers() {
+            segments.push(Segment::by_note(reader, &places)?);
         }
-        let mut collection = Self {
+        if !drafted.is_empty() {
+            let paths = drafted.values().map(|&number| &notes[number as usize]);
+            let drafts = paths.filter_map(|path| Some((path, corpus.text(path)?)));
+            for reader in index::of_drafts(drafts)?.segment_readers() {
+                segments.push(Segment::by_note(reader, &drafted)?);
+            }
+        }
+
+        let mut starts = vec![0; notes.len() + 1];
+        for &note in segments.iter().flat_map(|segment| &segment.numbers) {
+            if note != UNSEEN {
+                starts[note as usize + 1] += 1;
+            }
+        }
+        for note in 0..notes.len() {
+            starts[note + 1] += starts[note];
+        }
+        let mut sections = vec![RankedSection::default(); starts[notes.len()] as usize];
+        for segment in &mut segments {
+            segment.enter(&starts, &mut sections)?;
+        }
+        Ok(Self {
             notes,
-            sections: Vec::new(),
-            segments: Vec::new(),
-        };
-        collection.add(stored, &as_stored)?;
-        if !as_drafted.is_empty() {
-            let drafts = notes
-                .iter()
-                .filter(|path| drafted.contains(path))
-                .filter_map(|path| Some((path.clone(), corpus.text(path)?)));
-            collection.add(&index::of_drafts(drafts)?, &as_drafted)?;
-        }
-        Ok(collection)
+            sections,
+            starts,
+            segments,
+        })
     }
 
-    fn add(&mut self, searcher: &Searcher, notes: &HashMap<u64, u32>) -> Result<()> {
-        for reader in searcher.segment_readers() {
-            let mut numbers = vec![UNSEEN; reader.max_doc() as usize];
-            for row in index::rows(reader)? {
-                if let Some(&note) = notes.get(&row.note) {
-                    numbers[row.doc as usize] = self.sections.len() as u32;
-                    self.sections.push(RankedSection {
-                        note,
-                        ordinal: row.ordinal,
-                        passage: row.passage,
-                        lengths: row.lengths,
-                    });
-                }
-            }
-            self.segments.push(Segment {
-                reader: reader.clone(),
-                numbers,
-            });
-        }
-        Ok(())
+    pub fn sections_of(&self, note: u32) -> Range<usize> {
+        self.starts[note as usize] as usize..self.starts[note as usize + 1] as usize
     }
 
     /// Calls `visit` with each section whose `field` holds a member of `family`, and the weighted count.
@@ -125,24 +151,28 @@ impl<'a> Collection<'a> {
         field: IndexField,
         mut visit: impl FnMut(usize, f32),
     ) -> Result<()> {
+        let (term, is_start) = match family.lookup() {
+            Lookup::Term(term) => (term, false),
+            Lookup::Start(start) => (start, true),
+            Lookup::InRow(first, second) => {
+                return self.phrase_occurrences(&[(0, first), (1, second)], field, visit);
+            }
+        };
         for segment in &self.segments {
             let inverted = segment.reader.inverted_index(field.id())?;
             let mut members = Vec::new();
-            match family.start() {
-                None => {
-                    members.extend(inverted.terms().get(family.word())?.map(|info| (info, 1.0)))
+            if is_start {
+                // No UTF-8 text holds the byte 0xFF.
+                let end = [term.as_bytes(), &[0xFF]].concat();
+                let mut words = inverted.terms().range().ge(term).lt(end).into_stream()?;
+                while let Some((word, info)) = words.next() {
+                    let weight = str::from_utf8(word)
+                        .ok()
+                        .and_then(|word| family.weight(word));
+                    members.extend(weight.map(|weight| (info.clone(), weight)));
                 }
-                Some(start) => {
-                    // No UTF-8 text holds the byte 0xFF.
-                    let end = [start.as_bytes(), &[0xFF]].concat();
-                    let mut words = inverted.terms().range().ge(start).lt(end).into_stream()?;
-                    while let Some((word, info)) = words.next() {
-                        let weight = str::from_utf8(word)
-                            .ok()
-                            .and_then(|word| family.weight(word));
-                        members.extend(weight.map(|weight| (info.clone(), weight)));
-                    }
-                }
+            } else {
+                members.extend(inverted.terms().get(term)?.map(|info| (info, 1.0)));
             }
             for (info, weight) in members {
                 let mut postings = inverted
@@ -162,6 +192,7 @@ impl<'a> Collection<'a> {
         field: IndexField,
         mut visit: impl FnMut(usize, f32),
     ) -> Result<()> {
+        let phrase = stored_phrase(phrase);
         let span = phrase
             .iter()
             .map(|(position, _)| *position)
@@ -218,9 +249,8 @@ impl<'a> Collection<'a> {
 
     /// The first sections of the notes that are called `name`.
     pub fn named(&self, naming: Naming, name: &str) -> Result<Vec<usize>> {
-        let mut sections = Vec::new();
+        let (term, mut sections) = (naming.term(name), Vec::new());
         for segment in &self.segments {
-            let term: Term = naming.term(segment.reader.schema(), name)?;
             let postings = segment
                 .reader
                 .inverted_index(term.field())?
@@ -241,10 +271,10 @@ impl<'a> Collection<'a> {
     }
 
     /// The passages of all those sections: other jobs may see what this one does not.
-    pub fn indexed_passages(&self) -> Result<HashSet<u64>> {
-        let mut passages = HashSet::new();
-        for segment in &self.segments {
-            passages.extend(index::rows(&segment.reader)?.map(|row| row.passage));
+    pub fn indexed_passages(&self) -> Result<KeySet> {
+        let mut passages = KeySet::default();
+        for Segment { reader, .. } in &self.segments {
+            passages.extend(reader.doc_ids_alive().map(Column::Passage.of(reader)?));
         }
         Ok(passages)
     }

@@ -1,11 +1,12 @@
 //! A note as search sees it: its names and tags, and its text cut into sections at headings.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::words::words;
+use super::words::findable_words;
 use crate::documents::{FileKind, PAGE_BREAK};
-use crate::markdown::{self, CanvasStringKind, Heading};
+use crate::markdown::{self, CanvasStringKind, Heading, Link};
 use crate::vault::VaultPath;
 
 /// A longer section is cut at paragraphs. In any script this is about 500 to 1,000 tokens.
@@ -27,6 +28,7 @@ pub(super) struct Document {
     /// With the `title` property.
     pub aliases: Vec<String>,
     pub tags: Vec<String>,
+    pub links: Vec<Link>,
     /// At least one. Together they cover the text.
     pub sections: Vec<Section>,
     headings: Vec<Heading>,
@@ -60,7 +62,10 @@ impl Document {
             removed += range.len() - LEFT_OUT.len();
             LEFT_OUT.to_owned()
         });
-        let text = readable.into_owned();
+        let text = match readable {
+            Cow::Owned(readable) => readable,
+            Cow::Borrowed(_) => text,
+        };
         if let Some(kind) = kind {
             let headings = match kind.has_headings() {
                 true => markdown::parse(&text).headings,
@@ -75,6 +80,7 @@ impl Document {
                 name: path.stem().to_owned(),
                 aliases: Vec::new(),
                 tags: Vec::new(),
+                links: Vec::new(),
                 headings,
                 anchors: OnceCell::new(),
                 gaps,
@@ -110,6 +116,7 @@ impl Document {
                 .map(|alias| label(&alias))
                 .collect(),
             tags,
+            links: parsed.links,
             headings,
             anchors: OnceCell::new(),
             gaps,
@@ -156,7 +163,7 @@ impl Document {
             .map(String::as_str);
         labels
             .chain([self.text_of(section)])
-            .flat_map(words)
+            .flat_map(findable_words)
             .collect()
     }
 

@@ -3,7 +3,6 @@
 //! Only text that the corpus shows is ever sent. Vectors are named by their passage, so a section that
 //! merely moved is not paid for again.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::io;
 use std::time::{Duration, Instant};
@@ -12,6 +11,7 @@ use serde::Serialize;
 
 use super::collection::Collection;
 use super::document::Document;
+use super::keys::KeySet;
 use super::similarity::Similarity;
 use super::vectors::{Vector, VectorFile};
 use super::{Corpus, Search};
@@ -87,7 +87,7 @@ pub(super) struct Embedder<'a> {
     pub search: &'a Search,
     pub model: &'a ModelRef,
     pub payer: &'a Payer,
-    pub collection: &'a Collection<'a>,
+    pub collection: &'a Collection,
     pub corpus: &'a dyn Corpus,
 }
 
@@ -182,7 +182,7 @@ impl Embedder<'_> {
 
     /// One section for each passage that has no vector.
     fn missing(&self, is_stored: impl Fn(u64) -> bool) -> Vec<usize> {
-        let mut seen = HashSet::new();
+        let mut seen = KeySet::default();
         let sections = self.collection.sections.iter().enumerate();
         sections
             .filter(|(_, section)| !is_stored(section.passage) && seen.insert(section.passage))
@@ -192,18 +192,14 @@ impl Embedder<'_> {
 
     /// Sizes come from the catalogue, so that an estimate reads no note.
     fn backlog(&self, missing: &[usize]) -> Backlog {
-        let mut section_counts = vec![0; self.collection.notes.len()];
-        for section in &self.collection.sections {
-            section_counts[section.note as usize] += 1;
-        }
         let size = |&number: &usize| {
-            let note = self.collection.sections[number].note as usize;
-            let path = &self.collection.notes[note];
+            let note = self.collection.sections[number].note;
+            let path = &self.collection.notes[note as usize];
             let bytes = self.corpus.snapshot().get(path).map_or(0, |entry| {
                 let card = self.corpus.shelved().card(entry);
                 card.map_or(entry.stat.size, |card| card.bytes as u64)
             });
-            path.name().len() as u64 + bytes / section_counts[note]
+            path.name().len() as u64 + bytes / self.collection.sections_of(note).len() as u64
         };
         let estimate = self
             .search

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::document::{Document, Section};
 use super::terms::{Terms, Word};
-use super::words::words;
+use super::words::findable_words;
 use crate::markdown::natural_break;
 
 /// About 130 tokens in any script.
@@ -59,7 +59,7 @@ pub(super) fn of(
 /// The properties that hold a word of the query which `prose` lacks, each from its name on.
 fn matching_properties(frontmatter: &str, prose: &str, terms: &Terms) -> String {
     let has = |text: &[String], word: &Word| text.iter().any(|it| word.family.weight(it).is_some());
-    let prose = words(prose);
+    let prose = findable_words(prose);
     let lacking: Vec<&Word> = (terms.words.iter().filter(|word| !has(&prose, word))).collect();
     let lines: Vec<&str> = frontmatter
         .lines()
@@ -67,7 +67,7 @@ fn matching_properties(frontmatter: &str, prose: &str, terms: &Terms) -> String 
         .collect();
     let entries = lines.chunk_by(|_, next| next.starts_with([' ', '\t', '-']));
     let matching = entries.map(|lines| lines.join("\n")).filter(|entry| {
-        let own = words(entry);
+        let own = findable_words(entry);
         lacking.iter().any(|word| has(&own, word))
     });
     let shortened = matching.map(|entry| match natural_break(&entry, LONGEST_SENTENCE) {
@@ -90,7 +90,7 @@ fn window(text: &str, prose: Range<usize>, terms: &Terms, rarities: &[f32]) -> R
     let holds: Vec<Vec<bool>> = sentences
         .iter()
         .map(|sentence| {
-            let words = words(&text[sentence.clone()]);
+            let words = findable_words(&text[sentence.clone()]);
             terms
                 .words
                 .iter()

@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use frostem::{Algorithm, Stemmer};
 use tantivy::tokenizer::{Language, RawTokenizer, StopWordFilter, TextAnalyzer};
 
-use super::words::{is_unpaired, is_unspaced};
+use super::tokens::ideograph_pair;
+use super::words::{is_ideograph, is_unpaired, is_unspaced};
 
 /// What a word with the same stem counts, against the word as it was typed.
 const SAME_STEM: f32 = 0.9;
@@ -69,6 +70,7 @@ const OTHER_LANGUAGES: &[LatinLanguage] = &[
 ];
 
 /// The languages of one vault.
+#[derive(Clone)]
 pub(super) struct Languages {
     latin_stemmers: Vec<Algorithm>,
     /// English inflects so little that words which begin alike are seldom related.
@@ -215,6 +217,14 @@ enum Kin {
     },
 }
 
+/// Where the index has a family's members.
+pub(super) enum Lookup<'a> {
+    Term(&'a str),
+    /// Among the terms that begin so.
+    Start(&'a str),
+    InRow(&'a str, &'a str),
+}
+
 impl Family {
     pub fn exactly(word: &str) -> Self {
         Self {
@@ -223,24 +233,15 @@ impl Family {
         }
     }
 
-    pub fn word(&self) -> &str {
-        &self.word
-    }
-
-    /// The same for all forms of a word.
-    pub fn stem(&self) -> &str {
+    pub fn lookup(&self) -> Lookup<'_> {
         match &self.kin {
-            Kin::Forms { stems, .. } => stems.first().map_or(&self.word, |(stem, _)| stem),
-            Kin::None | Kin::Pairs => &self.word,
-        }
-    }
-
-    /// What all members begin with; `None` if the word is the only one.
-    pub fn start(&self) -> Option<&str> {
-        match &self.kin {
-            Kin::None => None,
-            Kin::Pairs => Some(&self.word),
-            Kin::Forms { start, .. } => Some(start),
+            Kin::None => match ideograph_pair(&self.word) {
+                Some((first, second)) => Lookup::InRow(first, second),
+                None => Lookup::Term(&self.word),
+            },
+            Kin::Pairs if self.word.starts_with(is_ideograph) => Lookup::Term(&self.word),
+            Kin::Pairs => Lookup::Start(&self.word),
+            Kin::Forms { start, .. } => Lookup::Start(start),
         }
     }
 

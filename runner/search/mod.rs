@@ -1,25 +1,29 @@
 //! Finds the sections of the vault that answer a query: by keywords, and by meaning when embeddings are set up.
 //!
-//! Nothing is opened or built until a search needs it, and nothing stays in memory after it. All that a
-//! search returns, counts or sends away comes from its [`Corpus`].
+//! Nothing is opened or built until a search needs it, and only the last search's counts stay in memory.
+//! All that a search returns, counts or sends away comes from its [`Corpus`].
 
 mod bm25;
 mod collection;
 mod document;
 mod embedding;
 mod excerpt;
-mod feedback;
 mod index;
+mod keys;
 mod language;
+mod prepared;
 mod ranking;
+mod schema;
 mod similarity;
 mod terms;
+mod tokens;
 mod vectors;
 mod words;
+mod writer;
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -34,6 +38,8 @@ use crate::vault::{Vault, VaultPath};
 use collection::Collection;
 use embedding::Embedder;
 pub use embedding::{Backlog, EmbeddingError, Observer};
+use index::IndexFiles;
+use prepared::Prepared;
 pub use words::{each_word, is_ideograph, is_unspaced};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -41,6 +47,7 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 /// The notes that a search may see, as it may see them.
 pub trait Corpus: Sync {
     fn snapshot(&self) -> &Snapshot;
+    /// In path order.
     fn notes(&self) -> &[VaultPath];
     /// The texts of those that are not notes, as they are on disk.
     fn shelved(&self) -> &Shelved;
@@ -49,7 +56,6 @@ pub trait Corpus: Sync {
     fn text(&self, path: &VaultPath) -> Option<String>;
     /// A passage of that text, without what only stands in for a link.
     fn own_words(&self, passage: &str) -> String;
-    fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath>;
 }
 
 pub struct Query<'a> {
@@ -119,6 +125,8 @@ pub struct Search {
     gateway: Gateway,
     embeddings: Option<ModelRef>,
     observer: Option<Arc<dyn Observer>>,
+    /// Shared by clones, so that a process which stays up prepares once for many searches.
+    latest: Arc<Mutex<Option<Arc<Prepared>>>>,
 }
 
 impl Search {
@@ -130,6 +138,7 @@ impl Search {
             gateway,
             embeddings,
             observer: None,
+            latest: Arc::default(),
         }
     }
 
@@ -186,10 +195,10 @@ impl Search {
         payer: &Payer,
     ) -> Result<Found, SearchError> {
         self.mending(|| async {
-            let (collection, update) = self.open(corpus, false).await?;
+            let prepared = self.prepared(corpus).await?;
             let (mut meaning, mut notices) = (None, Vec::new());
             if let Some(embedder) = self
-                .embedder(&collection, corpus, payer)
+                .embedder(&prepared.collection, corpus, payer)
                 .filter(|_| !query.text.trim().is_empty())
             {
                 match embedder.compare(query.text, &mut notices).await {
@@ -200,12 +209,8 @@ impl Search {
                     )),
                 }
             }
-            let found = ranking::rank(&collection, corpus, query, meaning)?;
-            Ok(Found {
-                notices,
-                unindexed: update.left,
-                ..found
-            })
+            let found = ranking::rank(&prepared, corpus, query, meaning)?;
+            Ok(Found { notices, ..found })
         })
         .await
     }
@@ -224,27 +229,43 @@ impl Search {
         }
     }
 
-    async fn open<'a>(
+    async fn prepared(&self, corpus: &dyn Corpus) -> Result<Arc<Prepared>, SearchError> {
+        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        // Taken out, so that one which no longer serves is freed before the next is made.
+        let last = latest().take();
+        let prepared = match last.filter(|last| last.serves(corpus, &self.index_dir())) {
+            Some(last) => last,
+            None => {
+                let (collection, update, settled) = self.open(corpus, false).await?;
+                Arc::new(Prepared::new(collection, corpus, settled, update.left)?)
+            }
+        };
+        *latest() = Some(prepared.clone());
+        Ok(prepared)
+    }
+
+    async fn open(
         &self,
-        corpus: &'a dyn Corpus,
+        corpus: &dyn Corpus,
         verify: bool,
-    ) -> Result<(Collection<'a>, Update), SearchError> {
+    ) -> Result<(Collection, Update, Option<IndexFiles>), SearchError> {
         let lock = self.lock("index").await?;
-        let (searcher, update) = index::refresh(&self.index_dir(), &self.vault, corpus, verify)?;
+        let index = index::refresh(&self.index_dir(), &self.vault, corpus, verify)?;
         drop(lock);
-        Ok((Collection::new(&searcher, corpus)?, update))
+        let collection = Collection::new(&index.searcher, index.places, corpus)?;
+        Ok((collection, index.update, index.settled))
     }
 
     /// Takes in all documents, a few at a time, and lets other searches have the lock in between.
-    async fn open_whole<'a>(
+    async fn open_whole(
         &self,
-        corpus: &'a dyn Corpus,
+        corpus: &dyn Corpus,
         verify: bool,
-    ) -> Result<(Collection<'a>, Update), SearchError> {
-        let (mut collection, mut update) = self.open(corpus, verify).await?;
+    ) -> Result<(Collection, Update), SearchError> {
+        let (mut collection, mut update, _) = self.open(corpus, verify).await?;
         while update.left > 0 {
             tokio::time::sleep(2 * LOCK_POLL).await;
-            let (more, step) = self.open(corpus, false).await?;
+            let (more, step, _) = self.open(corpus, false).await?;
             // Another process may be indexing other versions of the same files.
             let left = if step.left < update.left {
                 step.left

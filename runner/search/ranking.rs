@@ -1,38 +1,33 @@
-//! Puts notes in order: keywords and meaning, then feedback, then links between the hits.
+//! Puts notes in order: by keywords and meaning, and then by the links between the hits.
 //!
 //! Relevance is scaled so that the best section has about 1. Being called what was asked for, or holding
-//! it word for word, adds a bonus on that scale.
+//! it word for word, adds a bonus on that scale. A step belongs here only if it helps on each collection
+//! of the quality tests that it can act on.
 
 use std::cmp::Ordering;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use tantivy::Result;
 
 use super::bm25::{Scorer, Scores};
 use super::collection::Collection;
 use super::document::{Document, Section};
-use super::feedback::{self, FeedbackHit};
-use super::index::{IndexField, Naming};
-use super::language::Languages;
+use super::prepared::Prepared;
+use super::schema::{IndexField, Naming};
 use super::similarity::Similarity;
 use super::terms::Terms;
-use super::words::words;
+use super::words::findable_words;
 use super::{Corpus, Found, Hit, Query, excerpt};
+use crate::catalog::{NameIndex, resolve};
 
 /// How much of a section's keyword score is that of its whole note.
 const NOTE_SHARE: f32 = 0.5;
-const NEIGHBOUR_WEIGHT: f32 = 0.15;
-/// The weight of the lent words, against that of the query's own.
-const FEEDBACK_WEIGHT: f32 = 0.6;
-/// A query of one or two words names what it wants, and other hits' words would only blur it.
-const SHORT_FEEDBACK_WEIGHT: f32 = 0.2;
 /// How much of the relevance is meaning, when there are vectors.
-const MEANING_SHARE: f32 = 0.45;
-/// What a fair keyword match scores, of what the query's words could give. If even the best is below that,
-/// the query is not in the vault's words, and meaning counts for more.
-const FAIR_MATCH: f32 = 0.35;
+const MEANING_SHARE: f32 = 0.6;
 /// How many of the best hits the query's vector leans towards.
 const MEANING_SOURCES: usize = 3;
+/// With no more hits than this, those would only vote for themselves.
+const FEW_HITS: usize = 10;
 const NAME_BONUSES: [(Naming, f32); 3] = [
     (Naming::File, 4.0),
     (Naming::Alias, 3.0),
@@ -47,16 +42,30 @@ const OTHER_HEADINGS: usize = 3;
 /// A query of more words is a pasted text, of which some are bound to be new.
 const MOST_CHECKED_WORDS: usize = 24;
 
-/// A note, by its best section.
-#[derive(Clone, Copy)]
+/// A note, by its best section. The better one is the greater, or else the one whose path comes first.
+#[derive(Clone, Copy, PartialEq)]
 struct Ranked {
     note: u32,
     section: usize,
     score: f32,
 }
 
+impl Eq for Ranked {}
+
+impl Ord for Ranked {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.score.total_cmp(&other.score)).then(other.section.cmp(&self.section))
+    }
+}
+
+impl PartialOrd for Ranked {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 struct Ranker<'a> {
-    collection: &'a Collection<'a>,
+    collection: &'a Collection,
     corpus: &'a dyn Corpus,
     query: &'a Query<'a>,
     meaning: Option<Similarity>,
@@ -69,59 +78,34 @@ struct Ranker<'a> {
     matching: Vec<bool>,
     /// The notes looked at so far; `None` for one that the query's filters refuse.
     documents: HashMap<u32, Option<Document>>,
+    /// The words of the first few sections that were checked against the query.
+    checked: Vec<Vec<String>>,
 }
 
 pub(super) fn rank(
-    collection: &Collection,
+    prepared: &Prepared,
     corpus: &dyn Corpus,
     query: &Query,
     meaning: Option<Similarity>,
 ) -> Result<Found> {
-    let mut languages = Languages::detect(|word| collection.share_with(word))?;
-    let mut scorer = Scorer::new(collection);
+    let collection = &prepared.collection;
+    let mut scorer = Scorer::new(collection, &prepared.norms);
     let mut ranker = Ranker {
         collection,
         corpus,
         query,
         meaning,
-        terms: Terms::parse(query.text, &mut languages),
+        terms: Terms::parse(query.text, &mut prepared.languages.clone()),
         rarities: Vec::new(),
         keywords: Scores::zero(collection),
         bonuses: vec![0.0; collection.sections.len()],
         matching: Vec::new(),
         documents: HashMap::new(),
+        checked: Vec::new(),
     };
     ranker.score_keywords(&mut scorer)?;
     ranker.award_bonuses(&mut scorer)?;
-
-    // With no more hits than sources, they would only vote for themselves.
-    let first_hits = ranker.best(&ranker.scores(), feedback::SOURCES + 1);
-    if first_hits.len() > feedback::SOURCES {
-        let sources: Vec<FeedbackHit> = first_hits[..feedback::SOURCES]
-            .iter()
-            .filter_map(|hit| ranker.source(hit))
-            .collect();
-        let own_weight: f32 = ranker.terms.words.iter().map(|word| word.weight).sum();
-        let share = if own_weight < 2.5 {
-            SHORT_FEEDBACK_WEIGHT
-        } else {
-            FEEDBACK_WEIGHT
-        };
-        feedback::expand(
-            &mut ranker.keywords,
-            &sources,
-            share * own_weight,
-            &mut scorer,
-            &mut languages,
-        )?;
-        if let Some(meaning) = &mut ranker.meaning {
-            let sections: Vec<usize> = first_hits[..MEANING_SOURCES]
-                .iter()
-                .map(|hit| hit.section)
-                .collect();
-            meaning.lean_towards(&sections, share / FEEDBACK_WEIGHT, collection)?;
-        }
-    }
+    ranker.lean_towards_best()?;
 
     let scores = ranker.scores();
     let mut best = ranker.best(&scores, query.limit.max(LINKED_NOTES));
@@ -132,7 +116,7 @@ pub(super) fn rank(
         hits: hits.collect(),
         absent_words: ranker.absent_words(&mut scorer)?,
         notices: Vec::new(),
-        unindexed: 0,
+        unindexed: prepared.unindexed,
     })
 }
 
@@ -147,10 +131,6 @@ impl Ranker<'_> {
                 .sections()
                 .for_each(|section| proofs[section] += word.proof);
             self.rarities.push(matches.rarity);
-        }
-        for pair in &self.terms.neighbours {
-            self.keywords
-                .add(&scorer.phrase(&pair.fixed_words())?, NEIGHBOUR_WEIGHT);
         }
         self.matching = proofs.iter().map(|&proof| proof >= 1.0).collect();
         for phrase in self
@@ -172,6 +152,18 @@ impl Ranker<'_> {
         Ok(())
     }
 
+    fn lean_towards_best(&mut self) -> Result<()> {
+        if self.meaning.is_none() {
+            return Ok(());
+        }
+        let best = self.best(&self.scores(), FEW_HITS + 1);
+        if let Some(meaning) = self.meaning.as_mut().filter(|_| best.len() > FEW_HITS) {
+            let sources = Vec::from_iter(best[..MEANING_SOURCES].iter().map(|hit| hit.section));
+            meaning.lean_towards(&sources, self.collection)?;
+        }
+        Ok(())
+    }
+
     /// As written. Like a hit, a word counts as present only where the text that may be seen has it.
     fn absent_words(&self, scorer: &mut Scorer) -> Result<Vec<String>> {
         if self.terms.whole.len() > MOST_CHECKED_WORDS {
@@ -179,19 +171,22 @@ impl Ranker<'_> {
         }
         let mut absent = Vec::new();
         for written in self.query.text.split_whitespace() {
-            let (own, mut is_present) = (words(written), None);
+            let (own, mut is_present) = (findable_words(written), None);
             let families = (self.terms.words.iter().filter(|word| word.proof >= 1.0))
                 .map(|word| &word.family)
                 .filter(|family| own.iter().any(|word| family.weight(word).is_some()));
             for family in families {
+                let has_it =
+                    |words: &Vec<String>| words.iter().any(|word| family.weight(word).is_some());
                 let shows_it = |number: usize| {
                     let section = &self.collection.sections[number];
                     let path = &self.collection.notes[section.note as usize];
                     let document = Document::new(path, self.corpus.text(path).unwrap_or_default());
-                    let words = document.words_of(document.section(section.ordinal));
-                    words.iter().any(|word| family.weight(word).is_some())
+                    has_it(&document.words_of(document.section(section.ordinal)))
                 };
-                if *is_present.insert(scorer.word(family)?.sections().any(shows_it)) {
+                let is_shown = self.checked.iter().any(has_it)
+                    || scorer.word(family)?.sections().any(shows_it);
+                if *is_present.insert(is_shown) {
                     break;
                 }
             }
@@ -237,78 +232,50 @@ impl Ranker<'_> {
 
     /// Each section's score, or zero if it is no hit.
     fn scores(&self) -> Vec<f32> {
-        let keyword = |number: usize| match self.matching[number] {
-            true => {
-                (1.0 - NOTE_SHARE) * self.keywords.sections[number]
-                    + NOTE_SHARE
-                        * self.keywords.notes[self.collection.sections[number].note as usize]
+        let mut scores = vec![0.0; self.matching.len()];
+        let mut highest = f32::MIN_POSITIVE;
+        for (number, section) in self.collection.sections.iter().enumerate() {
+            if self.matching[number] {
+                scores[number] = (1.0 - NOTE_SHARE) * self.keywords.sections[number]
+                    + NOTE_SHARE * self.keywords.notes[section.note as usize];
+                highest = highest.max(scores[number]);
             }
-            false => 0.0,
-        };
-        let numbers = 0..self.matching.len();
-        let possible: f32 = self
-            .terms
-            .words
-            .iter()
-            .zip(&self.rarities)
-            .map(|(word, rarity)| word.weight * rarity)
-            .sum();
-        let least =
-            self.meaning.as_ref().map_or(0.0, |_| FAIR_MATCH * possible) + f32::MIN_POSITIVE;
-        let highest = numbers.clone().map(keyword).fold(least, f32::max);
-        let score = |number: usize| {
-            if !self.matching[number] && !self.terms.required.is_empty() {
-                return 0.0;
+        }
+        let meaning_suffices = self.meaning.is_some() && self.terms.required.is_empty();
+        for (number, score) in scores.iter_mut().enumerate() {
+            if self.matching[number] || meaning_suffices {
+                let keyword = *score / highest;
+                let meaning = self.meaning.as_ref().and_then(|meaning| meaning.of(number));
+                let relevance =
+                    (1.0 - MEANING_SHARE) * keyword + MEANING_SHARE * meaning.unwrap_or(keyword);
+                // Sums differ in their last digits with the order in which sections were indexed.
+                *score = (relevance * 1e4).ceil() / 1e4 + self.bonuses[number];
             }
-            let keyword = keyword(number) / highest;
-            let meaning = self.meaning.as_ref().and_then(|meaning| meaning.of(number));
-            let relevance =
-                (1.0 - MEANING_SHARE) * keyword + MEANING_SHARE * meaning.unwrap_or(keyword);
-            // Sums differ in their last digits with the order in which sections were indexed.
-            (relevance * 1e4).ceil() / 1e4 + self.bonuses[number]
-        };
-        numbers.map(score).collect()
+        }
+        scores
     }
 
     /// The best `count` notes that pass the query's filters.
     fn best(&mut self, scores: &[f32], count: usize) -> Vec<Ranked> {
-        let mut by_note: Vec<Option<Ranked>> = vec![None; self.collection.notes.len()];
+        let mut by_note: Vec<Ranked> = Vec::new();
         for (section, &score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
             let note = self.collection.sections[section].note;
-            if by_note[note as usize]
-                .is_none_or(|best| self.compare_sections(scores, section, best.section).is_lt())
-            {
-                by_note[note as usize] = Some(Ranked {
-                    note,
-                    section,
-                    score,
-                });
+            let ranked = Ranked {
+                note,
+                section,
+                score,
+            };
+            match by_note.last_mut() {
+                Some(best) if best.note == note => *best = ranked.max(*best),
+                _ => by_note.push(ranked),
             }
         }
-        let mut ranked: Vec<Ranked> = by_note.into_iter().flatten().collect();
-        self.sort(&mut ranked);
-        ranked
-            .into_iter()
+        // Of many thousand hits, only the first few need to be put in order.
+        let mut heap = BinaryHeap::from(by_note);
+        std::iter::from_fn(|| heap.pop())
             .filter(|ranked| self.admits(ranked))
             .take(count)
             .collect()
-    }
-
-    /// The better of two sections of one note comes first, or else the earlier.
-    fn compare_sections(&self, scores: &[f32], left: usize, right: usize) -> Ordering {
-        let ordinal = |number: usize| self.collection.sections[number].ordinal;
-        scores[right]
-            .total_cmp(&scores[left])
-            .then_with(|| ordinal(left).cmp(&ordinal(right)))
-    }
-
-    fn sort(&self, ranked: &mut [Ranked]) {
-        let path = |ranked: &Ranked| &self.collection.notes[ranked.note as usize];
-        ranked.sort_unstable_by(|a, b| {
-            b.score
-                .total_cmp(&a.score)
-                .then_with(|| path(a).cmp(path(b)))
-        });
     }
 
     fn admits(&mut self, ranked: &Ranked) -> bool {
@@ -322,13 +289,20 @@ impl Ranker<'_> {
 
     /// The index knows a note as it is on disk, with the names of the private notes that it links to.
     /// So a keyword hit counts only if the text that may be seen bears it out.
-    fn shows_match(&self, number: usize) -> bool {
+    fn shows_match(&mut self, number: usize) -> bool {
         let is_named = self.bonuses[number] > 1.0 && self.terms.words.is_empty();
-        !self.matching[number]
-            || is_named
-            || self
-                .words_of(number)
-                .is_some_and(|words| self.terms.are_in(&words))
+        if !self.matching[number] || is_named {
+            return true;
+        }
+        let Some((document, section)) = self.document_of(number) else {
+            return false;
+        };
+        let words = document.words_of(section);
+        let is_shown = self.terms.are_in(&words);
+        if self.checked.len() < LINKED_NOTES {
+            self.checked.push(words);
+        }
+        is_shown
     }
 
     fn document_of(&self, number: usize) -> Option<(&Document, &Section)> {
@@ -337,29 +311,19 @@ impl Ranker<'_> {
         Some((document, document.section(section.ordinal)))
     }
 
-    fn words_of(&self, number: usize) -> Option<Vec<String>> {
-        self.document_of(number)
-            .map(|(document, section)| document.words_of(section))
-    }
-
-    fn source(&self, hit: &Ranked) -> Option<FeedbackHit> {
-        // So steep that a clear winner, as in a search for one known note, is all but the only source.
-        let relevance = hit.score - self.bonuses[hit.section];
-        Some(FeedbackHit {
-            words: self.words_of(hit.section)?,
-            trust: relevance.powi(8),
-        })
-    }
-
     fn reward_links(&self, best: &mut [Ranked]) {
         let top = &best[..best.len().min(LINKED_NOTES)];
         let paths: Vec<_> = top
             .iter()
             .map(|ranked| &self.collection.notes[ranked.note as usize])
             .collect();
+        // Links are resolved among the hits alone, which spares an index of the whole vault's names.
+        let names: NameIndex = paths.iter().copied().cloned().collect();
         let mut partners = vec![HashSet::new(); top.len()];
-        for (from, path) in paths.iter().enumerate() {
-            for target in self.corpus.linked_from(path) {
+        for (from, (ranked, path)) in top.iter().zip(&paths).enumerate() {
+            let document = self.document_of(ranked.section);
+            let links = document.iter().flat_map(|(document, _)| &document.links);
+            for target in links.filter_map(|link| resolve(link.path(), Some(path), &names)) {
                 if let Some(to) = paths
                     .iter()
                     .position(|path| **path == target)
@@ -373,7 +337,7 @@ impl Ranker<'_> {
         for (ranked, partners) in best.iter_mut().zip(partners) {
             ranked.score += LINK_BONUS * partners.len().min(3) as f32;
         }
-        self.sort(best);
+        best.sort_unstable_by(|a, b| b.cmp(a));
     }
 
     fn hit(&self, ranked: &Ranked, scores: &[f32]) -> Option<Hit> {
@@ -393,11 +357,9 @@ impl Ranker<'_> {
 
     /// The note's other sections that match by their own text, best first.
     fn other_headings(&self, ranked: &Ranked, scores: &[f32], own: Option<&str>) -> Vec<String> {
-        let sections = &self.collection.sections;
-        let mut others: Vec<usize> = (0..sections.len())
-            .filter(|&number| sections[number].note == ranked.note && self.matching[number])
-            .collect();
-        others.sort_by(|&a, &b| self.compare_sections(scores, a, b));
+        let sections = self.collection.sections_of(ranked.note);
+        let mut others = Vec::from_iter(sections.filter(|&number| self.matching[number]));
+        others.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
         let mut headings: Vec<String> = Vec::new();
         for (document, section) in others
             .into_iter()
@@ -407,8 +369,10 @@ impl Ranker<'_> {
             let heading = document
                 .anchor(section)
                 .filter(|heading| Some(heading.as_str()) != own && !headings.contains(heading));
-            headings
-                .extend(heading.filter(|_| self.terms.are_in(&words(document.text_of(section)))));
+            headings.extend(heading.filter(|_| {
+                self.terms
+                    .are_in(&findable_words(document.text_of(section)))
+            }));
         }
         headings.truncate(OTHER_HEADINGS);
         headings

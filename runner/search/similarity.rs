@@ -1,15 +1,18 @@
 //! How close each section is in meaning to a query, on a scale that can be mixed with keyword scores.
 
-use std::collections::HashMap;
 use std::io;
 
 use super::collection::Collection;
+use super::keys::KeyMap;
 use super::vectors::{Vector, VectorFile};
+
+/// What the best hits' vectors weigh together, against the query's own.
+const LEANING: f32 = 0.5;
 
 pub(super) struct Similarity {
     file: VectorFile,
     query: Vector,
-    /// From 0 for the average section to 1 for the best; NaN for one with no vector.
+    /// From 0 for the farthest section to 1 for the best; NaN for one with no vector.
     scores: Vec<f32>,
 }
 
@@ -18,7 +21,7 @@ impl Similarity {
     pub fn new(
         file: VectorFile,
         query: Vector,
-        cosines: &HashMap<u64, f32>,
+        cosines: &KeyMap<f32>,
         collection: &Collection,
     ) -> Self {
         Self {
@@ -33,12 +36,7 @@ impl Similarity {
     }
 
     /// Relevance feedback (Rocchio): moves the query towards the mean of `sections`, and compares again.
-    pub fn lean_towards(
-        &mut self,
-        sections: &[usize],
-        weight: f32,
-        collection: &Collection,
-    ) -> io::Result<()> {
+    pub fn lean_towards(&mut self, sections: &[usize], collection: &Collection) -> io::Result<()> {
         let passages: Vec<u64> = sections
             .iter()
             .map(|&number| collection.sections[number].passage)
@@ -47,7 +45,7 @@ impl Similarity {
         self.file.scan(|record| {
             if passages.contains(&record.key()) && record.cosine(&self.query).is_some() {
                 for (sum, component) in leaning.iter_mut().zip(record.unit()) {
-                    *sum += weight * component / passages.len() as f32;
+                    *sum += LEANING * component / passages.len() as f32;
                 }
             }
         })?;
@@ -57,18 +55,18 @@ impl Similarity {
 }
 
 /// Models differ widely in how similar they find unrelated texts, so raw cosines cannot be mixed with anything.
-fn scaled(cosines: &HashMap<u64, f32>, collection: &Collection) -> Vec<f32> {
+fn scaled(cosines: &KeyMap<f32>, collection: &Collection) -> Vec<f32> {
     let mut scores: Vec<f32> = collection
         .sections
         .iter()
         .map(|section| cosines.get(&section.passage).copied().unwrap_or(f32::NAN))
         .collect();
     let known = || scores.iter().copied().filter(|cosine| !cosine.is_nan());
-    let mean = (known().map(f64::from).sum::<f64>() / known().count() as f64) as f32;
+    let worst = known().fold(f32::MAX, f32::min);
     let best = known().fold(f32::MIN, f32::max);
     for score in scores.iter_mut().filter(|score| !score.is_nan()) {
-        *score = if best > mean {
-            ((*score - mean) / (best - mean)).max(0.0)
+        *score = if best > worst {
+            (*score - worst) / (best - worst)
         } else {
             1.0
         };

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::language::{Family, Languages};
-use super::words::{is_ideograph, is_unpaired, words};
+use super::words::{is_ideograph, is_unpaired, joined_words, words};
 
 /// The rest of a longer query is not looked at.
 const MOST_WORDS: usize = 400;
-/// A longer query says enough without its single characters and its word order.
+/// A longer query says enough without its Korean nouns of one syllable.
 const SHORT_QUERY: usize = 48;
+/// A longer query has enough pairs to be found by, and its single Chinese characters only blur them.
+const FEW_PAIRS: usize = 8;
 /// With more words than this around them, quotes are part of a pasted text and bind nothing.
 const MOST_WORDS_AROUND_QUOTES: usize = 12;
 /// What one Chinese character counts beside the pairs that it is part of.
@@ -30,8 +32,6 @@ pub(super) struct Word {
 
 pub(super) struct Terms {
     pub words: Vec<Word>,
-    /// Each two words that follow each other, stop words aside.
-    pub neighbours: Vec<Phrase>,
     pub whole: Phrase,
     /// Quoted phrases, all of which a hit must hold.
     pub required: Vec<Phrase>,
@@ -41,7 +41,6 @@ impl Terms {
     pub fn parse(query: &str, languages: &mut Languages) -> Self {
         let mut all = words(query);
         all.truncate(MOST_WORDS);
-        let is_short = all.len() <= SHORT_QUERY;
         let mut telling = without_run_ends(&all);
         if telling
             .iter()
@@ -66,7 +65,10 @@ impl Terms {
         for (_, word) in &telling {
             add(word, 1.0, 1.0);
         }
-        if is_short {
+        for word in joined_words(query).take(MOST_WORDS - all.len()) {
+            add(&word, 1.0, 1.0);
+        }
+        if all.len() <= SHORT_QUERY {
             for noun in query
                 .nfc()
                 .collect::<String>()
@@ -75,6 +77,8 @@ impl Terms {
             {
                 add(&noun.to_string(), CHARACTER_WEIGHT, 1.0);
             }
+        }
+        if all.len() <= FEW_PAIRS {
             let characters: Vec<char> = all
                 .iter()
                 .filter_map(|word| word.chars().next())
@@ -89,12 +93,8 @@ impl Terms {
             }
         }
 
-        let neighbours = telling
-            .windows(2)
-            .filter(|pair| is_short && !pair.iter().any(|(_, word)| is_unpaired(word)));
         Self {
             words: terms,
-            neighbours: neighbours.map(|pair| Phrase(pair.to_vec())).collect(),
             whole: Phrase(without_run_ends(&all)),
             required: quoted(query, all.len()),
         }

@@ -2,12 +2,12 @@
 //!
 //! A search compares the query with every vector, so it is exact, and holds one buffer however many there are.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use super::keys::{KeyMap, KeySet};
 use crate::providers::ModelRef;
 use crate::vault::Hash;
 
@@ -132,16 +132,16 @@ impl VectorFile {
     }
 
     /// Each passage's cosine with `query`.
-    pub fn cosines(&self, query: &Vector) -> io::Result<HashMap<u64, f32>> {
-        let mut cosines = HashMap::new();
+    pub fn cosines(&self, query: &Vector) -> io::Result<KeyMap<f32>> {
+        let mut cosines = KeyMap::default();
         self.scan(|record| {
             cosines.extend(record.cosine(query).map(|cosine| (record.key(), cosine)))
         })?;
         Ok(cosines)
     }
 
-    pub fn keys(&self) -> io::Result<HashSet<u64>> {
-        let mut keys = HashSet::new();
+    pub fn keys(&self) -> io::Result<KeySet> {
+        let mut keys = KeySet::default();
         self.scan(|record| keys.extend([record.key()]))?;
         Ok(keys)
     }

@@ -1,40 +1,78 @@
-//! Cuts text in any script into the words of the index.
+//! Cuts text in any script into words.
 //!
 //! Spaced scripts give whole words, without case or accents. Unspaced ones (and Korean, which glues
 //! particles on) give one word per character: that character and the next. So a phrase is a run of
-//! positions in every script, and a single character is found by prefix. Nothing is stemmed here; a
-//! query looks its words' other forms up instead, so the index need not know a note's language.
+//! positions in every script. Nothing is stemmed here; a query looks its words' other forms up instead,
+//! so the index need not know a note's language.
 
-use std::collections::VecDeque;
-
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// Longer runs of letters are encoded data. A SHA-256 digest still fits.
 const LONGEST_WORD: usize = 80;
+const HYPHENS: [char; 3] = ['-', '\u{2010}', '\u{2011}'];
 
 /// The words of `text`, in order.
 pub(super) fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
-    Words::new(text).process(&mut |token| words.push(token.text.clone()));
+    each_word(text, usize::MAX, |word| words.push(word.to_owned()));
     words
 }
 
 /// Visits the first `most` words of `text`.
 pub fn each_word(text: &str, most: usize, mut visit: impl FnMut(&str)) {
-    let mut words = Words::new(text);
+    let (mut words, mut word) = (Words::new(text), String::new());
     for _ in 0..most {
-        let Some(token) = words.next() else { break };
-        visit(&token.text);
+        if !words.read(&mut word) {
+            break;
+        }
+        visit(&word);
     }
 }
 
+/// Each two words that a hyphen joins, as one: `email` for `e-mail`.
+pub(super) fn joined_words(text: &str) -> impl Iterator<Item = String> {
+    let text = if text.contains(HYPHENS) { text } else { "" };
+    let (mut words, mut word) = (Words::new(text), String::new());
+    std::iter::from_fn(move || words.read(&mut word).then(|| words.joined(&word))).flatten()
+}
+
+/// All that `text` is found by: its [`words`], and then its [`joined_words`].
+pub(super) fn findable_words(text: &str) -> Vec<String> {
+    let mut words = words(text);
+    words.extend(joined_words(text));
+    words
+}
+
+/// About how many [`words`] there are, without the cost of spelling them.
 pub(super) fn count_words(text: &str) -> u32 {
-    let mut count = 0;
-    Words::new(text).process(&mut |_| count += 1);
+    let (mut count, mut was_in_word) = (0, false);
+    for c in text.chars() {
+        let is_in_word = match c.is_ascii() {
+            true => ASCII_WORDS[c as usize] != 0,
+            false if is_unspaced(c) => {
+                count += 1;
+                false
+            }
+            false => continues_word(c),
+        };
+        count += u32::from(is_in_word & !was_in_word);
+        was_in_word = is_in_word;
+    }
     count
 }
+
+/// What each ASCII character is in a word, or zero. Most text is ASCII, and a table needs no branches.
+const ASCII_WORDS: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0u8);
+    while byte.is_ascii() {
+        if byte.is_ascii_alphanumeric() {
+            table[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte += 1;
+    }
+    table
+};
 
 /// Whether words of this character's script are indexed as overlapping pairs of characters.
 pub fn is_unspaced(c: char) -> bool {
@@ -120,32 +158,62 @@ fn fold(word: &str, folded: &mut String) {
     }
 }
 
-/// The tokenizer that tantivy calls.
-#[derive(Clone)]
-pub(super) struct WordTokenizer;
-
-impl Tokenizer for WordTokenizer {
-    type TokenStream<'a> = Words<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Words<'a> {
-        Words::new(text)
+/// Japanese may write one word in either syllabary.
+fn as_hiragana(c: char) -> char {
+    match c {
+        'ァ'..='ヶ' | 'ヽ' | 'ヾ' => char::from_u32(c as u32 - 0x60).unwrap_or(c),
+        _ => c,
     }
 }
 
+/// Reads a text word by word, into a buffer of the caller's.
 pub(super) struct Words<'a> {
     rest: &'a str,
-    /// What is left of the current unspaced run.
-    run: VecDeque<char>,
-    token: Token,
+    /// What is left of the current unspaced run, last character first.
+    run: Vec<char>,
 }
 
 impl<'a> Words<'a> {
-    fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str) -> Self {
         Self {
             rest: text,
-            run: VecDeque::new(),
-            token: Token::default(),
+            run: Vec::new(),
         }
+    }
+
+    /// Replaces `word` with the next one, if there is one.
+    pub fn read(&mut self, word: &mut String) -> bool {
+        loop {
+            word.clear();
+            if let Some(first) = self.run.pop() {
+                word.push(first);
+                if let Some(&second) = self.run.last() {
+                    word.push(second);
+                }
+                return true;
+            }
+            let mut characters = self.rest.chars();
+            match characters.next() {
+                None => return false,
+                Some(c) if is_unspaced(c) => self.read_run(),
+                Some(c) if starts_word(c) => self.read_word(word),
+                Some(_) => self.rest = characters.as_str(),
+            }
+            if (1..=LONGEST_WORD).contains(&word.len()) {
+                return true;
+            }
+        }
+    }
+
+    /// `word`, which was just read, and the next as one, if only a hyphen parts them. Dates and ids stay apart.
+    pub fn joined(&self, word: &str) -> Option<String> {
+        let after = self.rest.strip_prefix(HYPHENS)?;
+        if !after.starts_with(starts_word) || word.contains(|c| is_unspaced(c) || c.is_numeric()) {
+            return None;
+        }
+        let mut next = String::new();
+        Words::new(after).read_word(&mut next);
+        Some([word, &next].concat()).filter(|joined| joined.len() <= LONGEST_WORD)
     }
 
     fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
@@ -158,62 +226,38 @@ impl<'a> Words<'a> {
 
     fn read_run(&mut self) {
         let run = self.take_while(is_unspaced);
-        let is_plain = |c| matches!(c, '\u{4E00}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}' | '\u{3041}'..='\u{3096}' | '\u{30A1}'..='\u{30FC}');
-        if run.chars().all(is_plain) {
-            self.run.extend(run.chars());
-        } else {
-            self.run.extend(run.nfkc());
+        let is_plain = |c: &char| matches!(c, '\u{4E00}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}' | '\u{3041}'..='\u{3096}' | '\u{30A1}'..='\u{30FC}');
+        self.run.extend(run.chars().map(as_hiragana));
+        if !self.run.iter().all(is_plain) {
+            self.run.clear();
+            self.run.extend(run.nfkc().map(as_hiragana));
         }
+        self.run.reverse();
     }
 
-    fn read_word(&mut self) {
-        let word = self.take_while(continues_word);
-        let text = &mut self.token.text;
-        if word.is_ascii() {
-            text.push_str(word);
-            text.make_ascii_lowercase();
+    fn read_word(&mut self, word: &mut String) {
+        let bytes = self.rest.as_bytes();
+        for &byte in bytes {
+            match ASCII_WORDS[usize::from(byte)] {
+                0 => break,
+                letter => word.push(char::from(letter & 0x7F)),
+            }
+        }
+        let after = &self.rest[word.len()..];
+        if bytes.get(word.len()).is_none_or(u8::is_ascii) || !after.starts_with(continues_word) {
+            self.rest = after;
         } else {
-            fold(word, text);
+            word.clear();
+            fold(self.take_while(continues_word), word);
         }
         // C++ and C# are not C.
-        if text.len() == 1 {
+        if word.len() == 1 {
             let sign = ["++", "#"].into_iter().find(|sign| {
                 self.rest
                     .strip_prefix(sign)
                     .is_some_and(|after| !after.starts_with(char::is_alphabetic))
             });
-            text.extend(sign);
+            word.extend(sign);
         }
-    }
-}
-
-impl TokenStream for Words<'_> {
-    fn advance(&mut self) -> bool {
-        loop {
-            self.token.text.clear();
-            if let Some(first) = self.run.pop_front() {
-                self.token.text.push(first);
-                self.token.text.extend(self.run.front());
-            } else {
-                self.take_while(|c| !is_unspaced(c) && !starts_word(c));
-                match self.rest.chars().next() {
-                    None => return false,
-                    Some(c) if is_unspaced(c) => self.read_run(),
-                    Some(_) => self.read_word(),
-                }
-            }
-            if (1..=LONGEST_WORD).contains(&self.token.text.len()) {
-                self.token.position = self.token.position.wrapping_add(1);
-                return true;
-            }
-        }
-    }
-
-    fn token(&self) -> &Token {
-        &self.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        &mut self.token
     }
 }

@@ -180,12 +180,4 @@ impl Corpus for Searchable {
     fn own_words(&self, passage: &str) -> String {
         without_placeholders(passage).into_owned()
     }
-
-    fn linked_from(&self, path: &VaultPath) -> Vec<VaultPath> {
-        let meta = self.view.meta(path);
-        meta.iter()
-            .flat_map(|meta| &meta.links)
-            .filter_map(|link| self.view.resolve(link.path(), path))
-            .collect()
-    }
 }

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-struct Client {
+pub struct Client {
     server: Child,
     replies: Lines<BufReader<ChildStdout>>,
 }
 
 impl Client {
-    fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
+    pub fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
         let mut server = sandbox
             .command(&[&["mcp"], options].concat())
             .stdin(Stdio::piped())
@@ -50,7 +50,7 @@ impl Client {
             .take()
     }
 
-    fn call(&mut self, name: &str, arguments: Value) -> Result<String, String> {
+    pub fn call(&mut self, name: &str, arguments: Value) -> Result<String, String> {
         let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
         if result["isError"] == true {

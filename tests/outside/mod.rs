@@ -5,7 +5,7 @@ mod call_approvals;
 mod cli_sessions;
 mod config_saves;
 mod fetching;
-mod mcp_server;
+pub mod mcp_server;
 mod misbehaving_servers;
 mod notifications;
 mod real_clis;

@@ -5,7 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use super::{found, value, vault_of};
-use crate::support::{Sandbox, files_below};
+use crate::outside::mcp_server::Client;
+use crate::support::{Sandbox, assert_lacks, files_below, wait_until};
 
 fn orchard() -> Sandbox {
     let sandbox = vault_of(&[("Quince.md", "Quince paste keeps for a year.")]);
@@ -180,4 +181,57 @@ fn an_index_kept_up_by_small_steps_ranks_like_a_new_one() {
     fs::remove_dir_all(sandbox.state().join("index")).unwrap();
     assert_eq!(sandbox.json(&["search", "oak elm birch"]), kept);
     assert!(kept.as_array().unwrap().len() > 5);
+}
+
+#[test]
+fn an_index_in_an_older_format_is_rebuilt() {
+    let sandbox = orchard();
+    sandbox.ok(&["index"]);
+    let meta = sandbox.state().join("index/meta.json");
+    let current = fs::read_to_string(&meta).unwrap();
+    fs::write(&meta, current.replace("\"words-", "\"older-")).unwrap();
+    assert_eq!(found(&sandbox, "paste"), ["Quince.md"]);
+    assert_lacks(&fs::read_to_string(meta).unwrap(), "older-");
+}
+
+#[test]
+fn a_large_update_replaces_each_note_once() {
+    let sandbox = vault_of(&[]);
+    for fruit in ["plum", "damson"] {
+        for number in 0..600 {
+            sandbox.write(
+                &format!("{number}.md"),
+                format!("# A\n{fruit}\n# B\nx{number}"),
+            );
+        }
+        let update = sandbox.json(&["index"]);
+        assert_eq!([&update["indexed"], &update["sections"]], [600, 1200]);
+    }
+    assert!(found(&sandbox, "plum").is_empty());
+    assert_eq!(found(&sandbox, "x599"), ["599.md"]);
+}
+
+#[test]
+fn a_process_that_stays_up_follows_the_vault_and_the_index() {
+    let sandbox = orchard();
+    let mut client = Client::start(&sandbox, &[]);
+    // The catalogue may learn of a change from an event, a moment later.
+    let mut finds = |query: &str, wanted: &str| {
+        wait_until(wanted, || {
+            let answer = client.call("search", json!({"query": query}));
+            answer.unwrap().contains(wanted)
+        })
+    };
+    finds("paste", "Quince.md");
+    finds("medlars", "Nothing found");
+    sandbox.write("Tree 1.md", "Medlars now.");
+    finds("medlars", "Tree 1.md");
+    sandbox.write("Tree 2.md", "Sloes now.").ok(&["index"]);
+    finds("sloes", "Tree 2.md");
+    for name in files_below(&sandbox.state().join("index")).keys() {
+        fs::write(sandbox.state().join("index").join(name), "").unwrap();
+    }
+    finds("paste", "Quince.md");
+    sandbox.remove("Quince.md");
+    finds("paste", "Nothing found");
 }

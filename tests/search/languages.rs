@@ -1,8 +1,10 @@
 //! Search works in any script with no set-up.
 
+use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{found, vault_of};
+use super::{found, text, vault_of};
+use crate::support::{assert_has, assert_lacks};
 
 /// Each note, with queries that must find it first.
 const NOTES: &[(&str, &[&str])] = &[
@@ -21,7 +23,16 @@ const NOTES: &[(&str, &[&str])] = &[
     ("用Rust写了一个命令行工具", &["rust", "Rust命令行"]),
     (
         "東京タワーでデータベースの勉強をしました。",
-        &["タワー", "ﾃﾞｰﾀﾍﾞｰｽ", "勉強"],
+        &[
+            "タワー",
+            "ﾃﾞｰﾀﾍﾞｰｽ",
+            "勉強",
+            "たわー",
+            "でーたべーす",
+            "シマシタ",
+            "強を",
+            "\"勉強をし\"",
+        ],
     ),
     (
         "서울에서 친구와 김치찌개를 먹었습니다.",
@@ -128,4 +139,31 @@ fn a_korean_noun_of_one_syllable_is_found_with_any_particle() {
         assert_eq!(found(&sandbox, query), ["a.md"], "{query}");
     }
     assert!(found(&sandbox, "사과").is_empty());
+}
+
+#[test]
+fn a_word_is_found_with_or_without_its_hyphen() {
+    let filler = "Nothing happens in this sentence. ".repeat(30);
+    let sandbox = vault_of(&[
+        ("a.md", &format!("{filler}Send two E-Mails. {filler}")),
+        ("b.md", "An email about the to\u{2011}do list."),
+        ("c.md", "The rapist was caught on 2024-11-05."),
+    ]);
+    for query in ["email", "e-mail"] {
+        let mut paths = found(&sandbox, query);
+        paths.sort();
+        assert_eq!(paths, ["a.md", "b.md"], "{query}");
+    }
+    let shown = text(&sandbox, "search", json!({"query": "emails todo"}));
+    assert_has(&shown, "Send two E-Mails.");
+    assert_lacks(&shown, "In no note");
+    assert_eq!(found(&sandbox, "\"send two e-mails\""), ["a.md"]);
+    assert!(found(&sandbox, "therapist 202411").is_empty());
+}
+
+#[test]
+fn punctuation_parts_a_pair_of_characters() {
+    let sandbox = vault_of(&[("a.md", "他不知，识字也难。"), ("b.md", "这是新的知识。")]);
+    assert_eq!(found(&sandbox, "\"知识\""), ["b.md"]);
+    assert_eq!(found(&sandbox, "知识")[0], "b.md");
 }

@@ -1,10 +1,12 @@
 //! Search and the reading tools, through the real program.
 
+mod baselines;
 mod citations;
 mod encoded;
 pub mod files;
 mod hybrid;
 mod index;
+mod judged;
 mod languages;
 mod large_files;
 mod listing;

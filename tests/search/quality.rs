@@ -1,77 +1,75 @@
-//! Ranking quality on public collections, through the `search` command. `--nocapture` prints the figures.
+//! Ranking quality on public collections, through the real program. `--nocapture` prints the figures.
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
 use vaultrun::markdown;
 
+use super::baselines::{Bm25, Embeddings, mixed, ranked};
 use super::found;
-use crate::support::{Sandbox, ollama_url, outside_data};
+use super::judged::Judged;
+use crate::support::Sandbox;
 
-/// How many notes of knowledge-garden are asked for. Each question starts the program anew.
+/// How many notes of knowledge-garden are asked for by name or phrase.
 const SAMPLE: usize = 60;
 
-fn cranfield_records(name: &str) -> Vec<Value> {
-    let text = std::fs::read_to_string(outside_data("cranfield").join(name)).unwrap();
-    text.lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
-}
-
-fn cranfield() -> Sandbox {
+fn vault(judged: &Judged) -> Sandbox {
     let sandbox = Sandbox::new();
-    for document in cranfield_records("documents.jsonl") {
-        let [title, text] = ["title", "text"].map(|field| document[field].as_str().unwrap());
-        sandbox.write(
-            &format!("{}.md", document["id"]),
-            format!("# {title}\n\n{text}\n"),
-        );
+    for (path, text) in &judged.notes {
+        sandbox.write(path, text);
     }
     sandbox
 }
 
-/// With binary relevance, over all 225 queries.
-fn mean_ndcg_at_10(sandbox: &Sandbox) -> f64 {
-    let gain = |rank: usize| 1.0 / (rank as f64 + 2.0).log2();
-    let ndcg = |query: &Value| {
-        let relevant: HashSet<String> = query["relevant"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|id| format!("{id}.md"))
-            .collect();
-        let hits = found(sandbox, query["query"].as_str().unwrap());
-        let gained: f64 = hits
-            .iter()
-            .take(10)
-            .enumerate()
-            .filter(|(_, path)| relevant.contains(*path))
-            .map(|(rank, _)| gain(rank))
-            .sum();
-        gained / (0..relevant.len().min(10)).map(gain).sum::<f64>()
-    };
-    let queries = cranfield_records("queries.jsonl");
-    let mean = queries.iter().map(ndcg).sum::<f64>() / queries.len() as f64;
-    println!("nDCG@10 {mean:.4}");
-    mean
+fn keywords_beat_plain_bm25(judged: Judged) {
+    let (sandbox, bm25) = (vault(&judged), Bm25::of(&judged.notes));
+    let ours = judged.ndcg(|query| found(&sandbox, query));
+    let plain = judged.ndcg(|query| ranked(&judged.notes, bm25.scores(query)));
+    let notes = judged.notes.len();
+    println!("{notes} notes, nDCG@10: keywords {ours:.4}, plain BM25 {plain:.4}");
+    assert!(ours > plain);
+}
+
+fn hybrid_search_beats_a_plain_mix(judged: Judged) {
+    let (sandbox, bm25) = (vault(&judged), Bm25::of(&judged.notes));
+    let embeddings = Embeddings::start();
+    sandbox.configure(&format!(
+        "embeddings: ollama/minilm\nproviders:\n  ollama: {{base-url: {}}}",
+        embeddings.server.url()
+    ));
+    sandbox.ok(&["index"]);
+    let vectors = embeddings.by_note(&judged.notes);
+    let ours = judged.ndcg(|query| found(&sandbox, query));
+    let plain = judged.ndcg(|query| {
+        let scores = mixed(bm25.scores(query), embeddings.cosines(query, &vectors));
+        ranked(&judged.notes, scores)
+    });
+    let notes = judged.notes.len();
+    println!("{notes} notes, nDCG@10: hybrid {ours:.4}, plain mix {plain:.4}");
+    assert!(ours > plain);
 }
 
 #[test]
 #[ignore = "needs the outside data"]
 fn keywords_beat_plain_bm25_on_cranfield() {
-    assert!(mean_ndcg_at_10(&cranfield()) >= 0.41);
+    keywords_beat_plain_bm25(Judged::cranfield());
+}
+
+#[test]
+#[ignore = "needs the outside data"]
+fn keywords_beat_plain_bm25_on_links() {
+    keywords_beat_plain_bm25(Judged::links());
 }
 
 #[test]
 #[ignore = "needs the outside data and a real Ollama"]
 fn hybrid_search_beats_a_plain_mix_on_cranfield() {
-    let sandbox = cranfield();
-    sandbox.configure(&format!(
-        "embeddings: ollama/minilm\nproviders:\n  ollama: {{base-url: {}}}",
-        ollama_url()
-    ));
-    assert!(sandbox.json(&["index"])["embedded"].as_u64() >= Some(1_390));
-    assert!(mean_ndcg_at_10(&sandbox) >= 0.45);
+    hybrid_search_beats_a_plain_mix(Judged::cranfield());
+}
+
+#[test]
+#[ignore = "needs the outside data and a real Ollama"]
+fn hybrid_search_beats_a_plain_mix_on_links() {
+    hybrid_search_beats_a_plain_mix(Judged::links());
 }
 
 /// The vault, and its notes in a seeded random order.
