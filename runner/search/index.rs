@@ -8,9 +8,10 @@ use std::path::Path;
 use std::time::SystemTime;
 use std::{fs, io};
 
-use tantivy::directory::{MmapDirectory, RamDirectory};
+use tantivy::directory::RamDirectory;
 use tantivy::{Index, ReloadPolicy, Result, Searcher, TantivyError};
 
+use super::directory::IndexDirectory;
 use super::document::Document;
 use super::keys::{KeyMap, note_key, version_key};
 use super::schema::{self, Column};
@@ -63,8 +64,7 @@ pub(super) fn refresh(
     corpus: &dyn Corpus,
     verify: bool,
 ) -> Result<Refreshed> {
-    fs::create_dir_all(dir)?;
-    let index = schema::builder().open_or_create(MmapDirectory::open(dir)?)?;
+    let index = schema::builder().open_or_create(IndexDirectory::open(dir)?)?;
     if (verify || IndexFiles::of(dir)?.are_touched()) && !index.validate_checksum()?.is_empty() {
         return Err(TantivyError::InternalError(
             "a file fails its checksum".into(),

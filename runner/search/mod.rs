@@ -5,6 +5,7 @@
 
 mod bm25;
 mod collection;
+mod directory;
 mod document;
 mod embedding;
 mod excerpt;

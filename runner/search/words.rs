@@ -10,7 +10,6 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Longer runs of letters are encoded data. A SHA-256 digest still fits.
 const LONGEST_WORD: usize = 80;
-const HYPHENS: [char; 3] = ['-', '\u{2010}', '\u{2011}'];
 
 /// The words of `text`, in order.
 pub(super) fn words(text: &str) -> Vec<String> {
@@ -32,7 +31,7 @@ pub fn each_word(text: &str, most: usize, mut visit: impl FnMut(&str)) {
 
 /// Each two words that a hyphen joins, as one: `email` for `e-mail`.
 pub(super) fn joined_words(text: &str) -> impl Iterator<Item = String> {
-    let text = if text.contains(HYPHENS) { text } else { "" };
+    let text = if text.contains(is_hyphen) { text } else { "" };
     let (mut words, mut word) = (Words::new(text), String::new());
     std::iter::from_fn(move || words.read(&mut word).then(|| words.joined(&word))).flatten()
 }
@@ -103,6 +102,10 @@ fn starts_word(c: char) -> bool {
 fn continues_word(c: char) -> bool {
     starts_word(c)
         || (!c.is_ascii() && !is_unspaced(c) && (is_combining_mark(c) || is_invisible(c)))
+}
+
+fn is_hyphen(c: char) -> bool {
+    matches!(c, '-' | '\u{2010}' | '\u{2011}')
 }
 
 fn is_invisible(c: char) -> bool {
@@ -195,6 +198,10 @@ impl<'a> Words<'a> {
             let mut characters = self.rest.chars();
             match characters.next() {
                 None => return false,
+                Some(c) if c.is_ascii() => match ASCII_WORDS[c as usize] {
+                    0 => self.rest = characters.as_str(),
+                    _ => self.read_word(word),
+                },
                 Some(c) if is_unspaced(c) => self.read_run(),
                 Some(c) if starts_word(c) => self.read_word(word),
                 Some(_) => self.rest = characters.as_str(),
@@ -207,7 +214,9 @@ impl<'a> Words<'a> {
 
     /// `word`, which was just read, and the next as one, if only a hyphen parts them. Dates and ids stay apart.
     pub fn joined(&self, word: &str) -> Option<String> {
-        let after = self.rest.strip_prefix(HYPHENS)?;
+        let mut characters = self.rest.chars();
+        characters.next().filter(|&c| is_hyphen(c))?;
+        let after = characters.as_str();
         if !after.starts_with(starts_word) || word.contains(|c| is_unspaced(c) || c.is_numeric()) {
             return None;
         }
