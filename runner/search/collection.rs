@@ -12,7 +12,7 @@ use tantivy::{DocSet, Result, Searcher, SegmentReader, TERMINATED};
 use super::Corpus;
 use super::index;
 use super::keys::{KeyMap, KeySet, note_key};
-use super::language::{Family, Lookup};
+use super::language::{Family, TermLookup};
 use super::schema::{Column, IndexField, Naming};
 use super::tokens::stored_phrase;
 use crate::vault::VaultPath;
@@ -152,9 +152,9 @@ impl Collection {
         mut visit: impl FnMut(usize, f32),
     ) -> Result<()> {
         let (term, is_start) = match family.lookup() {
-            Lookup::Term(term) => (term, false),
-            Lookup::Start(start) => (start, true),
-            Lookup::InRow(first, second) => {
+            TermLookup::Term(term) => (term, false),
+            TermLookup::Start(start) => (start, true),
+            TermLookup::InRow(first, second) => {
                 return self.phrase_occurrences(&[(0, first), (1, second)], field, visit);
             }
         };

@@ -73,7 +73,7 @@ pub(super) fn refresh(
     let mut searcher = searcher(&index)?;
     let keys: Vec<u64> = corpus.notes().iter().map(note_key).collect();
     let places: KeyMap<u32> = keys.iter().copied().zip(0..).collect();
-    let Survey { stale, gone, left } = Survey::of(&searcher, corpus, &keys, &places)?;
+    let Staleness { stale, gone, left } = Staleness::of(&searcher, corpus, &keys, &places)?;
     let written = writer::write(&index, vault, corpus.shelved(), &stale, &gone)?;
     if written.notes + gone.len() > 0 {
         searcher = self::searcher(&index)?;
@@ -94,7 +94,7 @@ pub(super) fn refresh(
 }
 
 /// How the index differs from the catalogue.
-struct Survey<'a> {
+struct Staleness<'a> {
     stale: Vec<StaleNote<'a>>,
     /// The versions of the notes that are no more.
     gone: Vec<u64>,
@@ -102,7 +102,7 @@ struct Survey<'a> {
     left: usize,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Staleness<'a> {
     fn of(
         searcher: &Searcher,
         corpus: &'a dyn Corpus,

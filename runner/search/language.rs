@@ -218,7 +218,7 @@ enum Kin {
 }
 
 /// Where the index has a family's members.
-pub(super) enum Lookup<'a> {
+pub(super) enum TermLookup<'a> {
     Term(&'a str),
     /// Among the terms that begin so.
     Start(&'a str),
@@ -233,15 +233,15 @@ impl Family {
         }
     }
 
-    pub fn lookup(&self) -> Lookup<'_> {
+    pub fn lookup(&self) -> TermLookup<'_> {
         match &self.kin {
             Kin::None => match ideograph_pair(&self.word) {
-                Some((first, second)) => Lookup::InRow(first, second),
-                None => Lookup::Term(&self.word),
+                Some((first, second)) => TermLookup::InRow(first, second),
+                None => TermLookup::Term(&self.word),
             },
-            Kin::Pairs if self.word.starts_with(is_ideograph) => Lookup::Term(&self.word),
-            Kin::Pairs => Lookup::Start(&self.word),
-            Kin::Forms { start, .. } => Lookup::Start(start),
+            Kin::Pairs if self.word.starts_with(is_ideograph) => TermLookup::Term(&self.word),
+            Kin::Pairs => TermLookup::Start(&self.word),
+            Kin::Forms { start, .. } => TermLookup::Start(start),
         }
     }
 

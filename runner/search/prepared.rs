@@ -19,11 +19,11 @@ pub(super) struct Prepared {
     /// How many documents have their text, but are not in the index yet.
     pub unindexed: usize,
     /// `None` if it is good for one search only.
-    basis: Option<Basis>,
+    basis: Option<PreparedFrom>,
 }
 
 /// What it was made from, besides the collection's notes.
-struct Basis {
+struct PreparedFrom {
     sequence: u64,
     files: IndexFiles,
     /// A document's text can change while its file does not.
@@ -50,7 +50,7 @@ impl Prepared {
             unindexed,
             basis: settled
                 .filter(|_| corpus.drafted().is_empty())
-                .map(|files| Basis {
+                .map(|files| PreparedFrom {
                     sequence: corpus.snapshot().sequence(),
                     files,
                     documents: documents.collect(),

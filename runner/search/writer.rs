@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tantivy::index::SegmentMeta;
-use tantivy::indexer::{AddOperation, IndexWriterOptions, SegmentWriter};
+use tantivy::indexer::{AddOperation, IndexWriterOptions, LogMergePolicy, SegmentWriter};
 use tantivy::{Index, IndexWriter, Result, Segment, TantivyDocument, Term};
 
 use super::document::Document;
@@ -17,7 +17,9 @@ use crate::documents::Shelved;
 use crate::vault::{Hash, Vault, parallel};
 
 /// A thread ends its segment at this many bytes.
-const SEGMENT_MEMORY: usize = 16_000_000;
+const SEGMENT_MEMORY: usize = 10_000_000;
+/// More than a first index of 60,000 notes has, since a merge maps all that it reads.
+const SEGMENTS_TO_MERGE: usize = 12;
 /// Sizes a segment's first table of words. One that fits the processor's cache is quicker, and it grows.
 const TABLE_MEMORY: usize = 2_000_000;
 /// From this many notes on, a second thread is worth its segment.
@@ -34,7 +36,7 @@ pub(super) struct StaleNote<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Written {
+pub(super) struct IndexedNotes {
     pub notes: usize,
     /// How many were not as the catalogue has them, and so are tried again at the next search.
     pub unexpected: usize,
@@ -49,14 +51,14 @@ pub(super) fn write(
     shelved: &Shelved,
     stale: &[StaleNote],
     gone: &[u64],
-) -> Result<Written> {
+) -> Result<IndexedNotes> {
     let next = AtomicUsize::new(0);
     let threads = vec![(); if stale.len() < LARGE_UPDATE { 1 } else { 2 }];
     let shares = parallel::compute_long(&threads, |()| {
         let notes = std::iter::from_fn(|| stale.get(next.fetch_add(1, Ordering::Relaxed)));
         write_segments(index, vault, shelved, notes)
     });
-    let mut all = Written::default();
+    let mut all = IndexedNotes::default();
     for share in shares {
         let share = share?;
         all.notes += share.notes;
@@ -69,6 +71,9 @@ pub(super) fn write(
             .num_worker_threads(1)
             .num_merge_threads(1);
         let mut writer: IndexWriter = index.writer_with_options(options.build())?;
+        let mut merging = LogMergePolicy::default();
+        merging.set_min_num_segments(SEGMENTS_TO_MERGE);
+        writer.set_merge_policy(Box::new(merging));
         for &version in gone.iter().chain(&all.replaced) {
             writer.delete_term(Term::from_field_u64(Column::Version.id(), version));
         }
@@ -86,8 +91,8 @@ fn write_segments<'a>(
     vault: &Vault,
     shelved: &Shelved,
     notes: impl Iterator<Item = &'a StaleNote<'a>>,
-) -> Result<Written> {
-    let (mut written, mut open) = (Written::default(), None);
+) -> Result<IndexedNotes> {
+    let (mut written, mut open) = (IndexedNotes::default(), None);
     for note in notes {
         let (text, content) = read(vault, shelved, note.entry);
         let version = version_key(note.key, content);
