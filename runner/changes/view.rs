@@ -127,10 +127,14 @@ impl View {
 
     /// In path order.
     pub fn files(&self) -> Vec<VaultPath> {
+        self.files_where(|_| true)
+    }
+
+    pub fn files_where(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
         let visible = self
             .tree
             .files()
-            .filter(|(path, entry)| self.shows_entry(path, *entry));
+            .filter(|(path, entry)| is_wanted(path) && self.shows_entry(path, *entry));
         let mut files: Vec<_> = visible.map(|(path, _)| path.clone()).collect();
         if !self.tree.drafted.is_empty() {
             files.sort();
@@ -198,9 +202,12 @@ impl View {
 
     /// Whether searches and selections take it in: visible, and neither a template nor excluded.
     pub fn selectable(&self, path: &VaultPath) -> bool {
-        self.contains(path)
-            && !self.settings().is_template(path)
-            && !self.settings().is_ignored(path)
+        self.contains(path) && !self.is_set_aside(path)
+    }
+
+    /// Whether it is a template, or among the files that Obsidian excludes.
+    pub fn is_set_aside(&self, path: &VaultPath) -> bool {
+        self.settings().is_template(path) || self.settings().is_ignored(path)
     }
 
     /// The catalogue's entry for the file on disk that this one continues.

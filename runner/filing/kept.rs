@@ -15,7 +15,7 @@ use crate::store::Store;
 use crate::vault::Hash;
 
 /// Raise it when features or signals change.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct Kept {

@@ -136,11 +136,10 @@ impl Scope {
     }
 
     pub fn files_before_where(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
-        let mut files = self.view.files();
-        files.retain(|path| is_wanted(path) && self.holds(path));
+        let mut files = (self.view).files_where(|path| is_wanted(path) && self.holds(path));
         let is_whole_vault = self.folder.is_none() && self.file.is_none();
-        if is_whole_vault || files.iter().any(|path| self.view.selectable(path)) {
-            files.retain(|path| self.view.selectable(path));
+        if is_whole_vault || files.iter().any(|path| !self.view.is_set_aside(path)) {
+            files.retain(|path| !self.view.is_set_aside(path));
         }
         files
     }

@@ -137,11 +137,7 @@ impl Searchable {
             let card = || shelved.card(view.entry(path)?);
             NoteMeta::applies_to(path) || (FileKind::of(path).is_some() && card().is_some())
         };
-        let notes = view
-            .files()
-            .into_iter()
-            .filter(|path| has_text(path) && view.selectable(path))
-            .collect();
+        let notes = view.files_where(|path| has_text(path) && !view.is_set_aside(path));
         Self {
             view,
             notes,
