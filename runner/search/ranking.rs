@@ -213,11 +213,7 @@ impl Ranker<'_> {
                 .sections()
                 .for_each(|section| self.bonuses[section] = bonus);
         }
-        let name = self.query.text.trim();
-        let name = name
-            .strip_prefix("[[")
-            .and_then(|name| name.strip_suffix("]]"))
-            .unwrap_or(name);
+        let name = crate::markdown::unbracketed(self.query.text.trim());
         for (naming, bonus) in NAME_BONUSES {
             if matches!(naming, Naming::Roughly) && self.terms.whole.len() == 0 {
                 continue;
