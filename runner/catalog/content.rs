@@ -15,7 +15,7 @@ use super::gist::Gist;
 use super::meta::NoteMeta;
 use crate::markdown::plugins::{CREATION_STAMPS, TITLE_PROPERTY};
 use crate::markdown::{self, Properties, PropertyEdit};
-use crate::vault::{Hash, is_composed};
+use crate::vault::Hash;
 
 const USUAL_STAMPS: &[&str] = &[
     "updated",
@@ -114,7 +114,7 @@ impl Content {
             false => Cow::Borrowed(body),
         };
         Self {
-            body: match is_composed(&body) {
+            body: match markdown::is_composed(&body) {
                 true => Hash::of(&*body),
                 false => Hash::of(body.nfc().collect::<String>()),
             },

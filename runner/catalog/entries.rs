@@ -16,13 +16,13 @@ thread_local! {
 
 /// Held in chunks, so that a snapshot shares with the one before it all that has not changed.
 #[derive(Clone, Debug, Default)]
-pub struct Entries {
+pub struct SortedEntries {
     /// None is empty.
     chunks: Vec<Arc<Vec<Entry>>>,
     len: usize,
 }
 
-/// Where an entry lies in one [`Entries`].
+/// Where an entry lies in one [`SortedEntries`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Position(u32);
 
@@ -39,7 +39,7 @@ impl Position {
     }
 }
 
-impl Entries {
+impl SortedEntries {
     pub fn len(&self) -> usize {
         self.len
     }
@@ -135,7 +135,7 @@ impl Entries {
     }
 }
 
-impl<'a> IntoIterator for &'a Entries {
+impl<'a> IntoIterator for &'a SortedEntries {
     type Item = &'a Entry;
     type IntoIter = std::iter::FlatMap<
         std::slice::Iter<'a, Arc<Vec<Entry>>>,
@@ -148,7 +148,7 @@ impl<'a> IntoIterator for &'a Entries {
     }
 }
 
-impl PartialEq for Entries {
+impl PartialEq for SortedEntries {
     fn eq(&self, other: &Self) -> bool {
         self.iter().eq(other)
     }
@@ -156,7 +156,7 @@ impl PartialEq for Entries {
 
 impl Lookup {
     pub fn new<N: IntoIterator<Item = u32>>(
-        entries: &Entries,
+        entries: &SortedEntries,
         numbers: impl Fn(&Entry) -> N,
     ) -> Self {
         let mut keys = Vec::with_capacity(entries.len);
@@ -173,7 +173,11 @@ impl Lookup {
     }
 
     /// In path order. `entries` are those that it was made of.
-    pub fn find<'a>(&self, entries: &'a Entries, number: u32) -> impl Iterator<Item = &'a Entry> {
+    pub fn find<'a>(
+        &self,
+        entries: &'a SortedEntries,
+        number: u32,
+    ) -> impl Iterator<Item = &'a Entry> {
         let number = u64::from(number);
         let keys = self.0[self.0.partition_point(|key| key >> 32 < number)..].iter();
         (keys.take_while(move |key| *key >> 32 == number)).map(|key| {

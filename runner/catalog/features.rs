@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::content::Stamps;
 use crate::markdown;
-use crate::vault::{Hash, is_composed};
+use crate::vault::Hash;
 
 const PHRASE_WORDS: usize = 3;
 /// Of a text with no more phrases than this, the sketch holds all.
@@ -258,7 +258,7 @@ fn scan(text: &str, mut visit: impl FnMut(FeatureKind, &[u64])) -> Vec<Feature> 
             kind = FeatureKind::Property;
         }
         words.clear();
-        match is_composed(line) {
+        match markdown::is_composed(line) {
             true => hash_words(line.chars(), &mut words),
             false => hash_words(line.nfc(), &mut words),
         }

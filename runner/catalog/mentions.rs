@@ -20,13 +20,13 @@ pub struct Mention {
 }
 
 /// A pattern that is compiled only once a text holds a sign of it, which most notes do not.
-struct Form {
+struct LazyPattern {
     signs: &'static [&'static str],
     source: &'static str,
     compiled: OnceLock<Regex>,
 }
 
-impl Form {
+impl LazyPattern {
     const fn new(signs: &'static [&'static str], source: &'static str) -> Self {
         Self {
             signs,
@@ -43,25 +43,25 @@ impl Form {
 }
 
 /// Each has one group for each way in which it gives the destination.
-static FORMS: [Form; 4] = [
-    Form::new(
+static FORMS: [LazyPattern; 4] = [
+    LazyPattern::new(
         &["]("],
         r"\]\(\s*(?:<([^<>\n]+)>[^()\n]*|((?:[^()\n]|\([^()\n]*\))+))\)",
     ),
-    Form::new(
+    LazyPattern::new(
         &["<"],
         r#"<(?:a|A)\s[^<>]*?(?i-u:href)=\\?["']([^"'\n\\]+)[^<>]*>(?:[^<>\n]*</[aA]>)?"#,
     ),
-    Form::new(
+    LazyPattern::new(
         &["="],
         r#"(?:src|href|data|poster)=(?:\\?["']([^"'\n\\]+)|([^\s"'<>\\]+))"#,
     ),
-    Form::new(
+    LazyPattern::new(
         &["://"],
         r#"((?:obsidian|file|app)://(?:[^\s"<>()\[\]\\]|\([^\s()]*\))*[^\s"'<>()\[\]\\.,;`])"#,
     ),
 ];
-static DEFINITION: Form = Form::new(
+static DEFINITION: LazyPattern = LazyPattern::new(
     &["]:"],
     r"\[([^\[\]\n^][^\[\]\n]*)\]:[ \t]*(?:\r?\n[ \t]*)?(?:<([^<>\n]+)>[^\r\n]*|([^\r\n]+))",
 );
@@ -73,18 +73,18 @@ static PATH_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// An inline field's value that has a folder or an extension: to the end of the line, or in brackets.
-static FIELD_VALUES: [Form; 2] = [
-    Form::new(
+static FIELD_VALUES: [LazyPattern; 2] = [
+    LazyPattern::new(
         &["::"],
         r#"(?m)::[ \t]+"?([^\s"\[:][^\r\n"\[:]*[./][^\r\n"\[:]*[^\s"\[:])"?[ \t]*\r?$"#,
     ),
-    Form::new(
+    LazyPattern::new(
         &["::"],
         r#"::[ \t]+"?([^\s"\[\]():][^\r\n"\[\]():]*[./][^\r\n"\[\]():]+)"?[\])]"#,
     ),
 ];
 /// A block of Dataview, Tasks, search or a base.
-static QUERY: Form = Form::new(
+static QUERY: LazyPattern = LazyPattern::new(
     &["```", "~~~"],
     r"(?s)(?:```|~~~)[ \t]*(?:dataview|tasks|query|base)(.*?)(?:```|~~~|\z)",
 );

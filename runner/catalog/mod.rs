@@ -35,7 +35,7 @@ mod versions;
 
 pub use content::{Content, Stamps};
 pub use dates::{PeriodicError, PeriodicNote, VaultDates};
-pub use entries::Entries;
+pub use entries::SortedEntries;
 pub use entry::{Entry, FileProblem, NoteId, OwnWrite};
 pub use mentions::{Mention, bracketed, linked_name, mentions, query_blocks};
 pub use meta::{LinkRef, NoteMeta};

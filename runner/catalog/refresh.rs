@@ -13,7 +13,7 @@ use super::entry::{NoteId, OwnWrite};
 use super::intake::IntakeTime;
 use super::recognition::Recognition;
 use super::snapshot::Snapshot;
-use super::survey::{Differences, Surroundings, is_current};
+use super::survey::{Differences, WalkFindings, is_current};
 use super::{intake, renames, tables};
 use crate::store::{Store, StoreError};
 use crate::vault::{ChangeHint, Kind, Listing, Vault, VaultError, VaultPath};
@@ -48,7 +48,7 @@ pub struct Catalog {
     vault: Vault,
     latest: Arc<Mutex<Arc<Snapshot>>>,
     refreshing: Arc<Mutex<()>>,
-    surroundings: Arc<Mutex<Option<Surroundings>>>,
+    surroundings: Arc<Mutex<Option<WalkFindings>>>,
     rests_on_events: Arc<AtomicBool>,
     conflicts: Arc<Mutex<Conflicts>>,
 }
@@ -96,7 +96,7 @@ impl Catalog {
         self.around(|found| found.conflicts.clone())
     }
 
-    fn around<T: Default>(&self, part: impl FnOnce(&Surroundings) -> T) -> T {
+    fn around<T: Default>(&self, part: impl FnOnce(&WalkFindings) -> T) -> T {
         (locked(&self.surroundings).as_ref().map(part)).unwrap_or_default()
     }
 
@@ -264,7 +264,7 @@ impl Catalog {
             Err(_) if !self.vault.root().is_dir() => return Err(self.gone(base, 0)),
             listing => listing?,
         };
-        let surroundings = Surroundings::of(&listing);
+        let surroundings = WalkFindings::of(&listing);
         *locked(&self.surroundings) = Some(surroundings.clone());
         if distrust_absence {
             self.check_present(base, &listing)?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::entries::Entries;
+use super::entries::SortedEntries;
 use super::entry::{Entry, NoteId};
 use super::identity::LATELY;
 use super::snapshot::Snapshot;
@@ -15,7 +15,7 @@ use crate::vault::VaultPath;
 const EXODUS: usize = 3;
 
 /// The files that have moved with their folder. A move of the file itself would have changed its stat.
-pub(super) fn carried(before: &Snapshot, after: &Entries) -> HashSet<NoteId> {
+pub(super) fn carried(before: &Snapshot, after: &SortedEntries) -> HashSet<NoteId> {
     let moved = (after.iter()).filter(|entry| entry.sequence > before.sequence());
     let carried = moved.filter(|entry| {
         let old = (entry.former_paths.last()).and_then(|path| before.exact(path));

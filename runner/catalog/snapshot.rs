@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::content::Stamps;
-use super::entries::{Entries, Lookup};
+use super::entries::{Lookup, SortedEntries};
 use super::entry::{Entry, NoteId};
 use super::meta::NoteMeta;
 use super::privacy::Privacy;
@@ -27,7 +27,7 @@ pub struct Snapshot {
     pub(super) recognition: Arc<Recognition>,
     pub(super) learned: Learned,
     sequence: u64,
-    entries: Entries,
+    entries: SortedEntries,
     folders: Vec<VaultPath>,
     stamps: Stamps,
     names: Arc<OnceLock<Lookup>>,
@@ -86,7 +86,7 @@ impl Snapshot {
     }
 
     /// Every file, in path order.
-    pub fn entries(&self) -> &Entries {
+    pub fn entries(&self) -> &SortedEntries {
         &self.entries
     }
 

@@ -30,14 +30,14 @@ pub(super) struct Differences {
 
 /// What a walk found beside the files, each in order.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Surroundings {
+pub(super) struct WalkFindings {
     pub folders: Vec<VaultPath>,
     pub unreadable: Vec<VaultPath>,
     pub misnamed: Vec<(VaultPath, Kind)>,
     pub conflicts: Vec<VaultPath>,
 }
 
-impl Surroundings {
+impl WalkFindings {
     pub fn of(listing: &Listing) -> Self {
         Self {
             folders: listing.folders.clone(),

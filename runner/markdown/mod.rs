@@ -36,6 +36,7 @@ mod section;
 mod spoken;
 mod texts;
 mod transplant;
+mod unicode;
 mod value;
 mod words;
 pub mod yaml;
@@ -76,5 +77,6 @@ pub use section::{
 pub use spoken::spoken;
 pub use texts::texts_in;
 pub use transplant::{NewLine, Transplant, Transplanted};
+pub use unicode::{has_one_form, is_composed};
 pub use value::{TypedValue, WrittenTime};
 pub use words::words;

@@ -19,7 +19,7 @@ use crate::catalog::NoteMeta;
 use crate::changes::{is_placeholder, without_placeholders};
 use crate::documents::{FileKind, PAGE_BREAK};
 use crate::markdown::{self, LineIndex};
-use crate::vault::{VaultPath, is_composed, parallel};
+use crate::vault::{VaultPath, parallel};
 
 pub(super) static TOOL: Tool = Tool {
     name: "match",
@@ -80,7 +80,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     };
     let scan_note = |path: &VaultPath| {
         let (mut text, mut found) = (text_of(path)?, Vec::new());
-        if !is_composed(&text) {
+        if !markdown::is_composed(&text) {
             text = text.nfc().collect::<String>().into();
         }
         match FileKind::of(path) {

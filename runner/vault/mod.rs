@@ -21,7 +21,6 @@ mod rename;
 mod settings;
 mod settings_files;
 mod spot;
-mod unicode;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -41,7 +40,6 @@ pub use path::{PathError, PathKey, VaultPath};
 pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
 pub use settings::{LinkFormat, ObsidianSettings, Trash};
 pub use spot::{Kind, Spot};
-pub use unicode::is_composed;
 pub use walk::{Listing, Stat};
 
 /// A handle on the vault's folder. It keeps nothing open, so the vault can be unmounted.

@@ -54,19 +54,19 @@ struct Frontier<T> {
 }
 
 /// Hands in what was found when it is dropped, so that a panic leaves no thread waiting.
-struct Claim<'a, T> {
+struct TakenItem<'a, T> {
     frontier: &'a Frontier<T>,
     found: Vec<T>,
 }
 
 impl<T> Frontier<T> {
-    fn claim(&self) -> Option<(T, Claim<'_, T>)> {
+    fn claim(&self) -> Option<(T, TakenItem<'_, T>)> {
         let state = self.state.lock().ok()?;
         let may_grow = |(pending, busy): &mut (Vec<T>, usize)| pending.is_empty() && *busy > 0;
         let mut state = self.changed.wait_while(state, may_grow).ok()?;
         let item = state.0.pop()?;
         state.1 += 1;
-        let claim = Claim {
+        let claim = TakenItem {
             frontier: self,
             found: Vec::new(),
         };
@@ -74,7 +74,7 @@ impl<T> Frontier<T> {
     }
 }
 
-impl<T> Drop for Claim<'_, T> {
+impl<T> Drop for TakenItem<'_, T> {
     fn drop(&mut self) {
         let mut state = (self.frontier.state.lock()).unwrap_or_else(PoisonError::into_inner);
         let is_awaited = state.0.is_empty();

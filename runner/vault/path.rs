@@ -8,7 +8,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::unicode::{has_one_form, is_composed};
+use crate::markdown::{has_one_form, is_composed};
 
 const MAX_BYTES: usize = 4096;
 

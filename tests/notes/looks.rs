@@ -6,8 +6,9 @@ use std::path::Path;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use vaultrun::catalog::{FileNames, Label, LinkName, Snapshot};
+use vaultrun::markdown::is_composed;
 use vaultrun::store::Store;
-use vaultrun::vault::{ChangeHint, PathKey, is_composed};
+use vaultrun::vault::{ChangeHint, PathKey};
 
 use super::{catalog, path};
 use crate::support::Sandbox;

@@ -20,9 +20,9 @@ pub(super) use texts::*;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, Row};
 
-use crate::catalog::entries::Entries;
+use crate::catalog::entries::SortedEntries;
 use crate::catalog::entry::NoteId;
-use crate::catalog::survey::Surroundings;
+use crate::catalog::survey::WalkFindings;
 use crate::policy::FolderRename;
 use crate::store::{Json, Millis};
 use crate::vault::Hash;
@@ -41,7 +41,7 @@ pub(super) struct Learned {
 /// The catalogue as it is stored.
 pub(super) struct StoredCatalog {
     pub sequence: u64,
-    pub entries: Entries,
+    pub entries: SortedEntries,
     pub learned: Learned,
 }
 
@@ -96,12 +96,12 @@ pub(super) fn set_recipe(db: &Connection, recipe: Hash) -> rusqlite::Result<()> 
 }
 
 /// `None` if no walk has stored any that can be read.
-pub(super) fn surroundings(db: &Connection) -> rusqlite::Result<Option<Surroundings>> {
+pub(super) fn surroundings(db: &Connection) -> rusqlite::Result<Option<WalkFindings>> {
     db.prepare_cached("SELECT found FROM catalog_surroundings")?
         .query_row([], |row| Ok(row.get::<_, Json<_>>(0).ok().map(|it| it.0)))
 }
 
-pub(super) fn set_surroundings(db: &Connection, found: &Surroundings) -> rusqlite::Result<()> {
+pub(super) fn set_surroundings(db: &Connection, found: &WalkFindings) -> rusqlite::Result<()> {
     db.execute("UPDATE catalog_surroundings SET found = ?", [Json(found)])
         .map(drop)
 }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 
 use super::files::{COLUMNS, entry};
-use crate::catalog::entries::Entries;
+use crate::catalog::entries::SortedEntries;
 use crate::catalog::entry::{Entry, FileProblem, NoteId};
 use crate::catalog::recognition::Label;
 use crate::vault::{Hash, Stat, VaultPath};
@@ -27,21 +27,21 @@ struct Particulars(
     Option<FileProblem>,
 );
 
-pub(super) fn load(db: &Connection) -> rusqlite::Result<Entries> {
+pub(super) fn load(db: &Connection) -> rusqlite::Result<SortedEntries> {
     let unpacked: Vec<NoteId> = (db.prepare("SELECT id FROM catalog_unpacked ORDER BY id")?)
         .query_map([], |row| row.get(0))?
         .collect::<Result<_, _>>()?;
     let mut newer = rows(db, "catalog_unpacked CROSS JOIN catalog_files USING (id)")?.peekable();
-    let mut entries = Entries::default();
+    let mut entries = SortedEntries::default();
     let mut query = db.prepare("SELECT entries FROM catalog_pack ORDER BY part")?;
     let mut parts = query.query([])?;
     while let Some(part) = parts.next()? {
-        let mut reader = Reader(bytes_of(part));
+        let mut reader = PackReader(bytes_of(part));
         let packed = std::iter::from_fn(|| reader.entry());
         let kept = packed.filter(|entry| unpacked.binary_search(&entry.id).is_err());
         entries.extend_merging(kept, &mut newer);
         if !reader.0.is_empty() {
-            entries = Entries::default();
+            entries = SortedEntries::default();
             newer = rows(db, "catalog_files")?.peekable();
             break;
         }
@@ -125,9 +125,9 @@ fn write(entry: &Entry, part: &mut Vec<u8>) {
 
 /// Reads what [`write`] wrote. What it cannot read, it leaves.
 #[derive(Clone, Copy)]
-struct Reader<'a>(&'a [u8]);
+struct PackReader<'a>(&'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> PackReader<'a> {
     fn entry(&mut self) -> Option<Entry> {
         let mut rest = *self;
         let (id, size, inode) = (rest.number()?, rest.number()?, rest.number()?);

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::markdown::{Link, LinkPlace, parse, splice};
-use crate::vault::is_composed;
+use crate::markdown::{Link, LinkPlace, is_composed, parse, splice};
 
 /// The property and value with which a note tells the Linter to leave it alone.
 pub const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
