@@ -289,6 +289,7 @@ impl Draft {
     ) -> Result<ChangeOutcome, DraftError> {
         let current = self.view.tree.text(self.view.existing(path)?)?;
         if *current == *base {
+            drop(current);
             return self
                 .edit(path, edit.clone())
                 .map(|_| ChangeOutcome::Applied);

@@ -1,10 +1,10 @@
 //! One file for each job, with what was read of the notes and how sure the classifier may be.
 //!
-//! It is derived: a file that is damaged, missing or of another syllabus is simply made again.
+//! Its parts each follow their length, and a hash of all ends it. It is derived:
+//! a file that is damaged, missing or of another syllabus is simply made again.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
+use std::{fs, io};
 
 use super::Syllabus;
 use super::features::HashedFeature;
@@ -41,21 +41,25 @@ impl KeptFile {
     }
 
     pub fn read(&self) -> Option<Kept> {
-        let mut file = Parts::new(BufReader::with_capacity(
-            1 << 16,
-            File::open(&self.file).ok()?,
-        ));
+        let bytes = fs::read(&self.file).ok()?;
+        let (mut rest, sum) = bytes.split_last_chunk()?;
+        (Hash::of(rest) == Hash::from_bytes(*sum)).then_some(())?;
+        let mut next_part = || {
+            let (length, after) = rest.split_first_chunk()?;
+            let part;
+            (part, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            Some(part)
+        };
         let (format, syllabus, calibrations, count): (u32, Hash, _, usize) =
-            serde_json::from_slice(&file.read()?).ok()?;
+            serde_json::from_slice(next_part()?).ok()?;
         if (format, syllabus) != (FORMAT, self.syllabus) {
             return None;
         }
         let mut notes = Vec::new();
         for _ in 0..count {
             let (id, version, answers): (_, _, Vec<FieldValues>) =
-                serde_json::from_slice(&file.read()?).ok()?;
-            let features = file.read()?;
-            let features = features.as_chunks().0.iter();
+                serde_json::from_slice(next_part()?).ok()?;
+            let features = next_part()?.as_chunks().0.iter();
             notes.push(Studied {
                 id,
                 version,
@@ -65,8 +69,7 @@ impl KeptFile {
                     .collect(),
             });
         }
-        let sum = file.sum.finalize();
-        (file.read()? == sum.as_bytes()).then_some(Kept {
+        Some(Kept {
             calibrations,
             notes,
         })
@@ -81,26 +84,19 @@ impl KeptFile {
     ) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         let staged = self.file.with_extension("new");
-        let mut file = Parts::new(BufWriter::new(File::create(&staged)?));
-        file.write(&serde_json::to_vec(&(
-            FORMAT,
-            self.syllabus,
-            calibrations,
-            notes.len(),
-        ))?)?;
+        let mut bytes = Vec::new();
+        let mut add_part = |part: Vec<u8>| {
+            bytes.extend((part.len() as u32).to_le_bytes());
+            bytes.extend(part);
+        };
+        let head = (FORMAT, self.syllabus, calibrations, notes.len());
+        add_part(serde_json::to_vec(&head)?);
         for (note, features) in notes {
-            file.write(&serde_json::to_vec(&(
-                note.id,
-                note.version,
-                &note.answers,
-            ))?)?;
-            file.write(&Vec::from_iter(
-                features.iter().flat_map(|it| it.0.to_le_bytes()),
-            ))?;
+            add_part(serde_json::to_vec(&(note.id, note.version, &note.answers))?);
+            add_part(features.iter().flat_map(|it| it.0.to_le_bytes()).collect());
         }
-        let sum = file.sum.finalize();
-        file.write(sum.as_bytes())?;
-        file.stream.flush()?;
+        bytes.extend(Hash::of(&bytes).to_bytes());
+        fs::write(&staged, bytes)?;
         fs::rename(staged, &self.file)?;
         for other in fs::read_dir(&self.folder)? {
             let path = other?.path();
@@ -110,43 +106,5 @@ impl KeptFile {
             }
         }
         Ok(())
-    }
-}
-
-/// Runs of bytes, each after its length.
-struct Parts<S> {
-    stream: S,
-    sum: Checksum,
-}
-
-type Checksum = blake3::Hasher;
-
-impl<S> Parts<S> {
-    fn new(stream: S) -> Self {
-        Self {
-            stream,
-            sum: Checksum::new(),
-        }
-    }
-}
-
-impl<S: Read> Parts<S> {
-    fn read(&mut self) -> Option<Vec<u8>> {
-        const LONGEST: usize = 1 << 22;
-        let mut length = [0; 4];
-        self.stream.read_exact(&mut length).ok()?;
-        let length = Some(u32::from_le_bytes(length) as usize).filter(|it| *it <= LONGEST)?;
-        let mut part = vec![0; length];
-        self.stream.read_exact(&mut part).ok()?;
-        self.sum.update(&part);
-        Some(part)
-    }
-}
-
-impl<S: Write> Parts<S> {
-    fn write(&mut self, part: &[u8]) -> io::Result<()> {
-        self.sum.update(part);
-        self.stream.write_all(&(part.len() as u32).to_le_bytes())?;
-        self.stream.write_all(part)
     }
 }

@@ -3,6 +3,7 @@
 //! The weights are worked out afresh from the notes that are given, so no other note has a part in them.
 
 use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, SLOTS};
+use crate::vault::parallel;
 
 /// The length of each [`Aspect`]'s part of a vector.
 const LENGTHS: [f32; ASPECTS] = [1.0, 0.6, 0.35, 0.4, 0.4];
@@ -49,7 +50,7 @@ impl Space {
             spread,
             notes,
         };
-        space.scales = space.notes.iter().map(|note| space.scale(note)).collect();
+        space.scales = parallel::compute(&space.notes, |note| space.scale(note));
         space
     }
 

@@ -1,6 +1,6 @@
 //! The vault on disk: validated paths, confined file access and Obsidian's settings.
 //!
-//! Every path is opened one component at a time without following symlinks, so no link, however
+//! Every path is opened without following symlinks in any of its components, so no link, however
 //! late it appears, leads out of the vault or from one folder's permissions into another's.
 
 mod acl;

@@ -88,12 +88,16 @@ impl Spot {
     }
 
     pub fn open(&self) -> Result<Option<File>, VaultError> {
-        let Some(folder) = self.find_folder()? else {
-            return Ok(None);
-        };
         // Without NONBLOCK, a named pipe would hang the open.
         let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = match rustix::fs::openat(&folder, self.name(), flags, Mode::empty()) {
+        let opened = match self.open_at_once(flags) {
+            Some(file) => Ok(file),
+            None => match self.find_folder()? {
+                Some(folder) => rustix::fs::openat(&folder, self.name(), flags, Mode::empty()),
+                None => return Ok(None),
+            },
+        };
+        let file = match opened {
             Ok(file) => file,
             Err(Errno::NOENT | Errno::NAMETOOLONG) => return Ok(None),
             Err(Errno::LOOP) => return Err(VaultError::Symlink(self.to_string())),
@@ -104,6 +108,21 @@ impl Spot {
             Kind::File => Ok(Some(file.into())),
             _ => Err(VaultError::NotAFile(self.to_string())),
         }
+    }
+
+    /// One call in place of two for each folder, on Linux 5.6 or later. The long way tells why it failed.
+    #[cfg(target_os = "linux")]
+    fn open_at_once(&self, flags: OFlags) -> Option<OwnedFd> {
+        let (path, resolve) = (
+            self.vault.root().join(&self.path),
+            rustix::fs::ResolveFlags::NO_SYMLINKS,
+        );
+        rustix::fs::openat2(rustix::fs::CWD, path, flags, Mode::empty(), resolve).ok()
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn open_at_once(&self, _: OFlags) -> Option<OwnedFd> {
+        None
     }
 
     pub fn read(&self) -> Result<Option<Vec<u8>>, VaultError> {

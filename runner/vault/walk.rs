@@ -70,18 +70,24 @@ enum Unlisted {
 
 impl Vault {
     pub fn walk(&self) -> Result<Listing, VaultError> {
+        self.walk_by_folder(|part| part).map(Listing::joined)
+    }
+
+    /// What `digest` makes of each folder, with what lies directly in it. In no particular order.
+    pub fn walk_by_folder<R: Send>(
+        &self,
+        digest: impl Fn(Listing) -> R + Sync,
+    ) -> Result<Vec<R>, VaultError> {
         let list = |folder| match Listing::of(folder, self.clock()) {
-            Ok((part, inner)) => (Ok(part), inner),
+            Ok((part, inner)) => (Ok(digest(part)), inner),
             Err(errno) => (Err(errno), Vec::new()),
         };
         let parts = parallel::explore(Unlisted::Root(self.open_root()?), list);
-        let parts = parts.into_iter().collect::<Result<_, _>>();
-        parts
-            .map(Listing::joined)
-            .map_err(|errno| VaultError::Root {
-                path: self.root().to_owned(),
-                source: errno.into(),
-            })
+        let parts: Result<_, Errno> = parts.into_iter().collect();
+        parts.map_err(|errno| VaultError::Root {
+            path: self.root().to_owned(),
+            source: errno.into(),
+        })
     }
 }
 

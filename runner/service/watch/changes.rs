@@ -39,7 +39,7 @@ pub(super) struct ChangeDetector {
     walk_time: Duration,
 }
 
-/// A number for each path, with one for its stat, in order.
+/// A number for each path, with one for its stat. Those of a whole vault are in order.
 #[derive(PartialEq)]
 struct Fingerprints(Vec<(u64, u64)>);
 
@@ -122,8 +122,10 @@ impl ChangeDetector {
 
     fn walk(&mut self, expects_changes: bool) -> bool {
         let started = Instant::now();
-        let listing = self.vault.walk().ok();
-        let seen = listing.as_ref().map(Fingerprints::of);
+        // No path but a folder's is kept, since freed memory would stay with the idle process.
+        let parts = (self.vault).walk_by_folder(|part| (Fingerprints::of(&part), part.folders));
+        let (seen, folders) = parts.ok().map(|parts| parts.into_iter().unzip()).unzip();
+        let seen = seen.map(Fingerprints::joined);
         self.walked = Instant::now();
         self.walk_time = self.walked - started;
         let changed = std::mem::replace(&mut self.seen, seen) != self.seen;
@@ -133,7 +135,8 @@ impl ChangeDetector {
                 self.start_polling(&"a change raised no event");
             }
         }
-        let folders = listing.map(|listing| listing.folders).unwrap_or_default();
+        let mut folders = folders.map_or_else(Vec::new, |parts: Vec<Vec<_>>| parts.concat());
+        folders.sort_unstable();
         if !self.events.cover(&folders) {
             self.has_gap = true;
             if let Err(cause) = self.events.listen_in(&folders) {
@@ -154,7 +157,12 @@ impl Fingerprints {
     fn of(listing: &Listing) -> Self {
         let files = (listing.files.iter()).map(|(path, stat)| (hash(path), fingerprint(stat)));
         let others = listing.folders.iter().chain(&listing.conflicts);
-        let mut all: Vec<_> = files.chain(others.map(|path| (hash(path), 0))).collect();
+        Self(files.chain(others.map(|path| (hash(path), 0))).collect())
+    }
+
+    fn joined(parts: Vec<Self>) -> Self {
+        let mut all = Vec::with_capacity(parts.iter().map(|part| part.0.len()).sum());
+        all.extend(parts.into_iter().flat_map(|part| part.0));
         all.sort_unstable();
         Self(all)
     }
