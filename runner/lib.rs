@@ -2,12 +2,14 @@
 //!
 //! The modules are layers, described in `docs/architecture.md`: each uses only those below it.
 
-pub mod agent;
+#![warn(unreachable_pub)]
+
+mod agent;
 pub mod catalog;
 pub mod changes;
 pub mod cli;
 pub mod config;
-pub mod documents;
+mod documents;
 pub mod due;
 pub mod filing;
 pub mod gateway;

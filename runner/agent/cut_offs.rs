@@ -18,31 +18,31 @@ pub(super) struct CutOffs {
 
 impl CutOffs {
     /// Takes every reply.
-    pub fn note(&mut self, is_cut_off: bool) {
+    pub(super) fn note(&mut self, is_cut_off: bool) {
         self.total += u32::from(is_cut_off);
         self.in_a_row = if is_cut_off { self.in_a_row + 1 } else { 0 };
     }
 
     /// For a reply that gave something, but is of no use unless it is whole.
-    pub fn make_room(&mut self) {
+    pub(super) fn make_room(&mut self) {
         self.total += 1;
     }
 
-    pub fn was_last(&self) -> bool {
+    pub(super) fn was_last(&self) -> bool {
         self.in_a_row > 0
     }
 
-    pub fn is_first(&self) -> bool {
+    pub(super) fn is_first(&self) -> bool {
         self.in_a_row == 1
     }
 
-    pub fn may_retry(&self) -> bool {
+    pub(super) fn may_retry(&self) -> bool {
         self.in_a_row <= RETRIES
     }
 
     /// `request` with twice the room for each cut, and less thinking. Naming a level can also switch
     /// thinking on, so where none is set that is the last resort.
-    pub fn allow_for(&self, request: Request) -> Request {
+    pub(super) fn allow_for(&self, request: Request) -> Request {
         let cuts = self.total.min(RETRIES);
         let roomier = request.max_output.saturating_mul(1 << cuts);
         let thinks_less = cuts == RETRIES || (cuts > 0 && request.reasoning.is_some());

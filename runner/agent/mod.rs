@@ -23,8 +23,8 @@ mod task;
 mod transcript;
 mod turns;
 
-pub use outcome::{End, Limit, Outcome, TraceStep};
-pub use stopping::unless_stopped;
-pub use task::{Assignment, Limits, RULES_CHANGED};
-pub use transcript::Transcripts;
-pub use turns::run;
+pub(crate) use outcome::{End, Limit, Outcome, TraceStep};
+pub(crate) use stopping::unless_stopped;
+pub(crate) use task::{Assignment, Limits, RULES_CHANGED};
+pub(crate) use transcript::Transcripts;
+pub(crate) use turns::run;

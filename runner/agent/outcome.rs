@@ -12,7 +12,7 @@ use crate::providers::ModelRef;
 
 /// What the turn loop hands back when a run stops, whether for good or to go on later.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub(crate) struct Outcome {
     pub end: End,
     /// As the model wrote it, citation ids included. It may be partial or empty unless `Answered`.
     pub answer: String,
@@ -31,7 +31,7 @@ pub struct Outcome {
 
 /// Why a run stopped, which decides whether it is taken up again.
 #[derive(Clone, Debug)]
-pub enum End {
+pub(crate) enum End {
     Answered,
     Limited(Limit),
     /// The run goes on when it is started again. With no `cause`, the runner is shutting down.
@@ -50,7 +50,7 @@ pub enum End {
 /// The bound that cut a run short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Limit {
+pub(crate) enum Limit {
     Turns,
     Time,
     Budget,
@@ -75,7 +75,7 @@ impl fmt::Display for Limit {
 /// One line of a run's trace. Its texts are shortened, and are not yet inert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum TraceStep {
+pub(crate) enum TraceStep {
     Call {
         tool: String,
         arguments: String,

@@ -46,7 +46,7 @@ struct Piece {
 }
 
 impl PartReading {
-    pub fn of(opening: &Request, portions: Portions) -> Self {
+    pub(super) fn of(opening: &Request, portions: Portions) -> Self {
         let prompt = match opening.messages.first() {
             Some(Message::User(parts)) => parts.as_slice(),
             _ => &[],
@@ -77,7 +77,7 @@ impl PartReading {
     }
 
     /// Asks for notes on the next part. It offers no tools, since a part is only read.
-    pub fn next_request(&self) -> Request {
+    pub(super) fn next_request(&self) -> Request {
         let mut parts = self.job_parts();
         parts.retain(|part| matches!(part, Part::Text(_)));
         let blocks: Vec<String> = (self.unread.iter().zip(self.next_lengths()))
@@ -99,13 +99,13 @@ impl PartReading {
     }
 
     /// The files that the next part is taken from.
-    pub fn next_sources(&self) -> Vec<String> {
+    pub(super) fn next_sources(&self) -> Vec<String> {
         let pieces = self.unread.iter().take(self.next_lengths().len());
         pieces.filter_map(|piece| piece.source.clone()).collect()
     }
 
     /// Takes the reply to [`Self::next_request`].
-    pub fn advance(&mut self, notes: &str) {
+    pub(super) fn advance(&mut self, notes: &str) {
         for length in self.next_lengths() {
             self.unread[0].read += length;
             self.unread.pop_front_if(|piece| piece.rest().is_empty());
@@ -118,7 +118,7 @@ impl PartReading {
     }
 
     /// The opening request, with the notes so far in place of the data.
-    pub fn with_notes(&self) -> Request {
+    pub(super) fn with_notes(&self) -> Request {
         let mut parts = self.job_parts();
         parts.extend(self.notes.iter().cloned().map(Part::Text));
         Request {
@@ -127,21 +127,21 @@ impl PartReading {
         }
     }
 
-    pub fn parts_read(&self) -> usize {
+    pub(super) fn parts_read(&self) -> usize {
         self.notes.len()
     }
 
-    pub fn unread_bytes(&self) -> usize {
+    pub(super) fn unread_bytes(&self) -> usize {
         self.unread.iter().map(Piece::size).sum()
     }
 
-    pub fn is_done(&self) -> bool {
+    pub(super) fn is_done(&self) -> bool {
         self.unread.is_empty()
     }
 
     /// The files that are not read to their end. `None` if stopping here would leave nothing read,
     /// or leave out text that belongs to no file, since that could not be made up for later.
-    pub fn unread_sources(&self) -> Option<BTreeSet<String>> {
+    pub(super) fn unread_sources(&self) -> Option<BTreeSet<String>> {
         let sources = self.unread.iter().map(|piece| piece.source.clone());
         let sources: BTreeSet<String> = sources.collect::<Option<_>>()?;
         let has_finished_one = !self.notes.is_empty()

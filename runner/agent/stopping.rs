@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 /// `None` if `work` was given up.
-pub async fn unless_stopped<T>(
+pub(crate) async fn unless_stopped<T>(
     stop: &CancellationToken,
     work: impl Future<Output = T>,
 ) -> Option<T> {

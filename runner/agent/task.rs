@@ -5,11 +5,11 @@ use std::time::Duration;
 use crate::gateway::{Money, Payer};
 use crate::providers::{EffortProfile, ModelRef, Part, Reasoning};
 
-pub const RULES_CHANGED: &str =
+pub(crate) const RULES_CHANGED: &str =
     "The config's rules changed after this began. It goes on under the new ones at the next start.";
 
 /// All that the turn loop needs to start or resume one run.
-pub struct Assignment {
+pub(crate) struct Assignment {
     /// `payer.run` names the transcript.
     pub payer: Payer,
     /// In fallback order.
@@ -30,7 +30,7 @@ pub struct Assignment {
 
 /// How far one run may go, and how its model is asked.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Limits {
+pub(crate) struct Limits {
     /// Model requests, the final answer and any summary included, but not the parts of a long prompt.
     pub turns: u32,
     /// Time spent working. Time spent parked does not count.

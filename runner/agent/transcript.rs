@@ -97,18 +97,18 @@ pub(super) struct Saved {
 
 /// The conversations of unfinished runs, kept so that a restart does not pay for them again.
 #[derive(Clone)]
-pub struct Transcripts {
+pub(crate) struct Transcripts {
     store: Store,
 }
 
 impl Transcripts {
-    pub fn open(store: Store) -> Result<Self, StoreError> {
+    pub(crate) fn open(store: Store) -> Result<Self, StoreError> {
         store.migrate("transcripts", MIGRATIONS)?;
         Ok(Self { store })
     }
 
     /// Whether the run has begun, so that starting it again needs no prompt.
-    pub fn has(&self, run: &str) -> Result<bool, StoreError> {
+    pub(crate) fn has(&self, run: &str) -> Result<bool, StoreError> {
         self.store.read(|db| {
             db.prepare_cached("SELECT 1 FROM transcript_checkpoints WHERE run = ?1")?
                 .exists([run])
@@ -116,7 +116,7 @@ impl Transcripts {
     }
 
     /// How many events the run has had.
-    pub fn length(&self, run: &str) -> Result<usize, StoreError> {
+    pub(crate) fn length(&self, run: &str) -> Result<usize, StoreError> {
         self.store.read(|db| {
             db.prepare_cached("SELECT count(*) FROM transcript_events WHERE run = ?1")?
                 .query_row([run], |row| row.get(0))
@@ -124,7 +124,7 @@ impl Transcripts {
     }
 
     /// Drops a transcript. Call it once the run's outcome is safely stored elsewhere.
-    pub fn forget(&self, run: &str) -> Result<(), StoreError> {
+    pub(crate) fn forget(&self, run: &str) -> Result<(), StoreError> {
         self.store.write(|tx| {
             tx.prepare_cached("DELETE FROM transcript_events WHERE run = ?1")?
                 .execute([run])?;

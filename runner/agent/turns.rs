@@ -18,7 +18,7 @@ const CALL_TOGETHER: &str = " Make calls that need no result first together, in 
 
 /// Starts the run, or goes on with it if `transcripts` has it. Nothing is applied: the changes are
 /// left in the toolbox's draft.
-pub async fn run(
+pub(crate) async fn run(
     task: Assignment,
     toolbox: &mut Toolbox,
     gateway: &Gateway,

@@ -18,7 +18,7 @@ pub(super) struct Conflicts {
 
 impl Conflicts {
     /// Those of `files`, which are in order, that have a marked copy among `copies`, or left one behind.
-    pub fn marked(
+    pub(super) fn marked(
         &mut self,
         base: &Snapshot,
         files: &[(VaultPath, Stat)],

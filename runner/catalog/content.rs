@@ -36,7 +36,7 @@ const USUAL_STAMPS: &[&str] = &[
 
 /// The names of the properties that are not content. Case, spaces, `-` and `_` do not matter.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stamps(BTreeSet<String>);
+pub(crate) struct Stamps(BTreeSet<String>);
 
 /// A note reduced to hashes, with every property apart, so that it can be compared under any [`Stamps`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,17 +69,17 @@ impl<S: AsRef<str>> Extend<S> for Stamps {
 }
 
 impl Stamps {
-    pub fn covers(&self, property: &str) -> bool {
+    pub(crate) fn covers(&self, property: &str) -> bool {
         self.0.contains(&folded(property))
     }
 
     /// Equal for two texts that have the same content.
-    pub fn content_hash(&self, text: &str) -> Hash {
+    pub(crate) fn content_hash(&self, text: &str) -> Hash {
         Content::of(text).hash(self)
     }
 
     /// The edit that gives the stamps of `before` the values that they have in `after`, if any differs.
-    pub fn changed(&self, before: &str, after: &str) -> Option<PropertyEdit> {
+    pub(crate) fn changed(&self, before: &str, after: &str) -> Option<PropertyEdit> {
         let (old, mut set) = (split(before).0, split(after).0);
         set.retain(|name, value| self.covers(name) && old.get(name).is_some_and(|it| it != value));
         (!set.is_empty()).then(|| PropertyEdit {
@@ -95,7 +95,7 @@ impl Content {
         Self::of_parts(&properties, body)
     }
 
-    pub fn is_that_of(&self, text: &str, stamps: &Stamps) -> bool {
+    pub(crate) fn is_that_of(&self, text: &str, stamps: &Stamps) -> bool {
         self.hash(stamps) == stamps.content_hash(text)
     }
 

@@ -53,7 +53,7 @@ impl SortedEntries {
     }
 
     /// The entries whose paths start with exactly this text.
-    pub fn starting_with(&self, prefix: String) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn starting_with(&self, prefix: String) -> impl Iterator<Item = &Entry> {
         let (chunk, offset) = self.search(&prefix);
         let rest = self.chunks[chunk..].iter().flat_map(|chunk| chunk.iter());
         (rest.skip(offset)).take_while(move |entry| entry.path.as_str().starts_with(&prefix))
@@ -155,7 +155,7 @@ impl PartialEq for SortedEntries {
 }
 
 impl Lookup {
-    pub fn new<N: IntoIterator<Item = u32>>(
+    pub(super) fn new<N: IntoIterator<Item = u32>>(
         entries: &SortedEntries,
         numbers: impl Fn(&Entry) -> N,
     ) -> Self {
@@ -173,7 +173,7 @@ impl Lookup {
     }
 
     /// In path order. `entries` are those that it was made of.
-    pub fn find<'a>(
+    pub(super) fn find<'a>(
         &self,
         entries: &'a SortedEntries,
         number: u32,

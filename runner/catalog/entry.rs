@@ -45,12 +45,12 @@ pub struct Entry {
 
 impl Entry {
     /// Whether the runner created the file, and nobody else has written to it since.
-    pub fn is_runners_own(&self) -> bool {
+    pub(crate) fn is_runners_own(&self) -> bool {
         self.owner_hash == Self::no_owner_content()
     }
 
     /// Where it has been and is, oldest first.
-    pub fn paths(&self) -> impl Iterator<Item = &VaultPath> {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &VaultPath> {
         self.former_paths.iter().chain([&self.path])
     }
 

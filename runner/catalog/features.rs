@@ -51,7 +51,7 @@ impl Feature {
         Self(((mixed >> 32) as u32 & !3) | kind as u32)
     }
 
-    pub fn is(self, kind: FeatureKind) -> bool {
+    pub(super) fn is(self, kind: FeatureKind) -> bool {
         self.0 & 3 == kind as u32
     }
 
@@ -62,7 +62,7 @@ impl Feature {
 
 impl Features {
     /// The sample that the catalogue stores for each note.
-    pub fn sketch(text: &str) -> Self {
+    pub(super) fn sketch(text: &str) -> Self {
         let (mut every, mut sample) = (Vec::new(), Vec::new());
         let words = scan(text, |kind, words| {
             let phrases = words.windows(PHRASE_WORDS.min(words.len()));
@@ -83,7 +83,7 @@ impl Features {
     }
 
     /// All that a sketch of any text within this one could hold.
-    pub fn all(text: &str) -> Self {
+    pub(super) fn all(text: &str) -> Self {
         let mut all = Vec::new();
         let words = scan(text, |kind, words| {
             // A short line may have been written on.
@@ -95,41 +95,41 @@ impl Features {
         all.into_iter().chain(words).collect()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Feature> + Clone {
+    pub(super) fn iter(&self) -> impl Iterator<Item = Feature> + Clone {
         self.0.iter().copied()
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn contains(&self, feature: Feature) -> bool {
+    pub(super) fn contains(&self, feature: Feature) -> bool {
         self.0.binary_search(&feature).is_ok()
     }
 
-    pub fn filtered(&self, keep: impl Fn(Feature) -> bool) -> Self {
+    pub(super) fn filtered(&self, keep: impl Fn(Feature) -> bool) -> Self {
         Self(self.iter().filter(|feature| keep(*feature)).collect())
     }
 
     /// Without the features that other texts have too. Words cannot be told from those of a shared
     /// phrase, so they all go with the first.
-    pub fn without_shared(&self, is_shared: impl Fn(Feature) -> bool) -> Self {
+    pub(super) fn without_shared(&self, is_shared: impl Fn(Feature) -> bool) -> Self {
         let has_any = self
             .iter()
             .any(|it| it.is(FeatureKind::Phrase) && is_shared(it));
         self.filtered(|feature| !(is_shared(feature) || (has_any && feature.is(FeatureKind::Word))))
     }
 
-    pub fn count(&self, kind: FeatureKind) -> usize {
+    pub(super) fn count(&self, kind: FeatureKind) -> usize {
         self.iter().filter(|feature| feature.is(kind)).count()
     }
 
     /// How many of its features of these kinds `other` has.
-    pub fn share_in(&self, other: &Self, kinds: &[FeatureKind]) -> Share {
+    pub(super) fn share_in(&self, other: &Self, kinds: &[FeatureKind]) -> Share {
         let own = (self.iter()).filter(|feature| kinds.iter().any(|kind| feature.is(*kind)));
         Share {
             of: own.clone().count(),
@@ -138,21 +138,21 @@ impl Features {
     }
 
     /// Whether both are tiny texts, and `other` has nearly all of its words.
-    pub fn is_reworded_in(&self, other: &Self) -> bool {
+    pub(super) fn is_reworded_in(&self, other: &Self) -> bool {
         let words = self.share_in(other, &[FeatureKind::Word]);
         words.held >= 4 && words.held * 4 >= words.of * 3
     }
 
     /// Whether this sketch's text says nothing that the text of the sketch `whole` does not, apart
     /// from a word that was cut in two.
-    pub fn is_part_of(&self, whole: &Self) -> bool {
+    pub(super) fn is_part_of(&self, whole: &Self) -> bool {
         let last = whole.0.get(MAX_SKETCH - 1);
         let comparable = self.filtered(|it| it.is_sampled() && last.is_none_or(|last| it <= *last));
         let share = comparable.share_in(whole, &[FeatureKind::Phrase]);
         share.held >= 2 && share.held + 1 >= share.of
     }
 
-    pub fn hash(&self) -> Hash {
+    pub(super) fn hash(&self) -> Hash {
         Hash::of(self.to_bytes())
     }
 
@@ -165,7 +165,7 @@ impl Features {
 }
 
 impl Share {
-    pub fn is_most(self) -> bool {
+    pub(super) fn is_most(self) -> bool {
         self.held * 2 > self.of
     }
 }
@@ -198,7 +198,7 @@ pub(super) struct FeatureIndex(Vec<(Feature, u32)>);
 
 impl FeatureIndex {
     /// Single words are left out: every text shares some.
-    pub fn new<'a>(sketches: impl IntoIterator<Item = (usize, &'a Features)>) -> Self {
+    pub(super) fn new<'a>(sketches: impl IntoIterator<Item = (usize, &'a Features)>) -> Self {
         let mut places = Vec::new();
         for (number, sketch) in sketches {
             let phrases = sketch
@@ -211,7 +211,7 @@ impl FeatureIndex {
     }
 
     /// Takes out the features whose sketches `is_crowd`, and returns them.
-    pub fn remove_crowded(
+    pub(super) fn remove_crowded(
         &mut self,
         is_crowd: impl Fn(&mut dyn Iterator<Item = usize>) -> bool,
     ) -> Features {
@@ -225,7 +225,7 @@ impl FeatureIndex {
     }
 
     /// The number of each such sketch, with how many features it shares.
-    pub fn sharing(&self, features: impl Iterator<Item = Feature>) -> Vec<(usize, usize)> {
+    pub(super) fn sharing(&self, features: impl Iterator<Item = Feature>) -> Vec<(usize, usize)> {
         let mut numbers = Vec::new();
         for feature in features {
             let places = &self.0[self.0.partition_point(|place| place.0 < feature)..];

@@ -24,7 +24,7 @@ pub(super) struct Gist {
 }
 
 impl Gist {
-    pub fn of(body: &str) -> Self {
+    pub(super) fn of(body: &str) -> Self {
         let (first, rest) = body.split_once('\n').unwrap_or((body, ""));
         let title = first.strip_prefix("# ").map(title_number);
         let body = if title.is_some() { rest } else { body };
@@ -43,14 +43,14 @@ impl Gist {
     }
 
     /// Apart from the fields, and from a title that was made of the note's name, `stem`.
-    pub fn says_the_same(&self, earlier: &Self, stem: &str) -> bool {
+    pub(super) fn says_the_same(&self, earlier: &Self, stem: &str) -> bool {
         self.wording == earlier.wording
             && (self.title == earlier.title
                 || (earlier.title.is_none() && self.title == Some(title_number(stem))))
     }
 
     /// Of all but the fields.
-    pub fn hash(&self) -> Hash {
+    pub(super) fn hash(&self) -> Hash {
         let title = self.title.unwrap_or_default().to_be_bytes();
         Hash::of([&self.wording.to_bytes()[..], &title].concat())
     }

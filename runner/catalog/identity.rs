@@ -61,7 +61,7 @@ impl Known {
 pub(super) struct Announced(HashMap<VaultPath, Vec<OwnWrite>>);
 
 impl Announced {
-    pub fn new(writes: Vec<OwnWrite>) -> Self {
+    pub(super) fn new(writes: Vec<OwnWrite>) -> Self {
         let mut by_path: HashMap<_, Vec<_>> = HashMap::new();
         for write in writes {
             by_path.entry(write.path.clone()).or_default().push(write);
@@ -69,18 +69,18 @@ impl Announced {
         Self(by_path)
     }
 
-    pub fn at(&self, path: &VaultPath) -> &[OwnWrite] {
+    pub(super) fn at(&self, path: &VaultPath) -> &[OwnWrite] {
         self.0.get(path).map_or(&[], Vec::as_slice)
     }
 
-    pub fn covers(&self, reading: &Reading) -> bool {
+    pub(super) fn covers(&self, reading: &Reading) -> bool {
         self.at(&reading.path)
             .iter()
             .any(|write| write.hash == reading.hash)
     }
 
     /// Where the runner moved this file from, even if somebody has edited it since.
-    pub fn origin(&self, path: &VaultPath) -> Option<&VaultPath> {
+    pub(super) fn origin(&self, path: &VaultPath) -> Option<&VaultPath> {
         self.at(path)
             .iter()
             .rev()

@@ -51,7 +51,7 @@ pub(super) struct IntakeTime {
 }
 
 impl IntakeTime {
-    pub fn now(base: &Snapshot) -> Result<Self, StoreError> {
+    pub(super) fn now(base: &Snapshot) -> Result<Self, StoreError> {
         let wall = base.vault.now();
         base.store.read(|db| {
             Ok(Self {

@@ -30,13 +30,13 @@ struct Guess {
 
 impl Likeness<'_> {
     /// That of the last text that it had. Empty for an attachment.
-    pub fn sketch(self, entry: &Entry) -> Result<Features, StoreError> {
+    pub(super) fn sketch(self, entry: &Entry) -> Result<Features, StoreError> {
         let sketch = self.store.read(|db| tables::sketch(db, entry.id))?;
         Ok(sketch.unwrap_or_default())
     }
 
     /// Whether `new` is the last text of `old`, however it was saved.
-    pub fn is_same_version(
+    pub(super) fn is_same_version(
         self,
         new: &Reading,
         old: &Entry,
@@ -49,7 +49,7 @@ impl Likeness<'_> {
 
     /// Pairs of positions in `new` and `old`, the most alike first. A position may occur in several.
     /// If all that may be alike are `foregone` pairs, it gives none, and spares a sweep of the vault.
-    pub fn pairs(
+    pub(super) fn pairs(
         self,
         new: &[&Reading],
         old: &[&Entry],

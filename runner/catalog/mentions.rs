@@ -13,7 +13,7 @@ use crate::markdown::{self, split_subpath};
 
 /// Some text that points at a file, label and all.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mention {
+pub(crate) struct Mention {
     pub range: Range<usize>,
     /// As a wikilink would name it. An absolute path still has the folders above the vault.
     pub path: String,
@@ -99,7 +99,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// Every mention, wherever it stands: code, comments and frontmatter too. They may overlap.
-pub fn mentions(text: &str) -> Vec<Mention> {
+pub(crate) fn mentions(text: &str) -> Vec<Mention> {
     let mut found: Vec<Mention> = bracketed(text)
         .filter_map(|range| {
             let inner = &text[range.start + 2..range.end - 2];
@@ -147,12 +147,12 @@ pub fn mentions(text: &str) -> Vec<Mention> {
 }
 
 /// The text of each block of Dataview, Tasks, search or a base.
-pub fn query_blocks(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn query_blocks(text: &str) -> impl Iterator<Item = &str> {
     (QUERY.captures_iter(text)).filter_map(|groups| Some(groups.get(1)?.as_str()))
 }
 
 /// Each innermost `[[...]]` within one line.
-pub fn bracketed(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn bracketed(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut searched = 0;
     text.match_indices("]]").filter_map(move |(close, _)| {
         let from = std::mem::replace(&mut searched, close + 2);
@@ -162,7 +162,7 @@ pub fn bracketed(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The file that the inside of a wikilink names.
-pub fn linked_name(inner: &str) -> &str {
+pub(crate) fn linked_name(inner: &str) -> &str {
     split_subpath(inner.split('|').next().unwrap_or(inner))
         .0
         .trim_end_matches('\\')

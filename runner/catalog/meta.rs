@@ -21,22 +21,22 @@ pub struct NoteMeta {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub aliases: Vec<String>,
+    pub(crate) aliases: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<LinkRef>,
     /// The paths that it [mentions](super::mentions) and does not link to, each once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub mentions: Vec<String>,
+    pub(crate) mentions: Vec<String>,
     /// Inline `key:: value` fields.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fields: Vec<(String, String)>,
+    pub(crate) fields: Vec<(String, String)>,
     /// Set where it has both fields and tasks, and no field is a task's own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub tasks_lack_fields: bool,
+    pub(crate) tasks_lack_fields: bool,
     /// How many checkboxes it has, ticked or not.
-    pub tasks: usize,
+    pub(crate) tasks: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub frontmatter_error: Option<YamlError>,
+    pub(crate) frontmatter_error: Option<YamlError>,
 }
 
 /// A link or embed, unresolved: where it leads depends on the other files.
@@ -47,23 +47,23 @@ pub struct LinkRef {
     #[serde(rename = "to")]
     pub target: String,
     /// Counted from 1; 0 in a canvas.
-    pub line: usize,
+    pub(crate) line: usize,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub embed: bool,
+    pub(crate) embed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub label: Option<String>,
+    pub(crate) label: Option<String>,
     /// The property that holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub property: Option<String>,
+    pub(crate) property: Option<String>,
 }
 
 impl LinkRef {
     /// The file that it names. Empty means the linking note itself.
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         markdown::split_subpath(&self.target).0
     }
 
-    pub fn subpath(&self) -> Option<&str> {
+    pub(crate) fn subpath(&self) -> Option<&str> {
         markdown::split_subpath(&self.target).1
     }
 }
@@ -130,25 +130,25 @@ impl NoteMeta {
         meta
     }
 
-    pub fn is_feed_item(&self) -> bool {
+    pub(crate) fn is_feed_item(&self) -> bool {
         self.properties.get("via").is_some_and(|via| via == "feed")
     }
 
     /// Whether it is a feed's item or a shared page, whose text is a stranger's.
-    pub fn is_from_the_web(&self) -> bool {
+    pub(crate) fn is_from_the_web(&self) -> bool {
         let has = |name| self.properties.contains_key(name);
         self.is_feed_item() || (has("via") && has("source"))
     }
 
     /// What it links to or mentions, as written.
-    pub fn targets(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
         let linked = self.links.iter().map(LinkRef::path);
         let mentioned = self.mentions.iter().map(String::as_str);
         linked.chain(mentioned).filter(|path| !path.is_empty())
     }
 
     /// The names that its links and mentions use, each once.
-    pub fn link_names(&self) -> Vec<LinkName> {
+    pub(crate) fn link_names(&self) -> Vec<LinkName> {
         let mut names: Vec<LinkName> = self.targets().map(LinkName::of).collect();
         names.sort_unstable();
         names.dedup();

@@ -7,7 +7,7 @@ use super::reading::hash_stream;
 use crate::vault::{Hash, VaultPath};
 
 /// A handle on one version of an attachment, which can tell whether the file has changed since.
-pub struct OpenedFile {
+pub(crate) struct OpenedFile {
     pub path: VaultPath,
     /// Its [`fingerprint`](super::fingerprint) when it was opened.
     pub hash: Hash,
@@ -16,7 +16,7 @@ pub struct OpenedFile {
 }
 
 impl OpenedFile {
-    pub fn new(path: &VaultPath, file: File) -> io::Result<Self> {
+    pub(crate) fn new(path: &VaultPath, file: File) -> io::Result<Self> {
         let size = file.metadata()?.len();
         Ok(Self {
             path: path.clone(),
@@ -27,13 +27,13 @@ impl OpenedFile {
     }
 
     /// All handles share one position, so only the latest may be used.
-    pub fn rewound(&self) -> io::Result<File> {
+    pub(crate) fn rewound(&self) -> io::Result<File> {
         let mut file = self.file.try_clone()?;
         file.rewind().map(|()| file)
     }
 
     /// Fails if it has been written to since it was opened.
-    pub fn check_unchanged(&self) -> io::Result<()> {
+    pub(crate) fn check_unchanged(&self) -> io::Result<()> {
         match Self::new(&self.path, self.rewound()?)?.hash == self.hash {
             true => Ok(()),
             false => Err(io::Error::other("it is still being written")),

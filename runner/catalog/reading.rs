@@ -16,7 +16,7 @@ use super::tables::name_number;
 use crate::vault::{Hash, Stat, Vault, VaultPath, parallel};
 
 /// A larger note or canvas is listed but not parsed.
-pub const MAX_NOTE_BYTES: u64 = 10 * 1024 * 1024;
+pub(crate) const MAX_NOTE_BYTES: u64 = 10 * 1024 * 1024;
 /// Parsing takes about 200 bytes for each line break, `[` and `#`, whatever the note's size.
 const MAX_MARKS: usize = 750_000;
 
@@ -144,7 +144,7 @@ fn read(vault: &Vault, recognition: &Recognition, path: &VaultPath, stat: Stat) 
 
 impl Reading {
     /// An attachment whose stat is as it was need not be opened to be labelled afresh.
-    pub fn relabelled(entry: &Entry, recognition: &Recognition) -> Self {
+    pub(super) fn relabelled(entry: &Entry, recognition: &Recognition) -> Self {
         Self {
             path: entry.path.clone(),
             stat: entry.stat,
@@ -157,11 +157,11 @@ impl Reading {
         }
     }
 
-    pub fn content(&self) -> Option<Content> {
+    pub(super) fn content(&self) -> Option<Content> {
         serde_json::from_str(&self.text.as_ref()?.content).ok()
     }
 
-    pub fn parsed_meta(&self) -> Option<NoteMeta> {
+    pub(super) fn parsed_meta(&self) -> Option<NoteMeta> {
         serde_json::from_str(&self.meta.as_ref()?.json).ok()
     }
 
@@ -212,6 +212,6 @@ pub(super) fn any_text_on_disk(vault: &Vault, path: &VaultPath) -> Option<String
     io::read_to_string(file.take(MAX_NOTE_BYTES)).ok()
 }
 
-pub fn is_too_dense(text: &[u8]) -> bool {
+pub(crate) fn is_too_dense(text: &[u8]) -> bool {
     text.len() > MAX_MARKS && memchr::memchr3_iter(b'\n', b'[', b'#', text).count() > MAX_MARKS
 }

@@ -14,7 +14,7 @@ use crate::markdown::{self, Properties};
 use crate::vault::{Hash, VaultPath};
 
 /// The property with which the owner releases a note that is private by its text or its past.
-pub const RELEASE_PROPERTY: &str = "not-private";
+pub(crate) const RELEASE_PROPERTY: &str = "not-private";
 
 const USUAL_PRIVATE_WHERE: &str = "[private:true] OR tag:#private";
 /// Raised when more, or something else, is stored about each note.
@@ -24,10 +24,10 @@ const FORMAT: u32 = 3;
 #[derive(Clone, Debug)]
 pub struct Recognition {
     /// `ignore-properties`.
-    pub stamps: Stamps,
-    pub private_where: Option<Selector>,
+    pub(crate) stamps: Stamps,
+    pub(crate) private_where: Option<Selector>,
     /// The zone in which plugins write the time.
-    pub zone: TimeZone,
+    pub(crate) zone: TimeZone,
 }
 
 /// What a note's own text means for its privacy.
@@ -54,13 +54,13 @@ impl Default for Recognition {
 
 impl Recognition {
     /// All that decides what is stored about a file. When it changes, every note is read again.
-    pub fn recipe(&self) -> Hash {
+    pub(crate) fn recipe(&self) -> Hash {
         let search = self.private_where.as_ref().map(Selector::to_string);
         Hash::of(format!("{FORMAT} {}", search.unwrap_or_default()))
     }
 
     /// The properties of a text that `private-where` may go by: its tags, and those that the search names.
-    pub fn marks_in(&self, path: &VaultPath, text: &str) -> Properties {
+    pub(crate) fn marks_in(&self, path: &VaultPath, text: &str) -> Properties {
         let search = self.private_where.as_ref().map(Selector::to_string);
         let wanted = format!("tags {}", search.unwrap_or_default().to_lowercase());
         let meta = NoteMeta::of(path, text);

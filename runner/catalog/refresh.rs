@@ -72,7 +72,7 @@ impl Catalog {
     }
 
     /// Takes the config's settings in place of the defaults, from the next refresh on.
-    pub fn recognising(self, recognition: Recognition) -> Self {
+    pub(crate) fn recognising(self, recognition: Recognition) -> Self {
         Arc::make_mut(&mut locked(&self.latest)).set_recognition(recognition);
         self
     }
@@ -83,16 +83,16 @@ impl Catalog {
     }
 
     /// The folders that the last walk could not list, in order.
-    pub fn unreadable_folders(&self) -> Vec<VaultPath> {
+    pub(crate) fn unreadable_folders(&self) -> Vec<VaultPath> {
         self.around(|found| found.unreadable.clone())
     }
 
     /// What the last walk left out because no path can hold its name, in order.
-    pub fn misnamed(&self) -> Vec<(VaultPath, Kind)> {
+    pub(crate) fn misnamed(&self) -> Vec<(VaultPath, Kind)> {
         self.around(|found| found.misnamed.clone())
     }
 
-    pub fn conflict_copies(&self) -> Vec<VaultPath> {
+    pub(crate) fn conflict_copies(&self) -> Vec<VaultPath> {
         self.around(|found| found.conflicts.clone())
     }
 
@@ -106,12 +106,12 @@ impl Catalog {
     }
 
     /// Since when a file that may yet come back has been missing.
-    pub fn missing_since(&self, note: NoteId) -> Result<Option<Timestamp>, StoreError> {
+    pub(crate) fn missing_since(&self, note: NoteId) -> Result<Option<Timestamp>, StoreError> {
         self.store.read(|db| tables::missing_since(db, note))
     }
 
     /// The files that exist, and those that may come back.
-    pub fn known_notes(&self) -> Result<HashSet<NoteId>, StoreError> {
+    pub(crate) fn known_notes(&self) -> Result<HashSet<NoteId>, StoreError> {
         Ok(self.store.read(tables::ids)?.into_iter().collect())
     }
 

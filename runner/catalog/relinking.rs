@@ -21,7 +21,7 @@ pub(super) struct Relinking<'a> {
 }
 
 impl<'a> Relinking<'a> {
-    pub fn new(base: &'a Snapshot, moves: Vec<(&'a Entry, VaultPath)>) -> Self {
+    pub(super) fn new(base: &'a Snapshot, moves: Vec<(&'a Entry, VaultPath)>) -> Self {
         Self {
             base,
             moves,
@@ -31,7 +31,7 @@ impl<'a> Relinking<'a> {
 
     /// The content that the note would have with its links as they were in `old`, if some differ
     /// and each still leads to the same file.
-    pub fn unrepaired(&self, old: &Entry, reading: &Reading) -> Option<Content> {
+    pub(super) fn unrepaired(&self, old: &Entry, reading: &Reading) -> Option<Content> {
         let (before, after) = (self.base.meta(old), reading.parsed_meta()?);
         let pairs = before.links.iter().zip(&after.links);
         let mut changed = pairs.filter(|(was, is)| was.path() != is.path()).peekable();

@@ -12,7 +12,7 @@ use crate::markdown::{self, CanvasStringKind, Link, LinkSyntax, Outline, split_s
 use crate::vault::{LinkFormat, VaultPath};
 
 /// What becomes of one note.
-pub struct Rearranged {
+pub(crate) struct Rearranged {
     pub before: Outline,
     pub after: Outline,
     /// For each line that it had, the note and the line where that is afterwards.
@@ -22,7 +22,7 @@ pub struct Rearranged {
 }
 
 /// Repairs links after a merge or an extraction, from the vault's names before and after it.
-pub struct Relocation<'a> {
+pub(crate) struct Relocation<'a> {
     pub before: &'a dyn FileNames,
     pub after: &'a dyn FileNames,
     pub format: LinkFormat,
@@ -31,7 +31,7 @@ pub struct Relocation<'a> {
 
 /// Why a link could not follow the text that it led to.
 #[derive(Debug, PartialEq, Eq)]
-pub enum RelocationError {
+pub(crate) enum RelocationError {
     /// No link could tell the heading with this key from an earlier namesake.
     Shadowed(String),
     Unlinkable,
@@ -48,12 +48,16 @@ type LinkEdits = Vec<(Range<usize>, String)>;
 
 impl Relocation<'_> {
     /// Only the rearranged notes, and those that link to these names, can need repair.
-    pub fn names(&self) -> BTreeSet<LinkName> {
+    pub(crate) fn names(&self) -> BTreeSet<LinkName> {
         (self.notes.keys().map(|path| LinkName::of(path.as_str()))).collect()
     }
 
     /// The new text of a note or canvas, if it needs one. Its lines stay where they are.
-    pub fn repair(&self, path: &VaultPath, text: &str) -> Result<Option<String>, RelocationError> {
+    pub(crate) fn repair(
+        &self,
+        path: &VaultPath,
+        text: &str,
+    ) -> Result<Option<String>, RelocationError> {
         if path.is_note() {
             return self.repair_markdown(path, text);
         }
@@ -172,7 +176,7 @@ impl Relocation<'_> {
 
 impl Rearranged {
     /// For a note whose lines stay where they are, though its headings may read otherwise.
-    pub fn in_place(path: &VaultPath, before: &str, after: &str) -> Self {
+    pub(crate) fn in_place(path: &VaultPath, before: &str, after: &str) -> Self {
         Self {
             before: Outline::of(before),
             after: Outline::of(after),

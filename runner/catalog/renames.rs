@@ -97,7 +97,7 @@ fn is_exodus(files: &[&Entry]) -> bool {
 
 impl Snapshot {
     /// Where the file or folder is now that was at `path` before one or more renames of folders.
-    pub fn renamed(&self, path: &VaultPath) -> Option<VaultPath> {
+    pub(crate) fn renamed(&self, path: &VaultPath) -> Option<VaultPath> {
         let mut renames: Vec<_> = self.folder_renames().iter().collect();
         let mut names = vec![path.clone()];
         while let Some(name) = names.pop() {

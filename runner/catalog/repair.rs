@@ -52,7 +52,11 @@ impl<'a> LinkRepair<'a> {
     }
 
     /// The repairs for a new file at `path`, which must capture no link to a namesake.
-    pub fn for_new_file(before: &'a dyn FileNames, path: &VaultPath, format: LinkFormat) -> Self {
+    pub(crate) fn for_new_file(
+        before: &'a dyn FileNames,
+        path: &VaultPath,
+        format: LinkFormat,
+    ) -> Self {
         Self {
             arrivals: [path.clone()].into_iter().collect(),
             ..Self::new(before, [], format)
@@ -60,7 +64,7 @@ impl<'a> LinkRepair<'a> {
     }
 
     /// The old and new names. Only the moved files, and notes that link to these, can need repair.
-    pub fn names(&self) -> BTreeSet<LinkName> {
+    pub(crate) fn names(&self) -> BTreeSet<LinkName> {
         self.moves
             .iter()
             .flat_map(|(from, to)| [from, to])
@@ -177,7 +181,7 @@ impl<'a> LinkRepair<'a> {
 }
 
 /// A wikilink that leads from the note at `from` to `target`.
-pub fn link_to(
+pub(crate) fn link_to(
     target: &VaultPath,
     from: &VaultPath,
     format: LinkFormat,

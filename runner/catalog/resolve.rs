@@ -19,7 +19,7 @@ impl LinkName {
         Self(name)
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 

@@ -76,7 +76,7 @@ impl Snapshot {
     }
 
     /// The state folder.
-    pub fn state(&self) -> &std::path::Path {
+    pub(crate) fn state(&self) -> &std::path::Path {
         self.store.dir()
     }
 
@@ -96,29 +96,29 @@ impl Snapshot {
     }
 
     /// The properties that are no part of a note's content.
-    pub fn stamps(&self) -> &Stamps {
+    pub(crate) fn stamps(&self) -> &Stamps {
         &self.stamps
     }
 
     /// Whether a later look has found the file changed, so that [`Self::meta`] gives what it holds now.
-    pub fn is_outdated(&self, entry: &Entry) -> bool {
+    pub(crate) fn is_outdated(&self, entry: &Entry) -> bool {
         let changed = (self.store).read(|db| tables::has_changed(db, entry.id, self.sequence));
         changed.unwrap_or(true)
     }
 
     /// Whether no later look has found anything changed.
-    pub fn is_latest(&self) -> bool {
+    pub(crate) fn is_latest(&self) -> bool {
         (self.store.read(tables::sequence)).is_ok_and(|latest| latest == self.sequence)
     }
 
     /// Whether a file outside `folder` has come, changed or gone since the catalogue's `sequence`.
-    pub fn has_changed_outside(&self, folder: &VaultPath, sequence: u64) -> bool {
+    pub(crate) fn has_changed_outside(&self, folder: &VaultPath, sequence: u64) -> bool {
         let has_changed = |db: &_| tables::has_changed_outside(db, folder, sequence);
         sequence != self.sequence && self.store.read(has_changed).unwrap_or(true)
     }
 
     /// A random text that stays the same as long as the ids do.
-    pub fn salt(&self) -> &str {
+    pub(crate) fn salt(&self) -> &str {
         self.store.id()
     }
 
@@ -127,7 +127,7 @@ impl Snapshot {
     }
 
     /// The files below the folder of exactly this spelling.
-    pub fn below(&self, folder: &VaultPath) -> impl Iterator<Item = &Entry> + use<'_> {
+    pub(crate) fn below(&self, folder: &VaultPath) -> impl Iterator<Item = &Entry> + use<'_> {
         self.entries.starting_with(format!("{folder}/"))
     }
 

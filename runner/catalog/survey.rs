@@ -38,7 +38,7 @@ pub(super) struct WalkFindings {
 }
 
 impl WalkFindings {
-    pub fn of(listing: &Listing) -> Self {
+    pub(super) fn of(listing: &Listing) -> Self {
         Self {
             folders: listing.folders.clone(),
             unreadable: listing.unreadable.clone(),
@@ -49,7 +49,7 @@ impl WalkFindings {
 }
 
 impl Differences {
-    pub fn in_listing(
+    pub(super) fn in_listing(
         base: &Snapshot,
         listing: Listing,
         in_conflict: HashSet<VaultPath>,
@@ -89,7 +89,7 @@ impl Differences {
 
     /// Takes out what is to be stored next. That is all, unless every file is new: a known file
     /// may have moved to any of the others.
-    pub fn next_part(&mut self, base: &Snapshot) -> Option<Self> {
+    pub(super) fn next_part(&mut self, base: &Snapshot) -> Option<Self> {
         let (mut stale, gone) = (
             std::mem::take(&mut self.stale),
             std::mem::take(&mut self.gone),
@@ -109,7 +109,7 @@ impl Differences {
     }
 
     /// For the files and folders that the runner has just changed.
-    pub fn at_own_paths(base: &Snapshot, paths: &[VaultPath]) -> Result<Self, VaultError> {
+    pub(super) fn at_own_paths(base: &Snapshot, paths: &[VaultPath]) -> Result<Self, VaultError> {
         let mut survey = Self {
             gone_for_good: true,
             ..Self::default()
@@ -137,7 +137,7 @@ impl Differences {
     }
 
     /// `None` unless the touches were edits of known files. Only a walk can tell what else means.
-    pub fn of_edits(
+    pub(super) fn of_edits(
         base: &Snapshot,
         touched: &BTreeSet<VaultPath>,
         has_conflicts: bool,

@@ -16,7 +16,7 @@ pub(super) struct AttachmentFinder<'a> {
 }
 
 impl<'a> AttachmentFinder<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Self {
+    pub(super) fn new(snapshot: &'a Snapshot) -> Self {
         let files = snapshot.entries().iter();
         let moved: HashMap<_, _> = files
             .filter(|file| !file.former_paths.is_empty() && is_attachment(file))
@@ -29,7 +29,7 @@ impl<'a> AttachmentFinder<'a> {
         }
     }
 
-    pub fn find(&self, target: &str, from: &VaultPath) -> Option<&'a Entry> {
+    pub(super) fn find(&self, target: &str, from: &VaultPath) -> Option<&'a Entry> {
         let file = match resolve(target, Some(from), self.snapshot) {
             Some(path) => self.snapshot.exact(&path)?,
             None => *(self.moved).get(&resolve(target, Some(from), &self.former_names)?)?,

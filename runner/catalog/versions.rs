@@ -39,7 +39,7 @@ pub(super) struct Past {
 }
 
 impl Past {
-    pub fn ours() -> Self {
+    pub(super) fn ours() -> Self {
         Self {
             is_ours: true,
             ..Self::default()
@@ -56,7 +56,7 @@ pub(super) struct Versions<'a> {
 }
 
 impl<'a> Versions<'a> {
-    pub fn new(base: &'a Snapshot) -> Self {
+    pub(super) fn new(base: &'a Snapshot) -> Self {
         Self {
             recognition: &base.recognition,
             stamps: base.stamps().clone(),
@@ -65,7 +65,7 @@ impl<'a> Versions<'a> {
     }
 
     /// The [`Entry::owner_hash`] of a note that held `before` and has been read again.
-    pub fn name(
+    pub(super) fn name(
         &mut self,
         old: &Entry,
         (before, past): (&Content, &mut Past),
@@ -96,7 +96,7 @@ impl<'a> Versions<'a> {
 
     /// Whether `text` differs only in line endings and stamps from a note of which no more is known
     /// than the `hash` of its bytes and its `properties`, as is the case right after an upgrade.
-    pub fn is_resaved(&self, hash: Hash, properties: &Properties, text: &str) -> bool {
+    pub(super) fn is_resaved(&self, hash: Hash, properties: &Properties, text: &str) -> bool {
         let is_stamp = |(name, _): &(&String, &Value)| self.stamps.covers(name);
         let now = markdown::parse(text).properties;
         let added = now
@@ -120,7 +120,12 @@ impl<'a> Versions<'a> {
     }
 
     /// Whether `now` is what we wrote, apart from what a plugin has put on it.
-    pub fn is_ours_stamped(&mut self, ours: &Content, reading: &Reading, now: &Content) -> bool {
+    pub(super) fn is_ours_stamped(
+        &mut self,
+        ours: &Content,
+        reading: &Reading,
+        now: &Content,
+    ) -> bool {
         let changed = now.properties_changed_since(ours, &self.stamps, reading.path.stem());
         changed.is_some_and(|changed| {
             let mut values = values(reading, &changed);

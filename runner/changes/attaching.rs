@@ -17,7 +17,7 @@ use crate::vault::{Hash, VaultPath};
 
 /// The content of an attachment that a run has made.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct MadeFile {
+pub(crate) struct MadeFile {
     /// Names the file that holds it. `None` in a preview, for which nothing is made.
     token: Option<u32>,
     pub(super) hash: Hash,
@@ -29,7 +29,7 @@ fn folder(state: &Path) -> PathBuf {
 }
 
 impl MadeFile {
-    pub fn preview() -> Self {
+    pub(crate) fn preview() -> Self {
         Self {
             token: None,
             hash: Hash::of([]),
@@ -38,7 +38,7 @@ impl MadeFile {
     }
 
     /// Puts the bytes of what is to lie at `path` on the disk, until the change is applied.
-    pub fn keep(state: &Path, path: &VaultPath, bytes: &[u8]) -> Result<Self, StoreError> {
+    pub(crate) fn keep(state: &Path, path: &VaultPath, bytes: &[u8]) -> Result<Self, StoreError> {
         let made = Self {
             token: Some(fastrand::u32(..)),
             hash: Hash::of(bytes),
@@ -74,7 +74,7 @@ impl MadeFile {
     }
 
     /// Removes what was made before this time and never applied.
-    pub fn prune(state: &Path, before: Timestamp) -> Result<(), StoreError> {
+    pub(crate) fn prune(state: &Path, before: Timestamp) -> Result<(), StoreError> {
         for file in fs::read_dir(folder(state)).into_iter().flatten().flatten() {
             let made = file.metadata().and_then(|it| it.modified());
             if made.is_ok_and(|made| Timestamp::try_from(made).is_ok_and(|made| made < before)) {
@@ -87,7 +87,7 @@ impl MadeFile {
 
 impl Draft {
     /// Fails as [`Self::attach`] would, and changes nothing. It is for before the content is paid for.
-    pub fn check_attachment(&mut self, path: &VaultPath) -> Result<(), DraftError> {
+    pub(crate) fn check_attachment(&mut self, path: &VaultPath) -> Result<(), DraftError> {
         let before = self.savepoint();
         let drafted = self.attach(path, MadeFile::preview());
         self.roll_back(before);
@@ -95,7 +95,11 @@ impl Draft {
     }
 
     /// Only a job's `output` takes the place of an earlier file, and it asks unless that is the runner's.
-    pub fn attach(&mut self, path: &VaultPath, file: MadeFile) -> Result<Receipt, DraftError> {
+    pub(crate) fn attach(
+        &mut self,
+        path: &VaultPath,
+        file: MadeFile,
+    ) -> Result<Receipt, DraftError> {
         let earlier = self
             .view
             .file(path)

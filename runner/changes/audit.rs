@@ -28,14 +28,14 @@ const MIGRATIONS: &[&str] = &[
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decided {
     /// An effect, or the name of an outside call.
-    pub effect: String,
-    pub target: String,
-    pub verdict: Verdict,
+    pub(crate) effect: String,
+    pub(crate) target: String,
+    pub(crate) verdict: Verdict,
 }
 
 /// One permission decision, as `vaultrun audit` shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Record {
+pub(crate) struct Record {
     pub at: Timestamp,
     pub run: String,
     pub job: String,
@@ -47,7 +47,7 @@ pub struct Record {
 
 /// Which records to list. The default is all of them.
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub(crate) struct Filter {
     /// One run, as `PASS/NUMBER`, or all the runs of a pass.
     pub run: Option<String>,
     pub job: Option<String>,
@@ -55,7 +55,7 @@ pub struct Filter {
 }
 
 impl Decided {
-    pub fn new(effect: impl Display, target: impl Display, verdict: Verdict) -> Self {
+    pub(crate) fn new(effect: impl Display, target: impl Display, verdict: Verdict) -> Self {
         Self {
             effect: effect.to_string(),
             target: target.to_string(),
@@ -64,7 +64,7 @@ impl Decided {
     }
 }
 
-pub fn record(
+pub(crate) fn record(
     store: &Store,
     run: &str,
     job: &str,
@@ -76,7 +76,7 @@ pub fn record(
 }
 
 /// The decisions of any number of runs, each with its run, in one transaction.
-pub fn record_all(
+pub(crate) fn record_all(
     store: &Store,
     job: &str,
     decisions: Vec<(String, &Decided)>,
@@ -111,7 +111,7 @@ pub fn record_all(
 }
 
 /// Forgets the decisions made before this time. Writes nothing if there are none.
-pub fn prune(store: &Store, before: Timestamp) -> Result<(), StoreError> {
+pub(crate) fn prune(store: &Store, before: Timestamp) -> Result<(), StoreError> {
     store.migrate("audit", MIGRATIONS)?;
     store.write(|tx| {
         tx.execute("DELETE FROM audit WHERE at < ?", [Millis(before)])
@@ -120,7 +120,7 @@ pub fn prune(store: &Store, before: Timestamp) -> Result<(), StoreError> {
 }
 
 /// Newest first.
-pub fn list(store: &Store, filter: &Filter) -> Result<Vec<Record>, StoreError> {
+pub(crate) fn list(store: &Store, filter: &Filter) -> Result<Vec<Record>, StoreError> {
     store.migrate("audit", MIGRATIONS)?;
     store.read(|db| {
         db.prepare_cached(

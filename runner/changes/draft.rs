@@ -40,11 +40,11 @@ pub struct Receipt {
     /// The visible notes whose links a move repaired.
     pub repaired: Vec<VaultPath>,
     /// Sentences on what else it does, or leaves undone.
-    pub remarks: Vec<String>,
+    pub(crate) remarks: Vec<String>,
 }
 
 /// A draft's changes at one moment.
-pub struct Savepoint {
+pub(crate) struct Savepoint {
     tree: Arc<Tree>,
     changes: usize,
 }
@@ -61,13 +61,13 @@ impl Draft {
     }
 
     /// A draft is for a model unless it is told otherwise.
-    pub fn for_audience(mut self, audience: Audience) -> Self {
+    pub(crate) fn for_audience(mut self, audience: Audience) -> Self {
         self.view.audience = audience;
         self
     }
 
     /// A draft that sees what this one sees and shares its logs, with no changes of its own.
-    pub fn fork(&self) -> Self {
+    pub(crate) fn fork(&self) -> Self {
         Self {
             view: self.view(),
             changes: Vec::new(),
@@ -93,7 +93,7 @@ impl Draft {
     }
 
     /// Keeps a decision made elsewhere, such as on an outside call, for the audit log.
-    pub fn note(&self, decided: Decided) {
+    pub(crate) fn note(&self, decided: Decided) {
         self.view.log().decisions.push(decided);
     }
 
@@ -106,7 +106,7 @@ impl Draft {
     }
 
     /// Queues the change that the latest call made, if it made one.
-    pub fn hold_last(&mut self, reason: Reason) {
+    pub(crate) fn hold_last(&mut self, reason: Reason) {
         if let Some(change) = self
             .changes
             .last_mut()
@@ -116,7 +116,7 @@ impl Draft {
         }
     }
 
-    pub fn savepoint(&self) -> Savepoint {
+    pub(crate) fn savepoint(&self) -> Savepoint {
         Savepoint {
             tree: self.view.tree.clone(),
             changes: self.changes.len(),
@@ -124,7 +124,7 @@ impl Draft {
     }
 
     /// Takes back the changes made since `savepoint`. Refusals stay in the audit log.
-    pub fn roll_back(&mut self, savepoint: Savepoint) {
+    pub(crate) fn roll_back(&mut self, savepoint: Savepoint) {
         self.view.tree = savepoint.tree;
         self.changes.truncate(savepoint.changes);
         self.last_ops.clear();
@@ -164,7 +164,7 @@ impl Draft {
     }
 
     /// As [`Self::create`], but if the note exists by the time that this is applied, it gets `edit`.
-    pub fn create_or_edit(
+    pub(crate) fn create_or_edit(
         &mut self,
         path: &VaultPath,
         text: String,

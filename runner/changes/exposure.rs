@@ -14,7 +14,7 @@ const MAX_LISTED: usize = 500;
 
 /// What was private at one moment. A conversation of that time may hold the name or text of anything else.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hidden {
+pub(crate) struct Hidden {
     patterns: BTreeSet<String>,
     /// Private notes that were not always under a pattern. Any other has never been shown.
     moved_in: BTreeSet<NoteId>,
@@ -26,7 +26,7 @@ pub struct Hidden {
 /// The notes that a run's answer and changes may tell of.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Exposure {
+pub(crate) struct Exposure {
     notes: BTreeSet<NoteId>,
     /// By path, since a note that is yet to be created has no id.
     written: BTreeSet<VaultPath>,
@@ -34,7 +34,7 @@ pub struct Exposure {
 }
 
 impl Hidden {
-    pub fn in_view(view: &View) -> Self {
+    pub(crate) fn in_view(view: &View) -> Self {
         let patterns = view.policy().hidden().iter();
         Self {
             patterns: patterns.map(ToString::to_string).collect(),
@@ -44,7 +44,7 @@ impl Hidden {
     }
 
     /// Whether the view hides nothing that could be seen then.
-    pub fn still_holds(&self, view: &View) -> bool {
+    pub(crate) fn still_holds(&self, view: &View) -> bool {
         let is_old = |entry: &&Entry| match self.newest {
             Some(newest) => entry.id <= newest,
             // 0.1.0 did not list a note that had only ever lain in private places before this one.
@@ -64,7 +64,7 @@ impl Hidden {
 impl Exposure {
     /// Adds the notes that were read through the view, and the visible ones that the plan writes.
     /// A run that was resumed may have read anything before.
-    pub fn with_run(mut self, view: &View, plan: &Plan, is_resumed: bool) -> Self {
+    pub(crate) fn with_run(mut self, view: &View, plan: &Plan, is_resumed: bool) -> Self {
         self.notes.extend(&view.log().met);
         for touched in plan.changes.iter().flat_map(Change::all_touched) {
             match (touched.note, touched.effect) {
@@ -89,21 +89,24 @@ impl Exposure {
     }
 
     /// For a run that may have read anything, private notes included.
-    pub fn unknown() -> Self {
+    pub(crate) fn unknown() -> Self {
         Self {
             all_but: Some(Hidden::default()),
             ..Self::default()
         }
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub(crate) fn absorb(&mut self, other: Self) {
         self.notes.extend(other.notes);
         self.written.extend(other.written);
         self.all_but = self.all_but.take().or(other.all_but);
     }
 
     /// For a run of which only its notes and the paths of its changes are known.
-    pub fn of_notes(notes: impl IntoIterator<Item = NoteId>, written: Vec<VaultPath>) -> Self {
+    pub(crate) fn of_notes(
+        notes: impl IntoIterator<Item = NoteId>,
+        written: Vec<VaultPath>,
+    ) -> Self {
         Self {
             notes: notes.into_iter().collect(),
             written: written.into_iter().collect(),
@@ -111,7 +114,7 @@ impl Exposure {
         }
     }
 
-    pub fn touches_private(&self, view: &View) -> bool {
+    pub(crate) fn touches_private(&self, view: &View) -> bool {
         let (snapshot, privacy) = (view.snapshot(), view.privacy());
         let was_written = |entry: &&Entry| {
             let first = entry.former_paths.first().filter(|_| entry.by_runner);

@@ -7,14 +7,14 @@ use crate::policy::{Decision, Reason, Verdict};
 
 /// The field that a change fills, and what it puts there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Filled {
+pub(crate) struct Filled {
     pub field: String,
     pub values: Vec<String>,
 }
 
 /// Another value for a field, which the owner can tick in place of the first choice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunnerUp {
+pub(crate) struct RunnerUp {
     pub label: String,
     /// Drafted and judged like the change that it would replace.
     pub change: Change,
@@ -23,7 +23,7 @@ pub struct RunnerUp {
 impl Draft {
     /// Makes the change for `first`. Each of the labelled `others` becomes its runner-up, unless it
     /// is refused, or needs a warning that the owner would not see on a mere box.
-    pub fn fill(
+    pub(crate) fn fill(
         &mut self,
         first: Filled,
         others: impl Iterator<Item = (String, Filled)>,
@@ -57,7 +57,7 @@ impl Draft {
     }
 
     /// If one change waits, or `reason` is given, all do.
-    pub fn keep_together(&mut self, reason: Option<Reason>) {
+    pub(crate) fn keep_together(&mut self, reason: Option<Reason>) {
         let waits = |change: &Change| change.verdict.decision == Decision::Ask;
         let any_waits = self.changes.iter().any(waits);
         for change in &mut self.changes {

@@ -119,7 +119,7 @@ impl Tree {
 
 impl View {
     /// A wikilink that leads from the note at `from` to `target`, in the vault's format.
-    pub fn link_to(&self, target: &VaultPath, from: &VaultPath) -> String {
+    pub(crate) fn link_to(&self, target: &VaultPath, from: &VaultPath) -> String {
         link_to(target, from, self.settings().link_format, &*self.tree)
     }
 }

@@ -22,7 +22,7 @@ type Span = (Range<usize>, NoteId);
 impl View {
     /// Text from outside this view, such as an earlier answer, with links to private notes masked
     /// as if it stood in the note at `from`.
-    pub fn mask_links(&self, text: &str, from: &VaultPath) -> String {
+    pub(crate) fn mask_links(&self, text: &str, from: &VaultPath) -> String {
         // An excerpt may hold a reference-style link without its definition.
         static LABEL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\[([^\[\]\n]{3,})\]").expect("the pattern is valid"));

@@ -4,7 +4,7 @@
 //! [`Plan`] of intents, which the [`Journal`] replays on the vault as it is by then, and commits.
 
 mod attaching;
-pub mod audit;
+pub(crate) mod audit;
 mod diff;
 mod draft;
 mod emptied;
@@ -37,19 +37,20 @@ mod tree;
 mod unrepaired;
 mod view;
 
-pub use attaching::MadeFile;
-pub use draft::{Draft, Receipt, Savepoint};
+pub(crate) use attaching::MadeFile;
+pub use draft::{Draft, Receipt};
 pub use error::DraftError;
-pub use exposure::{Exposure, Hidden};
-pub use filling::{Filled, RunnerUp};
-pub use journal::{
-    Applied, Authority, EntryId, Journal, JournalError, RECORD_COLUMNS, Rescue, UndoOutcome, Undone,
-};
+pub(crate) use exposure::{Exposure, Hidden};
+pub(crate) use filling::Filled;
+pub use journal::{Applied, Authority, Journal, JournalError, UndoOutcome};
+pub(crate) use journal::{EntryId, RECORD_COLUMNS};
 pub use merge::{Overlap, merge};
-pub use placeholders::{Placeholders, is_placeholder, without_placeholders};
-pub use plan::{Action, Change, Edit, Plan};
-pub use renaming::Renamed;
+pub(crate) use placeholders::{Placeholders, is_placeholder, without_placeholders};
+pub(crate) use plan::Action;
+pub use plan::{Change, Edit, Plan};
+pub(crate) use renaming::Renamed;
 pub use replay::ChangeOutcome;
-pub use seen::{Seen, Shown};
+pub(crate) use seen::{Seen, Shown};
 pub use transplanting::Extraction;
-pub use view::{Audience, View};
+pub(crate) use view::Audience;
+pub use view::View;

@@ -19,11 +19,11 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    pub fn restart(&mut self, path: &VaultPath) {
+    pub(super) fn restart(&mut self, path: &VaultPath) {
         self.arriving.insert(path.clone(), Numbers::new());
     }
 
-    pub fn catch_up(&mut self) {
+    pub(super) fn catch_up(&mut self) {
         self.known.append(&mut self.arriving);
         self.known.retain(|_, numbers| !numbers.is_empty());
     }
@@ -31,7 +31,11 @@ impl Numbering {
 
 impl Draft {
     /// The number today of the line that the caller read as `line`. `None` if it has left the note.
-    pub fn line_now(&self, path: &VaultPath, line: usize) -> Result<Option<usize>, DraftError> {
+    pub(crate) fn line_now(
+        &self,
+        path: &VaultPath,
+        line: usize,
+    ) -> Result<Option<usize>, DraftError> {
         self.check_is_as_seen(path)?;
         let seen = self.seen();
         let numbers = seen.numbering.known.get(path);
@@ -40,7 +44,7 @@ impl Draft {
     }
 
     /// Gives `read` the note's real text, with no link masked. Nothing of that may reach a model.
-    pub fn with_own_text<T>(
+    pub(crate) fn with_own_text<T>(
         &self,
         path: &VaultPath,
         read: impl FnOnce(&str) -> T,
@@ -49,7 +53,7 @@ impl Draft {
     }
 
     /// Puts `lines` in place of the one at `number`, which is the line at `own` among them from now on.
-    pub fn replace_line(
+    pub(crate) fn replace_line(
         &mut self,
         path: &VaultPath,
         number: usize,

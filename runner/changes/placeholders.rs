@@ -40,7 +40,7 @@ struct WrittenPlaceholder {
 
 /// What each placeholder that a run has been shown stands for, by its name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Placeholders(BTreeMap<String, Original>);
+pub(crate) struct Placeholders(BTreeMap<String, Original>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Original {
@@ -50,13 +50,13 @@ pub(super) struct Original {
 }
 
 /// Whether a link's target is one of the placeholders, and so neither a note nor a broken link.
-pub fn is_placeholder(target: &str) -> bool {
+pub(crate) fn is_placeholder(target: &str) -> bool {
     let label = target.trim_matches(['[', ']']).strip_prefix("private-");
     label.is_some_and(|label| label.split('-').all(|number| number.parse::<u64>().is_ok()))
 }
 
 /// For a text that is searched or shown, where a placeholder would pass for words or for a link.
-pub fn without_placeholders(text: &str) -> Cow<'_, str> {
+pub(crate) fn without_placeholders(text: &str) -> Cow<'_, str> {
     let found: Vec<_> = (wikilinks(text).map(|it| (it.range, UNNAMED.to_owned()))).collect();
     match found.is_empty() {
         true => text.into(),
@@ -166,12 +166,12 @@ impl Original {
 }
 
 impl View {
-    pub fn placeholders(&self) -> Placeholders {
+    pub(crate) fn placeholders(&self) -> Placeholders {
         self.log().placeholders.clone()
     }
 
     /// For a run that goes on after a pause.
-    pub fn recall(&self, placeholders: Placeholders) {
+    pub(crate) fn recall(&self, placeholders: Placeholders) {
         self.log().placeholders.0.extend(placeholders.0);
     }
 

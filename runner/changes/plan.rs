@@ -26,7 +26,7 @@ pub struct Plan {
 /// One intent of a run, with its verdict and what a later replay must know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
-    pub action: Action,
+    pub(crate) action: Action,
     pub verdict: Verdict,
     /// Lets the change find its note after a rename.
     pub(super) note: Option<NoteId>,
@@ -57,15 +57,15 @@ pub struct Change {
     pub(super) diff: String,
     /// The one field that it fills, if a filing job drafted it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub filled: Option<Filled>,
+    pub(crate) filled: Option<Filled>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub runners_up: Vec<RunnerUp>,
+    pub(crate) runners_up: Vec<RunnerUp>,
 }
 
 /// What a change does to a file or folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Action {
+pub(crate) enum Action {
     Create {
         path: VaultPath,
         text: String,
@@ -187,7 +187,7 @@ impl Edit {
 }
 
 impl Action {
-    pub fn effect(&self) -> Effect {
+    pub(crate) fn effect(&self) -> Effect {
         match self {
             Self::Attach { replaces: true, .. } => Effect::Edit,
             Self::Create { .. } | Self::CreateFolder { .. } | Self::Attach { .. } => Effect::Create,
@@ -201,7 +201,7 @@ impl Action {
     }
 
     /// What the action is about; for a move, where it starts.
-    pub fn path(&self) -> &VaultPath {
+    pub(crate) fn path(&self) -> &VaultPath {
         match self {
             Self::Create { path, .. }
             | Self::CreateFolder { path }
@@ -217,7 +217,7 @@ impl Action {
         }
     }
 
-    pub fn destination(&self) -> Option<&VaultPath> {
+    pub(crate) fn destination(&self) -> Option<&VaultPath> {
         match self {
             Self::Move { to, .. } | Self::MoveFolder { to, .. } => Some(to),
             _ => None,
@@ -262,11 +262,11 @@ impl Change {
     }
 
     /// The note that it is about, unless it creates one or is about a folder.
-    pub fn note(&self) -> Option<NoteId> {
+    pub(crate) fn note(&self) -> Option<NoteId> {
         self.note
     }
 
-    pub fn verb(&self) -> &'static str {
+    pub(crate) fn verb(&self) -> &'static str {
         match self.action {
             Action::Attach { replaces: true, .. } => "Replace",
             Action::Create { .. } | Action::Attach { .. } => "Create",
@@ -285,7 +285,7 @@ impl Change {
     }
 
     /// Its path, both ends of a move, or all of its notes. Link repairs are not listed.
-    pub fn paths(&self) -> Vec<&VaultPath> {
+    pub(crate) fn paths(&self) -> Vec<&VaultPath> {
         if !self.touched.is_empty() {
             let mut listed = HashSet::new();
             let paths = self.touched.iter().map(|touched| &touched.path);
@@ -302,7 +302,7 @@ impl Change {
     }
 
     /// Whether this change was drafted on the result of an earlier one.
-    pub fn builds_on(&self, earlier: &Change) -> bool {
+    pub(crate) fn builds_on(&self, earlier: &Change) -> bool {
         if let (Action::Rename { renaming: own, .. }, Action::Rename { renaming, .. }) =
             (&self.action, &earlier.action)
         {
@@ -321,7 +321,7 @@ impl Change {
         })
     }
 
-    pub fn decided(&self) -> Decided {
+    pub(crate) fn decided(&self) -> Decided {
         Decided::new(
             self.action.effect(),
             self.headline().unwrap_or_else(|| self.action.target()),
@@ -396,7 +396,7 @@ impl Plan {
     }
 
     /// The positions of the changes, in groups that build on each other and so cannot be parted.
-    pub fn strands(&self) -> Vec<Vec<usize>> {
+    pub(crate) fn strands(&self) -> Vec<Vec<usize>> {
         let mut strands: Vec<Vec<usize>> = Vec::new();
         for (index, change) in self.changes.iter().enumerate() {
             let is_needed = |strand: &mut Vec<usize>| {
@@ -432,7 +432,7 @@ impl Plan {
     }
 
     /// The plan without what [`Self::skipped_with`] gives.
-    pub fn without(&self, skipped: &[usize]) -> Plan {
+    pub(crate) fn without(&self, skipped: &[usize]) -> Plan {
         let skipped = self.skipped_with(skipped);
         let kept = self
             .changes

@@ -20,7 +20,7 @@ const MAX_MEGABYTES: usize = 24;
 
 /// What became of a rename. All its paths are visible ones.
 #[derive(Debug, Default)]
-pub struct Renamed {
+pub(crate) struct Renamed {
     pub paths: Vec<VaultPath>,
     pub remarks: Vec<String>,
     /// `None` if no note has the name.
@@ -39,7 +39,7 @@ struct Findings {
 impl Draft {
     /// Private notes are not looked at. Those that a rule denies, or that cannot be edited, are
     /// left as they are and named.
-    pub fn rename(
+    pub(crate) fn rename(
         &mut self,
         renaming: &Renaming,
         folder: Option<&VaultPath>,

@@ -58,7 +58,7 @@ pub(super) struct Replayed {
 
 impl Replayed {
     /// The positions of the changes that write at or below this path.
-    pub fn changes_at(&self, path: &VaultPath) -> Vec<usize> {
+    pub(super) fn changes_at(&self, path: &VaultPath) -> Vec<usize> {
         let touches = |op: &Op| match op {
             Op::Moved { from, to, .. } => from.is_within(path) || to.is_within(path),
             Op::MadeFolder(own)

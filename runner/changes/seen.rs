@@ -16,7 +16,7 @@ use crate::vault::{Hash, VaultPath};
 
 /// How much of a note was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shown {
+pub(crate) enum Shown {
     /// Its properties, as the catalogue has them.
     Row,
     /// A part of its text, which says nothing new about the rest.
@@ -27,7 +27,7 @@ pub enum Shown {
 
 /// The versions of notes that a model has read, against which its changes are judged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Seen {
+pub(crate) struct Seen {
     notes: BTreeMap<NoteId, Sight>,
     /// Newer versions that are on their way to the model. Its calls of this turn know nothing of them.
     arriving: BTreeMap<NoteId, Sight>,
@@ -86,7 +86,7 @@ impl Sight {
 
 impl Draft {
     /// Records that the run is being shown this note.
-    pub fn see(&self, path: &VaultPath, shown: Shown) {
+    pub(crate) fn see(&self, path: &VaultPath, shown: Shown) {
         if shown != Shown::Row {
             self.seen().numbering.restart(path);
         }
@@ -113,13 +113,13 @@ impl Draft {
     }
 
     /// From now on, changes are made in the knowledge of all that was shown so far.
-    pub fn catch_up(&self) {
+    pub(crate) fn catch_up(&self) {
         let seen = &mut *self.seen();
         seen.notes.append(&mut seen.arriving);
         seen.numbering.catch_up();
     }
 
-    pub fn seen(&self) -> MutexGuard<'_, Seen> {
+    pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

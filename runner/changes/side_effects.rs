@@ -11,7 +11,11 @@ use crate::vault::VaultPath;
 
 impl Draft {
     /// Tells the caller, and the owner beside the latest change.
-    pub fn remark(&mut self, receipt: &mut Receipt, remarks: impl IntoIterator<Item = String>) {
+    pub(crate) fn remark(
+        &mut self,
+        receipt: &mut Receipt,
+        remarks: impl IntoIterator<Item = String>,
+    ) {
         let remarks: Vec<String> = remarks.into_iter().collect();
         if receipt.changed {
             self.amend_last(|change| change.remarks.extend(remarks.clone()));

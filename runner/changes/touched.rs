@@ -50,7 +50,7 @@ impl Change {
     }
 
     /// The whole line to approve, for a change that a verb and a path do not describe.
-    pub fn headline(&self) -> Option<String> {
+    pub(crate) fn headline(&self) -> Option<String> {
         Some(match &self.action {
             Action::Rename { renaming, .. } => {
                 format!(

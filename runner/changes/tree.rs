@@ -119,7 +119,7 @@ impl EditRole {
 }
 
 impl Op {
-    pub fn in_role(mut self, new: EditRole) -> Self {
+    pub(super) fn in_role(mut self, new: EditRole) -> Self {
         if let Self::Edited { role, .. } = &mut self {
             *role = new;
         }
@@ -128,7 +128,7 @@ impl Op {
 }
 
 impl Tree {
-    pub fn new(vault: Vault, snapshot: Arc<Snapshot>) -> Self {
+    pub(super) fn new(vault: Vault, snapshot: Arc<Snapshot>) -> Self {
         Self {
             vault,
             snapshot,
@@ -143,17 +143,17 @@ impl Tree {
         }
     }
 
-    pub fn settings(&self) -> &ObsidianSettings {
+    pub(super) fn settings(&self) -> &ObsidianSettings {
         self.settings.get_or_init(|| self.vault.settings())
     }
 
-    pub fn dates(&self) -> &Arc<VaultDates> {
+    pub(super) fn dates(&self) -> &Arc<VaultDates> {
         let dates = || VaultDates::new(self.settings().clone(), self.snapshot.clone()).into();
         self.dates.get_or_init(dates)
     }
 
     /// The file's own spelling, if it exists in any letter case or Unicode form.
-    pub fn file(&self, path: &VaultPath) -> Option<&VaultPath> {
+    pub(super) fn file(&self, path: &VaultPath) -> Option<&VaultPath> {
         if let Some((exact, _)) = self.drafted.get_key_value(path) {
             return Some(exact);
         }
@@ -168,7 +168,7 @@ impl Tree {
     }
 
     /// Each file, with the catalogue's entry for the file on disk that it continues.
-    pub fn files(&self) -> impl Iterator<Item = (&VaultPath, Option<&Entry>)> {
+    pub(super) fn files(&self) -> impl Iterator<Item = (&VaultPath, Option<&Entry>)> {
         let listed = self
             .snapshot
             .entries()
@@ -180,14 +180,14 @@ impl Tree {
             .chain(drafted)
     }
 
-    pub fn folders(&self) -> impl Iterator<Item = &VaultPath> {
+    pub(super) fn folders(&self) -> impl Iterator<Item = &VaultPath> {
         let listed = self.snapshot.folders().iter();
         listed
             .filter(|folder| !self.dropped_folders.contains(*folder))
             .chain(&self.new_folders)
     }
 
-    pub fn folder(&self, path: &VaultPath) -> Option<&VaultPath> {
+    pub(super) fn folder(&self, path: &VaultPath) -> Option<&VaultPath> {
         self.exact_folder(path).or_else(|| {
             let key = path.key();
             self.folders().find(|folder| folder.key() == key)
@@ -202,46 +202,46 @@ impl Tree {
             .or_else(|| self.new_folders.get(path))
     }
 
-    pub fn overrides(&self, on_disk: &VaultPath) -> bool {
+    pub(super) fn overrides(&self, on_disk: &VaultPath) -> bool {
         self.whereabouts.contains_key(on_disk)
     }
 
     /// Where the file at `path` lies on disk; `None` if it is new.
-    pub fn origin<'a>(&'a self, path: &'a VaultPath) -> Option<&'a VaultPath> {
+    pub(super) fn origin<'a>(&'a self, path: &'a VaultPath) -> Option<&'a VaultPath> {
         self.drafted
             .get(path)
             .map_or(Some(path), |file| file.origin.as_ref())
     }
 
-    pub fn entry(&self, path: &VaultPath) -> Option<&Entry> {
+    pub(super) fn entry(&self, path: &VaultPath) -> Option<&Entry> {
         self.snapshot.exact(self.origin(path)?)
     }
 
-    pub fn id(&self, path: &VaultPath) -> Option<NoteId> {
+    pub(super) fn id(&self, path: &VaultPath) -> Option<NoteId> {
         self.entry(path).map(|entry| entry.id)
     }
 
     /// Where a file on disk is now.
-    pub fn follow<'a>(&'a self, on_disk: &'a VaultPath) -> Option<&'a VaultPath> {
+    pub(super) fn follow<'a>(&'a self, on_disk: &'a VaultPath) -> Option<&'a VaultPath> {
         self.whereabouts
             .get(on_disk)
             .map_or(Some(on_disk), Option::as_ref)
     }
 
     /// Where the note that was at `path` is now, even if it has been renamed since.
-    pub fn locate(&self, note: Option<NoteId>, path: &VaultPath) -> Option<VaultPath> {
+    pub(super) fn locate(&self, note: Option<NoteId>, path: &VaultPath) -> Option<VaultPath> {
         let renamed = note.and_then(|id| self.follow(&self.snapshot.by_id(id)?.path));
         renamed.or_else(|| self.file(path)).cloned()
     }
 
-    pub fn drafted_text(&self, path: &VaultPath) -> Option<&Arc<str>> {
+    pub(super) fn drafted_text(&self, path: &VaultPath) -> Option<&Arc<str>> {
         match self.drafted.get(path)?.content.as_ref()? {
             FileContent::Text(text) => Some(text),
             FileContent::Kept(_) | FileContent::Made(_) => None,
         }
     }
 
-    pub fn text(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+    pub(super) fn text(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
         if let Some(text) = self.drafted_text(path) {
             return Ok(text.clone());
         }
@@ -251,14 +251,14 @@ impl Tree {
         Ok(text.into())
     }
 
-    pub fn bytes(&self, path: &VaultPath) -> Result<Vec<u8>, DraftError> {
+    pub(super) fn bytes(&self, path: &VaultPath) -> Result<Vec<u8>, DraftError> {
         match self.drafted_text(path) {
             Some(text) => Ok(text.as_bytes().to_vec()),
             None => self.read(path, MAX_ATTACHMENT_MEGABYTES),
         }
     }
 
-    pub fn hash(&self, path: &VaultPath) -> Result<Hash, DraftError> {
+    pub(super) fn hash(&self, path: &VaultPath) -> Result<Hash, DraftError> {
         match self
             .drafted
             .get(path)
@@ -272,14 +272,14 @@ impl Tree {
         }
     }
 
-    pub fn made(&self, path: &VaultPath) -> Option<&MadeFile> {
+    pub(super) fn made(&self, path: &VaultPath) -> Option<&MadeFile> {
         match self.drafted.get(path)?.content.as_ref()? {
             FileContent::Made(file) => Some(file),
             _ => None,
         }
     }
 
-    pub fn open(&self, path: &VaultPath) -> Result<File, DraftError> {
+    pub(super) fn open(&self, path: &VaultPath) -> Result<File, DraftError> {
         let missing = || DraftError::NotFound(path.clone());
         if let Some(made) = self.made(path) {
             return made.open(self.snapshot.state()).map_err(|_| missing());
@@ -302,7 +302,12 @@ impl Tree {
     }
 
     /// Adds a file at a free path.
-    pub fn create(&mut self, path: &VaultPath, content: FileContent, mode: Option<u32>) -> Vec<Op> {
+    pub(super) fn create(
+        &mut self,
+        path: &VaultPath,
+        content: FileContent,
+        mode: Option<u32>,
+    ) -> Vec<Op> {
         let mut ops = self.make_parents(path);
         ops.push(Op::Created {
             path: path.clone(),
@@ -326,7 +331,7 @@ impl Tree {
     }
 
     /// `before` is what [`Self::text`] gave.
-    pub fn rewrite(&mut self, path: &VaultPath, before: Arc<str>, after: Arc<str>) -> Op {
+    pub(super) fn rewrite(&mut self, path: &VaultPath, before: Arc<str>, after: Arc<str>) -> Op {
         let note = self.id(path);
         let mut file = self.take(path);
         if file.content.is_none() {
@@ -345,7 +350,7 @@ impl Tree {
     }
 
     /// Moves a file to a free path.
-    pub fn rename(&mut self, from: &VaultPath, to: &VaultPath) -> Vec<Op> {
+    pub(super) fn rename(&mut self, from: &VaultPath, to: &VaultPath) -> Vec<Op> {
         let mut ops = self.make_parents(to);
         ops.push(Op::Moved {
             from: from.clone(),
@@ -358,7 +363,7 @@ impl Tree {
     }
 
     /// `hash` is what [`Self::hash`] gave.
-    pub fn remove(
+    pub(super) fn remove(
         &mut self,
         path: &VaultPath,
         hash: Hash,
@@ -389,7 +394,7 @@ impl Tree {
         })
     }
 
-    pub fn make_folder(&mut self, path: &VaultPath) -> Vec<Op> {
+    pub(super) fn make_folder(&mut self, path: &VaultPath) -> Vec<Op> {
         if self.exact_folder(path).is_some() {
             return Vec::new();
         }
@@ -401,7 +406,7 @@ impl Tree {
         ops
     }
 
-    pub fn drop_folder(&mut self, path: &VaultPath) -> Op {
+    pub(super) fn drop_folder(&mut self, path: &VaultPath) -> Op {
         if !self.new_folders.remove(path) {
             self.dropped_folders.insert(path.clone());
         }
@@ -452,7 +457,7 @@ impl FileNames for Tree {
 }
 
 impl FileContent {
-    pub fn hash(&self) -> Hash {
+    pub(super) fn hash(&self) -> Hash {
         match self {
             Self::Text(text) => Hash::of(&**text),
             Self::Kept(hash) => *hash,

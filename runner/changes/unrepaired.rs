@@ -120,7 +120,7 @@ fn may_name(line: &str, names: &BTreeSet<LinkName>) -> bool {
 
 impl Change {
     /// What the owner should know beside the diff: its remarks, the size of a folder, and the links that break.
-    pub fn detail(&self) -> Option<String> {
+    pub(crate) fn detail(&self) -> Option<String> {
         let mut sentences = self.remarks.clone();
         if let super::Action::MoveFolder { files, .. } = &self.action {
             sentences.push(format!("Files in it: {}.", files.len()));

@@ -20,7 +20,7 @@ const METAS_AT_ONCE: usize = 256;
 
 /// Who gets to read what a view gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
+pub(crate) enum Audience {
     Model,
     /// A command, or the template of a job with `model: none`.
     Owner,
@@ -70,53 +70,53 @@ impl View {
     }
 
     /// For the dashboard, whose rows are the runner's own notes. No model gets those.
-    pub fn with_runner_folder(&self) -> Option<Self> {
+    pub(crate) fn with_runner_folder(&self) -> Option<Self> {
         (self.audience == Audience::Owner).then(|| Self {
             shows_runner_folder: true,
             ..self.clone()
         })
     }
 
-    pub fn audience(&self) -> Audience {
+    pub(crate) fn audience(&self) -> Audience {
         self.audience
     }
 
-    pub fn held_out(&self) -> &HashSet<NoteId> {
+    pub(crate) fn held_out(&self) -> &HashSet<NoteId> {
         &self.held_out
     }
 
-    pub fn policy(&self) -> &Policy {
+    pub(crate) fn policy(&self) -> &Policy {
         &self.policy
     }
 
-    pub fn settings(&self) -> &ObsidianSettings {
+    pub(crate) fn settings(&self) -> &ObsidianSettings {
         self.tree.settings()
     }
 
-    pub fn dates(&self) -> &Arc<VaultDates> {
+    pub(crate) fn dates(&self) -> &Arc<VaultDates> {
         self.tree.dates()
     }
 
-    pub fn vault(&self) -> &Vault {
+    pub(crate) fn vault(&self) -> &Vault {
         &self.tree.vault
     }
 
     /// The whole catalogue, private notes included.
-    pub fn snapshot(&self) -> &Arc<Snapshot> {
+    pub(crate) fn snapshot(&self) -> &Arc<Snapshot> {
         &self.tree.snapshot
     }
 
-    pub fn privacy(&self) -> &Privacy {
+    pub(crate) fn privacy(&self) -> &Privacy {
         (self.privacy).get_or_init(|| self.snapshot().privacy(&self.policy))
     }
 
     /// Whether a file of the catalogue is private, as of the snapshot.
-    pub fn hides(&self, entry: &Entry) -> bool {
+    pub(crate) fn hides(&self, entry: &Entry) -> bool {
         self.privacy().hides(self.snapshot(), entry)
     }
 
     /// As [`Self::hides`], but reads a note that has been saved since the snapshot.
-    pub fn hides_now(&self, entry: &Entry) -> bool {
+    pub(crate) fn hides_now(&self, entry: &Entry) -> bool {
         let is_saved = || matches!(self.vault().stat(&entry.path), Ok(Some(stat)) if stat != entry.stat && stat.size <= MAX_NOTE_BYTES);
         let bytes = || self.vault().read(&entry.path).ok().flatten();
         self.hides(entry)
@@ -130,7 +130,7 @@ impl View {
         self.files_where(|_| true)
     }
 
-    pub fn files_where(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
+    pub(crate) fn files_where(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
         let visible = self
             .tree
             .files()
@@ -155,7 +155,7 @@ impl View {
     }
 
     /// The visible files that are new, edited or moved.
-    pub fn drafted(&self) -> Vec<VaultPath> {
+    pub(crate) fn drafted(&self) -> Vec<VaultPath> {
         self.tree
             .drafted
             .keys()
@@ -165,16 +165,16 @@ impl View {
     }
 
     /// The file's own spelling, if it is visible under this path in any case or Unicode form.
-    pub fn file(&self, path: &VaultPath) -> Option<&VaultPath> {
+    pub(crate) fn file(&self, path: &VaultPath) -> Option<&VaultPath> {
         self.tree.file(path).filter(|path| self.shows(path))
     }
 
-    pub fn folder(&self, path: &VaultPath) -> Option<&VaultPath> {
+    pub(crate) fn folder(&self, path: &VaultPath) -> Option<&VaultPath> {
         self.tree.folder(path).filter(|path| self.shows(path))
     }
 
     /// Where the draft has moved the file that lies at `path` on disk; else `path` itself.
-    pub fn follow<'a>(&'a self, path: &'a VaultPath) -> &'a VaultPath {
+    pub(crate) fn follow<'a>(&'a self, path: &'a VaultPath) -> &'a VaultPath {
         let on_disk = self.tree.snapshot.get(path);
         on_disk
             .and_then(|entry| self.tree.follow(&entry.path))
@@ -190,7 +190,7 @@ impl View {
     }
 
     /// The first private file that was asked for by name. It is for the owner's eyes only.
-    pub fn first_missed(&self) -> Option<VaultPath> {
+    pub(crate) fn first_missed(&self) -> Option<VaultPath> {
         self.log().missed.clone()
     }
 
@@ -201,17 +201,17 @@ impl View {
     }
 
     /// Whether searches and selections take it in: visible, and neither a template nor excluded.
-    pub fn selectable(&self, path: &VaultPath) -> bool {
+    pub(crate) fn selectable(&self, path: &VaultPath) -> bool {
         self.contains(path) && !self.is_set_aside(path)
     }
 
     /// Whether it is a template, or among the files that Obsidian excludes.
-    pub fn is_set_aside(&self, path: &VaultPath) -> bool {
+    pub(crate) fn is_set_aside(&self, path: &VaultPath) -> bool {
         self.settings().is_template(path) || self.settings().is_ignored(path)
     }
 
     /// The catalogue's entry for the file on disk that this one continues.
-    pub fn entry(&self, path: &VaultPath) -> Option<&Entry> {
+    pub(crate) fn entry(&self, path: &VaultPath) -> Option<&Entry> {
         self.tree.entry(self.file(path)?)
     }
 
@@ -264,7 +264,7 @@ impl View {
     }
 
     /// For the search index, which leaves encoded data out in its own way.
-    pub fn text_with_data(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
+    pub(crate) fn text_with_data(&self, path: &VaultPath) -> Result<Arc<str>, DraftError> {
         let path = self.existing(path)?;
         Ok(self.masked(path, self.read(path)?))
     }
@@ -297,7 +297,7 @@ impl View {
     }
 
     /// An attachment, for whoever reads it from the disk.
-    pub fn open(&self, path: &VaultPath) -> Result<OpenedFile, DraftError> {
+    pub(crate) fn open(&self, path: &VaultPath) -> Result<OpenedFile, DraftError> {
         let path = self.existing(path)?;
         let file =
             OpenedFile::new(path, self.tree.open(path)?).map_err(|source| VaultError::Io {
@@ -312,7 +312,7 @@ impl View {
     }
 
     /// The text of an attachment as it may be shown. An export of a private note is private too.
-    pub fn admit_text(&self, path: &VaultPath, text: String) -> Result<String, DraftError> {
+    pub(crate) fn admit_text(&self, path: &VaultPath, text: String) -> Result<String, DraftError> {
         let path = self.existing(path)?;
         let privacy = self.privacy();
         self.admit_unless(path, |_| privacy.hides_text(self.snapshot(), &text))?;
@@ -323,7 +323,7 @@ impl View {
     }
 
     /// Whether the file's content is the draft's, and not that on disk.
-    pub fn is_rewritten(&self, path: &VaultPath) -> bool {
+    pub(crate) fn is_rewritten(&self, path: &VaultPath) -> bool {
         self.tree.drafted_text(path).is_some()
     }
 
@@ -333,7 +333,7 @@ impl View {
     }
 
     /// As [`Self::meta`] for each of some [`Self::files`], with one read of the store.
-    pub fn metas(&self, paths: &[VaultPath]) -> Vec<Result<Arc<NoteMeta>, DraftError>> {
+    pub(crate) fn metas(&self, paths: &[VaultPath]) -> Vec<Result<Arc<NoteMeta>, DraftError>> {
         let on_disk = |path| {
             let is_as_stored = self.tree.drafted_text(path).is_none();
             (self.tree.entry(path))
@@ -354,7 +354,7 @@ impl View {
 
     /// Asks about each of some [`Self::files`], with its [`Self::meta`] if it has any. The answers
     /// come in the same order.
-    pub fn ask_each<R: Send>(
+    pub(crate) fn ask_each<R: Send>(
         &self,
         paths: &[VaultPath],
         ask: impl Fn(&VaultPath, Option<&NoteMeta>) -> R + Sync,
@@ -391,12 +391,12 @@ impl View {
     }
 
     /// Where a link in the note at `from` leads, if that is visible.
-    pub fn resolve(&self, link: &str, from: &VaultPath) -> Option<VaultPath> {
+    pub(crate) fn resolve(&self, link: &str, from: &VaultPath) -> Option<VaultPath> {
         self.resolve_from(link, Some(from))
     }
 
     /// As [`Self::resolve`], or from the vault's root.
-    pub fn resolve_from(&self, link: &str, from: Option<&VaultPath>) -> Option<VaultPath> {
+    pub(crate) fn resolve_from(&self, link: &str, from: Option<&VaultPath>) -> Option<VaultPath> {
         resolve(link, from, &*self.tree).filter(|target| self.shows(target))
     }
 
@@ -420,14 +420,14 @@ impl View {
     }
 
     /// The visible files with a link that uses the name of one of these, in path order.
-    pub fn may_link_to(&self, files: &[VaultPath]) -> Result<Vec<VaultPath>, DraftError> {
+    pub(crate) fn may_link_to(&self, files: &[VaultPath]) -> Result<Vec<VaultPath>, DraftError> {
         let names = files.iter().map(|path| LinkName::of(path.as_str()));
         let linking = self.tree.linking_to(&names.collect())?.into_iter();
         Ok(linking.filter(|from| self.shows(from)).collect())
     }
 
     /// Records that a result names these files, so that it is not retold once one of them is private.
-    pub fn tell_of<'p>(&self, paths: impl IntoIterator<Item = &'p VaultPath>) {
+    pub(crate) fn tell_of<'p>(&self, paths: impl IntoIterator<Item = &'p VaultPath>) {
         let entries = paths.into_iter().filter_map(|path| self.entry(path));
         let ids = Vec::from_iter(entries.map(|entry| entry.id));
         if !self.is_output {

@@ -9,7 +9,7 @@ use crate::passes::{ChangeRecord, Proposal, Question};
 /// List what waits for approval, with its diffs
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vaultrun approvals --vault ~/Notes")]
-pub struct Args {}
+pub(crate) struct Args {}
 
 #[derive(Serialize)]
 struct Pending {
@@ -18,7 +18,7 @@ struct Pending {
     changes: Vec<ChangeRecord>,
 }
 
-pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     let mut pending = Vec::new();
     for proposal in runner.proposals.pending()? {

@@ -17,7 +17,7 @@ use crate::service;
 #[command(
     after_help = "Examples:\n  vaultrun approve k3m9x2ab w7c4h8dn\n  vaultrun approve k3m9x2ab --skip 2"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// Their ids, from `vaultrun approvals`, or the names of their notes
     #[arg(required = true, value_name = "ID")]
     ids: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Args {
     instead: Vec<RunnerUpBox>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     if args.ids.len() > 1 && !(args.skip.is_empty() && args.instead.is_empty()) {
         let cause = "`--skip` and `--instead` count the changes of one approval. Give one id";
         return Err(RunError::Refused(cause.to_owned()).into());

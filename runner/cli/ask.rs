@@ -13,7 +13,7 @@ use crate::service;
 #[command(
     after_help = "Example:\n  vaultrun ask 'What did I decide about the roof?' --effort high"
 )]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     question: Text,
     /// provider/model [default: the config's]
@@ -24,7 +24,7 @@ pub struct Args {
     effort: Effort,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let question = args.question.joined();
     if question.trim().is_empty() {
         return Err(CliError::usage("the question is empty"));

@@ -8,7 +8,7 @@ use crate::policy::Decision;
 /// List permission decisions, each with the rule that made it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vaultrun audit --job 'Inbox triage' --limit 20")]
-pub struct Args {
+pub(crate) struct Args {
     /// Only this run's
     #[arg(long, value_name = "RUN_ID")]
     run: Option<String>,
@@ -20,7 +20,7 @@ pub struct Args {
     limit: u32,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     let run = match args.run {
         Some(id) => Some(

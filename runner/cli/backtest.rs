@@ -15,7 +15,7 @@ use crate::run::{Draw, backtest};
   vaultrun backtest 'Inbox triage' --sample 50 --seed 2 --json
 
 Nothing in the vault changes. A job that has a model is paid for, within your budgets.")]
-pub struct Args {
+pub(crate) struct Args {
     /// The job's name, which is its file name
     job: String,
     /// How many notes to try [default: 200, or 20 if the job has a model]
@@ -26,7 +26,7 @@ pub struct Args {
     seed: u64,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     runner.gateway.lift_pauses()?;
     let snapshot = runner.catalog.refresh()?;

@@ -22,7 +22,7 @@ const SLOTS_SHOWN: usize = 5;
 #[command(
     after_help = "Examples:\n  vaultrun check\n  vaultrun check 'Daily briefing' --after 2027-03-27T12:00:00Z"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// Only this job
     job: Option<String>,
     /// Show the slots that follow this instant, such as 2027-03-27T12:00:00Z [default: now]
@@ -44,7 +44,7 @@ struct Checked {
     zone: TimeZone,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     let snapshot = runner.catalog.refresh()?;
     let jobs = runner.jobs(&snapshot);

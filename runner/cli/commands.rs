@@ -75,11 +75,11 @@ pub(super) enum Command {
 
 impl Command {
     /// Whether its log is its only output.
-    pub fn is_service(&self) -> bool {
+    pub(super) fn is_service(&self) -> bool {
         matches!(self, Self::Watch(_) | Self::WatchWorker(_))
     }
 
-    pub async fn run(self, context: &Context) -> Result<Exit, CliError> {
+    pub(super) async fn run(self, context: &Context) -> Result<Exit, CliError> {
         match self {
             Self::Demo(args) => demo::run(args, context).await,
             Self::Init(args) => init::run(args, context).await,

@@ -11,11 +11,11 @@ use super::{Cli, CliError, Context, Exit};
 #[command(
     after_help = "Example:\n  vaultrun completions bash > ~/.local/share/bash-completion/completions/vaultrun"
 )]
-pub struct Args {
+pub(crate) struct Args {
     shell: Shell,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "vaultrun", &mut script);
     context.print(

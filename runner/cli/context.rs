@@ -19,7 +19,7 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub fn new(options: Options) -> Self {
+    pub(super) fn new(options: Options) -> Self {
         Self {
             json: options.json,
             options,
@@ -27,7 +27,7 @@ impl Context {
         }
     }
 
-    pub fn locations(&self) -> Result<Locations, CliError> {
+    pub(super) fn locations(&self) -> Result<Locations, CliError> {
         let Options {
             vault,
             state,
@@ -42,7 +42,7 @@ impl Context {
     }
 
     /// For what somebody asks for now. Its catalogue is not yet refreshed.
-    pub fn runner(&self) -> Result<Arc<Runner>, CliError> {
+    pub(super) fn runner(&self) -> Result<Arc<Runner>, CliError> {
         Ok(Runner::open(
             self.locations()?,
             Attendance::Attended,
@@ -50,7 +50,7 @@ impl Context {
         )?)
     }
 
-    pub fn unattended_runner(&self) -> Result<Arc<Runner>, CliError> {
+    pub(super) fn unattended_runner(&self) -> Result<Arc<Runner>, CliError> {
         Ok(service::open_unattended(
             self.locations()?,
             self.stop.clone(),
@@ -59,7 +59,7 @@ impl Context {
 
     /// Prints `value` under `--json`, and otherwise what `for_people` writes. Styles are dropped
     /// where they cannot be shown. Pass text from notes and models through [`super::print::plain`].
-    pub fn print(
+    pub(super) fn print(
         &self,
         value: &impl Serialize,
         for_people: impl FnOnce(&mut dyn Write) -> io::Result<()>,

@@ -8,12 +8,12 @@ use crate::documents::print_conversion;
 /// Convert the file on standard input
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {
+pub(crate) struct Args {
     /// What to make of the file on standard input
     task: String,
 }
 
-pub async fn run(args: Args, _context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, _context: &Context) -> Result<Exit, CliError> {
     print_conversion(&args.task, io::stdin(), io::stdout())?;
     Ok(Exit::Done)
 }

@@ -15,7 +15,7 @@ use crate::reports::CostCsv;
 #[command(
     after_help = "Examples:\n  vaultrun cost\n  vaultrun cost --month 2027-01 --format csv > january.csv"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// [default: this month]
     #[arg(long, value_name = "YYYY-MM", value_parser = first_day_of)]
     month: Option<Date>,
@@ -37,7 +37,7 @@ enum ExportFormat {
     Html,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     if context.json
         && args
             .format

@@ -33,13 +33,13 @@ const MARKER: &str = "demo";
 #[command(
     after_help = "Examples:\n  vaultrun demo\n  VAULTRUN_MODEL=ollama/qwen3:4b vaultrun demo ~/Sample"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// A new or empty folder for the sample vault
     #[arg(default_value = "vaultrun-demo")]
     dir: PathBuf,
 }
 
-pub async fn run(Args { dir }: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(Args { dir }: Args, context: &Context) -> Result<Exit, CliError> {
     if fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
         let dir = dir.display();
         return Err(CliError::usage(format!(

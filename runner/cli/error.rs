@@ -19,7 +19,7 @@ pub(super) enum Exit {
 }
 
 impl Exit {
-    pub fn failed_if(failed: bool) -> Self {
+    pub(super) fn failed_if(failed: bool) -> Self {
         if failed { Self::Failed } else { Self::Done }
     }
 }
@@ -39,25 +39,25 @@ pub(super) struct CliError {
 }
 
 impl CliError {
-    pub fn usage(message: impl ToString) -> Self {
+    pub(super) fn usage(message: impl ToString) -> Self {
         Self {
             exit: Exit::Usage,
             message: message.to_string(),
         }
     }
 
-    pub fn failed(message: impl ToString) -> Self {
+    pub(super) fn failed(message: impl ToString) -> Self {
         Self {
             exit: Exit::Failed,
             message: message.to_string(),
         }
     }
 
-    pub fn message(&self) -> &str {
+    pub(super) fn message(&self) -> &str {
         &self.message
     }
 
-    pub fn report(self, json: bool) -> Exit {
+    pub(super) fn report(self, json: bool) -> Exit {
         if !self.message.is_empty() {
             // Nothing more can be done if these streams are closed.
             let _ = writeln!(

@@ -7,9 +7,9 @@ use crate::service::{self, Health};
 /// Say whether `watch` is running and able to work; for a container's probe
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  docker exec vaultrun vaultrun health")]
-pub struct Args {}
+pub(crate) struct Args {}
 
-pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
     let health = match context.locations() {
         Ok(locations) => service::probe(&locations.state),
         // A vault that has gone is what a probe is for, not a mistake in its usage.

@@ -21,7 +21,7 @@ use crate::tools::Searchable;
 /// Read every document, scan and picture, and bring the search index up to date
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  vaultrun index --estimate\n  vaultrun index")]
-pub struct Args {
+pub(crate) struct Args {
     /// Only say what the `vision` and `embeddings` models would cost
     #[arg(long)]
     estimate: bool,
@@ -38,7 +38,7 @@ struct IndexPrice {
     vision: Option<UnseenPages>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
     let snapshot = runner.catalog.refresh_accepting_absence()?;
     let bench = Bench::on(

@@ -11,7 +11,7 @@ use crate::tools::ToolName;
 /// Serve the vault tools to another agent over MCP, on standard input and output
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude mcp add vault -- vaultrun mcp --vault ~/Notes")]
-pub struct Args {
+pub(crate) struct Args {
     /// read-only, ask, vault or full; the config's max-permission still applies
     #[arg(long, default_value = "ask", value_name = "LEVEL")]
     permission: Level,
@@ -23,7 +23,7 @@ pub struct Args {
     relay: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     match args.relay {
         Some(socket) => {
             let (mut from_run, mut to_run) =

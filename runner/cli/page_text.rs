@@ -8,12 +8,12 @@ use crate::tools::print_page_text;
 /// Print the main text of the HTML on standard input
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {
+pub(crate) struct Args {
     /// Where the HTML on standard input came from
     url: String,
 }
 
-pub async fn run(args: Args, _: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, _: &Context) -> Result<Exit, CliError> {
     print_page_text(io::stdin(), io::stdout(), &args.url)?;
     Ok(Exit::Done)
 }

@@ -8,9 +8,9 @@ use crate::sources::serve_poll;
 /// Poll the feed that standard input names
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {}
+pub(crate) struct Args {}
 
-pub async fn run(_: Args, _: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(_: Args, _: &Context) -> Result<Exit, CliError> {
     serve_poll(io::stdin(), io::stdout()).await?;
     Ok(Exit::Done)
 }

@@ -51,7 +51,7 @@ struct Hold {
 }
 
 impl PassReport {
-    pub fn of(runner: &Runner, pass: PassRecord) -> Result<Self, CliError> {
+    pub(super) fn of(runner: &Runner, pass: PassRecord) -> Result<Self, CliError> {
         let runs = runner.runs.of(&pass.id)?;
         let problems = runs.iter().filter_map(|run| {
             let about = run
@@ -85,18 +85,18 @@ impl PassReport {
     }
 
     /// Waiting for approval is no failure. Waiting for a provider or a cap is.
-    pub fn went_wrong(&self) -> bool {
+    pub(super) fn went_wrong(&self) -> bool {
         self.status == RunStatus::Failed
             || self.parked.as_ref().is_some_and(|parked| parked.trouble)
     }
 
-    pub fn troubles(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn troubles(&self) -> impl Iterator<Item = &String> {
         self.problems
             .iter()
             .chain(self.parked.iter().map(|parked| &parked.why))
     }
 
-    pub fn headline(&self) -> String {
+    pub(super) fn headline(&self) -> String {
         let style = match self.status {
             RunStatus::Succeeded => GOOD,
             RunStatus::Waiting | RunStatus::Limited => NOTABLE,
@@ -115,7 +115,7 @@ impl PassReport {
         )
     }
 
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}", self.headline())?;
         if !self.answer.is_empty() {
             writeln!(out, "\n{}\n", plain(&self.answer))?;

@@ -43,7 +43,7 @@ pub(super) async fn with_run_bar<T>(
 pub(super) struct EmbeddingBar(ProgressBar);
 
 impl EmbeddingBar {
-    pub fn new() -> Arc<Self> {
+    pub(super) fn new() -> Arc<Self> {
         Arc::new(Self(ProgressBar::hidden()))
     }
 }

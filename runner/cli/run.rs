@@ -19,7 +19,7 @@ use crate::service::{self, JobRequest, Summary};
   vaultrun run 'Inbox triage' --dry-run
   vaultrun run Summarize --note 'Clips/Long read.md'
   vaultrun run --due")]
-pub struct Args {
+pub(crate) struct Args {
     /// The job's name, which is its file name
     #[arg(required_unless_present = "due")]
     job: Option<String>,
@@ -49,7 +49,7 @@ pub struct Args {
     take_over: bool,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let Args {
         job,
         due,

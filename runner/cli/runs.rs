@@ -9,7 +9,7 @@ use crate::run::RunError;
 #[command(
     after_help = "Examples:\n  vaultrun runs --job 'Inbox triage'\n  vaultrun runs 20270102-073000-k3m9x2"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// Show this run whole. The last six characters of its id are enough
     run_id: Option<String>,
     /// Only this job's runs
@@ -20,7 +20,7 @@ pub struct Args {
     limit: u32,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     if let Some(id) = &args.run_id {
         let pass = runner

@@ -19,7 +19,7 @@ const EXAMPLES: &str = r#"Examples:
 /// Find the notes that best match some words, a "quoted phrase" or a whole paragraph
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     query: Text,
     /// How many notes to show
@@ -44,12 +44,12 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub fn joined(self) -> String {
+    pub(super) fn joined(self) -> String {
         [vec![self.first], self.rest].concat().join(" ")
     }
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = retrying_runner(context)?;
     let mut toolbox =
         Bench::new(&runner, "Search", Level::ReadOnly, None, Audience::Owner)?.toolbox;

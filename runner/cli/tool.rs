@@ -18,7 +18,7 @@ const EXAMPLES: &str = r#"Examples:
 /// Call one vault tool. Changes are queued for approval unless --permission says otherwise
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub(crate) struct Args {
     /// Such as search, read, list, edit, properties or move
     name: ToolName,
     /// Its arguments as a JSON object, or - to read them from standard input
@@ -29,7 +29,7 @@ pub struct Args {
     permission: Level,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let text = if args.arguments == "-" {
         std::io::read_to_string(std::io::stdin())?
     } else {

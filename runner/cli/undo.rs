@@ -7,7 +7,7 @@ use crate::service;
 /// Take back what a run changed, keeping whatever you wrote since
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vaultrun undo 20270102-073000-k3m9x2 --change 2")]
-pub struct Args {
+pub(crate) struct Args {
     /// From `vaultrun runs`, or the run note's `run_id`
     run_id: String,
     /// Only this change, by its number in the run note
@@ -15,7 +15,7 @@ pub struct Args {
     change: Option<usize>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let runner = context.runner()?;
     service::require_custody(&runner)?;
     runner.catalog.refresh()?;

@@ -9,7 +9,7 @@ use crate::service::{self, Briefing, WorkerReport};
 /// Run the vault's jobs as they fall due, until stopped
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vaultrun watch --vault ~/Notes")]
-pub struct Args {
+pub(crate) struct Args {
     /// Go on although Status.md belongs to another state folder
     #[arg(long)]
     take_over: bool,
@@ -17,12 +17,12 @@ pub struct Args {
 
 /// Work for `watch` until nothing is left to do
 #[derive(clap::Args)]
-pub struct WorkerArgs {
+pub(crate) struct WorkerArgs {
     #[arg(value_parser = |json: &str| serde_json::from_str::<Briefing>(json))]
     briefing: Briefing,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let mut locations = context.locations()?;
     super::container::expect_config(&mut locations);
     if args.take_over {
@@ -48,7 +48,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     Ok(Exit::Done)
 }
 
-pub async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Exit, CliError> {
     let tell = |report: &WorkerReport| {
         // If the parent is gone, the end of the input stops the work.
         let _ = writeln!(io::stdout(), "{}", serde_json::json!(report));

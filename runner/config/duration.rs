@@ -7,7 +7,7 @@ use jiff::{Span, SpanRelativeTo};
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// A number with no unit counts in `unit`s, and is refused if there is none.
-pub fn parse(text: &str, unit: Option<Duration>) -> Result<Duration, String> {
+pub(crate) fn parse(text: &str, unit: Option<Duration>) -> Result<Duration, String> {
     let length = match (text.parse::<u32>(), unit) {
         (Ok(count), Some(unit)) => unit.checked_mul(count),
         _ => text.to_lowercase().parse::<Span>().ok().and_then(|span| {

@@ -16,7 +16,7 @@ use crate::policy::Rule;
 const MAX_KEYS: usize = 300;
 
 /// Hands out a file's keys one by one, and gathers the problems with their values.
-pub struct Fields {
+pub(crate) struct Fields {
     text: String,
     fields: Vec<ConfigField>,
     problems: Vec<Problem>,
@@ -31,7 +31,7 @@ struct ConfigField {
 
 impl Fields {
     /// `document` is the parsed form of `text`, whose lines the problems name.
-    pub fn new(text: &str, document: Value) -> Result<Self, Problem> {
+    pub(crate) fn new(text: &str, document: Value) -> Result<Self, Problem> {
         let mapping = match document {
             Value::Null => serde_yaml::Mapping::new(),
             Value::Mapping(mapping) => mapping,
@@ -66,29 +66,29 @@ impl Fields {
         })
     }
 
-    pub fn line(&self, key: &str) -> usize {
+    pub(crate) fn line(&self, key: &str) -> usize {
         self.named(key).next().map_or(1, |field| field.line)
     }
 
-    pub fn complain(&mut self, key: &str, cause: impl Display, fix: impl Display) {
+    pub(crate) fn complain(&mut self, key: &str, cause: impl Display, fix: impl Display) {
         self.problems.push(Problem::new(self.line(key), cause, fix));
     }
 
-    pub fn report(&mut self, problem: Problem) {
+    pub(crate) fn report(&mut self, problem: Problem) {
         self.problems.push(problem);
     }
 
     /// The keys that nothing has asked for, with their lines and values.
-    pub fn untaken(&self) -> impl Iterator<Item = (&str, usize, &Value)> {
+    pub(crate) fn untaken(&self) -> impl Iterator<Item = (&str, usize, &Value)> {
         let left = self.fields.iter().filter(|field| !field.taken);
         left.map(|field| (field.key.as_str(), field.line, &field.value))
     }
 
-    pub fn is_clean(&self) -> bool {
+    pub(crate) fn is_clean(&self) -> bool {
         self.problems.is_empty()
     }
 
-    pub fn finish(mut self) -> Result<(), Vec<Problem>> {
+    pub(crate) fn finish(mut self) -> Result<(), Vec<Problem>> {
         self.problems.sort_by_key(|problem| problem.line);
         if self.problems.is_empty() {
             Ok(())
@@ -98,7 +98,7 @@ impl Fields {
     }
 
     /// The key's value, unless it is missing or blank.
-    pub fn value(&mut self, key: &str) -> Option<Value> {
+    pub(crate) fn value(&mut self, key: &str) -> Option<Value> {
         let second_line = self.named(key).nth(1).map(|field| field.line);
         if let Some(line) = second_line {
             let cause = format!("`{key}` is given twice");
@@ -117,7 +117,7 @@ impl Fields {
         found.filter(|value| !is_blank(value))
     }
 
-    pub fn text(&mut self, key: &str) -> Option<String> {
+    pub(crate) fn text(&mut self, key: &str) -> Option<String> {
         let value = self.value(key)?;
         let text = match &value {
             // Obsidian writes a one-item list where the property's type is a list.
@@ -133,7 +133,7 @@ impl Fields {
     }
 
     /// The items of a list. A lone value is one item.
-    pub fn items(&mut self, key: &str) -> Option<Vec<String>> {
+    pub(crate) fn items(&mut self, key: &str) -> Option<Vec<String>> {
         let items: Option<Vec<_>> = match self.value(key)? {
             Value::Sequence(items) => items
                 .iter()
@@ -150,7 +150,7 @@ impl Fields {
     }
 
     /// The items of a list, or of a comma-separated string.
-    pub fn list(&mut self, key: &str) -> Option<Vec<String>> {
+    pub(crate) fn list(&mut self, key: &str) -> Option<Vec<String>> {
         let is_string = self.is_string(key);
         let items = self.items(key)?;
         Some(match &items[..] {
@@ -159,15 +159,15 @@ impl Fields {
         })
     }
 
-    pub fn is_string(&self, key: &str) -> bool {
+    pub(crate) fn is_string(&self, key: &str) -> bool {
         self.named(key).any(|field| field.value.is_string())
     }
 
-    pub fn parsed<T: FromStr<Err: Display>>(&mut self, key: &str) -> Option<T> {
+    pub(crate) fn parsed<T: FromStr<Err: Display>>(&mut self, key: &str) -> Option<T> {
         self.read(key, str::parse)
     }
 
-    pub fn parsed_list<T: FromStr<Err: Display>>(&mut self, key: &str) -> Option<Vec<T>> {
+    pub(crate) fn parsed_list<T: FromStr<Err: Display>>(&mut self, key: &str) -> Option<Vec<T>> {
         let items = self.list(key)?;
         Some(
             items
@@ -178,7 +178,7 @@ impl Fields {
     }
 
     /// One item of a list may hold several rules, as when a line is pasted into Obsidian's editor.
-    pub fn rules(&mut self, key: &str) -> Vec<Rule> {
+    pub(crate) fn rules(&mut self, key: &str) -> Vec<Rule> {
         let items = self.items(key).unwrap_or_default();
         let rules = items.iter().flat_map(|item| split_commas(item));
         rules
@@ -186,7 +186,7 @@ impl Fields {
             .collect()
     }
 
-    pub fn read<T, E: Display>(
+    pub(crate) fn read<T, E: Display>(
         &mut self,
         key: &str,
         parse: impl FnOnce(&str) -> Result<T, E>,
@@ -196,19 +196,19 @@ impl Fields {
     }
 
     /// Notes the error, whose own words are expected to give the fix.
-    pub fn accept<T>(&mut self, key: &str, result: Result<T, impl Display>) -> Option<T> {
+    pub(crate) fn accept<T>(&mut self, key: &str, result: Result<T, impl Display>) -> Option<T> {
         result
             .map_err(|error| self.complain(key, format!("`{key}`: {error}"), ""))
             .ok()
     }
 
-    pub fn flag(&mut self, key: &str) -> Option<bool> {
+    pub(crate) fn flag(&mut self, key: &str) -> Option<bool> {
         self.read(key, |text| {
             parse_flag(text).ok_or_else(|| format!("`{text}` is neither true nor false"))
         })
     }
 
-    pub fn count(&mut self, key: &str, least: u32) -> Option<u32> {
+    pub(crate) fn count(&mut self, key: &str, least: u32) -> Option<u32> {
         self.read(key, |text| {
             let number = text.parse().ok().filter(|number| *number >= least);
             number.ok_or_else(|| format!("`{text}` is not a whole number of {least} or more"))
@@ -216,11 +216,11 @@ impl Fields {
     }
 
     /// A number with no unit counts in `unit`s.
-    pub fn duration(&mut self, key: &str, unit: Duration) -> Option<Duration> {
+    pub(crate) fn duration(&mut self, key: &str, unit: Duration) -> Option<Duration> {
         self.read(key, |text| duration::parse(text, Some(unit)))
     }
 
-    pub fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Option<T> {
+    pub(crate) fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Option<T> {
         self.read(key, |text| {
             let chosen = choices.iter().find(|(name, _)| fold(name) == fold(text));
             chosen.map(|(_, value)| *value).ok_or_else(|| {
@@ -231,7 +231,7 @@ impl Fields {
     }
 
     /// A nested table, whose keys are as forgiving, and as strict, as the top-level ones.
-    pub fn table<T: DeserializeOwned>(&mut self, key: &str) -> Option<T> {
+    pub(crate) fn table<T: DeserializeOwned>(&mut self, key: &str) -> Option<T> {
         let value = self.value(key)?;
         let refusal = match lenient::deserialize(&value) {
             Ok(table) => return Some(table),
@@ -256,7 +256,7 @@ impl Fields {
     }
 }
 
-pub fn parse_flag(text: &str) -> Option<bool> {
+pub(crate) fn parse_flag(text: &str) -> Option<bool> {
     match fold(text).as_str() {
         "true" | "yes" | "on" => Some(true),
         "false" | "no" | "off" => Some(false),

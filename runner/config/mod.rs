@@ -2,15 +2,15 @@
 //!
 //! It assembles the settings of the folders below, and also reads keys for job notes.
 
-pub mod duration;
+pub(crate) mod duration;
 mod fields;
 mod lenient;
 mod outside;
 mod problem;
 mod recipients;
 mod sources;
-pub mod spelling;
-pub mod yaml_text;
+pub(crate) mod spelling;
+pub(crate) mod yaml_text;
 pub mod zone;
 
 use std::io;
@@ -19,11 +19,13 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-pub use fields::{Fields, parse_flag};
-pub use outside::{CalendarPlace, McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch};
+pub(crate) use fields::{Fields, parse_flag};
+pub(crate) use outside::{
+    CalendarPlace, McpServer, McpTransport, OutsideSettings, SearchApi, WebSearch,
+};
 pub use problem::Problem;
-pub use recipients::{Channel, Recipient, Replies, TelegramChat};
-pub use sources::{CaptureSettings, FeedSettings, ListenSettings, SourceSettings};
+pub(crate) use recipients::{Channel, Recipient, Replies, TelegramChat};
+pub(crate) use sources::{FeedSettings, ListenSettings, SourceSettings};
 
 use crate::catalog::{Recognition, Selector, Stamps};
 use crate::gateway;
@@ -236,7 +238,7 @@ impl Config {
     }
 
     /// Whether the file at `path` now has a restriction that this config lacks, or cannot be read.
-    pub fn protects_less_than_saved(&self, path: Option<&Path>) -> bool {
+    pub(crate) fn protects_less_than_saved(&self, path: Option<&Path>) -> bool {
         let Some(path) = path.filter(|path| path.is_file()) else {
             return false;
         };
@@ -260,7 +262,7 @@ impl Config {
     }
 
     /// Every `key-file`. Once loaded, a relative one starts from the config's own folder.
-    pub fn key_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+    pub(crate) fn key_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let listener = self.sources.listen.as_mut().map(|listen| &mut listen.key);
         let others = self
             .outside
@@ -387,7 +389,7 @@ fn read_when_saved(path: &Path) -> io::Result<String> {
 }
 
 /// The `timeout` of the config or of a job.
-pub fn read_timeout(fields: &mut Fields) -> Option<Duration> {
+pub(crate) fn read_timeout(fields: &mut Fields) -> Option<Duration> {
     let timeout = fields.duration("timeout", SECOND)?;
     if timeout.is_zero() {
         fields.complain("timeout", "`timeout` is zero", "Give a length such as 10m");

@@ -19,15 +19,15 @@ const TAVILY_KEY: &str = "TAVILY_API_KEY";
 /// The servers, calendars, recipients and skill folders that the owner has named.
 #[derive(Clone, Debug, Default)]
 pub struct OutsideSettings {
-    pub mcp: BTreeMap<String, McpServer>,
-    pub web_search: WebSearch,
-    pub calendars: BTreeMap<String, CalendarPlace>,
-    pub notify: Vec<Recipient>,
-    pub heartbeat: Option<Url>,
+    pub(crate) mcp: BTreeMap<String, McpServer>,
+    pub(crate) web_search: WebSearch,
+    pub(crate) calendars: BTreeMap<String, CalendarPlace>,
+    pub(crate) notify: Vec<Recipient>,
+    pub(crate) heartbeat: Option<Url>,
     /// What Obsidian calls the vault, if that is not its folder's name here.
-    pub vault_name: Option<String>,
+    pub(crate) vault_name: Option<String>,
     /// Relative to the vault, or absolute.
-    pub skill_folders: Vec<PathBuf>,
+    pub(crate) skill_folders: Vec<PathBuf>,
 }
 
 impl OutsideSettings {
@@ -64,7 +64,7 @@ impl OutsideSettings {
     }
 
     /// The server's name as the config spells it.
-    pub fn server_named(&self, name: &str) -> Option<&str> {
+    pub(crate) fn server_named(&self, name: &str) -> Option<&str> {
         self.mcp
             .keys()
             .map(String::as_str)
@@ -99,7 +99,7 @@ pub(super) fn web_address(text: &str) -> Result<Url, String> {
 /// How to reach one MCP server, and how long to wait for it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenServer")]
-pub struct McpServer {
+pub(crate) struct McpServer {
     pub transport: McpTransport,
     /// For starting, and for each call.
     pub timeout: Duration,
@@ -109,7 +109,7 @@ pub struct McpServer {
 
 /// The values of `env` and `headers` may hold `${VARIABLE}`.
 #[derive(Clone, Debug)]
-pub enum McpTransport {
+pub(crate) enum McpTransport {
     Stdio {
         command: PathBuf,
         args: Vec<String>,
@@ -181,7 +181,7 @@ impl TryFrom<WrittenServer> for McpServer {
 /// The protocol that a search service speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum SearchApi {
+pub(crate) enum SearchApi {
     #[default]
     Tavily,
     Searxng,
@@ -191,10 +191,10 @@ pub enum SearchApi {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenSearch")]
 pub struct WebSearch {
-    pub api: SearchApi,
+    pub(crate) api: SearchApi,
     /// Ends in `/search`.
-    pub url: Url,
-    pub key: KeySource,
+    pub(crate) url: Url,
+    pub(crate) key: KeySource,
 }
 
 #[derive(Default, Deserialize)]
@@ -252,7 +252,7 @@ impl TryFrom<WrittenSearch> for WebSearch {
 /// Where a calendar's iCalendar text comes from.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub enum CalendarPlace {
+pub(crate) enum CalendarPlace {
     Web(Url),
     /// Relative to the vault, or absolute.
     File(PathBuf),
@@ -273,7 +273,7 @@ impl TryFrom<String> for CalendarPlace {
 }
 
 impl CalendarPlace {
-    pub fn id(&self) -> Hash {
+    pub(crate) fn id(&self) -> Hash {
         Hash::of(match self {
             Self::Web(url) => format!("calendar {url}"),
             Self::File(path) => format!("calendar {}", path.display()),

@@ -11,11 +11,11 @@ pub struct Problem {
     pub line: usize,
     pub cause: String,
     /// Empty where the cause already says what to do.
-    pub fix: String,
+    pub(crate) fix: String,
 }
 
 impl Problem {
-    pub fn new(line: usize, cause: impl fmt::Display, fix: impl fmt::Display) -> Self {
+    pub(crate) fn new(line: usize, cause: impl fmt::Display, fix: impl fmt::Display) -> Self {
         Self {
             line,
             cause: cause.to_string(),
@@ -24,7 +24,7 @@ impl Problem {
     }
 
     /// The cause and the fix, without the line.
-    pub fn message(&self) -> String {
+    pub(crate) fn message(&self) -> String {
         match self.fix.as_str() {
             "" => self.cause.clone(),
             fix => format!("{}. {fix}", self.cause.trim_end_matches('.')),

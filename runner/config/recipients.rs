@@ -15,7 +15,7 @@ const TELEGRAM_URL: &str = "https://api.telegram.org";
 
 /// One place that gets notifications.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Recipient {
+pub(crate) struct Recipient {
     pub channel: Channel,
     /// Answers and summaries may go there.
     pub content: bool,
@@ -25,7 +25,7 @@ pub struct Recipient {
 
 /// The service by which a recipient is reached.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Channel {
+pub(crate) enum Channel {
     Ntfy(Url),
     Webhook(Url),
     Telegram(TelegramChat),
@@ -33,7 +33,7 @@ pub enum Channel {
 
 /// Where the owner's answers to notifications are read.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Replies {
+pub(crate) enum Replies {
     /// A second topic.
     Ntfy(Url),
     /// Only from these users, in this chat.
@@ -42,7 +42,7 @@ pub enum Replies {
 
 /// A chat, and the bot that speaks in it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TelegramChat {
+pub(crate) struct TelegramChat {
     pub base_url: Url,
     /// The bot's token.
     pub key: KeySource,
@@ -71,14 +71,14 @@ struct WrittenChat {
 
 impl Recipient {
     /// All that may be shown of its address, since the rest is a secret.
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         let (Channel::Ntfy(url)
         | Channel::Webhook(url)
         | Channel::Telegram(TelegramChat { base_url: url, .. })) = &self.channel;
         url.host_str().unwrap_or_default()
     }
 
-    pub fn id(&self) -> Hash {
+    pub(crate) fn id(&self) -> Hash {
         match &self.channel {
             Channel::Ntfy(url) | Channel::Webhook(url) => Hash::of(url.as_str()),
             Channel::Telegram(bot) => {
@@ -158,13 +158,13 @@ impl Replies {
         }
     }
 
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         let (Self::Ntfy(url) | Self::Telegram(TelegramChat { base_url: url, .. }, _)) = self;
         url.host_str().unwrap_or_default()
     }
 
     /// The same for all that read one queue.
-    pub fn id(&self) -> Hash {
+    pub(crate) fn id(&self) -> Hash {
         match self {
             Self::Ntfy(topic) => topic_id(topic),
             Self::Telegram(bot, _) => Hash::of(format!("{} {:?}", bot.base_url, bot.key)),

@@ -23,24 +23,24 @@ const USUAL_FIRST_ITEMS: u32 = 5;
 #[derive(Clone, Debug, Default)]
 pub struct SourceSettings {
     pub capture: Option<CaptureSettings>,
-    pub listen: Option<ListenSettings>,
-    pub feeds: Vec<FeedSettings>,
+    pub(crate) listen: Option<ListenSettings>,
+    pub(crate) feeds: Vec<FeedSettings>,
 }
 
 /// Where messages and uploads land.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CaptureSettings {
-    pub folder: VaultPath,
+    pub(crate) folder: VaultPath,
     /// A message that is a link gets the page's text.
     #[serde(default)]
-    pub clip: bool,
+    pub(crate) clip: bool,
 }
 
 /// Where the HTTP listener binds, and the token that it asks for.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenListener")]
-pub struct ListenSettings {
+pub(crate) struct ListenSettings {
     pub address: SocketAddr,
     pub key: KeySource,
 }
@@ -69,7 +69,7 @@ impl TryFrom<WrittenListener> for ListenSettings {
 
 /// A feed to poll, and the folder for its items.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FeedSettings {
+pub(crate) struct FeedSettings {
     pub url: Url,
     pub folder: VaultPath,
     pub every: Duration,
@@ -87,12 +87,12 @@ struct WrittenFeed {
 }
 
 impl FeedSettings {
-    pub fn id(&self) -> Hash {
+    pub(crate) fn id(&self) -> Hash {
         Hash::of(format!("feed {}", self.url))
     }
 
     /// All that may be shown of its address, which can hold a secret.
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         self.url.host_str().unwrap_or_default()
     }
 
@@ -114,7 +114,7 @@ impl FeedSettings {
 }
 
 impl SourceSettings {
-    pub fn feed_folders(&self) -> Vec<VaultPath> {
+    pub(crate) fn feed_folders(&self) -> Vec<VaultPath> {
         self.feeds.iter().map(|feed| feed.folder.clone()).collect()
     }
 

@@ -6,7 +6,7 @@ const OPENING_QUOTES: [char; 6] = ['“', '”', '„', '‘', '‚', '«'];
 const CLOSING_QUOTES: [char; 5] = ['”', '“', '’', '‘', '»'];
 
 /// `dry-run`, `Dry_Run` and `dryRun` all fold to `dryrun`.
-pub fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     if name.is_ascii() {
         return name
             .replace(|c: char| !c.is_ascii_alphanumeric(), "")
@@ -17,7 +17,7 @@ pub fn fold(name: &str) -> String {
 }
 
 /// Drops the curly quotes that a phone types in place of straight ones, which YAML keeps.
-pub fn unquote(text: &str) -> &str {
+pub(crate) fn unquote(text: &str) -> &str {
     let text = text.trim();
     text.strip_prefix(OPENING_QUOTES)
         .and_then(|rest| rest.strip_suffix(CLOSING_QUOTES))
@@ -26,7 +26,10 @@ pub fn unquote(text: &str) -> &str {
 }
 
 /// The known name that `written` is a slip of the finger away from.
-pub fn near_miss<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn near_miss<'a>(
+    written: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let written = fold(written);
     let candidates = known.into_iter().filter_map(|name| {
         let folded = fold(name);

@@ -8,7 +8,7 @@ use crate::markdown::{wikilink_inside, yaml};
 
 /// How much of a line a key's value takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub(crate) enum Shape {
     /// Ordinary YAML, in which a `#` after the value starts a comment.
     Yaml,
     /// Paths and rules, in which a `#` may be meant.
@@ -17,7 +17,7 @@ pub enum Shape {
     Query,
 }
 
-pub fn parse(text: &str) -> Result<Value, Problem> {
+pub(crate) fn parse(text: &str) -> Result<Value, Problem> {
     yaml::parse(text).map_err(|error| {
         Problem::new(
             error.line,
@@ -34,7 +34,10 @@ pub fn parse(text: &str) -> Result<Value, Problem> {
 /// Quotes the values that YAML would refuse or misread, line for line, so that they work as
 /// meant. A value that YAML takes for a comment is refused instead: Obsidian's property editor
 /// would drop it at the next edit.
-pub fn mend(text: &str, shape_of: impl Fn(&str) -> Option<Shape>) -> Result<String, Vec<Problem>> {
+pub(crate) fn mend(
+    text: &str,
+    shape_of: impl Fn(&str) -> Option<Shape>,
+) -> Result<String, Vec<Problem>> {
     if let Some(problem) = bare_carriage_return(text) {
         return Err(vec![problem]);
     }
@@ -110,7 +113,7 @@ pub fn mend(text: &str, shape_of: impl Fn(&str) -> Option<Shape>) -> Result<Stri
 }
 
 /// YAML takes a lone CR for the end of a line, and nothing else here does.
-pub fn bare_carriage_return(text: &str) -> Option<Problem> {
+pub(crate) fn bare_carriage_return(text: &str) -> Option<Problem> {
     let line = text
         .lines()
         .position(|line| line.trim_end_matches('\r').contains('\r'))?;

@@ -19,7 +19,7 @@ const MOST_FATAL_PAGES: usize = 3;
 
 /// One child works in each at a time, which bounds memory. So indexing never makes a run wait.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lane {
+pub(crate) enum Lane {
     Run,
     Indexing,
 }
@@ -126,7 +126,11 @@ pub(super) async fn picture(
 }
 
 /// The child's side: limits this process for good, reads the file, and prints what `task` asks for.
-pub fn print_conversion(task: &str, input: impl Read, mut output: impl Write) -> io::Result<()> {
+pub(crate) fn print_conversion(
+    task: &str,
+    input: impl Read,
+    mut output: impl Write,
+) -> io::Result<()> {
     let task: ChildTask = serde_json::from_str(task)?;
     limit_this_process(task.memory() + task.size, CPU_SECONDS);
     let mut bytes = Vec::with_capacity(task.size as usize);

@@ -17,7 +17,7 @@ use tokio::process::Command;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// What a confined child gets on standard input.
-pub enum ChildInput {
+pub(crate) enum ChildInput {
     Bytes(Vec<u8>),
     /// The child reads it itself, so it takes none of our memory.
     File(File),
@@ -25,7 +25,7 @@ pub enum ChildInput {
 
 /// The lines of JSON that `command`, one of vaultrun's hidden ones, prints for `input` before it
 /// ends or meets a limit. Dropping the future kills it.
-pub async fn ask_child<T: DeserializeOwned>(
+pub(crate) async fn ask_child<T: DeserializeOwned>(
     mut command: Command,
     input: ChildInput,
 ) -> io::Result<Vec<T>> {
@@ -66,7 +66,7 @@ pub async fn ask_child<T: DeserializeOwned>(
 }
 
 /// The child's side. The limits hold for the rest of its life.
-pub fn limit_this_process(memory: u64, cpu_seconds: u64) {
+pub(crate) fn limit_this_process(memory: u64, cpu_seconds: u64) {
     for (resource, limit) in [
         (Resource::Data, memory),
         (Resource::Cpu, cpu_seconds),

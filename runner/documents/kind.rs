@@ -6,7 +6,7 @@ use crate::vault::{Hash, VaultPath};
 
 /// Decides which reader turns a file into text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum FileKind {
+pub(crate) enum FileKind {
     Pdf,
     /// Word, PowerPoint, Excel, OpenDocument, RTF and EPUB.
     Office,
@@ -20,7 +20,7 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    pub fn of(path: &VaultPath) -> Option<Self> {
+    pub(crate) fn of(path: &VaultPath) -> Option<Self> {
         if path.is_note() {
             return None;
         }
@@ -40,11 +40,11 @@ impl FileKind {
     }
 
     /// Whether its text can be had on this machine, for nothing.
-    pub fn is_document(self) -> bool {
+    pub(crate) fn is_document(self) -> bool {
         !matches!(self, Self::Picture | Self::OtherPicture | Self::Recording)
     }
 
-    pub fn has_headings(self) -> bool {
+    pub(crate) fn has_headings(self) -> bool {
         matches!(self, Self::Office | Self::Html | Self::Mail)
     }
 

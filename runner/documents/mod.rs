@@ -4,7 +4,7 @@
 //! Nothing here knows what is private. A file that may be sent away is opened by the caller, through a view.
 
 mod child;
-pub mod confined;
+pub(crate) mod confined;
 mod kind;
 mod markup;
 mod office;
@@ -21,11 +21,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use child::{Lane, print_conversion};
-pub use kind::FileKind;
-pub use rendition::{Flaw, Leaf, LeafState, PAGE_BREAK, Rendition, name_pages};
-pub use shelf::{FileSurvey, Shelved, TextCard};
-pub use vision::{UnseenPages, VisionTerms};
+pub(crate) use child::{Lane, print_conversion};
+pub(crate) use kind::FileKind;
+pub(crate) use rendition::{Flaw, Leaf, LeafState, PAGE_BREAK, Rendition, name_pages};
+pub(crate) use shelf::Shelved;
+pub(crate) use vision::UnseenPages;
 
 use crate::catalog::{OpenedFile, Snapshot};
 use crate::gateway::{Gateway, GatewayError};
@@ -42,7 +42,7 @@ const LOCK_POLL: Duration = Duration::from_millis(50);
 
 /// Why a file could not be given as text or as a picture.
 #[derive(Debug, thiserror::Error)]
-pub enum DocumentError {
+pub(crate) enum DocumentError {
     #[error("{0} cannot be read: {1}")]
     Flawed(VaultPath, Flaw),
     #[error("{0} could not be read just now: {1}")]
@@ -62,14 +62,14 @@ pub enum DocumentError {
 
 /// The models that files may be sent to.
 #[derive(Clone, Debug, Default)]
-pub struct FileReaders {
+pub(crate) struct FileReaders {
     pub vision: Option<ModelRef>,
     pub transcription: Option<ModelRef>,
 }
 
 /// Gives the text of a file that is not a note, from the shelf or by reading it now.
 #[derive(Clone)]
-pub struct Documents {
+pub(crate) struct Documents {
     shelf: TextShelf,
     vault: Vault,
     gateway: Gateway,
@@ -77,7 +77,7 @@ pub struct Documents {
 }
 
 impl Documents {
-    pub fn open(
+    pub(crate) fn open(
         store: Store,
         vault: Vault,
         gateway: Gateway,
@@ -91,12 +91,16 @@ impl Documents {
         })
     }
 
-    pub fn shelved(&self) -> Result<Shelved, StoreError> {
+    pub(crate) fn shelved(&self) -> Result<Shelved, StoreError> {
         self.shelf.cards(self.readers.vision.clone())
     }
 
     /// All of a document's or a picture's text that can be had without paying.
-    pub async fn text(&self, file: &OpenedFile, lane: Lane) -> Result<Rendition, DocumentError> {
+    pub(crate) async fn text(
+        &self,
+        file: &OpenedFile,
+        lane: Lane,
+    ) -> Result<Rendition, DocumentError> {
         let (kind, key) = identify(file);
         let converted = match self.shelf.get(key)? {
             Some(known) => known,
@@ -110,7 +114,7 @@ impl Documents {
     }
 
     /// A picture, scaled down for a job's own model.
-    pub async fn picture(&self, file: &OpenedFile) -> Result<Image, DocumentError> {
+    pub(crate) async fn picture(&self, file: &OpenedFile) -> Result<Image, DocumentError> {
         let (kind, key) = identify(file);
         self.text(file, Lane::Run).await?;
         let scaled = child::picture(file, kind, 0, PROMPT_PICTURE_BYTES, Lane::Run).await;
@@ -124,7 +128,7 @@ impl Documents {
     }
 
     /// Puts a document's text, or its flaw, on the shelf. Nothing leaves the machine.
-    pub async fn convert(&self, path: &VaultPath) -> Result<(), StoreError> {
+    pub(crate) async fn convert(&self, path: &VaultPath) -> Result<(), StoreError> {
         let opened = self.vault.spot(path).open().ok().flatten();
         let Some(file) = opened.and_then(|file| OpenedFile::new(path, file).ok()) else {
             return Ok(());
@@ -138,13 +142,13 @@ impl Documents {
     }
 
     /// Held by whoever works through the unconverted documents, so that no search waits for them.
-    pub fn try_lock(&self) -> Result<Option<Lock>, StoreError> {
+    pub(crate) fn try_lock(&self) -> Result<Option<Lock>, StoreError> {
         self.shelf.0.try_lock("documents")
     }
 
     /// Starts on these documents unless that is being done, and waits a moment for them. The work
     /// goes on for as long as this process lives.
-    pub async fn convert_soon(&self, paths: Vec<VaultPath>) -> Result<(), StoreError> {
+    pub(crate) async fn convert_soon(&self, paths: Vec<VaultPath>) -> Result<(), StoreError> {
         let Some(lock) = self.try_lock()? else {
             return Ok(());
         };
@@ -162,12 +166,12 @@ impl Documents {
         }
     }
 
-    pub fn forget_troubles(&self) -> Result<(), StoreError> {
+    pub(crate) fn forget_troubles(&self) -> Result<(), StoreError> {
         self.shelf.forget_troubles()
     }
 
     /// Forgets the text of files that went before `horizon`. Writes nothing if no file came or went.
-    pub fn prune(&self, snapshot: &Snapshot, horizon: Timestamp) -> Result<(), StoreError> {
+    pub(crate) fn prune(&self, snapshot: &Snapshot, horizon: Timestamp) -> Result<(), StoreError> {
         self.shelf.sweep(snapshot, horizon, self.vault.now())
     }
 

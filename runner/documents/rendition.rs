@@ -5,19 +5,19 @@ use serde::{Deserialize, Serialize};
 use crate::providers::ModelRef;
 
 /// Lies between the pages of a [whole text](Rendition::text), and nowhere else.
-pub const PAGE_BREAK: char = '\u{c}';
+pub(crate) const PAGE_BREAK: char = '\u{c}';
 /// As much as the largest note has.
 pub(super) const MOST_TEXT: usize = 10_000_000;
 
 /// A PDF has a leaf for each page, and any other file has one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Rendition {
+pub(crate) struct Rendition {
     pub leaves: Vec<Leaf>,
 }
 
 /// One page of a rendition, or all of a file that has no pages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Leaf {
+pub(crate) struct Leaf {
     pub text: String,
     pub state: LeafState,
 }
@@ -25,7 +25,7 @@ pub struct Leaf {
 /// Where a page's text came from, or why it has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum LeafState {
+pub(crate) enum LeafState {
     Extracted,
     Damaged,
     /// A scan or a picture that no model has looked at.
@@ -40,7 +40,7 @@ pub enum LeafState {
 /// Why a file cannot be read. It is the same at each try, so there is only one.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "kebab-case")]
-pub enum Flaw {
+pub(crate) enum Flaw {
     #[error("it is damaged, or not what its name says ({0}); export or download it again")]
     Damaged(String),
     #[error("it needs a password; save a copy without one")]
@@ -84,7 +84,7 @@ impl Leaf {
     }
 
     /// Whether it is a scan or a picture that has no text yet, and that `model` has not refused.
-    pub fn awaits(&self, model: Option<&ModelRef>) -> bool {
+    pub(crate) fn awaits(&self, model: Option<&ModelRef>) -> bool {
         match &self.state {
             LeafState::Unseen => true,
             LeafState::RefusedBy { model: refuser, .. } => Some(refuser) != model,
@@ -98,19 +98,19 @@ impl Rendition {
         Self { leaves: vec![leaf] }
     }
 
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let pages: Vec<&str> = self.leaves.iter().map(|leaf| leaf.text.as_str()).collect();
         pages.join(&format!("\n{PAGE_BREAK}"))
     }
 
     /// The pages, counted from 1, for which `is_meant` holds.
-    pub fn pages_where(&self, is_meant: impl Fn(&Leaf) -> bool) -> Vec<usize> {
+    pub(crate) fn pages_where(&self, is_meant: impl Fn(&Leaf) -> bool) -> Vec<usize> {
         let meant = (1..).zip(&self.leaves).filter(|(_, leaf)| is_meant(leaf));
         meant.map(|(number, _)| number).collect()
     }
 
     /// What is missing from the text for good, as a clause.
-    pub fn shortfall(&self) -> Option<String> {
+    pub(crate) fn shortfall(&self) -> Option<String> {
         let damaged = self.pages_where(|leaf| leaf.state == LeafState::Damaged);
         let damaged =
             (!damaged.is_empty()).then(|| format!("{} cannot be read", name_pages(&damaged)));
@@ -133,7 +133,7 @@ impl Rendition {
 }
 
 /// `page 2`, or `pages 2, 3, 5` with a count of any beyond the first ten.
-pub fn name_pages(numbers: &[usize]) -> String {
+pub(crate) fn name_pages(numbers: &[usize]) -> String {
     const NAMED: usize = 10;
     let named: Vec<String> = numbers.iter().take(NAMED).map(usize::to_string).collect();
     match numbers.len() {

@@ -28,7 +28,7 @@ pub(super) type Converted = Result<Rendition, Flaw>;
 
 /// What can be known of a shelved text without loading it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TextCard {
+pub(crate) struct TextCard {
     /// Changes whenever the text does.
     pub version: Hash,
     pub bytes: usize,
@@ -42,7 +42,7 @@ pub struct TextCard {
 pub(super) struct TextShelf(pub Store);
 
 /// The cards at one moment.
-pub struct Shelved {
+pub(crate) struct Shelved {
     shelf: TextShelf,
     cards: HashMap<Hash, TextCard>,
     vision: Option<ModelRef>,
@@ -50,7 +50,7 @@ pub struct Shelved {
 
 /// What is left to do about some files.
 #[derive(Default)]
-pub struct FileSurvey<'a> {
+pub(crate) struct FileSurvey<'a> {
     /// Documents that have not been opened yet, smallest first.
     pub unconverted: Vec<&'a Entry>,
     /// Pictures and scans, one of each content, with the number of pages that no model has seen.
@@ -62,12 +62,12 @@ pub struct FileSurvey<'a> {
 }
 
 impl TextShelf {
-    pub fn open(store: Store) -> Result<Self, StoreError> {
+    pub(super) fn open(store: Store) -> Result<Self, StoreError> {
         store.migrate("documents", MIGRATIONS)?;
         Ok(Self(store))
     }
 
-    pub fn get(&self, key: Hash) -> Result<Option<Converted>, StoreError> {
+    pub(super) fn get(&self, key: Hash) -> Result<Option<Converted>, StoreError> {
         let path = self.path(key);
         let json = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
@@ -92,7 +92,7 @@ impl TextShelf {
     }
 
     /// For what was free. If another process was quicker, its text stays: it may have paid for pages since.
-    pub fn add(&self, key: Hash, converted: Converted) -> Result<Converted, StoreError> {
+    pub(super) fn add(&self, key: Hash, converted: Converted) -> Result<Converted, StoreError> {
         match self.get(key)? {
             Some(earlier) => Ok(earlier),
             None => self.write(key, &converted, false).map(|()| converted),
@@ -100,7 +100,7 @@ impl TextShelf {
     }
 
     /// For what was paid for, which must outlast a power cut.
-    pub fn replace(&self, key: Hash, rendition: Rendition) -> Result<Converted, StoreError> {
+    pub(super) fn replace(&self, key: Hash, rendition: Rendition) -> Result<Converted, StoreError> {
         let converted = Ok(rendition);
         self.write(key, &converted, true).map(|()| converted)
     }
@@ -144,7 +144,7 @@ impl TextShelf {
         })
     }
 
-    pub fn cards(&self, vision: Option<ModelRef>) -> Result<Shelved, StoreError> {
+    pub(super) fn cards(&self, vision: Option<ModelRef>) -> Result<Shelved, StoreError> {
         let card = |row: &rusqlite::Row| {
             let key: Hash = row.get(0)?;
             Ok(parse_card(&row.get::<_, String>(1)?).map(|card| (key, card)))
@@ -163,7 +163,7 @@ impl TextShelf {
     }
 
     /// Has each file that could not be read, and each page that a model refused, tried once more.
-    pub fn forget_troubles(&self) -> Result<(), StoreError> {
+    pub(super) fn forget_troubles(&self) -> Result<(), StoreError> {
         let cards = self.cards(None)?.cards;
         for (&key, _) in cards.iter().filter(|(_, card)| card.trouble.is_some()) {
             let is_paid_for = |it: &Rendition| {
@@ -185,7 +185,7 @@ impl TextShelf {
     }
 
     /// Drops the text of content that has been out of the vault since before `horizon`.
-    pub fn sweep(
+    pub(super) fn sweep(
         &self,
         snapshot: &Snapshot,
         horizon: Timestamp,
@@ -247,17 +247,20 @@ fn key_of(entry: &Entry) -> Option<Hash> {
 }
 
 impl Shelved {
-    pub fn card(&self, entry: &Entry) -> Option<&TextCard> {
+    pub(crate) fn card(&self, entry: &Entry) -> Option<&TextCard> {
         self.cards.get(&key_of(entry)?)
     }
 
     /// Empty for a file that cannot be read, and `None` for one that has not been tried.
-    pub fn text(&self, entry: &Entry) -> Option<String> {
+    pub(crate) fn text(&self, entry: &Entry) -> Option<String> {
         let converted = self.shelf.get(key_of(entry)?).ok()??;
         Some(converted.map(|it| it.text()).unwrap_or_default())
     }
 
-    pub fn survey<'a>(&'a self, entries: impl IntoIterator<Item = &'a Entry>) -> FileSurvey<'a> {
+    pub(crate) fn survey<'a>(
+        &'a self,
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> FileSurvey<'a> {
         let (mut survey, mut contents) = (FileSurvey::default(), HashSet::new());
         for entry in entries.into_iter().filter(|entry| entry.problem.is_none()) {
             let unseen = match (self.card(entry), FileKind::of(&entry.path)) {

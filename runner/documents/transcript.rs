@@ -17,7 +17,7 @@ const MIGRATIONS: &[&str] = &[
 
 impl Documents {
     /// Paid for once with each model. The recording goes from the disk to the provider in pieces.
-    pub async fn transcript(
+    pub(crate) async fn transcript(
         &self,
         file: &OpenedFile,
         payer: &Payer,

@@ -28,7 +28,7 @@ const USUAL_REPLY: u64 = 500;
 
 /// Pictures and scanned pages that no model has read, and what that would cost.
 #[derive(Debug, Clone, Serialize)]
-pub struct UnseenPages {
+pub(crate) struct UnseenPages {
     pub pages: usize,
     pub model: ModelRef,
     pub cost: Money,
@@ -38,7 +38,7 @@ pub struct UnseenPages {
 
 /// What decides whether they are read with nobody watching.
 #[derive(Debug, Default)]
-pub struct VisionTerms {
+pub(crate) struct VisionTerms {
     /// The owner has seen the price of the files that were there at this time.
     pub released: Option<Timestamp>,
     /// Until when nothing is sent after a failure or at a cap, and why.
@@ -67,7 +67,7 @@ impl fmt::Display for UnseenPages {
 
 impl Documents {
     /// `None` if there is no `vision` model.
-    pub fn price_of_seeing(&self, pages: usize) -> Option<UnseenPages> {
+    pub(crate) fn price_of_seeing(&self, pages: usize) -> Option<UnseenPages> {
         let model = self.readers.vision.clone()?;
         let each = self.gateway.estimate_look(&model, USUAL_REPLY);
         Some(UnseenPages {
@@ -79,7 +79,7 @@ impl Documents {
     }
 
     /// The file's text, after the `vision` model has read this page of it, counted from 1.
-    pub async fn see(
+    pub(crate) async fn see(
         &self,
         file: &OpenedFile,
         page: usize,
@@ -157,7 +157,7 @@ impl Documents {
         }
     }
 
-    pub fn vision_terms(&self) -> Result<VisionTerms, StoreError> {
+    pub(crate) fn vision_terms(&self) -> Result<VisionTerms, StoreError> {
         let query = "SELECT released, rests_until, why FROM vision_terms";
         let row = self.shelf.0.read(|db| {
             (db.prepare_cached(query)?
@@ -173,14 +173,14 @@ impl Documents {
     }
 
     /// Records that the owner has been shown the price of all that is unseen now, and goes ahead.
-    pub fn release_unseen(&self) -> Result<(), StoreError> {
+    pub(crate) fn release_unseen(&self) -> Result<(), StoreError> {
         let change = "REPLACE INTO vision_terms (only, released) VALUES (1, ?)";
         let now = Millis(self.vault.now());
         self.shelf.0.write(|db| db.execute(change, [now]).map(drop))
     }
 
     /// `None` ends a rest. Writes nothing if that changes nothing.
-    pub fn rest_vision(&self, rest: Option<(Timestamp, String)>) -> Result<(), StoreError> {
+    pub(crate) fn rest_vision(&self, rest: Option<(Timestamp, String)>) -> Result<(), StoreError> {
         if self.vision_terms()?.rest == rest {
             return Ok(());
         }

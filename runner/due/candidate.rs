@@ -13,7 +13,7 @@ use crate::passes::{NoteHistory, Standing};
 use crate::vault::{Hash, later, settles_at};
 
 /// Bounds a loop with a plugin that answers each of our edits with one of its own.
-pub const MAX_RUNS_PER_DAY: u32 = 20;
+pub(crate) const MAX_RUNS_PER_DAY: u32 = 20;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -47,8 +47,8 @@ pub enum Mark {
 /// The runs on a note in the 24 hours from `since`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
-    pub since: Timestamp,
-    pub runs: u32,
+    pub(crate) since: Timestamp,
+    pub(crate) runs: u32,
 }
 
 /// Whether a note is due for a job, and from when.
@@ -82,7 +82,7 @@ impl Candidate<'_> {
     }
 
     /// Whether only a change to the note or the job can make it due again.
-    pub fn is_finished(&self, job: &Job) -> bool {
+    pub(crate) fn is_finished(&self, job: &Job) -> bool {
         let undecided =
             |history: &NoteHistory| matches!(history.standing, Standing::Open | Standing::Pending);
         self.mark.is_none()
@@ -90,12 +90,12 @@ impl Candidate<'_> {
             && !self.history.iter().chain(&self.preview).any(undecided)
     }
 
-    pub fn matches_at(&self, now: Timestamp) -> bool {
+    pub(crate) fn matches_at(&self, now: Timestamp) -> bool {
         self.matching.contains(&now)
     }
 
     /// A file server's clock may run ahead of ours, so the wait also ends by our own.
-    pub fn settles(&self, settle: Duration) -> Timestamp {
+    pub(crate) fn settles(&self, settle: Duration) -> Timestamp {
         let changed = self.entry.stat.changed.min(self.seen);
         settles_at(changed, settle, changed).unwrap_or(Timestamp::MIN)
     }
@@ -171,7 +171,7 @@ impl Candidate<'_> {
 }
 
 impl Tally {
-    pub fn after_run(self, now: Timestamp) -> Self {
+    pub(crate) fn after_run(self, now: Timestamp) -> Self {
         if (self.since..later(self.since, DAY)).contains(&now) {
             Self {
                 runs: self.runs + 1,
@@ -185,7 +185,7 @@ impl Tally {
         }
     }
 
-    pub fn allows_from(self) -> Timestamp {
+    pub(crate) fn allows_from(self) -> Timestamp {
         if self.runs < MAX_RUNS_PER_DAY {
             Timestamp::MIN
         } else {

@@ -4,21 +4,22 @@
 
 mod candidate;
 mod state;
-pub mod tables;
+pub(crate) mod tables;
 
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-pub use candidate::{Candidate, MAX_RUNS_PER_DAY, Mark, Need, Tally};
+pub use candidate::{Candidate, Need, Tally};
+pub(crate) use candidate::{MAX_RUNS_PER_DAY, Mark};
 pub use state::JobState;
 
 use crate::jobs::{CatchUp, Job, ModelChoice, SourceKind, Trigger};
 use crate::passes::PassId;
 use crate::vault::{earliest, later};
 
-pub const MAX_ATTEMPTS: u32 = 3;
+pub(crate) const MAX_ATTEMPTS: u32 = 3;
 
 const MAX_COUNTED_SLOTS: usize = 10_000;
 
@@ -101,7 +102,7 @@ pub fn next_step<'a>(facts: &Facts<'a>) -> Step<'a> {
 }
 
 /// A record from the future was made before the clock was set back, so it is long ago.
-pub fn in_the_past(recorded: Timestamp, now: Timestamp) -> Timestamp {
+pub(crate) fn in_the_past(recorded: Timestamp, now: Timestamp) -> Timestamp {
     if recorded > later(now, GRACE) {
         Timestamp::UNIX_EPOCH
     } else {
@@ -110,7 +111,7 @@ pub fn in_the_past(recorded: Timestamp, now: Timestamp) -> Timestamp {
 }
 
 /// The wait after the first and after the second failure.
-pub fn back_off(failures: u32) -> Duration {
+pub(crate) fn back_off(failures: u32) -> Duration {
     Duration::from_secs(if failures <= 1 { 60 } else { 600 })
 }
 
@@ -118,7 +119,7 @@ const NEVER: Step<'static> = Step::Rest { until: None };
 
 impl<'a> Facts<'a> {
     /// The owner has asked for a run, so nothing waits to settle or to back off.
-    pub fn on_request(&self, cause: Cause, again: bool) -> Step<'a> {
+    pub(crate) fn on_request(&self, cause: Cause, again: bool) -> Step<'a> {
         if let step @ Step::Run { .. } = self.on_backlog()
             && cause == Cause::Command
         {
@@ -133,7 +134,7 @@ impl<'a> Facts<'a> {
     }
 
     /// How many slots of a job with a source have passed for free since the last one that ran.
-    pub fn slots_skipped_before(&self, cause: &Cause) -> u64 {
+    pub(crate) fn slots_skipped_before(&self, cause: &Cause) -> u64 {
         let (Cause::Slot { at, late: false }, Some(schedule), Some(_)) =
             (cause, &self.job.schedule, &self.job.source)
         else {
@@ -146,7 +147,7 @@ impl<'a> Facts<'a> {
     }
 
     /// Whether its latest slot had work, and `catch-up` let it lapse.
-    pub fn has_dropped_slot(&self) -> bool {
+    pub(crate) fn has_dropped_slot(&self) -> bool {
         let dropped = self.unrun_slot().filter(|slot| self.has_lapsed(*slot));
         dropped.is_some_and(|slot| {
             self.job.source.is_none()
@@ -158,7 +159,7 @@ impl<'a> Facts<'a> {
     }
 
     /// Whether its next slot is used up, because the clock was once ahead.
-    pub fn has_run_ahead(&self) -> bool {
+    pub(crate) fn has_run_ahead(&self) -> bool {
         let next = (self.job.schedule.as_ref())
             .and_then(|schedule| schedule.next_after(self.now, self.zone));
         next.is_some_and(|slot| self.state.has_run(slot))

@@ -24,7 +24,7 @@ const REMEMBERED_SLOTS: usize = 400;
 #[serde(default)]
 pub struct JobState {
     /// No slot up to here runs.
-    pub cursor: Timestamp,
+    pub(crate) cursor: Timestamp,
     /// The latest slots that ran, in seconds, for when the cursor has to be set back.
     slots: BTreeSet<i64>,
     /// The keys that the cursor was set for.
@@ -32,25 +32,25 @@ pub struct JobState {
     /// The note's hash when `run-now` was served, until it is seen unticked.
     served_tick: Option<Hash>,
     /// The same for an errand's tick.
-    pub served_errand: Option<Hash>,
+    pub(crate) served_errand: Option<Hash>,
     /// The note's hash after we unticked it. That edit need not settle.
     unticked: Option<Hash>,
     /// The last `run-now` found no note to run on, and nothing has run since.
-    pub ticked_in_vain: bool,
+    pub(crate) ticked_in_vain: bool,
     /// It chooses its notes otherwise now, and its unfinished passes have yet to be told.
-    pub reselects: bool,
+    pub(crate) reselects: bool,
     /// Its one slot found no note to run on.
-    pub slot_in_vain: bool,
+    pub(crate) slot_in_vain: bool,
     /// The passes of the job that this one comes after which it has followed, or need not.
-    pub followed: Vec<PassId>,
+    pub(crate) followed: Vec<PassId>,
     /// The last pass that the scheduler started.
-    pub pass: Option<PassId>,
+    pub(crate) pass: Option<PassId>,
     /// The last pass without notes that failed, and that a new occasion has overtaken.
-    pub overtaken: Option<PassId>,
+    pub(crate) overtaken: Option<PassId>,
     /// How often the last occasion has been tried. Zero if it is not to be tried again.
-    pub attempts: u32,
+    pub(crate) attempts: u32,
     /// The size of the last backlog that the owner released whole.
-    pub agreed: usize,
+    pub(crate) agreed: usize,
     /// For `trigger: any`: its notes as they were last seen, and since when they are so.
     #[serde(skip_serializing_if = "Option::is_none")]
     notes_seen: Option<(Hash, Timestamp)>,
@@ -102,7 +102,7 @@ impl JobState {
     }
 
     /// Takes in which notes and bases a job with `trigger: any` has, and what they hold.
-    pub fn observe_notes(
+    pub(crate) fn observe_notes(
         &mut self,
         job: &Job,
         notes: &[Candidate],
@@ -156,16 +156,16 @@ impl JobState {
         };
     }
 
-    pub fn cleared_tick(&mut self, content: Hash) {
+    pub(crate) fn cleared_tick(&mut self, content: Hash) {
         (self.served_tick, self.unticked) = (None, Some(content));
     }
 
-    pub fn is_as_we_left_it(&self, job: &Job) -> bool {
+    pub(crate) fn is_as_we_left_it(&self, job: &Job) -> bool {
         self.unticked == Some(job.hash) || self.has_served_tick(job)
     }
 
     /// Whether slots are held back because the clock has been set back.
-    pub fn waits_for_clock(&self, now: Timestamp) -> bool {
+    pub(crate) fn waits_for_clock(&self, now: Timestamp) -> bool {
         self.cursor > later(now, Duration::from_secs(60))
     }
 
@@ -174,7 +174,7 @@ impl JobState {
     }
 
     /// Holds until the tick is seen cleared, so that a note we cannot write does not run forever.
-    pub fn has_served_tick(&self, job: &Job) -> bool {
+    pub(crate) fn has_served_tick(&self, job: &Job) -> bool {
         self.served_tick == Some(job.hash)
     }
 }

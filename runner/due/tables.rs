@@ -19,7 +19,7 @@ const MIGRATIONS: &[&str] = &[
      ALTER TABLE service_notes ADD COLUMN joined INTEGER;",
 ];
 
-pub const RECORD_COLUMNS: &[RecordColumn] = &[
+pub(crate) const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Json<JobState>>(
         "service_jobs.state",
         "when a job last ran. It waits for its next slot",
@@ -46,7 +46,7 @@ pub const RECORD_COLUMNS: &[RecordColumn] = &[
 
 /// A job's stored state, and how far the search for its notes has come.
 #[derive(Clone, Debug, Default)]
-pub struct JobRecord {
+pub(crate) struct JobRecord {
     pub state: JobState,
     pub scope: Option<Hash>,
     pub scanned: u64,
@@ -56,7 +56,7 @@ pub struct JobRecord {
 
 /// What the scheduler keeps about a note on a job's list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Listed {
+pub(crate) struct Listed {
     pub seen: Timestamp,
     pub mark: Option<Mark>,
     pub due_since: Option<Timestamp>,
@@ -65,7 +65,7 @@ pub struct Listed {
 }
 
 impl Listed {
-    pub fn new(seen: Timestamp, mark: Option<Mark>) -> Self {
+    pub(crate) fn new(seen: Timestamp, mark: Option<Mark>) -> Self {
         Self {
             seen,
             mark,
@@ -75,11 +75,11 @@ impl Listed {
     }
 }
 
-pub fn migrate(store: &Store) -> Result<(), StoreError> {
+pub(crate) fn migrate(store: &Store) -> Result<(), StoreError> {
     store.migrate("service", MIGRATIONS)
 }
 
-pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
+pub(crate) fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
     db.prepare_cached("SELECT job_id, state, scope, scanned, is_partial FROM service_jobs")?
         .query_map([], |row| {
             let state = row.get::<_, Json<_>>(1)?.0;
@@ -96,7 +96,7 @@ pub fn jobs(db: &Connection) -> rusqlite::Result<HashMap<NoteId, JobRecord>> {
         .collect()
 }
 
-pub fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::Result<()> {
+pub(crate) fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::Result<()> {
     db.prepare_cached(
         "INSERT INTO service_jobs (job_id, state) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2",
     )?
@@ -104,7 +104,7 @@ pub fn save_state(db: &Connection, job: NoteId, state: &JobState) -> rusqlite::R
     .map(drop)
 }
 
-pub fn save_scan(
+pub(crate) fn save_scan(
     db: &Connection,
     job: NoteId,
     scope: Hash,
@@ -118,7 +118,7 @@ pub fn save_scan(
     .map(drop)
 }
 
-pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
+pub(crate) fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId, Listed>> {
     db.prepare_cached(
         "SELECT note_id, seen, mark, due_since, joined FROM service_notes WHERE job_id = ?",
     )?
@@ -139,7 +139,12 @@ pub fn listed(db: &Connection, job: NoteId) -> rusqlite::Result<BTreeMap<NoteId,
     .collect()
 }
 
-pub fn list(db: &Connection, job: NoteId, note: NoteId, listed: Listed) -> rusqlite::Result<()> {
+pub(crate) fn list(
+    db: &Connection,
+    job: NoteId,
+    note: NoteId,
+    listed: Listed,
+) -> rusqlite::Result<()> {
     db.prepare_cached("REPLACE INTO service_notes VALUES (?, ?, ?, ?, ?, ?)")?
         .execute((
             job,
@@ -152,13 +157,13 @@ pub fn list(db: &Connection, job: NoteId, note: NoteId, listed: Listed) -> rusql
         .map(drop)
 }
 
-pub fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
+pub(crate) fn unlist(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
     db.prepare_cached("DELETE FROM service_notes WHERE job_id = ? AND note_id = ?")?
         .execute((job, note))
         .map(drop)
 }
 
-pub fn set_aside(
+pub(crate) fn set_aside(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -169,7 +174,7 @@ pub fn set_aside(
     unlist(db, job, note)
 }
 
-pub fn content_set_aside(
+pub(crate) fn content_set_aside(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -179,13 +184,13 @@ pub fn content_set_aside(
         .optional()
 }
 
-pub fn take_back(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
+pub(crate) fn take_back(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<()> {
     db.prepare_cached("DELETE FROM service_set_aside WHERE job_id = ? AND note_id = ?")?
         .execute((job, note))
         .map(drop)
 }
 
-pub fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<Tally> {
+pub(crate) fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<Tally> {
     db.prepare_cached("SELECT since, runs FROM service_tallies WHERE job_id = ? AND note_id = ?")?
         .query_row((job, note), |row| {
             Ok(Tally {
@@ -197,7 +202,7 @@ pub fn tally(db: &Connection, job: NoteId, note: NoteId) -> rusqlite::Result<Tal
         .map(Option::unwrap_or_default)
 }
 
-pub fn save_tally(
+pub(crate) fn save_tally(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -209,7 +214,7 @@ pub fn save_tally(
 }
 
 /// How many passes this store has started, and whose vault it last offered to take over.
-pub fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)> {
+pub(crate) fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)> {
     db.query_row(
         "SELECT starts, offered_to FROM service_custody",
         [],
@@ -217,7 +222,7 @@ pub fn custody(db: &Connection) -> rusqlite::Result<(u64, Option<String>)> {
     )
 }
 
-pub fn save_custody(
+pub(crate) fn save_custody(
     db: &Connection,
     starts: u64,
     offered_to: Option<&str>,
@@ -229,23 +234,23 @@ pub fn save_custody(
     .map(drop)
 }
 
-pub fn count_start(db: &Connection) -> rusqlite::Result<()> {
+pub(crate) fn count_start(db: &Connection) -> rusqlite::Result<()> {
     db.execute("UPDATE service_custody SET starts = starts + 1", [])
         .map(drop)
 }
 
 /// What `run_paused` was when `Status.md` could last be read.
-pub fn is_paused(db: &Connection) -> rusqlite::Result<bool> {
+pub(crate) fn is_paused(db: &Connection) -> rusqlite::Result<bool> {
     db.query_row("SELECT paused FROM service_custody", [], |row| row.get(0))
 }
 
-pub fn save_paused(db: &Connection, paused: bool) -> rusqlite::Result<()> {
+pub(crate) fn save_paused(db: &Connection, paused: bool) -> rusqlite::Result<()> {
     db.execute("UPDATE service_custody SET paused = ?", [paused])
         .map(drop)
 }
 
 /// Drops the rows of jobs and notes that are gone for good.
-pub fn forget_all_but(db: &Connection, known: &HashSet<NoteId>) -> rusqlite::Result<()> {
+pub(crate) fn forget_all_but(db: &Connection, known: &HashSet<NoteId>) -> rusqlite::Result<()> {
     let is_known = |id: &NoteId| known.contains(id);
     for table in ["service_notes", "service_set_aside", "service_tallies"] {
         retain(db, table, "job_id", is_known)?;

@@ -28,7 +28,7 @@ pub(super) type Probe = Vec<(Signals, bool)>;
 pub(super) struct Calibration(pub Signals);
 
 impl Calibration {
-    pub fn usual(arity: Arity) -> Self {
+    pub(super) fn usual(arity: Arity) -> Self {
         Self(match arity {
             Arity::One => USUAL_FOR_ONE,
             Arity::Several => USUAL_FOR_SEVERAL,
@@ -36,7 +36,7 @@ impl Calibration {
     }
 
     /// By Newton's method, starting from `self` and held near it.
-    pub fn fitted(self, arity: Arity, probes: &[Probe]) -> Self {
+    pub(super) fn fitted(self, arity: Arity, probes: &[Probe]) -> Self {
         let mut fit = self;
         for _ in 0..MOST_STEPS {
             let mut slope: Vec<f32> = (self.0.iter().zip(fit.0))
@@ -72,7 +72,11 @@ impl Calibration {
     }
 
     /// Rivals share one chance with each other and with "none of these".
-    pub fn chances<'a>(&self, arity: Arity, all: impl Iterator<Item = &'a Signals>) -> Vec<f32> {
+    pub(super) fn chances<'a>(
+        &self,
+        arity: Arity,
+        all: impl Iterator<Item = &'a Signals>,
+    ) -> Vec<f32> {
         let odds = |signals: &Signals| dot(&self.0, signals).min(60.0).exp();
         let mut chances: Vec<f32> = all.map(odds).collect();
         for rivals in chances.chunks_mut(arity.rivals()) {

@@ -32,20 +32,20 @@ pub(super) const ASPECTS: usize = 5;
 pub(super) struct HashedFeature(pub u32);
 
 impl HashedFeature {
-    pub fn slot(self) -> usize {
+    pub(super) fn slot(self) -> usize {
         (self.0 >> 8) as usize % SLOTS
     }
 
-    pub fn aspect(self) -> usize {
+    pub(super) fn aspect(self) -> usize {
         (self.0 >> 5 & 7) as usize
     }
 
-    pub fn repeats(self) -> usize {
+    pub(super) fn repeats(self) -> usize {
         self.0 as usize & MOST_REPEATS
     }
 
     /// Whether they differ only in how often they occur.
-    pub fn is(self, other: Self) -> bool {
+    pub(super) fn is(self, other: Self) -> bool {
         (self.0 ^ other.0) as usize <= MOST_REPEATS
     }
 }
@@ -64,7 +64,7 @@ pub(super) struct NoteParts<'a> {
 
 impl NoteParts<'_> {
     /// In order, each once.
-    pub fn features(&self) -> Vec<HashedFeature> {
+    pub(super) fn features(&self) -> Vec<HashedFeature> {
         let mut found = Gathered(Vec::with_capacity(4 * MOST_WORDS));
         for label in &self.filed_under {
             found.words(label);

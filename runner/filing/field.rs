@@ -21,7 +21,7 @@ pub enum FilingField {
 
 impl FilingField {
     /// What a note has now: tags without `#`, and the items of a property as they are written.
-    pub fn values(&self, path: &VaultPath, meta: &NoteMeta) -> Vec<String> {
+    pub(crate) fn values(&self, path: &VaultPath, meta: &NoteMeta) -> Vec<String> {
         match self {
             Self::Folder if path.folder().is_empty() => vec![ROOT.to_owned()],
             Self::Folder => vec![path.folder().to_owned()],
@@ -32,7 +32,7 @@ impl FilingField {
     }
 
     /// Case, Unicode form, and how a link is written do not matter.
-    pub fn same(&self, one: &str, other: &str) -> bool {
+    pub(crate) fn same(&self, one: &str, other: &str) -> bool {
         self.key(one) == self.key(other)
     }
 

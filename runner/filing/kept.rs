@@ -31,7 +31,7 @@ pub(super) struct KeptFile {
 }
 
 impl KeptFile {
-    pub fn of(store: &Store, syllabus: &Syllabus) -> Self {
+    pub(super) fn of(store: &Store, syllabus: &Syllabus) -> Self {
         let folder = store.dir().join("filing");
         Self {
             file: folder.join(syllabus.job.to_string()),
@@ -40,7 +40,7 @@ impl KeptFile {
         }
     }
 
-    pub fn read(&self) -> Option<Kept> {
+    pub(super) fn read(&self) -> Option<Kept> {
         let bytes = fs::read(&self.file).ok()?;
         let (mut rest, sum) = bytes.split_last_chunk()?;
         (Hash::of(rest) == Hash::from_bytes(*sum)).then_some(())?;
@@ -76,7 +76,7 @@ impl KeptFile {
     }
 
     /// Also removes the files of jobs that are gone, and what a crash has left.
-    pub fn write<'a>(
+    pub(super) fn write<'a>(
         &self,
         calibrations: &[Signals],
         notes: impl ExactSizeIterator<Item = (&'a Studied, &'a [HashedFeature])>,

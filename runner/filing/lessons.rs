@@ -21,7 +21,7 @@ pub(super) struct Aftermath {
 
 impl Aftermath {
     /// `choices` are oldest first, and not empty. `now` are the values that the note has.
-    pub fn of(field: &FilingField, choices: &[PastChoice], now: &[String]) -> Self {
+    pub(super) fn of(field: &FilingField, choices: &[PastChoice], now: &[String]) -> Self {
         let is_in = |values: &[String], value: &str| values.iter().any(|it| field.same(it, value));
         let mut found = Self::default();
         for (place, choice) in choices.iter().enumerate() {
@@ -60,7 +60,7 @@ impl Aftermath {
         found
     }
 
-    pub fn is_lesson(&self) -> bool {
+    pub(super) fn is_lesson(&self) -> bool {
         !(self.wrong.is_empty() && self.right.is_empty() && self.comments.is_empty())
     }
 }

@@ -28,11 +28,14 @@ use crate::store::{Store, StoreError};
 use crate::vault::Hash;
 pub use classifier::Classifier;
 pub use field::FilingField;
-pub use record::{Filings, Reception, migrate, record_choice, record_reception, record_runner_up};
+pub(crate) use record::{
+    Filings, Reception, migrate, record_choice, record_reception, record_runner_up,
+};
 pub use study::without_answers;
-pub use suggestion::{Suggestion, Suggestions, TooLittle};
+pub(crate) use suggestion::Suggestion;
+pub use suggestion::{Suggestions, TooLittle};
 pub use syllabus::{Syllabus, Topic};
-pub use values::FieldUsage;
+pub(crate) use values::FieldUsage;
 
 /// Trains classifiers on demand, and keeps the latest.
 pub struct Filing {
@@ -43,7 +46,7 @@ pub struct Filing {
 
 impl Filing {
     /// The store must have been [`migrate`]d.
-    pub fn new(store: Store) -> Self {
+    pub(crate) fn new(store: Store) -> Self {
         Self {
             store,
             latest: Mutex::default(),
@@ -74,7 +77,7 @@ impl Filing {
     }
 
     /// The notes that the owner has filed, in path order: none that a job wrote, or filed unasked.
-    pub fn filed_by_owner<'v>(
+    pub(crate) fn filed_by_owner<'v>(
         &self,
         view: &'v View,
         syllabus: &Syllabus,

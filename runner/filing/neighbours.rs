@@ -61,7 +61,7 @@ struct Support {
 }
 
 impl<'a> Neighbourhood<'a> {
-    pub fn new(
+    pub(super) fn new(
         space: &'a Space,
         features: &'a [HashedFeature],
         similarities: Vec<Nearness>,
@@ -77,12 +77,12 @@ impl<'a> Neighbourhood<'a> {
     }
 
     /// The other notes that are examples for the field.
-    pub fn examples(&self, filed: &[Filed]) -> impl Iterator<Item = usize> {
+    pub(super) fn examples(&self, filed: &[Filed]) -> impl Iterator<Item = usize> {
         (0..filed.len()).filter(|&note| !filed[note].values.is_empty() && Some(note) != self.own)
     }
 
     /// The most similar examples, nearest first.
-    pub fn nearest(&self, filed: &[Filed]) -> Vec<usize> {
+    pub(super) fn nearest(&self, filed: &[Filed]) -> Vec<usize> {
         let overall = |note: usize| self.similarities[note].overall;
         let nearer = |a: &usize, b: &usize| overall(*b).total_cmp(&overall(*a)).then(a.cmp(b));
         let mut nearest: Vec<_> = self
@@ -98,7 +98,7 @@ impl<'a> Neighbourhood<'a> {
     }
 
     /// The likeliest of the field's `values` values.
-    pub fn contenders(&mut self, filed: &[Filed], values: usize) -> Vec<Contender> {
+    pub(super) fn contenders(&mut self, filed: &[Filed], values: usize) -> Vec<Contender> {
         let mut support = vec![Support::default(); values];
         for note in self.examples(filed) {
             let (Filed { values, trust }, similarity) = (&filed[note], self.similarities[note]);

@@ -32,7 +32,7 @@ const NEXT_REVISION: &str = "(SELECT coalesce(max(revision), 0) + 1 FROM filing_
 
 /// What came of a job's choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reception {
+pub(crate) enum Reception {
     /// It has not been applied, and the owner has said nothing.
     Awaited,
     Unasked,
@@ -57,16 +57,16 @@ pub(super) struct PastChoice {
     pub comment: Option<String>,
 }
 
-pub fn migrate(store: &Store) -> Result<(), StoreError> {
+pub(crate) fn migrate(store: &Store) -> Result<(), StoreError> {
     store.migrate("filing", MIGRATIONS)
 }
 
 /// How one change files a note: each field, the values chosen, and those that the note had.
-pub struct Filings(Vec<(NoteId, FilingField, Vec<String>, Vec<String>)>);
+pub(crate) struct Filings(Vec<(NoteId, FilingField, Vec<String>, Vec<String>)>);
 
 impl Filings {
     /// Reads the catalogue, so it cannot be called inside a transaction.
-    pub fn of(change: &Change, snapshot: &Snapshot) -> Self {
+    pub(crate) fn of(change: &Change, snapshot: &Snapshot) -> Self {
         let chosen = chosen_by(&change.action);
         let note = change.note().filter(|_| !chosen.is_empty());
         let Some(entry) = note
@@ -85,7 +85,11 @@ impl Filings {
 }
 
 /// `name` is the change's own, for ever.
-pub fn record_choice(db: &Connection, name: &str, filings: &Filings) -> rusqlite::Result<()> {
+pub(crate) fn record_choice(
+    db: &Connection,
+    name: &str,
+    filings: &Filings,
+) -> rusqlite::Result<()> {
     for (note, field, chosen, before) in &filings.0 {
         let field = field.stored_name();
         db.prepare_cached(&format!(
@@ -103,7 +107,11 @@ pub fn record_choice(db: &Connection, name: &str, filings: &Filings) -> rusqlite
 }
 
 /// The owner has taken `runner_up` in place of what the change `name` chose, so that was declined.
-pub fn record_runner_up(db: &Connection, name: &str, runner_up: &Action) -> rusqlite::Result<()> {
+pub(crate) fn record_runner_up(
+    db: &Connection,
+    name: &str,
+    runner_up: &Action,
+) -> rusqlite::Result<()> {
     let passed_over = format!("{name}/first");
     db.prepare_cached("UPDATE filing_choices SET change = ? WHERE change = ?")?
         .execute((&passed_over, name))?;
@@ -119,7 +127,7 @@ pub fn record_runner_up(db: &Connection, name: &str, runner_up: &Action) -> rusq
     Ok(())
 }
 
-pub fn record_reception(
+pub(crate) fn record_reception(
     db: &Connection,
     name: &str,
     reception: Reception,

@@ -33,7 +33,7 @@ pub(super) struct Space {
 
 impl Space {
     /// For fewer than 65,536 notes.
-    pub fn new(notes: Vec<Vec<HashedFeature>>) -> Self {
+    pub(super) fn new(notes: Vec<Vec<HashedFeature>>) -> Self {
         let mut spread = vec![0_u16; SLOTS];
         for note in &notes {
             for feature in note {
@@ -54,12 +54,12 @@ impl Space {
         space
     }
 
-    pub fn features(&self, note: usize) -> &[HashedFeature] {
+    pub(super) fn features(&self, note: usize) -> &[HashedFeature] {
         &self.notes[note]
     }
 
     /// How similar each of `others` is to each note. One sweep over the notes serves them all.
-    pub fn compare(&self, others: &[&[HashedFeature]]) -> Vec<Vec<Nearness>> {
+    pub(super) fn compare(&self, others: &[&[HashedFeature]]) -> Vec<Vec<Nearness>> {
         let mut wanted = Postings::new(SLOTS);
         for (other, features) in others.iter().enumerate() {
             let scale = self.scale(features);
@@ -94,7 +94,7 @@ impl Space {
 
     /// How similar `notes` are among themselves, in the aspects that `other` has: a row for each,
     /// filled up to the diagonal.
-    pub fn compare_among(&self, notes: &[usize], other: &[HashedFeature]) -> Vec<Vec<f32>> {
+    pub(super) fn compare_among(&self, notes: &[usize], other: &[HashedFeature]) -> Vec<Vec<f32>> {
         let mut counts = [false; ASPECTS];
         for feature in other {
             counts[feature.aspect()] = true;

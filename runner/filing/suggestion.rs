@@ -29,7 +29,7 @@ pub struct Suggestion {
     /// The note whose correction it follows.
     pub lesson: Option<VaultPath>,
     /// A similar note for which the owner did not want it.
-    pub turned_down_for: Option<VaultPath>,
+    pub(crate) turned_down_for: Option<VaultPath>,
 }
 
 /// Why the classifier lacks the evidence to be sure.
@@ -43,7 +43,7 @@ pub enum TooLittle {
 
 impl Suggestions {
     /// The first, and of a list also the others that are more likely than not.
-    pub fn best_guess(&self, is_list: bool) -> &[Suggestion] {
+    pub(crate) fn best_guess(&self, is_list: bool) -> &[Suggestion] {
         let likely = self
             .ranked
             .iter()

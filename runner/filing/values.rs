@@ -21,7 +21,7 @@ const LEAST_REUSE: f32 = 0.5;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FieldUsage {
     /// How many have a value.
-    pub notes: usize,
+    pub(crate) notes: usize,
     pub distinct: usize,
     /// Whether there are values to choose among. If not, the field is free text.
     pub repeats: bool,
@@ -63,7 +63,12 @@ pub(super) struct FieldModel {
 }
 
 impl FieldModel {
-    pub fn new(view: &View, topic: &Topic, notes: &[Example], choices: Vec<PastChoice>) -> Self {
+    pub(super) fn new(
+        view: &View,
+        topic: &Topic,
+        notes: &[Example],
+        choices: Vec<PastChoice>,
+    ) -> Self {
         let mut model = Self {
             field: topic.field.clone(),
             usage: FieldUsage::default(),
@@ -120,7 +125,7 @@ impl FieldModel {
         model
     }
 
-    pub fn arity(&self) -> Arity {
+    pub(super) fn arity(&self) -> Arity {
         if self.usage.is_list {
             Arity::Several
         } else {
@@ -128,7 +133,7 @@ impl FieldModel {
         }
     }
 
-    pub fn id(&self, value: &str) -> Option<ValueId> {
+    pub(super) fn id(&self, value: &str) -> Option<ValueId> {
         *self.ids.get(&self.field.key(value))?
     }
 

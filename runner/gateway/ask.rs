@@ -11,7 +11,7 @@ use crate::providers::{Concession, Effort, ModelRef, Reasoning, Request, Stop, o
 pub struct StructuredAnswer {
     /// In exactly the schema's shape.
     pub value: Value,
-    pub model: ModelRef,
+    pub(crate) model: ModelRef,
 }
 
 /// Why a question got no answer of the wanted shape.

@@ -40,7 +40,7 @@ pub(super) struct PromptTokens {
 }
 
 impl Fingerprint {
-    pub fn of(request: &Request) -> Self {
+    pub(super) fn of(request: &Request) -> Self {
         Self::of_first(request, request.messages.len())
     }
 
@@ -61,7 +61,7 @@ impl Fingerprint {
 }
 
 impl PromptTokens {
-    pub fn of(request: &Request, model: &ModelRef, earlier: Option<&Measured>) -> Self {
+    pub(super) fn of(request: &Request, model: &ModelRef, earlier: Option<&Measured>) -> Self {
         let per_image = most_image_tokens(model);
         let tokens = |size: RequestSize, messages: &[Message]| {
             size.text_bytes
@@ -102,11 +102,11 @@ impl PromptTokens {
         }
     }
 
-    pub fn most(self) -> u64 {
+    pub(super) fn most(self) -> u64 {
         self.counted + self.uncounted
     }
 
-    pub fn likely(self) -> u64 {
+    pub(super) fn likely(self) -> u64 {
         self.counted + self.uncounted / TYPICAL_BYTES
     }
 }

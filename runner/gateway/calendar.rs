@@ -35,23 +35,23 @@ struct Booking {
 }
 
 impl BudgetCalendar {
-    pub fn new(zone: TimeZone) -> Self {
+    pub(super) fn new(zone: TimeZone) -> Self {
         Self {
             zone,
             witness: OnceLock::new(),
         }
     }
 
-    pub fn work_for(&self, process: u32) {
+    pub(super) fn work_for(&self, process: u32) {
         self.witness.get_or_init(|| witness_named(process.into()));
     }
 
-    pub fn today(&self, db: &Connection, now: Timestamp) -> rusqlite::Result<Date> {
+    pub(super) fn today(&self, db: &Connection, now: Timestamp) -> rusqlite::Result<Date> {
         Ok(self.advance(stored(db)?.as_ref(), now).0)
     }
 
     /// As `today`, and remembers the answer.
-    pub fn book(&self, db: &Connection, now: Timestamp) -> rusqlite::Result<Date> {
+    pub(super) fn book(&self, db: &Connection, now: Timestamp) -> rusqlite::Result<Date> {
         let before = stored(db)?;
         let (day, clock_behind_since) = self.advance(before.as_ref(), now);
         let witness = self.witness().clone();

@@ -35,7 +35,7 @@ pub(super) enum Fit {
 }
 
 impl WorstCase {
-    pub fn exactly(fixed: Money) -> Self {
+    pub(super) fn exactly(fixed: Money) -> Self {
         Self {
             fixed,
             ..Self::default()
@@ -43,7 +43,7 @@ impl WorstCase {
     }
 
     /// From a cent to `most`, counted in millionths of a dollar.
-    pub fn up_to(most: Money) -> Self {
+    pub(super) fn up_to(most: Money) -> Self {
         let least = MILLION / 100;
         Self {
             fixed: Money::ZERO,
@@ -53,7 +53,7 @@ impl WorstCase {
         }
     }
 
-    pub fn cost(&self, output: u64) -> Money {
+    pub(super) fn cost(&self, output: u64) -> Money {
         self.fixed + self.per_million.scaled(output, MILLION)
     }
 

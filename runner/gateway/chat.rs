@@ -43,7 +43,7 @@ pub struct Answer {
 
 /// A likely cost, not a bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Estimate {
+pub(crate) struct Estimate {
     pub cost: Money,
     /// False when the model has no known price.
     pub priced: bool,
@@ -94,7 +94,12 @@ impl Gateway {
     }
 
     /// About the smallest cap under which a job with a prompt of `bytes` can start.
-    pub fn least_first_request(&self, model: &ModelRef, with_tools: bool, bytes: usize) -> Money {
+    pub(crate) fn least_first_request(
+        &self,
+        model: &ModelRef,
+        with_tools: bool,
+        bytes: usize,
+    ) -> Money {
         let prompt = bytes as u64
             + if with_tools {
                 USUAL_OPENING_WITH_TOOLS
@@ -105,7 +110,12 @@ impl Gateway {
             .cost(LEAST_OUTPUT)
     }
 
-    pub fn estimate(&self, model: &ModelRef, input_bytes: u64, output_tokens: u64) -> Estimate {
+    pub(crate) fn estimate(
+        &self,
+        model: &ModelRef,
+        input_bytes: u64,
+        output_tokens: u64,
+    ) -> Estimate {
         self.estimate_of(model, Purchase::Chat, input_bytes, output_tokens)
     }
 

@@ -17,7 +17,7 @@ pub(super) struct Clip<'a> {
 }
 
 impl<'a> Clip<'a> {
-    pub fn new(name: &'a str, audio: Payload) -> Self {
+    pub(super) fn new(name: &'a str, audio: Payload) -> Self {
         let seconds = catch_unwind(|| duration(audio.clone())).ok().flatten();
         Self {
             name,

@@ -10,7 +10,7 @@ use crate::providers::{Drawing, MOST_PICTURE_TOKENS, ModelRef, PictureShape, Tie
 
 impl Gateway {
     /// If it has to wait, so should its run: see [`Gateway::take_postponement`].
-    pub async fn draw(
+    pub(crate) async fn draw(
         &self,
         payer: &Payer,
         model: &ModelRef,

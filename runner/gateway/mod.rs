@@ -38,23 +38,24 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use ask::{AskError, StructuredAnswer};
-pub use batch::{OpenBatch, RECORD_COLUMNS};
-pub use chat::{Answer, Estimate};
+pub use ask::AskError;
+pub(crate) use ask::StructuredAnswer;
+pub(crate) use batch::{OpenBatch, RECORD_COLUMNS};
+pub use chat::Answer;
+pub(crate) use chat::Estimate;
 pub use error::{Cap, GatewayError, Wait};
-pub use ledger::{CostBasis, LedgerEntry, Purchase, Spent};
-pub use money::{Money, MoneyError};
-pub use month::{CostLine, DayCost, MonthCosts, Savings, Totals};
-pub use pauses::Pause;
-pub use prices::{CatalogueInfo, FEED_URL, FeedError, PriceSource, Rates, Tariff};
-pub use quotas::{Left, QuotaLeft};
-pub use reserve::Reservation;
-pub use retirements::Retirement;
-pub use settings::{
-    Budget, ByModel, ModelPattern, PriceSettings, PricesSettings, QuotaSettings, QuotasSettings,
-    Settings,
-};
-pub use standing::{BudgetLeft, CapUse, Notice, SpendingState, WARN_AT_PERCENT, unpriced_notice};
+pub(crate) use ledger::Spent;
+pub use ledger::{CostBasis, LedgerEntry, Purchase};
+pub use money::Money;
+pub(crate) use month::{CostLine, DayCost, MonthCosts};
+pub(crate) use pauses::Pause;
+pub use prices::PriceSource;
+pub(crate) use prices::{CatalogueInfo, FEED_URL, FeedError, Rates};
+pub(crate) use quotas::QuotaLeft;
+pub(crate) use reserve::Reservation;
+pub use settings::{Budget, PricesSettings, QuotasSettings, Settings};
+pub(crate) use settings::{ModelPattern, PriceSettings, QuotaSettings};
+pub(crate) use standing::{CapUse, Notice, SpendingState, WARN_AT_PERCENT, unpriced_notice};
 
 use crate::providers::{Endpoint, ModelRef, Providers};
 use crate::store::{Store, StoreError};
@@ -121,7 +122,7 @@ impl Gateway {
         &self.0.providers
     }
 
-    pub fn budget(&self) -> Budget {
+    pub(crate) fn budget(&self) -> Budget {
         self.0.budget
     }
 
@@ -131,7 +132,7 @@ impl Gateway {
         (endpoint.context.map(u64::from)).or_else(|| self.0.prices.context_window(model, &endpoint))
     }
 
-    pub fn catalogue(&self) -> CatalogueInfo {
+    pub(crate) fn catalogue(&self) -> CatalogueInfo {
         self.0.prices.info()
     }
 
@@ -155,7 +156,7 @@ impl Gateway {
         self.0.providers.endpoint(provider).ok()
     }
 
-    pub fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         self.0.clock.now()
     }
 }

@@ -39,7 +39,7 @@ impl Money {
         }
     }
 
-    pub fn from_dollars(dollars: f64) -> Result<Self, MoneyError> {
+    pub(crate) fn from_dollars(dollars: f64) -> Result<Self, MoneyError> {
         if (0.0..=MOST_DOLLARS as f64).contains(&dollars) {
             Ok(Self((dollars * NANOS_PER_DOLLAR as f64).round() as i64))
         } else {
@@ -66,7 +66,7 @@ impl Money {
     }
 
     /// Whole percent of `whole`, rounded down; 0 of nothing.
-    pub fn percent_of(self, whole: Self) -> u64 {
+    pub(crate) fn percent_of(self, whole: Self) -> u64 {
         self.nanos()
             .saturating_mul(100)
             .checked_div(whole.nanos())

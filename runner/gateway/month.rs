@@ -21,27 +21,27 @@ const FORECAST_DAYS: usize = 7;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct MonthCosts {
     /// `2027-01`
-    pub month: String,
+    pub(crate) month: String,
     pub total: Totals,
     /// Reserved for requests in flight or in a batch, and not in `total`.
     pub held: Money,
-    pub budget: Budget,
+    pub(crate) budget: Budget,
     /// Absent once the month is over.
-    pub today: Option<DayCost>,
+    pub(crate) today: Option<DayCost>,
     /// The month's total if it goes on as in the last seven days.
-    pub forecast: Option<Money>,
+    pub(crate) forecast: Option<Money>,
     /// These four are dearest first.
-    pub by_job: Vec<CostLine>,
-    pub by_provider: Vec<CostLine>,
-    pub by_model: Vec<CostLine>,
+    pub(crate) by_job: Vec<CostLine>,
+    by_provider: Vec<CostLine>,
+    pub(crate) by_model: Vec<CostLine>,
     pub by_kind: Vec<CostLine>,
     /// The days with requests, in order.
-    pub by_day: Vec<CostLine>,
+    pub(crate) by_day: Vec<CostLine>,
     /// Up to today or the month's end, in order, with no gaps.
-    pub last_30_days: Vec<DayCost>,
+    pub(crate) last_30_days: Vec<DayCost>,
     pub saved: Savings,
     /// Models used in the month that still have no known price.
-    pub unpriced: Vec<(ModelRef, Purchase)>,
+    pub(crate) unpriced: Vec<(ModelRef, Purchase)>,
 }
 
 /// Cost and usage, summed over some requests.
@@ -49,32 +49,32 @@ pub struct MonthCosts {
 pub struct Totals {
     pub cost: Money,
     /// The part of `cost` for models with no known price.
-    pub guessed: Money,
+    pub(crate) guessed: Money,
     /// The part of `cost` that is the worst case of requests for which no count came back.
-    pub unconfirmed: Money,
+    pub(crate) unconfirmed: Money,
     pub runs: u64,
-    pub requests: u64,
-    pub input: u64,
+    pub(crate) requests: u64,
+    pub(crate) input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
-    pub output: u64,
-    pub reasoning: u64,
+    pub(crate) output: u64,
+    pub(crate) reasoning: u64,
 }
 
 /// One row of a breakdown of the month, such as a job's or a model's.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CostLine {
     pub name: String,
-    pub estimated: bool,
+    pub(crate) estimated: bool,
     /// Of the month's cost.
-    pub percent: u64,
+    pub(crate) percent: u64,
     #[serde(flatten)]
-    pub totals: Totals,
+    pub(crate) totals: Totals,
 }
 
 /// What was spent on one day.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct DayCost {
+pub(crate) struct DayCost {
     pub day: Date,
     pub cost: Money,
 }
@@ -87,9 +87,9 @@ pub struct Savings {
     pub batching: Money,
     pub flex: Money,
     /// At each job's mean cost for a run.
-    pub skipping: Money,
-    pub skipped_runs: u64,
-    pub total: Money,
+    skipping: Money,
+    skipped_runs: u64,
+    pub(crate) total: Money,
 }
 
 impl AddAssign for Totals {
@@ -139,7 +139,7 @@ impl Gateway {
     }
 
     /// The first day and the cost of each of the latest months that had a request.
-    pub fn latest_months(&self, count: u32) -> Result<Vec<(Date, Money)>, StoreError> {
+    pub(crate) fn latest_months(&self, count: u32) -> Result<Vec<(Date, Money)>, StoreError> {
         self.0.store.read(|db| {
             db.prepare_cached(
                 "SELECT substr(day, 1, 8) || '01' AS month, sum(cost) FROM ledger_days

@@ -22,15 +22,15 @@ const LONGEST: Duration = Duration::from_secs(25 * 60 * 60);
 /// A provider or model that is not being asked for now, and why.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Pause {
-    pub provider: String,
+    pub(crate) provider: String,
     /// Set when only one model is affected.
-    pub model: Option<String>,
-    pub kind: ErrorKind,
-    pub why: String,
+    pub(crate) model: Option<String>,
+    pub(crate) kind: ErrorKind,
+    pub(crate) why: String,
     /// The first failure. It stays the same until a request succeeds, so it can key one alert.
     pub since: Timestamp,
     /// When the next request may be tried.
-    pub until: Timestamp,
+    pub(crate) until: Timestamp,
     #[serde(skip)]
     strikes: u32,
     #[serde(skip)]

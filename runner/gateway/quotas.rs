@@ -44,7 +44,7 @@ pub(super) enum QuotaFit {
 
 /// What remains of a daily allowance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Left {
+pub(crate) struct Left {
     pub left: u64,
     pub of: u64,
 }
@@ -52,14 +52,14 @@ pub struct Left {
 /// Where one quota stands today.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct QuotaLeft {
-    pub name: String,
-    pub free: bool,
-    pub requests_per_minute: Option<u32>,
-    pub requests: Option<Left>,
-    pub tokens: Option<Left>,
+    pub(crate) name: String,
+    pub(crate) free: bool,
+    pub(crate) requests_per_minute: Option<u32>,
+    pub(crate) requests: Option<Left>,
+    pub(crate) tokens: Option<Left>,
     /// The time of day of the reset and its zone, which unlike a date stays true while idle.
-    pub resets: String,
-    pub resets_at: Timestamp,
+    pub(crate) resets: String,
+    resets_at: Timestamp,
 }
 
 struct Used {
@@ -127,7 +127,7 @@ impl Gateway {
     }
 
     /// What is left today of the quota that covers `model`, if one does.
-    pub fn quota_left(
+    pub(crate) fn quota_left(
         &self,
         model: &ModelRef,
         now: Timestamp,
@@ -140,11 +140,11 @@ impl Gateway {
 
 impl Quota {
     /// The most requests that can ever go at once.
-    pub fn burst(&self) -> Option<u32> {
+    pub(super) fn burst(&self) -> Option<u32> {
         self.per_minute.into_iter().chain(self.per_day).min()
     }
 
-    pub fn fit(
+    pub(super) fn fit(
         &self,
         db: &Connection,
         requests: u32,

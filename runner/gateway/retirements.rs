@@ -19,7 +19,7 @@ const NOTICE_DAYS: i64 = 180;
 
 /// The announced end of a model, and how close it is.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Retirement {
+pub(crate) struct Retirement {
     pub is_past: bool,
     pub is_near: bool,
     pub notice: Notice,
@@ -28,7 +28,7 @@ pub struct Retirement {
 impl Gateway {
     /// Asks about each model that was used today or yesterday, once a week. Asking is free. Says
     /// whether a date has changed.
-    pub async fn check_retirements(&self) -> Result<bool, StoreError> {
+    pub(crate) async fn check_retirements(&self) -> Result<bool, StoreError> {
         let (now, since) = (self.now(), self.today()?.saturating_sub(1.day()));
         let mut due = BTreeMap::<String, Vec<ModelRef>>::new();
         for (model, ..) in self
@@ -69,7 +69,11 @@ impl Gateway {
     }
 
     /// Takes what the provider's list says just now.
-    pub fn note_retirement(&self, model: &ModelRef, day: Option<Date>) -> Result<(), StoreError> {
+    pub(crate) fn note_retirement(
+        &self,
+        model: &ModelRef,
+        day: Option<Date>,
+    ) -> Result<(), StoreError> {
         let row = (Named(model), Millis(self.now()), day.map(Day));
         (self.0.store).write(|db| {
             db.execute("REPLACE INTO retirements VALUES (?, ?, ?)", row)
@@ -78,7 +82,7 @@ impl Gateway {
     }
 
     /// Only reads.
-    pub fn retirement(&self, model: &ModelRef) -> Result<Option<Retirement>, StoreError> {
+    pub(crate) fn retirement(&self, model: &ModelRef) -> Result<Option<Retirement>, StoreError> {
         let Some(day) = self.retirement_day(model)? else {
             return Ok(None);
         };

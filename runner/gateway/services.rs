@@ -100,7 +100,7 @@ impl Gateway {
         Ok((made.vectors, billed))
     }
 
-    pub fn estimate_embedding(&self, model: &ModelRef, bytes: u64) -> Estimate {
+    pub(crate) fn estimate_embedding(&self, model: &ModelRef, bytes: u64) -> Estimate {
         self.estimate_of(model, Purchase::Embedding, bytes, 0)
     }
 
@@ -120,7 +120,7 @@ impl Gateway {
     }
 
     /// A request that a tool makes about a picture. Its run waits with it, as for a transcript.
-    pub async fn look(
+    pub(crate) async fn look(
         &self,
         payer: &Payer,
         model: &ModelRef,
@@ -129,7 +129,7 @@ impl Gateway {
         self.postponing(payer, self.chat_with(payer, model, request).await)
     }
 
-    pub fn estimate_look(&self, model: &ModelRef, output_tokens: u64) -> Estimate {
+    pub(crate) fn estimate_look(&self, model: &ModelRef, output_tokens: u64) -> Estimate {
         self.estimate(
             model,
             likely_image_tokens(model) * TYPICAL_BYTES,
@@ -324,7 +324,7 @@ impl Gateway {
 
 impl Reservation {
     /// Closes a session that failed, and pauses its provider if the failure is the provider's.
-    pub fn fail_session(self, error: ProviderError) -> GatewayError {
+    pub(crate) fn fail_session(self, error: ProviderError) -> GatewayError {
         let (gateway, model) = (self.gateway.clone(), self.model.clone());
         let charge = charge_for_failure(
             &gateway.tariff(&model, Purchase::Chat),

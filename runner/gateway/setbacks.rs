@@ -26,7 +26,7 @@ pub(super) struct Unanswered {
 }
 
 impl Setbacks {
-    pub fn of<T>(&self, run: &str, visit: impl FnOnce(&mut OfRun) -> T) -> T {
+    pub(super) fn of<T>(&self, run: &str, visit: impl FnOnce(&mut OfRun) -> T) -> T {
         let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut of_run = runs.remove(run).unwrap_or_default();
         let result = visit(&mut of_run);
@@ -39,19 +39,19 @@ impl Setbacks {
         result
     }
 
-    pub fn take_unanswered(&self, run: &str) -> Option<Unanswered> {
+    pub(super) fn take_unanswered(&self, run: &str) -> Option<Unanswered> {
         self.of(run, |run| run.unanswered.take())
     }
 }
 
 impl Gateway {
     /// How long the run has spent on attempts that failed, and on waiting to try again.
-    pub fn time_lost(&self, run: &str) -> Duration {
+    pub(crate) fn time_lost(&self, run: &str) -> Duration {
         self.0.setbacks.of(run, |run| run.time_lost)
     }
 
     /// The wait for a transcript or a picture that the run asked for. It should wait too, not go on without it.
-    pub fn take_postponement(&self, run: &str) -> Option<GatewayError> {
+    pub(crate) fn take_postponement(&self, run: &str) -> Option<GatewayError> {
         self.0.setbacks.of(run, |run| run.postponement.take())
     }
 }

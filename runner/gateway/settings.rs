@@ -63,32 +63,32 @@ pub type QuotasSettings = ByModel<QuotaSettings>;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct PriceSettings {
     pub input: Option<Money>,
-    pub output: Option<Money>,
+    pub(crate) output: Option<Money>,
     #[serde(alias = "cache_read")]
-    pub cache_read: Option<Money>,
+    pub(crate) cache_read: Option<Money>,
     #[serde(alias = "cache_write")]
-    pub cache_write: Option<Money>,
+    pub(crate) cache_write: Option<Money>,
     /// Dollars per hour of audio.
     #[serde(alias = "audio_hour")]
-    pub audio_hour: Option<Money>,
+    pub(crate) audio_hour: Option<Money>,
     /// Dollars per million characters that are spoken.
-    pub characters: Option<Money>,
+    pub(crate) characters: Option<Money>,
     /// Dollars per request, or per search credit.
-    pub request: Option<Money>,
+    pub(crate) request: Option<Money>,
 }
 
 /// One entry under `quotas`: an allowance that all the models it matches share.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct QuotaSettings {
-    pub requests_per_minute: Option<NonZeroU32>,
-    pub requests_per_day: Option<NonZeroU32>,
-    pub tokens_per_day: Option<NonZeroU64>,
+    pub(crate) requests_per_minute: Option<NonZeroU32>,
+    pub(crate) requests_per_day: Option<NonZeroU32>,
+    pub(crate) tokens_per_day: Option<NonZeroU64>,
     /// The zone whose midnight resets the allowance; the provider's own if absent.
     #[serde(deserialize_with = "zone")]
-    pub timezone: Option<TimeZone>,
+    pub(crate) timezone: Option<TimeZone>,
     /// Requests within the allowance cost nothing.
-    pub free: Option<bool>,
+    pub(crate) free: Option<bool>,
 }
 
 fn zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<TimeZone>, D::Error> {
@@ -113,7 +113,7 @@ impl<T> Default for ByModel<T> {
 
 impl<T> ByModel<T> {
     /// A model's name alone reads as a provider's, and would silently match nothing.
-    pub fn validate(&self, providers: &ProvidersSettings) -> Result<(), String> {
+    pub(crate) fn validate(&self, providers: &ProvidersSettings) -> Result<(), String> {
         let known = providers.names();
         let bare = self.0.keys().filter(|pattern| pattern.0.model == "*");
         let mut named = bare.map(|pattern| &pattern.0.provider);
@@ -150,7 +150,7 @@ impl ModelPattern {
         &self.0
     }
 
-    pub fn matches(&self, model: &ModelRef) -> bool {
+    pub(crate) fn matches(&self, model: &ModelRef) -> bool {
         let name = model.model.to_lowercase();
         self.0.provider == model.provider
             && match self.0.model.strip_prefix('*') {

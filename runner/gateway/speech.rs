@@ -19,7 +19,7 @@ const SPOKEN_TOKENS_A_SECOND: f64 = 21.0;
 
 impl Gateway {
     /// Nothing is bought unless the run can afford all of it. If it has to wait, so should its run.
-    pub async fn speak(
+    pub(crate) async fn speak(
         &self,
         payer: &Payer,
         speaker: &Speaker,

@@ -12,7 +12,7 @@ use crate::store::{Lock, Store, StoreError};
 pub(super) struct Spender(Mutex<Option<(u32, Lock)>>);
 
 impl Spender {
-    pub fn number(&self, store: &Store) -> Result<u32, StoreError> {
+    pub(super) fn number(&self, store: &Store) -> Result<u32, StoreError> {
         let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((number, _)) = *held {
             return Ok(number);

@@ -9,18 +9,18 @@ use super::{Gateway, Money, OpenBatch, Pause, Purchase, QuotaLeft, batch, ledger
 use crate::providers::{ErrorKind, ModelRef};
 use crate::store::StoreError;
 
-pub const WARN_AT_PERCENT: u64 = 80;
+pub(crate) const WARN_AT_PERCENT: u64 = 80;
 /// A model that has not been used for this many days is no longer mentioned.
 const IN_USE_DAYS: i64 = 7;
 
 /// Budgets, pauses, quotas and batches as they stand, for `Status.md`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SpendingState {
-    pub budget: BudgetLeft,
-    pub pauses: Vec<Pause>,
+    pub(crate) budget: BudgetLeft,
+    pub(crate) pauses: Vec<Pause>,
     pub quotas: Vec<QuotaLeft>,
     /// Models in use that have no known price.
-    pub unpriced: Vec<(ModelRef, Purchase)>,
+    pub(crate) unpriced: Vec<(ModelRef, Purchase)>,
     pub batches: Vec<OpenBatch>,
 }
 
@@ -28,17 +28,17 @@ pub struct SpendingState {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct BudgetLeft {
     pub day: CapUse,
-    pub month: CapUse,
+    pub(crate) month: CapUse,
 }
 
 /// How much of one cap is used, and when it starts afresh.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct CapUse {
-    pub cap: Money,
-    pub spent: Money,
+    pub(crate) cap: Money,
+    pub(crate) spent: Money,
     /// The cap less what is spent and what batches hold.
     pub left: Money,
-    pub resets: Timestamp,
+    pub(crate) resets: Timestamp,
 }
 
 /// Something to tell the owner, with the next step if there is one.
@@ -49,7 +49,7 @@ pub struct Notice {
 }
 
 impl CapUse {
-    pub fn is_near(&self) -> bool {
+    pub(crate) fn is_near(&self) -> bool {
         self.spent.percent_of(self.cap) >= WARN_AT_PERCENT
     }
 }
@@ -178,7 +178,7 @@ fn is_allowance(pause: &Pause) -> bool {
     matches!(pause.kind, ErrorKind::Quota | ErrorKind::RateLimit)
 }
 
-pub fn unpriced_notice(model: &ModelRef, kind: Purchase) -> Notice {
+pub(crate) fn unpriced_notice(model: &ModelRef, kind: Purchase) -> Notice {
     let (example, unit) = match kind {
         Purchase::Chat => ("{input: 1.00, output: 4.00}", "million tokens"),
         Purchase::Embedding => ("{input: 0.02}", "million tokens"),

@@ -24,7 +24,7 @@ pub(super) struct Warmth(Mutex<HashMap<(ModelRef, String), LastUse>>);
 pub(super) struct Warming(OwnedMutexGuard<Option<Instant>>);
 
 impl Warmth {
-    pub async fn take_turn(&self, model: &ModelRef, prefix: &str) -> Option<Warming> {
+    pub(super) async fn take_turn(&self, model: &ModelRef, prefix: &str) -> Option<Warming> {
         let last_use = {
             let mut prefixes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             prefixes.retain(|_, used| {
@@ -47,7 +47,7 @@ impl Warmth {
 }
 
 impl Warming {
-    pub fn done(mut self) {
+    pub(super) fn done(mut self) {
         *self.0 = Some(Instant::now());
     }
 }

@@ -27,7 +27,7 @@ pub struct FillField {
     pub target: FillTarget,
     /// The only values that it may get. Empty if the job names none.
     pub choices: Vec<String>,
-    pub allows_new: bool,
+    pub(crate) allows_new: bool,
 }
 
 /// The part of a note that a filing job sets.
@@ -74,7 +74,7 @@ impl fmt::Display for Confidence {
 
 impl Job {
     /// What its classifier is to learn.
-    pub fn syllabus(&self, fill: &Fill, config: &Config) -> Syllabus {
+    pub(crate) fn syllabus(&self, fill: &Fill, config: &Config) -> Syllabus {
         let topic = |field: &FillField| {
             Some(Topic {
                 field: field.target.filing_field()?,
@@ -91,7 +91,7 @@ impl Job {
 }
 
 impl FillTarget {
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         match self {
             Self::Folder => "folder",
             Self::Tags => "tags",
@@ -101,7 +101,7 @@ impl FillTarget {
     }
 
     /// `None` for the name, which no other note can teach.
-    pub fn filing_field(&self) -> Option<FilingField> {
+    pub(crate) fn filing_field(&self) -> Option<FilingField> {
         match self {
             Self::Folder => Some(FilingField::Folder),
             Self::Tags => Some(FilingField::Tags),

@@ -19,10 +19,10 @@ use crate::vault::{Hash, PathKey, VaultPath};
 #[derive(Clone, Debug)]
 pub struct Job {
     /// Survives a rename, and the job's history with it.
-    pub id: NoteId,
-    pub name: String,
-    pub path: VaultPath,
-    pub hash: Hash,
+    pub(crate) id: NoteId,
+    pub(crate) name: String,
+    pub(crate) path: VaultPath,
+    pub(crate) hash: Hash,
     /// The prompt template.
     pub body: String,
     /// The line of the note on which the body starts, counted from 1.
@@ -30,22 +30,22 @@ pub struct Job {
     pub description: Option<String>,
     pub enabled: bool,
     pub schedule: Option<Schedule>,
-    pub timezone: Option<TimeZone>,
+    pub(crate) timezone: Option<TimeZone>,
     pub catch_up: CatchUp,
     pub source: Option<Source>,
     pub trigger: Trigger,
     /// The most notes in one pass.
-    pub limit: Option<usize>,
+    pub(crate) limit: Option<usize>,
     /// The name of the job that this one follows.
     pub after: Option<String>,
     pub run_now: bool,
-    pub errand: Option<Errand>,
+    pub(crate) errand: Option<Errand>,
     pub dry_run: bool,
     /// `None` offers the vault tools.
     pub tools: Option<Vec<String>>,
     /// For the template alone.
-    pub template_tools: Vec<String>,
-    pub requests: Requests,
+    pub(crate) template_tools: Vec<String>,
+    pub(crate) requests: Requests,
     pub level: Level,
     pub rules: Rules,
     pub skills: Vec<String>,
@@ -55,11 +55,11 @@ pub struct Job {
     pub max_turns: Option<u32>,
     pub timeout: Option<Duration>,
     /// The most runs at once, where the config allows more.
-    pub concurrency: Option<usize>,
+    pub(crate) concurrency: Option<usize>,
     pub batch: bool,
     pub output: Option<Output>,
     /// Its answer is pushed to the recipients that take content.
-    pub notify: bool,
+    pub(crate) notify: bool,
     /// With it, the job files notes, and its body is only guidance.
     pub fill: Option<Fill>,
     pub(super) lines: Vec<(&'static str, usize)>,
@@ -75,7 +75,7 @@ pub enum CatchUp {
 
 /// Where the job takes an `@agent` line for the owner's instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Requests {
+pub(crate) enum Requests {
     Ignored,
     OutsideClippings,
     Anywhere,
@@ -84,16 +84,16 @@ pub enum Requests {
 /// What a tick asks to be done about the job itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Errand {
+pub(crate) enum Errand {
     SetUp,
     Backtest,
 }
 
 impl Errand {
     /// In the order in which they are served.
-    pub const ALL: [Self; 2] = [Self::SetUp, Self::Backtest];
+    pub(crate) const ALL: [Self; 2] = [Self::SetUp, Self::Backtest];
 
-    pub fn key(self) -> &'static str {
+    pub(crate) fn key(self) -> &'static str {
         match self {
             Self::SetUp => "set-up",
             Self::Backtest => "backtest",
@@ -104,19 +104,19 @@ impl Errand {
 /// The notes that a job is about.
 #[derive(Clone, Debug)]
 pub struct Source {
-    pub kind: SourceKind,
+    pub(crate) kind: SourceKind,
     pub globs: Vec<Glob>,
     /// Their rows add to what the globs match.
-    pub bases: Vec<BaseAddress>,
+    pub(crate) bases: Vec<BaseAddress>,
     pub selector: Option<Selector>,
-    pub dataview: Option<SourceDataview>,
+    pub(crate) dataview: Option<SourceDataview>,
     /// The value before it was split at its commas, in case one folder has that name.
     pub(super) unsplit: Option<Glob>,
 }
 
 /// Whether a job runs once for each of its notes, or once for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SourceKind {
+pub(crate) enum SourceKind {
     ForEach,
     Gather,
 }
@@ -133,7 +133,7 @@ pub enum Trigger {
 
 impl Trigger {
     /// Whether a run takes the notes that it has had before, too.
-    pub fn takes_all(self) -> bool {
+    pub(crate) fn takes_all(self) -> bool {
         matches!(self, Self::Always | Self::Any)
     }
 }
@@ -177,7 +177,7 @@ impl Job {
 
     /// Whether the body's conditions have left nothing of it but a title, such as the Linter adds.
     /// Without a model, a title other than the job's name is part of the answer.
-    pub fn is_only_title(&self, rendered: &str, has_model: bool) -> bool {
+    pub(crate) fn is_only_title(&self, rendered: &str, has_model: bool) -> bool {
         let (title, rest) = self.body.trim_start().split_once('\n').unwrap_or_default();
         title.starts_with("# ")
             && rendered.trim() == title.trim()
@@ -186,16 +186,16 @@ impl Job {
     }
 
     /// Whether its answer goes into a note of the owner's, or to their phone.
-    pub fn delivers_answer(&self) -> bool {
+    pub(crate) fn delivers_answer(&self) -> bool {
         self.output.is_some() || self.notify || self.requests != Requests::Ignored
     }
 
     /// Its folder, if the job is a skill's `SKILL.md`.
-    pub fn bundle(&self) -> Option<VaultPath> {
+    pub(crate) fn bundle(&self) -> Option<VaultPath> {
         bundle_of(&self.path)
     }
 
-    pub fn zone<'a>(&'a self, default: &'a TimeZone) -> &'a TimeZone {
+    pub(crate) fn zone<'a>(&'a self, default: &'a TimeZone) -> &'a TimeZone {
         self.timezone.as_ref().unwrap_or(default)
     }
 
@@ -245,7 +245,7 @@ impl Job {
 
 impl Source {
     /// A folder or bare glob means notes. An attachment must be asked for by its extension.
-    pub fn covers(&self, path: &VaultPath, key: &PathKey) -> bool {
+    pub(crate) fn covers(&self, path: &VaultPath, key: &PathKey) -> bool {
         self.globs.iter().any(|glob| {
             let named =
                 || glob.names_extension() || glob.base().is_some_and(|base| base.key() == *key);
@@ -253,19 +253,19 @@ impl Source {
         })
     }
 
-    pub fn has_query(&self) -> bool {
+    pub(crate) fn has_query(&self) -> bool {
         !self.bases.is_empty() || self.dataview.is_some()
     }
 
     /// Its folders, globs and bases, as they were understood.
-    pub fn places(&self) -> Vec<String> {
+    pub(crate) fn places(&self) -> Vec<String> {
         let globs = self.globs.iter().map(|glob| glob.as_str().to_owned());
         globs
             .chain(self.bases.iter().map(BaseAddress::to_string))
             .collect()
     }
 
-    pub fn key(&self) -> &'static str {
+    pub(crate) fn key(&self) -> &'static str {
         match self.kind {
             SourceKind::ForEach => "for-each",
             SourceKind::Gather => "gather",

@@ -15,7 +15,7 @@ const MAX_JOB_BYTES: u64 = 1024 * 1024;
 
 /// Both lists are in the order of their paths.
 #[derive(Clone, Debug, Default)]
-pub struct Jobs {
+pub(crate) struct Jobs {
     pub valid: Vec<Job>,
     pub broken: Vec<BrokenJob>,
 }
@@ -39,7 +39,7 @@ pub enum NoSuchJob {
 }
 
 /// Reads the notes under `folder`'s `Jobs/`. One that cannot be read is a broken job.
-pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
+pub(crate) fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
     let mut jobs = Jobs::default();
     let Ok(home) = folder.join("Jobs") else {
         return jobs;
@@ -99,7 +99,7 @@ pub fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jobs {
     jobs
 }
 
-pub fn read(vault: &Vault, entry: &Entry) -> Result<Job, Vec<Problem>> {
+pub(crate) fn read(vault: &Vault, entry: &Entry) -> Result<Job, Vec<Problem>> {
     let refuse = |cause: &dyn std::fmt::Display, fix| vec![Problem::new(1, cause, fix)];
     if entry.stat.size > MAX_JOB_BYTES {
         let fix = "Move the bulk to another note, and embed that with ![[Note]]";
@@ -172,7 +172,7 @@ fn follow_rename(job: &mut Job, entries: &[&Entry], exists: impl Fn(&str) -> boo
 
 impl Jobs {
     /// Those of the config and of the enabled jobs.
-    pub fn named_models<'a>(&'a self, config: &'a Config) -> BTreeSet<&'a ModelRef> {
+    pub(crate) fn named_models<'a>(&'a self, config: &'a Config) -> BTreeSet<&'a ModelRef> {
         let of_jobs = self.valid.iter().flat_map(|job| match &job.model {
             ModelChoice::Listed(models) if job.enabled => models.as_slice(),
             _ => &[],
@@ -187,12 +187,12 @@ impl Jobs {
             .collect()
     }
 
-    pub fn by_id(&self, id: NoteId) -> Option<&Job> {
+    pub(crate) fn by_id(&self, id: NoteId) -> Option<&Job> {
         self.valid.iter().find(|job| job.id == id)
     }
 
     /// By name or path, in any letter case.
-    pub fn find(&self, name: &str) -> Result<&Job, NoSuchJob> {
+    pub(crate) fn find(&self, name: &str) -> Result<&Job, NoSuchJob> {
         let wanted = PathKey::of(&note_name(name));
         if let Some(job) = self
             .valid
@@ -221,7 +221,7 @@ impl Jobs {
     }
 
     /// Also for a job that is broken.
-    pub fn id_of(&self, name: &str) -> Option<NoteId> {
+    pub(crate) fn id_of(&self, name: &str) -> Option<NoteId> {
         match self.find(name) {
             Ok(job) => Some(job.id),
             Err(NoSuchJob::Broken(job)) => Some(job.id),
@@ -230,7 +230,7 @@ impl Jobs {
     }
 
     /// Moves each job in which `check` finds problems to the broken ones.
-    pub fn reject(&mut self, check: impl Fn(&Job) -> Vec<Problem>) {
+    pub(crate) fn reject(&mut self, check: impl Fn(&Job) -> Vec<Problem>) {
         self.valid.retain(|job| {
             let problems = check(job);
             if problems.is_empty() {
@@ -274,7 +274,7 @@ impl Jobs {
 
 impl BrokenJob {
     /// Each problem with its file and line.
-    pub fn messages(&self) -> Vec<String> {
+    pub(crate) fn messages(&self) -> Vec<String> {
         self.problems
             .iter()
             .map(|problem| problem.in_file(&self.path))
@@ -283,7 +283,7 @@ impl BrokenJob {
 }
 
 /// One job as it is on disk, for a process that has no catalogue. Its `id` means nothing.
-pub fn read_by_name(
+pub(crate) fn read_by_name(
     vault: &Vault,
     folder: &VaultPath,
     name: &str,

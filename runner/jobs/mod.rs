@@ -10,12 +10,12 @@ mod queries;
 mod schedule;
 mod skills;
 
-pub use fill::{Confidence, Fill, FillField, FillTarget};
+pub use fill::{Confidence, FillTarget};
+pub(crate) use fill::{Fill, FillField};
 pub use frontmatter::untick;
-pub use job::{
-    CatchUp, Errand, Job, ModelChoice, Output, OutputMode, Requests, Source, SourceKind, Trigger,
-};
+pub use job::{CatchUp, Job, ModelChoice, OutputMode, Trigger};
+pub(crate) use job::{Errand, Output, Requests, Source, SourceKind};
 pub use keys::KEYS;
-pub use load::{BrokenJob, Jobs, NoSuchJob, load, read, read_by_name};
-pub use schedule::{Schedule, ScheduleError};
-pub use skills::{BrokenSkill, Skill, SkillError, Skills};
+pub(crate) use load::{BrokenJob, Jobs, NoSuchJob, load, read, read_by_name};
+pub use schedule::Schedule;
+pub(crate) use skills::{Skill, SkillError, Skills};

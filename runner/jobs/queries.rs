@@ -8,7 +8,7 @@ use crate::query::dataview::DataviewQuery;
 
 /// A job's `dataview` key, as written and as parsed.
 #[derive(Clone, Debug)]
-pub struct SourceDataview {
+pub(crate) struct SourceDataview {
     pub written: String,
     pub query: Arc<DataviewQuery>,
 }

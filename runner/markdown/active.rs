@@ -102,7 +102,7 @@ pub fn added_active_content(before: &str, after: &str) -> Option<ActiveContent> 
 
 /// The first active thing in a new note that none of the owner's templates holds. Where a template
 /// has a placeholder or a Templater command inside a script, words, dates and paths may stand.
-pub fn active_content_beyond(
+pub(crate) fn active_content_beyond(
     templates: impl Iterator<Item = impl AsRef<str>>,
     text: &str,
 ) -> Option<ActiveContent> {
@@ -371,7 +371,7 @@ pub(super) struct Fence<'a> {
 }
 
 impl<'a> Fence<'a> {
-    pub fn at(text: &'a str, at: usize) -> Option<Self> {
+    pub(super) fn at(text: &'a str, at: usize) -> Option<Self> {
         let here = &text[at..];
         let mark = here.chars().next().filter(|c| matches!(c, '`' | '~'))?;
         let (marks, rest) = here.split_at(here.len() - here.trim_start_matches(mark).len());
@@ -392,7 +392,7 @@ impl<'a> Fence<'a> {
         &info[..end]
     }
 
-    pub fn is_active(&self) -> bool {
+    pub(super) fn is_active(&self) -> bool {
         let language = self.language().to_ascii_lowercase();
         if language == "mermaid" {
             return !self.is_plain_diagram();

@@ -10,7 +10,7 @@ const LONGEST_ANCHOR: usize = 500;
 
 /// The subpath for each heading; `None` if a link cannot name it. Where a note has two headings of one
 /// name, those above come first, as in `2026#Notes`.
-pub fn anchors(headings: &[Heading]) -> Vec<Option<String>> {
+pub(crate) fn anchors(headings: &[Heading]) -> Vec<Option<String>> {
     let keys: Vec<String> = headings
         .iter()
         .map(|heading| heading_key(&heading.text))

@@ -23,18 +23,18 @@ pub(super) const OPTIONS: Options = Options::ENABLE_TABLES
 pub(super) struct Spans(Vec<Range<usize>>);
 
 impl Spans {
-    pub fn new(ordered: Vec<Range<usize>>) -> Self {
+    pub(super) fn new(ordered: Vec<Range<usize>>) -> Self {
         Self(ordered)
     }
 
-    pub fn push(&mut self, range: Range<usize>) {
+    pub(super) fn push(&mut self, range: Range<usize>) {
         match self.0.last_mut() {
             Some(last) if range.start < last.end => last.end = last.end.max(range.end),
             _ => self.0.push(range),
         }
     }
 
-    pub fn around(&self, offset: usize) -> Option<&Range<usize>> {
+    pub(super) fn around(&self, offset: usize) -> Option<&Range<usize>> {
         let span = self
             .0
             .get(self.0.partition_point(|span| span.end <= offset))?;
@@ -42,11 +42,11 @@ impl Spans {
     }
 
     /// The end of the span that holds `offset`.
-    pub fn end_of(&self, offset: usize) -> Option<usize> {
+    pub(super) fn end_of(&self, offset: usize) -> Option<usize> {
         self.around(offset).map(|span| span.end)
     }
 
-    pub fn contains(&self, offset: usize) -> bool {
+    pub(super) fn contains(&self, offset: usize) -> bool {
         self.end_of(offset).is_some()
     }
 }

@@ -2,7 +2,7 @@
 
 /// The length of the first part of `text` when it may have `most` bytes: up to the last paragraph, line,
 /// sentence or word that ends in the second half of that room. Never zero for text that is not empty.
-pub fn natural_break(text: &str, most: usize) -> usize {
+pub(crate) fn natural_break(text: &str, most: usize) -> usize {
     if text.len() <= most {
         return text.len();
     }

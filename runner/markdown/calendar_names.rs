@@ -1,6 +1,6 @@
 //! The English names of weekdays and months, as schedules, tasks and settings write them.
 
-pub const WEEKDAYS: [&str; 7] = [
+pub(crate) const WEEKDAYS: [&str; 7] = [
     "Sunday",
     "Monday",
     "Tuesday",
@@ -10,7 +10,7 @@ pub const WEEKDAYS: [&str; 7] = [
     "Saturday",
 ];
 
-pub const MONTHS: [&str; 12] = [
+pub(crate) const MONTHS: [&str; 12] = [
     "January",
     "February",
     "March",
@@ -26,7 +26,7 @@ pub const MONTHS: [&str; 12] = [
 ];
 
 /// The position of the name that `word` is, in any letter case and cut to no fewer than three letters.
-pub fn position_of(names: &[&str], word: &str) -> Option<usize> {
+pub(crate) fn position_of(names: &[&str], word: &str) -> Option<usize> {
     let starts = |name: &&str| {
         name.get(..word.len())
             .is_some_and(|start| start.eq_ignore_ascii_case(word))

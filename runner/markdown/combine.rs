@@ -12,7 +12,7 @@ const LISTS: [&str; 3] = ["tags", "aliases", "cssclasses"];
 /// `into` with the properties of `from` that `is_wanted`, and with `alias`. Lists are joined. Where
 /// single values differ, that of `into` stays and the other becomes a line of its text. Also gives
 /// the names of those.
-pub fn combine_properties(
+pub(crate) fn combine_properties(
     into: &str,
     from: &str,
     alias: Option<&str>,

@@ -20,7 +20,7 @@ pub struct Replacement<'a> {
 }
 
 /// `text` with each range replaced. A range that overlaps an earlier one is skipped.
-pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+pub(crate) fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;
@@ -154,7 +154,7 @@ fn exact_matches(lines: &[Line], old: &str) -> Vec<Range<usize>> {
 
 /// Refuses a change that turns valid or absent frontmatter into invalid frontmatter. A note whose
 /// frontmatter is already broken can still be edited, or it could never be repaired.
-pub fn check_frontmatter(before: &str, after: &str) -> Result<(), EditError> {
+pub(crate) fn check_frontmatter(before: &str, after: &str) -> Result<(), EditError> {
     let old = frontmatter(before);
     if old
         .as_ref()

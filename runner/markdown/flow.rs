@@ -25,7 +25,7 @@ pub(super) enum FlowItem<T> {
 }
 
 impl<T> FlowItem<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> FlowItem<U> {
+    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> FlowItem<U> {
         match self {
             Self::Keep(index) => FlowItem::Keep(index),
             Self::Replace(index, item) => FlowItem::Replace(index, convert(item)),
@@ -36,7 +36,7 @@ impl<T> FlowItem<T> {
 
 impl<'a> Flow<'a> {
     /// Reads the collection whose opening bracket is the first token of `range`.
-    pub fn read(source: &'a str, range: Range<usize>) -> Option<Self> {
+    pub(super) fn read(source: &'a str, range: Range<usize>) -> Option<Self> {
         let is_comment =
             |token: &Range<usize>| source[token.clone()].starts_with('#') && token.len() > 1;
         let mut tokens = tokens(source, range).filter(|token| !is_comment(token));
@@ -66,7 +66,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The index of a mapping's member, and the range of its value.
-    pub fn member(&self, name: &str) -> Option<(usize, Range<usize>)> {
+    pub(super) fn member(&self, name: &str) -> Option<(usize, Range<usize>)> {
         self.items.iter().enumerate().find_map(|(index, item)| {
             let (key, colon_end) = key_at(self.source, item.clone())?;
             (key == name).then(|| {
@@ -79,7 +79,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The edit that gives a mapping's member this written value, or with none removes it.
-    pub fn set(&self, name: &str, written: Option<String>) -> (Range<usize>, String) {
+    pub(super) fn set(&self, name: &str, written: Option<String>) -> (Range<usize>, String) {
         let (gone, written) = match (self.member(name), written) {
             (Some((_, value)), Some(written)) => return (value, written),
             (found, written) => (found.map(|(index, _)| index), written),
@@ -106,7 +106,10 @@ impl<'a> Flow<'a> {
     }
 
     /// The edit that leaves these items. Each one that stays keeps the gap before it.
-    pub fn rewrite(&self, steps: impl Iterator<Item = FlowItem<String>>) -> (Range<usize>, String) {
+    pub(super) fn rewrite(
+        &self,
+        steps: impl Iterator<Item = FlowItem<String>>,
+    ) -> (Range<usize>, String) {
         let Self {
             source,
             items,

@@ -13,13 +13,13 @@ use super::yaml::{self, YamlError};
 use super::yaml_layout::quoted_scalars;
 
 /// A note's properties, in their written order.
-pub type Properties = serde_json::Map<String, Value>;
+pub(crate) type Properties = serde_json::Map<String, Value>;
 
 /// Where the frontmatter lies.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Frontmatter {
     /// With both fences and the last line ending.
-    pub range: Range<usize>,
+    pub(crate) range: Range<usize>,
     /// Between the fences.
     pub yaml: Range<usize>,
 }
@@ -38,12 +38,12 @@ pub fn frontmatter(text: &str) -> Option<Frontmatter> {
 }
 
 /// The frontmatter with its fences, and the rest of the note.
-pub fn split_frontmatter(text: &str) -> (&str, &str) {
+pub(crate) fn split_frontmatter(text: &str) -> (&str, &str) {
     text.split_at(frontmatter(text).map_or(0, |block| block.range.end))
 }
 
 /// A note's properties. One whose frontmatter cannot be read has none.
-pub fn properties_of(text: &str) -> Properties {
+pub(crate) fn properties_of(text: &str) -> Properties {
     let properties = frontmatter(text).and_then(|block| block.properties(text).ok());
     properties.unwrap_or_default()
 }
@@ -67,7 +67,7 @@ pub(super) fn read_properties(source: &str) -> Result<Properties, YamlError> {
 }
 
 /// A property by name. Like Obsidian, this ignores case unless the exact name is present.
-pub fn property<'a>(properties: &'a Properties, name: &str) -> Option<(&'a str, &'a Value)> {
+pub(crate) fn property<'a>(properties: &'a Properties, name: &str) -> Option<(&'a str, &'a Value)> {
     let lower = name.to_lowercase();
     properties
         .get_key_value(name)
@@ -102,7 +102,7 @@ pub fn tags_of(properties: &Properties) -> Vec<String> {
 }
 
 /// The names in the `aliases` property.
-pub fn aliases_of(properties: &Properties) -> Vec<String> {
+pub(crate) fn aliases_of(properties: &Properties) -> Vec<String> {
     texts(properties, "aliases").map(str::to_owned).collect()
 }
 
@@ -149,7 +149,7 @@ pub(super) fn links(text: &str, block: &Frontmatter, properties: &Properties) ->
 }
 
 /// What would be links if the frontmatter were valid: its wikilinks, and quoted markdown links.
-pub fn stray_links(text: &str) -> Vec<Link> {
+pub(crate) fn stray_links(text: &str) -> Vec<Link> {
     let Some(block) = frontmatter(text).filter(|block| block.properties(text).is_err()) else {
         return Vec::new();
     };

@@ -131,7 +131,7 @@ fn without_symbols(heading: &str) -> String {
 }
 
 /// `text` without a first line that repeats the heading under which it is to go.
-pub fn without_heading<'a>(text: &'a str, heading: &str) -> &'a str {
+pub(crate) fn without_heading<'a>(text: &'a str, heading: &str) -> &'a str {
     let whole = level_and_title(heading).1;
     let titles = [whole, whole.rsplit('#').next().unwrap_or(whole)];
     let repeats = |first: &&Heading| {

@@ -13,15 +13,15 @@ use super::parse::{Parsed, parse};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Hunk<'a> {
     /// The lines after `@@`. Each narrows the search to what follows it; a heading, to its section.
-    pub anchors: Vec<&'a str>,
-    pub lines: Vec<HunkLine<'a>>,
+    pub(crate) anchors: Vec<&'a str>,
+    pub(crate) lines: Vec<HunkLine<'a>>,
     /// Whether it must end where the note does.
-    pub at_end: bool,
+    pub(crate) at_end: bool,
 }
 
 /// A line of a hunk, by its leading space, `-` or `+`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum HunkLine<'a> {
+pub(crate) enum HunkLine<'a> {
     Context(&'a str),
     Remove(&'a str),
     Add(&'a str),

@@ -23,7 +23,7 @@ fn is_tag_char(next: char) -> bool {
 }
 
 /// Whether `name`, given without `#`, is a valid tag.
-pub fn is_tag(name: &str) -> bool {
+pub(crate) fn is_tag(name: &str) -> bool {
     name.chars().all(is_tag_char) && !name.bytes().all(|byte| byte.is_ascii_digit())
 }
 

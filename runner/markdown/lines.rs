@@ -10,7 +10,7 @@ pub(super) fn text_start(text: &str) -> usize {
 }
 
 /// The ending of the first line, which new lines copy.
-pub fn line_ending(text: &str) -> &'static str {
+pub(crate) fn line_ending(text: &str) -> &'static str {
     match text.find('\n') {
         Some(at) if text[..at].ends_with('\r') => "\r\n",
         _ => "\n",
@@ -18,7 +18,7 @@ pub fn line_ending(text: &str) -> &'static str {
 }
 
 /// `text` with every line ending turned into `ending`.
-pub fn with_line_ending(text: &str, ending: &str) -> String {
+pub(crate) fn with_line_ending(text: &str, ending: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', ending)
 }
 
@@ -33,11 +33,11 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
-    pub fn end(&self) -> usize {
+    pub(super) fn end(&self) -> usize {
         self.start + self.text.len()
     }
 
-    pub fn indent(&self) -> usize {
+    pub(super) fn indent(&self) -> usize {
         self.text.len() - self.text.trim_start_matches(' ').len()
     }
 }
@@ -76,7 +76,7 @@ impl LineIndex {
     }
 
     /// The line that holds `offset`, up to its `\n`.
-    pub fn bounds(&self, offset: usize) -> Range<usize> {
+    pub(crate) fn bounds(&self, offset: usize) -> Range<usize> {
         let index = self.line(offset) - 1;
         let start = index
             .checked_sub(1)

@@ -9,7 +9,7 @@ const MAX_LABEL_BYTES: usize = 256;
 
 /// How a link is written, which a rewrite must keep to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LinkSyntax {
+pub(crate) enum LinkSyntax {
     /// `[[Note|label]]`
     Wiki,
     /// `[label](My%20Note.md)`
@@ -40,14 +40,14 @@ pub struct Link {
     pub target: String,
     /// The path as written, without the subpath.
     pub path_range: Range<usize>,
-    pub label: Option<String>,
-    pub syntax: LinkSyntax,
+    pub(crate) label: Option<String>,
+    pub(crate) syntax: LinkSyntax,
     pub embed: bool,
     pub place: LinkPlace,
 }
 
 /// Splits `Note#Heading` into `Note` and `Heading`.
-pub fn split_subpath(target: &str) -> (&str, Option<&str>) {
+pub(crate) fn split_subpath(target: &str) -> (&str, Option<&str>) {
     match target.split_once('#') {
         Some((path, subpath)) => (path.trim(), Some(subpath)),
         None => (target.trim(), None),
@@ -55,12 +55,12 @@ pub fn split_subpath(target: &str) -> (&str, Option<&str>) {
 }
 
 /// What stands between the brackets, if `written` is `[[...]]`.
-pub fn wikilink_inside(written: &str) -> Option<&str> {
+pub(crate) fn wikilink_inside(written: &str) -> Option<&str> {
     written.strip_prefix("[[")?.strip_suffix("]]")
 }
 
 /// A name that may be written bare or as a wikilink, without the brackets.
-pub fn unbracketed(written: &str) -> &str {
+pub(crate) fn unbracketed(written: &str) -> &str {
     wikilink_inside(written).unwrap_or(written)
 }
 
@@ -71,12 +71,12 @@ impl Link {
     }
 
     /// What follows the first `#`: a heading, or `^` and a block id.
-    pub fn subpath(&self) -> Option<&str> {
+    pub(crate) fn subpath(&self) -> Option<&str> {
         split_subpath(&self.target).1
     }
 
     /// The subpath as it is written in `text`, with its `#`.
-    pub fn subpath_range(&self, text: &str) -> Range<usize> {
+    pub(crate) fn subpath_range(&self, text: &str) -> Range<usize> {
         let rest = &text[self.path_range.end..self.range.end];
         let written = match self.syntax {
             LinkSyntax::Wiki => rest[..rest.len() - 2].split('|').next(),
@@ -88,7 +88,7 @@ impl Link {
     }
 
     /// The link that fills `range` exactly, in either syntax.
-    pub fn whole(text: &str, range: Range<usize>) -> Option<Self> {
+    pub(crate) fn whole(text: &str, range: Range<usize>) -> Option<Self> {
         let written = &text[range.clone()];
         match wikilink_inside(written) {
             Some(inner) if inner.contains("]]") => None,

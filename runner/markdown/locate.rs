@@ -17,7 +17,7 @@ pub(super) enum Tolerance {
 }
 
 impl Tolerance {
-    pub const ALL: [Self; 4] = [
+    pub(super) const ALL: [Self; 4] = [
         Self::Exact,
         Self::TrailingSpace,
         Self::Indentation,
@@ -54,7 +54,7 @@ pub(super) struct NormalisedLines {
 }
 
 impl NormalisedLines {
-    pub fn new(lines: &[Line], tolerance: Tolerance) -> Self {
+    pub(super) fn new(lines: &[Line], tolerance: Tolerance) -> Self {
         let mut joined = String::from("\n");
         let mut breaks = vec![0];
         for line in lines {
@@ -69,7 +69,7 @@ impl NormalisedLines {
     }
 
     /// The index of each line, from `first` on, at which `wanted` begins. Matches may overlap.
-    pub fn find<'a>(
+    pub(super) fn find<'a>(
         &'a self,
         wanted: &[&str],
         first: usize,
@@ -110,7 +110,7 @@ pub(super) fn describe(number: usize, text: &str) -> String {
 pub(super) struct Quotation<'a>(Vec<(&'a str, &'a str)>);
 
 impl<'a> Quotation<'a> {
-    pub fn new(quoted: &[&'a str], found: &[Line<'a>]) -> Self {
+    pub(super) fn new(quoted: &[&'a str], found: &[Line<'a>]) -> Self {
         let found = found.iter().map(|line| line.text);
         let pairs: Vec<_> = quoted.iter().copied().zip(found).collect();
         let is_faithful = pairs.iter().all(|(quoted, found)| quoted == found);
@@ -119,7 +119,7 @@ impl<'a> Quotation<'a> {
 
     /// A new line without the caller's slips: one that is only repeated keeps the note's bytes, and
     /// any other is indented as the note is. `near` is the position of the line that it stands for.
-    pub fn respell(&self, new: &str, near: usize) -> String {
+    pub(super) fn respell(&self, new: &str, near: usize) -> String {
         let (above, below) = self.0.split_at(near.min(self.0.len()));
         let nearest_first = || below.iter().chain(above.iter().rev());
         if let Some((_, found)) = nearest_first().find(|(quoted, _)| *quoted == new) {

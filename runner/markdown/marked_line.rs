@@ -28,17 +28,17 @@ impl MarkedLine {
         })
     }
 
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
     /// Its number in `text`.
-    pub fn find(&self, text: &str) -> Result<usize, EditError> {
+    pub(crate) fn find(&self, text: &str) -> Result<usize, EditError> {
         self.locate(text).map(|(_, number)| number)
     }
 
     /// `text` with these lines in place of this one.
-    pub fn replace(&self, text: &str, lines: &[String]) -> Result<String, EditError> {
+    pub(crate) fn replace(&self, text: &str, lines: &[String]) -> Result<String, EditError> {
         let (line, _) = self.locate(text)?;
         let end = if lines.is_empty() {
             line.next

@@ -6,7 +6,7 @@ mod active;
 mod anchor;
 mod blocks;
 mod breaks;
-pub mod calendar_names;
+pub(crate) mod calendar_names;
 mod canvas;
 mod closers;
 mod combine;
@@ -42,41 +42,45 @@ mod words;
 pub mod yaml;
 mod yaml_layout;
 
-pub use active::{ActiveContent, active_content_beyond, added_active_content};
-pub use anchor::anchors;
-pub use breaks::natural_break;
-pub use canvas::{
-    Canvas, CanvasEdit, CanvasError, CanvasString, CanvasStringKind, EditedCanvas, canvas_strings,
-    edit_canvas,
-};
-pub use combine::combine_properties;
-pub use edit::{Replacement, check_frontmatter, replace_unique, splice};
+pub(crate) use active::active_content_beyond;
+pub use active::{ActiveContent, added_active_content};
+pub(crate) use anchor::anchors;
+pub(crate) use breaks::natural_break;
+pub(crate) use canvas::{Canvas, CanvasEdit, CanvasStringKind, canvas_strings};
+pub use canvas::{CanvasError, edit_canvas};
+pub(crate) use combine::combine_properties;
+pub use edit::{Replacement, replace_unique};
+pub(crate) use edit::{check_frontmatter, splice};
 pub use encoded::{SHORTEST_BLOB, encoded_data, without_encoded_data};
 pub use error::EditError;
-pub use frontmatter::{
-    Frontmatter, Properties, aliases_of, frontmatter, properties_of, property, split_frontmatter,
-    stray_links, tags_of,
-};
-pub use heading::{heading_key, without_heading};
-pub use hunk::{Hunk, HunkError, HunkLine, apply_hunks};
+pub(crate) use frontmatter::{Properties, properties_of, property, split_frontmatter, stray_links};
+pub use frontmatter::{frontmatter, tags_of};
+pub use heading::heading_key;
+pub(crate) use heading::without_heading;
+pub use hunk::{HunkError, apply_hunks};
 pub use inert::{fenced, inert, inert_line, inert_report};
-pub use inline::is_tag;
-pub use lines::{LineIndex, line_ending, with_line_ending};
-pub use link::{Link, LinkPlace, LinkSyntax, split_subpath, unbracketed, wikilink_inside};
+pub(crate) use inline::is_tag;
+pub use lines::LineIndex;
+pub(crate) use lines::{line_ending, with_line_ending};
+pub use link::{Link, LinkPlace};
+pub(crate) use link::{LinkSyntax, split_subpath, unbracketed, wikilink_inside};
 pub use marked_line::MarkedLine;
-pub use outline::Outline;
-pub use parse::{Block, Field, Heading, ListItem, Parsed, Tag, Task, parse};
-pub use patch::{FilePatch, PatchError, parse_patch};
+pub(crate) use outline::Outline;
+pub(crate) use parse::{Field, Heading, ListItem, Task};
+pub use parse::{Parsed, parse};
+pub use patch::{FilePatch, parse_patch};
 pub use properties::{PropertyEdit, edit_properties};
-pub use prose::Prose;
+pub(crate) use prose::Prose;
 pub use renaming::Renaming;
-pub use requests::{answer_request, open_requests};
-pub use section::{
-    SectionText, append, prepend, replace_section, section, section_body, section_text,
-};
-pub use spoken::spoken;
-pub use texts::texts_in;
-pub use transplant::{NewLine, Transplant, Transplanted};
-pub use unicode::{has_one_form, is_composed};
-pub use value::{TypedValue, WrittenTime};
-pub use words::words;
+pub(crate) use requests::answer_request;
+pub use requests::open_requests;
+pub use section::{append, prepend, replace_section, section};
+pub(crate) use section::{section_body, section_text};
+pub(crate) use spoken::spoken;
+pub(crate) use texts::texts_in;
+pub use transplant::Transplant;
+pub(crate) use transplant::{NewLine, Transplanted};
+pub(crate) use unicode::has_one_form;
+pub use unicode::is_composed;
+pub(crate) use value::{TypedValue, WrittenTime};
+pub(crate) use words::words;

@@ -7,7 +7,7 @@ use super::parse::{Heading, parse};
 
 /// Turns a link's subpath into a line of a note, and back.
 #[derive(Debug, Clone, Default)]
-pub struct Outline {
+pub(crate) struct Outline {
     /// Each with its [`heading_key`].
     headings: Vec<(Heading, String)>,
     /// Each id, with the line that it stands on.
@@ -15,7 +15,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(text: &str) -> Self {
+    pub(crate) fn of(text: &str) -> Self {
         let (parsed, lines) = (parse(text), LineIndex::new(text));
         let keyed = |heading: Heading| {
             let key = heading_key(&heading.text);
@@ -30,7 +30,7 @@ impl Outline {
     }
 
     /// Whether every link that leads somewhere in this one still does in `later`, without a look at links.
-    pub fn is_kept_in(&self, later: &Self) -> bool {
+    pub(crate) fn is_kept_in(&self, later: &Self) -> bool {
         let mut headings = later.headings.iter().map(|(it, key)| (it.level, key));
         let mut ids = later.blocks.iter().map(|(id, _)| id);
         (self.headings.iter()).all(|(it, key)| headings.any(|other| other == (it.level, key)))
@@ -38,7 +38,7 @@ impl Outline {
     }
 
     /// Where what follows a link's `#` leads. As in Obsidian, the first match counts.
-    pub fn line_of(&self, subpath: &str) -> Option<usize> {
+    pub(crate) fn line_of(&self, subpath: &str) -> Option<usize> {
         if let Some(id) = subpath.trim().strip_prefix('^') {
             let mut blocks = self.blocks.iter();
             return Some(blocks.find(|(own, _)| own.eq_ignore_ascii_case(id))?.1);
@@ -56,7 +56,7 @@ impl Outline {
     }
 
     /// The shortest subpath that leads to the heading or block on this line, if any does.
-    pub fn subpath_to(&self, line: usize) -> Option<String> {
+    pub(crate) fn subpath_to(&self, line: usize) -> Option<String> {
         let leads_there = |subpath: &String| self.line_of(subpath) == Some(line);
         if let Some((id, _)) = self.blocks.iter().find(|(_, own)| *own == line) {
             return Some(format!("^{id}")).filter(leads_there);
@@ -76,7 +76,7 @@ impl Outline {
     }
 
     /// The key of the heading on this line.
-    pub fn key_at(&self, line: usize) -> Option<&str> {
+    pub(crate) fn key_at(&self, line: usize) -> Option<&str> {
         let found = self
             .headings
             .iter()

@@ -24,7 +24,7 @@ pub struct Parsed {
     pub blocks: Vec<Block>,
     pub tasks: Vec<Task>,
     /// With or without a checkbox.
-    pub items: Vec<ListItem>,
+    pub(crate) items: Vec<ListItem>,
     pub fields: Vec<Field>,
     /// The offset after the frontmatter and any byte order mark.
     pub body_start: usize,
@@ -36,7 +36,7 @@ pub struct Tag {
     /// Without `#`.
     pub name: String,
     pub range: Range<usize>,
-    pub line: usize,
+    pub(crate) line: usize,
 }
 
 /// A heading line, and where it lies.
@@ -70,14 +70,14 @@ pub struct Task {
     pub range: Range<usize>,
     pub line: usize,
     /// How many list items enclose it.
-    pub depth: usize,
+    pub(crate) depth: usize,
     /// The index of the nearest enclosing task.
     pub parent: Option<usize>,
 }
 
 /// An item of a list, and its place in the nesting.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ListItem {
+pub(crate) struct ListItem {
     /// From the list marker to the end of the last line before any list within it.
     pub range: Range<usize>,
     /// Where the enclosing item starts.
@@ -92,7 +92,7 @@ pub struct Field {
     pub key: String,
     pub value: String,
     pub range: Range<usize>,
-    pub line: usize,
+    pub(crate) line: usize,
 }
 
 impl Parsed {
@@ -106,20 +106,20 @@ impl Parsed {
     }
 
     /// Whether the byte at `offset` is in a task's own text, and not in an item below it.
-    pub fn is_in_task(&self, offset: usize) -> bool {
+    pub(crate) fn is_in_task(&self, offset: usize) -> bool {
         let before = &self.items[..self
             .items
             .partition_point(|item| item.range.start <= offset)];
         (before.last()).is_some_and(|item| offset < item.range.end && self.task_of(item).is_some())
     }
 
-    pub fn task_of(&self, item: &ListItem) -> Option<&Task> {
+    pub(crate) fn task_of(&self, item: &ListItem) -> Option<&Task> {
         let found = (self.tasks).binary_search_by_key(&item.range.start, |task| task.range.start);
         found.ok().map(|index| &self.tasks[index])
     }
 
     /// The nearest heading above `offset`.
-    pub fn heading_above(&self, offset: usize) -> Option<&Heading> {
+    pub(crate) fn heading_above(&self, offset: usize) -> Option<&Heading> {
         let after = (self.headings).partition_point(|heading| heading.range.start <= offset);
         self.headings[..after].last()
     }

@@ -27,8 +27,8 @@ pub enum FilePatch<'a> {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} of the patch: {problem}")]
 pub struct PatchError {
-    pub line: usize,
-    pub problem: &'static str,
+    pub(crate) line: usize,
+    pub(crate) problem: &'static str,
 }
 
 /// Text before the first marker and after `*** End Patch`, such as a code fence, is ignored.

@@ -25,7 +25,7 @@ pub struct PropertyEdit {
 }
 
 impl PropertyEdit {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.set.is_empty()
             && self.remove.is_empty()
             && self.add_tags.is_empty()

@@ -27,7 +27,7 @@ static NOTATION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Tells whether a range of a note is running text.
-pub struct Prose(Vec<Surroundings>);
+pub(crate) struct Prose(Vec<Surroundings>);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Surroundings {
@@ -38,7 +38,7 @@ enum Surroundings {
 
 impl Prose {
     /// Headings are left out, since a link in one changes the links to it.
-    pub fn of(text: &str, parsed: &Parsed) -> Self {
+    pub(crate) fn of(text: &str, parsed: &Parsed) -> Self {
         let mut places = vec![Surroundings::Outside; text.len()];
         let start = parsed.body_start;
         let body =
@@ -71,12 +71,12 @@ impl Prose {
         Self(places)
     }
 
-    pub fn holds(&self, range: Range<usize>) -> bool {
+    pub(crate) fn holds(&self, range: Range<usize>) -> bool {
         !self.0[range].contains(&Surroundings::Outside)
     }
 
     /// Where a link's `|` must be escaped.
-    pub fn is_in_table(&self, offset: usize) -> bool {
+    pub(crate) fn is_in_table(&self, offset: usize) -> bool {
         self.0[offset] == Surroundings::Table
     }
 }

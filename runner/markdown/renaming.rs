@@ -63,7 +63,7 @@ impl Renaming {
     }
 
     /// Whether the order of the two could matter.
-    pub fn meets(&self, other: &Self) -> bool {
+    pub(crate) fn meets(&self, other: &Self) -> bool {
         let nest = |left: &str, right: &str| below(left, right).or(below(right, left)).is_some();
         self.kind == other.kind
             && (nest(&self.from, &other.to)
@@ -72,7 +72,7 @@ impl Renaming {
     }
 
     /// Whether the old name is anywhere in `text` as a word, in any letter case.
-    pub fn is_named_in(&self, text: &str) -> bool {
+    pub(crate) fn is_named_in(&self, text: &str) -> bool {
         let (text, from) = (fold(text), fold(&self.from));
         let is_word = |next: char| next.is_ascii_alphanumeric();
         let mut names = dataview_name(&from).into_iter().chain([from]);
@@ -97,7 +97,7 @@ impl Renaming {
     }
 
     /// In the text of its cards.
-    pub fn in_canvas(&self, text: &str) -> Result<String, EditError> {
+    pub(crate) fn in_canvas(&self, text: &str) -> Result<String, EditError> {
         let mut edits = Vec::new();
         for card in canvas_strings(text) {
             if card.kind == CanvasStringKind::Markdown {

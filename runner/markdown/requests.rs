@@ -20,7 +20,7 @@ pub fn open_requests(text: &str) -> Vec<&str> {
 }
 
 /// `text` with `answer` below the first open request that reads `request`.
-pub fn answer_request(text: &str, request: &str, answer: &str) -> Result<String, EditError> {
+pub(crate) fn answer_request(text: &str, request: &str, answer: &str) -> Result<String, EditError> {
     let found = open_lines(text)
         .into_iter()
         .find(|(_, asked)| *asked == request);

@@ -27,7 +27,7 @@ pub fn section(text: &str, heading: &str) -> Result<Range<usize>, EditError> {
 }
 
 /// What lies under a heading, or with no heading, all that follows the frontmatter.
-pub fn section_body(text: &str, heading: Option<&str>) -> Result<Range<usize>, EditError> {
+pub(crate) fn section_body(text: &str, heading: Option<&str>) -> Result<Range<usize>, EditError> {
     let parsed = parse(text);
     let Some(heading) = heading else {
         return Ok(parsed.body_start..text.len());
@@ -38,7 +38,7 @@ pub fn section_body(text: &str, heading: Option<&str>) -> Result<Range<usize>, E
 }
 
 /// A section's body, parted into its text and what closes it.
-pub struct SectionText {
+pub(crate) struct SectionText {
     /// With the blank lines around it.
     pub range: Range<usize>,
     closers: Vec<Closer>,
@@ -46,13 +46,15 @@ pub struct SectionText {
 
 impl SectionText {
     /// The rules, comments and definitions that follow the text, in order. A plugin's tail comes after them.
-    pub fn closers(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + ExactSizeIterator {
+    pub(crate) fn closers(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Range<usize>> + ExactSizeIterator {
         self.closers.iter().map(|closer| closer.range.clone())
     }
 }
 
 /// The part of [`section_body`] that text is added to, and that a replacement takes the place of.
-pub fn section_text(text: &str, heading: Option<&str>) -> Result<SectionText, EditError> {
+pub(crate) fn section_text(text: &str, heading: Option<&str>) -> Result<SectionText, EditError> {
     let mut range = section_body(text, heading)?;
     if let Some(tail) = plugins::tail(text).filter(|tail| range.contains(&tail.start)) {
         range.end = tail.start;

@@ -13,7 +13,7 @@ static UNSPOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The words alone, with a line for each block. Code, embeds and links to a part of a file, which
 /// are citations, are left out.
-pub fn spoken(markdown: &str) -> String {
+pub(crate) fn spoken(markdown: &str) -> String {
     let options = Options::ENABLE_WIKILINKS
         | Options::ENABLE_TABLES
         | Options::ENABLE_TASKLISTS

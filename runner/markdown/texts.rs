@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// At any depth, and without the keys.
-pub fn texts_in(value: &mut Value) -> Vec<&mut String> {
+pub(crate) fn texts_in(value: &mut Value) -> Vec<&mut String> {
     match value {
         Value::String(text) => vec![text],
         Value::Array(items) => items.iter_mut().flat_map(texts_in).collect(),

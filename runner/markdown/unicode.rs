@@ -4,7 +4,7 @@ use unicode_normalization::{IsNormalized, is_nfc, is_nfc_quick};
 
 /// Whether a text of such characters is composed already, and has no capitals but those of ASCII:
 /// Chinese characters and their punctuation, kana, and Korean syllables.
-pub fn has_one_form(c: char) -> bool {
+pub(crate) fn has_one_form(c: char) -> bool {
     c.is_ascii()
         || matches!(c, '一'..='\u{9fff}' | '、'..='〠' | 'ぁ'..='ゖ' | 'ァ'..='ヿ' | '가'..='힣' | '！'..='＠')
 }

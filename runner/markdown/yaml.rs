@@ -8,7 +8,7 @@ use serde_yaml::value::{Tag, TaggedValue};
 use serde_yaml::{Mapping, Value};
 
 /// The longest document, in bytes.
-pub const MAX_BYTES: usize = 64 * 1024;
+pub(crate) const MAX_BYTES: usize = 64 * 1024;
 /// The parser is quadratic in nesting, so brackets are counted before it runs.
 const MAX_BRACKETS: usize = 2_000;
 /// What a document may expand to through aliases, in bytes. None without aliases comes near it.

@@ -12,7 +12,7 @@ use crate::vault::Hash;
 /// How far a change has come on its way to the vault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Stage {
+pub(crate) enum Stage {
     /// Policy lets it through, and the journal has yet to take it.
     Allowed,
     /// The owner lets it through, and the journal has yet to take it.
@@ -35,11 +35,11 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub fn is_open(self) -> bool {
+    pub(crate) fn is_open(self) -> bool {
         self.is_ready() || self == Self::Queued
     }
 
-    pub fn is_ready(self) -> bool {
+    pub(crate) fn is_ready(self) -> bool {
         matches!(self, Self::Allowed | Self::Approved)
     }
 
@@ -77,7 +77,7 @@ impl From<Stage> for ChangeState {
 
 /// The transitions change only this copy, until [`Changes::save`](super::Changes::save).
 #[derive(Clone, Debug, Serialize)]
-pub struct ChangeRecord {
+pub(crate) struct ChangeRecord {
     #[serde(skip)]
     pub(super) id: i64,
     #[serde(skip)]
@@ -105,32 +105,32 @@ pub struct ChangeRecord {
 }
 
 impl ChangeRecord {
-    pub fn stage(&self) -> Stage {
+    pub(crate) fn stage(&self) -> Stage {
         self.stage
     }
 
-    pub fn change(&self) -> Option<&Change> {
+    pub(crate) fn change(&self) -> Option<&Change> {
         self.change.as_ref()
     }
 
-    pub fn proposal(&self) -> Option<&str> {
+    pub(crate) fn proposal(&self) -> Option<&str> {
         self.proposal.as_deref()
     }
 
-    pub fn journal_key(&self) -> Option<&str> {
+    pub(crate) fn journal_key(&self) -> Option<&str> {
         self.journal_key.as_deref()
     }
 
-    pub fn journal_position(&self) -> Option<(EntryId, usize)> {
+    pub(crate) fn journal_position(&self) -> Option<(EntryId, usize)> {
         self.applied
     }
 
     /// Whether it is still applied although the owner asked to undo it.
-    pub fn resisted_undo(&self) -> bool {
+    pub(crate) fn resisted_undo(&self) -> bool {
         self.resisted_undo
     }
 
-    pub fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         if let Some(headline) = &self.card.headline {
             return headline.clone();
         }
@@ -144,20 +144,20 @@ impl ChangeRecord {
     }
 
     /// Whether it was drafted on the result of `other`.
-    pub fn builds_on(&self, other: &Self) -> bool {
+    pub(crate) fn builds_on(&self, other: &Self) -> bool {
         let changes = self.change.as_ref().zip(other.change.as_ref());
         self.run == other.run
             && other.id < self.id
             && changes.is_some_and(|(own, earlier)| own.builds_on(earlier))
     }
 
-    pub fn approve(&mut self) {
+    pub(crate) fn approve(&mut self) {
         (self.stage, self.remark) = (Stage::Approved, None);
         self.journal_key = self.proposal.clone();
     }
 
     /// False if it has no such runner-up.
-    pub fn take_runner_up(&mut self, rank: usize) -> bool {
+    pub(crate) fn take_runner_up(&mut self, rank: usize) -> bool {
         let Some(other) = self
             .change()
             .and_then(|it| it.runners_up.get(rank))
@@ -170,48 +170,48 @@ impl ChangeRecord {
         true
     }
 
-    pub fn skip(&mut self, remark: Option<&str>) {
+    pub(crate) fn skip(&mut self, remark: Option<&str>) {
         self.end(Stage::Skipped, remark);
     }
 
-    pub fn reject(&mut self) {
+    pub(crate) fn reject(&mut self) {
         self.end(Stage::Rejected, None);
     }
 
     /// The change is kept, since sync may yet bring its approval note back.
-    pub fn reject_for_now(&mut self) {
+    pub(crate) fn reject_for_now(&mut self) {
         self.stage = Stage::Rejected;
         self.remark = Some("its approval note was deleted".to_owned());
     }
 
-    pub fn replace(&mut self, why: &str) {
+    pub(crate) fn replace(&mut self, why: &str) {
         self.end(Stage::Replaced, Some(why));
     }
 
     /// The answer to its proposal was not about it, so it goes into another.
-    pub fn ask_later(&mut self) {
+    pub(crate) fn ask_later(&mut self) {
         (self.proposal, self.remark) = (None, None);
     }
 
-    pub fn withdraw(&mut self) {
+    pub(crate) fn withdraw(&mut self) {
         self.end(Stage::Withdrawn, Some("its run was undone"));
     }
 
-    pub fn expire(&mut self) {
+    pub(crate) fn expire(&mut self) {
         self.end(Stage::Expired, Some("its note is gone"));
     }
 
-    pub fn leave_out(&mut self, cause: &str) {
+    pub(crate) fn leave_out(&mut self, cause: &str) {
         self.end(Stage::Conflict, Some(cause));
     }
 
-    pub fn apply(&mut self, position: (EntryId, usize), remark: Option<&str>) {
+    pub(crate) fn apply(&mut self, position: (EntryId, usize), remark: Option<&str>) {
         self.end(Stage::Applied, remark);
         self.applied = Some(position);
     }
 
     /// Makes it wait for a proposal of its own, for this reason.
-    pub fn queue(&mut self, verdict: Verdict, remark: Option<String>) {
+    pub(crate) fn queue(&mut self, verdict: Verdict, remark: Option<String>) {
         (self.stage, self.remark) = (Stage::Queued, remark);
         (self.proposal, self.journal_key) = (None, None);
         if let Some(change) = &mut self.change {
@@ -220,16 +220,16 @@ impl ChangeRecord {
         }
     }
 
-    pub fn begin_undo(&mut self) {
+    pub(crate) fn begin_undo(&mut self) {
         (self.stage, self.resisted_undo) = (Stage::Undoing, false);
     }
 
-    pub fn finish_undo(&mut self) {
+    pub(crate) fn finish_undo(&mut self) {
         self.end(Stage::Undone, None);
     }
 
     /// The undo would have cost something that came later.
-    pub fn keep(&mut self, why: &str) {
+    pub(crate) fn keep(&mut self, why: &str) {
         self.end(Stage::Applied, Some(why));
         self.resisted_undo = true;
     }
@@ -239,7 +239,7 @@ impl ChangeRecord {
     }
 }
 
-pub fn plan_of(open: &[ChangeRecord]) -> Plan {
+pub(crate) fn plan_of(open: &[ChangeRecord]) -> Plan {
     Plan {
         changes: open
             .iter()
@@ -249,7 +249,7 @@ pub fn plan_of(open: &[ChangeRecord]) -> Plan {
 }
 
 /// These positions, which may be in any order, and those of the changes that build on them.
-pub fn with_dependents(open: &[ChangeRecord], positions: &[usize]) -> Vec<usize> {
+pub(crate) fn with_dependents(open: &[ChangeRecord], positions: &[usize]) -> Vec<usize> {
     let (positions, mut all) = (HashSet::<_>::from_iter(positions), Vec::new());
     let mut start = 0;
     for same_run in open.chunk_by(|one, next| one.run == next.run) {

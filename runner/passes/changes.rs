@@ -17,10 +17,10 @@ use crate::store::StoreError;
 use crate::vault::Hash;
 
 /// The stored changes of all passes.
-pub struct Changes(pub(super) Tables);
+pub(crate) struct Changes(pub(super) Tables);
 
 /// One run's draft, as policy has split it.
-pub struct SplitDraft {
+pub(crate) struct SplitDraft {
     pub run: usize,
     pub allowed: Plan,
     pub queued: Plan,
@@ -28,7 +28,7 @@ pub struct SplitDraft {
 
 impl Changes {
     /// Turns drafts into changes. All that are allowed go to the journal together.
-    pub fn enter(
+    pub(crate) fn enter(
         &self,
         pass: &PassRecord,
         drafts: &[SplitDraft],
@@ -75,7 +75,7 @@ impl Changes {
         })
     }
 
-    pub fn save(&self, pass: &PassId, records: &[ChangeRecord]) -> Result<(), StoreError> {
+    pub(crate) fn save(&self, pass: &PassId, records: &[ChangeRecord]) -> Result<(), StoreError> {
         self.0
             .store
             .write(|db| save(db, pass, records, self.0.clock.now()))
@@ -83,7 +83,7 @@ impl Changes {
 
     /// For changes that are taken back unanswered. A proposal that loses one is closed, and what is
     /// left of it is proposed afresh.
-    pub fn save_withdrawal(
+    pub(crate) fn save_withdrawal(
         &self,
         pass: &PassId,
         records: &[ChangeRecord],
@@ -100,12 +100,12 @@ impl Changes {
     }
 
     /// In the order, and so with the numbers, that the run note gives them.
-    pub fn of(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(crate) fn of(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select("pass = ?", [pass])
     }
 
     /// Those that may yet be applied.
-    pub fn open(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(crate) fn open(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select(
             "pass = ? AND +stage IN ('allowed', 'approved', 'queued')",
             [pass],
@@ -113,7 +113,7 @@ impl Changes {
     }
 
     /// Likewise, but only of the runs that have one for the journal to take.
-    pub fn beside_ready(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(crate) fn beside_ready(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select(
             "pass = ?1 AND +stage IN ('allowed', 'approved', 'queued') AND run IN (
                  SELECT run FROM pass_changes WHERE +pass = ?1 AND stage IN ('allowed', 'approved'))",
@@ -122,29 +122,32 @@ impl Changes {
     }
 
     /// The queued ones that no approval note asks about.
-    pub fn unproposed(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(crate) fn unproposed(&self, pass: &PassId) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select(
             "pass = ? AND +stage = 'queued' AND +proposal IS NULL",
             [pass],
         )
     }
 
-    pub fn first_in_proposal(&self, proposal: &str) -> Result<Option<ChangeRecord>, StoreError> {
+    pub(crate) fn first_in_proposal(
+        &self,
+        proposal: &str,
+    ) -> Result<Option<ChangeRecord>, StoreError> {
         let first = "id = (SELECT min(id) FROM pass_changes WHERE proposal = ?)";
         Ok(self.select(first, [proposal])?.pop())
     }
 
-    pub fn at(&self, pass: &PassId, stage: Stage) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(crate) fn at(&self, pass: &PassId, stage: Stage) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select("pass = ? AND +stage = ?", (pass, Keyword(stage)))
     }
 
     /// In the order of its note.
-    pub fn in_proposal(&self, proposal: &str) -> Result<Vec<ChangeRecord>, StoreError> {
+    pub(crate) fn in_proposal(&self, proposal: &str) -> Result<Vec<ChangeRecord>, StoreError> {
         self.select("proposal = ?", [proposal])
     }
 
     /// The answers of the job's earlier passes that wait for approval to replace the text at `place`.
-    pub fn waiting_to_replace(
+    pub(crate) fn waiting_to_replace(
         &self,
         pass: &PassRecord,
         output: &Change,
@@ -172,7 +175,7 @@ impl Changes {
     }
 
     /// The passes whose undo a crash has interrupted.
-    pub fn undoing(&self) -> Result<Vec<PassId>, StoreError> {
+    pub(crate) fn undoing(&self) -> Result<Vec<PassId>, StoreError> {
         let query = "SELECT pass FROM pass_changes WHERE stage = 'undoing'
                      UNION SELECT id FROM passes WHERE unreported
                          AND EXISTS (SELECT 1 FROM pass_changes WHERE pass = passes.id AND +stage = 'undone')";
@@ -180,7 +183,7 @@ impl Changes {
     }
 
     /// How many notes the pass has changed without approval so far.
-    pub fn notes_changed_unasked(&self, pass: &PassId) -> Result<usize, StoreError> {
+    pub(crate) fn notes_changed_unasked(&self, pass: &PassId) -> Result<usize, StoreError> {
         let count = "SELECT count(DISTINCT target) FROM pass_changes
                      WHERE pass = ? AND +stage IN ('allowed', 'applied') AND proposal IS NULL";
         self.0
@@ -190,7 +193,7 @@ impl Changes {
 
     /// Whether the pass's job has proposed just this for the same content before, and the owner has
     /// declined it or is yet to answer.
-    pub fn is_repeat(
+    pub(crate) fn is_repeat(
         &self,
         pass: &PassRecord,
         change: &Change,

@@ -6,7 +6,7 @@ use super::{ChangeRecord, PassId, Stage};
 use crate::filing::{self, Filings, Reception};
 
 /// What the remark of a change that Revise has replaced begins with. The owner's comment follows.
-pub const REVISED: &str = "you asked for a revision: ";
+pub(crate) const REVISED: &str = "you asked for a revision: ";
 
 /// The id of a change is used again once its pass is pruned.
 fn name(pass: &PassId, change: i64) -> String {

@@ -47,7 +47,7 @@ pub struct NoteHistory {
 
 impl Standing {
     /// Whether the job's work on the note is still to be done.
-    pub fn fell_short(self) -> bool {
+    pub(crate) fn fell_short(self) -> bool {
         matches!(self, Self::Failed | Self::DueAgain | Self::Unfinished)
     }
 
@@ -81,7 +81,7 @@ impl Standing {
 }
 
 /// Previews have a history of their own. Takes a connection, since many are asked for at once.
-pub fn history_of(
+pub(crate) fn history_of(
     db: &Connection,
     job: NoteId,
     note: NoteId,
@@ -104,7 +104,7 @@ pub fn history_of(
 
 /// Where the job stands with the note as it is now. A version that the job has handled before is
 /// done, and so is one that it handled while the note seemed to be a copy.
-pub fn standing_with(
+pub(crate) fn standing_with(
     db: &Connection,
     job: NoteId,
     note: &Entry,

@@ -7,12 +7,12 @@ use crate::store::StoreError;
 use crate::vault::VaultPath;
 
 /// Answers which passes had results, and which pass made a note.
-pub struct Lineage(pub(super) Tables);
+pub(crate) struct Lineage(pub(super) Tables);
 
 impl Lineage {
     /// Of the job's latest real passes, those with nothing left to decide that came to something,
     /// oldest first. One that drafted changes came to something only if one of them was applied.
-    pub fn fruitful(&self, job: NoteId, latest: usize) -> Result<Vec<PassId>, StoreError> {
+    pub(crate) fn fruitful(&self, job: NoteId, latest: usize) -> Result<Vec<PassId>, StoreError> {
         self.0.rows(
             "SELECT id FROM (
                  SELECT id, place, status, state FROM passes
@@ -32,7 +32,7 @@ impl Lineage {
     }
 
     /// The job whose run created the note at `path`, and what that run was about.
-    pub fn maker_of(
+    pub(crate) fn maker_of(
         &self,
         path: &VaultPath,
     ) -> Result<Option<(Option<NoteId>, Subject)>, StoreError> {

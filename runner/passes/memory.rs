@@ -22,17 +22,17 @@ CREATE TABLE drafted_memory (
 );"];
 
 /// One value in a job's memory.
-pub struct Remembered {
+pub(crate) struct Remembered {
     pub value: Value,
     /// That of the run which stored it.
     pub exposure: Exposure,
 }
 
 /// The stored memory of all jobs.
-pub struct Memories(pub(super) Tables);
+pub(crate) struct Memories(pub(super) Tables);
 
 impl Memories {
-    pub fn of(&self, job: NoteId) -> Result<BTreeMap<String, Remembered>, StoreError> {
+    pub(crate) fn of(&self, job: NoteId) -> Result<BTreeMap<String, Remembered>, StoreError> {
         let query = "SELECT name, value, exposure FROM job_memory WHERE job_id = ?";
         let rows = self.0.rows(query, [job], |row| {
             let (name, Stored(value), Stored(exposure)) = row.try_into()?;
@@ -42,7 +42,7 @@ impl Memories {
     }
 
     /// Stored at once, since a run that is resumed does not render its template again. Null forgets.
-    pub fn draft(
+    pub(crate) fn draft(
         &self,
         pass: &PassId,
         number: usize,

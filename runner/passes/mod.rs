@@ -24,23 +24,26 @@ mod stored;
 mod unreadable;
 mod work;
 
-pub use change::{ChangeRecord, Stage, plan_of, with_dependents};
-pub use changes::{Changes, SplitDraft};
-pub use choices::REVISED;
-pub use history::{NoteHistory, Standing, history_of, standing_with};
-pub use lineage::Lineage;
-pub use memory::{Memories, Remembered};
-pub use outputs::{Delivery, OwnOutputs};
-pub use pass::{Awaited, Conclusion, Parked, PassRecord, PassState};
-pub use pass_table::{KeptNote, Passes};
-pub use proposal::{Proposal, ProposalState, Question};
-pub use proposals::{Closing, Proposals};
-pub use pruning::Pruning;
-pub use pushes::{Grant, Pushes, Reaction};
-pub use run_logs::{RunLog, RunLogs};
-pub use runs::{Ending, Idleness, RunRecord, RunResult, Runs, Yield};
-pub use unreadable::RECORD_COLUMNS;
-pub use work::{Author, NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work};
+pub(crate) use change::{ChangeRecord, Stage, plan_of, with_dependents};
+pub(crate) use changes::{Changes, SplitDraft};
+pub(crate) use choices::REVISED;
+pub use history::{NoteHistory, Standing};
+pub(crate) use history::{history_of, standing_with};
+pub(crate) use lineage::Lineage;
+pub(crate) use memory::{Memories, Remembered};
+pub(crate) use outputs::{Delivery, OwnOutputs};
+pub(crate) use pass::{Awaited, Conclusion, Parked, PassRecord, PassState};
+pub(crate) use pass_table::{KeptNote, Passes};
+pub(crate) use proposal::{Proposal, ProposalState, Question};
+pub(crate) use proposals::{Closing, Proposals};
+pub(crate) use pruning::Pruning;
+pub(crate) use pushes::{Grant, Pushes, Reaction};
+pub(crate) use run_logs::{RunLog, RunLogs};
+pub(crate) use runs::{Ending, Idleness, RunRecord, RunResult, Runs, Yield};
+pub(crate) use unreadable::RECORD_COLUMNS;
+pub(crate) use work::{
+    Author, NewPass, NoteRef, PassId, PassOptions, Proposed, Revision, Subject, Work,
+};
 
 use rusqlite::{Connection, Params, Row};
 
@@ -55,7 +58,7 @@ const MIGRATIONS: &[&str] = &[
 ];
 
 /// A handle on each part of the record.
-pub struct Records {
+pub(crate) struct Records {
     pub passes: Passes,
     pub runs: Runs,
     pub changes: Changes,
@@ -69,7 +72,7 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
+    pub(crate) fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
         store.migrate("run", MIGRATIONS)?;
         crate::filing::migrate(&store)?;
         store.migrate("memory", memory::MIGRATIONS)?;

@@ -13,7 +13,7 @@ const REMEMBERED: usize = 50;
 
 /// An answer with its destination.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Delivery {
+pub(crate) struct Delivery {
     pub path: VaultPath,
     pub heading: Option<String>,
     /// Whether it waits for its note, as it does for a periodic one.
@@ -28,22 +28,22 @@ pub struct Delivery {
 
 impl Delivery {
     /// The key of its section, in a note that is or was at `path`.
-    pub fn place(&self, path: &VaultPath) -> String {
+    pub(crate) fn place(&self, path: &VaultPath) -> String {
         let heading = heading_key(self.heading.as_deref().unwrap_or_default());
         format!("{}#{heading}", path.key().as_str())
     }
 }
 
 /// Text that `output` may replace without asking, by its `path#heading` and its hash.
-pub struct OwnOutputs(pub(super) Tables);
+pub(crate) struct OwnOutputs(pub(super) Tables);
 
 impl OwnOutputs {
-    pub fn has(&self, (target, text): (String, Hash)) -> Result<bool, StoreError> {
+    pub(crate) fn has(&self, (target, text): (String, Hash)) -> Result<bool, StoreError> {
         let query = "SELECT 1 FROM own_output WHERE target = ? AND text = ?";
         Ok(!self.0.rows(query, (target, text), |_| Ok(()))?.is_empty())
     }
 
-    pub fn remember(&self, (target, text): (String, Hash)) -> Result<(), StoreError> {
+    pub(crate) fn remember(&self, (target, text): (String, Hash)) -> Result<(), StoreError> {
         let now = Millis(self.0.clock.now());
         self.0.store.write(|db| {
             execute(db, "REPLACE INTO own_output VALUES (?, ?, ?)", (&target, text, now))?;

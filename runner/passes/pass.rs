@@ -13,29 +13,29 @@ use crate::vault::VaultPath;
 /// A pass as it is stored.
 #[derive(Clone, Debug)]
 pub struct PassRecord {
-    pub id: PassId,
+    pub(crate) id: PassId,
     /// `None` for work that came from a command.
-    pub job_id: Option<NoteId>,
-    pub job: String,
-    pub level: Level,
-    pub options: PassOptions,
-    pub state: PassState,
-    pub started: Timestamp,
+    pub(crate) job_id: Option<NoteId>,
+    pub(crate) job: String,
+    pub(crate) level: Level,
+    pub(crate) options: PassOptions,
+    pub(crate) state: PassState,
+    pub(crate) started: Timestamp,
     /// When its last run ended.
-    pub finished: Option<Timestamp>,
+    pub(crate) finished: Option<Timestamp>,
     /// `None` until it first stops.
-    pub status: Option<RunStatus>,
+    pub(crate) status: Option<RunStatus>,
     /// The owner has seen what went wrong with it.
-    pub dismissed: bool,
+    pub(crate) dismissed: bool,
     pub answer: String,
-    pub cost: Money,
+    pub(crate) cost: Money,
     /// Its run note, or the log that has taken the place of that.
     pub note: Option<VaultPath>,
 }
 
 /// Where a pass is in its life.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum PassState {
+pub(crate) enum PassState {
     /// It has runs left, and nothing keeps them from going on.
     Running,
     Parked(Parked),
@@ -50,16 +50,16 @@ pub enum PassState {
 /// Why the runs of a pass cannot go on yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parked {
-    pub awaited: Awaited,
+    pub(crate) awaited: Awaited,
     /// `None` if it waits for the owner.
     pub until: Option<Timestamp>,
-    pub why: String,
+    pub(crate) why: String,
 }
 
 /// What a parked pass waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Awaited {
+pub(crate) enum Awaited {
     /// It was interrupted.
     Turn,
     /// The owner's answer about a web or MCP call.
@@ -82,14 +82,14 @@ impl PassRecord {
         }
     }
 
-    pub fn awaits(&self, awaited: Awaited) -> bool {
+    pub(crate) fn awaits(&self, awaited: Awaited) -> bool {
         self.parked()
             .is_some_and(|parked| parked.awaited == awaited)
     }
 }
 
 impl Parked {
-    pub fn until(awaited: Awaited, until: Timestamp, why: impl Into<String>) -> Self {
+    pub(crate) fn until(awaited: Awaited, until: Timestamp, why: impl Into<String>) -> Self {
         Self {
             awaited,
             until: Some(until),
@@ -97,12 +97,12 @@ impl Parked {
         }
     }
 
-    pub fn interrupted(now: Timestamp) -> Self {
+    pub(crate) fn interrupted(now: Timestamp) -> Self {
         let why = "This was interrupted, and goes on as soon as it can.";
         Self::until(Awaited::Turn, now, why)
     }
 
-    pub fn for_call() -> Self {
+    pub(crate) fn for_call() -> Self {
         Self {
             awaited: Awaited::Call,
             until: None,
@@ -111,7 +111,7 @@ impl Parked {
         }
     }
 
-    pub fn for_approvals(pending: usize) -> Self {
+    pub(crate) fn for_approvals(pending: usize) -> Self {
         Self {
             awaited: Awaited::Approvals,
             until: None,
@@ -122,13 +122,13 @@ impl Parked {
     }
 
     /// Whether something is wrong, as opposed to a wait that the job asked for.
-    pub fn is_trouble(&self) -> bool {
+    pub(crate) fn is_trouble(&self) -> bool {
         matches!(self.awaited, Awaited::Cap | Awaited::Provider)
     }
 }
 
 /// Where a pass stands, by its runs and changes alone. What a model said has no part in it.
-pub struct Conclusion {
+pub(crate) struct Conclusion {
     pub status: RunStatus,
     pub(super) has_runs_left: bool,
     /// Something is still to come: a run, a decision, a write or a delivery.
@@ -137,7 +137,7 @@ pub struct Conclusion {
 }
 
 impl Conclusion {
-    pub fn of(pass: &PassRecord, runs: &[RunRecord], changes: &[ChangeRecord]) -> Self {
+    pub(crate) fn of(pass: &PassRecord, runs: &[RunRecord], changes: &[ChangeRecord]) -> Self {
         let is_drafting = |run: &RunRecord| run.result.is_none() || run.has_draft;
         let has_runs_left = pass.finished.is_none() && runs.iter().any(is_drafting);
         let waits = runs

@@ -15,10 +15,10 @@ use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
 
 /// The stored passes, with a method for each transition.
-pub struct Passes(pub(super) Tables);
+pub(crate) struct Passes(pub(super) Tables);
 
 /// The run note of a pass that can still be undone.
-pub struct KeptNote {
+pub(crate) struct KeptNote {
     pub pass: PassId,
     pub path: VaultPath,
     /// Of the text as the runner wrote it.
@@ -29,12 +29,12 @@ pub struct KeptNote {
 
 impl Passes {
     /// Takes the caller's transaction, so that a slot is used up together with its pass.
-    pub fn start(&self, db: &Connection, pass: &NewPass) -> rusqlite::Result<()> {
+    pub(crate) fn start(&self, db: &Connection, pass: &NewPass) -> rusqlite::Result<()> {
         insert(db, pass, self.0.clock.now())
     }
 
     /// A command's one run, which has ended already. No job drives it, so it starts out waiting.
-    pub fn record_command(&self, pass: &NewPass, left: &Yield) -> Result<(), StoreError> {
+    pub(crate) fn record_command(&self, pass: &NewPass, left: &Yield) -> Result<(), StoreError> {
         self.0.store.write(|db| {
             insert(db, pass, self.0.clock.now())?;
             runs::end(db, &pass.id, 1, left)?;
@@ -43,7 +43,7 @@ impl Passes {
         })
     }
 
-    pub fn park(&self, id: &PassId, parked: &Parked) -> Result<(), StoreError> {
+    pub(crate) fn park(&self, id: &PassId, parked: &Parked) -> Result<(), StoreError> {
         self.0.execute(
             "UPDATE passes SET state = 'parked', awaited = ?, until = ?, why = ?, unreported = 1
              WHERE id = ? AND finished IS NULL",
@@ -56,12 +56,12 @@ impl Passes {
         )
     }
 
-    pub fn resume(&self, id: &PassId) -> Result<(), StoreError> {
+    pub(crate) fn resume(&self, id: &PassId) -> Result<(), StoreError> {
         self.0.store.write(|db| resume(db, id))
     }
 
     /// Records what the run note now says. This is the only way in which a pass closes.
-    pub fn conclude(
+    pub(crate) fn conclude(
         &self,
         id: &PassId,
         conclusion: &Conclusion,
@@ -89,7 +89,7 @@ impl Passes {
     }
 
     /// The owner has seen what went wrong so far, but not how a pass that is under way will end.
-    pub fn dismiss_all(&self) -> Result<(), StoreError> {
+    pub(crate) fn dismiss_all(&self) -> Result<(), StoreError> {
         self.0.execute(
             "UPDATE passes SET dismissed = 1 WHERE NOT dismissed AND status <> 'succeeded'
                 AND state NOT IN ('running', 'parked')",
@@ -98,38 +98,38 @@ impl Passes {
     }
 
     /// A sentence for the top of the run note.
-    pub fn add_notice(&self, id: &PassId, text: &str) -> Result<(), StoreError> {
+    pub(crate) fn add_notice(&self, id: &PassId, text: &str) -> Result<(), StoreError> {
         self.0.store.write(|db| add_notice(db, id, text))
     }
 
-    pub fn notices(&self, id: &PassId) -> Result<Vec<String>, StoreError> {
+    pub(crate) fn notices(&self, id: &PassId) -> Result<Vec<String>, StoreError> {
         let query = "SELECT text FROM pass_notices WHERE pass = ? ORDER BY place";
         self.0.rows(query, [id], |row| row.get(0))
     }
 
-    pub fn get(&self, id: &PassId) -> Result<PassRecord, StoreError> {
+    pub(crate) fn get(&self, id: &PassId) -> Result<PassRecord, StoreError> {
         Ok(self
             .if_kept(id)?
             .ok_or(rusqlite::Error::QueryReturnedNoRows)?)
     }
 
-    pub fn if_kept(&self, id: &PassId) -> Result<Option<PassRecord>, StoreError> {
+    pub(crate) fn if_kept(&self, id: &PassId) -> Result<Option<PassRecord>, StoreError> {
         Ok(self.select("id = ?", [id])?.pop())
     }
 
     /// By its id, or the random tail of it.
-    pub fn find(&self, id: &str) -> Result<Option<PassRecord>, StoreError> {
+    pub(crate) fn find(&self, id: &str) -> Result<Option<PassRecord>, StoreError> {
         let mut found = self.select("id = ?1 OR substr(id, -6) = ?1", [id])?;
         Ok(found.pop().filter(|_| found.is_empty()))
     }
 
     /// Those with runs left, oldest first.
-    pub fn unfinished(&self) -> Result<Vec<PassRecord>, StoreError> {
+    pub(crate) fn unfinished(&self) -> Result<Vec<PassRecord>, StoreError> {
         self.select("state IN ('running', 'parked') ORDER BY +place", [])
     }
 
     /// Those with something to write or take back, or to say in their run note.
-    pub fn in_motion(&self) -> Result<Vec<PassRecord>, StoreError> {
+    pub(crate) fn in_motion(&self) -> Result<Vec<PassRecord>, StoreError> {
         self.select(
             "id IN (SELECT id FROM passes WHERE unreported AND state <> 'running'
                     UNION SELECT pass FROM pass_changes WHERE stage IN ('allowed', 'approved', 'undoing'))
@@ -138,13 +138,13 @@ impl Passes {
         )
     }
 
-    pub fn is_unreported(&self, id: &PassId) -> Result<bool, StoreError> {
+    pub(crate) fn is_unreported(&self, id: &PassId) -> Result<bool, StoreError> {
         let query = "SELECT 1 FROM passes WHERE id = ? AND unreported";
         Ok(!self.0.rows(query, [id], |_| Ok(()))?.is_empty())
     }
 
     /// Finished ones with an answer that waits for its note to exist.
-    pub fn undelivered(&self) -> Result<Vec<PassRecord>, StoreError> {
+    pub(crate) fn undelivered(&self) -> Result<Vec<PassRecord>, StoreError> {
         self.select(
             "id IN (SELECT pass FROM runs WHERE delivery NOT NULL) AND +state = 'waiting' ORDER BY +place",
             [],
@@ -152,7 +152,7 @@ impl Passes {
     }
 
     /// Those with a change that was left out or not undone, which the owner has yet to hear of.
-    pub fn with_conflicts(&self) -> Result<Vec<PassRecord>, StoreError> {
+    pub(crate) fn with_conflicts(&self) -> Result<Vec<PassRecord>, StoreError> {
         self.select(
             "id IN (SELECT pass FROM pass_changes WHERE stage = 'conflict'
                     UNION SELECT id FROM passes WHERE state = 'closed' AND status = 'conflict') AND NOT dismissed ORDER BY +place",
@@ -161,27 +161,31 @@ impl Passes {
     }
 
     /// The job's latest finished pass that was not a preview.
-    pub fn last(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
+    pub(crate) fn last(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
         let filter = "job_id = ? AND finished NOT NULL AND NOT dry_run ORDER BY place DESC LIMIT 1";
         Ok(self.select(filter, [job])?.pop())
     }
 
     /// Likewise, of those that did not fail.
-    pub fn last_good(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
+    pub(crate) fn last_good(&self, job: NoteId) -> Result<Option<PassRecord>, StoreError> {
         let filter = "job_id = ? AND finished NOT NULL AND NOT dry_run AND status <> 'failed'
                       AND errand IS NULL ORDER BY place DESC LIMIT 1";
         Ok(self.select(filter, [job])?.pop())
     }
 
     /// Newest first.
-    pub fn recent(&self, job: Option<&str>, limit: u32) -> Result<Vec<PassRecord>, StoreError> {
+    pub(crate) fn recent(
+        &self,
+        job: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<PassRecord>, StoreError> {
         self.select(
             "?1 IS NULL OR job = ?1 COLLATE NOCASE ORDER BY place DESC LIMIT ?2",
             (job, limit),
         )
     }
 
-    pub fn note(&self, id: &PassId) -> Result<Option<Written>, StoreError> {
+    pub(crate) fn note(&self, id: &PassId) -> Result<Option<Written>, StoreError> {
         let query = "SELECT note_path, note_text FROM passes WHERE id = ? AND note_path NOT NULL";
         let read = |row: &Row| {
             Ok(Written {
@@ -192,12 +196,12 @@ impl Passes {
         Ok(self.0.rows(query, [id], read)?.pop())
     }
 
-    pub fn kept_notes(&self) -> Result<Vec<KeptNote>, StoreError> {
+    pub(crate) fn kept_notes(&self) -> Result<Vec<KeptNote>, StoreError> {
         self.select_notes("1", [])
     }
 
     /// Those that may go into a log, or have: all but those of the `latest` passes and each job's last.
-    pub fn routine_notes_before(&self, latest: usize) -> Result<Vec<KeptNote>, StoreError> {
+    pub(crate) fn routine_notes_before(&self, latest: usize) -> Result<Vec<KeptNote>, StoreError> {
         let filter = "state = 'closed' AND status NOT IN ('failed', 'limited', 'conflict') AND NOT keeps_note
             AND place <= (SELECT place FROM passes WHERE note_path NOT NULL ORDER BY place DESC LIMIT 1 OFFSET ?)
             AND place NOT IN (SELECT max(place) FROM passes
@@ -206,12 +210,12 @@ impl Passes {
     }
 
     /// The pass's run note is never to go into a log.
-    pub fn leave_note(&self, id: &PassId) -> Result<(), StoreError> {
+    pub(crate) fn leave_note(&self, id: &PassId) -> Result<(), StoreError> {
         self.0
             .execute("UPDATE passes SET keeps_note = 1 WHERE id = ?", [id])
     }
 
-    pub fn keep_note(
+    pub(crate) fn keep_note(
         &self,
         id: &PassId,
         Written { path, text }: &Written,
@@ -222,7 +226,7 @@ impl Passes {
         )
     }
 
-    pub fn follow_note(&self, id: &PassId, path: &VaultPath) -> Result<(), StoreError> {
+    pub(crate) fn follow_note(&self, id: &PassId, path: &VaultPath) -> Result<(), StoreError> {
         self.0
             .execute("UPDATE passes SET note_path = ? WHERE id = ?", (path, id))
     }

@@ -12,7 +12,7 @@ use crate::vault::VaultPath;
 
 /// One question for the owner, and the approval note that asks it.
 #[derive(Clone, Debug, Serialize)]
-pub struct Proposal {
+pub(crate) struct Proposal {
     pub id: String,
     #[serde(rename = "run_id")]
     pub pass: Option<PassId>,
@@ -35,7 +35,7 @@ pub struct Proposal {
 /// What a proposal asks the owner to decide.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Question {
+pub(crate) enum Question {
     /// Its changes are those of its pass that carry its id.
     Changes {
         intro: String,
@@ -55,7 +55,7 @@ pub enum Question {
 /// Where a proposal and its note are in their life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum ProposalState {
+pub(crate) enum ProposalState {
     /// Its note is still to be written.
     New,
     Pending,
@@ -69,7 +69,12 @@ pub enum ProposalState {
 }
 
 impl Proposal {
-    pub fn new(pass: Option<&PassId>, author: &Author, question: Question, now: Timestamp) -> Self {
+    pub(crate) fn new(
+        pass: Option<&PassId>,
+        author: &Author,
+        question: Question,
+        now: Timestamp,
+    ) -> Self {
         Self {
             id: random_tail(8),
             pass: pass.cloned(),
@@ -98,11 +103,11 @@ impl Proposal {
         }
     }
 
-    pub fn defers(&self, index: usize) -> bool {
+    pub(crate) fn defers(&self, index: usize) -> bool {
         matches!(&self.question, Question::Changes { deferred, .. } if deferred.binary_search(&index).is_ok())
     }
 
-    pub fn asking_run(&self) -> Option<usize> {
+    pub(crate) fn asking_run(&self) -> Option<usize> {
         match self.question {
             Question::Call { run, .. } => Some(run),
             Question::Changes { .. } | Question::Backlog { .. } => None,

@@ -17,10 +17,10 @@ use crate::vault::VaultPath;
 const IS_PENDING: &str = "state IN ('new', 'pending')";
 
 /// The stored proposals, open and closed.
-pub struct Proposals(pub(super) Tables);
+pub(crate) struct Proposals(pub(super) Tables);
 
 /// How a proposal ends.
-pub enum Closing<'a> {
+pub(crate) enum Closing<'a> {
     /// With its changes as the answer has left them, and the pass that revises them.
     Changes(&'a [ChangeRecord], Option<NewPass>),
     /// Its note is gone, and its changes are rejected for now.
@@ -37,7 +37,11 @@ pub enum Closing<'a> {
 
 impl Proposals {
     /// `changes` are the queued ones that it asks about.
-    pub fn raise(&self, proposal: &Proposal, changes: &[ChangeRecord]) -> Result<(), StoreError> {
+    pub(crate) fn raise(
+        &self,
+        proposal: &Proposal,
+        changes: &[ChangeRecord],
+    ) -> Result<(), StoreError> {
         self.0.store.write(|db| {
             insert(db, proposal)?;
             let include = "UPDATE pass_changes SET proposal = ? WHERE id = ? AND stage = 'queued'";
@@ -51,7 +55,7 @@ impl Proposals {
         })
     }
 
-    pub fn close(&self, proposal: &Proposal, closing: Closing) -> Result<(), StoreError> {
+    pub(crate) fn close(&self, proposal: &Proposal, closing: Closing) -> Result<(), StoreError> {
         let now = self.0.clock.now();
         let state = match closing {
             Closing::AskedAgain(_) => ProposalState::Spoilt,
@@ -92,7 +96,7 @@ impl Proposals {
     }
 
     /// The note of a deleted proposal has come back, so the question is open again.
-    pub fn reopen(&self, proposal: &Proposal) -> Result<(), StoreError> {
+    pub(crate) fn reopen(&self, proposal: &Proposal) -> Result<(), StoreError> {
         self.0.store.write(|db| {
             set_state(db, &proposal.id, ProposalState::Pending)?;
             let mut records = changes::select(db, "proposal = ?", [&proposal.id])?;
@@ -105,7 +109,7 @@ impl Proposals {
     }
 
     /// Closes the questions about the calls of a pass that cannot go on.
-    pub fn withdraw_calls(&self, pass: &PassId) -> Result<(), StoreError> {
+    pub(crate) fn withdraw_calls(&self, pass: &PassId) -> Result<(), StoreError> {
         let mut asking = self.of_pass(pass)?;
         asking.retain(|proposal| proposal.asking_run().is_some());
         self.0.store.write(|db| {
@@ -116,35 +120,35 @@ impl Proposals {
     }
 
     /// Durably and before the note is written, so that none is ever out whose plan a power cut could take.
-    pub fn keep_note(&self, id: &str, note: &Written) -> Result<(), StoreError> {
+    pub(crate) fn keep_note(&self, id: &str, note: &Written) -> Result<(), StoreError> {
         let keep = "UPDATE proposals SET note_path = ?, note_text = ? WHERE id = ?";
         self.0
             .store
             .write_durably(|db| execute(db, keep, (&note.path, &note.text, id)))
     }
 
-    pub fn note_written(&self, id: &str) -> Result<(), StoreError> {
+    pub(crate) fn note_written(&self, id: &str) -> Result<(), StoreError> {
         self.0.execute(
             "UPDATE proposals SET state = 'pending' WHERE id = ? AND state = 'new'",
             [id],
         )
     }
 
-    pub fn note_removed(&self, id: &str) -> Result<(), StoreError> {
+    pub(crate) fn note_removed(&self, id: &str) -> Result<(), StoreError> {
         self.0.execute(
             "UPDATE proposals SET state = 'closed', note_text = NULL WHERE id = ? AND state IN ('decided', 'spoilt')",
             [id],
         )
     }
 
-    pub fn note_found(&self, id: &str, path: &VaultPath) -> Result<(), StoreError> {
+    pub(crate) fn note_found(&self, id: &str, path: &VaultPath) -> Result<(), StoreError> {
         self.0.execute(
             "UPDATE proposals SET note_path = ?, missing_since = NULL WHERE id = ?",
             (path, id),
         )
     }
 
-    pub fn note_missing(&self, id: &str, since: Timestamp) -> Result<(), StoreError> {
+    pub(crate) fn note_missing(&self, id: &str, since: Timestamp) -> Result<(), StoreError> {
         self.0.execute(
             "UPDATE proposals SET missing_since = ? WHERE id = ?",
             (Millis(since), id),
@@ -152,16 +156,16 @@ impl Proposals {
     }
 
     /// Oldest first.
-    pub fn pending(&self) -> Result<Vec<Proposal>, StoreError> {
+    pub(crate) fn pending(&self) -> Result<Vec<Proposal>, StoreError> {
         self.select(IS_PENDING, [])
     }
 
-    pub fn in_state(&self, state: ProposalState) -> Result<Vec<Proposal>, StoreError> {
+    pub(crate) fn in_state(&self, state: ProposalState) -> Result<Vec<Proposal>, StoreError> {
         self.select("state = ?", [Keyword(state)])
     }
 
     /// A pending one, by its id or by the path or name of its note.
-    pub fn find(&self, id: &str) -> Result<Option<Proposal>, StoreError> {
+    pub(crate) fn find(&self, id: &str) -> Result<Option<Proposal>, StoreError> {
         let is_meant = |proposal: &Proposal| {
             proposal.id.eq_ignore_ascii_case(id)
                 || (proposal.note.as_ref())
@@ -170,15 +174,15 @@ impl Proposals {
         Ok(self.pending()?.into_iter().find(is_meant))
     }
 
-    pub fn of_job(&self, job: NoteId) -> Result<Vec<Proposal>, StoreError> {
+    pub(crate) fn of_job(&self, job: NoteId) -> Result<Vec<Proposal>, StoreError> {
         self.select(&format!("job_id = ? AND {IS_PENDING}"), [job])
     }
 
-    pub fn of_pass(&self, pass: &PassId) -> Result<Vec<Proposal>, StoreError> {
+    pub(crate) fn of_pass(&self, pass: &PassId) -> Result<Vec<Proposal>, StoreError> {
         self.select(&format!("pass = ? AND {IS_PENDING}"), [pass])
     }
 
-    pub fn about_backlog(&self, job: NoteId) -> Result<Option<Proposal>, StoreError> {
+    pub(crate) fn about_backlog(&self, job: NoteId) -> Result<Option<Proposal>, StoreError> {
         Ok(self
             .select(
                 &format!("job_id = ? AND pass IS NULL AND {IS_PENDING}"),
@@ -188,7 +192,7 @@ impl Proposals {
     }
 
     /// The owner's answer to the job's backlog question, until [`Self::clear_backlog_choice`].
-    pub fn backlog_choice(&self, job: NoteId) -> Result<Option<BacklogChoice>, StoreError> {
+    pub(crate) fn backlog_choice(&self, job: NoteId) -> Result<Option<BacklogChoice>, StoreError> {
         let query =
             "SELECT choice FROM proposals WHERE job_id = ? AND pass IS NULL AND choice NOT NULL";
         Ok(self
@@ -198,7 +202,11 @@ impl Proposals {
     }
 
     /// Takes the transaction that acts on the choice.
-    pub fn clear_backlog_choice(&self, db: &Connection, job: NoteId) -> rusqlite::Result<()> {
+    pub(crate) fn clear_backlog_choice(
+        &self,
+        db: &Connection,
+        job: NoteId,
+    ) -> rusqlite::Result<()> {
         execute(
             db,
             "UPDATE proposals SET choice = NULL WHERE job_id = ? AND choice NOT NULL",
@@ -206,7 +214,7 @@ impl Proposals {
         )
     }
 
-    pub fn was_closed(&self, note: &VaultPath) -> Result<bool, StoreError> {
+    pub(crate) fn was_closed(&self, note: &VaultPath) -> Result<bool, StoreError> {
         let query = "SELECT 1 FROM proposals WHERE note_path = ? AND state = 'closed'";
         Ok(!self.0.rows(query, [note], |_| Ok(()))?.is_empty())
     }

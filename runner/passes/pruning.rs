@@ -17,13 +17,13 @@ use crate::vault::{Hash, VaultPath, later};
 const CONFIRMED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Removes the details of passes that closed more than `keep` ago.
-pub struct Pruning(pub(super) Tables);
+pub(crate) struct Pruning(pub(super) Tables);
 
 impl Pruning {
     /// What closed before this instant may go. Pruning cannot be taken back, so it counts `keep`
     /// not from now but from a time that the clock showed a day ago and has not gone back on.
     /// `None`, with nothing written, while nothing is old enough even by the present reading.
-    pub fn horizon(&self, keep: Duration) -> Result<Option<Timestamp>, StoreError> {
+    pub(crate) fn horizon(&self, keep: Duration) -> Result<Option<Timestamp>, StoreError> {
         let now = self.0.clock.now();
         let before = |instant: Timestamp| instant.checked_sub(keep).unwrap_or(Timestamp::MIN);
         let (has_old, witnessed): (bool, Option<Millis>) = self.0.store.read(|db| {
@@ -46,13 +46,13 @@ impl Pruning {
         Ok(witnessed.map(before))
     }
 
-    pub fn closed_before(&self, horizon: Timestamp) -> Result<Vec<PassId>, StoreError> {
+    pub(crate) fn closed_before(&self, horizon: Timestamp) -> Result<Vec<PassId>, StoreError> {
         let query = "SELECT id FROM passes WHERE state = 'closed' AND closed < ?";
         self.0.rows(query, [Millis(horizon)], |row| row.get(0))
     }
 
     /// Keeps of the pass which notes it made, and what the owner declined.
-    pub fn prune(&self, pass: &PassId) -> Result<(), StoreError> {
+    pub(crate) fn prune(&self, pass: &PassId) -> Result<(), StoreError> {
         self.0.store.write(|db| {
             execute(
                 db,
@@ -85,7 +85,7 @@ impl Pruning {
 
     /// Drops what can no longer matter. Of pruned passes, a job needs only its last and its last good one.
     /// `known` are the notes that exist or may come back.
-    pub fn sweep(
+    pub(crate) fn sweep(
         &self,
         horizon: Timestamp,
         snapshot: &Snapshot,
@@ -136,20 +136,23 @@ impl Pruning {
     }
 
     /// A note with nothing of the owner's in it has gone to the trash under this name.
-    pub fn note_trashed(&self, name: &str, hash: Hash) -> Result<(), StoreError> {
+    pub(crate) fn note_trashed(&self, name: &str, hash: Hash) -> Result<(), StoreError> {
         let row = (name, hash, Millis(self.0.clock.now()));
         self.0
             .execute("REPLACE INTO trashed_notes VALUES (?, ?, ?)", row)
     }
 
     /// Forgets the notes that went to the trash before `horizon`, and returns them.
-    pub fn take_trashed(&self, horizon: Timestamp) -> Result<Vec<(String, Hash)>, StoreError> {
+    pub(crate) fn take_trashed(
+        &self,
+        horizon: Timestamp,
+    ) -> Result<Vec<(String, Hash)>, StoreError> {
         let take = "DELETE FROM trashed_notes WHERE at < ? RETURNING name, hash";
         (self.0.store).write(|db| rows(db, take, [Millis(horizon)], |row| row.try_into()))
     }
 
     /// The journal entries that a kept pass may still have to undo.
-    pub fn entries_in_use(&self) -> Result<HashSet<EntryId>, StoreError> {
+    pub(crate) fn entries_in_use(&self) -> Result<HashSet<EntryId>, StoreError> {
         let query = "SELECT DISTINCT entry FROM pass_changes WHERE stage IN ('applied', 'undoing')";
         let entries = self.0.rows(query, [], |row| row.get(0).map(EntryId))?;
         Ok(entries.into_iter().collect())

@@ -23,10 +23,10 @@ const ALPHABET: &[u8; 32] = b"23456789abcdefghijkmnpqrstuvwxyz";
 const TOKEN_LENGTH: usize = 26;
 
 /// The stored notifications that are owed, and what each button's token allows.
-pub struct Pushes(pub(super) Tables);
+pub(crate) struct Pushes(pub(super) Tables);
 
 /// What came of a press or a reply.
-pub struct Reaction {
+pub(crate) struct Reaction {
     pub id: String,
     pub pass: Option<PassId>,
     pub sentence: String,
@@ -36,7 +36,7 @@ pub struct Reaction {
 }
 
 /// What a token is good for.
-pub enum Grant {
+pub(crate) enum Grant {
     Decide(String),
     Undo(PassId),
 }
@@ -48,13 +48,13 @@ pub(super) fn owe_answer(db: &Connection, pass: &PassId) -> rusqlite::Result<()>
 
 impl Pushes {
     /// Oldest first.
-    pub fn owed_answers(&self) -> Result<Vec<PassId>, StoreError> {
+    pub(crate) fn owed_answers(&self) -> Result<Vec<PassId>, StoreError> {
         let query = "SELECT pass FROM owed_answers ORDER BY rowid";
         self.0.rows(query, [], |row| row.get(0))
     }
 
     /// Oldest first.
-    pub fn owed_reactions(&self) -> Result<Vec<Reaction>, StoreError> {
+    pub(crate) fn owed_reactions(&self) -> Result<Vec<Reaction>, StoreError> {
         let query = "SELECT id, pass, sentence, approved, since FROM owed_reactions ORDER BY rowid";
         self.0.rows(query, [], |row| {
             Ok(Reaction {
@@ -67,7 +67,7 @@ impl Pushes {
         })
     }
 
-    pub fn owe_reaction(&self, it: &Reaction) -> Result<(), StoreError> {
+    pub(crate) fn owe_reaction(&self, it: &Reaction) -> Result<(), StoreError> {
         self.0.execute(
             "REPLACE INTO owed_reactions VALUES (?, ?, ?, ?, ?)",
             (
@@ -81,7 +81,7 @@ impl Pushes {
     }
 
     /// The answer of the pass, or the reaction, with this id has gone out, or is too old to.
-    pub fn settle(&self, id: &str) -> Result<(), StoreError> {
+    pub(crate) fn settle(&self, id: &str) -> Result<(), StoreError> {
         self.0.store.write(|db| {
             execute(db, "DELETE FROM owed_answers WHERE pass = ?", [id])?;
             execute(db, "DELETE FROM owed_reactions WHERE id = ?", [id])
@@ -89,7 +89,7 @@ impl Pushes {
     }
 
     /// The same one until it is used, so that a press from any recipient uses it up for all.
-    pub fn token_for(&self, grant: &Grant) -> Result<String, StoreError> {
+    pub(crate) fn token_for(&self, grant: &Grant) -> Result<String, StoreError> {
         let (proposal, pass) = match grant {
             Grant::Decide(proposal) => (Some(proposal), None),
             Grant::Undo(pass) => (None, Some(pass)),
@@ -119,7 +119,7 @@ impl Pushes {
         Ok(token)
     }
 
-    pub fn grant_of(&self, token: &str) -> Result<Option<Grant>, StoreError> {
+    pub(crate) fn grant_of(&self, token: &str) -> Result<Option<Grant>, StoreError> {
         let read = |row: &Row| match row.get(0)? {
             Some(proposal) => Ok(Grant::Decide(proposal)),
             None => row.get(1).map(Grant::Undo),
@@ -129,12 +129,12 @@ impl Pushes {
     }
 
     /// The proposal whose token starts with this code.
-    pub fn proposal_of(&self, code: &str) -> Result<Option<String>, StoreError> {
+    pub(crate) fn proposal_of(&self, code: &str) -> Result<Option<String>, StoreError> {
         let query = "SELECT proposal FROM button_tokens WHERE substr(token, 1, ?) = lower(?) AND proposal NOT NULL";
         Ok((self.0.rows(query, (CODE_LENGTH, code), |row| row.get(0))?).pop())
     }
 
-    pub fn use_up(&self, token: &str) -> Result<(), StoreError> {
+    pub(crate) fn use_up(&self, token: &str) -> Result<(), StoreError> {
         self.0
             .execute("DELETE FROM button_tokens WHERE token = ?", [token])
     }

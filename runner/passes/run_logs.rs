@@ -8,10 +8,10 @@ use crate::store::{Millis, StoreError};
 use crate::vault::{Hash, VaultPath};
 
 /// The record of which passes each run log holds.
-pub struct RunLogs(pub(super) Tables);
+pub(crate) struct RunLogs(pub(super) Tables);
 
 /// One log note, and how full it is.
-pub struct RunLog {
+pub(crate) struct RunLog {
     id: i64,
     pub path: VaultPath,
     /// Of the text as the runner wrote it.
@@ -22,23 +22,23 @@ pub struct RunLog {
 
 impl RunLogs {
     /// Oldest first.
-    pub fn all(&self) -> Result<Vec<RunLog>, StoreError> {
+    pub(crate) fn all(&self) -> Result<Vec<RunLog>, StoreError> {
         self.select("1", [])
     }
 
-    pub fn holding(&self, pass: &PassId) -> Result<Option<RunLog>, StoreError> {
+    pub(crate) fn holding(&self, pass: &PassId) -> Result<Option<RunLog>, StoreError> {
         let filter = "id = (SELECT log FROM run_log_entries WHERE pass = ?)";
         Ok(self.select(filter, [pass])?.pop())
     }
 
     /// Those whose passes are all pruned.
-    pub fn spent(&self) -> Result<Vec<RunLog>, StoreError> {
+    pub(crate) fn spent(&self) -> Result<Vec<RunLog>, StoreError> {
         let filter = "id NOT IN (SELECT log FROM run_log_entries JOIN passes ON passes.id = pass
                       WHERE state <> 'pruned')";
         self.select(filter, [])
     }
 
-    pub fn begin(&self, path: VaultPath) -> Result<RunLog, StoreError> {
+    pub(crate) fn begin(&self, path: VaultPath) -> Result<RunLog, StoreError> {
         let insert = "INSERT INTO run_logs (path) VALUES (?) RETURNING id";
         let id = (self.0.store).write(|db| db.query_row(insert, [&path], |row| row.get(0)))?;
         Ok(RunLog {
@@ -50,7 +50,7 @@ impl RunLogs {
         })
     }
 
-    pub fn enter(&self, log: &RunLog, entry: &LogEntry) -> Result<(), StoreError> {
+    pub(crate) fn enter(&self, log: &RunLog, entry: &LogEntry) -> Result<(), StoreError> {
         let LogEntry {
             id,
             job,
@@ -75,13 +75,13 @@ impl RunLogs {
         )
     }
 
-    pub fn take_out(&self, pass: &PassId) -> Result<(), StoreError> {
+    pub(crate) fn take_out(&self, pass: &PassId) -> Result<(), StoreError> {
         self.0
             .execute("DELETE FROM run_log_entries WHERE pass = ?", [pass])
     }
 
     /// Newest first.
-    pub fn entries(&self, log: &RunLog) -> Result<Vec<LogEntry>, StoreError> {
+    pub(crate) fn entries(&self, log: &RunLog) -> Result<Vec<LogEntry>, StoreError> {
         let query = "SELECT pass, job, status, started, cost, text, can_undo AND EXISTS (
                          SELECT 1 FROM passes WHERE passes.id = pass AND state <> 'pruned')
                      FROM run_log_entries WHERE log = ? ORDER BY started DESC";
@@ -98,7 +98,7 @@ impl RunLogs {
         })
     }
 
-    pub fn written(&self, log: &RunLog) -> Result<Written, StoreError> {
+    pub(crate) fn written(&self, log: &RunLog) -> Result<Written, StoreError> {
         let query = "SELECT text FROM run_logs WHERE id = ?";
         Ok(Written {
             path: log.path.clone(),
@@ -110,17 +110,21 @@ impl RunLogs {
         })
     }
 
-    pub fn keep(&self, log: &RunLog, Written { text, .. }: &Written) -> Result<(), StoreError> {
+    pub(crate) fn keep(
+        &self,
+        log: &RunLog,
+        Written { text, .. }: &Written,
+    ) -> Result<(), StoreError> {
         let keep = "UPDATE run_logs SET hash = ?, text = ? WHERE id = ?";
         self.0.execute(keep, (Hash::of(text), text, log.id))
     }
 
-    pub fn follow(&self, log: &RunLog, path: &VaultPath) -> Result<(), StoreError> {
+    pub(crate) fn follow(&self, log: &RunLog, path: &VaultPath) -> Result<(), StoreError> {
         self.0
             .execute("UPDATE run_logs SET path = ? WHERE id = ?", (path, log.id))
     }
 
-    pub fn forget(&self, log: &RunLog) -> Result<(), StoreError> {
+    pub(crate) fn forget(&self, log: &RunLog) -> Result<(), StoreError> {
         self.0
             .execute("DELETE FROM run_log_entries WHERE log = ?", [log.id])?;
         self.0

@@ -12,7 +12,7 @@ use crate::store::StoreError;
 
 /// A run as it is stored.
 #[derive(Clone, Debug)]
-pub struct RunRecord {
+pub(crate) struct RunRecord {
     /// Counted from 1.
     pub number: usize,
     pub work: Work,
@@ -26,7 +26,7 @@ pub struct RunRecord {
 
 /// What an ended run answered, cost and left undone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct RunResult {
+pub(crate) struct RunResult {
     pub ending: Ending,
     pub answer: String,
     pub model: Option<String>,
@@ -52,7 +52,7 @@ pub struct RunResult {
 /// How a run came to its end.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ending {
+pub(crate) enum Ending {
     #[default]
     Done,
     /// With the limit that cut it short.
@@ -68,7 +68,7 @@ pub enum Ending {
 /// Why a run that ended in an answer is no success, unless it has a change to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Idleness {
+pub(crate) enum Idleness {
     /// The job is there to change notes, and its model may have been right to change none.
     NoChange,
     OnlyTalked,
@@ -91,7 +91,7 @@ impl Idleness {
 
 /// All that a run leaves behind.
 #[derive(Default)]
-pub struct Yield {
+pub(crate) struct Yield {
     pub result: RunResult,
     pub plan: Plan,
     pub delivery: Option<Delivery>,
@@ -101,7 +101,7 @@ pub struct Yield {
 }
 
 impl RunResult {
-    pub fn ended(ending: Ending) -> Self {
+    pub(crate) fn ended(ending: Ending) -> Self {
         Self {
             ending,
             ..Self::default()
@@ -109,12 +109,12 @@ impl RunResult {
     }
 
     /// Whether the model did none of its part, although there was one.
-    pub fn is_idle_by_fault(&self) -> bool {
+    pub(crate) fn is_idle_by_fault(&self) -> bool {
         self.idleness.and_then(Idleness::problem).is_some()
     }
 
     /// With the result of a further conversation of the same run.
-    pub fn followed_by(mut self, next: Self) -> Self {
+    pub(crate) fn followed_by(mut self, next: Self) -> Self {
         self.answer = format!("{}\n\n{}", self.answer, next.answer)
             .trim()
             .to_owned();
@@ -129,12 +129,12 @@ impl RunResult {
     }
 
     /// Whether the model set out to do something, and did not manage.
-    pub fn is_unachieved(&self) -> bool {
+    pub(crate) fn is_unachieved(&self) -> bool {
         !self.failed_writes.is_empty() || self.is_idle_by_fault()
     }
 
     /// Why the run fell short, if it did.
-    pub fn problem(&self) -> Option<String> {
+    pub(crate) fn problem(&self) -> Option<String> {
         let mut causes: Vec<String> = self
             .ending
             .problem()
@@ -159,7 +159,7 @@ impl RunResult {
 }
 
 impl Ending {
-    pub fn problem(&self) -> Option<&str> {
+    pub(crate) fn problem(&self) -> Option<&str> {
         match self {
             Self::Limited(why) | Self::Failed(why) => Some(why),
             Self::Done | Self::Moot | Self::Withdrawn => None,
@@ -177,15 +177,15 @@ impl From<RunResult> for Yield {
 }
 
 /// The stored runs of all passes.
-pub struct Runs(pub(super) Tables);
+pub(crate) struct Runs(pub(super) Tables);
 
 impl Runs {
-    pub fn end(&self, pass: &PassId, number: usize, left: &Yield) -> Result<(), StoreError> {
+    pub(crate) fn end(&self, pass: &PassId, number: usize, left: &Yield) -> Result<(), StoreError> {
         self.0.store.write(|db| end(db, pass, number, left))
     }
 
     /// As if the job had never taken up these runs' notes. The runs must then be ended.
-    pub fn disown(
+    pub(crate) fn disown(
         &self,
         pass: &PassId,
         runs: &[RunRecord],
@@ -199,7 +199,7 @@ impl Runs {
     }
 
     /// Lets go of an answer that waits for its note. It stays in the run note.
-    pub fn drop_delivery(
+    pub(crate) fn drop_delivery(
         &self,
         pass: &PassId,
         number: usize,
@@ -215,34 +215,34 @@ impl Runs {
         })
     }
 
-    pub fn of(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
+    pub(crate) fn of(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
         self.select("pass = ? ORDER BY number", [pass])
     }
 
-    pub fn get(&self, pass: &PassId, number: usize) -> Result<RunRecord, StoreError> {
+    pub(crate) fn get(&self, pass: &PassId, number: usize) -> Result<RunRecord, StoreError> {
         let found = self
             .select("pass = ? AND number = ?", (pass, number))?
             .pop();
         Ok(found.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
     }
 
-    pub fn unended(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
+    pub(crate) fn unended(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
         self.select("pass = ? AND result IS NULL ORDER BY number", [pass])
     }
 
     /// Whether more changes may be to come.
-    pub fn any_drafting(&self, pass: &PassId) -> Result<bool, StoreError> {
+    pub(crate) fn any_drafting(&self, pass: &PassId) -> Result<bool, StoreError> {
         let query =
             "SELECT 1 FROM runs WHERE pass = ? AND (result IS NULL OR plan NOT NULL) LIMIT 1";
         Ok(!self.0.rows(query, [pass], |_| Ok(()))?.is_empty())
     }
 
-    pub fn undelivered(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
+    pub(crate) fn undelivered(&self, pass: &PassId) -> Result<Vec<RunRecord>, StoreError> {
         self.select("pass = ? AND delivery NOT NULL ORDER BY number", [pass])
     }
 
     /// The drafts of runs that have ended, until they are entered among the pass's changes.
-    pub fn drafts(&self, pass: &PassId) -> Result<Vec<(usize, Plan)>, StoreError> {
+    pub(crate) fn drafts(&self, pass: &PassId) -> Result<Vec<(usize, Plan)>, StoreError> {
         self.0.rows(
             "SELECT number, plan FROM runs WHERE pass = ? AND plan NOT NULL ORDER BY number",
             [pass],
@@ -252,7 +252,11 @@ impl Runs {
 
     /// What the answers of a pass, or of one of its runs, may tell of. For a run that recorded
     /// none, that is its notes and those that it changed.
-    pub fn exposure(&self, pass: &PassId, run: Option<usize>) -> Result<Exposure, StoreError> {
+    pub(crate) fn exposure(
+        &self,
+        pass: &PassId,
+        run: Option<usize>,
+    ) -> Result<Exposure, StoreError> {
         let recorded = self.0.rows(
             "SELECT exposure FROM run_exposures WHERE pass = ?1 AND (?2 IS NULL OR number = ?2)",
             (pass, run),
@@ -273,14 +277,18 @@ impl Runs {
         Ok(all)
     }
 
-    pub fn pass_that_answered(&self, answer: &str) -> Result<Option<PassId>, StoreError> {
+    pub(crate) fn pass_that_answered(&self, answer: &str) -> Result<Option<PassId>, StoreError> {
         let query =
             "SELECT id FROM passes WHERE answer = ? AND NOT dry_run ORDER BY place DESC LIMIT 1";
         Ok(self.0.rows(query, [answer], |row| row.get(0))?.pop())
     }
 
     /// How the job's latest run on the note ended, if that is still kept.
-    pub fn last_on(&self, job: NoteId, note: NoteId) -> Result<Option<RunResult>, StoreError> {
+    pub(crate) fn last_on(
+        &self,
+        job: NoteId,
+        note: NoteId,
+    ) -> Result<Option<RunResult>, StoreError> {
         let filter = "(pass, number) = (SELECT pass, number FROM note_history WHERE job_id = ? AND NOT dry_run AND note_id = ?)";
         Ok(self
             .select(filter, (job, note))?
@@ -289,21 +297,25 @@ impl Runs {
     }
 
     /// What the job's latest run on the note was given, if that run fell short.
-    pub fn left_undone(&self, job: NoteId, note: NoteId) -> Result<Option<Work>, StoreError> {
+    pub(crate) fn left_undone(
+        &self,
+        job: NoteId,
+        note: NoteId,
+    ) -> Result<Option<Work>, StoreError> {
         let filter = "(pass, number) = (SELECT pass, number FROM note_history
             WHERE job_id = ? AND NOT dry_run AND note_id = ? AND standing IN ('failed', 'due-again', 'unfinished'))";
         Ok(self.select(filter, (job, note))?.pop().map(|run| run.work))
     }
 
     /// Whether later runs have taken up all of the notes that this one was about.
-    pub fn is_superseded(&self, pass: &PassId, run: &RunRecord) -> Result<bool, StoreError> {
+    pub(crate) fn is_superseded(&self, pass: &PassId, run: &RunRecord) -> Result<bool, StoreError> {
         let query = "SELECT 1 FROM note_history WHERE pass = ? AND number = ? LIMIT 1";
         let still_its_own = self.0.rows(query, (pass, run.number), |_| Ok(()))?;
         Ok(still_its_own.is_empty() && !run.work.subject.notes().is_empty())
     }
 
     /// How many runs have ended, and how many there are, in the passes under way: `job`'s, or all.
-    pub fn ended_of_all(&self, job: Option<&str>) -> Result<(u64, u64), StoreError> {
+    pub(crate) fn ended_of_all(&self, job: Option<&str>) -> Result<(u64, u64), StoreError> {
         let count = "SELECT count(result), count(*) FROM runs WHERE pass IN (
             SELECT id FROM passes WHERE state = 'running' AND (?1 IS NULL OR job = ?1 COLLATE NOCASE))";
         self.0

@@ -16,7 +16,7 @@ use crate::store::{RecordColumn, mend_with};
 const CAUSE: &str = "its record in the state folder could not be read";
 const FORGOTTEN: &str = "a value that a job remembered. It is forgotten";
 
-pub const RECORD_COLUMNS: &[RecordColumn] = &[
+pub(crate) const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Keyword<Level>>(
         "passes.level",
         "the permission of a run, which now has none",

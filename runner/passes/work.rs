@@ -19,17 +19,17 @@ use crate::vault::{Hash, VaultPath};
 pub struct PassId(String);
 
 impl PassId {
-    pub fn new(now: Timestamp) -> Self {
+    pub(crate) fn new(now: Timestamp) -> Self {
         let time = TimeZone::UTC.to_datetime(now).strftime("%Y%m%d-%H%M%S");
         Self(format!("{time}-{}", random_tail(6)))
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
     /// What the ledger, the transcript and the audit log call one run of this pass.
-    pub fn run(&self, number: usize) -> String {
+    pub(crate) fn run(&self, number: usize) -> String {
         format!("{self}/{number}")
     }
 }
@@ -62,7 +62,7 @@ impl FromSql for PassId {
 
 /// A note as it was when it became due.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NoteRef {
+pub(crate) struct NoteRef {
     pub id: NoteId,
     pub path: VaultPath,
     pub owner_hash: Hash,
@@ -80,7 +80,7 @@ impl From<&Entry> for NoteRef {
 
 /// What a run is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Subject {
+pub(crate) enum Subject {
     #[default]
     Nothing,
     Note(NoteRef),
@@ -88,7 +88,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    pub fn notes(&self) -> &[NoteRef] {
+    pub(crate) fn notes(&self) -> &[NoteRef] {
         match self {
             Self::Nothing => &[],
             Self::Note(note) => std::slice::from_ref(note),
@@ -96,7 +96,7 @@ impl Subject {
         }
     }
 
-    pub fn single(&self) -> Option<&NoteRef> {
+    pub(crate) fn single(&self) -> Option<&NoteRef> {
         match self {
             Self::Note(note) => Some(note),
             Self::Nothing | Self::Notes(_) => None,
@@ -106,7 +106,7 @@ impl Subject {
 
 /// What one run is given to do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Work {
+pub(crate) struct Work {
     pub subject: Subject,
     /// From `--input`, or the result of the job that this one comes after.
     pub input: Option<String>,
@@ -121,7 +121,7 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn on(subject: Subject) -> Self {
+    pub(crate) fn on(subject: Subject) -> Self {
         Self {
             subject,
             ..Self::default()
@@ -131,7 +131,7 @@ impl Work {
 
 /// The owner's comment on a proposal, with what was proposed, for the run that tries again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Revision {
+pub(crate) struct Revision {
     pub proposed: Vec<Proposed>,
     pub comment: String,
     /// That of the run which proposed them.
@@ -143,19 +143,19 @@ impl Revision {
     const SEQUEL: &str = "\nAnd then: ";
 
     /// The comment of a revision that follows this one.
-    pub fn followed_by(&self, comment: &str) -> String {
+    pub(crate) fn followed_by(&self, comment: &str) -> String {
         [&self.comment, Self::SEQUEL, comment].concat()
     }
 
     /// Without the comments of the revisions before it.
-    pub fn latest_comment(&self) -> &str {
+    pub(crate) fn latest_comment(&self) -> &str {
         self.comment.rsplit(Self::SEQUEL).next().unwrap_or_default()
     }
 }
 
 /// A change as it is told to the model, and what decides whether it may be told.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Proposed {
+pub(crate) struct Proposed {
     pub note: Option<NoteId>,
     pub paths: Vec<VaultPath>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -165,7 +165,7 @@ pub struct Proposed {
 
 /// How a pass departs from an ordinary one of its job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PassOptions {
+pub(crate) struct PassOptions {
     /// Preview the changes and apply nothing.
     pub dry_run: bool,
     /// A backlog that the owner released: `max-changes` counts for each run, not for the pass.
@@ -177,7 +177,7 @@ pub struct PassOptions {
 }
 
 /// Whose work a pass is.
-pub struct Author {
+pub(crate) struct Author {
     /// `None` for a command.
     pub job_id: Option<NoteId>,
     pub name: String,
@@ -205,7 +205,7 @@ impl From<&PassRecord> for Author {
 }
 
 /// A pass that is about to be recorded.
-pub struct NewPass {
+pub(crate) struct NewPass {
     pub id: PassId,
     pub author: Author,
     /// One for each run.

@@ -98,7 +98,7 @@ impl Glob {
     }
 
     /// The folder or file that the pattern names before its first wildcard.
-    pub fn base(&self) -> Option<VaultPath> {
+    pub(crate) fn base(&self) -> Option<VaultPath> {
         let mut fixed = segments(&self.written);
         fixed.truncate(
             fixed
@@ -110,13 +110,13 @@ impl Glob {
     }
 
     /// Whether the pattern ends in an extension, as `Scans/*.pdf` does.
-    pub fn names_extension(&self) -> bool {
+    pub(crate) fn names_extension(&self) -> bool {
         let last = self.written.rsplit('/').next().unwrap_or_default();
         self.matcher.is_some() && last.contains('.')
     }
 
     /// [`Self::matches`], for a path whose key is at hand.
-    pub fn matches_key(&self, key: &str) -> bool {
+    pub(crate) fn matches_key(&self, key: &str) -> bool {
         // Tried for globs too, since `[Archive]` may be a folder's real name.
         let literal = self.literal.as_str();
         let named = key

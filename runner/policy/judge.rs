@@ -61,7 +61,7 @@ impl Policy {
     }
 
     /// For `set-up`: the one change that it permits is an edit to this job note, and that asks.
-    pub fn setting_up(&self, job: &VaultPath) -> Self {
+    pub(crate) fn setting_up(&self, job: &VaultPath) -> Self {
         Self {
             opened: Some(job.clone()),
             ..self.clone()
@@ -69,7 +69,7 @@ impl Policy {
     }
 
     /// The same rules, with `private`, `deny` and `ask` holding under a folder's new name too.
-    pub fn following(&self, renames: &[FolderRename]) -> Self {
+    pub(crate) fn following(&self, renames: &[FolderRename]) -> Self {
         let protects = self.hides_anything() || self.restrictions().next().is_some();
         Self {
             renames: if protects {
@@ -82,7 +82,7 @@ impl Policy {
     }
 
     /// Whether a rule holds in the renamed folder only because it follows the rename.
-    pub fn relies_on(&self, rename: &FolderRename) -> bool {
+    pub(crate) fn relies_on(&self, rename: &FolderRename) -> bool {
         let restrictions = self.restrictions().filter(|_| rename.is_certain);
         let mut globs = restrictions.filter_map(Rule::paths).chain(&self.hidden);
         globs.any(|glob| {
@@ -99,41 +99,41 @@ impl Policy {
     }
 
     /// The job's level, capped by the ceiling.
-    pub fn level(&self) -> Level {
+    pub(crate) fn level(&self) -> Level {
         self.level.min(self.ceiling.max)
     }
 
-    pub fn ceiling(&self) -> &Ceiling {
+    pub(crate) fn ceiling(&self) -> &Ceiling {
         &self.ceiling
     }
 
     /// Whether the path is private. The runner's own folder is out of reach, but not private.
-    pub fn hides(&self, path: &VaultPath) -> bool {
+    pub(crate) fn hides(&self, path: &VaultPath) -> bool {
         self.names_as_hidden(path)
             || (former_names(self.renames.iter(), path).iter()).any(|it| self.names_as_hidden(it))
     }
 
     /// Whether a pattern covers the path as it is spelled today.
-    pub fn names_as_hidden(&self, path: &VaultPath) -> bool {
+    pub(crate) fn names_as_hidden(&self, path: &VaultPath) -> bool {
         self.hidden.iter().any(|glob| glob.covers(path))
     }
 
     /// A pattern that is hidden from this job, and that `other` may read.
-    pub fn hidden_but_not_from(&self, other: &Self) -> Option<&Glob> {
+    pub(crate) fn hidden_but_not_from(&self, other: &Self) -> Option<&Glob> {
         self.hidden.iter().find(|glob| {
             !other.hidden.contains(glob) && !glob.base().is_some_and(|base| other.hides(&base))
         })
     }
 
-    pub fn hidden(&self) -> &[Glob] {
+    pub(crate) fn hidden(&self) -> &[Glob] {
         &self.hidden
     }
 
-    pub fn hides_anything(&self) -> bool {
+    pub(crate) fn hides_anything(&self) -> bool {
         !self.hidden.is_empty()
     }
 
-    pub fn is_runner_folder(&self, path: &VaultPath) -> bool {
+    pub(crate) fn is_runner_folder(&self, path: &VaultPath) -> bool {
         path.is_within(&self.ceiling.folder) && self.opened.as_ref() != Some(path)
     }
 
@@ -174,7 +174,7 @@ impl Policy {
     }
 
     /// The `deny` or `ask` rule, of the config or the job, that covers this effect on this path.
-    pub fn restriction(&self, effect: Effect, path: &VaultPath) -> Option<Verdict> {
+    pub(crate) fn restriction(&self, effect: Effect, path: &VaultPath) -> Option<Verdict> {
         let renames = self.renames.iter().filter(|rename| rename.is_certain);
         let former = former_names(renames, path);
         self.first_restriction(|rule| {
@@ -186,7 +186,7 @@ impl Policy {
     }
 
     /// Why a pass that changes this many notes must wait, if it must.
-    pub fn too_many(&self, changed: usize) -> Option<Reason> {
+    pub(crate) fn too_many(&self, changed: usize) -> Option<Reason> {
         let limit = self.ceiling.max_changes;
         (changed > limit).then_some(Reason::TooManyChanges { changed, limit })
     }

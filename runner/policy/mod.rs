@@ -9,9 +9,10 @@ mod rename;
 mod rule;
 mod verdict;
 
-pub use glob::{Glob, GlobError};
+pub use glob::Glob;
+pub(crate) use glob::GlobError;
 pub use judge::{Ceiling, Policy};
-pub use level::{Level, LevelError};
-pub use rename::FolderRename;
-pub use rule::{Effect, OutsideCall, Rule, RuleError, Rules};
+pub use level::Level;
+pub(crate) use rename::FolderRename;
+pub use rule::{Effect, OutsideCall, Rule, Rules};
 pub use verdict::{Decision, Reason, Verdict};

@@ -5,15 +5,15 @@ use crate::vault::VaultPath;
 /// A folder's old and new path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FolderRename {
-    pub from: VaultPath,
-    pub to: VaultPath,
+    pub(crate) from: VaultPath,
+    pub(crate) to: VaultPath,
     /// False while a folder of the old name has been there all along. Then only privacy follows.
-    pub is_certain: bool,
+    pub(crate) is_certain: bool,
 }
 
 impl FolderRename {
     /// Whether it turns the path `old` into `new`.
-    pub fn explains(&self, old: &VaultPath, new: &VaultPath) -> bool {
+    pub(crate) fn explains(&self, old: &VaultPath, new: &VaultPath) -> bool {
         self.undo(new)
             .is_some_and(|before| before.key() == old.key())
     }
@@ -24,7 +24,7 @@ impl FolderRename {
     }
 
     /// What `path` is called since.
-    pub fn apply(&self, path: &VaultPath) -> Option<VaultPath> {
+    pub(crate) fn apply(&self, path: &VaultPath) -> Option<VaultPath> {
         rebased(path, &self.from, &self.to)
     }
 }

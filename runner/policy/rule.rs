@@ -90,7 +90,7 @@ impl Rule {
     }
 
     /// Its pattern, if it is about files that are there already.
-    pub fn existing_files(&self) -> Option<&Glob> {
+    pub(crate) fn existing_files(&self) -> Option<&Glob> {
         match &self.target {
             RuleTarget::Paths(effect, glob) if *effect != Effect::Create => Some(glob),
             _ => None,
@@ -98,7 +98,7 @@ impl Rule {
     }
 
     /// Its server pattern, if it is an MCP rule that fits none of `servers`.
-    pub fn unknown_server<'a>(
+    pub(crate) fn unknown_server<'a>(
         &self,
         mut servers: impl Iterator<Item = &'a String>,
     ) -> Option<&str> {

@@ -67,7 +67,7 @@ pub enum Reason {
 
 impl Reason {
     /// Whether the change itself gives cause for care, as opposed to a rule or a limit of its pass.
-    pub fn is_warning(&self) -> bool {
+    pub(crate) fn is_warning(&self) -> bool {
         !matches!(
             self,
             Self::Level(_)
@@ -84,7 +84,7 @@ impl Reason {
 }
 
 impl Verdict {
-    pub fn allow(reason: Reason) -> Self {
+    pub(crate) fn allow(reason: Reason) -> Self {
         Self {
             decision: Decision::Allow,
             reason,
@@ -98,7 +98,7 @@ impl Verdict {
         }
     }
 
-    pub fn deny(reason: Reason) -> Self {
+    pub(crate) fn deny(reason: Reason) -> Self {
         Self {
             decision: Decision::Deny,
             reason,
@@ -107,7 +107,7 @@ impl Verdict {
 
     /// The stricter of the two; this one if they are equal. But where both ask, the job's level
     /// gives way as the reason, since an `allow` rule would lift only that one.
-    pub fn and(self, other: Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         let both_ask = self.decision == Decision::Ask && other.decision == Decision::Ask;
         if other.decision > self.decision || (both_ask && matches!(self.reason, Reason::Level(_))) {
             other

@@ -18,7 +18,7 @@ pub enum Api {
 }
 
 impl Api {
-    pub fn is_cli(self) -> bool {
+    pub(crate) fn is_cli(self) -> bool {
         matches!(self, Self::ClaudeCli | Self::CodexCli)
     }
 }

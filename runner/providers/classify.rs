@@ -248,14 +248,14 @@ fn wait_of(seconds: f64) -> Option<Duration> {
 }
 
 /// The start of a text, on one line, for a message or a trace.
-pub fn one_line(text: &str, max_chars: usize) -> String {
+pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
     on_one_line(text, max_chars)
         .trim_end_matches('.')
         .to_owned()
 }
 
 /// As [`one_line`], but a full stop stays.
-pub fn on_one_line(text: &str, max_chars: usize) -> String {
+pub(crate) fn on_one_line(text: &str, max_chars: usize) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty());

@@ -40,7 +40,7 @@ impl Providers {
     }
 
     /// As `new`, but what is learnt of each model outlasts the process.
-    pub fn open(
+    pub(crate) fn open(
         settings: ProvidersSettings,
         store: Store,
         clock: Clock,
@@ -59,7 +59,7 @@ impl Providers {
         }))
     }
 
-    pub fn settings(&self) -> &ProvidersSettings {
+    pub(crate) fn settings(&self) -> &ProvidersSettings {
         &self.0.settings
     }
 
@@ -74,12 +74,12 @@ impl Providers {
     }
 
     /// Whether exchanges are being saved to a recording or answered from one.
-    pub fn has_recording(&self) -> bool {
+    pub(crate) fn has_recording(&self) -> bool {
         locked(&self.0.recording).is_some()
     }
 
     /// Whether answers come from a recording, and so cost nothing.
-    pub fn is_replaying(&self) -> bool {
+    pub(crate) fn is_replaying(&self) -> bool {
         locked(&self.0.recording)
             .as_ref()
             .is_some_and(|recording| recording.is_replay())
@@ -146,7 +146,7 @@ impl Providers {
     }
 
     /// From now on, requests to `model` concede these too.
-    pub fn remember(&self, model: &ModelRef, concessions: Vec<Concession>) {
+    pub(crate) fn remember(&self, model: &ModelRef, concessions: Vec<Concession>) {
         if let Ok(endpoint) = self.endpoint(&model.provider) {
             let seen = Habits {
                 concessions,

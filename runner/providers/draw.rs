@@ -12,7 +12,7 @@ use super::{
 
 /// A picture of about a megapixel has under 2,000 tokens, at OpenAI's medium quality and at Gemini,
 /// which may also think and is held to this.
-pub const MOST_PICTURE_TOKENS: u64 = 3_000;
+pub(crate) const MOST_PICTURE_TOKENS: u64 = 3_000;
 
 /// The proportions asked of a new picture.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -29,9 +29,9 @@ pub enum PictureShape {
 /// What an image model sent back, and what it used.
 pub struct Drawing {
     /// With its true media type; or why the model, which has been paid, made none.
-    pub picture: Result<(&'static str, Vec<u8>), String>,
-    pub usage: Option<Usage>,
-    pub reported_cost: Option<f64>,
+    pub(crate) picture: Result<(&'static str, Vec<u8>), String>,
+    pub(crate) usage: Option<Usage>,
+    pub(crate) reported_cost: Option<f64>,
 }
 
 impl Providers {

@@ -27,7 +27,7 @@ pub enum Effort {
 impl Effort {
     pub const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
 
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Low => "low",
             Self::Medium => "medium",
@@ -101,7 +101,7 @@ pub enum Reasoning {
 
 impl Reasoning {
     /// `None` for `Off`.
-    pub fn level(self) -> Option<Effort> {
+    pub(crate) fn level(self) -> Option<Effort> {
         match self {
             Self::Off => None,
             Self::At(level) => Some(level),
@@ -115,11 +115,11 @@ pub struct EffortProfile {
     /// Model requests, the final answer included.
     pub turns: u32,
     /// Working time for the whole run.
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// Tokens per reply.
     pub max_output: u32,
     /// Tokens of conversation; it is compacted before it reaches this.
-    pub context: u32,
+    pub(crate) context: u32,
     /// Results per search.
     pub hits: usize,
     /// Characters per page of a tool result.

@@ -13,7 +13,7 @@ const SHORTEST_SPLIT: usize = 64;
 
 impl Providers {
     /// How many texts of a few thousand characters one `embed` call may take.
-    pub fn texts_per_embedding_request(&self, model: &ModelRef) -> usize {
+    pub(crate) fn texts_per_embedding_request(&self, model: &ModelRef) -> usize {
         match self
             .endpoint(&model.provider)
             .map(|endpoint| endpoint.vendor)

@@ -37,11 +37,11 @@ pub enum ErrorKind {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{provider}: {message}{}", self.advice())]
 pub struct ProviderError {
-    pub provider: String,
+    pub(crate) provider: String,
     pub kind: ErrorKind,
     /// One bounded line, with the key removed.
     pub message: String,
-    pub status: Option<u16>,
+    pub(crate) status: Option<u16>,
     /// Whether the same request may succeed if sent again.
     pub retryable: bool,
     /// How long the provider asked us to wait.
@@ -53,7 +53,7 @@ pub struct ProviderError {
 }
 
 impl ProviderError {
-    pub fn new(provider: &str, kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(provider: &str, kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             provider: provider.to_owned(),
             kind,
@@ -73,7 +73,7 @@ impl ProviderError {
     }
 
     /// Whether the server, or the way to it, failed rather than answered.
-    pub fn is_outage(&self) -> bool {
+    pub(crate) fn is_outage(&self) -> bool {
         match self.kind {
             ErrorKind::Outage | ErrorKind::Timeout => true,
             // The response was cut off.

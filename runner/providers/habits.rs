@@ -42,16 +42,16 @@ pub(super) enum HabitBook {
 }
 
 impl HabitBook {
-    pub fn in_memory() -> Self {
+    pub(super) fn in_memory() -> Self {
         Self::InMemory(Mutex::default())
     }
 
-    pub fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
+    pub(super) fn open(store: Store, clock: Clock) -> Result<Self, StoreError> {
         store.migrate("providers", MIGRATIONS)?;
         Ok(Self::Stored(store, clock))
     }
 
-    pub fn of(&self, model: &ModelRef, endpoint: &Endpoint) -> Habits {
+    pub(super) fn of(&self, model: &ModelRef, endpoint: &Endpoint) -> Habits {
         let known = match self {
             Self::InMemory(all) => {
                 let all = all.lock().unwrap_or_else(PoisonError::into_inner);
@@ -72,7 +72,7 @@ impl HabitBook {
     }
 
     /// Writes nothing if nothing is new.
-    pub fn add(&self, model: &ModelRef, endpoint: &Endpoint, seen: &Habits) {
+    pub(super) fn add(&self, model: &ModelRef, endpoint: &Endpoint, seen: &Habits) {
         match self {
             Self::InMemory(all) => {
                 let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);

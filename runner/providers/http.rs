@@ -13,7 +13,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 ///
 /// It follows no redirect, since one would carry a key header to another host. It honours the
 /// proxy variables. Building reads the system's certificates, so do that on first use.
-pub fn client_builder() -> ClientBuilder {
+pub(crate) fn client_builder() -> ClientBuilder {
     let bundled = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter();
     common().tls_certs_merge(bundled.filter_map(|root| Certificate::from_der(root).ok()))
 }
@@ -38,7 +38,7 @@ fn common() -> ClientBuilder {
 }
 
 /// Why a request failed, without its URL, which may hold a secret.
-pub fn root_cause(error: reqwest::Error) -> String {
+pub(crate) fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let mut cause: &dyn Error = &error;
     while let Some(source) = cause.source() {
@@ -48,14 +48,14 @@ pub fn root_cause(error: reqwest::Error) -> String {
 }
 
 /// Why a response's body was not read to its end.
-pub enum BodyError {
+pub(crate) enum BodyError {
     TooLarge,
     Stalled,
     Broken(reqwest::Error),
 }
 
 /// Reads a body of at most `most` bytes, and waits at most `pause` for each piece of it.
-pub async fn read_body(
+pub(crate) async fn read_body(
     response: &mut Response,
     most: usize,
     pause: Duration,
@@ -81,7 +81,10 @@ pub async fn read_body(
 }
 
 /// For a caller that limits the time of the whole request, and only reports a failure.
-pub async fn body_within(mut response: Response, megabytes: usize) -> Result<Vec<u8>, String> {
+pub(crate) async fn body_within(
+    mut response: Response,
+    megabytes: usize,
+) -> Result<Vec<u8>, String> {
     let body = read_body(&mut response, megabytes * 1_000_000, Duration::MAX).await;
     body.map_err(|error| match error {
         BodyError::TooLarge => format!("the response is larger than {megabytes} MB"),

@@ -12,11 +12,14 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// An API key or token. It has no `Debug` or `Display`, so it is not logged by accident.
 #[derive(Clone)]
-pub struct Key(SecretString);
+pub(crate) struct Key(SecretString);
 
 impl Key {
     /// `hidden` names the variables that a key command must not inherit.
-    pub async fn fetch(source: &KeySource, hidden: &[String]) -> Result<Option<Self>, String> {
+    pub(crate) async fn fetch(
+        source: &KeySource,
+        hidden: &[String],
+    ) -> Result<Option<Self>, String> {
         match source {
             KeySource::Command(command) => Self::checked(
                 &from_command(command, hidden).await?,
@@ -28,7 +31,7 @@ impl Key {
     }
 
     /// `None` if there is no key to be had without running a command.
-    pub fn at_hand(source: &KeySource) -> Result<Option<Self>, String> {
+    pub(crate) fn at_hand(source: &KeySource) -> Result<Option<Self>, String> {
         let (text, origin) = match source {
             KeySource::None | KeySource::Command(_) => return Ok(None),
             KeySource::Env(names) => from_environment(names)?,
@@ -43,7 +46,7 @@ impl Key {
     }
 
     /// The token of a service that is no provider, and so has no `key-command`.
-    pub fn token(source: &KeySource) -> Result<Self, String> {
+    pub(crate) fn token(source: &KeySource) -> Result<Self, String> {
         let missing = || "there is no token; set the variable that `key-env` names".to_owned();
         match source {
             KeySource::Env(names) if from_environment(names).is_err() => Err(missing()),
@@ -64,7 +67,7 @@ impl Key {
         Ok(Self(key.into()))
     }
 
-    pub fn expose(&self) -> &str {
+    pub(crate) fn expose(&self) -> &str {
         self.0.expose_secret()
     }
 }

@@ -17,7 +17,7 @@ pub struct KeyAllowance {
     pub used: f64,
     /// `None` when the key has no cap of its own.
     pub limit: Option<f64>,
-    pub remaining: Option<f64>,
+    pub(crate) remaining: Option<f64>,
     /// The account has never bought credit, so it has the smaller allowance on free models.
     pub free_tier: bool,
 }

@@ -59,8 +59,8 @@ pub enum Part {
 /// A picture, encoded for a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
-    pub media_type: String,
-    pub base64: String,
+    pub(crate) media_type: String,
+    pub(crate) base64: String,
 }
 
 /// What a model said. `raw` goes back unchanged to the same model; any other gets text and calls.
@@ -94,7 +94,7 @@ pub struct ToolResult {
 
 /// How much a request holds, for estimates of its tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RequestSize {
+pub(crate) struct RequestSize {
     /// Bytes of everything but pictures: prompts, tool definitions, calls, results and reasoning.
     pub text_bytes: u64,
     pub images: u64,
@@ -110,7 +110,7 @@ impl Request {
         }
     }
 
-    pub fn size(&self) -> RequestSize {
+    pub(crate) fn size(&self) -> RequestSize {
         let tools = self.tools.iter().map(|tool| {
             tool.name.len() + tool.description.len() + tool.parameters.to_string().len()
         });
@@ -132,11 +132,11 @@ impl Request {
 
 impl RequestSize {
     /// A guess that errs high for English and is about right for Chinese. It is not a bound.
-    pub fn rough_tokens(self) -> u64 {
+    pub(crate) fn rough_tokens(self) -> u64 {
         self.text_bytes / 3 + self.images * 1_600
     }
 
-    pub fn of(messages: &[Message]) -> Self {
+    pub(crate) fn of(messages: &[Message]) -> Self {
         let (mut bytes, mut images) = (0, 0);
         for message in messages {
             match message {
@@ -190,7 +190,7 @@ impl Image {
 }
 
 /// The media type of a picture that models take, by its first bytes.
-pub fn picture_type(bytes: &[u8]) -> Option<&'static str> {
+pub(crate) fn picture_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
         [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),

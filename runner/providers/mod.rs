@@ -5,7 +5,7 @@
 mod batch;
 mod built_in;
 mod classify;
-pub mod cli;
+pub(crate) mod cli;
 mod client;
 mod concession;
 mod draw;
@@ -13,7 +13,7 @@ mod effort;
 mod embed;
 mod error;
 mod habits;
-pub mod http;
+pub(crate) mod http;
 mod key;
 mod listing;
 mod message;
@@ -34,30 +34,32 @@ mod transport;
 mod window;
 pub mod wire;
 
-pub use batch::{BatchSearch, BatchStatus, Leftovers};
-pub use built_in::{Api, Vendor};
-pub use classify::{on_one_line, one_line};
+pub use batch::{BatchSearch, BatchStatus};
+pub use built_in::Api;
+pub(crate) use built_in::Vendor;
+pub(crate) use classify::{on_one_line, one_line};
 pub use client::Providers;
-pub use concession::Concession;
-pub use draw::{Drawing, MOST_PICTURE_TOKENS, PictureShape};
-pub use effort::{Effort, EffortProfile, EffortSettings, Reasoning};
+pub(crate) use concession::Concession;
+pub use draw::PictureShape;
+pub(crate) use draw::{Drawing, MOST_PICTURE_TOKENS};
+pub(crate) use effort::EffortProfile;
+pub use effort::{Effort, EffortSettings, Reasoning};
 pub use error::{ErrorKind, ProviderError};
-pub use key::Key;
-pub use listing::KeyAllowance;
-pub use message::{
-    Image, Message, Part, Request, RequestSize, ToolCall, ToolResult, ToolSpec, Turn, picture_type,
-};
-pub use model::{ModelInfo, ModelRef, ModelRefError, SUGGESTED_MODELS};
-pub use own_program::{own_command, own_program};
-pub use payload::Payload;
-pub use program::Program;
-pub use reading::{DATA_TAG, interpret, without_data_tags};
-pub use recording::{Recording, RecordingError};
-pub use reply::{Embeddings, Purpose, Reply, Stop, Tier, Transcription, Usage};
+pub(crate) use key::Key;
+pub use message::{Image, Message, Part, Request, ToolCall, ToolResult, ToolSpec, Turn};
+pub(crate) use message::{RequestSize, picture_type};
+pub use model::{ModelInfo, ModelRef, SUGGESTED_MODELS};
+pub(crate) use own_program::{own_command, own_program};
+pub(crate) use payload::Payload;
+pub(crate) use program::Program;
+pub use reading::interpret;
+pub(crate) use reading::{DATA_TAG, without_data_tags};
+pub use recording::Recording;
+pub(crate) use recording::RecordingError;
+pub(crate) use reply::{Embeddings, Transcription};
+pub use reply::{Purpose, Reply, Stop, Tier, Usage};
 pub use schema::Schema;
-pub use secrets::Secrets;
-pub use settings::{
-    Endpoint, KeyCommand, KeySource, MaxTokensField, PositiveDuration, ProviderSettings,
-    ProvidersSettings, SettingsError,
-};
+pub(crate) use secrets::Secrets;
+pub use settings::{Endpoint, KeySource, ProvidersSettings};
+pub(crate) use settings::{KeyCommand, MaxTokensField, PositiveDuration};
 pub use speak::{AudioFormat, Speaker};

@@ -18,8 +18,8 @@ pub const SUGGESTED_MODELS: [&str; 4] = [
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct ModelRef {
-    pub provider: String,
-    pub model: String,
+    pub(crate) provider: String,
+    pub(crate) model: String,
 }
 
 /// Text that is not of the form `provider/model`.
@@ -36,7 +36,7 @@ impl ModelRef {
     }
 
     /// An alias is listed under its dated name, and a routing suffix such as `:nitro` not at all.
-    pub fn listed_in<'a>(&self, models: &'a [ModelInfo]) -> Option<&'a ModelInfo> {
+    pub(crate) fn listed_in<'a>(&self, models: &'a [ModelInfo]) -> Option<&'a ModelInfo> {
         let name = self
             .model
             .trim_start_matches("models/")

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// A name for this program that other processes can use too. An upgrade changes the answer.
-pub fn own_program() -> io::Result<PathBuf> {
+pub(crate) fn own_program() -> io::Result<PathBuf> {
     let running = || format!("/proc/{}/exe", std::process::id()).into();
     std::env::current_exe().map(|path| if path.exists() { path } else { running() })
 }
 
 /// Starts the very version that is running, where the system can name it.
-pub fn own_command() -> Command {
+pub(crate) fn own_command() -> Command {
     let mut command = match Path::new("/proc/self/exe") {
         running if running.exists() => Command::new(running),
         // Without a name, it is the start that fails.

@@ -16,7 +16,7 @@ const PIECE: u64 = 3 * 64 * 1024;
 #[derive(Clone)]
 pub struct Payload {
     source: PayloadSource,
-    pub size: u64,
+    pub(crate) size: u64,
     position: u64,
 }
 
@@ -38,7 +38,7 @@ impl<T: AsRef<[u8]>> From<T> for Payload {
 
 impl Payload {
     /// The first `size` bytes of the file.
-    pub fn of_file(file: File, size: u64) -> Self {
+    pub(crate) fn of_file(file: File, size: u64) -> Self {
         Self {
             source: PayloadSource::File(Arc::new(file)),
             size,

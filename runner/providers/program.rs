@@ -51,7 +51,7 @@ const GRACE_STEPS: usize = 30;
 const GUARD: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
 /// Dropping it ends its process group, and so does the death of this process.
-pub struct Program {
+pub(crate) struct Program {
     /// Not waited for until it is dropped, so that its id cannot pass to another process.
     child: Child,
     _guard: Option<Child>,
@@ -60,7 +60,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn command(program: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(
             INHERITED
@@ -70,7 +70,7 @@ impl Program {
         command
     }
 
-    pub fn start(command: &mut Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+    pub(crate) fn start(command: &mut Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         let piped = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -96,7 +96,7 @@ impl Program {
     }
 
     /// The end of its standard error, after `censor`, on one line. Waits briefly for more of it.
-    pub async fn last_words(&mut self, censor: impl Fn(&str) -> String) -> String {
+    pub(crate) async fn last_words(&mut self, censor: impl Fn(&str) -> String) -> String {
         if !self.draining.is_finished() {
             let _ = tokio::time::timeout(GRACE_STEP * 50, &mut self.draining).await;
         }

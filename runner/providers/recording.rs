@@ -126,7 +126,7 @@ impl Recording {
         })
     }
 
-    pub fn is_replay(&self) -> bool {
+    pub(crate) fn is_replay(&self) -> bool {
         matches!(self.mode, RecordingMode::Replay(_))
     }
 

@@ -103,7 +103,7 @@ pub struct Embeddings {
     /// One for each text, in order.
     pub vectors: Vec<Vec<f32>>,
     pub usage: Option<Usage>,
-    pub reported_cost: Option<f64>,
+    pub(crate) reported_cost: Option<f64>,
 }
 
 /// The words of a recording, and what they used.
@@ -113,5 +113,5 @@ pub struct Transcription {
     pub usage: Option<Usage>,
     /// Length of the audio, from models that are billed by time.
     pub seconds: Option<f64>,
-    pub reported_cost: Option<f64>,
+    pub(crate) reported_cost: Option<f64>,
 }

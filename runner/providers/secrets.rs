@@ -34,7 +34,7 @@ const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 
 /// Strikes the credentials that it has been told of from a text.
 #[derive(Default)]
-pub struct Secrets {
+pub(crate) struct Secrets {
     /// Each spelling of each secret, with where it is looked for. The longest come first, so that
     /// removing a part leaves no rest of the whole.
     spellings: BTreeSet<(Reverse<usize>, String, RedactionScope)>,
@@ -48,7 +48,7 @@ enum RedactionScope {
 }
 
 impl Secrets {
-    pub fn of_key(key: Option<&Key>) -> Self {
+    pub(crate) fn of_key(key: Option<&Key>) -> Self {
         let mut secrets = Self::default();
         if let Some(key) = key {
             secrets.add(key.expose(), SHORTEST_KEY);
@@ -57,7 +57,7 @@ impl Secrets {
     }
 
     /// `settings` with each `${VARIABLE}` filled in from our own environment.
-    pub fn fill(
+    pub(crate) fn fill(
         &mut self,
         settings: &BTreeMap<String, String>,
     ) -> Result<Vec<(String, String)>, String> {
@@ -88,7 +88,7 @@ impl Secrets {
     }
 
     /// Any header may be a credential, whatever it is called.
-    pub fn add_header(&mut self, name: &str, value: &str) {
+    pub(crate) fn add_header(&mut self, name: &str, value: &str) {
         if !has_any(name, &OPEN_HEADERS) {
             self.add(value.trim(), usize::MAX);
             self.add_setting(name, value);
@@ -96,7 +96,7 @@ impl Secrets {
     }
 
     /// A program's arguments, such as `--token abc` or `--token=abc`.
-    pub fn add_arguments(&mut self, arguments: &[String]) {
+    pub(crate) fn add_arguments(&mut self, arguments: &[String]) {
         let mut option = "";
         for argument in arguments {
             match argument.split_once('=') {
@@ -109,7 +109,7 @@ impl Secrets {
     }
 
     /// Some services take the key in the address, which errors quote.
-    pub fn add_address(&mut self, url: &Url) {
+    pub(crate) fn add_address(&mut self, url: &Url) {
         self.add(url.as_str(), usize::MAX);
         if let Some(password) = url.password() {
             let [user, password] =
@@ -168,15 +168,15 @@ impl Secrets {
             .extend(spellings.map(|text| (Reverse(text.len()), text, scope)));
     }
 
-    pub fn censor(&self, answer: String) -> String {
+    pub(crate) fn censor(&self, answer: String) -> String {
         self.remove(answer, RedactionScope::Everywhere)
     }
 
-    pub fn censor_failure(&self, failure: String) -> String {
+    pub(crate) fn censor_failure(&self, failure: String) -> String {
         self.remove(failure, RedactionScope::Failures)
     }
 
-    pub fn censor_value(&self, value: &mut Value) {
+    pub(crate) fn censor_value(&self, value: &mut Value) {
         for text in crate::markdown::texts_in(value) {
             *text = self.censor(std::mem::take(text));
         }

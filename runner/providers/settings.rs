@@ -22,28 +22,28 @@ const FLEX_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ProviderSettings {
-    pub api: Option<Api>,
-    pub base_url: Option<String>,
-    pub key_env: Option<String>,
-    pub key_file: Option<PathBuf>,
-    pub key_command: Option<KeyCommand>,
+    pub(crate) api: Option<Api>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) key_env: Option<String>,
+    pub(crate) key_file: Option<PathBuf>,
+    pub(crate) key_command: Option<KeyCommand>,
     /// The program behind a CLI back end.
-    pub command: Option<PathBuf>,
-    pub headers: BTreeMap<String, String>,
+    pub(crate) command: Option<PathBuf>,
+    pub(crate) headers: BTreeMap<String, String>,
     /// The longest wait for a response, or for more of one.
-    pub timeout: Option<PositiveDuration>,
+    pub(crate) timeout: Option<PositiveDuration>,
     /// The models' window in tokens, where it is smaller than an effort level's `context`.
-    pub context: Option<u32>,
-    pub flex: bool,
-    pub cache: Option<bool>,
-    pub stream: Option<bool>,
-    pub max_tokens_field: Option<MaxTokensField>,
+    pub(crate) context: Option<u32>,
+    pub(crate) flex: bool,
+    pub(crate) cache: Option<bool>,
+    pub(crate) stream: Option<bool>,
+    pub(crate) max_tokens_field: Option<MaxTokensField>,
 }
 
 /// A length of time above zero, such as `90s` or `10m`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct PositiveDuration(pub Duration);
+pub(crate) struct PositiveDuration(pub Duration);
 
 impl TryFrom<String> for PositiveDuration {
     type Error = String;
@@ -109,13 +109,13 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// What is known of a server holds for this address only. It has no credentials in it.
-    pub fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         let origin = self.base_url.origin().ascii_serialization();
         format!("{origin}{}", self.base_url.path())
     }
 
     /// Whether it asks for no credentials, at an address that only the owner's network can reach.
-    pub fn is_own_server(&self) -> bool {
+    pub(crate) fn is_own_server(&self) -> bool {
         let url = &self.base_url;
         self.key == KeySource::None
             && self.headers.is_empty()
@@ -169,7 +169,7 @@ pub struct ProvidersSettings(pub BTreeMap<String, ProviderSettings>);
 
 impl ProvidersSettings {
     /// Every usable name: the built-in ones, then the owner's.
-    pub fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         let mut names: Vec<String> = BUILT_IN
             .iter()
             .map(|provider| provider.name.into())
@@ -190,7 +190,7 @@ impl ProvidersSettings {
     }
 
     /// Every variable that may hold a key, to keep them from child processes.
-    pub fn key_variables(&self) -> Vec<String> {
+    pub(crate) fn key_variables(&self) -> Vec<String> {
         let usual = BUILT_IN
             .iter()
             .flat_map(|provider| provider.key_envs)

@@ -27,12 +27,12 @@ pub enum AudioFormat {
 }
 
 impl AudioFormat {
-    pub fn of(path: &VaultPath) -> Option<Self> {
+    pub(crate) fn of(path: &VaultPath) -> Option<Self> {
         let mut formats = [Self::Mp3, Self::Wav].into_iter();
         formats.find(|format| path.has_extension(format.extension()))
     }
 
-    pub fn extension(self) -> &'static str {
+    pub(crate) fn extension(self) -> &'static str {
         match self {
             Self::Mp3 => "mp3",
             Self::Wav => "wav",

@@ -42,18 +42,18 @@ pub enum Datum {
 pub struct Moment {
     pub time: ZonedDateTime,
     /// False for a whole day, which stands for its first instant.
-    pub has_time: bool,
+    pub(crate) has_time: bool,
 }
 
 impl Moment {
-    pub fn at(instant: Timestamp, zone: &TimeZone) -> Self {
+    pub(crate) fn at(instant: Timestamp, zone: &TimeZone) -> Self {
         Self {
             time: instant.to_zoned_datetime(zone.clone()),
             has_time: true,
         }
     }
 
-    pub fn day(date: Date, zone: &TimeZone) -> Self {
+    pub(crate) fn day(date: Date, zone: &TimeZone) -> Self {
         // Only the last days of the year 9999 are out of range.
         let start = zone.to_timestamp(date.into()).unwrap_or(Timestamp::MAX);
         Self {
@@ -63,7 +63,7 @@ impl Moment {
     }
 
     /// Since 1970.
-    pub fn millis(&self) -> f64 {
+    pub(crate) fn millis(&self) -> f64 {
         self.time.timestamp().as_millisecond() as f64
     }
 }
@@ -78,7 +78,7 @@ impl fmt::Display for Moment {
 }
 
 impl Datum {
-    pub fn is_null(&self) -> bool {
+    pub(crate) fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
@@ -97,7 +97,7 @@ impl Datum {
     }
 
     /// The items of a list. Any other value is its own only item.
-    pub fn items(&self) -> &[Self] {
+    pub(crate) fn items(&self) -> &[Self] {
         match self {
             Self::List(items) => items,
             single => std::slice::from_ref(single),

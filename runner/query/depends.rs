@@ -6,7 +6,7 @@ use std::ops::{BitOr, BitOrAssign};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Depends {
     /// Other files: through links, `this`, a limit or a group.
-    pub others: bool,
+    pub(crate) others: bool,
     pub clock: ClockUse,
 }
 

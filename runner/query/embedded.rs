@@ -21,7 +21,7 @@ const SCRIPTS: &[&str] = &[
 
 /// A query, and where it stands in its note.
 #[derive(Debug, Clone)]
-pub struct EmbeddedQuery {
+pub(crate) struct EmbeddedQuery {
     pub range: Range<usize>,
     /// Counted from 1.
     pub line: usize,
@@ -42,7 +42,7 @@ enum EmbeddedForm {
 
 impl EmbeddedQuery {
     /// In the order of the text.
-    pub fn all_in(text: &str) -> Vec<Self> {
+    pub(crate) fn all_in(text: &str) -> Vec<Self> {
         let mut found = Vec::new();
         if text.contains('`') || text.contains("~~~") {
             found = in_code(text);
@@ -69,16 +69,16 @@ impl EmbeddedQuery {
         found.into_iter().map(query).collect()
     }
 
-    pub fn is_inline(&self) -> bool {
+    pub(crate) fn is_inline(&self) -> bool {
         matches!(self.form, EmbeddedForm::Inline { .. }) || self.label.starts_with('`')
     }
 
     /// A block of a base, Dataview or Tasks.
-    pub fn is_block(&self) -> bool {
+    pub(crate) fn is_block(&self) -> bool {
         matches!(self.form, EmbeddedForm::Query(_)) && self.base().is_none()
     }
 
-    pub fn base(&self) -> Option<&BaseAddress> {
+    pub(crate) fn base(&self) -> Option<&BaseAddress> {
         match &self.form {
             EmbeddedForm::Query(WrittenQuery::BaseFile(address)) => Some(address),
             _ => None,
@@ -86,7 +86,7 @@ impl EmbeddedQuery {
     }
 
     /// As markdown. An error's line is the note's, unless it names a base file.
-    pub fn run(&self, inquiry: &Inquiry) -> Result<String, QueryError> {
+    pub(crate) fn run(&self, inquiry: &Inquiry) -> Result<String, QueryError> {
         let shifted = |by: usize| {
             move |mut error: QueryError| {
                 error.line = error.line.map(|line| line + by);
@@ -118,7 +118,7 @@ impl EmbeddedQuery {
 
 /// A table or list for the place between two texts. It needs an empty line on either side, and each
 /// of its lines stays in the callout or item.
-pub fn set_apart(before: &str, result: &str, after: &str) -> String {
+pub(crate) fn set_apart(before: &str, result: &str, after: &str) -> String {
     let is_empty = |line: &str| line.chars().all(|c| c == '>' || c.is_whitespace());
     let start = before.rsplit('\n').next().unwrap_or_default();
     let has_text = start.contains(char::is_alphabetic);

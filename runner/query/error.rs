@@ -16,7 +16,7 @@ pub struct QueryError {
 }
 
 impl QueryError {
-    pub fn new(cause: impl Into<String>) -> Self {
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
         Self {
             file: None,
             line: None,
@@ -26,12 +26,12 @@ impl QueryError {
     }
 
     /// On the line of `source` that holds the byte at `offset`.
-    pub fn at(source: &str, offset: usize, cause: impl Into<String>) -> Self {
+    pub(crate) fn at(source: &str, offset: usize, cause: impl Into<String>) -> Self {
         let before = source.bytes().take(offset);
         Self::new(cause).on_line(1 + before.filter(|byte| *byte == b'\n').count())
     }
 
-    pub fn limit(cause: impl Into<String>) -> Self {
+    pub(crate) fn limit(cause: impl Into<String>) -> Self {
         Self {
             is_limit: true,
             ..Self::new(cause)
@@ -39,14 +39,14 @@ impl QueryError {
     }
 
     /// A line that is already known stays, since the innermost place tells most.
-    pub fn on_line(self, line: usize) -> Self {
+    pub(crate) fn on_line(self, line: usize) -> Self {
         Self {
             line: self.line.or(Some(line)),
             ..self
         }
     }
 
-    pub fn in_file(self, file: &VaultPath) -> Self {
+    pub(crate) fn in_file(self, file: &VaultPath) -> Self {
         Self {
             file: Some(file.clone()),
             ..self

@@ -13,7 +13,11 @@ pub struct RowFailures {
 
 impl RowFailures {
     /// Gives back an error that must end the whole query.
-    pub fn add(&mut self, path: &VaultPath, mut error: QueryError) -> Result<(), QueryError> {
+    pub(crate) fn add(
+        &mut self,
+        path: &VaultPath,
+        mut error: QueryError,
+    ) -> Result<(), QueryError> {
         if error.is_limit() {
             return Err(error);
         }
@@ -30,7 +34,7 @@ impl RowFailures {
     }
 
     /// `fate` is such as `left out for an error`.
-    pub fn remark(&self, fate: &str) -> Option<String> {
+    pub(crate) fn remark(&self, fate: &str) -> Option<String> {
         Some(match (self.count, self.first.as_ref()?) {
             (1, only) => format!("1 row was {fate}: {only}."),
             (count, first) => format!("{count} rows were {fate}, the first: {first}."),

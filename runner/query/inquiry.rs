@@ -53,7 +53,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// For one of several queries that share their time.
-    pub fn until(self, deadline: Instant) -> Self {
+    pub(crate) fn until(self, deadline: Instant) -> Self {
         Self { deadline, ..self }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Only these can be rows. Links still lead to any file.
-    pub fn among(self, mut files: Vec<VaultPath>) -> Self {
+    pub(crate) fn among(self, mut files: Vec<VaultPath>) -> Self {
         files.retain(|path| self.view.file(path).is_some());
         files.sort();
         Self {
@@ -72,29 +72,29 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    pub fn view(&self) -> &'a View {
+    pub(crate) fn view(&self) -> &'a View {
         self.view
     }
 
-    pub fn now(&self) -> &ZonedDateTime {
+    pub(crate) fn now(&self) -> &ZonedDateTime {
         &self.now
     }
 
-    pub fn zone(&self) -> &TimeZone {
+    pub(crate) fn zone(&self) -> &TimeZone {
         self.now.time_zone()
     }
 
-    pub fn this(&self) -> Option<&VaultPath> {
+    pub(crate) fn this(&self) -> Option<&VaultPath> {
         self.this.as_ref()
     }
 
     /// The files that can be rows, attachments too, in path order.
-    pub fn files(&self) -> &[VaultPath] {
+    pub(crate) fn files(&self) -> &[VaultPath] {
         self.files.get_or_init(|| self.view.files())
     }
 
     /// Empty for an attachment.
-    pub fn meta(&self, path: &VaultPath) -> Arc<NoteMeta> {
+    pub(crate) fn meta(&self, path: &VaultPath) -> Arc<NoteMeta> {
         let mut metas = self.metas.borrow_mut();
         if let Some(meta) = metas.get(path) {
             return meta.clone();
@@ -129,11 +129,11 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Empty for a note that cannot be read, which `Status.md` names.
-    pub fn text(&self, path: &VaultPath) -> Arc<str> {
+    pub(crate) fn text(&self, path: &VaultPath) -> Arc<str> {
         self.view.text(path).unwrap_or_default()
     }
 
-    pub fn size(&self, path: &VaultPath) -> usize {
+    pub(crate) fn size(&self, path: &VaultPath) -> usize {
         match self.view.entry(path) {
             Some(entry) => entry.stat.size as usize,
             None => self.text(path).len(),
@@ -141,14 +141,14 @@ impl<'a> Inquiry<'a> {
     }
 
     /// A file that only the draft has was modified just now.
-    pub fn modified(&self, path: &VaultPath) -> Moment {
+    pub(crate) fn modified(&self, path: &VaultPath) -> Moment {
         let modified = self.view.entry(path).map(|entry| entry.stat.modified);
         Moment::at(modified.unwrap_or(self.now.timestamp()), self.zone())
     }
 
     /// Sync resets a file's creation time, so this is its `created` property, else the earliest
     /// time at which it is known to have been there.
-    pub fn created(&self, path: &VaultPath) -> Moment {
+    pub(crate) fn created(&self, path: &VaultPath) -> Moment {
         let meta = self.meta(path);
         let written = markdown::property(&meta.properties, "created")
             .and_then(|(_, value)| TypedValue::of_property(value).as_time())
@@ -162,18 +162,18 @@ impl<'a> Inquiry<'a> {
     }
 
     /// A link that stands in no note is followed from [`Self::this`].
-    pub fn resolve(&self, link: &NoteLink) -> Option<VaultPath> {
+    pub(crate) fn resolve(&self, link: &NoteLink) -> Option<VaultPath> {
         let from = link.from.as_ref().or(self.this.as_ref());
         self.view.resolve_from(&link.path, from)
     }
 
     /// In path order.
-    pub fn backlinks(&self, path: &VaultPath) -> Vec<VaultPath> {
+    pub(crate) fn backlinks(&self, path: &VaultPath) -> Vec<VaultPath> {
         self.view.backlinks(path).unwrap_or_default()
     }
 
     /// Fails once the query has had its time.
-    pub fn step(&self) -> Result<(), QueryError> {
+    pub(crate) fn step(&self) -> Result<(), QueryError> {
         refuse(
             Instant::now() > self.deadline,
             "it takes longer than 30 seconds. Filter by folder or tag first",
@@ -181,7 +181,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Counts a value that is kept until the query ends, such as a cell or a sort key.
-    pub fn keep(&self, value: Datum) -> Result<Datum, QueryError> {
+    pub(crate) fn keep(&self, value: Datum) -> Result<Datum, QueryError> {
         self.kept_bytes.set(self.kept_bytes.get() + weigh(&value)?);
         refuse(
             self.kept_bytes.get() > MAX_RESULT_BYTES,

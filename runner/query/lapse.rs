@@ -22,14 +22,14 @@ const UNITS: [(&str, f64); 8] = [
 /// A duration whose months and years stay calendar units.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Lapse {
-    pub years: f64,
-    pub months: f64,
-    pub weeks: f64,
-    pub days: f64,
-    pub hours: f64,
-    pub minutes: f64,
-    pub seconds: f64,
-    pub millis: f64,
+    pub(crate) years: f64,
+    pub(crate) months: f64,
+    pub(crate) weeks: f64,
+    pub(crate) days: f64,
+    pub(crate) hours: f64,
+    pub(crate) minutes: f64,
+    pub(crate) seconds: f64,
+    pub(crate) millis: f64,
 }
 
 impl Lapse {
@@ -47,7 +47,7 @@ impl Lapse {
         ]
     }
 
-    pub fn of_parts(parts: [f64; 8]) -> Self {
+    pub(crate) fn of_parts(parts: [f64; 8]) -> Self {
         let [years, months, weeks, days, hours, minutes, seconds, millis] = parts;
         Self {
             years,
@@ -61,30 +61,30 @@ impl Lapse {
         }
     }
 
-    pub fn of_millis(millis: f64) -> Self {
+    pub(crate) fn of_millis(millis: f64) -> Self {
         Self {
             millis,
             ..Self::default()
         }
     }
 
-    pub fn times(&self, factor: f64) -> Self {
+    pub(crate) fn times(&self, factor: f64) -> Self {
         Self::of_parts(self.parts().map(|part| part * factor))
     }
 
-    pub fn plus(&self, other: &Self) -> Self {
+    pub(crate) fn plus(&self, other: &Self) -> Self {
         let (own, other) = (self.parts(), other.parts());
         Self::of_parts(std::array::from_fn(|unit| own[unit] + other[unit]))
     }
 
     /// With years of 365 days and months of 30.
-    pub fn millis(&self) -> f64 {
+    pub(crate) fn millis(&self) -> f64 {
         let parts = self.parts().into_iter().zip(UNITS);
         parts.map(|(count, (_, length))| count * length).sum()
     }
 
     /// Whole days and longer units follow the calendar. `None` past the year 9999.
-    pub fn after(&self, time: &ZonedDateTime) -> Option<ZonedDateTime> {
+    pub(crate) fn after(&self, time: &ZonedDateTime) -> Option<ZonedDateTime> {
         let [years, months, weeks, days, ..] = self.parts().map(f64::trunc);
         let whole = Self::of_parts([years, months, weeks, days, 0.0, 0.0, 0.0, 0.0]);
         let rest = self.plus(&whole.times(-1.0)).millis();

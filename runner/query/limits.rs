@@ -6,27 +6,27 @@ use super::{Datum, QueryError};
 
 const MEGABYTE: usize = 1024 * 1024;
 
-pub const MAX_QUERY_BYTES: usize = 64 * 1024;
+const MAX_QUERY_BYTES: usize = 64 * 1024;
 /// Of expressions, and of lists within lists.
-pub const MAX_DEPTH: usize = 64;
-pub const MAX_ROWS: usize = 100_000;
-pub const MAX_TIME: Duration = Duration::from_secs(30);
+pub(crate) const MAX_DEPTH: usize = 64;
+const MAX_ROWS: usize = 100_000;
+pub(crate) const MAX_TIME: Duration = Duration::from_secs(30);
 const MAX_VALUE_BYTES: usize = 8 * MEGABYTE;
 /// Of all the values that are kept for a result.
 pub(super) const MAX_RESULT_BYTES: usize = 48 * MEGABYTE;
 
-pub fn check_length(query: &str) -> Result<(), QueryError> {
+pub(crate) fn check_length(query: &str) -> Result<(), QueryError> {
     refuse(
         query.len() > MAX_QUERY_BYTES,
         "the query is longer than 64 KB",
     )
 }
 
-pub fn check_depth(depth: usize) -> Result<(), QueryError> {
+pub(crate) fn check_depth(depth: usize) -> Result<(), QueryError> {
     refuse(depth > MAX_DEPTH, "it is nested more than 64 levels deep")
 }
 
-pub fn check_rows(rows: usize) -> Result<(), QueryError> {
+pub(crate) fn check_rows(rows: usize) -> Result<(), QueryError> {
     refuse(
         rows > MAX_ROWS,
         "it has more than 100,000 rows. Filter them further",
@@ -34,12 +34,12 @@ pub fn check_rows(rows: usize) -> Result<(), QueryError> {
 }
 
 /// For a text or list that is about to be made, or is growing.
-pub fn check_size(bytes: usize) -> Result<(), QueryError> {
+pub(crate) fn check_size(bytes: usize) -> Result<(), QueryError> {
     refuse(bytes > MAX_VALUE_BYTES, "a value grows past 8 MB")
 }
 
 /// The bytes that a value would take if nothing in it were shared, unless it is too large or deep.
-pub fn weigh(value: &Datum) -> Result<usize, QueryError> {
+pub(crate) fn weigh(value: &Datum) -> Result<usize, QueryError> {
     fn add(value: &Datum, depth: usize, total: &mut usize) -> Result<(), QueryError> {
         check_depth(depth)?;
         *total += size_of::<Datum>();

@@ -15,12 +15,12 @@ pub struct NoteLink {
     pub display: Option<String>,
     pub embed: bool,
     /// The note that it stands in, on which it depends where it leads.
-    pub from: Option<VaultPath>,
+    pub(crate) from: Option<VaultPath>,
 }
 
 impl NoteLink {
     /// `target` is such as `dir/Note#Heading`.
-    pub fn to(target: &str) -> Self {
+    pub(crate) fn to(target: &str) -> Self {
         let (path, subpath) = split_subpath(target);
         Self {
             path: path.to_owned(),
@@ -30,7 +30,7 @@ impl NoteLink {
     }
 
     /// A link that leads to this file from anywhere, and shows its name.
-    pub fn labelled(file: &VaultPath) -> Self {
+    pub(crate) fn labelled(file: &VaultPath) -> Self {
         let name = if file.is_note() {
             file.stem()
         } else {
@@ -44,7 +44,7 @@ impl NoteLink {
     }
 
     /// Text that is one link or embed and nothing else, in either syntax.
-    pub fn parse(written: &str) -> Option<Self> {
+    pub(crate) fn parse(written: &str) -> Option<Self> {
         let text = written.strip_prefix('!').unwrap_or(written);
         let link = Link::whole(text, 0..text.len())?;
         Some(Self {
@@ -54,7 +54,7 @@ impl NoteLink {
         })
     }
 
-    pub fn standing_in(self, note: &VaultPath) -> Self {
+    pub(crate) fn standing_in(self, note: &VaultPath) -> Self {
         Self {
             from: Some(note.clone()),
             ..self

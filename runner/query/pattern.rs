@@ -42,7 +42,7 @@ impl ScriptRegex {
         })
     }
 
-    pub fn is_match(&self, text: &str) -> Result<bool, QueryError> {
+    pub(crate) fn is_match(&self, text: &str) -> Result<bool, QueryError> {
         self.regex.is_match(text).map_err(|_| self.too_hard())
     }
 

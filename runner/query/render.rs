@@ -11,7 +11,7 @@ use crate::vault::VaultPath;
 
 impl Datum {
     /// One line, for anywhere but a table.
-    pub fn markdown(&self) -> String {
+    pub(crate) fn markdown(&self) -> String {
         self.cell().replace("\\|", "|")
     }
 

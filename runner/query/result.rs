@@ -6,7 +6,7 @@ use super::{Datum, QueryError, RowFailures};
 use crate::vault::VaultPath;
 
 /// A task's symbol, its text, its note, and its line, counted from 1.
-pub const TASK_COLUMNS: [&str; 4] = ["status", "text", "path", "line"];
+pub(crate) const TASK_COLUMNS: [&str; 4] = ["status", "text", "path", "line"];
 
 /// How a result's rows are shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,14 +21,14 @@ pub enum ResultLayout {
 /// The rows of a query, grouped and ready to be rendered.
 #[derive(Debug, Clone, Default)]
 pub struct QueryResult {
-    pub layout: ResultLayout,
+    pub(crate) layout: ResultLayout,
     pub columns: Vec<String>,
     /// The column whose cells are shown as links to their rows' notes.
-    pub link_column: Option<usize>,
+    pub(crate) link_column: Option<usize>,
     /// Without grouping there is one, which has no name.
     pub groups: Vec<RowGroup>,
     /// Of all rows, each with its name.
-    pub summaries: Vec<(String, Datum)>,
+    pub(crate) summaries: Vec<(String, Datum)>,
     /// What a reader must know, such as how many rows were left out for an error.
     pub remarks: Vec<String>,
     /// The rows that the filter could not judge. A remark tells of them too.
@@ -41,7 +41,7 @@ pub struct RowGroup {
     /// One for each level of grouping, the outermost first.
     pub names: Vec<Datum>,
     pub rows: Vec<ResultRow>,
-    pub summaries: Vec<(String, Datum)>,
+    pub(crate) summaries: Vec<(String, Datum)>,
 }
 
 /// One row of a result.
@@ -49,11 +49,11 @@ pub struct RowGroup {
 pub struct ResultRow {
     pub cells: Vec<Datum>,
     /// The notes behind it.
-    pub paths: Vec<VaultPath>,
+    pub(crate) paths: Vec<VaultPath>,
     /// Above 0 for a child that is only shown beneath its parent.
     pub depth: usize,
     /// A task that was chosen, but is already shown beneath its parent.
-    pub is_repeated: bool,
+    pub(crate) is_repeated: bool,
 }
 
 impl ResultRow {
@@ -80,7 +80,7 @@ impl QueryResult {
     }
 
     /// No rows would read as an answer, so that is an error if some could not be judged.
-    pub fn unless_failed(self) -> Result<Self, QueryError> {
+    pub(crate) fn unless_failed(self) -> Result<Self, QueryError> {
         match self
             .left_out
             .first()

@@ -3,21 +3,21 @@
 use super::{QueryError, ScriptRegex};
 
 /// Takes numbers, strings, patterns and names off the front of an expression.
-pub struct ScriptScanner<'a> {
+pub(crate) struct ScriptScanner<'a> {
     rest: &'a str,
 }
 
 impl<'a> ScriptScanner<'a> {
-    pub fn new(source: &'a str) -> Self {
+    pub(crate) fn new(source: &'a str) -> Self {
         Self { rest: source }
     }
 
-    pub fn rest(&self) -> &'a str {
+    pub(crate) fn rest(&self) -> &'a str {
         self.rest.trim_start()
     }
 
     /// `None` if no number starts here.
-    pub fn number(&mut self) -> Result<Option<f64>, QueryError> {
+    pub(crate) fn number(&mut self) -> Result<Option<f64>, QueryError> {
         let start = self.rest();
         if !start.starts_with(|c: char| c.is_ascii_digit()) {
             return Ok(None);
@@ -40,7 +40,7 @@ impl<'a> ScriptScanner<'a> {
     }
 
     /// `None` if no text starts here.
-    pub fn text(&mut self) -> Result<Option<String>, QueryError> {
+    pub(crate) fn text(&mut self) -> Result<Option<String>, QueryError> {
         let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.take(quote)) else {
             return Ok(None);
         };
@@ -49,7 +49,7 @@ impl<'a> ScriptScanner<'a> {
     }
 
     /// Adds to `text`, without escapes, what stands before one of `ends`, and says which it was.
-    pub fn text_until<'e>(
+    pub(crate) fn text_until<'e>(
         &mut self,
         ends: &[&'e str],
         text: &mut String,
@@ -80,7 +80,7 @@ impl<'a> ScriptScanner<'a> {
     }
 
     /// After its opening slash.
-    pub fn regex(&mut self) -> Result<ScriptRegex, QueryError> {
+    pub(crate) fn regex(&mut self) -> Result<ScriptRegex, QueryError> {
         let (mut is_escaped, mut in_class) = (false, false);
         let source = self.take_while(|c| {
             let is_sign = !is_escaped;
@@ -95,7 +95,7 @@ impl<'a> ScriptScanner<'a> {
         ScriptRegex::new(source, flags)
     }
 
-    pub fn name(&mut self) -> Option<&'a str> {
+    pub(crate) fn name(&mut self) -> Option<&'a str> {
         self.rest = self.rest.trim_start();
         let is_letter = |c: char| match c.is_ascii() {
             true => c.is_ascii_alphanumeric() || matches!(c, '_' | '$'),
@@ -105,26 +105,26 @@ impl<'a> ScriptScanner<'a> {
         Some(self.take_while(is_letter)).filter(|name| !name.is_empty())
     }
 
-    pub fn take_while(&mut self, mut holds: impl FnMut(char) -> bool) -> &'a str {
+    pub(crate) fn take_while(&mut self, mut holds: impl FnMut(char) -> bool) -> &'a str {
         let end = self.rest.find(|c| !holds(c)).unwrap_or(self.rest.len());
         let (taken, rest) = self.rest.split_at(end);
         self.rest = rest;
         taken
     }
 
-    pub fn take(&mut self, sign: &str) -> bool {
+    pub(crate) fn take(&mut self, sign: &str) -> bool {
         let rest = self.rest.trim_start().strip_prefix(sign);
         rest.map(|rest| self.rest = rest).is_some()
     }
 
-    pub fn require(&mut self, sign: &str) -> Result<(), QueryError> {
+    pub(crate) fn require(&mut self, sign: &str) -> Result<(), QueryError> {
         match self.take(sign) {
             true => Ok(()),
             false => Err(self.expected(&format!("`{sign}`"))),
         }
     }
 
-    pub fn expected(&self, wanted: &str) -> QueryError {
+    pub(crate) fn expected(&self, wanted: &str) -> QueryError {
         QueryError::new(match self.rest.trim() {
             "" => format!("{wanted} is missing at the end"),
             rest => format!("expected {wanted} at `{rest:.30}`"),

@@ -15,11 +15,11 @@ use crate::gateway::Money;
 use crate::vault::VaultPath;
 
 /// The property by which an approval note is known under any name.
-pub const APPROVAL_ID: &str = "run_approval";
+pub(crate) const APPROVAL_ID: &str = "run_approval";
 const SUMMARY: &str = "run_summary";
 
 /// What an approval note is about, in a few words.
-pub fn read_summary(note: &str) -> Option<String> {
+pub(crate) fn read_summary(note: &str) -> Option<String> {
     super::properties::ReadBack::of(note).text(SUMMARY)
 }
 

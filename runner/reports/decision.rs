@@ -47,8 +47,8 @@ pub enum Ticks {
 /// Both count from zero. The owner sees `2a` for the second change's first runner-up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RunnerUpBox {
-    pub change: usize,
-    pub rank: usize,
+    pub(crate) change: usize,
+    pub(crate) rank: usize,
 }
 
 impl FromStr for RunnerUpBox {
@@ -402,7 +402,7 @@ pub fn read_decision(written: &str, current: &str, files: &dyn FileNames) -> Tic
 }
 
 /// Whether the note holds anything but ticks and what plugins add, so that it is worth keeping.
-pub fn has_added_words(written: &str, current: &str, stamps: &Stamps) -> bool {
+pub(crate) fn has_added_words(written: &str, current: &str, stamps: &Stamps) -> bool {
     let note = ReadBack::of(current);
     let asked = Form::of(ReadBack::of(written).body);
     let body = note.body.replace('\r', "\n");

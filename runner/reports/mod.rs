@@ -32,22 +32,20 @@ use crate::markdown::split_subpath;
 use crate::store::StoreError;
 use crate::vault::{PathError, Vault, VaultError, VaultPath};
 
-pub use approval::{
-    APPROVAL_ID, ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard, read_summary,
-};
+pub(crate) use approval::{APPROVAL_ID, read_summary};
+pub use approval::{ApprovalNote, BacklogCard, CallCard, Cards, ChangeCard};
 pub use cost::CostCsv;
-pub use decision::{BacklogChoice, RunnerUpBox, Ticks, has_added_words, read_decision};
-pub use notify::{
-    Alert, AlertEvent, Bot, Button, CODE_LENGTH, Keypad, Notifier, Undelivered, Verb,
-};
-pub use own_note::{has_only_stamps, is_adopted};
+pub use decision::{BacklogChoice, Ticks, read_decision};
+pub(crate) use decision::{RunnerUpBox, has_added_words};
+pub use notify::{Alert, AlertEvent, Notifier};
+pub(crate) use notify::{Bot, Button, CODE_LENGTH, Keypad, Undelivered, Verb};
+pub(crate) use own_note::has_only_stamps;
+pub use own_note::is_adopted;
 pub use proposed::{ProposedChange, ProposedChanges, Scrutiny};
-pub use run_log::{LogEntry, ids_to_undo};
+pub(crate) use run_log::{LogEntry, ids_to_undo};
 pub use run_note::{ChangeState, RunChange, RunItem, RunNote, RunStatus, Undo, wants_undo};
-pub use status::{
-    Allowance, JobRow, LastRun, PendingApproval, RunningPass, Status, StatusLine, StatusTicks,
-    read_status,
-};
+pub(crate) use status::{Allowance, JobRow, LastRun, RunningPass};
+pub use status::{PendingApproval, Status, StatusLine, StatusTicks, read_status};
 use templates::{RenderedNote, Templates};
 
 const FOLDERS: [&str; 6] = [
@@ -119,14 +117,14 @@ impl Reports {
     }
 
     /// A link that leads nowhere is then written as plain words.
-    pub fn with_catalog(self, catalog: Catalog) -> Self {
+    pub(crate) fn with_catalog(self, catalog: Catalog) -> Self {
         Self {
             catalog: Some(catalog),
             ..self
         }
     }
 
-    pub fn leads_somewhere(&self, link: &str, from: &VaultPath) -> bool {
+    pub(crate) fn leads_somewhere(&self, link: &str, from: &VaultPath) -> bool {
         let (file, _) = split_subpath(link);
         // The catalogue has yet to hear of a note that was written just now.
         let is_new = || {

@@ -48,7 +48,7 @@ pub(super) struct SampledChange {
 }
 
 impl Overview {
-    pub fn of(cards: &[&ChangeCard]) -> Self {
+    pub(super) fn of(cards: &[&ChangeCard]) -> Self {
         let by_action = groups(cards, |card| (&card.action, &card.headline));
         let kind = |members: Vec<usize>| {
             let moves = members

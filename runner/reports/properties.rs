@@ -27,12 +27,12 @@ pub(super) struct OwnProperties(String);
 
 impl OwnProperties {
     /// A number, boolean or date, which needs no quoting.
-    pub fn plain(mut self, key: &str, value: impl std::fmt::Display) -> Self {
+    pub(super) fn plain(mut self, key: &str, value: impl std::fmt::Display) -> Self {
         self.0.extend([format!("{key}: {value}").trim_end(), "\n"]);
         self
     }
 
-    pub fn text(self, key: &str, value: &str) -> Self {
+    pub(super) fn text(self, key: &str, value: &str) -> Self {
         let value = inert_line(value).replace("\\|", "|");
         let is_plain = matches!(markdown::yaml::parse(&value), Ok(serde_yaml::Value::String(read)) if read == value);
         if is_plain {
@@ -42,7 +42,7 @@ impl OwnProperties {
         }
     }
 
-    pub fn above(self, body: &str) -> String {
+    pub(super) fn above(self, body: &str) -> String {
         format!(
             "---\n{}---\n{body}",
             self.plain(LINTER_OFF.0, LINTER_OFF.1).0
@@ -60,7 +60,7 @@ pub(super) struct ReadBack<'a> {
 }
 
 impl<'a> ReadBack<'a> {
-    pub fn of(text: &'a str) -> Self {
+    pub(super) fn of(text: &'a str) -> Self {
         let block = markdown::frontmatter(text);
         let bom = text.len() - text.trim_start_matches('\u{FEFF}').len();
         let (head, body) = text.split_at(block.as_ref().map_or(bom, |block| block.range.end));
@@ -74,7 +74,7 @@ impl<'a> ReadBack<'a> {
     }
 
     /// A property that Obsidian has typed as text holds the word rather than the boolean.
-    pub fn is_ticked(&self, key: &str) -> bool {
+    pub(super) fn is_ticked(&self, key: &str) -> bool {
         self.text(key).is_some_and(|value| {
             ["true", "yes"]
                 .iter()
@@ -82,18 +82,18 @@ impl<'a> ReadBack<'a> {
         })
     }
 
-    pub fn has(&self, key: &str) -> bool {
+    pub(super) fn has(&self, key: &str) -> bool {
         self.properties.contains_key(key)
     }
 
-    pub fn foreign_properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+    pub(super) fn foreign_properties(&self) -> impl Iterator<Item = (&String, &Value)> {
         let is_ours =
             |key: &str| key.starts_with("run_") || key.starts_with("cost_") || key == LINTER_OFF.0;
         self.properties.iter().filter(move |(key, _)| !is_ours(key))
     }
 
     /// Whether all that was added to its properties is empty, or known to be a plugin's.
-    pub fn has_only_stamps(&self, stamps: &Stamps) -> bool {
+    pub(super) fn has_only_stamps(&self, stamps: &Stamps) -> bool {
         let is_read = self.yaml.trim().is_empty() || !self.properties.is_empty();
         is_read
             && self.foreign_properties().all(|(key, value)| {
@@ -105,7 +105,7 @@ impl<'a> ReadBack<'a> {
     }
 
     /// What plugins add by themselves is empty, or has a digit: a time, a count, an id, the file's name.
-    pub fn has_owners_property(&self) -> bool {
+    pub(super) fn has_owners_property(&self) -> bool {
         self.foreign_properties().any(|(key, value)| {
             let written = value.to_string();
             let is_stamp = key != "tags" && written.contains(|next: char| next.is_ascii_digit());
@@ -114,7 +114,7 @@ impl<'a> ReadBack<'a> {
     }
 
     /// Whether the runner's properties have the `wanted` values, in whatever form and order.
-    pub fn has_properties_of(&self, wanted: &Self) -> bool {
+    pub(super) fn has_properties_of(&self, wanted: &Self) -> bool {
         let is_current = |key: &str| {
             let (found, value) = (self.text(key), wanted.text(key));
             let number = |text: &Option<String>| text.as_ref()?.parse::<f64>().ok();
@@ -136,7 +136,7 @@ impl<'a> ReadBack<'a> {
 
     /// The `wanted` frontmatter, followed by the other properties as they were written. If those are
     /// not valid there, the runner could not read its own, so they come second, to go in the body.
-    pub fn head_with_properties_of(&self, wanted: &Self) -> (String, String) {
+    pub(super) fn head_with_properties_of(&self, wanted: &Self) -> (String, String) {
         let is_ours = |key: &str| {
             (wanted.has(key) || PASSING.contains(&key)) && !self.keeps_own_value(key, wanted)
         };
@@ -171,7 +171,7 @@ impl<'a> ReadBack<'a> {
         lines.flat_map(|line| [line, "\n"]).collect()
     }
 
-    pub fn text(&self, key: &str) -> Option<String> {
+    pub(super) fn text(&self, key: &str) -> Option<String> {
         match self.properties.get(key)? {
             Value::String(text) => Some(text.trim().to_owned()),
             Value::Null => None,

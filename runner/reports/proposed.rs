@@ -72,7 +72,7 @@ struct Caution<'a> {
 
 impl ProposedChanges {
     /// The positions of the warned changes for which the note has no room.
-    pub fn overflow(&self) -> Vec<usize> {
+    pub(crate) fn overflow(&self) -> Vec<usize> {
         let mut used = 0;
         let mut warned = self.with(Scrutiny::Warned);
         warned.retain(|&index| {

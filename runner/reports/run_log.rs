@@ -17,7 +17,7 @@ const NAME: &str = "Run log";
 
 /// One pass in a run log.
 #[derive(Clone, Debug, Serialize)]
-pub struct LogEntry {
+pub(crate) struct LogEntry {
     pub id: String,
     pub job: String,
     pub status: String,
@@ -30,11 +30,11 @@ pub struct LogEntry {
 
 impl Reports {
     /// For a log that begins with this run.
-    pub fn log_path(&self, first: &LogEntry) -> Result<VaultPath, ReportError> {
+    pub(crate) fn log_path(&self, first: &LogEntry) -> Result<VaultPath, ReportError> {
         self.run_path(&first.id, NAME, first.started)
     }
 
-    pub fn log_entry(&self, note: &RunNote) -> Result<LogEntry, ReportError> {
+    pub(crate) fn log_entry(&self, note: &RunNote) -> Result<LogEntry, ReportError> {
         let context = context! { logged => true, ..note.context() };
         let body = self.templates.render(templates::RUN, context)?.into_body();
         Ok(LogEntry {
@@ -49,7 +49,7 @@ impl Reports {
     }
 
     /// `entries` are newest first. `refused` are ids that the owner wrote, and that undid nothing.
-    pub fn write_log(
+    pub(crate) fn write_log(
         &self,
         path: &VaultPath,
         entries: &[LogEntry],
@@ -71,7 +71,11 @@ impl Reports {
     }
 
     /// Empties `run_undo_id`, unless it has come to hold other ids than those `served`.
-    pub fn clear_undo_ids(&self, log: &VaultPath, served: &[String]) -> Result<(), ReportError> {
+    pub(crate) fn clear_undo_ids(
+        &self,
+        log: &VaultPath,
+        served: &[String],
+    ) -> Result<(), ReportError> {
         let mut edit = PropertyEdit::default();
         edit.set.insert(UNDO_ID.to_owned(), Value::Null);
         self.amend(log, |text| {
@@ -83,7 +87,7 @@ impl Reports {
 }
 
 /// What the owner has written in a log's `run_undo_id`.
-pub fn ids_to_undo(log: &str) -> Vec<String> {
+pub(crate) fn ids_to_undo(log: &str) -> Vec<String> {
     let written = ReadBack::of(log).text(UNDO_ID).unwrap_or_default();
     let words = written.split(|c: char| !c.is_alphanumeric() && c != '-');
     words

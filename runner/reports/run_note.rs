@@ -55,14 +55,14 @@ pub enum RunStatus {
 
 impl RunStatus {
     /// Whether nothing is left for the owner to do or to know.
-    pub fn is_routine(self) -> bool {
+    pub(crate) fn is_routine(self) -> bool {
         !matches!(
             self,
             Self::Waiting | Self::Limited | Self::Failed | Self::Conflict
         )
     }
 
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",
             Self::Waiting => "waiting",
@@ -152,7 +152,7 @@ impl RunNote {
 
 impl Reports {
     /// Depends only on the id, the job and the start.
-    pub fn run_path(
+    pub(crate) fn run_path(
         &self,
         id: &str,
         job: &str,
@@ -188,7 +188,7 @@ impl Reports {
     }
 
     /// Takes the means of undo out of a run note or log, unless its properties cannot be edited.
-    pub fn remove_undo(&self, note: &VaultPath) -> Result<(), ReportError> {
+    pub(crate) fn remove_undo(&self, note: &VaultPath) -> Result<(), ReportError> {
         self.amend(note, |text| without_undo(text).filter(|_| !text.is_empty()))
     }
 

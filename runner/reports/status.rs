@@ -69,27 +69,27 @@ pub struct PendingApproval {
 /// A pass that is under way, and how far it has come.
 #[derive(Clone, Debug, Serialize)]
 pub struct RunningPass {
-    pub job: String,
-    pub started: Timestamp,
-    pub runs: u64,
+    pub(crate) job: String,
+    pub(crate) started: Timestamp,
+    pub(crate) runs: u64,
     /// Of its runs that have ended, in steps of ten, so that the note is seldom written.
-    pub percent: u64,
+    pub(crate) percent: u64,
 }
 
 /// A job's row in the table of jobs.
 #[derive(Clone, Debug, Serialize)]
 pub struct JobRow {
-    pub name: String,
-    pub path: VaultPath,
-    pub enabled: bool,
+    pub(crate) name: String,
+    pub(crate) path: VaultPath,
+    pub(crate) enabled: bool,
     /// When it runs, in words.
-    pub when: String,
-    pub last: Option<LastRun>,
+    pub(crate) when: String,
+    pub(crate) last: Option<LastRun>,
 }
 
 /// A job's latest pass, and its note.
 #[derive(Clone, Debug, Serialize)]
-pub struct LastRun {
+pub(crate) struct LastRun {
     pub started: Timestamp,
     pub status: RunStatus,
     pub note: Option<VaultPath>,
@@ -98,8 +98,8 @@ pub struct LastRun {
 /// A budget cap, and what is left of it.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Allowance {
-    pub left: Money,
-    pub cap: Money,
+    pub(crate) left: Money,
+    pub(crate) cap: Money,
 }
 
 /// What `Status.md` tells the runner.
@@ -130,7 +130,7 @@ impl Status {
 }
 
 impl Reports {
-    pub fn status_path(&self) -> Result<VaultPath, ReportError> {
+    pub(crate) fn status_path(&self) -> Result<VaultPath, ReportError> {
         Ok(self.folder.join("Status.md")?)
     }
 
@@ -161,7 +161,7 @@ impl Reports {
     }
 
     /// Changes only the `run_store` of `Status.md`, and only if that begins with `store`.
-    pub fn sign_status(&self, store: &str, signature: &str) -> Result<(), ReportError> {
+    pub(crate) fn sign_status(&self, store: &str, signature: &str) -> Result<(), ReportError> {
         self.amend(&self.status_path()?, |text| {
             let old = read_status(text)
                 .store

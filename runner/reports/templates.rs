@@ -42,7 +42,7 @@ pub(super) struct RenderedNote {
 
 impl RenderedNote {
     /// The text for a note, ending in a warning if it is not in the form that the owner asked for.
-    pub fn into_body(self) -> String {
+    pub(super) fn into_body(self) -> String {
         let text = self.text.trim();
         match self.broken_override {
             None => format!("{text}\n"),
@@ -71,7 +71,7 @@ pub(super) struct Templates {
 }
 
 impl Templates {
-    pub fn new(vault: Vault, folder: VaultPath, timezone: TimeZone) -> Self {
+    pub(super) fn new(vault: Vault, folder: VaultPath, timezone: TimeZone) -> Self {
         Self {
             vault,
             folder,
@@ -80,11 +80,15 @@ impl Templates {
         }
     }
 
-    pub fn render(&self, name: &str, context: Value) -> Result<RenderedNote, minijinja::Error> {
+    pub(super) fn render(
+        &self,
+        name: &str,
+        context: Value,
+    ) -> Result<RenderedNote, minijinja::Error> {
         self.render_checked(name, context, &|text| check_form(name, text))
     }
 
-    pub fn render_checked(
+    pub(super) fn render_checked(
         &self,
         name: &str,
         context: Value,
@@ -110,13 +114,13 @@ impl Templates {
         })
     }
 
-    pub fn is_overridden(&self, name: &str) -> bool {
+    pub(super) fn is_overridden(&self, name: &str) -> bool {
         self.override_path(name)
             .is_some_and(|path| matches!(self.vault.stat(&path), Ok(Some(_))))
     }
 
     /// Tries every override on its sample. One that has none is only compiled.
-    pub fn problems(&self, sample_for: fn(&str) -> Option<Sample>) -> Vec<StatusLine> {
+    pub(super) fn problems(&self, sample_for: fn(&str) -> Option<Sample>) -> Vec<StatusLine> {
         let names = BUILT_IN.files().filter_map(|file| file.path().to_str());
         let first_problem = |name: &str| {
             let compiled = self.render_override(name, None, &|_| Ok(()))?;

@@ -14,7 +14,7 @@ const INSTRUCTION: &str =
     "Answer this question from the vault. Search first, and say so if the notes do not tell.";
 
 /// The answer to `vaultrun ask`, with its steps and its cost.
-pub struct AskReply {
+pub(crate) struct AskReply {
     /// With its citations as links.
     pub answer: String,
     /// Why the answer is missing or may be incomplete.
@@ -25,7 +25,7 @@ pub struct AskReply {
     pub spent: Spent,
 }
 
-pub async fn ask(
+pub(crate) async fn ask(
     runner: &Arc<Runner>,
     question: String,
     models: Vec<ModelRef>,

@@ -9,7 +9,7 @@ use crate::policy::Policy;
 use crate::providers::ModelRef;
 use crate::tools::{DRAW, NO_PAINTER, Tool, ToolName, UnknownTool};
 
-pub fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
+pub(crate) fn check_job(job: &Job, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::new();
     if let Err(unknown) = offered_tools(job) {
         problems.push(Problem::new(job.line_of("allowed-tools"), unknown, ""));
@@ -69,7 +69,7 @@ pub(super) fn no_model(line: usize) -> Problem {
 }
 
 /// `None` for `model: none`.
-pub fn models<'a>(job: &'a Job, config: &'a Config) -> Option<&'a [ModelRef]> {
+pub(crate) fn models<'a>(job: &'a Job, config: &'a Config) -> Option<&'a [ModelRef]> {
     match &job.model {
         ModelChoice::Default => Some(&config.model),
         ModelChoice::Listed(models) => Some(models),

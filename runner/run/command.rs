@@ -16,7 +16,7 @@ use crate::providers::Effort;
 use crate::tools::{CallContext, ToolLimits, ToolName, Toolbox};
 
 /// A toolbox for a command, to be handed back with [`Bench::submit`].
-pub struct Bench {
+pub(crate) struct Bench {
     pub toolbox: Toolbox,
     pub payer: Payer,
     /// Why all of its changes must wait for approval, if they must.
@@ -27,7 +27,7 @@ pub struct Bench {
 
 impl Bench {
     /// `name` stands in for a job's in notes and reports. `offered: None` means the vault tools.
-    pub fn new(
+    pub(crate) fn new(
         runner: &Runner,
         name: &str,
         level: Level,
@@ -39,7 +39,7 @@ impl Bench {
     }
 
     /// For a caller that has just looked at the vault.
-    pub fn on(
+    pub(crate) fn on(
         snapshot: Arc<Snapshot>,
         runner: &Runner,
         name: &str,
@@ -83,7 +83,7 @@ impl Bench {
     }
 
     /// Logs the bench's decisions, and applies or queues its changes as a pass, if it has any.
-    pub fn submit(self, runner: &Runner) -> Result<Option<PassRecord>, RunError> {
+    pub(crate) fn submit(self, runner: &Runner) -> Result<Option<PassRecord>, RunError> {
         let Self {
             toolbox,
             payer,

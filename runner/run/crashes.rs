@@ -27,7 +27,7 @@ pub(super) struct CrashMark {
 }
 
 impl CrashMark {
-    pub fn of(runner: &Runner, run: &str) -> Result<Self, StoreError> {
+    pub(super) fn of(runner: &Runner, run: &str) -> Result<Self, StoreError> {
         let path = runner
             .store
             .dir()
@@ -46,12 +46,12 @@ impl CrashMark {
     }
 
     /// It may only have been in flight beside the run that was to blame, or have needed its memory.
-    pub fn must_run_alone(&self) -> bool {
+    pub(super) fn must_run_alone(&self) -> bool {
         self.takeoff.deaths > 0
     }
 
     /// Why the run must not be started again, if that is so.
-    pub fn verdict(&self) -> Option<String> {
+    pub(super) fn verdict(&self) -> Option<String> {
         (self.takeoff.deaths >= MOST_DEATHS).then(|| {
             format!(
                 "The runner was killed {MOST_DEATHS} times at the same step of this run, most likely for lack of memory, so it is not repeated. Give the runner more memory, or the job less to read, and tick `run-now`"
@@ -60,14 +60,14 @@ impl CrashMark {
     }
 
     /// On a full disk the run goes unmarked, and fails by itself.
-    pub fn set(&self) {
+    pub(super) fn set(&self) {
         let _ = fs::write(
             &self.path,
             serde_json::to_vec(&self.takeoff).unwrap_or_default(),
         );
     }
 
-    pub fn clear(self) {
+    pub(super) fn clear(self) {
         let _ = fs::remove_file(&self.path);
     }
 }

@@ -26,7 +26,7 @@ const LOCK_POLL: Duration = Duration::from_millis(100);
 
 /// One attempt at what is left of a pass.
 #[derive(Clone)]
-pub struct Drive {
+pub(crate) struct Drive {
     runner: Arc<Runner>,
     job: Arc<Job>,
     policy: Arc<Policy>,
@@ -38,7 +38,7 @@ pub struct Drive {
 }
 
 impl Drive {
-    pub fn new(runner: &Arc<Runner>, job: &Job, pass: &PassId) -> Self {
+    pub(crate) fn new(runner: &Arc<Runner>, job: &Job, pass: &PassId) -> Self {
         Self {
             runner: runner.clone(),
             job: Arc::new(job.clone()),
@@ -52,7 +52,7 @@ impl Drive {
     /// Runs what is left of the pass, applies or queues its changes, and writes its run note.
     /// Waits for any other pass of the job, or on one of its notes, to stop first. Writes nothing
     /// if the pass must still wait.
-    pub async fn run(mut self) -> Result<PassRecord, RunError> {
+    pub(crate) async fn run(mut self) -> Result<PassRecord, RunError> {
         let turn = self.wait_for_turn().await?;
         let pass = Arc::new(
             self.blocking(|drive| Ok(drive.runner.passes.get(&drive.pass)?))

@@ -49,7 +49,7 @@ pub(super) enum Progress {
 
 impl Run {
     /// A run reads files and waits for the database, so it gets a thread of its own.
-    pub async fn execute(self) -> Result<Progress, RunError> {
+    pub(super) async fn execute(self) -> Result<Progress, RunError> {
         let runtime = tokio::runtime::Handle::current();
         match tokio::task::spawn_blocking(move || runtime.block_on(self.progress())).await {
             Err(crash) if crash.is_panic() => std::panic::resume_unwind(crash.into_panic()),

@@ -93,7 +93,7 @@ pub(super) fn for_prompt(runner: &Runner, toolbox: &mut Toolbox) -> String {
 }
 
 /// Why models do not get all of the house rules, if they do not.
-pub fn house_rules_problem(runner: &Runner) -> Option<String> {
+pub(crate) fn house_rules_problem(runner: &Runner) -> Option<String> {
     let snapshot = runner.catalog.snapshot();
     snapshot.get(&path(runner))?;
     let policy = runner.policy_at(Level::ReadOnly);

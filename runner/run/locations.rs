@@ -15,17 +15,17 @@ use crate::vault::Clock;
 const SERVICE_STATE: &str = "/var/lib/vaultrun";
 
 /// Where the image looks for a config.
-pub const MOUNTED_CONFIGS: &str = "/config";
+pub(crate) const MOUNTED_CONFIGS: &str = "/config";
 /// In the state folder: the config that was found without being named. It may not simply vanish.
 const FOUND_CONFIG: &str = "config-path";
 
 /// The paths of the vault, the state folder and the config, once options and defaults are resolved.
 #[derive(Clone, Debug)]
 pub struct Locations {
-    pub vault: PathBuf,
-    pub state: PathBuf,
+    pub(crate) vault: PathBuf,
+    pub(crate) state: PathBuf,
     /// Where the config is, or would be. `None` if none is named and there is no home folder.
-    pub config_path: Option<PathBuf>,
+    pub(crate) config_path: Option<PathBuf>,
     config_is_named: bool,
     config_is_in_usual_place: bool,
 }
@@ -112,7 +112,7 @@ impl Locations {
     }
 
     /// Opens the state, and notes there where its vault is, so that it is found after a move.
-    pub fn open_store(&self, config: &Config, clock: Clock) -> Result<Store, StoreError> {
+    pub(crate) fn open_store(&self, config: &Config, clock: Clock) -> Result<Store, StoreError> {
         let store = Store::with_clock(&self.state, clock)?;
         let (vault, folder) = (&self.vault, &config.folder);
         Claimant { vault, folder }.move_in(&store)?;
@@ -126,12 +126,12 @@ impl Locations {
     }
 
     /// Refuses a key that a job could read and sync would spread.
-    pub fn check_key_file(&self, file: &Path) -> Result<(), LocationError> {
+    pub(crate) fn check_key_file(&self, file: &Path) -> Result<(), LocationError> {
         outside(&self.vault, file, "`key-file`").map(drop)
     }
 
     /// The config to load. One that was named must exist: its restrictions may not vanish with it.
-    pub fn config(&self) -> Option<&Path> {
+    pub(crate) fn config(&self) -> Option<&Path> {
         self.config_path
             .as_deref()
             .filter(|path| self.config_is_named || path.exists())

@@ -16,7 +16,7 @@ use crate::tools::{DRAW, TOOLS, ToolName, ToolOutput};
 const AUTHOR: &str = "MCP client";
 
 /// An agent that is connected to `vaultrun mcp`.
-pub struct McpClient {
+pub(crate) struct McpClient {
     pub level: Level,
     offered: Vec<ToolName>,
     /// What it has changed without approval. `max-changes` counts this as one pass.
@@ -25,7 +25,7 @@ pub struct McpClient {
 
 impl McpClient {
     /// `offered: None` means all vault tools, also those that a job must name to keep its prompt short.
-    pub fn new(level: Level, offered: Option<Vec<ToolName>>) -> Self {
+    pub(crate) fn new(level: Level, offered: Option<Vec<ToolName>>) -> Self {
         let vault_tools = TOOLS
             .iter()
             .filter(|tool| tool.offer.is_default() || tool.offer.writes())
@@ -60,7 +60,7 @@ impl McpClient {
         hold
     }
 
-    pub async fn tools(
+    pub(crate) async fn tools(
         &self,
         runner: &Runner,
         snapshot: Arc<Snapshot>,
@@ -82,7 +82,7 @@ impl McpClient {
         Ok(toolbox.specs())
     }
 
-    pub async fn call(
+    pub(crate) async fn call(
         &mut self,
         runner: &Arc<Runner>,
         snapshot: Arc<Snapshot>,

@@ -10,7 +10,12 @@ use crate::policy::{Glob, Rule};
 use crate::vault::VaultPath;
 
 /// What keeps an enabled job from doing its work, though its note has no mistake.
-pub fn job_obstacles(job: &Job, jobs: &Jobs, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
+pub(crate) fn job_obstacles(
+    job: &Job,
+    jobs: &Jobs,
+    config: &Config,
+    snapshot: &Snapshot,
+) -> Vec<Problem> {
     let mut obstacles = Vec::new();
     let mut add =
         |key, cause: String, fix: &str| obstacles.push(Problem::new(job.line_of(key), cause, fix));
@@ -56,7 +61,7 @@ pub fn job_obstacles(job: &Job, jobs: &Jobs, config: &Config, snapshot: &Snapsho
     obstacles
 }
 
-pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
+pub(crate) fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Problem> {
     let mut warnings = Vec::new();
     let mut warn =
         |key, cause: String, fix: String| warnings.push(Problem::new(job.line_of(key), cause, fix));
@@ -142,7 +147,7 @@ pub fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> Vec<Prob
 }
 
 /// The rules that protect nothing, as after a folder was renamed, each with its key.
-pub fn missing_places(
+pub(crate) fn missing_places(
     deny: &[Rule],
     ask: &[Rule],
     config: &Config,
@@ -165,7 +170,7 @@ pub fn missing_places(
 }
 
 /// The cause and the fix, if the folder or file that a glob starts from is not in the vault.
-pub fn missing_place(glob: &Glob, snapshot: &Snapshot) -> Option<(String, String)> {
+pub(crate) fn missing_place(glob: &Glob, snapshot: &Snapshot) -> Option<(String, String)> {
     let base = glob.base()?;
     let is_file =
         |path: &str| VaultPath::parse(path).is_ok_and(|path| snapshot.get(&path).is_some());

@@ -28,7 +28,7 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub fn check(source: &str) -> Result<(), TemplateError> {
+    pub(super) fn check(source: &str) -> Result<(), TemplateError> {
         let (path, heading) = split(source);
         template::check(heading.unwrap_or_default())?;
         template::check(path)?;
@@ -39,7 +39,10 @@ impl Target {
         }
     }
 
-    pub async fn render(output: &Output, scope: &TemplateScope) -> Result<Self, TemplateError> {
+    pub(super) async fn render(
+        output: &Output,
+        scope: &TemplateScope,
+    ) -> Result<Self, TemplateError> {
         let source = &output.target;
         let (path, heading) = split(source);
         let view = scope.toolbox.lock().await.draft().view();
@@ -74,12 +77,12 @@ impl Target {
         })
     }
 
-    pub fn as_audio(&self) -> Option<(&VaultPath, AudioFormat)> {
+    pub(super) fn as_audio(&self) -> Option<(&VaultPath, AudioFormat)> {
         Some((&self.path, AudioFormat::of(&self.path)?))
     }
 
     /// Why nothing may be written there, if that is so.
-    pub fn refusal(&self, view: &View) -> Option<String> {
+    pub(super) fn refusal(&self, view: &View) -> Option<String> {
         let effect = match view.snapshot().get(&self.path) {
             None if !self.is_periodic => Effect::Create,
             _ => Effect::Edit,
@@ -94,7 +97,7 @@ impl Target {
     }
 
     /// Follows the note, if the run has moved it.
-    pub fn delivery(self, output: &Output, answer: &str, view: &View) -> Delivery {
+    pub(super) fn delivery(self, output: &Output, answer: &str, view: &View) -> Delivery {
         let Self {
             path,
             heading,
@@ -113,13 +116,13 @@ impl Target {
 }
 
 /// The note that an answer of the job at that time would have to wait for, were it missing.
-pub fn awaited_note(runner: &Runner, job: &Job, at: Timestamp) -> Option<PeriodicNote> {
+pub(crate) fn awaited_note(runner: &Runner, job: &Job, at: Timestamp) -> Option<PeriodicNote> {
     job.output.as_ref().filter(|output| !output.create_daily)?;
     periodic_target(runner, job, at)?.ok()
 }
 
 /// The periodic note that the job's `output` means at that time, if it means one.
-pub fn periodic_target(
+pub(crate) fn periodic_target(
     runner: &Runner,
     job: &Job,
     at: Timestamp,

@@ -18,7 +18,7 @@ fn skills(runner: &Runner, policy: &Policy) -> Skills {
 }
 
 /// Skills that cannot be read, and `skill-folders` that are not there.
-pub fn skill_problems(runner: &Runner) -> Vec<String> {
+pub(crate) fn skill_problems(runner: &Runner) -> Vec<String> {
     let missing = runner
         .config
         .outside

@@ -33,7 +33,7 @@ pub(super) enum Permit {
 }
 
 impl Presence {
-    pub fn of(runner: &Runner, note: NoteId) -> Result<Self, RunError> {
+    pub(super) fn of(runner: &Runner, note: NoteId) -> Result<Self, RunError> {
         if runner.catalog.snapshot().by_id(note).is_some() {
             return Ok(Self::Here);
         }
@@ -42,7 +42,7 @@ impl Presence {
     }
 
     /// Somebody at a terminal knows whether a file is gone.
-    pub fn absent_since(runner: &Runner, since: Timestamp) -> Self {
+    pub(super) fn absent_since(runner: &Runner, since: Timestamp) -> Self {
         let wait = match runner.attendance {
             Attendance::Attended => Duration::ZERO,
             Attendance::Unattended => runner.config.settle.saturating_mul(SETTLES_ABSENT),
@@ -50,7 +50,7 @@ impl Presence {
         settles_at(since, wait, runner.vault.now()).map_or(Self::Gone, Self::Away)
     }
 
-    pub fn away_until(self) -> Option<Timestamp> {
+    pub(super) fn away_until(self) -> Option<Timestamp> {
         match self {
             Self::Away(until) => Some(until),
             Self::Here | Self::Gone => None,
@@ -59,7 +59,7 @@ impl Presence {
 }
 
 impl Permit {
-    pub fn of(runner: &Runner, pass: &PassRecord, jobs: &Jobs) -> Result<Self, RunError> {
+    pub(super) fn of(runner: &Runner, pass: &PassRecord, jobs: &Jobs) -> Result<Self, RunError> {
         let Some(id) = pass.job_id else {
             return Ok(Self::Policy(runner.policy_at(pass.level)));
         };

@@ -39,7 +39,11 @@ enum LinkNaming {
 
 impl ReplacedPlace<'_> {
     /// What it takes to put `answer` into `note`.
-    pub fn replacement(&self, note: &str, answer: String) -> Result<OutputReplacement, StoreError> {
+    pub(super) fn replacement(
+        &self,
+        note: &str,
+        answer: String,
+    ) -> Result<OutputReplacement, StoreError> {
         let heading = self.delivery.heading.clone();
         let (head, body) = match heading {
             None if !properties_of(&answer).is_empty() => split(&answer),
@@ -83,7 +87,7 @@ impl ReplacedPlace<'_> {
     }
 
     /// Records what the answer has made of the note `base`.
-    pub fn remember(&self, base: &str, after: &str) -> Result<(), StoreError> {
+    pub(super) fn remember(&self, base: &str, after: &str) -> Result<(), StoreError> {
         let heading = self.delivery.heading.as_deref();
         let Ok(section) = markdown::section_text(after, heading) else {
             return Ok(());

@@ -40,33 +40,33 @@ pub enum Attendance {
 
 /// The opened parts for one vault, which the steps of a run are given.
 pub struct Runner {
-    pub locations: Locations,
-    pub config: Config,
+    pub(crate) locations: Locations,
+    pub(crate) config: Config,
     pub vault: Vault,
-    pub store: Store,
+    pub(crate) store: Store,
     pub catalog: Catalog,
-    pub journal: Journal,
-    pub gateway: Gateway,
-    pub documents: Documents,
-    pub search: Search,
+    pub(crate) journal: Journal,
+    pub(crate) gateway: Gateway,
+    pub(crate) documents: Documents,
+    pub(crate) search: Search,
     pub filing: Filing,
-    pub reports: Reports,
-    pub notifier: Notifier,
+    pub(crate) reports: Reports,
+    pub(crate) notifier: Notifier,
     pub outside: Outside,
-    pub mailbox: Mailbox,
-    pub passes: Passes,
-    pub runs: Runs,
-    pub changes: Changes,
-    pub proposals: Proposals,
+    pub(crate) mailbox: Mailbox,
+    pub(crate) passes: Passes,
+    pub(crate) runs: Runs,
+    pub(crate) changes: Changes,
+    pub(crate) proposals: Proposals,
     pub(super) logs: RunLogs,
-    pub lineage: Lineage,
+    pub(crate) lineage: Lineage,
     pub(super) memories: Memories,
     pub(super) outputs: OwnOutputs,
     pub(super) pruning: Pruning,
     pub(super) pushes: Pushes,
     /// Cancelled to shut down: runs park after the request in flight.
-    pub stop: CancellationToken,
-    pub attendance: Attendance,
+    pub(crate) stop: CancellationToken,
+    pub(crate) attendance: Attendance,
     pub(super) transcripts: Transcripts,
     pub(super) calls: Calls,
     /// One permit for each run that may be in flight.
@@ -156,7 +156,7 @@ impl Runner {
     }
 
     /// The job notes, with those whose tools, template or model are wrong among the broken ones.
-    pub fn jobs(&self, snapshot: &Snapshot) -> Jobs {
+    pub(crate) fn jobs(&self, snapshot: &Snapshot) -> Jobs {
         let mut jobs = jobs::load(&self.vault, snapshot, &self.config.folder);
         let leaks: HashMap<_, _> = (jobs.valid.iter())
             .filter_map(|job| Some((job.id, check_after(job, &jobs, &self.config)?)))
@@ -168,7 +168,7 @@ impl Runner {
         jobs
     }
 
-    pub fn policy(&self, job: &Job) -> Arc<Policy> {
+    pub(crate) fn policy(&self, job: &Job) -> Arc<Policy> {
         Arc::new(Policy::new(&self.config.ceiling, job.level, &job.rules))
     }
 
@@ -194,7 +194,7 @@ impl Runner {
         }
     }
 
-    pub fn services(&self) -> Services {
+    pub(crate) fn services(&self) -> Services {
         Services {
             store: self.store.clone(),
             search: self.search.clone(),

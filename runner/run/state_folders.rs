@@ -42,7 +42,7 @@ pub(super) struct Claimant<'a> {
 
 impl Claimant<'_> {
     /// The folder below `root` that has this vault's state, or else a new one.
-    pub fn state_in(&self, root: &Path) -> PathBuf {
+    pub(super) fn state_in(&self, root: &Path) -> PathBuf {
         let (usual, named) = (self.usual_name(), self.named_store());
         let is_ours = |home: Home| self.is_at(&home) && named.as_ref() == Some(&home.store);
         if Home::of(&root.join(&usual)).is_some_and(is_ours) {
@@ -103,7 +103,7 @@ impl Claimant<'_> {
 
     /// Whether `other` has this vault's state and `own` has not. If `other` is closed to us, it
     /// is enough that the vault names a store that is not ours.
-    pub fn belongs_to(&self, other: &Path, own: &Path) -> bool {
+    pub(super) fn belongs_to(&self, other: &Path, own: &Path) -> bool {
         match fs::read_dir(other) {
             Ok(_) => Home::of(other).is_some_and(|home| {
                 self.named_store() == Some(home.store) && home.path == self.vault.to_string_lossy()
@@ -118,7 +118,7 @@ impl Claimant<'_> {
     }
 
     /// Notes this vault as the store's home, unless it has another and this one does not name it.
-    pub fn move_in(&self, store: &Store) -> Result<(), StoreError> {
+    pub(super) fn move_in(&self, store: &Store) -> Result<(), StoreError> {
         let here = Home {
             store: store.id().to_owned(),
             path: self.vault.to_string_lossy().into_owned(),

@@ -14,7 +14,7 @@ use crate::vault::Hash;
 
 /// Needs a fresh catalogue, and writes nothing if nothing is old enough. After pruning, returns the
 /// notes that exist or may come back, so that the caller can forget the others.
-pub fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
+pub(crate) fn tidy(runner: &Runner) -> Result<Option<HashSet<NoteId>>, RunError> {
     let Some(horizon) = runner.pruning.horizon(runner.config.keep)? else {
         return Ok(None);
     };

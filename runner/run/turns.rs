@@ -9,12 +9,12 @@ use crate::passes::{Ending, PassId, Proposal, RunRecord, RunResult};
 use crate::store::Lock;
 
 /// `None` while some process drives a pass of the job.
-pub fn try_lock_job(runner: &Runner, job: NoteId) -> Result<Option<Lock>, RunError> {
+pub(crate) fn try_lock_job(runner: &Runner, job: NoteId) -> Result<Option<Lock>, RunError> {
     Ok(runner.store.try_lock(&format!("job-{job}"))?)
 }
 
 /// The notes that the pass may change one by one. A gather run mostly reads.
-pub fn notes_of(runner: &Runner, pass: &PassId) -> Result<HashSet<NoteId>, RunError> {
+pub(crate) fn notes_of(runner: &Runner, pass: &PassId) -> Result<HashSet<NoteId>, RunError> {
     let runs = runner.runs.of(pass)?;
     Ok(runs
         .iter()
@@ -58,7 +58,7 @@ pub(super) fn runs_to_drive(
 
 /// Ends the job's remaining runs on notes that it no longer selects, and forgets that it took
 /// them up. False, with nothing done, while the job is being driven.
-pub fn narrow(
+pub(crate) fn narrow(
     runner: &Runner,
     job: NoteId,
     selects: impl Fn(NoteId) -> bool,

@@ -33,14 +33,14 @@ pub(super) struct Scores {
 }
 
 impl Scores {
-    pub fn zero(collection: &Collection) -> Self {
+    pub(super) fn zero(collection: &Collection) -> Self {
         Self {
             sections: vec![0.0; collection.sections.len()],
             notes: vec![0.0; collection.notes.len()],
         }
     }
 
-    pub fn add(&mut self, matches: &Matches, weight: f32) {
+    pub(super) fn add(&mut self, matches: &Matches, weight: f32) {
         let weight = weight * matches.rarity;
         for (scores, counts) in [
             (&mut self.sections, &matches.sections),
@@ -62,11 +62,11 @@ pub(super) struct Matches {
 }
 
 impl Matches {
-    pub fn sections(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn sections(&self) -> impl Iterator<Item = usize> {
         self.sections.iter().map(|&(section, _)| section as usize)
     }
 
-    pub fn note_count(&self) -> usize {
+    pub(super) fn note_count(&self) -> usize {
         self.notes.len()
     }
 }
@@ -80,7 +80,7 @@ pub(super) struct Norms {
 }
 
 impl Norms {
-    pub fn of(collection: &Collection) -> Self {
+    pub(super) fn of(collection: &Collection) -> Self {
         let length = |code: u8| FieldNormReader::id_to_fieldnorm(code) as f32;
         let mut note_lengths = vec![0.0; collection.notes.len()];
         for section in &collection.sections {
@@ -110,7 +110,7 @@ pub(super) struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(collection: &'a Collection, norms: &'a Norms) -> Self {
+    pub(super) fn new(collection: &'a Collection, norms: &'a Norms) -> Self {
         Self {
             collection,
             norms,
@@ -119,7 +119,7 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    pub fn word(&mut self, family: &Family) -> Result<Matches> {
+    pub(super) fn word(&mut self, family: &Family) -> Result<Matches> {
         for field in IndexField::ALL {
             self.collection
                 .occurrences(family, field, |section, count| {
@@ -129,7 +129,7 @@ impl<'a> Scorer<'a> {
         Ok(self.take())
     }
 
-    pub fn phrase(&mut self, phrase: &[(u32, &str)]) -> Result<Matches> {
+    pub(super) fn phrase(&mut self, phrase: &[(u32, &str)]) -> Result<Matches> {
         for field in IndexField::ALL {
             self.collection
                 .phrase_occurrences(phrase, field, |section, count| {

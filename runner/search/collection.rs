@@ -102,7 +102,11 @@ impl Segment {
 
 impl Collection {
     /// `places` has the number of each of the corpus's notes.
-    pub fn new(stored: &Searcher, mut places: KeyMap<u32>, corpus: &dyn Corpus) -> Result<Self> {
+    pub(super) fn new(
+        stored: &Searcher,
+        mut places: KeyMap<u32>,
+        corpus: &dyn Corpus,
+    ) -> Result<Self> {
         let notes = corpus.notes().to_vec();
         let drafted: KeyMap<u32> = (corpus.drafted().iter())
             .filter_map(|path| places.remove_entry(&note_key(path)))
@@ -140,12 +144,12 @@ impl Collection {
         })
     }
 
-    pub fn sections_of(&self, note: u32) -> Range<usize> {
+    pub(super) fn sections_of(&self, note: u32) -> Range<usize> {
         self.starts[note as usize] as usize..self.starts[note as usize + 1] as usize
     }
 
     /// Calls `visit` with each section whose `field` holds a member of `family`, and the weighted count.
-    pub fn occurrences(
+    pub(super) fn occurrences(
         &self,
         family: &Family,
         field: IndexField,
@@ -186,7 +190,7 @@ impl Collection {
     }
 
     /// Calls `visit` with each section whose `field` holds these words at these distances, and the count.
-    pub fn phrase_occurrences(
+    pub(super) fn phrase_occurrences(
         &self,
         phrase: &[(u32, &str)],
         field: IndexField,
@@ -248,7 +252,7 @@ impl Collection {
     }
 
     /// The first sections of the notes that are called `name`.
-    pub fn named(&self, naming: Naming, name: &str) -> Result<Vec<usize>> {
+    pub(super) fn named(&self, naming: Naming, name: &str) -> Result<Vec<usize>> {
         let (term, mut sections) = (naming.term(name), Vec::new());
         for segment in &self.segments {
             let postings = segment
@@ -263,7 +267,7 @@ impl Collection {
     }
 
     /// How many sections are indexed, seen or not.
-    pub fn indexed_count(&self) -> usize {
+    pub(super) fn indexed_count(&self) -> usize {
         self.segments
             .iter()
             .map(|segment| segment.reader.num_docs() as usize)
@@ -271,7 +275,7 @@ impl Collection {
     }
 
     /// The passages of all those sections: other jobs may see what this one does not.
-    pub fn indexed_passages(&self) -> Result<KeySet> {
+    pub(super) fn indexed_passages(&self) -> Result<KeySet> {
         let mut passages = KeySet::default();
         for Segment { reader, .. } in &self.segments {
             passages.extend(reader.doc_ids_alive().map(Column::Passage.of(reader)?));
@@ -280,7 +284,7 @@ impl Collection {
     }
 
     /// The share of the notes whose body holds exactly `word`.
-    pub fn share_with(&self, word: &str) -> Result<f32> {
+    pub(super) fn share_with(&self, word: &str) -> Result<f32> {
         let (mut seen, mut count) = (vec![false; self.notes.len()], 0);
         self.occurrences(&Family::exactly(word), IndexField::Body, |section, _| {
             count += usize::from(!std::mem::replace(

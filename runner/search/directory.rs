@@ -23,7 +23,7 @@ pub(super) struct IndexDirectory {
 }
 
 impl IndexDirectory {
-    pub fn open(root: &Path) -> tantivy::Result<Self> {
+    pub(super) fn open(root: &Path) -> tantivy::Result<Self> {
         fs::create_dir_all(root)?;
         Ok(Self {
             root: root.to_owned(),

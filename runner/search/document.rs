@@ -46,7 +46,7 @@ pub(super) struct Section {
 }
 
 impl Document {
-    pub fn new(path: &VaultPath, text: String) -> Self {
+    pub(super) fn new(path: &VaultPath, text: String) -> Self {
         let kind = FileKind::of(path);
         let text = if path.is_note() || kind.is_some() {
             text
@@ -124,28 +124,28 @@ impl Document {
         }
     }
 
-    pub fn titles(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn titles(&self) -> impl Iterator<Item = &String> {
         [&self.name].into_iter().chain(&self.aliases)
     }
 
     /// The section at this place, or the last one if the note has shrunk since it was indexed.
-    pub fn section(&self, ordinal: u32) -> &Section {
+    pub(super) fn section(&self, ordinal: u32) -> &Section {
         &self.sections[(ordinal as usize).min(self.sections.len() - 1)]
     }
 
     /// The line of the note that this place in `text` is on, counted from 1.
-    pub fn line_at(&self, offset: usize) -> usize {
+    pub(super) fn line_at(&self, offset: usize) -> usize {
         let earlier = self.gaps.iter().filter(|(start, _)| *start < offset);
         let left_out: usize = earlier.map(|(_, breaks)| breaks).sum();
         self.text[..offset].matches('\n').count() + left_out + 1
     }
 
-    pub fn text_of(&self, section: &Section) -> &str {
+    pub(super) fn text_of(&self, section: &Section) -> &str {
         &self.text[section.range.clone()]
     }
 
     /// What a link to the section writes after `#`.
-    pub fn anchor(&self, section: &Section) -> Option<String> {
+    pub(super) fn anchor(&self, section: &Section) -> Option<String> {
         if let Some(page) = section.page {
             return Some(format!("page={page}"));
         }
@@ -155,7 +155,7 @@ impl Document {
     }
 
     /// All the words that a section is indexed under.
-    pub fn words_of(&self, section: &Section) -> Vec<String> {
+    pub(super) fn words_of(&self, section: &Section) -> Vec<String> {
         let labels = self
             .titles()
             .chain(&self.tags)
@@ -169,7 +169,7 @@ impl Document {
 
     /// What is embedded for a section. Properties change often and say little, so they count only
     /// where there is nothing else.
-    pub fn passage(&self, section: &Section) -> String {
+    pub(super) fn passage(&self, section: &Section) -> String {
         let prose = self
             .text
             .get(section.range.start.max(self.body_start)..section.range.end)

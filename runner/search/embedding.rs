@@ -35,7 +35,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Why vectors could not be fetched or kept.
 #[derive(Debug, thiserror::Error)]
-pub enum EmbeddingError {
+pub(crate) enum EmbeddingError {
     #[error(transparent)]
     Gateway(#[from] GatewayError),
     #[error(transparent)]
@@ -48,7 +48,7 @@ pub enum EmbeddingError {
 
 /// Sections that have no vector yet.
 #[derive(Debug, Clone, Serialize)]
-pub struct Backlog {
+pub(crate) struct Backlog {
     pub sections: usize,
     pub model: ModelRef,
     pub cost: Money,
@@ -78,7 +78,7 @@ impl fmt::Display for Backlog {
 }
 
 /// Somebody who watches vectors being built.
-pub trait Observer: Send + Sync {
+pub(crate) trait Observer: Send + Sync {
     /// Called before the first request.
     fn starting(&self, backlog: &Backlog);
     fn embedded(&self, sections: usize);
@@ -98,7 +98,7 @@ impl Embedder<'_> {
     }
 
     /// Whatever kept a section from getting a vector is added to `notices`.
-    pub async fn compare(
+    pub(super) async fn compare(
         &self,
         query: &str,
         notices: &mut Vec<String>,
@@ -149,7 +149,7 @@ impl Embedder<'_> {
     }
 
     /// Embeds every section that has no vector, and returns how many those were.
-    pub async fn complete(&self) -> Result<usize, EmbeddingError> {
+    pub(super) async fn complete(&self) -> Result<usize, EmbeddingError> {
         let lock = self.lock().await?;
         let stored = self.file().keys()?;
         let missing = self.missing(|passage| stored.contains(&passage));
@@ -158,7 +158,7 @@ impl Embedder<'_> {
         Ok(missing.len())
     }
 
-    pub fn estimate(&self) -> Result<Backlog, EmbeddingError> {
+    pub(super) fn estimate(&self) -> Result<Backlog, EmbeddingError> {
         let stored = self.file().keys()?;
         Ok(self.backlog(&self.missing(|passage| stored.contains(&passage))))
     }

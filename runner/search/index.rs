@@ -37,7 +37,7 @@ pub(super) struct Refreshed {
 pub(super) struct IndexFiles(Vec<(OsString, u64, SystemTime)>);
 
 impl IndexFiles {
-    pub fn of(dir: &Path) -> io::Result<Self> {
+    pub(super) fn of(dir: &Path) -> io::Result<Self> {
         let mut files = Vec::new();
         for entry in fs::read_dir(dir)? {
             let entry = entry?;

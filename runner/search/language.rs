@@ -80,7 +80,7 @@ pub(super) struct Languages {
 
 impl Languages {
     /// `share` tells in what share of the notes a word occurs.
-    pub fn detect<E>(mut share: impl FnMut(&str) -> Result<f32, E>) -> Result<Self, E> {
+    pub(super) fn detect<E>(mut share: impl FnMut(&str) -> Result<f32, E>) -> Result<Self, E> {
         let mut strength = |language: &LatinLanguage| {
             let mut shares = language
                 .telltales
@@ -126,12 +126,12 @@ impl Languages {
         })
     }
 
-    pub fn is_stop_word(&mut self, word: &str) -> bool {
+    pub(super) fn is_stop_word(&mut self, word: &str) -> bool {
         !self.stop_words.token_stream(word).advance()
     }
 
     /// `word` and its other forms.
-    pub fn family(&self, word: &str) -> Family {
+    pub(super) fn family(&self, word: &str) -> Family {
         let first = word.chars().next().unwrap_or_default();
         if is_unpaired(word) {
             return Family {
@@ -226,14 +226,14 @@ pub(super) enum TermLookup<'a> {
 }
 
 impl Family {
-    pub fn exactly(word: &str) -> Self {
+    pub(super) fn exactly(word: &str) -> Self {
         Self {
             word: word.to_owned(),
             kin: Kin::None,
         }
     }
 
-    pub fn lookup(&self) -> TermLookup<'_> {
+    pub(super) fn lookup(&self) -> TermLookup<'_> {
         match &self.kin {
             Kin::None => match ideograph_pair(&self.word) {
                 Some((first, second)) => TermLookup::InRow(first, second),
@@ -246,7 +246,7 @@ impl Family {
     }
 
     /// How much `other` counts as this word, if at all.
-    pub fn weight(&self, other: &str) -> Option<f32> {
+    pub(super) fn weight(&self, other: &str) -> Option<f32> {
         match &self.kin {
             _ if other == self.word => Some(1.0),
             Kin::None => None,

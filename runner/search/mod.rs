@@ -38,15 +38,16 @@ use crate::store::{Lock, Store, StoreError};
 use crate::vault::{Vault, VaultPath};
 use collection::Collection;
 use embedding::Embedder;
-pub use embedding::{Backlog, EmbeddingError, Observer};
+pub(crate) use embedding::{Backlog, EmbeddingError, Observer};
 use index::IndexFiles;
 use prepared::Prepared;
-pub use words::{each_word, is_ideograph, is_unspaced};
+pub use words::each_word;
+pub(crate) use words::{is_ideograph, is_unspaced};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
 /// The notes that a search may see, as it may see them.
-pub trait Corpus: Sync {
+pub(crate) trait Corpus: Sync {
     fn snapshot(&self) -> &Snapshot;
     /// In path order.
     fn notes(&self) -> &[VaultPath];
@@ -60,7 +61,7 @@ pub trait Corpus: Sync {
 }
 
 /// What to search for, among which notes, and how many hits.
-pub struct Query<'a> {
+pub(crate) struct Query<'a> {
     pub text: &'a str,
     pub limit: usize,
     /// Asked of the best notes in turn, until there are enough.
@@ -69,7 +70,7 @@ pub struct Query<'a> {
 
 /// A note's best section.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Hit {
+pub(crate) struct Hit {
     pub path: VaultPath,
     pub heading: Option<String>,
     /// Where the passage that matches starts, counted from 1.
@@ -84,7 +85,7 @@ pub struct Hit {
 
 /// The hits of a search, and what it could not cover.
 #[derive(Debug)]
-pub struct Found {
+pub(crate) struct Found {
     pub hits: Vec<Hit>,
     /// The words of a short query that no note has in any form.
     pub absent_words: Vec<String>,
@@ -96,7 +97,7 @@ pub struct Found {
 
 /// What bringing the index up to date did.
 #[derive(Debug, Default, Clone, Copy, Serialize)]
-pub struct Update {
+pub(crate) struct Update {
     pub notes: usize,
     pub sections: usize,
     pub indexed: usize,
@@ -109,7 +110,7 @@ pub struct Update {
 
 /// Why a search or an update of its index failed.
 #[derive(Debug, thiserror::Error)]
-pub enum SearchError {
+pub(crate) enum SearchError {
     #[error(
         "the search index cannot be built: {0}. Check the state folder's disk for space and errors"
     )]
@@ -124,7 +125,7 @@ pub enum SearchError {
 
 /// Keeps a vault's index and vectors up to date, and answers queries from them.
 #[derive(Clone)]
-pub struct Search {
+pub(crate) struct Search {
     store: Store,
     vault: Vault,
     gateway: Gateway,
@@ -136,7 +137,12 @@ pub struct Search {
 
 impl Search {
     /// Touches nothing yet. `embeddings` is the model that notes may be sent to.
-    pub fn new(store: Store, vault: Vault, gateway: Gateway, embeddings: Option<ModelRef>) -> Self {
+    pub(crate) fn new(
+        store: Store,
+        vault: Vault,
+        gateway: Gateway,
+        embeddings: Option<ModelRef>,
+    ) -> Self {
         Self {
             store,
             vault,
@@ -148,7 +154,7 @@ impl Search {
     }
 
     /// For use at a terminal: a search embeds all that is missing, after telling `observer` the price.
-    pub fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
+    pub(crate) fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
         Self {
             observer: Some(observer),
             ..self
@@ -156,7 +162,11 @@ impl Search {
     }
 
     /// Checks the whole index, brings it up to date, and embeds what has no vector.
-    pub async fn update(&self, corpus: &dyn Corpus, payer: &Payer) -> Result<Update, SearchError> {
+    pub(crate) async fn update(
+        &self,
+        corpus: &dyn Corpus,
+        payer: &Payer,
+    ) -> Result<Update, SearchError> {
         self.mending(|| async {
             let (collection, mut update) = self.open_whole(corpus, true).await?;
             if let Some(embedder) = self.embedder(&collection, corpus, payer) {
@@ -172,12 +182,12 @@ impl Search {
     }
 
     /// Brings the keyword index up to date. Sends nothing.
-    pub async fn update_keywords(&self, corpus: &dyn Corpus) -> Result<(), SearchError> {
+    pub(crate) async fn update_keywords(&self, corpus: &dyn Corpus) -> Result<(), SearchError> {
         (self.mending(|| async { self.open_whole(corpus, false).await.map(drop) })).await
     }
 
     /// What [`Self::update`] would embed and at what price, if embeddings are set up. Sends nothing.
-    pub async fn estimate(
+    pub(crate) async fn estimate(
         &self,
         corpus: &dyn Corpus,
         payer: &Payer,
@@ -193,7 +203,7 @@ impl Search {
     }
 
     /// The best notes for `query`, each by its best section. The index is brought up to date first.
-    pub async fn query(
+    pub(crate) async fn query(
         &self,
         corpus: &dyn Corpus,
         query: &Query<'_>,

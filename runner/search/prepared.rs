@@ -32,7 +32,7 @@ struct PreparedFrom {
 
 impl Prepared {
     /// `settled` are the files of the index, if that is up to date.
-    pub fn new(
+    pub(super) fn new(
         collection: Collection,
         corpus: &dyn Corpus,
         settled: Option<IndexFiles>,
@@ -59,7 +59,7 @@ impl Prepared {
     }
 
     /// Whether preparing for `corpus` from the index in `dir` would give the same.
-    pub fn serves(&self, corpus: &dyn Corpus, dir: &Path) -> bool {
+    pub(super) fn serves(&self, corpus: &dyn Corpus, dir: &Path) -> bool {
         self.basis.as_ref().is_some_and(|basis| {
             basis.sequence == corpus.snapshot().sequence()
                 && corpus.drafted().is_empty()

@@ -29,10 +29,10 @@ pub(super) enum IndexField {
 }
 
 impl IndexField {
-    pub const ALL: [Self; 4] = [Self::Title, Self::Headings, Self::Tags, Self::Body];
+    pub(super) const ALL: [Self; 4] = [Self::Title, Self::Headings, Self::Tags, Self::Body];
 
     /// These fields come first in the schema, in this order.
-    pub fn id(self) -> Field {
+    pub(super) fn id(self) -> Field {
         Field::from_field_id(self as u32)
     }
 
@@ -65,7 +65,7 @@ impl Column {
         Self::Lengths,
     ];
 
-    pub fn id(self) -> Field {
+    pub(super) fn id(self) -> Field {
         Field::from_field_id(NAMES.field_id() + 1 + self as u32)
     }
 
@@ -74,7 +74,7 @@ impl Column {
     }
 
     /// Gives the value for a document of `segment`.
-    pub fn of(self, segment: &SegmentReader) -> Result<impl Fn(u32) -> u64> {
+    pub(super) fn of(self, segment: &SegmentReader) -> Result<impl Fn(u32) -> u64> {
         let values = (segment.fast_fields()).column_first_or_default::<u64>(self.name())?;
         Ok(move |doc| values.get_val(doc))
     }
@@ -98,7 +98,7 @@ impl Naming {
         }))
     }
 
-    pub fn term(self, name: &str) -> Term {
+    pub(super) fn term(self, name: &str) -> Term {
         Term::from_field_u64(NAMES, self.key(name))
     }
 }

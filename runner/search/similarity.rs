@@ -18,7 +18,7 @@ pub(super) struct Similarity {
 
 impl Similarity {
     /// `cosines` are those of `query` with the passages of `file`.
-    pub fn new(
+    pub(super) fn new(
         file: VectorFile,
         query: Vector,
         cosines: &KeyMap<f32>,
@@ -31,12 +31,16 @@ impl Similarity {
         }
     }
 
-    pub fn of(&self, section: usize) -> Option<f32> {
+    pub(super) fn of(&self, section: usize) -> Option<f32> {
         Some(self.scores[section]).filter(|score| !score.is_nan())
     }
 
     /// Relevance feedback (Rocchio): moves the query towards the mean of `sections`, and compares again.
-    pub fn lean_towards(&mut self, sections: &[usize], collection: &Collection) -> io::Result<()> {
+    pub(super) fn lean_towards(
+        &mut self,
+        sections: &[usize],
+        collection: &Collection,
+    ) -> io::Result<()> {
         let passages: Vec<u64> = sections
             .iter()
             .map(|&number| collection.sections[number].passage)

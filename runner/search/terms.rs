@@ -38,7 +38,7 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub fn parse(query: &str, languages: &mut Languages) -> Self {
+    pub(super) fn parse(query: &str, languages: &mut Languages) -> Self {
         let mut all = words(query);
         all.truncate(MOST_WORDS);
         let mut telling = without_run_ends(&all);
@@ -101,7 +101,7 @@ impl Terms {
     }
 
     /// Whether a text of these words matches.
-    pub fn are_in(&self, text: &[String]) -> bool {
+    pub(super) fn are_in(&self, text: &[String]) -> bool {
         let present = self
             .words
             .iter()
@@ -112,12 +112,12 @@ impl Terms {
 }
 
 impl Phrase {
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.0.len()
     }
 
     /// The words to look up. A character on its own begins any pair, so it only holds its place.
-    pub fn fixed_words(&self) -> Vec<(u32, &str)> {
+    pub(super) fn fixed_words(&self) -> Vec<(u32, &str)> {
         self.0
             .iter()
             .filter(|(_, word)| !is_unpaired(word))
@@ -125,7 +125,7 @@ impl Phrase {
             .collect()
     }
 
-    pub fn is_in(&self, text: &[String]) -> bool {
+    pub(super) fn is_in(&self, text: &[String]) -> bool {
         let fits = |word: &str, other: &String| {
             other == word || (is_unpaired(word) && other.starts_with(word))
         };

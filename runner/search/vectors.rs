@@ -30,7 +30,7 @@ pub(super) struct Vector {
 pub(super) struct StoredVector<'a>(&'a [u8]);
 
 impl Vector {
-    pub fn new(exact: &[f32]) -> Self {
+    pub(super) fn new(exact: &[f32]) -> Self {
         let largest = exact
             .iter()
             .fold(f32::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
@@ -42,21 +42,21 @@ impl Vector {
         Self { components, scale }
     }
 
-    pub fn dimensions(&self) -> usize {
+    pub(super) fn dimensions(&self) -> usize {
         self.components.len()
     }
 
-    pub fn unit(&self) -> impl Iterator<Item = f32> {
+    pub(super) fn unit(&self) -> impl Iterator<Item = f32> {
         unit(&self.components, self.scale)
     }
 
-    pub fn cosine(&self, other: &Vector) -> f32 {
+    pub(super) fn cosine(&self, other: &Vector) -> f32 {
         dot(&self.components, &other.components) as f32 * self.scale * other.scale
     }
 }
 
 impl StoredVector<'_> {
-    pub fn key(self) -> u64 {
+    pub(super) fn key(self) -> u64 {
         u64::from_le_bytes(std::array::from_fn(|byte| self.0[byte]))
     }
 
@@ -64,12 +64,12 @@ impl StoredVector<'_> {
         f32::from_le_bytes(std::array::from_fn(|byte| self.0[8 + byte]))
     }
 
-    pub fn unit(&self) -> impl Iterator<Item = f32> {
+    pub(super) fn unit(&self) -> impl Iterator<Item = f32> {
         unit(&self.0[RECORD_HEAD..], self.scale())
     }
 
     /// `None` if the record is damaged or of another size.
-    pub fn cosine(self, query: &Vector) -> Option<f32> {
+    pub(super) fn cosine(self, query: &Vector) -> Option<f32> {
         let components = Some(&self.0[RECORD_HEAD..])
             .filter(|components| components.len() == query.dimensions())?;
         Some(dot(components, &query.components) as f32 * self.scale() * query.scale)
@@ -95,7 +95,7 @@ pub(super) struct VectorFile {
 }
 
 impl VectorFile {
-    pub fn of(model: &ModelRef, state: &Path) -> Self {
+    pub(super) fn of(model: &ModelRef, state: &Path) -> Self {
         Self {
             path: state
                 .join("vectors")
@@ -104,7 +104,7 @@ impl VectorFile {
     }
 
     /// Visits every whole record. A missing or unrecognisable file has none.
-    pub fn scan(&self, mut visit: impl FnMut(StoredVector)) -> io::Result<()> {
+    pub(super) fn scan(&self, mut visit: impl FnMut(StoredVector)) -> io::Result<()> {
         let mut file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             file => file?,
@@ -132,7 +132,7 @@ impl VectorFile {
     }
 
     /// Each passage's cosine with `query`.
-    pub fn cosines(&self, query: &Vector) -> io::Result<KeyMap<f32>> {
+    pub(super) fn cosines(&self, query: &Vector) -> io::Result<KeyMap<f32>> {
         let mut cosines = KeyMap::default();
         self.scan(|record| {
             cosines.extend(record.cosine(query).map(|cosine| (record.key(), cosine)))
@@ -140,14 +140,14 @@ impl VectorFile {
         Ok(cosines)
     }
 
-    pub fn keys(&self) -> io::Result<KeySet> {
+    pub(super) fn keys(&self) -> io::Result<KeySet> {
         let mut keys = KeySet::default();
         self.scan(|record| keys.extend([record.key()]))?;
         Ok(keys)
     }
 
     /// The caller holds the vector lock. Vectors of a new size replace all that were there.
-    pub fn append(&self, vectors: &[(u64, Vector)]) -> io::Result<()> {
+    pub(super) fn append(&self, vectors: &[(u64, Vector)]) -> io::Result<()> {
         let Some(wanted) = vectors.first().map(|(_, vector)| vector.dimensions()) else {
             return Ok(());
         };
@@ -184,7 +184,7 @@ impl VectorFile {
     }
 
     /// Drops the vectors that `keep` refuses. The caller holds the vector lock.
-    pub fn retain(&self, keep: impl Fn(u64) -> bool) -> io::Result<()> {
+    pub(super) fn retain(&self, keep: impl Fn(u64) -> bool) -> io::Result<()> {
         let Some(dimensions) = dimensions(&File::open(&self.path)?) else {
             return Ok(());
         };

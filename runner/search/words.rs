@@ -74,7 +74,7 @@ const ASCII_WORDS: [u8; 256] = {
 };
 
 /// Whether words of this character's script are indexed as overlapping pairs of characters.
-pub fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     c >= '\u{0E00}'
         && (is_ideograph(c)
             || matches!(c,
@@ -85,7 +85,7 @@ pub fn is_unspaced(c: char) -> bool {
             ))
 }
 
-pub fn is_ideograph(c: char) -> bool {
+pub(crate) fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{4E00}'..='\u{9FFF}' | '\u{3400}'..='\u{4DBF}' | '\u{3005}'..='\u{3007}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}')
 }
 
@@ -177,7 +177,7 @@ pub(super) struct Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub(super) fn new(text: &'a str) -> Self {
         Self {
             rest: text,
             run: Vec::new(),
@@ -185,7 +185,7 @@ impl<'a> Words<'a> {
     }
 
     /// Replaces `word` with the next one, if there is one.
-    pub fn read(&mut self, word: &mut String) -> bool {
+    pub(super) fn read(&mut self, word: &mut String) -> bool {
         loop {
             word.clear();
             if let Some(first) = self.run.pop() {
@@ -213,7 +213,7 @@ impl<'a> Words<'a> {
     }
 
     /// `word`, which was just read, and the next as one, if only a hyphen parts them. Dates and ids stay apart.
-    pub fn joined(&self, word: &str) -> Option<String> {
+    pub(super) fn joined(&self, word: &str) -> Option<String> {
         let mut characters = self.rest.chars();
         characters.next().filter(|&c| is_hyphen(c))?;
         let after = characters.as_str();

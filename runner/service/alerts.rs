@@ -70,7 +70,7 @@ pub(super) struct Beacon {
 
 impl Beacon {
     /// Sends in the background: a heartbeat while all is well, and one alert when nothing can run.
-    pub fn signal(&mut self, config: &Config, vault: &Vault, is_well: bool) {
+    pub(super) fn signal(&mut self, config: &Config, vault: &Vault, is_well: bool) {
         let is_due = |last: Option<Instant>, every| last.is_none_or(|last| last.elapsed() >= every);
         let notifier = || Notifier::new(&config.outside, vault.root());
         self.alarmed &= !is_well;

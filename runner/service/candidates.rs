@@ -62,7 +62,7 @@ pub(super) struct JobNotes<'a> {
 
 impl JobNotes<'_> {
     /// Nothing is known of its notes, so no occasion may be used up.
-    pub fn is_unknown(&self, job: &Job) -> bool {
+    pub(super) fn is_unknown(&self, job: &Job) -> bool {
         job.source.is_some() && !self.is_scanned
     }
 }
@@ -79,7 +79,7 @@ pub(super) struct Relisting {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(runner: &'a Runner, snapshot: &'a Snapshot, now: Timestamp) -> Self {
+    pub(super) fn new(runner: &'a Runner, snapshot: &'a Snapshot, now: Timestamp) -> Self {
         Self {
             runner,
             snapshot,
@@ -96,7 +96,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn at_once(self) -> Self {
+    pub(super) fn at_once(self) -> Self {
         Self {
             waits_for_bases: false,
             ..self
@@ -104,7 +104,10 @@ impl<'a> Scanner<'a> {
     }
 
     /// Sifts the notes for all of these jobs together, ahead of their scans.
-    pub fn prepare<'j>(&mut self, jobs: impl Iterator<Item = (&'j Job, Option<&'j JobRecord>)>) {
+    pub(super) fn prepare<'j>(
+        &mut self,
+        jobs: impl Iterator<Item = (&'j Job, Option<&'j JobRecord>)>,
+    ) {
         let mut groups = HashMap::<u64, (Vec<NoteId>, Vec<Sifting>)>::new();
         for (job, record) in jobs {
             let current = record.filter(|record| !self.is_new(job, record));
@@ -125,14 +128,14 @@ impl<'a> Scanner<'a> {
     }
 
     /// Whether the job chooses its notes otherwise than at its last scan, or has had none.
-    pub fn is_new(&self, job: &Job, record: &JobRecord) -> bool {
+    pub(super) fn is_new(&self, job: &Job, record: &JobRecord) -> bool {
         job.source
             .as_ref()
             .is_some_and(|source| record.scope != Some(self.scope(job, source)))
     }
 
     /// With `everything`, notes that the job has finished with are included. Writes nothing.
-    pub fn scan(
+    pub(super) fn scan(
         &mut self,
         job: &Job,
         record: &JobRecord,
@@ -388,7 +391,7 @@ impl<'a> Scanner<'a> {
 }
 
 impl Relisting {
-    pub fn save(&self, db: &Connection, job: NoteId) -> rusqlite::Result<()> {
+    pub(super) fn save(&self, db: &Connection, job: NoteId) -> rusqlite::Result<()> {
         let Self { before, after, .. } = self;
         self.aside
             .iter()

@@ -19,7 +19,7 @@ pub(super) struct ConfigFile {
 
 impl ConfigFile {
     /// Make it before the config is first read.
-    pub fn new(locations: &Locations) -> Self {
+    pub(super) fn new(locations: &Locations) -> Self {
         let mut file = Self {
             path: locations.config_path.clone(),
             stamp: None,
@@ -29,12 +29,12 @@ impl ConfigFile {
         file
     }
 
-    pub fn has_changed(&self) -> bool {
+    pub(super) fn has_changed(&self) -> bool {
         self.current_stamp() != self.stamp
     }
 
     /// Having had a config, we do not fall back to the defaults because it has vanished or is empty.
-    pub fn reload(&mut self) -> Result<Config, ConfigError> {
+    pub(super) fn reload(&mut self) -> Result<Config, ConfigError> {
         // Half of a file that an editor is still writing may be valid, and lack a restriction.
         while self.has_changed() {
             self.stamp = self.current_stamp();

@@ -29,7 +29,7 @@ fn progress(runner: &Runner) -> Result<u64, ServiceError> {
 }
 
 /// For commands that only read: they need custody only if reading can call a paid model.
-pub fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
+pub(crate) fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
     let config = &runner.config;
     let paid = [
         &config.embeddings,
@@ -44,7 +44,7 @@ pub fn require_custody_to_read(runner: &Runner) -> Result<(), ServiceError> {
 }
 
 /// Fails if nothing may be spent or applied until the owner lets this store take over.
-pub fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
+pub(crate) fn require_custody(runner: &Runner) -> Result<(), ServiceError> {
     tables::migrate(&runner.store)?;
     let ticks = read_ticks(&runner.vault, &runner.reports)?;
     let (starts, offered_to) = runner.store.read(tables::custody)?;
@@ -117,7 +117,7 @@ fn refresh_or_ask(runner: &Runner, touched: &ChangeHint) -> Result<Arc<Snapshot>
 }
 
 /// Brings the count in `Status.md` up to date after a command has applied something.
-pub fn sign_status(runner: &Runner) -> Result<(), ServiceError> {
+pub(crate) fn sign_status(runner: &Runner) -> Result<(), ServiceError> {
     let _lock = runner.store.lock("plan")?;
     Ok(runner
         .reports
@@ -125,7 +125,7 @@ pub fn sign_status(runner: &Runner) -> Result<(), ServiceError> {
 }
 
 /// Makes the vault this store's. Another runner stops when it next looks.
-pub fn take_over(runner: &Runner) -> Result<(), ServiceError> {
+pub(crate) fn take_over(runner: &Runner) -> Result<(), ServiceError> {
     tables::migrate(&runner.store)?;
     let ticks = read_ticks(&runner.vault, &runner.reports)?;
     let ours = signature(runner)?;

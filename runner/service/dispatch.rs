@@ -30,10 +30,10 @@ pub struct Summary {
     /// Each pass that was driven, as it stands now.
     pub passes: Vec<PassRecord>,
     /// Backlog questions that wait for the owner.
-    pub questions: Vec<Proposal>,
+    pub(crate) questions: Vec<Proposal>,
     /// The mistakes in job notes, each with its file and line.
-    pub mistakes: Vec<String>,
-    pub paused: bool,
+    pub(crate) mistakes: Vec<String>,
+    pub(crate) paused: bool,
     /// When there will be more to do, even if no file changes.
     pub next: Option<Timestamp>,
 }
@@ -88,7 +88,7 @@ pub async fn run_due(runner: &Arc<Runner>) -> Result<Summary, ServiceError> {
 }
 
 impl Dispatcher {
-    pub fn new(runner: &Arc<Runner>, once: bool, impatient: bool) -> Self {
+    pub(super) fn new(runner: &Arc<Runner>, once: bool, impatient: bool) -> Self {
         Self {
             runner: runner.clone(),
             mandate: Mandate {
@@ -110,22 +110,22 @@ impl Dispatcher {
     }
 
     /// Spares the first round a walk, if it can.
-    pub fn begin_with(&mut self, touched: ChangeHint) {
+    pub(super) fn begin_with(&mut self, touched: ChangeHint) {
         self.mandate.touched = touched;
     }
 
     /// The owner may have answered, so passes that wait for them are worth another try.
-    pub fn stir(&mut self) {
+    pub(super) fn stir(&mut self) {
         self.resting.retain(|_, until| *until < Timestamp::MAX);
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub(super) fn is_idle(&self) -> bool {
         self.drives.is_empty()
     }
 
     /// Takes a round and starts the passes that can go on. Returns when there will be more to do
     /// even if no file changes. After an error, all that was in flight has parked.
-    pub async fn step(&mut self) -> Result<Option<Timestamp>, ServiceError> {
+    pub(super) async fn step(&mut self) -> Result<Option<Timestamp>, ServiceError> {
         loop {
             match self.try_step().await {
                 Err(error) => self.recover(error).await?,
@@ -193,12 +193,12 @@ impl Dispatcher {
     }
 
     /// Waits until a pass stops. `None` if none is in flight. Safe to cancel.
-    pub async fn landing(&mut self) -> Option<Landing> {
+    pub(super) async fn landing(&mut self) -> Option<Landing> {
         self.drives.join_next_with_id().await
     }
 
     /// Books the pass that stopped, and any that have stopped with it.
-    pub async fn land(&mut self, first: Landing) -> Result<(), ServiceError> {
+    pub(super) async fn land(&mut self, first: Landing) -> Result<(), ServiceError> {
         let mut landing = Some(first);
         while let Some(landed) = landing {
             if let Err(error) = self.book(landed) {
@@ -209,7 +209,7 @@ impl Dispatcher {
         Ok(())
     }
 
-    pub async fn park_all(&mut self) {
+    pub(super) async fn park_all(&mut self) {
         self.flights
             .drain()
             .for_each(|(_, flight)| flight.stop.cancel());

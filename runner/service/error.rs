@@ -53,7 +53,7 @@ impl ServiceError {
     }
 
     /// The error that this one only passes on, or else itself.
-    pub fn inner(&self) -> &(dyn std::error::Error + 'static) {
+    pub(crate) fn inner(&self) -> &(dyn std::error::Error + 'static) {
         match self {
             Self::Run(error) => error,
             Self::Job(error) => error,

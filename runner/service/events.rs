@@ -39,7 +39,7 @@ pub(super) enum Deafness {
 }
 
 impl FileEvents {
-    pub fn new(vault: &Vault) -> Self {
+    pub(super) fn new(vault: &Vault) -> Self {
         Self {
             root: vault.root().to_owned(),
             watcher: None,
@@ -50,20 +50,20 @@ impl FileEvents {
         }
     }
 
-    pub fn are_pending(&self) -> bool {
+    pub(super) fn are_pending(&self) -> bool {
         locked(&self.heard).touched != ChangeHint::NOTHING
     }
 
-    pub fn have_failed(&self) -> bool {
+    pub(super) fn have_failed(&self) -> bool {
         locked(&self.heard).has_failed
     }
 
-    pub fn take(&self) -> ChangeHint {
+    pub(super) fn take(&self) -> ChangeHint {
         locked(&self.heard).touched.take()
     }
 
     /// As [`Self::take`], with every event that was raised before this call.
-    pub fn take_all(&mut self) -> ChangeHint {
+    pub(super) fn take_all(&mut self) -> ChangeHint {
         // On Linux, notify hands over what the kernel has queued before it sets a watch.
         let watcher = self.watcher.as_mut().filter(|_| cfg!(target_os = "linux"));
         let flushed = watcher.map(|it| it.watch(&self.root, RecursiveMode::NonRecursive));
@@ -74,7 +74,7 @@ impl FileEvents {
         touched
     }
 
-    pub fn is_remounted(&self) -> bool {
+    pub(super) fn is_remounted(&self) -> bool {
         self.present_mount() != self.mount
     }
 
@@ -84,12 +84,12 @@ impl FileEvents {
     }
 
     /// Whether the watcher was set on these folders, as they are now.
-    pub fn cover(&self, folders: &[VaultPath]) -> bool {
+    pub(super) fn cover(&self, folders: &[VaultPath]) -> bool {
         self.folders == folders && !locked(&self.heard).has_new_folder && !self.is_remounted()
     }
 
     /// What changed before this returned may have raised no event.
-    pub fn listen_in(&mut self, folders: &[VaultPath]) -> Result<(), Deafness> {
+    pub(super) fn listen_in(&mut self, folders: &[VaultPath]) -> Result<(), Deafness> {
         (self.watcher, self.mount) = (None, self.present_mount());
         self.folders = folders.to_vec();
         locked(&self.heard).has_new_folder = false;

@@ -35,7 +35,7 @@ const AFTER_PASSES: Duration = Duration::from_secs(10);
 
 /// What is left to read of the files that a model may see.
 #[derive(Debug, Default)]
-pub struct Arrears {
+pub(crate) struct Arrears {
     pub unconverted: Vec<VaultPath>,
     /// Each with its number of unseen pages.
     pub unseen: Vec<(VaultPath, usize)>,
@@ -55,7 +55,7 @@ fn view(runner: &Runner) -> View {
 
 impl Arrears {
     /// All that is left, for somebody who is watching.
-    pub fn whole(runner: &Runner) -> Result<Self, StoreError> {
+    pub(crate) fn whole(runner: &Runner) -> Result<Self, StoreError> {
         Self::of(runner, Duration::ZERO, usize::MAX)
     }
 
@@ -106,21 +106,21 @@ impl Arrears {
         Ok(arrears)
     }
 
-    pub fn undecodable_notice(&self) -> Option<String> {
+    pub(crate) fn undecodable_notice(&self) -> Option<String> {
         let count = Some(self.undecodable).filter(|count| *count > 0)?;
         Some(format!(
             "HEIC, AVIF, TIFF and BMP pictures are not searched, and the vault has {count}. Save them as JPEG or PNG"
         ))
     }
 
-    pub fn unseen_pages(&self) -> usize {
+    pub(crate) fn unseen_pages(&self) -> usize {
         self.unseen.iter().map(|(_, pages)| pages).sum()
     }
 }
 
 /// Has the `vision` model read the file's unseen pages, for as long as `may_go_on` allows the next.
 /// A file that is gone, has become private or turns out to be damaged is passed over.
-pub async fn see_file(
+pub(crate) async fn see_file(
     runner: &Arc<Runner>,
     path: &VaultPath,
     payer: &Payer,
@@ -159,7 +159,7 @@ pub(super) struct FileReading {
 }
 
 impl FileReading {
-    pub fn new(runner: &Arc<Runner>) -> Self {
+    pub(super) fn new(runner: &Arc<Runner>) -> Self {
         Self {
             runner: runner.clone(),
             task: None,
@@ -167,12 +167,12 @@ impl FileReading {
         }
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub(super) fn is_idle(&self) -> bool {
         self.task.is_none()
     }
 
     /// Starts on what is left, unless that is under way. Returns when there will be more.
-    pub fn resume(&mut self, is_paused: bool) -> Result<Option<Timestamp>, StoreError> {
+    pub(super) fn resume(&mut self, is_paused: bool) -> Result<Option<Timestamp>, StoreError> {
         if let Some((_, stop)) = self.task.as_ref().filter(|_| is_paused) {
             stop.cancel();
             self.attempted.clear();
@@ -212,7 +212,7 @@ impl FileReading {
     }
 
     /// Waits for the task to end. `None` if there is none. Safe to cancel.
-    pub async fn ended(&mut self) -> Option<()> {
+    pub(super) async fn ended(&mut self) -> Option<()> {
         if let Err(crash) = (&mut self.task.as_mut()?.0).await {
             tracing::warn!(%crash, "files could not be read for search");
         }
@@ -220,14 +220,14 @@ impl FileReading {
     }
 
     /// Ends the task after the file or request in flight.
-    pub async fn stop(&mut self) {
+    pub(super) async fn stop(&mut self) {
         self.task.iter().for_each(|(_, stop)| stop.cancel());
         self.ended().await;
     }
 }
 
 /// What `run --due` does once its passes have ended.
-pub async fn read_files(runner: &Arc<Runner>) -> Result<(), ServiceError> {
+pub(crate) async fn read_files(runner: &Arc<Runner>) -> Result<(), ServiceError> {
     let (mut reading, deadline) = (
         FileReading::new(runner),
         tokio::time::Instant::now() + AFTER_PASSES,

@@ -21,7 +21,7 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    pub fn new(catalog: Catalog, vault: &Vault) -> Self {
+    pub(super) fn new(catalog: Catalog, vault: &Vault) -> Self {
         Self {
             catalog,
             events: FileEvents::new(vault),
@@ -31,7 +31,7 @@ impl Follower {
     }
 
     /// The vault as it is now.
-    pub fn look(&mut self) -> Result<Arc<Snapshot>, CatalogError> {
+    pub(super) fn look(&mut self) -> Result<Arc<Snapshot>, CatalogError> {
         let (started, touched) = (Instant::now(), self.events.take_all());
         let trusted = (self.complete_since.take()).filter(|it| it.elapsed() < LONGEST_TRUST);
         let touched = trusted.map_or(ChangeHint::Anything, |_| touched);

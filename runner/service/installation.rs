@@ -16,7 +16,7 @@ use crate::vault::is_debris;
 const SAMPLE: usize = 200;
 
 /// A mistake in how the container was started, and its remedy.
-pub struct SetupFlaw {
+pub(crate) struct SetupFlaw {
     /// Something cannot work, rather than being worth knowing.
     pub is_problem: bool,
     pub message: String,
@@ -39,12 +39,12 @@ fn problem(message: impl ToString, fix: impl ToString) -> SetupFlaw {
 }
 
 /// The image sets this variable.
-pub fn in_container() -> bool {
+pub(crate) fn in_container() -> bool {
     std::env::var_os("VAULTRUN_CONTAINER").is_some_and(|value| !value.is_empty())
 }
 
 /// The user and group that most notes outside the runner's own folder belong to.
-pub fn notes_owner(vault: &Path, own_folder: &Path) -> Option<(u32, u32)> {
+pub(crate) fn notes_owner(vault: &Path, own_folder: &Path) -> Option<(u32, u32)> {
     let entries = walkdir::WalkDir::new(vault).min_depth(1).into_iter();
     let notes = entries
         .filter_entry(|entry| {
@@ -63,7 +63,7 @@ pub fn notes_owner(vault: &Path, own_folder: &Path) -> Option<(u32, u32)> {
     most.map(|(owner, _)| owner)
 }
 
-pub fn setup_flaws(runner: &Runner) -> Vec<SetupFlaw> {
+pub(crate) fn setup_flaws(runner: &Runner) -> Vec<SetupFlaw> {
     if !in_container() {
         return Vec::new();
     }

@@ -25,7 +25,7 @@ pub(super) struct Kickoff<'a> {
 }
 
 impl<'a> Kickoff<'a> {
-    pub fn new(round: &Round<'a>, survey: &Survey<'a>) -> Self {
+    pub(super) fn new(round: &Round<'a>, survey: &Survey<'a>) -> Self {
         Self {
             runner: round.runner,
             job: survey.job,
@@ -36,7 +36,7 @@ impl<'a> Kickoff<'a> {
     }
 
     /// One run for each note, one over all of them, or one with none.
-    pub fn subjects(&self, notes: impl IntoIterator<Item = NoteRef>) -> Vec<Subject> {
+    pub(super) fn subjects(&self, notes: impl IntoIterator<Item = NoteRef>) -> Vec<Subject> {
         let notes: Vec<_> = notes.into_iter().collect();
         match self.job.source.as_ref().map(|source| source.kind) {
             _ if notes.is_empty() => vec![Subject::Nothing],
@@ -45,7 +45,7 @@ impl<'a> Kickoff<'a> {
         }
     }
 
-    pub fn run(
+    pub(super) fn run(
         &mut self,
         cause: &Cause,
         notes: &[&Candidate],
@@ -57,7 +57,7 @@ impl<'a> Kickoff<'a> {
     }
 
     /// `listed` are those of the subjects that came from the job's list.
-    pub fn run_on(
+    pub(super) fn run_on(
         &mut self,
         cause: &Cause,
         subjects: Vec<Subject>,
@@ -148,7 +148,7 @@ impl<'a> Kickoff<'a> {
     }
 
     /// If the question is lost in a crash, the marks raise it again.
-    pub fn ask(&mut self, cause: &Cause, notes: &[&Candidate]) -> Result<(), RunError> {
+    pub(super) fn ask(&mut self, cause: &Cause, notes: &[&Candidate]) -> Result<(), RunError> {
         self.state.record(self.job, cause);
         self.runner.store.write(|db| {
             for note in notes {
@@ -160,12 +160,12 @@ impl<'a> Kickoff<'a> {
         backlog::ask(self.runner, self.job, notes)
     }
 
-    pub fn dismiss(&mut self, cause: &Cause) -> Result<(), RunError> {
+    pub(super) fn dismiss(&mut self, cause: &Cause) -> Result<(), RunError> {
         self.state.record(self.job, cause);
         self.save()
     }
 
-    pub fn save(&self) -> Result<(), RunError> {
+    pub(super) fn save(&self) -> Result<(), RunError> {
         Ok(self
             .runner
             .store
@@ -173,7 +173,7 @@ impl<'a> Kickoff<'a> {
     }
 
     /// Clears `run-now`, or another tick. If the owner saves the note at this very moment, their version stays.
-    pub fn untick(&mut self, key: &str) -> Result<(), RunError> {
+    pub(super) fn untick(&mut self, key: &str) -> Result<(), RunError> {
         let (vault, path) = (&self.runner.vault, &self.job.path);
         let ticked = vault
             .read(path)?

@@ -28,7 +28,7 @@ struct Session {
 }
 
 /// Serves standard input and output until the client leaves or `stop` is cancelled.
-pub async fn serve_mcp(
+pub(crate) async fn serve_mcp(
     locations: Locations,
     client: McpClient,
     stop: &CancellationToken,

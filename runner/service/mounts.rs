@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The name of a file system's type, such as `ext4` or `nfs`.
-pub struct FileSystem(pub String);
+pub(crate) struct FileSystem(pub String);
 
 /// Each mount point, with its kind. Only Linux lists them here.
-pub fn mounts() -> Vec<(PathBuf, String)> {
+pub(crate) fn mounts() -> Vec<(PathBuf, String)> {
     let table = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let mounts = table.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
@@ -19,7 +19,7 @@ pub fn mounts() -> Vec<(PathBuf, String)> {
 
 impl FileSystem {
     #[cfg(target_os = "macos")]
-    pub fn of(folder: &Path) -> Option<Self> {
+    pub(crate) fn of(folder: &Path) -> Option<Self> {
         let name = rustix::fs::statfs(folder).ok()?.f_fstypename;
         let name = name.map(i8::cast_unsigned);
         let name = std::ffi::CStr::from_bytes_until_nul(&name).ok()?;
@@ -27,7 +27,7 @@ impl FileSystem {
     }
 
     #[cfg(not(target_os = "macos"))]
-    pub fn of(folder: &Path) -> Option<Self> {
+    pub(crate) fn of(folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
         // Of two mounts at one place the later hides the earlier, and `max_by_key` takes the last.
         let (_, kind) = mounts()
@@ -38,7 +38,7 @@ impl FileSystem {
     }
 
     /// Locks, shared memory and file events cannot be relied on there.
-    pub fn is_shared(&self) -> bool {
+    pub(crate) fn is_shared(&self) -> bool {
         const ON_LINUX: &[&str] = &["nfs", "cifs", "smb", "fuse.", "9p", "virtiofs", "ceph"];
         const ON_MACOS: &[&str] = &["afpfs", "webdav", "macfuse", "osxfuse"];
         let mut kinds = ON_LINUX.iter().chain(ON_MACOS);
@@ -46,7 +46,7 @@ impl FileSystem {
     }
 
     /// Memory, or a container's own layer.
-    pub fn is_fleeting(&self) -> bool {
+    pub(crate) fn is_fleeting(&self) -> bool {
         matches!(self.0.as_str(), "tmpfs" | "ramfs" | "overlay")
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct Origins<'a> {
 }
 
 impl<'a> Origins<'a> {
-    pub fn new(runner: &'a Runner, snapshot: &'a Snapshot) -> Self {
+    pub(super) fn new(runner: &'a Runner, snapshot: &'a Snapshot) -> Self {
         Self {
             runner,
             snapshot,
@@ -41,7 +41,7 @@ impl<'a> Origins<'a> {
 
     /// A chain ends at the first note that was made from one of the owner's. Once the owner edits
     /// a note, it is theirs.
-    pub fn of(&self, job: &Job, entry: &Entry) -> Result<Origin, RunError> {
+    pub(super) fn of(&self, job: &Job, entry: &Entry) -> Result<Origin, RunError> {
         // Days summed up into weeks, months and years make a long chain too, but not a circle.
         let mut runs_away = job.runs_at_once();
         let mut notes = vec![entry];
@@ -78,7 +78,7 @@ impl<'a> Origins<'a> {
 
     /// Whether it repeats, in place and content, a note that the job has done and that has since
     /// been moved. Sync brings such files back from a device that missed the move.
-    pub fn has_come_back(&self, job: &Job, entry: &Entry) -> Result<bool, RunError> {
+    pub(super) fn has_come_back(&self, job: &Job, entry: &Entry) -> Result<bool, RunError> {
         let moved_from = self.moved_from.get_or_init(|| {
             let mut moved_from = HashMap::<_, Vec<_>>::new();
             for moved in self.snapshot.entries() {

@@ -43,14 +43,14 @@ pub(super) struct QueriedNotes {
 }
 
 impl QueriedNotes {
-    pub fn covers(&self, source: &Source, entry: &Entry, key: &PathKey) -> bool {
+    pub(super) fn covers(&self, source: &Source, entry: &Entry, key: &PathKey) -> bool {
         (self.in_bases.contains(&entry.id) || source.covers(&entry.path, key))
             && (self.in_dataview.as_ref()).is_none_or(|rows| rows.contains(&entry.id))
     }
 }
 
 /// What keeps a job's queries from running, and what leaves out notes. This runs them in full.
-pub fn query_mistakes(job: &Job, runner: &Runner) -> (Vec<Problem>, Option<Problem>) {
+pub(crate) fn query_mistakes(job: &Job, runner: &Runner) -> (Vec<Problem>, Option<Problem>) {
     let queries = SourceQueries::of(runner, job, runner.vault.now());
     let notes = queries.and_then(|queries| queries.map(|it| it.all_notes()).transpose());
     let mut errors = Vec::from_iter(notes.as_ref().err().cloned());
@@ -84,7 +84,11 @@ pub fn query_mistakes(job: &Job, runner: &Runner) -> (Vec<Problem>, Option<Probl
 
 impl<'a> SourceQueries<'a> {
     /// `None` for a job that has no query.
-    pub fn of(runner: &'a Runner, job: &'a Job, now: Timestamp) -> Result<Option<Self>, Problem> {
+    pub(super) fn of(
+        runner: &'a Runner,
+        job: &'a Job,
+        now: Timestamp,
+    ) -> Result<Option<Self>, Problem> {
         let Some(source) = job.source.as_ref().filter(|source| source.has_query()) else {
             return Ok(None);
         };
@@ -114,7 +118,7 @@ impl<'a> SourceQueries<'a> {
     }
 
     /// For a job whose list is up to date with the catalogue's sequence `since`.
-    pub fn notes(&self, record: &JobRecord, since: u64) -> Result<QueriedNotes, Problem> {
+    pub(super) fn notes(&self, record: &JobRecord, since: u64) -> Result<QueriedNotes, Problem> {
         let snapshot = self.view.snapshot();
         let is_concerned = snapshot.has_changed_outside(&self.runner.config.folder, record.scanned);
         // One note can make another private.
@@ -145,7 +149,7 @@ impl<'a> SourceQueries<'a> {
 
     /// Since when each of these notes has been chosen, though it did not change itself. A slot is
     /// only for the notes that were chosen when it fell.
-    pub fn joined(&self, notes: &[&Entry], record: &JobRecord) -> Vec<Timestamp> {
+    pub(super) fn joined(&self, notes: &[&Entry], record: &JobRecord) -> Vec<Timestamp> {
         let now = self.now.timestamp();
         if self.depends.clock == ClockUse::Never {
             let changed = self.view.snapshot().entries().iter().filter(|entry| {
@@ -170,7 +174,7 @@ impl<'a> SourceQueries<'a> {
     }
 
     /// When the clock alone may have brought the job more notes.
-    pub fn wake(&self) -> Option<Timestamp> {
+    pub(super) fn wake(&self) -> Option<Timestamp> {
         let now = self.now.timestamp();
         match (self.depends.clock, &self.job.schedule) {
             (ClockUse::Never, _) => None,
@@ -182,13 +186,13 @@ impl<'a> SourceQueries<'a> {
     }
 
     /// While its owner builds a filter, a base is saved at each step and may match anything.
-    pub fn settles(&self) -> Option<Timestamp> {
+    pub(super) fn settles(&self) -> Option<Timestamp> {
         let (settle, now) = (self.runner.config.settle, self.now.timestamp());
         let times = self.base_files().map(|base| base.stat.changed);
         (times.filter_map(|changed| settles_at(changed, settle, now))).max()
     }
 
-    pub fn base_files(&self) -> impl Iterator<Item = &Entry> {
+    pub(super) fn base_files(&self) -> impl Iterator<Item = &Entry> {
         (self.bases.iter()).filter_map(|(file, _)| self.view.entry(file))
     }
 

@@ -163,7 +163,7 @@ pub(super) fn waits_for_real_run(job: &Job, pass: &PassRecord) -> bool {
 }
 
 impl<'a> Round<'a> {
-    pub fn new(
+    pub(super) fn new(
         runner: &'a Runner,
         snapshot: &'a Snapshot,
         jobs: &'a Jobs,
@@ -179,12 +179,12 @@ impl<'a> Round<'a> {
         })
     }
 
-    pub fn record_of(&self, job: &Job) -> Option<&JobRecord> {
+    pub(super) fn record_of(&self, job: &Job) -> Option<&JobRecord> {
         self.records.get(&job.id)
     }
 
     /// The job's latest finished pass that was not a preview.
-    pub fn last_pass(&self, job: &Job) -> Result<Option<PassRecord>, RunError> {
+    pub(super) fn last_pass(&self, job: &Job) -> Result<Option<PassRecord>, RunError> {
         Ok(match self.last_passes.borrow_mut().entry(job.id) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(unknown) => unknown.insert(self.runner.passes.last(job.id)?).clone(),
@@ -192,12 +192,12 @@ impl<'a> Round<'a> {
     }
 
     /// Every note that has been a job.
-    pub fn recorded_jobs(&self) -> impl Iterator<Item = NoteId> {
+    pub(super) fn recorded_jobs(&self) -> impl Iterator<Item = NoteId> {
         self.records.keys().copied()
     }
 
     /// When the note will have lain still for `settle`, if it has not yet.
-    pub fn note_settles(&self, note: NoteId) -> Option<Timestamp> {
+    pub(super) fn note_settles(&self, note: NoteId) -> Option<Timestamp> {
         settles_at(
             self.snapshot.by_id(note)?.stat.changed,
             self.runner.config.settle,

@@ -67,7 +67,7 @@ pub(super) struct Sifted<'a> {
 }
 
 impl<'a> Sieve<'a> {
-    pub fn choice<'j>(self, job: &'j Job) -> Option<Sifting<'j>>
+    pub(super) fn choice<'j>(self, job: &'j Job) -> Option<Sifting<'j>>
     where
         'a: 'j,
     {
@@ -79,7 +79,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// For each choice, in order, the notes that changed after the catalogue's sequence `since`.
-    pub fn sift(self, choices: &[Sifting], since: u64) -> Vec<Sifted<'a>> {
+    pub(super) fn sift(self, choices: &[Sifting], since: u64) -> Vec<Sifted<'a>> {
         let sources: Vec<&Source> = choices.iter().map(|choice| choice.source).collect();
         let entries = self.snapshot.entries().iter();
         let changed: Vec<_> = entries.filter(|entry| entry.sequence > since).collect();
@@ -131,7 +131,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// For a note that was found to match.
-    pub fn window(self, choice: Sifting, entry: &Entry) -> Option<Window> {
+    pub(super) fn window(self, choice: Sifting, entry: &Entry) -> Option<Window> {
         let selector = choice.source.selector.as_ref();
         let Some(selector) = selector.filter(|s| s.follows_clock() || s.compares()) else {
             return Some(Window::ALWAYS);

@@ -12,7 +12,7 @@ use crate::run::{Attendance, Locations, Runner};
 use crate::vault::{Vault, VaultPath};
 
 /// For `watch` and `run --due`, whose errors nobody may be there to read.
-pub fn open_unattended(
+pub(crate) fn open_unattended(
     locations: Locations,
     stop: CancellationToken,
 ) -> Result<Arc<Runner>, ServiceError> {
@@ -60,7 +60,7 @@ fn write(vault: &Vault, reports: &Reports, cause: &str) -> Result<(), ServiceErr
 
 /// For a container whose config is wrong before there is a `Status.md`. The note names no store,
 /// so whichever starts first takes the vault.
-pub fn announce_first_start(vault: &Vault, cause: &str) -> Result<(), ServiceError> {
+pub(crate) fn announce_first_start(vault: &Vault, cause: &str) -> Result<(), ServiceError> {
     if !folders_with_status(vault).is_empty() {
         announce(vault, None, cause);
         return Ok(());

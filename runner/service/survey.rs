@@ -28,7 +28,7 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     /// Takes note of edits to the job and of the passes that it follows, but not of its notes.
-    pub fn of_job(round: &Round<'a>, job: &'a Job) -> Result<Self, RunError> {
+    pub(super) fn of_job(round: &Round<'a>, job: &'a Job) -> Result<Self, RunError> {
         let runner = round.runner;
         let leader = job.after.as_ref().and_then(|name| round.jobs.id_of(name));
         let outcomes = match leader.filter(|_| job.enabled) {
@@ -62,7 +62,7 @@ impl<'a> Survey<'a> {
     }
 
     /// With `everything`, notes that the job has finished with are included.
-    pub fn with_notes(
+    pub(super) fn with_notes(
         round: &Round<'a>,
         scanner: &mut Scanner<'a>,
         job: &'a Job,
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
 
     /// Stores what has changed, and acts on it: on an edit that narrows the job, and on the answer
     /// to its backlog question.
-    pub fn record(mut self, round: &Round) -> Result<Self, RunError> {
+    pub(super) fn record(mut self, round: &Round) -> Result<Self, RunError> {
         let (runner, job) = (round.runner, self.job);
         if self.state != self.stored.state || self.relisting.is_some() {
             runner.store.write(|db| {
@@ -134,7 +134,7 @@ impl<'a> Survey<'a> {
         Ok(self)
     }
 
-    pub fn facts<'s>(&'s self, round: &Round<'s>) -> Result<Facts<'s>, RunError> {
+    pub(super) fn facts<'s>(&'s self, round: &Round<'s>) -> Result<Facts<'s>, RunError> {
         let (job, config) = (self.job, &round.runner.config);
         let last = match &self.state.pass {
             Some(pass) if job.source.is_none() && self.state.attempts > 0 => {

@@ -13,7 +13,7 @@ use crate::run::Runner;
 const NAMED_UNCLEAR: usize = 10;
 
 /// The notes that the job's `where` cannot judge. This looks at all of its notes.
-pub fn unclear_values(job: &Job, runner: &Runner, snapshot: &Arc<Snapshot>) -> Vec<Problem> {
+pub(crate) fn unclear_values(job: &Job, runner: &Runner, snapshot: &Arc<Snapshot>) -> Vec<Problem> {
     let sieve = Sieve {
         runner,
         snapshot,

@@ -12,7 +12,7 @@ const MOST_WORDS_BESIDE_LINK: usize = 30;
 
 /// One thing in the mailbox that has yet to be taken in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Arrival {
+pub(crate) struct Arrival {
     /// The same however often the source delivers it.
     pub key: Hash,
     pub at: Timestamp,
@@ -24,7 +24,7 @@ pub struct Arrival {
 /// The content of an arrival.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Parcel {
+pub(crate) enum Parcel {
     Press(Button),
     Reply(ReplyTo, Capture),
     Capture(Capture),
@@ -36,21 +36,21 @@ pub enum Parcel {
 /// How a reply names the notification that it answers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum ReplyTo {
+pub(crate) enum ReplyTo {
     Code(String),
     Message { recipient: Hash, number: i64 },
 }
 
 /// A request to run a job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct JobCall {
+pub(crate) struct JobCall {
     pub job: String,
     pub input: Option<String>,
 }
 
 /// One entry of a feed, ready to become a note.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FeedItem {
+pub(crate) struct FeedItem {
     /// The feed's title.
     pub feed: String,
     pub title: String,
@@ -92,9 +92,9 @@ pub enum Via {
 /// The readable text of a page that the owner has shared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Clipping {
-    pub url: String,
-    pub title: String,
-    pub text: String,
+    pub(crate) url: String,
+    pub(crate) title: String,
+    pub(crate) text: String,
 }
 
 impl Capture {
@@ -112,7 +112,7 @@ impl Capture {
     }
 
     /// Its one address, if that is what it is there to share.
-    pub fn link(&self) -> Option<Url> {
+    pub(crate) fn link(&self) -> Option<Url> {
         let is_link = |word: &&str| word.starts_with("https://") || word.starts_with("http://");
         let (links, words): (Vec<_>, Vec<_>) = self.text.split_whitespace().partition(is_link);
         match links[..] {

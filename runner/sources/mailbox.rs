@@ -27,7 +27,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Holds arrivals on the disk between a source and the round that takes them in.
 #[derive(Clone)]
-pub struct Mailbox {
+pub(crate) struct Mailbox {
     state: PathBuf,
     clock: Clock,
     /// Rung when a round has something new to take in or to report.
@@ -42,7 +42,7 @@ pub(super) struct IncomingFile {
 
 impl IncomingFile {
     /// False if that would make it too large.
-    pub fn add(&mut self, chunk: &[u8]) -> Result<bool, String> {
+    pub(super) fn add(&mut self, chunk: &[u8]) -> Result<bool, String> {
         self.bytes += chunk.len();
         if self.bytes > MAX_FILE_BYTES {
             return Ok(false);
@@ -52,7 +52,7 @@ impl IncomingFile {
     }
 
     /// Puts its text above the message's own, in place of an attachment. False if it is no text, or too long.
-    pub fn becomes_text_of(&self, capture: &mut Capture) -> bool {
+    pub(super) fn becomes_text_of(&self, capture: &mut Capture) -> bool {
         if self.bytes <= MAX_TEXT_BYTES
             && let Ok(text) = fs::read_to_string(self.file.path())
         {
@@ -68,7 +68,7 @@ impl IncomingFile {
 }
 
 impl Mailbox {
-    pub fn new(state: &Path, clock: Clock) -> Self {
+    pub(crate) fn new(state: &Path, clock: Clock) -> Self {
         Self {
             state: state.to_owned(),
             clock,
@@ -84,7 +84,7 @@ impl Mailbox {
         self.clock.now()
     }
 
-    pub fn memos(&self) -> Memos {
+    pub(crate) fn memos(&self) -> Memos {
         Memos::in_state(&self.state)
     }
 
@@ -172,7 +172,7 @@ impl Mailbox {
         Ok(())
     }
 
-    pub fn save(&self, arrival: &Arrival) -> Result<(), StoreError> {
+    pub(crate) fn save(&self, arrival: &Arrival) -> Result<(), StoreError> {
         let path = self.path(arrival.key, "json");
         serde_json::to_vec(arrival)
             .map_err(io::Error::from)
@@ -181,7 +181,7 @@ impl Mailbox {
     }
 
     /// Oldest first, and the files that cannot be read as arrivals.
-    pub fn waiting(&self) -> (Vec<Arrival>, Vec<PathBuf>) {
+    pub(crate) fn waiting(&self) -> (Vec<Arrival>, Vec<PathBuf>) {
         let (mut arrivals, mut damaged) = (Vec::<Arrival>::new(), Vec::new());
         for path in self.files().map(|file| file.path()) {
             if path.extension().is_some_and(|it| it == "json") {
@@ -197,19 +197,19 @@ impl Mailbox {
         (arrivals, damaged)
     }
 
-    pub fn file_of(&self, arrival: &Arrival) -> Result<Vec<u8>, StoreError> {
+    pub(crate) fn file_of(&self, arrival: &Arrival) -> Result<Vec<u8>, StoreError> {
         let path = self.path(arrival.key, "file");
         fs::read(&path).map_err(StoreError::at(&path))
     }
 
     /// One that stays is known to have been taken, and is removed by a later round.
-    pub fn remove(&self, key: Hash) {
+    pub(crate) fn remove(&self, key: Hash) {
         for extension in ["json", "file"] {
             let _ = fs::remove_file(self.path(key, extension));
         }
     }
 
-    pub fn sweep(&self) {
+    pub(crate) fn sweep(&self) {
         for file in self.files() {
             let modified = file.metadata().and_then(|file| file.modified());
             let is_old =

@@ -10,7 +10,7 @@ mod mailbox;
 mod note;
 mod ntfy;
 mod replies;
-pub mod taken;
+pub(crate) mod taken;
 mod telegram;
 
 use std::time::Duration;
@@ -18,12 +18,13 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 
-pub use arrival::{Arrival, Capture, Clipping, FeedItem, JobCall, Parcel, ReplyTo, Via};
-pub use feeds::{probe_feed, serve_poll};
-pub use listener::listener_id;
-pub use mailbox::Mailbox;
+pub(crate) use arrival::{Arrival, FeedItem, JobCall, Parcel, ReplyTo};
+pub use arrival::{Capture, Via};
+pub(crate) use feeds::{probe_feed, serve_poll};
+pub(crate) use listener::listener_id;
+pub(crate) use mailbox::Mailbox;
 pub use note::ArrivingNote;
-pub use replies::probe_replies;
+pub(crate) use replies::probe_replies;
 
 use crate::config::Config;
 use crate::store::Lock;
@@ -34,7 +35,7 @@ const LOCK: &str = "sources";
 const LOCK_POLL: Duration = Duration::from_millis(500);
 
 /// A source as the owner hears of it.
-pub struct SourceLabel {
+pub(crate) struct SourceLabel {
     pub id: Hash,
     /// The config's.
     pub key: &'static str,
@@ -42,7 +43,7 @@ pub struct SourceLabel {
 }
 
 /// Every source that the config names.
-pub fn labels(config: &Config) -> Vec<SourceLabel> {
+pub(crate) fn labels(config: &Config) -> Vec<SourceLabel> {
     let label = |id, key, name| SourceLabel { id, key, name };
     let mut labels = Vec::new();
     for replies in config.outside.notify.iter().flat_map(|to| &to.replies) {
@@ -65,7 +66,7 @@ pub fn labels(config: &Config) -> Vec<SourceLabel> {
 }
 
 /// For `watch`: waits on every source, until it is dropped. Writes only when something is new.
-pub async fn attend(config: Config, vault: Vault, mailbox: Mailbox) {
+pub(crate) async fn attend(config: Config, vault: Vault, mailbox: Mailbox) {
     let mut sources: Vec<BoxFuture<()>> = Vec::new();
     for recipient in &config.outside.notify {
         if let Some(replies) = &recipient.replies {
@@ -91,7 +92,7 @@ pub async fn attend(config: Config, vault: Vault, mailbox: Mailbox) {
 }
 
 /// For `run --due`: asks each source once, unless a `watch` is doing that.
-pub async fn collect(config: &Config, mailbox: &Mailbox) {
+pub(crate) async fn collect(config: &Config, mailbox: &Mailbox) {
     let mut sources: Vec<BoxFuture<()>> = Vec::new();
     for recipient in &config.outside.notify {
         if let Some(replies) = &recipient.replies {

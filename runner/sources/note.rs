@@ -78,7 +78,7 @@ impl ArrivingNote {
         note
     }
 
-    pub fn of_item(item: &FeedItem, arrived: Timestamp, zone: &TimeZone) -> Self {
+    pub(crate) fn of_item(item: &FeedItem, arrived: Timestamp, zone: &TimeZone) -> Self {
         let words = markdown::spoken(item.text.lines().next().unwrap_or_default());
         let names = [item.title.as_str(), &words];
         let mut note = Self::named(
@@ -105,7 +105,7 @@ impl ArrivingNote {
     }
 
     /// Adds properties of the sender's, which replace none of ours.
-    pub fn adopt(&mut self, properties: Properties) {
+    pub(crate) fn adopt(&mut self, properties: Properties) {
         for (name, value) in properties {
             let entry = self.properties.entry(inert_line(&name));
             entry.or_insert_with(|| inert_value(value));

@@ -27,7 +27,7 @@ pub(super) struct Contact<'a> {
 }
 
 impl Contact<'_> {
-    pub fn has_caught_up(&mut self) {
+    pub(super) fn has_caught_up(&mut self) {
         self.strikes = 0;
         self.mailbox.report(self.source, None);
     }
@@ -68,7 +68,7 @@ pub(super) async fn collect(recipient: &Recipient, replies: &Replies, mailbox: &
 }
 
 /// For `doctor`. It takes no message away.
-pub async fn probe_replies(replies: &Replies) -> Result<(), String> {
+pub(crate) async fn probe_replies(replies: &Replies) -> Result<(), String> {
     let client = client(LONGEST_WAIT)?;
     match replies {
         Replies::Ntfy(topic) => ntfy::probe(&client, topic).await,

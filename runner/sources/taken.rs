@@ -14,7 +14,7 @@ const MIGRATIONS: &[&str] = &["
 "];
 const REMEMBERED: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
-pub fn has(store: &Store, key: Hash) -> Result<bool, StoreError> {
+pub(crate) fn has(store: &Store, key: Hash) -> Result<bool, StoreError> {
     store.migrate("arrivals", MIGRATIONS)?;
     store.read(|db| {
         db.prepare_cached("SELECT 1 FROM arrivals_taken WHERE key = ?")?
@@ -23,7 +23,7 @@ pub fn has(store: &Store, key: Hash) -> Result<bool, StoreError> {
 }
 
 /// Takes the caller's transaction, which may also hold what the arrival has caused.
-pub fn add(db: &Connection, key: Hash, now: Timestamp) -> rusqlite::Result<()> {
+pub(crate) fn add(db: &Connection, key: Hash, now: Timestamp) -> rusqlite::Result<()> {
     let horizon = now.checked_sub(REMEMBERED).unwrap_or(Timestamp::MIN);
     db.execute("DELETE FROM arrivals_taken WHERE at < ?", [Millis(horizon)])?;
     db.execute(

@@ -41,7 +41,7 @@ struct Open {
 }
 
 impl Database {
-    pub fn open(state: &Path, clock: Clock) -> Result<Self, StoreError> {
+    pub(super) fn open(state: &Path, clock: Clock) -> Result<Self, StoreError> {
         let mirror = Mirror::of(state);
         let _lock = lock(&mirror)?;
         let open = Some(Open::new(&mirror, &clock, false)?);
@@ -52,7 +52,7 @@ impl Database {
         })
     }
 
-    pub fn read<T>(
+    pub(super) fn read<T>(
         &mut self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
@@ -66,7 +66,7 @@ impl Database {
         result.map_err(|error| self.recover_from(error))
     }
 
-    pub fn write<T>(
+    pub(super) fn write<T>(
         &mut self,
         change: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
@@ -103,7 +103,7 @@ impl Database {
     }
 
     /// Reads the whole database, and restores it if it is damaged.
-    pub fn check(&mut self) -> Result<(), StoreError> {
+    pub(super) fn check(&mut self) -> Result<(), StoreError> {
         let _lock = lock(&self.mirror)?;
         self.open = None;
         self.open = Some(Open::new(&self.mirror, &self.clock, true)?);

@@ -33,13 +33,13 @@ pub(super) enum Condition {
 }
 
 impl Stamp {
-    pub fn bytes(self) -> impl Iterator<Item = u8> {
+    pub(super) fn bytes(self) -> impl Iterator<Item = u8> {
         self.0.into_iter().flat_map(u64::to_le_bytes)
     }
 }
 
 impl DatabaseFiles {
-    pub fn in_folder(folder: PathBuf) -> Self {
+    pub(super) fn in_folder(folder: PathBuf) -> Self {
         Self {
             pages: folder.join("state.db"),
             log: folder.join("state.db-wal"),
@@ -48,11 +48,11 @@ impl DatabaseFiles {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         length(&self.pages) == 0
     }
 
-    pub fn stamp(&self) -> Stamp {
+    pub(super) fn stamp(&self) -> Stamp {
         fs::metadata(&self.pages).map_or_else(
             |_| Stamp::default(),
             |file| {
@@ -63,21 +63,21 @@ impl DatabaseFiles {
     }
 
     /// It holds a random salt, so it tells one life of the log from the next.
-    pub fn log_header(&self) -> Option<[u8; LOG_HEADER_BYTES]> {
+    pub(super) fn log_header(&self) -> Option<[u8; LOG_HEADER_BYTES]> {
         let mut header = [0; LOG_HEADER_BYTES];
         File::open(&self.log).ok()?.read_exact(&mut header).ok()?;
         header.starts_with(&LOG_MAGIC).then_some(header)
     }
 
     /// A connection that leaves the log alone when it closes.
-    pub fn connect(&self) -> rusqlite::Result<Connection> {
+    pub(super) fn connect(&self) -> rusqlite::Result<Connection> {
         let connection = Connection::open(&self.pages)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         Ok(connection)
     }
 
     /// Reads the whole database.
-    pub fn condition(&self) -> rusqlite::Result<Condition> {
+    pub(super) fn condition(&self) -> rusqlite::Result<Condition> {
         if self.is_empty() {
             return Ok(Condition::Blank);
         }
@@ -93,7 +93,7 @@ impl DatabaseFiles {
 
     /// Makes the pages those of `source`, with no log. Neither may be open in this process, since
     /// closing any handle on a file drops SQLite's locks on it.
-    pub fn copy_pages_from(&self, source: &Self) -> io::Result<()> {
+    pub(super) fn copy_pages_from(&self, source: &Self) -> io::Result<()> {
         let staged = self.folder.join("state.db.new");
         let copied = File::create(&staged).and_then(|mut file| {
             io::copy(&mut File::open(&source.pages)?, &mut file)?;

@@ -28,12 +28,12 @@ impl Lock {
     }
 
     /// Whether this process is in a [`Self::wait`], which only its end can cut short.
-    pub fn is_awaited() -> bool {
+    pub(crate) fn is_awaited() -> bool {
         WAITING.load(Ordering::Relaxed) > 0
     }
 
     /// Removes the file of a lock that guards nothing any more.
-    pub fn discard(state: &Path, name: &str) {
+    pub(crate) fn discard(state: &Path, name: &str) {
         let _ = fs::remove_file(state.join("locks").join(name));
     }
 

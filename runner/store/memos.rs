@@ -12,20 +12,20 @@ use crate::vault::Hash;
 
 /// Each is named by its kind and by the source that it is about.
 #[derive(Clone)]
-pub struct Memos(PathBuf);
+pub(crate) struct Memos(PathBuf);
 
 impl Memos {
-    pub fn in_state(state: &Path) -> Self {
+    pub(crate) fn in_state(state: &Path) -> Self {
         Self(state.join("sources"))
     }
 
     /// One that cannot be read counts as missing.
-    pub fn read<T: DeserializeOwned>(&self, kind: &str, source: Hash) -> Option<T> {
+    pub(crate) fn read<T: DeserializeOwned>(&self, kind: &str, source: Hash) -> Option<T> {
         serde_json::from_slice(&fs::read(self.path(kind, source)).ok()?).ok()
     }
 
     /// `None` removes it. Writes only if that is a change, and says whether it was.
-    pub fn keep<T: Serialize>(
+    pub(crate) fn keep<T: Serialize>(
         &self,
         kind: &str,
         source: Hash,
@@ -45,12 +45,12 @@ impl Memos {
     }
 
     /// Why the source failed, if it did when it was last tried.
-    pub fn trouble(&self, source: Hash) -> Option<String> {
+    pub(crate) fn trouble(&self, source: Hash) -> Option<String> {
         self.read("trouble", source)
     }
 
     /// Says whether that is news.
-    pub fn set_trouble(&self, source: Hash, cause: Option<&str>) -> bool {
+    pub(crate) fn set_trouble(&self, source: Hash, cause: Option<&str>) -> bool {
         self.keep("trouble", source, cause).unwrap_or_else(|error| {
             tracing::warn!("{error}");
             false
@@ -63,7 +63,7 @@ impl Memos {
 }
 
 /// All or nothing, and on the disk when it returns.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut staged = tempfile::NamedTempFile::new_in(folder)?;

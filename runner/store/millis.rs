@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
 /// Milliseconds since 1970.
-pub struct Millis(pub Timestamp);
+pub(crate) struct Millis(pub Timestamp);
 
 impl ToSql for Millis {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {

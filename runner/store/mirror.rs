@@ -33,7 +33,7 @@ pub struct Restore {
 }
 
 impl Mirror {
-    pub fn of(state: &Path) -> Self {
+    pub(super) fn of(state: &Path) -> Self {
         Self {
             original: DatabaseFiles::in_folder(state.to_owned()),
             copy: DatabaseFiles::in_folder(state.join("copy")),
@@ -41,34 +41,34 @@ impl Mirror {
         }
     }
 
-    pub fn has_copy(&self) -> bool {
+    pub(super) fn has_copy(&self) -> bool {
         !self.copy.is_empty()
     }
 
-    pub fn has_either(&self) -> bool {
+    pub(super) fn has_either(&self) -> bool {
         self.original.pages.exists() || self.has_copy()
     }
 
     /// Whether both databases' pages are as we left them.
-    pub fn is_in_step(&self) -> bool {
+    pub(super) fn is_in_step(&self) -> bool {
         fs::read(self.stamps_path()).is_ok_and(|noted| noted == self.stamps())
     }
 
     /// Whether the copy has commits whose log the original has lost.
-    pub fn is_ahead(&self) -> bool {
+    pub(super) fn is_ahead(&self) -> bool {
         let header = self.copy.log_header();
         header.is_some() && header != self.original.log_header() && self.is_in_step()
     }
 
     /// Copies the whole original, which this process must not have open.
-    pub fn renew(&self) -> io::Result<()> {
+    pub(super) fn renew(&self) -> io::Result<()> {
         fs::create_dir_all(&self.copy.folder)?;
         self.copy.copy_pages_from(&self.original)?;
         self.note_stamps()
     }
 
     /// Catches up with the original's log, whose commits end at the offset `end`.
-    pub fn follow(&self, end: u64) -> io::Result<()> {
+    pub(super) fn follow(&self, end: u64) -> io::Result<()> {
         let mut from = length(&self.copy.log);
         if from > end || (from > 0 && self.copy.log_header() != self.original.log_header()) {
             fs::remove_file(&self.copy.log)?;
@@ -87,14 +87,14 @@ impl Mirror {
     }
 
     /// Moves the copy's log, which should have this many frames, into its pages.
-    pub fn checkpoint(&self, frames: u64) -> io::Result<()> {
+    pub(super) fn checkpoint(&self, frames: u64) -> io::Result<()> {
         if !self.is_in_step() || self.absorb_log().map_err(io::Error::other)? != frames {
             return Err(io::Error::other("it is missing, or was changed"));
         }
         File::open(&self.copy.pages)?.sync_all()
     }
 
-    pub fn note_stamps(&self) -> io::Result<()> {
+    pub(super) fn note_stamps(&self) -> io::Result<()> {
         // Overwritten in place, because ext4 flushes a file that is truncated and written again.
         let mut options = File::options();
         let options = options.create(true).write(true).truncate(false);
@@ -102,12 +102,12 @@ impl Mirror {
     }
 
     /// A copy that has missed a commit must never be restored.
-    pub fn discard(&self) -> io::Result<()> {
+    pub(super) fn discard(&self) -> io::Result<()> {
         unless_absent(fs::remove_dir_all(&self.copy.folder))
     }
 
     /// Puts the copy in the original's place, and the original aside.
-    pub fn restore(&self, now: Timestamp) -> Result<(), StoreError> {
+    pub(super) fn restore(&self, now: Timestamp) -> Result<(), StoreError> {
         if !self.complete_copy()? {
             return Err(StoreError::Damaged(self.original.pages.clone()));
         }
@@ -123,7 +123,7 @@ impl Mirror {
         Ok(())
     }
 
-    pub fn last_restore(&self) -> Option<Restore> {
+    pub(super) fn last_restore(&self) -> Option<Restore> {
         Some(Restore {
             at: fs::read_to_string(self.restore_path()).ok()?.parse().ok()?,
             folder: self.damaged.folder.clone(),

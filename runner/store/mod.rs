@@ -26,11 +26,11 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 pub use error::StoreError;
 pub use json::Json;
 pub use lock::Lock;
-pub use memos::{Memos, write_whole};
-pub use millis::Millis;
-pub use mirror::Restore;
-pub use retain::retain;
-pub use unreadable::{RecordColumn, Unreadable, mend_with};
+pub(crate) use memos::{Memos, write_whole};
+pub(crate) use millis::Millis;
+pub(crate) use mirror::Restore;
+pub(crate) use retain::retain;
+pub(crate) use unreadable::{RecordColumn, Unreadable, mend_with};
 
 use crate::vault::Clock;
 use database::Database;
@@ -60,7 +60,7 @@ struct StoreParts {
 }
 
 impl Store {
-    pub fn exists_in(dir: &Path) -> bool {
+    pub(crate) fn exists_in(dir: &Path) -> bool {
         Mirror::of(dir).has_either()
     }
 
@@ -69,7 +69,7 @@ impl Store {
         Self::with_clock(dir.as_ref(), Clock::system())
     }
 
-    pub fn with_clock(dir: &Path, clock: Clock) -> Result<Self, StoreError> {
+    pub(crate) fn with_clock(dir: &Path, clock: Clock) -> Result<Self, StoreError> {
         Self::create_folder(dir)?;
         let mut database = Database::open(dir, clock)?;
         let mut identify = || {
@@ -127,7 +127,7 @@ impl Store {
     }
 
     /// One transaction that is on the disk, with all before it, when this returns.
-    pub fn write_durably<T>(
+    pub(crate) fn write_durably<T>(
         &self,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
@@ -140,7 +140,7 @@ impl Store {
     }
 
     /// Reads the whole database, and restores it if it is damaged.
-    pub fn check(&self) -> Result<(), StoreError> {
+    pub(crate) fn check(&self) -> Result<(), StoreError> {
         self.database().check()
     }
 
@@ -173,12 +173,12 @@ impl Store {
     }
 
     /// Waits for the named lock, which excludes other processes and other callers in this one.
-    pub fn lock(&self, name: &str) -> Result<Lock, StoreError> {
+    pub(crate) fn lock(&self, name: &str) -> Result<Lock, StoreError> {
         Lock::wait(self.dir(), name)
     }
 
     /// The named lock, or `None` if it is held.
-    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>, StoreError> {
+    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<Lock>, StoreError> {
         Lock::try_take(self.dir(), name)
     }
 

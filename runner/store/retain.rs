@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use rusqlite::types::{FromSql, ToSql};
 
 /// Keeps the rows of `table` whose value in `column` stays.
-pub fn retain<T: FromSql + ToSql>(
+pub(crate) fn retain<T: FromSql + ToSql>(
     db: &Connection,
     table: &str,
     column: &str,

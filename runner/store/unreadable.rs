@@ -14,7 +14,7 @@ pub(super) const TABLE: &str = "CREATE TABLE unreadable (place INTEGER PRIMARY K
 type Mend = fn(&Transaction, &Value) -> rusqlite::Result<()>;
 
 /// A column of encoded records.
-pub struct RecordColumn {
+pub(crate) struct RecordColumn {
     /// `table.column`
     source: &'static str,
     /// What one is, and what follows from its loss, in the owner's words.
@@ -24,13 +24,17 @@ pub struct RecordColumn {
 }
 
 /// A record that was set aside.
-pub struct Unreadable {
+pub(crate) struct Unreadable {
     pub holds: String,
     pub source: String,
 }
 
 impl RecordColumn {
-    pub const fn of<T: FromSql>(source: &'static str, holds: &'static str, mend: Mend) -> Self {
+    pub(crate) const fn of<T: FromSql>(
+        source: &'static str,
+        holds: &'static str,
+        mend: Mend,
+    ) -> Self {
         Self {
             source,
             holds,
@@ -58,13 +62,20 @@ impl RecordColumn {
 }
 
 /// For a [`RecordColumn`]'s `mend`. In each statement, `?1` is the value as a blob.
-pub fn mend_with(db: &Connection, value: &Value, statements: &[&str]) -> rusqlite::Result<()> {
+pub(crate) fn mend_with(
+    db: &Connection,
+    value: &Value,
+    statements: &[&str],
+) -> rusqlite::Result<()> {
     (statements.iter()).try_for_each(|statement| db.execute(statement, [value]).map(drop))
 }
 
 impl Store {
     /// Returns whether there was anything to set aside.
-    pub fn set_aside_unreadable(&self, columns: &[RecordColumn]) -> Result<bool, StoreError> {
+    pub(crate) fn set_aside_unreadable(
+        &self,
+        columns: &[RecordColumn],
+    ) -> Result<bool, StoreError> {
         let mut found_any = false;
         for column in columns {
             let values = self.read(|db| column.unreadable_values(db))?;
@@ -87,7 +98,7 @@ impl Store {
     }
 
     /// Tries again, if it failed and records in `columns` were to blame.
-    pub fn despite_unreadable<T, E>(
+    pub(crate) fn despite_unreadable<T, E>(
         &self,
         columns: &[RecordColumn],
         attempt: impl Fn() -> Result<T, E>,
@@ -98,7 +109,7 @@ impl Store {
         })
     }
 
-    pub fn unreadable(&self) -> Result<Vec<Unreadable>, StoreError> {
+    pub(crate) fn unreadable(&self) -> Result<Vec<Unreadable>, StoreError> {
         self.read(|db| {
             db.prepare_cached("SELECT DISTINCT holds, source FROM unreadable")?
                 .query_map([], |row| {
@@ -111,7 +122,7 @@ impl Store {
         })
     }
 
-    pub fn discard_unreadable(&self) -> Result<(), StoreError> {
+    pub(crate) fn discard_unreadable(&self) -> Result<(), StoreError> {
         self.write(|db| db.execute("DELETE FROM unreadable", []).map(drop))
     }
 }

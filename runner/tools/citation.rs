@@ -36,12 +36,12 @@ pub(super) enum CitationForm {
 pub(super) struct Quoted(BTreeSet<String>);
 
 impl Quoted {
-    pub fn add(&mut self, text: &str) {
+    pub(super) fn add(&mut self, text: &str) {
         self.0
             .extend(citations(text).map(|(range, ..)| wording(text, range)));
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub(super) fn absorb(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 }

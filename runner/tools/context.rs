@@ -8,7 +8,7 @@ use crate::vault::VaultPath;
 
 /// Whom a toolbox's calls are for, and what time they take it to be.
 #[derive(Clone, Debug)]
-pub struct CallContext {
+pub(crate) struct CallContext {
     pub audience: Audience,
     /// The start of the pass in the job's zone, so that every call of its runs means the same day.
     pub now: ZonedDateTime,
@@ -23,16 +23,16 @@ pub(super) enum ArgumentAuthor {
 }
 
 impl Toolbox {
-    pub fn audience(&self) -> Audience {
+    pub(crate) fn audience(&self) -> Audience {
         self.view().audience()
     }
 
-    pub fn now(&self) -> &ZonedDateTime {
+    pub(crate) fn now(&self) -> &ZonedDateTime {
         &self.now
     }
 
     /// The date, for a model. With no time of day, the runs of a day start with the same bytes.
-    pub fn today(&self) -> String {
+    pub(crate) fn today(&self) -> String {
         let offset = || self.now.strftime("UTC%:z").to_string();
         let zone = (self.now.time_zone().iana_name()).map_or_else(offset, str::to_owned);
         format!("Today is {} ({zone}).", self.now.strftime("%A, %Y-%m-%d"))
@@ -44,12 +44,12 @@ impl Toolbox {
     }
 
     /// Whether the job is about one note, and names a tool with which its model can change notes.
-    pub fn is_for_changing_its_note(&self) -> bool {
+    pub(crate) fn is_for_changing_its_note(&self) -> bool {
         self.about.is_some() && self.named.is_some() && self.offers_writing()
     }
 
     /// Whether a call has changed something, in the draft or beyond the vault.
-    pub fn has_changed_anything(&self) -> bool {
+    pub(crate) fn has_changed_anything(&self) -> bool {
         self.reach.has_changed || !self.draft().plan().is_empty()
     }
 
@@ -64,14 +64,14 @@ impl Toolbox {
     }
 
     /// Records that the run is being shown a note, against which its changes are then judged.
-    pub fn see(&self, path: &VaultPath, shown: Shown) {
+    pub(crate) fn see(&self, path: &VaultPath, shown: Shown) {
         if self.can_write() {
             self.draft().see(path, shown);
         }
     }
 
     /// Records text that a model is being shown. What it copies from there is no citation.
-    pub fn quote(&mut self, text: &str) {
+    pub(crate) fn quote(&mut self, text: &str) {
         if self.audience() == Audience::Model {
             self.quoted.add(text);
         }

@@ -28,7 +28,7 @@ pub fn mark(attributes: &[(&str, &str)], text: &str) -> String {
 }
 
 /// A block with the opening tag of another, for a piece of that one's text.
-pub fn remark(opening: &str, text: &str) -> String {
+pub(crate) fn remark(opening: &str, text: &str) -> String {
     let end_of_line = if text.is_empty() || text.ends_with('\n') {
         ""
     } else {
@@ -38,7 +38,7 @@ pub fn remark(opening: &str, text: &str) -> String {
 }
 
 /// What [`mark`] made, within a longer text.
-pub struct DataBlock<'a> {
+pub(crate) struct DataBlock<'a> {
     pub range: Range<usize>,
     pub opening: &'a str,
     pub text: &'a str,
@@ -46,14 +46,14 @@ pub struct DataBlock<'a> {
 
 impl DataBlock<'_> {
     /// The file that it is from, without the page of a PDF.
-    pub fn source(&self) -> Option<String> {
+    pub(crate) fn source(&self) -> Option<String> {
         let (from, _) = self.opening.split_once(" from=\"")?.1.split_once('"')?;
         let file = from.rsplit_once("#page=").map_or(from, |(file, _)| file);
         Some(file.replace("&quot;", "\"").replace("&lt;", "<"))
     }
 }
 
-pub fn blocks(text: &str) -> impl Iterator<Item = DataBlock<'_>> {
+pub(crate) fn blocks(text: &str) -> impl Iterator<Item = DataBlock<'_>> {
     let (open, close) = (format!("<{TAG}"), format!("</{TAG}>"));
     let mut at = 0;
     std::iter::from_fn(move || {

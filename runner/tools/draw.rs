@@ -11,8 +11,8 @@ use crate::policy::Effect;
 use crate::providers::{PictureShape, one_line};
 use crate::vault::{VaultPath, numbered_name, safe_name};
 
-pub const DRAW: &str = "draw";
-pub const NO_PAINTER: &str = "`draw` needs a model under `images` in the config";
+pub(crate) const DRAW: &str = "draw";
+pub(crate) const NO_PAINTER: &str = "`draw` needs a model under `images` in the config";
 
 pub(super) static TOOL: Tool = Tool {
     name: DRAW,

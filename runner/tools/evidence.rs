@@ -35,7 +35,7 @@ pub(super) struct Excerpt {
 
 impl Excerpt {
     /// The whole file.
-    pub fn of(path: &VaultPath, view: &View) -> Self {
+    pub(super) fn of(path: &VaultPath, view: &View) -> Self {
         let stored = view
             .entry(path)
             .and_then(|entry| Some((entry.path.clone(), stored_hash(&entry.path, view.vault())?)));
@@ -47,12 +47,12 @@ impl Excerpt {
         }
     }
 
-    pub fn path(&self) -> &VaultPath {
+    pub(super) fn path(&self) -> &VaultPath {
         &self.path
     }
 
     /// One part of the same file.
-    pub fn at(&self, anchor: Option<&str>) -> Self {
+    pub(super) fn at(&self, anchor: Option<&str>) -> Self {
         Self {
             anchor: anchor.map(str::to_owned),
             ..self.clone()
@@ -60,7 +60,7 @@ impl Excerpt {
     }
 
     /// A link that opens the excerpt, flagged if the file is no longer as it was.
-    pub fn citation(&self, view: &View) -> String {
+    pub(super) fn citation(&self, view: &View) -> String {
         let stored_path = self.stored.as_ref().map(|(path, _)| path);
         let moved_to = view.drafted().into_iter().find(|path| {
             view.entry(path)
@@ -202,7 +202,7 @@ pub(super) struct Evidence(Vec<Excerpt>);
 
 impl Evidence {
     /// The excerpt's id, which is the same each time it is delivered.
-    pub fn add(&mut self, excerpt: Excerpt) -> String {
+    pub(super) fn add(&mut self, excerpt: Excerpt) -> String {
         let place = self
             .0
             .iter()
@@ -215,7 +215,7 @@ impl Evidence {
     }
 
     /// Adds all of `other`, and gives the ids that they have here.
-    pub fn absorb(&mut self, other: Self) -> Vec<String> {
+    pub(super) fn absorb(&mut self, other: Self) -> Vec<String> {
         other
             .0
             .into_iter()
@@ -223,7 +223,7 @@ impl Evidence {
             .collect()
     }
 
-    pub fn get(&self, number: usize) -> Option<&Excerpt> {
+    pub(super) fn get(&self, number: usize) -> Option<&Excerpt> {
         self.0.get(number.checked_sub(1)?)
     }
 }

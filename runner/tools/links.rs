@@ -146,7 +146,7 @@ pub(super) enum LinkEnd<'a> {
 }
 
 impl LinkEnd<'_> {
-    pub fn file(self) -> Option<VaultPath> {
+    pub(super) fn file(self) -> Option<VaultPath> {
         match self {
             Self::File(file) => Some(file),
             Self::Unshown | Self::Unresolved(_) => None,

@@ -92,7 +92,7 @@ pub(super) fn compose(
 }
 
 /// What a periodic note holds when it is made: its template, filled in.
-pub fn new_periodic_note(
+pub(crate) fn new_periodic_note(
     view: &View,
     periodic: &PeriodicNote,
     now: &ZonedDateTime,

@@ -12,7 +12,7 @@ const REMARKS: &str = "remarks";
 
 /// A tool's result, both as data and as text for a model.
 #[derive(Debug, Clone)]
-pub struct ToolOutput {
+pub(crate) struct ToolOutput {
     /// For templates and `--json`.
     pub value: Value,
     /// For a model: compact, with whatever came from a note or the web marked as data.
@@ -22,7 +22,7 @@ pub struct ToolOutput {
 }
 
 impl ToolOutput {
-    pub fn new(value: Value, text: impl Into<String>) -> Self {
+    pub(crate) fn new(value: Value, text: impl Into<String>) -> Self {
         Self {
             value,
             text: text.into(),
@@ -40,7 +40,7 @@ impl ToolOutput {
         }
     }
 
-    pub fn has_remarks(&self) -> bool {
+    pub(crate) fn has_remarks(&self) -> bool {
         self.value.get(REMARKS).is_some()
     }
 
@@ -61,7 +61,7 @@ impl ToolOutput {
 
 /// Worded for the model, which can often put it right.
 #[derive(Debug, thiserror::Error)]
-pub enum ToolError {
+pub(crate) enum ToolError {
     #[error("there is no tool `{name:.60}` here. Available: {available}")]
     NotOffered { name: String, available: String },
     #[error("bad arguments for `{tool}`: {problem}")]
@@ -96,7 +96,7 @@ impl From<DocumentError> for ToolError {
 }
 
 impl ToolError {
-    pub fn failed(cause: impl ToString) -> Self {
+    pub(crate) fn failed(cause: impl ToString) -> Self {
         Self::Failed(cause.to_string())
     }
 }

@@ -16,7 +16,7 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub fn of_text(
+    pub(super) fn of_text(
         text: &str,
         number: Option<usize>,
         page_bytes: usize,
@@ -29,7 +29,7 @@ impl Page {
     }
 
     /// Each page has at least one line, and at most `most_rows`.
-    pub fn of_lines(
+    pub(super) fn of_lines(
         lengths: impl Iterator<Item = usize>,
         number: Option<usize>,
         page_bytes: usize,
@@ -62,7 +62,7 @@ impl Page {
     }
 
     /// Empty on the last page.
-    pub fn more(&self) -> String {
+    pub(super) fn more(&self) -> String {
         match self.number < self.count {
             true => format!(
                 "Page {} of {}; pass page={} for more.",

@@ -9,7 +9,7 @@ use super::ToolError;
 
 /// One named argument of a tool.
 #[derive(Debug, Clone, Copy)]
-pub struct Parameter {
+pub(crate) struct Parameter {
     pub name: &'static str,
     /// Left empty when the name says it all.
     description: &'static str,
@@ -38,32 +38,32 @@ impl Parameter {
         }
     }
 
-    pub const fn text(name: &'static str, description: &'static str) -> Self {
+    pub(crate) const fn text(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, ParameterKind::Text)
     }
 
     /// A whole number that is not negative.
-    pub const fn integer(name: &'static str, description: &'static str) -> Self {
+    pub(crate) const fn integer(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, ParameterKind::Integer)
     }
 
-    pub const fn boolean(name: &'static str, description: &'static str) -> Self {
+    pub(crate) const fn boolean(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, ParameterKind::Boolean)
     }
 
-    pub const fn text_list(name: &'static str, description: &'static str) -> Self {
+    pub(crate) const fn text_list(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, ParameterKind::TextList)
     }
 
-    pub const fn object(name: &'static str, description: &'static str) -> Self {
+    pub(crate) const fn object(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, ParameterKind::Object)
     }
 
-    pub const fn object_list(name: &'static str, description: &'static str) -> Self {
+    pub(crate) const fn object_list(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, ParameterKind::ObjectList)
     }
 
-    pub const fn choice(
+    pub(crate) const fn choice(
         name: &'static str,
         description: &'static str,
         choices: &'static [&'static str],
@@ -71,7 +71,7 @@ impl Parameter {
         Self::new(name, description, ParameterKind::Choice(choices))
     }
 
-    pub const fn required(mut self) -> Self {
+    pub(crate) const fn required(mut self) -> Self {
         self.required = true;
         self
     }
@@ -197,7 +197,7 @@ pub(super) fn schema(parameters: &[Parameter]) -> Value {
 
 /// Arguments that fit a tool's parameters: none unknown, none missing, each of the right kind.
 #[derive(Debug)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     tool: &'static str,
     values: Map<String, Value>,
 }
@@ -248,7 +248,7 @@ impl Arguments {
     }
 
     /// The arguments as the tool's own struct.
-    pub fn parse<T: DeserializeOwned>(self) -> Result<T, ToolError> {
+    pub(crate) fn parse<T: DeserializeOwned>(self) -> Result<T, ToolError> {
         serde_json::from_value(Value::Object(self.values)).map_err(|error| ToolError::Arguments {
             tool: self.tool,
             problem: error.to_string(),

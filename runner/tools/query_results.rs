@@ -76,12 +76,12 @@ impl Toolbox {
     }
 
     /// A view that a job embeds, as markdown. It is seen from the run's note.
-    pub fn base_view(&self, address: BaseAddress) -> Result<String, ToolError> {
+    pub(crate) fn base_view(&self, address: BaseAddress) -> Result<String, ToolError> {
         self.base_from(address, self.own_note())
     }
 
     /// A query block in the job's own text, as markdown. It too is seen from the run's note.
-    pub fn block_result(&self, block: &EmbeddedQuery) -> Result<String, ToolError> {
+    pub(crate) fn block_result(&self, block: &EmbeddedQuery) -> Result<String, ToolError> {
         self.run_embedded(self.own_note().as_ref(), block)
     }
 
@@ -97,12 +97,12 @@ impl Toolbox {
     }
 
     /// What a model gets below `part` of the note's text. Empty if that holds no query.
-    pub fn results_below(&self, note: &VaultPath, text: &str, part: Range<usize>) -> String {
+    pub(crate) fn results_below(&self, note: &VaultPath, text: &str, part: Range<usize>) -> String {
         present(note, &self.answer_queries(note, text, part))
     }
 
     /// `part` as Obsidian shows it, each result in its query's place, for an answer with no model.
-    pub fn with_results(
+    pub(crate) fn with_results(
         &self,
         note: &VaultPath,
         text: &str,

@@ -42,8 +42,8 @@ pub struct Tool {
     pub name: &'static str,
     /// What other Obsidian agents call it.
     pub aliases: &'static [&'static str],
-    pub description: &'static str,
-    pub parameters: &'static [Parameter],
+    pub(crate) description: &'static str,
+    pub(crate) parameters: &'static [Parameter],
     pub offer: Offer,
     pub(super) run: ToolFunction,
 }
@@ -62,7 +62,7 @@ pub enum Offer {
 }
 
 impl Offer {
-    pub fn writes(self) -> bool {
+    pub(crate) fn writes(self) -> bool {
         matches!(self, Offer::Writing | Offer::WritingWhenNamed)
     }
 

@@ -41,7 +41,7 @@ pub(super) struct Scope {
 impl Scope {
     /// `folder` is a folder, a file or a glob. One that holds nothing is an error, since an empty
     /// result would read as an answer.
-    pub fn new(
+    pub(super) fn new(
         toolbox: &Toolbox,
         folder: &Option<String>,
         condition: &Option<String>,
@@ -104,23 +104,23 @@ impl Scope {
         (!is_folder).then(found).flatten()
     }
 
-    pub fn file(&self) -> Option<&VaultPath> {
+    pub(super) fn file(&self) -> Option<&VaultPath> {
         self.file.as_ref()
     }
 
     /// The same without `folder`, if that names a file.
-    pub fn beyond_file(self) -> Self {
+    pub(super) fn beyond_file(self) -> Self {
         Self { file: None, ..self }
     }
 
     /// Whether `folder` is a file, or a glob such as `**/*.pdf`.
-    pub fn names_extension(&self) -> bool {
+    pub(super) fn names_extension(&self) -> bool {
         self.file.is_some() || self.folder.as_ref().is_some_and(Glob::names_extension)
     }
 
     /// The files in scope of the wanted kind, in path order. Templates and the files that Obsidian
     /// excludes count only when `folder` points into them.
-    pub fn files(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
+    pub(super) fn files(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
         let mut files = self.files_before_where(is_wanted);
         let Some(selector) = &self.selector else {
             return files;
@@ -135,7 +135,10 @@ impl Scope {
         files
     }
 
-    pub fn files_before_where(&self, is_wanted: impl Fn(&VaultPath) -> bool) -> Vec<VaultPath> {
+    pub(super) fn files_before_where(
+        &self,
+        is_wanted: impl Fn(&VaultPath) -> bool,
+    ) -> Vec<VaultPath> {
         let mut files = (self.view).files_where(|path| is_wanted(path) && self.holds(path));
         let is_whole_vault = self.folder.is_none() && self.file.is_none();
         if is_whole_vault || files.iter().any(|path| !self.view.is_set_aside(path)) {
@@ -144,7 +147,7 @@ impl Scope {
         files
     }
 
-    pub fn admits(&self, path: &VaultPath) -> bool {
+    pub(super) fn admits(&self, path: &VaultPath) -> bool {
         let selects = |selector: &Selector| {
             let meta = selector.needs_meta().then(|| self.view.meta(path).ok());
             self.selects(selector, path, meta.flatten().as_deref())
@@ -188,7 +191,7 @@ impl Scope {
     }
 
     /// Names the notes that `where` could not judge, in the run note and for the tool's own result.
-    pub fn report_unclear(self, toolbox: &mut Toolbox) -> Option<String> {
+    pub(super) fn report_unclear(self, toolbox: &mut Toolbox) -> Option<String> {
         let unclear = (self.unclear.into_inner()).unwrap_or_else(PoisonError::into_inner);
         let named = unclear.iter().take(NAMED_UNCLEAR);
         let mut named: Vec<String> =
@@ -209,7 +212,7 @@ impl Scope {
 
     /// Whether `where` holds for one line of a note, which has the note's properties but only its own
     /// text, fields and inline tags. `known` are further fields that the caller has read from it.
-    pub fn admits_line(
+    pub(super) fn admits_line(
         &self,
         path: &VaultPath,
         parsed: &Parsed,

@@ -124,7 +124,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
 }
 
 /// What search may see of a view.
-pub struct Searchable {
+pub(crate) struct Searchable {
     view: View,
     notes: Vec<VaultPath>,
     shelved: Shelved,
@@ -132,7 +132,7 @@ pub struct Searchable {
 
 impl Searchable {
     /// Of the files that are not notes, it has those whose text is on the shelf.
-    pub fn new(view: View, shelved: Shelved) -> Self {
+    pub(crate) fn new(view: View, shelved: Shelved) -> Self {
         let has_text = |path: &VaultPath| {
             let card = || shelved.card(view.entry(path)?);
             NoteMeta::applies_to(path) || (FileKind::of(path).is_some() && card().is_some())

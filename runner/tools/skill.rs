@@ -30,7 +30,7 @@ const LISTED_CHARS: usize = 200;
 const PAGES_AT_ONCE: usize = 3;
 
 /// The skills as one run sees them.
-pub struct SkillSet {
+pub(crate) struct SkillSet {
     pub skills: Skills,
     /// By their own names: those that the prompt holds already.
     pub loaded: Vec<String>,
@@ -43,7 +43,7 @@ pub struct SkillSet {
 
 impl SkillSet {
     /// A skill as a model gets it. It is the owner's instruction, so it is not marked as data.
-    pub fn present(&self, skill: &Skill) -> String {
+    pub(crate) fn present(&self, skill: &Skill) -> String {
         let files = self.skills.files_of(skill);
         let files = match files.is_empty() {
             true => String::new(),

@@ -7,7 +7,7 @@ use super::{Offer, Tool, ToolError, ToolOutput, Toolbox, evidence};
 
 impl Toolbox {
     /// Whether calls of this tool leave the draft and the offered tools as they are.
-    pub fn runs_together(name: &str) -> bool {
+    pub(crate) fn runs_together(name: &str) -> bool {
         Tool::named(name).is_some_and(|tool| {
             tool.offer == Offer::Reading || matches!(tool.name, "web_search" | "web_fetch")
         })
@@ -15,7 +15,7 @@ impl Toolbox {
 
     /// Makes calls for which [`Self::runs_together`] holds, and gives each result's text and images
     /// in order. Excerpts get the ids that calling one by one would give, whichever call ends first.
-    pub async fn call_together(
+    pub(crate) async fn call_together(
         &mut self,
         calls: Vec<(&str, Value)>,
     ) -> Vec<Result<ToolOutput, ToolError>> {

@@ -28,7 +28,7 @@ use crate::vault::VaultPath;
 
 /// What tools use besides the draft.
 #[derive(Clone)]
-pub struct Services {
+pub(crate) struct Services {
     pub store: Store,
     pub search: Search,
     pub gateway: Gateway,
@@ -39,7 +39,7 @@ pub struct Services {
 
 /// How much one tool result may hold.
 #[derive(Debug, Clone, Copy)]
-pub struct ToolLimits {
+pub(crate) struct ToolLimits {
     /// Results of a search that names no `limit`.
     pub hits: usize,
     /// Bytes in one page of a result. Bytes track tokens across scripts better than characters do.
@@ -56,7 +56,7 @@ impl From<&EffortProfile> for ToolLimits {
 }
 
 /// Tools that are known only at run time.
-pub trait ToolSource: Send + Sync {
+pub(crate) trait ToolSource: Send + Sync {
     /// Those that the model is told of now.
     fn specs(&self) -> Vec<ToolSpec>;
     fn has(&self, name: &str) -> bool;
@@ -70,7 +70,7 @@ pub trait ToolSource: Send + Sync {
 
 /// What a parked or interrupted run needs to go on.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Checkpoint {
+pub(crate) struct Checkpoint {
     pub plan: Plan,
     evidence: Evidence,
     notices: Vec<String>,
@@ -92,7 +92,7 @@ pub struct Checkpoint {
 }
 
 /// Offers a run its tools, and carries out their calls.
-pub struct Toolbox {
+pub(crate) struct Toolbox {
     pub(super) services: Services,
     pub(super) payer: Payer,
     pub limits: ToolLimits,
@@ -120,7 +120,7 @@ pub struct Toolbox {
 
 impl Toolbox {
     /// `offered` is the job's `allowed-tools`; `None` means the vault tools.
-    pub fn new(
+    pub(crate) fn new(
         services: Services,
         payer: Payer,
         draft: Draft,
@@ -149,12 +149,12 @@ impl Toolbox {
         }
     }
 
-    pub fn add_source(&mut self, source: Arc<dyn ToolSource>) {
+    pub(crate) fn add_source(&mut self, source: Arc<dyn ToolSource>) {
         self.sources.push(source);
     }
 
     /// Has searches embed all that is missing, and tell `observer` of it.
-    pub fn observe_embedding(&mut self, observer: Arc<dyn Observer>) {
+    pub(crate) fn observe_embedding(&mut self, observer: Arc<dyn Observer>) {
         self.services.search = self.services.search.clone().observed_by(observer);
     }
 
@@ -179,7 +179,7 @@ impl Toolbox {
     }
 
     /// Whether the model has a tool that changes notes.
-    pub fn offers_writing(&self) -> bool {
+    pub(crate) fn offers_writing(&self) -> bool {
         TOOLS
             .iter()
             .any(|tool| tool.offer.writes() && self.offers(tool))
@@ -190,7 +190,7 @@ impl Toolbox {
     }
 
     /// The tools to tell the model of.
-    pub fn specs(&self) -> Vec<ToolSpec> {
+    pub(crate) fn specs(&self) -> Vec<ToolSpec> {
         let built_in = TOOLS
             .iter()
             .filter(|tool| self.offers(tool))
@@ -200,7 +200,11 @@ impl Toolbox {
             .collect()
     }
 
-    pub async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolOutput, ToolError> {
+    pub(crate) async fn call(
+        &mut self,
+        name: &str,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
         let output = self.dispatch(name, arguments).await?;
         self.quote(&output.text);
         Ok(output)
@@ -246,7 +250,7 @@ impl Toolbox {
     }
 
     /// A call whose result is not cut into pages: a template cannot be told that there is more.
-    pub async fn call_unpaged(
+    pub(crate) async fn call_unpaged(
         &mut self,
         name: &str,
         arguments: Value,
@@ -260,7 +264,7 @@ impl Toolbox {
     }
 
     /// A file for the prompt, as `read` gives it but whole, whether or not `read` is offered.
-    pub async fn attach(&mut self, path: &VaultPath) -> Result<ToolOutput, ToolError> {
+    pub(crate) async fn attach(&mut self, path: &VaultPath) -> Result<ToolOutput, ToolError> {
         let path = path.clone();
         self.off_thread(false, |toolbox| {
             Box::pin(async move {
@@ -273,11 +277,11 @@ impl Toolbox {
         .await
     }
 
-    pub fn draft(&self) -> &Draft {
+    pub(crate) fn draft(&self) -> &Draft {
         &self.draft
     }
 
-    pub fn draft_mut(&mut self) -> &mut Draft {
+    pub(crate) fn draft_mut(&mut self) -> &mut Draft {
         &mut self.draft
     }
 
@@ -286,7 +290,7 @@ impl Toolbox {
     }
 
     /// What the owner should hear of this run's tools, such as a search that fell back to keywords.
-    pub fn notices(&self) -> &[String] {
+    pub(crate) fn notices(&self) -> &[String] {
         &self.notices
     }
 
@@ -354,7 +358,7 @@ impl Toolbox {
         self.evidence.absorb(fork.evidence)
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
         Checkpoint {
             plan: self.draft.plan(),
             evidence: self.evidence.clone(),
@@ -370,7 +374,7 @@ impl Toolbox {
         }
     }
 
-    pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), ToolError> {
+    pub(crate) fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), ToolError> {
         // Going on would send the whole conversation again.
         if !checkpoint.hidden.still_holds(&self.view()) {
             return Err(ToolError::failed(
@@ -397,7 +401,7 @@ impl Toolbox {
     }
 
     /// `answer` with its citations turned into links, and those that cannot be trusted flagged.
-    pub fn cite(&self, answer: &str) -> String {
+    pub(crate) fn cite(&self, answer: &str) -> String {
         self.link_citations(&flag_invented_links(answer, &self.view()), true)
     }
 

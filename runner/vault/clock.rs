@@ -30,7 +30,7 @@ impl<F: Fn() -> Timestamp + Send + Sync> TimeSource for F {
 pub struct Clock(Arc<dyn TimeSource>);
 
 impl Clock {
-    pub fn system() -> Self {
+    pub(crate) fn system() -> Self {
         Self::new(Timestamp::now)
     }
 
@@ -38,7 +38,7 @@ impl Clock {
         Self(Arc::new(source))
     }
 
-    pub fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         self.0.now()
     }
 
@@ -53,7 +53,7 @@ impl fmt::Debug for Clock {
     }
 }
 
-pub fn later(at: Timestamp, by: Duration) -> Timestamp {
+pub(crate) fn later(at: Timestamp, by: Duration) -> Timestamp {
     at.checked_add(by).unwrap_or(Timestamp::MAX)
 }
 
@@ -63,7 +63,7 @@ pub fn earliest(left: Option<Timestamp>, right: Option<Timestamp>) -> Option<Tim
 
 /// When a file that last `changed` then will have lain still for `wait`, if it has not by `now`.
 /// A change far ahead is by another machine's clock, and waiting for it might never end.
-pub fn settles_at(changed: Timestamp, wait: Duration, now: Timestamp) -> Option<Timestamp> {
+pub(crate) fn settles_at(changed: Timestamp, wait: Duration, now: Timestamp) -> Option<Timestamp> {
     let is_by_our_clock = changed <= later(now, wait.max(SKEW));
     Some(later(changed, wait)).filter(|still| !wait.is_zero() && is_by_our_clock && *still > now)
 }

@@ -33,7 +33,7 @@ pub enum VaultError {
 
 impl VaultError {
     /// Names the note, in place of the scratch file that was written for it.
-    pub fn about(mut self, note: &VaultPath) -> Self {
+    pub(crate) fn about(mut self, note: &VaultPath) -> Self {
         if let Self::Io { path, .. } = &mut self {
             *path = note.to_string();
         }
@@ -41,7 +41,7 @@ impl VaultError {
     }
 
     /// Whether trying again cannot help until the owner changes something about this one path.
-    pub fn is_lasting(&self) -> bool {
+    pub(crate) fn is_lasting(&self) -> bool {
         match self {
             Self::Root { .. } => false,
             Self::Io { source, .. } => matches!(
@@ -57,7 +57,7 @@ impl VaultError {
         }
     }
 
-    pub fn is_not_found(&self) -> bool {
+    pub(crate) fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
     }
 }

@@ -4,7 +4,7 @@ use std::os::fd::AsFd;
 
 /// On macOS, `fsync` stops at the drive's cache. The full flush is refused by network shares, which
 /// makes `File::sync_all` fail there.
-pub fn flush(file: impl AsFd) -> rustix::io::Result<()> {
+pub(crate) fn flush(file: impl AsFd) -> rustix::io::Result<()> {
     #[cfg(target_os = "macos")]
     if rustix::fs::fcntl_fullfsync(&file).is_ok() {
         return Ok(());

@@ -15,18 +15,18 @@ impl Hash {
         blake3::hash(content.as_ref()).into()
     }
 
-    pub fn of_reader(content: impl io::Read) -> io::Result<Self> {
+    pub(crate) fn of_reader(content: impl io::Read) -> io::Result<Self> {
         Ok(blake3::Hasher::new()
             .update_reader(content)?
             .finalize()
             .into())
     }
 
-    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+    pub(crate) fn from_bytes(bytes: [u8; 16]) -> Self {
         Self(u128::from_be_bytes(bytes))
     }
 
-    pub fn to_bytes(self) -> [u8; 16] {
+    pub(crate) fn to_bytes(self) -> [u8; 16] {
         self.0.to_be_bytes()
     }
 }

@@ -46,7 +46,7 @@ impl ChangeHint {
         }
     }
 
-    pub fn take(&mut self) -> Self {
+    pub(crate) fn take(&mut self) -> Self {
         std::mem::replace(self, Self::NOTHING)
     }
 }
@@ -54,7 +54,7 @@ impl ChangeHint {
 impl Vault {
     /// The stats of the known files among `touched`. `None` if a known file or folder is no file
     /// now, or something new is there.
-    pub fn edits(
+    pub(crate) fn edits(
         &self,
         touched: &BTreeSet<VaultPath>,
         is_known: impl Fn(&VaultPath) -> bool,

@@ -14,7 +14,7 @@ pub mod moment;
 mod names;
 mod own;
 mod ownership;
-pub mod parallel;
+pub(crate) mod parallel;
 mod path;
 mod periodic;
 mod rename;
@@ -28,19 +28,25 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use clock::{Clock, TimeSource, earliest, later, settles_at};
+pub use clock::{Clock, TimeSource, earliest};
+pub(crate) use clock::{later, settles_at};
 pub use debris::is_debris;
 pub use error::VaultError;
-pub use flush::flush;
+pub(crate) use flush::flush;
 pub use hash::Hash;
 pub use hint::ChangeHint;
-pub use names::{NameError, check_name, numbered_name, safe_name};
-pub use ownership::set_mode;
-pub use path::{PathError, PathKey, VaultPath};
-pub use periodic::{Period, PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
-pub use settings::{LinkFormat, ObsidianSettings, Trash};
-pub use spot::{Kind, Spot};
-pub use walk::{Listing, Stat};
+pub use names::check_name;
+pub(crate) use names::{NameError, numbered_name, safe_name};
+pub(crate) use ownership::set_mode;
+pub(crate) use path::PathError;
+pub use path::{PathKey, VaultPath};
+pub use periodic::Period;
+pub(crate) use periodic::{PeriodicSettings, Series, SeriesError, SetIn, weekday_named};
+pub(crate) use settings::ObsidianSettings;
+pub use settings::{LinkFormat, Trash};
+pub(crate) use spot::{Kind, Spot};
+pub(crate) use walk::Listing;
+pub use walk::Stat;
 
 /// A handle on the vault's folder. It keeps nothing open, so the vault can be unmounted.
 #[derive(Clone, Debug)]
@@ -77,20 +83,20 @@ impl Vault {
     }
 
     /// The language of dates, if the config names it.
-    pub fn locale(&self) -> Option<moment::Locale> {
+    pub(crate) fn locale(&self) -> Option<moment::Locale> {
         self.locale
     }
 
-    pub fn clock(&self) -> &Clock {
+    pub(crate) fn clock(&self) -> &Clock {
         &self.clock
     }
 
-    pub fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         self.clock.now()
     }
 
     /// Absolute, with symlinks resolved.
-    pub fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
@@ -100,7 +106,7 @@ impl Vault {
     }
 
     /// Reads one of Obsidian's own files, such as `.obsidian/app.json`.
-    pub fn read_hidden(&self, path: &str) -> Result<Option<Vec<u8>>, VaultError> {
+    pub(crate) fn read_hidden(&self, path: &str) -> Result<Option<Vec<u8>>, VaultError> {
         Spot::new(self, path).read()
     }
 
@@ -112,21 +118,21 @@ impl Vault {
         }
     }
 
-    pub fn spot(&self, path: &VaultPath) -> Spot {
+    pub(crate) fn spot(&self, path: &VaultPath) -> Spot {
         Spot::new(self, path.as_str())
     }
 
     /// A hidden name in `folder` (empty for the root), for content on its way in or out.
-    pub fn scratch(&self, folder: &str, token: &str) -> Spot {
+    pub(crate) fn scratch(&self, folder: &str, token: &str) -> Spot {
         Spot::new(self, &format!("{folder}/.vaultrun-{token}.tmp"))
     }
 
     /// A name in Obsidian's `.trash` folder.
-    pub fn in_trash(&self, name: &str) -> Spot {
+    pub(crate) fn in_trash(&self, name: &str) -> Spot {
         self.trash().child(name)
     }
 
-    pub fn trash(&self) -> Spot {
+    pub(crate) fn trash(&self) -> Spot {
         Spot::new(self, ".trash")
     }
 }

@@ -51,7 +51,7 @@ pub fn check_name(name: &str) -> Result<(), NameError> {
 }
 
 /// The nearest name that [`check_name`] accepts, with room left for a number and an extension.
-pub fn safe_name(text: &str) -> String {
+pub(crate) fn safe_name(text: &str) -> String {
     const ROOM: usize = 20;
     let is_gap = |c: char| {
         c.is_whitespace()
@@ -92,7 +92,7 @@ fn is_windows_device(name: &str) -> bool {
 }
 
 /// `Note.md` with a label before its extension: `Note 2.md`.
-pub fn numbered_name(name: &str, label: impl std::fmt::Display) -> String {
+pub(crate) fn numbered_name(name: &str, label: impl std::fmt::Display) -> String {
     let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
     let stem = &stem[..stem.floor_char_boundary(MAX_NAME_BYTES)];
     format!("{stem} {label}{extension}")

@@ -22,7 +22,7 @@ impl Vault {
 
     /// As [`Self::write_own`], if the file has the hash `expected`, or is missing for `None`.
     /// Otherwise returns false, and the save that came in between stays.
-    pub fn swap_own(
+    pub(crate) fn swap_own(
         &self,
         path: &VaultPath,
         expected: Option<Hash>,
@@ -54,7 +54,7 @@ impl Vault {
     }
 
     /// Clears up after a crash in the note's folder, which may see no other write.
-    pub fn clear_scratch(&self, path: &VaultPath) -> Result<(), VaultError> {
+    pub(crate) fn clear_scratch(&self, path: &VaultPath) -> Result<(), VaultError> {
         let scratch = self.scratch(path.folder(), SHARED_SCRATCH);
         if scratch.exists()? || scratch.aside().exists()? {
             self.with_scratch(path, |_| Ok(false))?;
@@ -88,12 +88,12 @@ impl Vault {
     }
 
     /// It is no error if the file is gone already.
-    pub fn remove_own(&self, path: &VaultPath) -> Result<(), VaultError> {
+    pub(crate) fn remove_own(&self, path: &VaultPath) -> Result<(), VaultError> {
         self.spot(path).remove()
     }
 
     /// Moves the file, if there is one, to `.trash/`, and returns its name there.
-    pub fn trash_own(&self, path: &VaultPath) -> Result<Option<String>, VaultError> {
+    pub(crate) fn trash_own(&self, path: &VaultPath) -> Result<Option<String>, VaultError> {
         let file = self.spot(path);
         if !file.exists()? {
             return Ok(None);
@@ -104,7 +104,7 @@ impl Vault {
     }
 
     /// Creates the folder and its parents. Nothing is written if it exists.
-    pub fn create_folder(&self, path: &VaultPath) -> Result<(), VaultError> {
+    pub(crate) fn create_folder(&self, path: &VaultPath) -> Result<(), VaultError> {
         let folder = self.spot(path);
         if folder.kind()? == Some(Kind::Folder) {
             return Ok(());

@@ -43,7 +43,7 @@ pub(super) fn copy(model: &File, new: &File, shown: &Spot) -> Result<(), VaultEr
 }
 
 /// A share whose ACLs alone decide, as on TrueNAS, refuses any change of mode.
-pub fn set_mode(file: &File, mode: Mode) -> rustix::io::Result<()> {
+pub(crate) fn set_mode(file: &File, mode: Mode) -> rustix::io::Result<()> {
     match rustix::fs::fchmod(file, mode) {
         Err(Errno::PERM | Errno::ACCESS | Errno::OPNOTSUPP) => Ok(()),
         other => other,

@@ -5,19 +5,22 @@ use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::thread;
 
 /// For work that keeps a core busy, such as reading and parsing.
-pub fn compute<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn compute<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     const ITEMS_PER_THREAD: usize = 32;
     map(items, cores_for(items.len() / ITEMS_PER_THREAD), work)
 }
 
 /// As [`compute`], for items that each take milliseconds.
-pub fn compute_long<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn compute_long<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     map(items, cores_for(items.len().saturating_sub(1)), work)
 }
 
 /// For work that finds further work, as listing a folder does. The item that was found last is
 /// taken first. The results come in no particular order.
-pub fn explore<T: Send, R: Send>(first: T, work: impl Fn(T) -> (R, Vec<T>) + Sync) -> Vec<R> {
+pub(crate) fn explore<T: Send, R: Send>(
+    first: T,
+    work: impl Fn(T) -> (R, Vec<T>) + Sync,
+) -> Vec<R> {
     /// Fewer items than this are not worth a thread.
     const ALONE: usize = 8;
     let (mut pending, mut results) = (vec![first], Vec::new());
@@ -98,7 +101,7 @@ fn cores_for(helpers: usize) -> usize {
 }
 
 /// For work that waits on the disk. A file system commits flushes that wait together as one.
-pub fn flush<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn flush<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     const MIN_ITEMS: usize = 12;
     const MAX_HELPERS: usize = 15;
     map(

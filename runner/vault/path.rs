@@ -84,20 +84,20 @@ impl VaultPath {
     }
 
     /// The folders above this path, innermost first.
-    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(self.parent(), Self::parent)
     }
 
-    pub fn key(&self) -> PathKey {
+    pub(crate) fn key(&self) -> PathKey {
         PathKey::of(&self.0)
     }
 
-    pub fn join(&self, rest: &str) -> Result<Self, PathError> {
+    pub(crate) fn join(&self, rest: &str) -> Result<Self, PathError> {
         Self::parse(&format!("{self}/{rest}"))
     }
 
     /// `None` for a file at the root.
-    pub fn parent(&self) -> Option<Self> {
+    pub(crate) fn parent(&self) -> Option<Self> {
         self.0
             .rsplit_once('/')
             .map(|(folder, _)| Self(folder.into()))
@@ -126,7 +126,7 @@ impl VaultPath {
         self.name().rsplit_once('.').map(|(_, extension)| extension)
     }
 
-    pub fn has_extension(&self, wanted: &str) -> bool {
+    pub(crate) fn has_extension(&self, wanted: &str) -> bool {
         let (bytes, wanted) = (self.0.as_bytes(), wanted.as_bytes());
         let ending = &bytes[bytes.len().saturating_sub(wanted.len() + 1)..];
         matches!(ending, [b'.', extension @ ..] if extension.eq_ignore_ascii_case(wanted))
@@ -138,7 +138,7 @@ impl VaultPath {
     }
 
     /// The path as a wikilink names it: without `.md`.
-    pub fn link_text(&self) -> &str {
+    pub(crate) fn link_text(&self) -> &str {
         if self.is_note() {
             &self.0[..self.0.len() - ".md".len()]
         } else {
@@ -147,7 +147,7 @@ impl VaultPath {
     }
 
     /// Whether this is `folder` or lies below it, compared as [`PathKey`]s.
-    pub fn is_within(&self, folder: &Self) -> bool {
+    pub(crate) fn is_within(&self, folder: &Self) -> bool {
         let mut bytes = self.0.bytes().zip(folder.0.bytes());
         let difference = bytes.find(|(own, wanted)| !own.eq_ignore_ascii_case(wanted));
         if difference.is_some_and(|(own, wanted)| own.is_ascii() && wanted.is_ascii()) {

@@ -22,19 +22,19 @@ pub enum Period {
 }
 
 impl Period {
-    pub const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
+    pub(crate) const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
 
     /// The word for its note in a path.
-    pub fn keyword(self) -> &'static str {
+    pub(crate) fn keyword(self) -> &'static str {
         ["daily", "weekly", "monthly"][self as usize]
     }
 
-    pub fn named(written: &str) -> Option<Self> {
+    pub(crate) fn named(written: &str) -> Option<Self> {
         let mut periods = Self::ALL.into_iter();
         periods.find(|period| written.trim().eq_ignore_ascii_case(period.keyword()))
     }
 
-    pub fn usual_format(self) -> &'static str {
+    pub(crate) fn usual_format(self) -> &'static str {
         ["YYYY-MM-DD", "gggg-[W]ww", "YYYY-MM"][self as usize]
     }
 }
@@ -46,14 +46,14 @@ impl fmt::Display for Period {
 }
 
 /// The weekday of an English name in any letter case.
-pub fn weekday_named(name: &str) -> Option<Weekday> {
+pub(crate) fn weekday_named(name: &str) -> Option<Weekday> {
     let index = (WEEKDAYS.iter()).position(|day| day.eq_ignore_ascii_case(name))?;
     Weekday::from_sunday_zero_offset(index.try_into().ok()?).ok()
 }
 
 /// How the notes of one period are named.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Series {
+pub(crate) struct Series {
     pub folder: Option<VaultPath>,
     /// A Moment format. Slashes in it make folders.
     pub format: String,
@@ -63,7 +63,7 @@ pub struct Series {
 
 /// Whose settings a series of notes comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SetIn {
+pub(crate) enum SetIn {
     /// A fallback, for want of a settings file that sync may have left behind.
     Fallback,
     Core,
@@ -87,7 +87,7 @@ pub enum SeriesError {
 
 /// How the vault names its daily, weekly and monthly notes.
 #[derive(Debug, Clone)]
-pub struct PeriodicSettings {
+pub(crate) struct PeriodicSettings {
     series: [Result<Series, SeriesError>; 3],
     /// Every template that is named, whether or not it is in use.
     pub(super) templates: Vec<VaultPath>,
@@ -134,7 +134,7 @@ impl PeriodicSettings {
         }
     }
 
-    pub fn series(&self, period: Period) -> Result<&Series, SeriesError> {
+    pub(crate) fn series(&self, period: Period) -> Result<&Series, SeriesError> {
         self.series[period as usize].as_ref().map_err(Clone::clone)
     }
 }

@@ -10,7 +10,7 @@ use super::{Spot, Vault, VaultError, numbered_name};
 
 impl Spot {
     /// Fails with [`VaultError::Occupied`] rather than overwrite.
-    pub fn rename_new(&self, to: &Spot) -> Result<(), VaultError> {
+    pub(crate) fn rename_new(&self, to: &Spot) -> Result<(), VaultError> {
         let (from_folder, to_folder) = (self.open_folder()?, to.open_folder()?);
         let (from_name, to_name) = (self.name(), to.name());
         let flags = RenameFlags::NOREPLACE;
@@ -45,7 +45,7 @@ impl Spot {
     ///
     /// Without `renameat2` the target is absent for a moment. Should somebody create it just then,
     /// theirs stays, this fails with [`VaultError::Occupied`], and the old file is in [`Self::aside`].
-    pub fn exchange(&self, target: &Spot) -> Result<(), VaultError> {
+    pub(crate) fn exchange(&self, target: &Spot) -> Result<(), VaultError> {
         let (own, other) = (self.open_folder()?, target.open_folder()?);
         let flags = RenameFlags::EXCHANGE;
         match rustix::fs::renameat_with(&own, self.name(), &other, target.name(), flags) {
@@ -59,12 +59,12 @@ impl Spot {
     }
 
     /// Where an exchange without `renameat2` parks the displaced file.
-    pub fn aside(&self) -> Spot {
+    pub(crate) fn aside(&self) -> Spot {
         self.sibling(&self.name().replace(".tmp", "-aside.tmp"))
     }
 
     /// Leaves an interrupted [`Self::exchange`] either done or not begun.
-    pub fn mend_exchange(&self, target: &Spot) -> Result<(), VaultError> {
+    pub(crate) fn mend_exchange(&self, target: &Spot) -> Result<(), VaultError> {
         let aside = self.aside();
         aside.mend_rename(target)?;
         if !aside.exists()? {
@@ -81,7 +81,7 @@ impl Spot {
     }
 
     /// Finishes a [`Self::rename_new`] that was interrupted with the file under both names.
-    pub fn mend_rename(&self, to: &Spot) -> Result<(), VaultError> {
+    pub(crate) fn mend_rename(&self, to: &Spot) -> Result<(), VaultError> {
         if self.is_link_to(to)? {
             self.remove()?;
         }
@@ -115,7 +115,7 @@ impl Spot {
     }
 
     /// Renames to `wanted`, numbered from ` 2` if that is taken. Returns where the file went.
-    pub fn rename_numbered(&self, wanted: &Spot) -> Result<Spot, VaultError> {
+    pub(crate) fn rename_numbered(&self, wanted: &Spot) -> Result<Spot, VaultError> {
         let mut target = wanted.clone();
         for number in 2.. {
             self.mend_rename(&target)?;
@@ -135,7 +135,7 @@ impl Spot {
 
 impl Vault {
     /// Moves a file to `.trash/name`, as Obsidian's local trash does.
-    pub fn move_to_trash(&self, file: &Spot, name: &str) -> Result<Spot, VaultError> {
+    pub(crate) fn move_to_trash(&self, file: &Spot, name: &str) -> Result<Spot, VaultError> {
         self.trash().make_folder()?;
         file.rename_numbered(&self.in_trash(name))
     }

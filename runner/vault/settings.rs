@@ -39,13 +39,13 @@ pub struct ObsidianSettings {
     /// For new attachments. One that starts with `./` lies within the note's own folder.
     attachment_folder: String,
     /// The core Templates plugin's folder, then Templater's.
-    pub template_folders: Vec<VaultPath>,
+    pub(crate) template_folders: Vec<VaultPath>,
     /// Those that settings name one by one, which may lie anywhere.
     templates: Vec<VaultPath>,
     /// The Moment formats of `{{date}}` and `{{time}}` in a template, where the owner changed them.
-    pub date_format: Option<String>,
-    pub time_format: Option<String>,
-    pub periodic: PeriodicSettings,
+    pub(crate) date_format: Option<String>,
+    pub(crate) time_format: Option<String>,
+    pub(crate) periodic: PeriodicSettings,
     ignored: Vec<IgnoreFilter>,
 }
 
@@ -100,7 +100,7 @@ impl Vault {
     }
 
     /// What the Bookmarks plugin has saved. Null if there is nothing.
-    pub fn bookmarks(&self) -> Value {
+    pub(crate) fn bookmarks(&self) -> Value {
         SettingsFiles::of(self)
             .read("bookmarks.json")
             .value()
@@ -108,7 +108,7 @@ impl Vault {
     }
 
     /// The type that Obsidian gives this property in every note, such as `date`.
-    pub fn property_type(&self, name: &str) -> Option<String> {
+    pub(crate) fn property_type(&self, name: &str) -> Option<String> {
         let file = SettingsFiles::of(self).read("types.json");
         let mut types = file.value()["types"].as_object()?.iter();
         text(
@@ -119,12 +119,12 @@ impl Vault {
     }
 
     /// A community plugin's settings. Null if there are none.
-    pub fn plugin_settings(&self, id: &str) -> Value {
+    pub(crate) fn plugin_settings(&self, id: &str) -> Value {
         SettingsFiles::of(self).plugin(id).value().clone()
     }
 
     /// Those of every community plugin that is switched on, and of those that are known to load scripts.
-    pub fn all_plugin_settings(&self) -> Vec<Value> {
+    pub(crate) fn all_plugin_settings(&self) -> Vec<Value> {
         let files = SettingsFiles::of(self);
         let enabled = files.read("community-plugins.json");
         let ids = (enabled.value().as_array().into_iter().flatten()).filter_map(Value::as_str);
@@ -137,7 +137,7 @@ impl Vault {
 
 impl ObsidianSettings {
     /// Where Obsidian would put a new attachment of that note. `None` is the vault's root.
-    pub fn attachment_folder(&self, note: Option<&VaultPath>) -> Option<VaultPath> {
+    pub(crate) fn attachment_folder(&self, note: Option<&VaultPath>) -> Option<VaultPath> {
         let folder = match self.attachment_folder.strip_prefix("./") {
             Some(below) => format!("{}/{below}", note.map_or("", VaultPath::folder)),
             None => self.attachment_folder.clone(),

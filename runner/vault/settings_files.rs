@@ -25,7 +25,7 @@ pub(super) enum SettingsFile {
 
 impl SettingsFile {
     /// Null unless it was read, and so null under every key.
-    pub fn value(&self) -> &Value {
+    pub(super) fn value(&self) -> &Value {
         match self {
             Self::Read(value) => value,
             _ => &Value::Null,
@@ -34,7 +34,7 @@ impl SettingsFile {
 }
 
 impl<'a> SettingsFiles<'a> {
-    pub fn of(vault: &'a Vault) -> Self {
+    pub(super) fn of(vault: &'a Vault) -> Self {
         Self {
             vault,
             folder: settings_folder(vault.root()),
@@ -42,7 +42,7 @@ impl<'a> SettingsFiles<'a> {
         }
     }
 
-    pub fn read(&self, name: &str) -> SettingsFile {
+    pub(super) fn read(&self, name: &str) -> SettingsFile {
         let Some(folder) = &self.folder else {
             return SettingsFile::Absent;
         };
@@ -61,12 +61,12 @@ impl<'a> SettingsFiles<'a> {
         })
     }
 
-    pub fn plugin(&self, id: &str) -> SettingsFile {
+    pub(super) fn plugin(&self, id: &str) -> SettingsFile {
         self.read(&format!("plugins/{id}/data.json"))
     }
 
     /// Settings outlast their plugin being switched off. Without the list, a plugin counts as on.
-    pub fn enabled_plugin(&self, id: &str) -> SettingsFile {
+    pub(super) fn enabled_plugin(&self, id: &str) -> SettingsFile {
         let list = (self.enabled_plugins).get_or_init(|| self.read("community-plugins.json"));
         let Some(enabled) = list.value().as_array() else {
             return self.plugin(id);
@@ -83,7 +83,7 @@ impl<'a> SettingsFiles<'a> {
 
 impl Vault {
     /// `None` unless the community plugin is switched on. Null if it has its default settings.
-    pub fn enabled_plugin_settings(&self, id: &str) -> Option<Value> {
+    pub(crate) fn enabled_plugin_settings(&self, id: &str) -> Option<Value> {
         match SettingsFiles::of(self).enabled_plugin(id) {
             SettingsFile::Absent => None,
             file => Some(file.value().clone()),

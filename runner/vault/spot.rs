@@ -15,14 +15,14 @@ pub(super) const FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 
 /// A place in the vault. Unlike a `VaultPath` it may be hidden, so input never names one.
 #[derive(Clone)]
-pub struct Spot {
+pub(crate) struct Spot {
     pub(super) vault: Vault,
     path: String,
 }
 
 /// What stands at a name on the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub(crate) enum Kind {
     File,
     Folder,
     Symlink,
@@ -49,12 +49,12 @@ impl Spot {
         }
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
     /// The path of the folder that holds this name; empty at the root.
-    pub fn folder(&self) -> &str {
+    pub(crate) fn folder(&self) -> &str {
         self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
     }
 
@@ -62,32 +62,32 @@ impl Spot {
         Self::new(&self.vault, &format!("{self}/{name}"))
     }
 
-    pub fn sibling(&self, name: &str) -> Self {
+    pub(crate) fn sibling(&self, name: &str) -> Self {
         Self::new(&self.vault, &format!("{}/{name}", self.folder()))
     }
 
     /// `None` if nothing is there.
-    pub fn kind(&self) -> Result<Option<Kind>, VaultError> {
+    pub(crate) fn kind(&self) -> Result<Option<Kind>, VaultError> {
         Ok(self.status()?.as_ref().map(kind_of))
     }
 
-    pub fn exists(&self) -> Result<bool, VaultError> {
+    pub(crate) fn exists(&self) -> Result<bool, VaultError> {
         Ok(self.status()?.is_some())
     }
 
-    pub fn stat(&self) -> Result<Option<Stat>, VaultError> {
+    pub(crate) fn stat(&self) -> Result<Option<Stat>, VaultError> {
         let file = self.status()?.filter(|raw| kind_of(raw) == Kind::File);
         Ok(file.map(|raw| Stat::of(&raw, self.vault.clock())))
     }
 
     /// The permission bits of what is there.
-    pub fn mode(&self) -> Result<Option<u32>, VaultError> {
+    pub(crate) fn mode(&self) -> Result<Option<u32>, VaultError> {
         // The field is narrower on macOS.
         #[allow(clippy::useless_conversion)]
         Ok(self.status()?.map(|raw| u32::from(raw.st_mode) & 0o777))
     }
 
-    pub fn open(&self) -> Result<Option<File>, VaultError> {
+    pub(crate) fn open(&self) -> Result<Option<File>, VaultError> {
         // Without NONBLOCK, a named pipe would hang the open.
         let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let opened = match self.open_at_once(flags) {
@@ -125,7 +125,7 @@ impl Spot {
         None
     }
 
-    pub fn read(&self) -> Result<Option<Vec<u8>>, VaultError> {
+    pub(crate) fn read(&self) -> Result<Option<Vec<u8>>, VaultError> {
         let Some(mut file) = self.open()? else {
             return Ok(None);
         };
@@ -136,14 +136,18 @@ impl Spot {
     }
 
     /// Hashes a file of any size in constant memory.
-    pub fn hash(&self) -> Result<Option<Hash>, VaultError> {
+    pub(crate) fn hash(&self) -> Result<Option<Hash>, VaultError> {
         self.open()?
             .map(|file| Hash::of_reader(file).map_err(|error| self.failed("read", error)))
             .transpose()
     }
 
     /// Writes a new file, with the mode and owner of `like` if that exists. Nothing is flushed.
-    pub fn create(&self, mut content: impl Read, like: Option<&Spot>) -> Result<File, VaultError> {
+    pub(crate) fn create(
+        &self,
+        mut content: impl Read,
+        like: Option<&Spot>,
+    ) -> Result<File, VaultError> {
         let model = like.map(Spot::open).transpose()?.flatten();
         let shown = like.unwrap_or(self);
         let folder = self.open_folder()?;
@@ -172,7 +176,7 @@ impl Spot {
     }
 
     /// As [`Self::create`], and the content is on the disk when this returns.
-    pub fn create_durably(
+    pub(crate) fn create_durably(
         &self,
         content: impl Read,
         like: Option<&Spot>,
@@ -182,12 +186,12 @@ impl Spot {
     }
 
     /// Removes a file. It is no error if there is none.
-    pub fn remove(&self) -> Result<(), VaultError> {
+    pub(crate) fn remove(&self) -> Result<(), VaultError> {
         self.unlink(AtFlags::empty())
     }
 
     /// Makes this folder, whose parent must exist. Returns whether it was missing.
-    pub fn make_folder(&self) -> Result<bool, VaultError> {
+    pub(crate) fn make_folder(&self) -> Result<bool, VaultError> {
         let parent = self.open_folder()?;
         match rustix::fs::mkdirat(&parent, self.name(), 0o777.into()) {
             Ok(()) => {
@@ -204,12 +208,12 @@ impl Spot {
     }
 
     /// Removes this folder if it is empty.
-    pub fn remove_empty_folder(&self) -> Result<(), VaultError> {
+    pub(crate) fn remove_empty_folder(&self) -> Result<(), VaultError> {
         self.unlink(AtFlags::REMOVEDIR)
     }
 
     /// Puts the renames made in this name's folder on the disk.
-    pub fn sync_folder(&self) -> Result<(), VaultError> {
+    pub(crate) fn sync_folder(&self) -> Result<(), VaultError> {
         match self.find_folder()?.map(flush) {
             // Network shares cannot flush a folder; their server commits each rename.
             None | Some(Ok(()) | Err(Errno::INVAL | Errno::NOTSUP)) => Ok(()),

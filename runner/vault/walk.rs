@@ -31,16 +31,16 @@ pub struct Stat {
 /// Each part is in path order.
 #[derive(Debug, Default)]
 pub struct Listing {
-    pub files: Vec<(VaultPath, Stat)>,
+    pub(crate) files: Vec<(VaultPath, Stat)>,
     pub folders: Vec<VaultPath>,
     /// Folders that could not be listed. Nothing is known about what they hold.
-    pub unreadable: Vec<VaultPath>,
+    pub(crate) unreadable: Vec<VaultPath>,
     /// Files and folders that are left out because no path can hold their names, as near as they can be shown.
-    pub misnamed: Vec<(VaultPath, Kind)>,
+    pub(crate) misnamed: Vec<(VaultPath, Kind)>,
     /// Files that iCloud has replaced with a placeholder. They are absent, but not deleted.
-    pub evicted: Vec<VaultPath>,
+    pub(crate) evicted: Vec<VaultPath>,
     /// The conflict copies of notes, which are not among the `files`.
-    pub conflicts: Vec<VaultPath>,
+    pub(crate) conflicts: Vec<VaultPath>,
 }
 
 impl Stat {
@@ -74,7 +74,7 @@ impl Vault {
     }
 
     /// What `digest` makes of each folder, with what lies directly in it. In no particular order.
-    pub fn walk_by_folder<R: Send>(
+    pub(crate) fn walk_by_folder<R: Send>(
         &self,
         digest: impl Fn(Listing) -> R + Sync,
     ) -> Result<Vec<R>, VaultError> {
@@ -208,7 +208,7 @@ impl Listing {
 
 impl Spot {
     /// How the folder on disk spells this name, if it holds it in any letter case or Unicode form.
-    pub fn spellings(&self) -> Result<Vec<String>, VaultError> {
+    pub(crate) fn spellings(&self) -> Result<Vec<String>, VaultError> {
         let Some(folder) = self.find_folder()? else {
             return Ok(Vec::new());
         };

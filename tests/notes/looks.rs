@@ -43,6 +43,7 @@ fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
         sandbox.write(&name(&mut random), format!("Note {number}"));
     }
     let live = catalog(&sandbox);
+    assert!(live.snapshot().entries().is_empty());
     live.refresh().unwrap();
     for round in 0..24 {
         let mut files = Vec::from_iter(sandbox.owner_files().into_keys());

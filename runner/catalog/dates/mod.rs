@@ -33,7 +33,7 @@ pub struct VaultDates {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PeriodicNote {
     pub path: VaultPath,
-    pub period: Period,
+    pub(crate) period: Period,
     /// Where the settings put it. The owner may have filed it away since.
     usual_path: VaultPath,
     /// The day that its name is made from: as a rule, the period's first.
@@ -65,7 +65,7 @@ pub enum PeriodicError {
 
 impl PeriodicNote {
     /// Where a private note has been filed is itself private.
-    pub fn path_for(&self, is_visible: impl Fn(&VaultPath) -> bool) -> &VaultPath {
+    pub(crate) fn path_for(&self, is_visible: impl Fn(&VaultPath) -> bool) -> &VaultPath {
         if is_visible(&self.path) {
             &self.path
         } else {
@@ -85,7 +85,7 @@ impl VaultDates {
 
     /// The period whose note `written` stands for as a path. `weekly` and `monthly` give way to a
     /// note of that name at the root, or to one that the reader sees with just that spelling.
-    pub fn period_meant(
+    pub(crate) fn period_meant(
         &self,
         written: &str,
         is_visible: impl Fn(&VaultPath) -> bool,
@@ -108,7 +108,7 @@ impl VaultDates {
     }
 
     /// The note that new notes of the period start from. Obsidian follows the setting as a link.
-    pub fn template(&self, period: Period) -> Option<VaultPath> {
+    pub(crate) fn template(&self, period: Period) -> Option<VaultPath> {
         let named = self
             .settings
             .periodic

@@ -35,7 +35,7 @@ pub(super) struct SeriesNames<'a> {
 }
 
 impl<'a> SeriesNames<'a> {
-    pub fn new(period: Period, series: &'a Series, locale: Locale) -> Self {
+    pub(super) fn new(period: Period, series: &'a Series, locale: Locale) -> Self {
         let file = series.format.rsplit('/').next().unwrap_or_default();
         Self {
             period,
@@ -51,7 +51,7 @@ impl<'a> SeriesNames<'a> {
     }
 
     /// The days of the period in which `day` lies.
-    pub fn days(&self, day: Date) -> Range<Date> {
+    pub(super) fn days(&self, day: Date) -> Range<Date> {
         let first = match self.period {
             Period::Day => day,
             Period::Week => self.week.start(day),
@@ -60,7 +60,7 @@ impl<'a> SeriesNames<'a> {
         first..first.saturating_add(length(self.period))
     }
 
-    pub fn day_named(&self, day: Date) -> Date {
+    pub(super) fn day_named(&self, day: Date) -> Date {
         self.days_named(day).next().unwrap_or(day)
     }
 
@@ -77,12 +77,12 @@ impl<'a> SeriesNames<'a> {
     }
 
     /// Where a new note goes.
-    pub fn path(&self, day: Date) -> Result<VaultPath, PathError> {
+    pub(super) fn path(&self, day: Date) -> Result<VaultPath, PathError> {
         self.path_from(self.day_named(day))
     }
 
     /// Where an existing one may lie.
-    pub fn paths(&self, day: Date) -> impl Iterator<Item = VaultPath> {
+    pub(super) fn paths(&self, day: Date) -> impl Iterator<Item = VaultPath> {
         (self.days_named(day)).filter_map(|day| self.path_from(day).ok())
     }
 
@@ -97,7 +97,7 @@ impl<'a> SeriesNames<'a> {
     }
 
     /// Whether a note's name tells its period without its folders. That of `YYYY/MM/DD` does not.
-    pub fn name_is_unique(&self) -> bool {
+    pub(super) fn name_is_unique(&self) -> bool {
         self.file_format.has_token(&['Y', 'y', 'g', 'G'])
     }
 }

@@ -35,7 +35,12 @@ impl VaultDates {
     }
 
     /// As [`Self::fill`], but with the date of the note.
-    pub fn fill_for(&self, note: &PeriodicNote, template: &str, now: &ZonedDateTime) -> String {
+    pub(crate) fn fill_for(
+        &self,
+        note: &PeriodicNote,
+        template: &str,
+        now: &ZonedDateTime,
+    ) -> String {
         let placeholders = DatePlaceholders {
             dates: self,
             title: note.path.stem(),
@@ -46,18 +51,23 @@ impl VaultDates {
     }
 
     /// A Moment format, in the vault's locale.
-    pub fn format(&self, format: &str, now: &ZonedDateTime) -> DateFormat {
+    pub(crate) fn format(&self, format: &str, now: &ZonedDateTime) -> DateFormat {
         let locale = DateFormat::needs_locale(format).then(|| self.locale(now));
         DateFormat::new(format, locale.unwrap_or_default())
     }
 
-    pub fn locale(&self, now: &ZonedDateTime) -> Locale {
+    pub(crate) fn locale(&self, now: &ZonedDateTime) -> Locale {
         self.locales(now)[0]
     }
 
     /// The time that a text names, in `now`'s zone. With no format, it must be ISO, be just as the
     /// owner's settings write dates or daily notes, or have only one reading.
-    pub fn read(&self, text: &str, format: Option<&str>, now: &ZonedDateTime) -> Option<DateTime> {
+    pub(crate) fn read(
+        &self,
+        text: &str,
+        format: Option<&str>,
+        now: &ZonedDateTime,
+    ) -> Option<DateTime> {
         let (text, zone) = (text.trim(), now.time_zone());
         let parse = |format: &DateFormat| format.parse(text, now.date(), zone);
         if let Some(format) = format {

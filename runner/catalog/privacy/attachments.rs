@@ -16,7 +16,7 @@ pub(super) struct Attachments {
 }
 
 impl Attachments {
-    pub fn of(privacy: &Privacy, snapshot: &Snapshot) -> Self {
+    pub(super) fn of(privacy: &Privacy, snapshot: &Snapshot) -> Self {
         let with_content = |entry: &&Entry| entry.stat.size > 0;
         let content = |entry: &Entry| (entry.hash, entry.path.clone());
         let originals = privacy.originals(snapshot).filter(with_content);
@@ -61,7 +61,7 @@ impl Attachments {
         }
     }
 
-    pub fn why(&self, file: &Entry) -> Option<Secrecy> {
+    pub(super) fn why(&self, file: &Entry) -> Option<Secrecy> {
         if self.released.contains(&file.id) {
             None
         } else if self.attached.contains(&file.id) {
@@ -71,7 +71,7 @@ impl Attachments {
         }
     }
 
-    pub fn is_private_content(&self, hash: Hash) -> bool {
+    pub(super) fn is_private_content(&self, hash: Hash) -> bool {
         self.contents.contains_key(&hash)
     }
 }

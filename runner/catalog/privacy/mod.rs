@@ -27,7 +27,7 @@ use sources::Sources;
 
 /// Why a file is private.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Secrecy {
+pub(crate) enum Secrecy {
     /// A rule covers its path, or did before its folder was renamed.
     Place,
     /// It matches `private-where`.
@@ -48,7 +48,7 @@ pub enum Secrecy {
 }
 
 /// It belongs to the snapshot that gave it, which its methods take.
-pub struct Privacy {
+pub(crate) struct Privacy {
     policy: Policy,
     /// False if no file is or was private, which spares all other work.
     is_needed: bool,
@@ -67,7 +67,7 @@ pub struct Privacy {
 
 impl Snapshot {
     /// Worked out once for each snapshot, from the notes that have changed since the last.
-    pub fn privacy(&self, policy: &Policy) -> Arc<Privacy> {
+    pub(crate) fn privacy(&self, policy: &Policy) -> Arc<Privacy> {
         // A rename makes notes private that have not changed, so it calls for a new search.
         let renames = self
             .folder_renames()
@@ -127,15 +127,15 @@ impl Privacy {
         Ok(())
     }
 
-    pub fn hides_anything(&self) -> bool {
+    pub(crate) fn hides_anything(&self) -> bool {
         self.is_needed
     }
 
-    pub fn hides(&self, snapshot: &Snapshot, entry: &Entry) -> bool {
+    pub(crate) fn hides(&self, snapshot: &Snapshot, entry: &Entry) -> bool {
         self.why(snapshot, entry).is_some()
     }
 
-    pub fn why(&self, snapshot: &Snapshot, entry: &Entry) -> Option<Secrecy> {
+    pub(crate) fn why(&self, snapshot: &Snapshot, entry: &Entry) -> Option<Secrecy> {
         if !self.is_needed {
             return None;
         }
@@ -154,7 +154,7 @@ impl Privacy {
     }
 
     /// Whether the note with this id is private, or was when it was deleted.
-    pub fn hides_id(&self, snapshot: &Snapshot, id: NoteId) -> bool {
+    pub(crate) fn hides_id(&self, snapshot: &Snapshot, id: NoteId) -> bool {
         match snapshot.by_id(id) {
             Some(entry) => self.hides(snapshot, entry),
             None => self.deleted(id).is_some() || self.copies.contains_key(&id),
@@ -163,7 +163,7 @@ impl Privacy {
 
     /// Whether `bytes`, just read from a file that [`Self::hides`] lets through, are private all the
     /// same, because the file has changed since the snapshot.
-    pub fn hides_bytes(&self, snapshot: &Snapshot, entry: &Entry, bytes: &[u8]) -> bool {
+    pub(crate) fn hides_bytes(&self, snapshot: &Snapshot, entry: &Entry, bytes: &[u8]) -> bool {
         let hash = fingerprint(&entry.path, bytes);
         if hash == entry.hash {
             return false;
@@ -187,23 +187,28 @@ impl Privacy {
     }
 
     /// Whether an attachment with this fingerprint is private, under whatever name.
-    pub fn hides_content(&self, snapshot: &Snapshot, hash: Hash) -> bool {
+    pub(crate) fn hides_content(&self, snapshot: &Snapshot, hash: Hash) -> bool {
         self.is_needed && self.attachments(snapshot).is_private_content(hash)
     }
 
     /// Whether a text that is no file's, such as an earlier answer, holds most of a private note.
-    pub fn hides_text(&self, snapshot: &Snapshot, text: &str) -> bool {
+    pub(crate) fn hides_text(&self, snapshot: &Snapshot, text: &str) -> bool {
         self.holds_private(snapshot, None, text)
     }
 
     /// The private note that had this name or alias, for a link that leads to no file.
-    pub fn named(&self, snapshot: &Snapshot, link: &str, from: &VaultPath) -> Option<NoteId> {
+    pub(crate) fn named(
+        &self,
+        snapshot: &Snapshot,
+        link: &str,
+        from: &VaultPath,
+    ) -> Option<NoteId> {
         let names = self.names.get_or_init(|| PrivateNames::of(self, snapshot));
         names.resolve(link, from)
     }
 
     /// The path that a private file had when it was deleted.
-    pub fn deleted(&self, id: NoteId) -> Option<&VaultPath> {
+    pub(crate) fn deleted(&self, id: NoteId) -> Option<&VaultPath> {
         let entry = self.gone.iter().find(|entry| entry.id == id)?;
         Some(&entry.path)
     }

@@ -13,7 +13,7 @@ pub(super) struct PrivateNames {
 }
 
 impl PrivateNames {
-    pub fn of(privacy: &Privacy, snapshot: &Snapshot) -> Self {
+    pub(super) fn of(privacy: &Privacy, snapshot: &Snapshot) -> Self {
         let (mut paths, mut aliases) = (HashMap::new(), HashMap::new());
         for (entry, meta) in snapshot.metas(privacy.private_files(snapshot)) {
             paths.extend(entry.paths().map(|path| (path.clone(), entry.id)));
@@ -27,7 +27,7 @@ impl PrivateNames {
         }
     }
 
-    pub fn resolve(&self, link: &str, from: &VaultPath) -> Option<NoteId> {
+    pub(super) fn resolve(&self, link: &str, from: &VaultPath) -> Option<NoteId> {
         let by_path = resolve(link, Some(from), &self.index).and_then(|path| self.paths.get(&path));
         by_path.or(self.aliases.get(&LinkName::of(link))).copied()
     }

@@ -57,7 +57,7 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    pub fn load(privacy: &Privacy, snapshot: &Snapshot) -> Result<Self, StoreError> {
+    pub(super) fn load(privacy: &Privacy, snapshot: &Snapshot) -> Result<Self, StoreError> {
         let settings = snapshot.vault.settings();
         let originals = privacy.originals(snapshot);
         let originals: Vec<_> = originals
@@ -116,17 +116,17 @@ impl Sources {
         })
     }
 
-    pub fn identical_to(&self, sketch: &Features) -> Option<usize> {
+    pub(super) fn identical_to(&self, sketch: &Features) -> Option<usize> {
         self.by_sketch.get(&sketch.hash()).copied()
     }
 
     /// Its features, less those that many private notes have.
-    pub fn distinct(&self, number: usize) -> Features {
+    pub(super) fn distinct(&self, number: usize) -> Features {
         (self.list[number].sketch).without_shared(|feature| self.crowded.contains(feature))
     }
 
     /// The notes whose sketches suggest that they hold one of the sources that `is_wanted`.
-    pub fn suspects(
+    pub(super) fn suspects(
         &self,
         snapshot: &Snapshot,
         is_wanted: impl Fn(&PrivateText) -> bool,
@@ -165,7 +165,7 @@ impl Sources {
 impl PrivateText {
     /// Whether a note holds most of `own`, the part of this text that is no boilerplate, or is a
     /// copy of which sync has delivered only a part.
-    pub fn is_held(&self, own: &Features, note: &ComparedText) -> bool {
+    pub(super) fn is_held(&self, own: &Features, note: &ComparedText) -> bool {
         const BODY: &[FeatureKind] = &[FeatureKind::Phrase];
         let ComparedText { held, sketch, .. } = note;
         let (share, whole) = (own.share_in(held, BODY), self.sketch.share_in(held, BODY));

@@ -33,7 +33,7 @@ pub(super) enum Bound {
 }
 
 impl Comparison {
-    pub fn admits(self, order: Ordering) -> bool {
+    pub(super) fn admits(self, order: Ordering) -> bool {
         match self {
             Self::Less => order.is_lt(),
             Self::AtMost => order.is_le(),
@@ -45,7 +45,7 @@ impl Comparison {
 }
 
 impl Bound {
-    pub fn parse(written: &str) -> Result<Self, String> {
+    pub(super) fn parse(written: &str) -> Result<Self, String> {
         let number = TypedValue::Text(written.to_owned()).as_number();
         let bound = (number.map(Self::Number))
             .or_else(|| Self::day(written))
@@ -61,7 +61,7 @@ impl Bound {
     }
 
     /// One day, by its ISO date or its name.
-    pub fn day(written: &str) -> Option<Self> {
+    pub(super) fn day(written: &str) -> Option<Self> {
         if let TypedValue::Date(date) = TypedValue::of_field(written) {
             return Some(Self::Fixed(WrittenTime::day(date)));
         }
@@ -99,12 +99,12 @@ impl Bound {
         duration(span).map(Self::FromNow)
     }
 
-    pub fn moves(&self) -> bool {
+    pub(super) fn moves(&self) -> bool {
         matches!(self, Self::FromToday(_) | Self::FromNow(_))
     }
 
     /// Where `value` lies, if it is of the bound's kind. A time within the bound's day is equal to it.
-    pub fn place(&self, value: &TypedValue, now: &ZonedDateTime) -> Option<Ordering> {
+    pub(super) fn place(&self, value: &TypedValue, now: &ZonedDateTime) -> Option<Ordering> {
         match (self, value) {
             (Self::Number(bound), _) => match value.as_number() {
                 Some(number) => number.partial_cmp(bound),
@@ -120,7 +120,11 @@ impl Bound {
         }
     }
 
-    pub fn place_range(&self, time: Range<Timestamp>, now: &ZonedDateTime) -> Option<Ordering> {
+    pub(super) fn place_range(
+        &self,
+        time: Range<Timestamp>,
+        now: &ZonedDateTime,
+    ) -> Option<Ordering> {
         let bound = match *self {
             Self::Number(_) | Self::TimeOfDay(_) => return None,
             Self::Fixed(fixed) => fixed.range(now.time_zone()),
@@ -139,7 +143,7 @@ impl Bound {
     }
 
     /// The instants at which a moving bound reaches `time`, and leaves it behind.
-    pub fn turning_points(&self, time: Range<Timestamp>, zone: &TimeZone) -> Vec<Timestamp> {
+    pub(super) fn turning_points(&self, time: Range<Timestamp>, zone: &TimeZone) -> Vec<Timestamp> {
         let points = match *self {
             Self::FromNow(duration) => [time.start, time.end].map(|t| t.checked_sub(duration).ok()),
             Self::FromToday(span) => {

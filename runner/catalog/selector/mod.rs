@@ -20,7 +20,7 @@ use crate::vault::VaultPath;
 use bound::{Bound, Comparison};
 use pattern::{Haystack, Pattern, TextKind};
 use property::NamedValue;
-pub use property::UnclearValue;
+pub(crate) use property::UnclearValue;
 use truth::Truth;
 
 const MAX_BYTES: usize = 4096;
@@ -36,8 +36,8 @@ pub struct Selector {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("cannot read the search `{text:.200}`: {cause}")]
 pub struct SelectorError {
-    pub text: String,
-    pub cause: String,
+    pub(crate) text: String,
+    pub(crate) cause: String,
 }
 
 /// One note or attachment, as a selector sees it.
@@ -111,7 +111,7 @@ impl Selector {
     }
 
     /// Whether the answer for an untouched note can change as time passes.
-    pub fn follows_clock(&self) -> bool {
+    pub(crate) fn follows_clock(&self) -> bool {
         let moves = |term: &Expr| matches!(term, Expr::Compare(_, bound) if bound.moves());
         let ages = |term: &Expr| match term {
             Expr::Modified(Age::Dated(_, bound)) => bound.moves(),
@@ -121,7 +121,7 @@ impl Selector {
     }
 
     /// Whether an answer can be an [`UnclearValue`].
-    pub fn compares(&self) -> bool {
+    pub(crate) fn compares(&self) -> bool {
         self.has_value_term(|term| matches!(term, Expr::Compare(..)))
     }
 
@@ -132,7 +132,7 @@ impl Selector {
     }
 
     /// False if `Subject::meta` is never looked at, so that it need not be loaded.
-    pub fn needs_meta(&self) -> bool {
+    pub(crate) fn needs_meta(&self) -> bool {
         self.expr
             .contains(|expr| matches!(expr, Expr::Property { .. } | Expr::In(SearchUnit::Tag, _)))
     }

@@ -38,7 +38,7 @@ pub(super) struct Haystack<'a> {
 }
 
 impl<'a> Haystack<'a> {
-    pub fn new(text: impl Into<Cow<'a, str>>, kind: TextKind) -> Self {
+    pub(super) fn new(text: impl Into<Cow<'a, str>>, kind: TextKind) -> Self {
         Self {
             text: text.into(),
             kind,
@@ -46,7 +46,7 @@ impl<'a> Haystack<'a> {
         }
     }
 
-    pub fn text(&self) -> &str {
+    pub(super) fn text(&self) -> &str {
         &self.text
     }
 
@@ -56,15 +56,15 @@ impl<'a> Haystack<'a> {
 }
 
 impl Pattern {
-    pub fn word(text: &str, match_case: bool) -> Self {
+    pub(super) fn word(text: &str, match_case: bool) -> Self {
         Self::literal(text, false, match_case)
     }
 
-    pub fn phrase(text: &str, match_case: bool) -> Self {
+    pub(super) fn phrase(text: &str, match_case: bool) -> Self {
         Self::literal(text, true, match_case)
     }
 
-    pub fn link(text: &str) -> Self {
+    pub(super) fn link(text: &str) -> Self {
         Self::Link(link_target(PathKey::of(text).as_str()).to_owned())
     }
 
@@ -81,7 +81,7 @@ impl Pattern {
         }
     }
 
-    pub fn matches(&self, haystack: &Haystack) -> bool {
+    pub(super) fn matches(&self, haystack: &Haystack) -> bool {
         match self {
             Self::Literal {
                 text,

@@ -25,7 +25,7 @@ pub struct UnclearValue {
 }
 
 impl UnclearValue {
-    pub const ADVICE: &str = "Write dates as 2027-01-31 and numbers as 1234.5";
+    pub(crate) const ADVICE: &str = "Write dates as 2027-01-31 and numbers as 1234.5";
 }
 
 pub(super) struct NamedValue<'a> {
@@ -42,7 +42,7 @@ enum RawValue<'a> {
 }
 
 impl<'a> NamedValue<'a> {
-    pub fn all(meta: &'a NoteMeta) -> Vec<Self> {
+    pub(super) fn all(meta: &'a NoteMeta) -> Vec<Self> {
         let mut all = Vec::new();
         for (name, value) in &meta.properties {
             Self::add_nested(name, value, &mut all);
@@ -77,12 +77,12 @@ impl<'a> NamedValue<'a> {
         }
     }
 
-    pub fn is_called(&self, name: &Expr) -> bool {
+    pub(super) fn is_called(&self, name: &Expr) -> bool {
         let mut names = [&self.name].into_iter().chain(&self.alias);
         names.any(|own| name.is_found_among(std::slice::from_ref(own)))
     }
 
-    pub fn items(&self) -> &[TypedValue] {
+    pub(super) fn items(&self) -> &[TypedValue] {
         self.items.get_or_init(|| match self.written {
             RawValue::Property(value) => TypedValue::of_property(value).into_items(),
             RawValue::Field(written) => TypedValue::of_field(written).into_items(),

@@ -11,7 +11,7 @@ pub(super) enum Truth {
 
 impl Truth {
     /// Stops at the first yes.
-    pub fn any(answers: impl IntoIterator<Item = Self>) -> Self {
+    pub(super) fn any(answers: impl IntoIterator<Item = Self>) -> Self {
         let mut so_far = Self::No;
         for answer in answers {
             match answer {
@@ -23,7 +23,7 @@ impl Truth {
         so_far
     }
 
-    pub fn all(answers: impl IntoIterator<Item = Self>) -> Self {
+    pub(super) fn all(answers: impl IntoIterator<Item = Self>) -> Self {
         !Self::any(answers.into_iter().map(|answer| !answer))
     }
 }

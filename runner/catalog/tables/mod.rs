@@ -14,7 +14,7 @@ pub(super) use files::*;
 pub(super) use metas::*;
 pub(super) use pack::{needs_packing, pack};
 pub(super) use schema::MIGRATIONS;
-pub use schema::RECORD_COLUMNS;
+pub(crate) use schema::RECORD_COLUMNS;
 pub(super) use texts::*;
 
 use jiff::{SignedDuration, Timestamp};

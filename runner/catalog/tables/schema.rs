@@ -102,7 +102,7 @@ const EARLIER_PRIVATE: &str =
     "whether an earlier text of a note was private. It now counts as private";
 
 /// Where privacy is in doubt, the note is private.
-pub const RECORD_COLUMNS: &[RecordColumn] = &[
+pub(crate) const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Json<Vec<VaultPath>>>(
         "catalog_files.former_paths",
         NOW_PRIVATE,

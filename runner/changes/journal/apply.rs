@@ -109,7 +109,7 @@ impl Journal {
 
     /// Makes one of the runner's own small edits in a note of the owner's, such as clearing a tick.
     /// Returns false, having changed nothing, if the note no longer has the hash `expected`.
-    pub fn rewrite(
+    pub(crate) fn rewrite(
         &self,
         path: &VaultPath,
         expected: Hash,
@@ -123,7 +123,7 @@ impl Journal {
 
     /// As [`Self::rewrite`], for a note of the runner's in which the owner has written. The entry
     /// holds no change, so it does not add to the [length](Self::length) that `Status.md` gives.
-    pub fn rewrite_own(
+    pub(crate) fn rewrite_own(
         &self,
         path: &VaultPath,
         expected: Hash,

@@ -30,7 +30,7 @@ pub(super) struct Commit<'a> {
 
 impl Commit<'_> {
     /// `in_use` says that somebody saved one of the files a moment ago, and may be saving again.
-    pub fn run(&self, stagings: Vec<Staging>, in_use: bool) -> Result<(), JournalError> {
+    pub(super) fn run(&self, stagings: Vec<Staging>, in_use: bool) -> Result<(), JournalError> {
         let prepared = self
             .stage(stagings)
             .and_then(|()| self.enter(Phase::Prepared));
@@ -41,7 +41,7 @@ impl Commit<'_> {
         self.finish(0, in_use)
     }
 
-    pub fn resume(&self, phase: Phase) -> Result<(), JournalError> {
+    pub(super) fn resume(&self, phase: Phase) -> Result<(), JournalError> {
         match phase {
             Phase::Staging => self.abandon(),
             Phase::Prepared => match self.steps.progress(&self.journal.vault)? {

@@ -18,7 +18,7 @@ const MOST_NAMESAKES: usize = 10_000;
 impl Journal {
     /// Creates a note and its attachment, both or neither, at these paths or numbered ones. `text`
     /// is given the attachment's. A second call with the same `key` changes nothing.
-    pub fn deposit(
+    pub(crate) fn deposit(
         &self,
         key: &str,
         runner_folder: &VaultPath,

@@ -24,9 +24,8 @@ use crate::policy::Policy;
 use crate::store::{Lock, Store, StoreError};
 use crate::vault::{Vault, VaultError, VaultPath};
 use commit::Commit;
-pub use records::RECORD_COLUMNS;
-pub use rescue::Rescue;
-pub use undo::{UndoOutcome, Undone};
+pub(crate) use records::RECORD_COLUMNS;
+pub use undo::UndoOutcome;
 
 /// How many catalogued files are looked for before a write, to tell that the vault is mounted.
 const PRESENCE_SAMPLE: usize = 8;
@@ -88,7 +87,7 @@ pub enum JournalError {
 
 impl JournalError {
     /// Whether it concerns only the entry that was to be undone, so that all else can go on.
-    pub fn is_about_the_entry(&self) -> bool {
+    pub(crate) fn is_about_the_entry(&self) -> bool {
         self.is_refusal()
             || matches!(
                 self,
@@ -100,7 +99,7 @@ impl JournalError {
     }
 
     /// Whether one path is at fault, so that other plans can still be applied.
-    pub fn is_refusal(&self) -> bool {
+    pub(crate) fn is_refusal(&self) -> bool {
         match self {
             Self::Unwritable { .. } => true,
             Self::Vault(error) | Self::Draft(DraftError::Vault(error)) => error.is_lasting(),
@@ -121,7 +120,7 @@ impl Journal {
     }
 
     /// Finishes or reverts whatever a crash interrupted. Writes nothing if there is none.
-    pub fn recover(&self) -> Result<(), JournalError> {
+    pub(crate) fn recover(&self) -> Result<(), JournalError> {
         if !self
             .store
             .despite_unreadable(RECORD_COLUMNS, || self.unfinished())?

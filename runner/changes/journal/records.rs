@@ -45,7 +45,7 @@ pub(super) const MIGRATIONS: &[&str] = &["
 
 const INTERRUPTED: &str = "a write that a crash interrupted. Check the notes of the latest run, and any hidden `.vaultrun-*.tmp` file beside them";
 
-pub const RECORD_COLUMNS: &[RecordColumn] = &[
+pub(crate) const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Json<Vec<ChangeOutcome>>>(
         "journal.outcomes",
         "what came of a run's changes. They cannot be undone",
@@ -153,7 +153,7 @@ impl Journal {
     }
 
     /// What [`Self::apply`] returned for this key, if it has been called with it.
-    pub fn applied_under(&self, key: &str) -> Result<Option<Applied>, JournalError> {
+    pub(crate) fn applied_under(&self, key: &str) -> Result<Option<Applied>, JournalError> {
         Ok(self.store.read(|db| {
             db.prepare_cached("SELECT id, outcomes FROM journal WHERE key = ?")?
                 .query_row([key], |row| {

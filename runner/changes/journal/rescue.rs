@@ -14,22 +14,22 @@ const MERGE_ATTEMPTS: usize = 8;
 /// A version of a note that had nowhere else to go, and was kept beside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rescue {
-    pub note: VaultPath,
-    pub copy: VaultPath,
-    pub cause: RescueCause,
+    pub(crate) note: VaultPath,
+    pub(crate) copy: VaultPath,
+    pub(crate) cause: RescueCause,
 }
 
 /// Why a displaced version had to be given back to the owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RescueCause {
+pub(crate) enum RescueCause {
     NotMerged,
     TrashRefused,
 }
 
 impl Rescue {
     /// What the copy is, and what the owner should do about it.
-    pub fn explain(&self) -> (String, &'static str) {
+    pub(crate) fn explain(&self) -> (String, &'static str) {
         let note = &self.note;
         match self.cause {
             RescueCause::NotMerged => (

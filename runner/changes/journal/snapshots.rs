@@ -39,7 +39,7 @@ impl Journal {
     }
 
     /// Whether a recent entry wrote or replaced this content.
-    pub fn has_written(&self, hash: Hash) -> bool {
+    pub(crate) fn has_written(&self, hash: Hash) -> bool {
         let known = self.store.read(|db| {
             db.prepare_cached("SELECT 1 FROM journal_versions WHERE hash = ?")?
                 .exists([hash])

@@ -63,7 +63,7 @@ pub(super) struct Staging {
 }
 
 impl FileStep {
-    pub fn path(&self) -> &VaultPath {
+    pub(super) fn path(&self) -> &VaultPath {
         match self {
             Self::Replace { path, .. }
             | Self::Remove { path, .. }
@@ -75,7 +75,7 @@ impl FileStep {
     }
 
     /// Its path, and the one that a rename leaves.
-    pub fn paths(&self) -> impl Iterator<Item = &VaultPath> {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &VaultPath> {
         let left = match self {
             Self::Rename { from, .. } => Some(from),
             _ => None,
@@ -96,7 +96,7 @@ impl FileStep {
 }
 
 impl Steps {
-    pub fn of(tree: &Tree) -> Result<(Self, Vec<Staging>), DraftError> {
+    pub(super) fn of(tree: &Tree) -> Result<(Self, Vec<Staging>), DraftError> {
         let mut planned = Planned::default();
         for removed in &tree.removed {
             planned.push(FileStep::Remove {
@@ -137,7 +137,7 @@ impl Steps {
         Ok((steps, stagings))
     }
 
-    pub fn paths(&self) -> Vec<VaultPath> {
+    pub(super) fn paths(&self) -> Vec<VaultPath> {
         self.list
             .iter()
             .flat_map(FileStep::paths)
@@ -145,7 +145,7 @@ impl Steps {
             .collect()
     }
 
-    pub fn trashed(&self) -> Vec<(VaultPath, Hash)> {
+    pub(super) fn trashed(&self) -> Vec<(VaultPath, Hash)> {
         let trashed = |step: &FileStep| match step {
             FileStep::Remove {
                 path,
@@ -157,7 +157,7 @@ impl Steps {
         self.list.iter().filter_map(trashed).collect()
     }
 
-    pub fn scratch(&self, vault: &Vault, index: usize) -> Spot {
+    pub(super) fn scratch(&self, vault: &Vault, index: usize) -> Spot {
         let folder = match &self.list[index] {
             FileStep::Create { staged_in, .. } => staged_in,
             other => other.path().folder(),
@@ -166,7 +166,7 @@ impl Steps {
     }
 
     /// How many steps were taken before a crash or a failure. Valid once all files are staged.
-    pub fn progress(&self, vault: &Vault) -> Result<usize, VaultError> {
+    pub(super) fn progress(&self, vault: &Vault) -> Result<usize, VaultError> {
         for index in (0..self.list.len()).rev() {
             if self.shows_taken(vault, index)? {
                 return Ok(index + 1);
@@ -175,7 +175,7 @@ impl Steps {
         Ok(0)
     }
 
-    pub fn shows_taken(&self, vault: &Vault, index: usize) -> Result<bool, VaultError> {
+    pub(super) fn shows_taken(&self, vault: &Vault, index: usize) -> Result<bool, VaultError> {
         let step = &self.list[index];
         let (scratch, target) = (self.scratch(vault, index), vault.spot(step.path()));
         Ok(match step {

@@ -22,7 +22,7 @@ use crate::service::{SetupFlaw, setup_flaws};
 /// Test the vault, the state folder, the keys and the models
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  vaultrun doctor\n  vaultrun doctor --ask")]
-pub struct Args {
+pub(crate) struct Args {
     /// Also send each chat model a one-word question, which is paid for and booked
     #[arg(long)]
     ask: bool,
@@ -74,7 +74,7 @@ impl Finding {
     }
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     let locations = context.locations()?;
     let config = Config::load(locations.config())?;
     let source = locations

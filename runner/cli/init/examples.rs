@@ -12,7 +12,7 @@ use crate::vault::{PathKey, Vault, VaultPath};
 static EXAMPLES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/jobs-examples");
 
 /// Creates the runner's folder and adds the examples that it lacks. Returns their paths.
-pub fn install(vault: &Vault, config: &Config) -> Result<Vec<VaultPath>, CliError> {
+pub(crate) fn install(vault: &Vault, config: &Config) -> Result<Vec<VaultPath>, CliError> {
     Reports::new(
         vault.clone(),
         config.folder.clone(),
@@ -52,7 +52,7 @@ pub fn install(vault: &Vault, config: &Config) -> Result<Vec<VaultPath>, CliErro
     Ok(wanted.into_iter().map(|(path, _)| path).collect())
 }
 
-pub fn copy_sample_vault(vault: &Vault) -> Result<(), CliError> {
+pub(crate) fn copy_sample_vault(vault: &Vault) -> Result<(), CliError> {
     for (path, file) in files_in("sample-vault") {
         vault.write_own(&path.parse()?, file.contents())?;
     }

@@ -20,9 +20,9 @@ const CONFIG: &str = include_str!("config.yaml");
 /// Set a vault up with example jobs, none of which runs until you say so, and write a config
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vaultrun init --vault ~/Notes")]
-pub struct Args {}
+pub(crate) struct Args {}
 
-pub async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(_: Args, context: &Context) -> Result<Exit, CliError> {
     let locations = context.locations()?;
     let config_path = locations.config_path.as_deref();
     let new_config = config_path.filter(|path| !path.exists());

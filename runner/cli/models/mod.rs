@@ -18,7 +18,7 @@ use crate::run::{Attendance, LocationError, Locations, Runner};
 #[command(
     after_help = "Examples:\n  vaultrun models openrouter --free\n  vaultrun models --refresh-prices"
 )]
-pub struct Args {
+pub(crate) struct Args {
     /// [default: those that the config and the jobs name]
     #[arg(value_name = "PROVIDER")]
     providers: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Args {
     refresh_prices: Option<String>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
+pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError> {
     // People choose a model before they have set a vault up, so an empty one stands in.
     let options = &context.options;
     let (state, config) = (options.state.as_deref(), options.config.as_deref());

@@ -30,7 +30,11 @@ pub(super) struct ModelRow {
 }
 
 impl ModelRow {
-    pub fn new(gateway: &Gateway, provider: &str, info: ModelInfo) -> Result<Self, StoreError> {
+    pub(super) fn new(
+        gateway: &Gateway,
+        provider: &str,
+        info: ModelInfo,
+    ) -> Result<Self, StoreError> {
         let (model, now) = (ModelRef::new(provider, info.id), gateway.now());
         let tariff = gateway.tariff(
             &model,

@@ -53,7 +53,7 @@ struct Pen<'a> {
 }
 
 impl<'a> PageWalk<'a> {
-    pub fn new(fonts: FontCache<'a>, sheet: Option<Sheet>) -> Self {
+    pub(super) fn new(fonts: FontCache<'a>, sheet: Option<Sheet>) -> Self {
         let standard: FontResolverFn = Arc::new(|query| match query {
             FontQuery::Standard(font) => Some(font.get_font_data()),
             FontQuery::Fallback(like) => Some(like.pick_standard_font().get_font_data()),
@@ -72,7 +72,7 @@ impl<'a> PageWalk<'a> {
     }
 
     /// The page's own accessor would keep every page's content in memory.
-    pub fn page(&mut self, page: &Page<'a>, to_page: Affine) {
+    pub(super) fn page(&mut self, page: &Page<'a>, to_page: Affine) {
         let streams = match page.raw().get::<Object>(b"Contents") {
             Some(Object::Stream(stream)) => vec![stream],
             Some(Object::Array(parts)) => parts.filter_iter::<Stream>().collect(),

@@ -53,7 +53,7 @@ impl PlacedGlyph {
 }
 
 impl TextLines {
-    pub fn push(&mut self, glyph: PlacedGlyph) {
+    pub(super) fn push(&mut self, glyph: PlacedGlyph) {
         let Some(last) = self.open.last_mut() else {
             return self.open.push(glyph);
         };
@@ -83,7 +83,7 @@ impl TextLines {
         self.open.push(glyph);
     }
 
-    pub fn push_line(&mut self, line: &str) {
+    pub(super) fn push_line(&mut self, line: &str) {
         self.close_line();
         self.done.push(line.to_owned());
     }
@@ -128,7 +128,7 @@ impl TextLines {
     }
 
     /// A word that is broken at the end of a line is made whole again.
-    pub fn finish(&mut self) -> String {
+    pub(super) fn finish(&mut self) -> String {
         self.close_line();
         let (lines, mut text) = (std::mem::take(&mut self.done), String::new());
         for line in &lines {

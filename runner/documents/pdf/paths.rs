@@ -60,15 +60,15 @@ impl Default for Brush {
 }
 
 impl Brush {
-    pub fn enter_form(&mut self) {
+    pub(super) fn enter_form(&mut self) {
         self.thin(self.paints[0].opacity);
     }
 
-    pub fn thin(&mut self, opacity: f64) {
+    pub(super) fn thin(&mut self, opacity: f64) {
         self.veil = self.veil.min(opacity);
     }
 
-    pub fn blend(&mut self) {
+    pub(super) fn blend(&mut self) {
         self.is_blended = true;
     }
 
@@ -81,7 +81,7 @@ impl Brush {
     }
 
     /// Takes up an operator that sets the state. `name` is its last operand, if that is one.
-    pub fn set(
+    pub(super) fn set(
         &mut self,
         operator: &[u8],
         numbers: &[f64],
@@ -136,7 +136,7 @@ fn colour(numbers: &[f64], is_tint: bool) -> Option<[u8; 3]> {
 
 impl OpenPath {
     /// Takes up an operator that builds or paints a path.
-    pub fn follow(
+    pub(super) fn follow(
         &mut self,
         operator: &[u8],
         numbers: &[f64],

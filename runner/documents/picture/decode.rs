@@ -33,7 +33,7 @@ impl Shot {
         Sheet::largest_scale(self.width as f64, self.height as f64)
     }
 
-    pub fn fits(&self) -> bool {
+    pub(crate) fn fits(&self) -> bool {
         self.scale() >= 1.0
     }
 

@@ -43,7 +43,7 @@ pub(in crate::documents) enum FillRule {
 pub(in crate::documents) struct Sheet(Raster);
 
 impl Inks {
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         match self {
             Self::Gray | Self::Palette(_) => 1,
             Self::GrayAlpha => 2,
@@ -54,7 +54,7 @@ impl Inks {
 }
 
 impl Raster {
-    pub fn new(width: usize, height: usize, inks: Inks, data: Vec<u8>) -> Self {
+    pub(crate) fn new(width: usize, height: usize, inks: Inks, data: Vec<u8>) -> Self {
         Self {
             width,
             height,
@@ -66,7 +66,7 @@ impl Raster {
         }
     }
 
-    pub fn packed(self, bits: u8) -> Option<Self> {
+    pub(crate) fn packed(self, bits: u8) -> Option<Self> {
         let bits = usize::from(bits);
         matches!(bits, 1 | 2 | 4 | 8 | 16).then(|| Self {
             row_bytes: (self.width * self.inks.count() * bits).div_ceil(8),
@@ -75,7 +75,7 @@ impl Raster {
         })
     }
 
-    pub fn negative(self) -> Self {
+    pub(crate) fn negative(self) -> Self {
         Self {
             is_negative: !self.is_negative,
             ..self
@@ -83,7 +83,7 @@ impl Raster {
     }
 
     /// Red, green, blue and opacity.
-    pub fn pixel(&self, x: usize, y: usize) -> [u8; 4] {
+    pub(crate) fn pixel(&self, x: usize, y: usize) -> [u8; 4] {
         let (first, kept) = (x * self.inks.count(), self.bits.min(8));
         let most = 255 >> (8 - kept);
         let stored = |ink: usize| {
@@ -123,15 +123,15 @@ impl Raster {
 
 impl Sheet {
     /// Anthropic refuses a longer side in a request with many pictures.
-    pub const LONGEST_SIDE: u32 = 2_000;
+    pub(crate) const LONGEST_SIDE: u32 = 2_000;
 
     /// The factor that makes a picture of this size as large as a sheet may be.
-    pub fn largest_scale(width: f64, height: f64) -> f64 {
+    pub(crate) fn largest_scale(width: f64, height: f64) -> f64 {
         let by_side = f64::from(Self::LONGEST_SIDE) / width.max(height);
         by_side.min((MOST_PIXELS / (width * height)).sqrt())
     }
 
-    pub fn blank(width: f64, height: f64) -> Self {
+    pub(crate) fn blank(width: f64, height: f64) -> Self {
         let side = |length: f64| (length.round() as usize).clamp(1, Self::LONGEST_SIDE as usize);
         let (width, height) = (side(width), side(height));
         Self(Raster::new(
@@ -143,12 +143,12 @@ impl Sheet {
     }
 
     /// From the unit square to all of the sheet.
-    pub fn whole(&self) -> Affine {
+    pub(crate) fn whole(&self) -> Affine {
         Affine::scale_non_uniform(self.0.width as f64, self.0.height as f64)
     }
 
     /// `place` takes the unit square, which `raster` and `mask` both fill, to the sheet.
-    pub fn paint(&mut self, raster: &Raster, mask: Option<&Raster>, place: Affine) {
+    pub(crate) fn paint(&mut self, raster: &Raster, mask: Option<&Raster>, place: Affine) {
         let (sheet, back) = (&mut self.0, place.inverse());
         let [a, b, c, d, ..] = place.as_coeffs();
         let density =
@@ -188,7 +188,7 @@ impl Sheet {
     }
 
     /// Paints the inside of some polygons. A row of pixels is sampled along a few level lines.
-    pub fn fill(
+    pub(crate) fn fill(
         &mut self,
         shapes: &[Vec<Point>],
         rule: FillRule,
@@ -243,7 +243,7 @@ impl Sheet {
     }
 
     /// As a JPEG: the best of at most `most_bytes`, or else the smallest.
-    pub fn encode(&self, most_bytes: usize) -> Result<Image, Flaw> {
+    pub(crate) fn encode(&self, most_bytes: usize) -> Result<Image, Flaw> {
         let mut jpeg = Vec::new();
         for (share, quality) in ATTEMPTS {
             let smaller = (share < 1.0).then(|| {

@@ -24,7 +24,7 @@ const KEEP_OUTCOMES: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// When each batch was last asked about.
 #[derive(Default)]
-pub struct Polls(tokio::sync::Mutex<HashMap<String, Timestamp>>);
+pub(crate) struct Polls(tokio::sync::Mutex<HashMap<String, Timestamp>>);
 
 impl Gateway {
     /// Submits what runs have queued, and settles the batches that have ended. With no batch

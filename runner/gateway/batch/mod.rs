@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub(super) use exchange::Polls;
-pub use queue::RECORD_COLUMNS;
+pub(crate) use queue::RECORD_COLUMNS;
 pub(super) use queue::{forget_delivered, open_batches};
 
 use self::queue::{QueuedOutcome, QueuedRequest};
@@ -32,11 +32,11 @@ const LATEST_LOOK: Duration = Duration::from_secs(15 * 60);
 /// A batch whose results are still to come, as the owner is told of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct OpenBatch {
-    pub model: ModelRef,
+    pub(crate) model: ModelRef,
     pub requests: u64,
-    pub sent: Timestamp,
+    pub(crate) sent: Timestamp,
     /// Why its last submission or poll failed.
-    pub trouble: Option<String>,
+    pub(crate) trouble: Option<String>,
 }
 
 impl Gateway {
@@ -123,7 +123,7 @@ impl Gateway {
     }
 
     /// Whether the run has a request in a batch. Asking for it in any other way would pay twice.
-    pub fn awaits_batch(&self, run: &str) -> Result<bool, StoreError> {
+    pub(crate) fn awaits_batch(&self, run: &str) -> Result<bool, StoreError> {
         let entry = self.0.store.read(|db| queue::entry(db, run))?;
         Ok(entry.is_some_and(|entry| entry.delivered.is_none()))
     }

@@ -50,7 +50,7 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    pub fn entry_id(&self, row: i64) -> String {
+    pub(super) fn entry_id(&self, row: i64) -> String {
         format!("{}-{row}", self.label)
     }
 }
@@ -215,7 +215,7 @@ pub(super) fn batches(db: &Connection) -> rusqlite::Result<Vec<Batch>> {
     .collect()
 }
 
-pub fn open_batches(db: &Connection) -> rusqlite::Result<Vec<OpenBatch>> {
+pub(crate) fn open_batches(db: &Connection) -> rusqlite::Result<Vec<OpenBatch>> {
     db.prepare_cached(
         "SELECT batches.model, count(*), sent, trouble
          FROM batches JOIN batch_entries USING (label) WHERE outcome IS NULL GROUP BY label ORDER BY sent",
@@ -282,7 +282,7 @@ pub(super) fn forget_outcomes(db: &Connection, queued_before: Timestamp) -> rusq
     .map(drop)
 }
 
-pub fn forget_delivered(db: &Connection, queued_before: Timestamp) -> rusqlite::Result<()> {
+pub(crate) fn forget_delivered(db: &Connection, queued_before: Timestamp) -> rusqlite::Result<()> {
     db.execute(
         "DELETE FROM batch_entries WHERE queued < ? AND delivered IS NOT NULL",
         [Millis(queued_before)],
@@ -292,7 +292,7 @@ pub fn forget_delivered(db: &Connection, queued_before: Timestamp) -> rusqlite::
 
 const LOST_ENTRY: &str = "a request in a batch. Its run asks again";
 
-pub const RECORD_COLUMNS: &[RecordColumn] = &[
+pub(crate) const RECORD_COLUMNS: &[RecordColumn] = &[
     RecordColumn::of::<Json<Request>>("batch_entries.request", LOST_ENTRY, |db, bad| {
         drop_entries(db, "request", bad)
     }),

@@ -43,13 +43,13 @@ pub enum CostBasis {
 
 impl CostBasis {
     /// A worst case of nothing is exact.
-    pub fn is_estimate(self, cost: Money) -> bool {
+    pub(crate) fn is_estimate(self, cost: Money) -> bool {
         !matches!(self, Self::Reported | Self::Computed) && !cost.is_zero()
     }
 }
 
 /// `2027-01-31`, which sorts as text.
-pub struct Day(pub Date);
+pub(crate) struct Day(pub Date);
 
 impl ToSql for Day {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
@@ -68,7 +68,7 @@ impl FromSql for Day {
 }
 
 /// A value that serde writes as a string, unquoted, so that SQL can compare it.
-pub struct Named<T>(pub T);
+pub(crate) struct Named<T>(pub T);
 
 impl<T: Serialize> ToSql for Named<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {

@@ -17,12 +17,12 @@ const SELECT: &str =
 /// One request in the ledger: who made it, what it used and what it cost.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LedgerEntry {
-    pub at: Timestamp,
+    pub(crate) at: Timestamp,
     pub day: Date,
-    pub job: String,
-    pub run: String,
-    pub provider: String,
-    pub model: String,
+    pub(crate) job: String,
+    pub(crate) run: String,
+    pub(crate) provider: String,
+    pub(crate) model: String,
     pub kind: Purchase,
     pub tier: Tier,
     pub input: u64,
@@ -31,7 +31,7 @@ pub struct LedgerEntry {
     pub output: u64,
     pub reasoning: u64,
     pub audio_seconds: u64,
-    pub credits: u64,
+    pub(crate) credits: u64,
     pub cost: Money,
     pub basis: CostBasis,
     pub reserved: Money,
@@ -42,8 +42,8 @@ pub struct LedgerEntry {
 pub struct Spent {
     pub cost: Money,
     pub estimated: bool,
-    pub requests: u64,
-    pub usage: Usage,
+    pub(crate) requests: u64,
+    pub(crate) usage: Usage,
 }
 
 impl Gateway {

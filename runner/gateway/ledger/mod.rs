@@ -9,7 +9,8 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 
 pub use columns::{CostBasis, Purchase};
 pub(super) use columns::{Day, Named};
-pub use entries::{LedgerEntry, Spent};
+pub use entries::LedgerEntry;
+pub(crate) use entries::Spent;
 
 use super::bound::{Fingerprint, Measured};
 use super::{Money, Payer};
@@ -59,14 +60,14 @@ pub(super) struct Charge {
 }
 
 impl Charge {
-    pub fn unknown() -> Self {
+    pub(super) fn unknown() -> Self {
         Self {
             basis: CostBasis::Unconfirmed,
             ..Self::default()
         }
     }
 
-    pub fn refused() -> Self {
+    pub(super) fn refused() -> Self {
         Self {
             basis: CostBasis::Refused,
             cost: Some(Money::ZERO),

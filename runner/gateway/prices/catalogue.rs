@@ -22,8 +22,8 @@ const SHIPPED: &str = include_str!("catalogue.tsv");
 /// Where the prices in use came from, and when.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CatalogueInfo {
-    pub source: String,
-    pub fetched: Timestamp,
+    pub(crate) source: String,
+    pub(crate) fetched: Timestamp,
     pub models: usize,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Catalogue {
 }
 
 impl Catalogue {
-    pub fn new(state: &Path) -> Self {
+    pub(super) fn new(state: &Path) -> Self {
         Self {
             refreshed: state.join("prices.tsv"),
             seen: Mutex::default(),
@@ -51,7 +51,12 @@ impl Catalogue {
     }
 
     /// By the seller's id or, without one, by the address of its API.
-    pub fn find(&self, seller: Option<&str>, url: &str, model: &str) -> Option<PriceListing> {
+    pub(super) fn find(
+        &self,
+        seller: Option<&str>,
+        url: &str,
+        model: &str,
+    ) -> Option<PriceListing> {
         let text = self.text();
         let (seller, own) = sections(&text).find(|(candidate, _)| match seller {
             Some(id) => candidate.id == id,
@@ -67,12 +72,12 @@ impl Catalogue {
         named(&name).or_else(|| named(&with_dashed_date(&name)?))
     }
 
-    pub fn info(&self) -> CatalogueInfo {
+    pub(super) fn info(&self) -> CatalogueInfo {
         info_of(&self.text()).unwrap_or_default()
     }
 
     /// Whether another process has replaced the refreshed copy since the last call.
-    pub fn was_refreshed(&self) -> bool {
+    pub(super) fn was_refreshed(&self) -> bool {
         let modified = fs::metadata(&self.refreshed)
             .and_then(|file| file.modified())
             .ok();
@@ -80,7 +85,7 @@ impl Catalogue {
         std::mem::replace(&mut *seen, modified) != modified
     }
 
-    pub fn install(&self, text: &str) -> Result<CatalogueInfo, FeedError> {
+    pub(super) fn install(&self, text: &str) -> Result<CatalogueInfo, FeedError> {
         let save = || {
             let folder = self.refreshed.parent().unwrap_or(Path::new("."));
             let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -13,7 +13,7 @@ use super::listing::PriceListing;
 use super::matching::NameMatch;
 
 /// Where the genai-prices packages fetch their own updates.
-pub const FEED_URL: &str = "https://genai-prices.pydantic.dev/v1/prices";
+pub(crate) const FEED_URL: &str = "https://genai-prices.pydantic.dev/v1/prices";
 
 /// Why fetched prices were not taken into use.
 #[derive(Debug, thiserror::Error)]

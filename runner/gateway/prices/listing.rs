@@ -86,14 +86,14 @@ struct PriceStep {
 }
 
 impl PriceListing {
-    pub fn sold_by(self, vendor: Vendor) -> Self {
+    pub(super) fn sold_by(self, vendor: Vendor) -> Self {
         Self {
             has_cheap_weekends: vendor == Vendor::Deepseek,
             ..self
         }
     }
 
-    pub fn rates(&self, at: Timestamp, tier: Tier, prompt_tokens: u64) -> Rates {
+    pub(super) fn rates(&self, at: Timestamp, tier: Tier, prompt_tokens: u64) -> Rates {
         let variants = self.price_variants.iter().flatten();
         let mut lists: Vec<&PriceList> = variants
             .filter(|variant| variant.tier() == Some(tier) && variant.terms.holds(at))
@@ -140,7 +140,7 @@ impl PriceListing {
     }
 
     /// Drops the prices of services that are never asked for.
-    pub fn trim(&mut self) {
+    pub(super) fn trim(&mut self) {
         if let Some(variants) = &mut self.price_variants {
             variants.retain(|variant| variant.tier().is_some());
         }

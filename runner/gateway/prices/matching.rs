@@ -18,7 +18,7 @@ pub(super) enum NameMatch {
 
 impl NameMatch {
     /// `name` is in lower case.
-    pub fn covers(&self, name: &str) -> bool {
+    pub(super) fn covers(&self, name: &str) -> bool {
         match self {
             Self::Equals(text) => name.eq_ignore_ascii_case(text),
             Self::StartsWith(text) => name.starts_with(&text.to_lowercase()),

@@ -14,9 +14,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use catalogue::CatalogueInfo;
-pub use feed::{FEED_URL, FeedError};
-pub use rates::Rates;
+pub(crate) use catalogue::CatalogueInfo;
+pub(crate) use feed::{FEED_URL, FeedError};
+pub(crate) use rates::Rates;
 
 use self::catalogue::Catalogue;
 use self::listing::PriceListing;
@@ -115,7 +115,7 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub fn new(overrides: PricesSettings, state: &Path) -> Self {
+    pub(super) fn new(overrides: PricesSettings, state: &Path) -> Self {
         Self {
             overrides,
             catalogue: Catalogue::new(state),
@@ -124,7 +124,12 @@ impl Prices {
     }
 
     /// `endpoint` is `None` for a service that is not a model provider.
-    pub fn tariff(&self, model: &ModelRef, endpoint: Option<&Endpoint>, kind: Purchase) -> Tariff {
+    pub(super) fn tariff(
+        &self,
+        model: &ModelRef,
+        endpoint: Option<&Endpoint>,
+        kind: Purchase,
+    ) -> Tariff {
         if let Some((_, set)) = self.overrides.find(model) {
             return Tariff::configured(set, kind);
         }
@@ -151,19 +156,19 @@ impl Prices {
         }
     }
 
-    pub fn free_tier() -> Tariff {
+    pub(super) fn free_tier() -> Tariff {
         Tariff::flat(PriceSource::FreeTier, Rates::default())
     }
 
-    pub fn context_window(&self, model: &ModelRef, endpoint: &Endpoint) -> Option<u64> {
+    pub(super) fn context_window(&self, model: &ModelRef, endpoint: &Endpoint) -> Option<u64> {
         self.listing(model, endpoint)?.context_window
     }
 
-    pub fn info(&self) -> CatalogueInfo {
+    pub(super) fn info(&self) -> CatalogueInfo {
         self.catalogue.info()
     }
 
-    pub fn install(
+    pub(super) fn install(
         &self,
         feed: &[u8],
         source: &str,

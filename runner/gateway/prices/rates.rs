@@ -11,19 +11,19 @@ const MILLION: u64 = 1_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Rates {
     pub input: Money,
-    pub input_audio: Money,
-    pub cache_read: Money,
-    pub cache_write: Money,
-    pub cache_write_long: Money,
-    pub output: Money,
-    pub reasoning: Money,
+    pub(crate) input_audio: Money,
+    pub(crate) cache_read: Money,
+    pub(crate) cache_write: Money,
+    pub(crate) cache_write_long: Money,
+    pub(crate) output: Money,
+    pub(crate) reasoning: Money,
     /// Where a picture's tokens have a price of their own.
-    pub output_image: Money,
+    pub(crate) output_image: Money,
     /// Per million.
-    pub characters: Money,
-    pub audio_hour: Money,
-    pub request: Money,
-    pub search: Money,
+    pub(crate) characters: Money,
+    pub(crate) audio_hour: Money,
+    pub(crate) request: Money,
+    pub(crate) search: Money,
 }
 
 impl Rates {
@@ -109,17 +109,17 @@ impl Rates {
         Money::from_nanos(nanos) + self.request + self.search.scaled(usage.searches, 1)
     }
 
-    pub fn cost_of_audio(&self, seconds: f64) -> Money {
+    pub(crate) fn cost_of_audio(&self, seconds: f64) -> Money {
         self.audio_hour.scaled(seconds.ceil() as u64, 3_600)
     }
 
     /// The most that a prompt can cost: all of it may be written to a cache.
-    pub fn dearest_prompt(&self, tokens: u64) -> Money {
+    pub(crate) fn dearest_prompt(&self, tokens: u64) -> Money {
         self.input.max(self.cache_write).scaled(tokens, MILLION) + self.request
     }
 
     /// Per million output tokens, whether they turn out to be thinking or text.
-    pub fn dearest_output(&self) -> Money {
+    pub(crate) fn dearest_output(&self) -> Money {
         self.output.max(self.reasoning)
     }
 }

@@ -49,16 +49,16 @@ pub(super) enum Days {
 }
 
 impl Days {
-    pub fn all() -> Self {
+    pub(super) fn all() -> Self {
         Self::weekly((0..7).collect())
     }
 
-    pub fn weekly(of_week: BTreeSet<u32>) -> Self {
+    pub(super) fn weekly(of_week: BTreeSet<u32>) -> Self {
         let of_month = (1..=31).collect();
         Self::Both { of_month, of_week }
     }
 
-    pub fn monthly(of_month: BTreeSet<u32>) -> Self {
+    pub(super) fn monthly(of_month: BTreeSet<u32>) -> Self {
         let of_week = (0..7).collect();
         Self::Both { of_month, of_week }
     }
@@ -86,14 +86,14 @@ impl Days {
 }
 
 impl Calendar {
-    pub fn ever_fires(&self) -> bool {
+    pub(super) fn ever_fires(&self) -> bool {
         self.next_wall_time(date(2000, 1, 1).at(0, 0, 0, 0))
             .is_some()
     }
 
     /// Walks from one change of the zone's offset to the next, since between them the wall clock
     /// is plain arithmetic.
-    pub fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    pub(super) fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         let mut from = after.checked_add(SignedDuration::from_nanos(1)).ok()?;
         loop {
             let offset = zone.to_offset(from);

@@ -37,8 +37,8 @@ enum Recurrence {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("cannot read the schedule `{text}`: {cause}")]
 pub struct ScheduleError {
-    pub text: String,
-    pub cause: String,
+    pub(crate) text: String,
+    pub(crate) cause: String,
 }
 
 impl Schedule {
@@ -62,7 +62,7 @@ impl Schedule {
     }
 
     /// The first slot later than `after`.
-    pub fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    pub(crate) fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         self.rules
             .iter()
             .filter_map(|rule| rule.next_after(after, zone))
@@ -100,7 +100,7 @@ impl Schedule {
     }
 
     /// The distance between the two slots around `at`. `None` if there are not two.
-    pub fn period_at(&self, at: Timestamp, zone: &TimeZone) -> Option<SignedDuration> {
+    pub(crate) fn period_at(&self, at: Timestamp, zone: &TimeZone) -> Option<SignedDuration> {
         let next = self.next_after(at, zone)?;
         let previous = self.latest_between(Timestamp::UNIX_EPOCH, at, zone)?;
         Some(next.duration_since(previous))

@@ -24,7 +24,7 @@ const MAX_BUNDLED_FILES: usize = 200;
 
 /// Instructions that can be loaded by name, and when to suggest them.
 #[derive(Clone, Debug)]
-pub struct Skill {
+pub(crate) struct Skill {
     pub name: String,
     pub description: String,
     /// If there are any, it is suggested only for a run whose note matches one.
@@ -40,7 +40,7 @@ pub struct Skill {
 
 /// A skill note that cannot be used, and why.
 #[derive(Clone, Debug)]
-pub struct BrokenSkill {
+pub(crate) struct BrokenSkill {
     pub name: String,
     /// With its file.
     pub problem: String,
@@ -48,7 +48,7 @@ pub struct BrokenSkill {
 
 /// All the skills that were found, usable or not.
 #[derive(Clone)]
-pub struct Skills {
+pub(crate) struct Skills {
     pub valid: Vec<Skill>,
     pub broken: Vec<BrokenSkill>,
     shelf: Shelf,
@@ -63,7 +63,7 @@ struct Shelf {
 
 /// Why a skill, or one of its files, cannot be given.
 #[derive(Debug, thiserror::Error)]
-pub enum SkillError {
+pub(crate) enum SkillError {
     #[error("there is no skill `{name:.60}`. {advice}")]
     Missing { name: String, advice: String },
     #[error("the skill `{}` cannot be used: {}", .0.name, .0.problem)]
@@ -77,7 +77,7 @@ pub enum SkillError {
 impl Skills {
     /// `folders` are absolute or relative to the vault. Of two skills with one name, the first wins.
     /// What `view` hides is left out.
-    pub fn load(view: View, folders: &[PathBuf]) -> Self {
+    pub(crate) fn load(view: View, folders: &[PathBuf]) -> Self {
         let vault = view.vault().clone();
         let shelf = Shelf {
             vault: vault.clone(),
@@ -114,7 +114,7 @@ impl Skills {
     }
 
     /// In any letter case, and with spaces or hyphens alike.
-    pub fn find(&self, name: &str) -> Result<&Skill, SkillError> {
+    pub(crate) fn find(&self, name: &str) -> Result<&Skill, SkillError> {
         let is_meant = |known: &str| fold(known) == fold(name);
         let by_name = self.valid.iter().find(|skill| is_meant(&skill.name));
         if let Some(skill) =
@@ -139,7 +139,7 @@ impl Skills {
     }
 
     /// The files that come with a skill, relative to its folder. Symlinks are not among them.
-    pub fn files_of(&self, skill: &Skill) -> Vec<String> {
+    pub(crate) fn files_of(&self, skill: &Skill) -> Vec<String> {
         let Some(bundle) = &skill.bundle else {
             return Vec::new();
         };
@@ -151,7 +151,7 @@ impl Skills {
     }
 
     /// One of [`Self::files_of`], by its path or by its name alone. Nothing else can be reached.
-    pub fn read_file(&self, skill: &Skill, wanted: &str) -> Result<String, SkillError> {
+    pub(crate) fn read_file(&self, skill: &Skill, wanted: &str) -> Result<String, SkillError> {
         let files = self.files_of(skill);
         let path = wanted.trim().trim_start_matches("./");
         let is_meant = |known: &str| known.eq_ignore_ascii_case(path);

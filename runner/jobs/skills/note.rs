@@ -77,7 +77,7 @@ impl Skill {
     }
 
     /// Its text, with the placeholders of other agents filled in. `input` is the run's.
-    pub fn instructions(&self, input: &str) -> String {
+    pub(crate) fn instructions(&self, input: &str) -> String {
         let body = self
             .body
             .replace("${SKILL_DIR}/", "")
@@ -86,7 +86,7 @@ impl Skill {
             .replace("$ARGUMENTS", input)
     }
 
-    pub fn suits(&self, notes: &[VaultPath]) -> bool {
+    pub(crate) fn suits(&self, notes: &[VaultPath]) -> bool {
         self.paths.is_empty()
             || notes
                 .iter()

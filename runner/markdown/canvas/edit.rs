@@ -31,10 +31,10 @@ const CARDS_PER_ROW: i64 = 4;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct CanvasEdit {
-    pub nodes: Vec<Object>,
-    pub edges: Vec<Object>,
+    pub(crate) nodes: Vec<Object>,
+    pub(crate) edges: Vec<Object>,
     /// Ids of nodes and edges. A node takes its edges with it.
-    pub remove: Vec<String>,
+    pub(crate) remove: Vec<String>,
 }
 
 /// A canvas's text after an edit.
@@ -42,7 +42,7 @@ pub struct CanvasEdit {
 pub struct EditedCanvas {
     pub text: String,
     /// The ids of the new nodes, then of the new edges.
-    pub added: Vec<String>,
+    pub(crate) added: Vec<String>,
 }
 
 /// Why an edit to a canvas was refused.

@@ -10,7 +10,7 @@ use super::Canvas;
 
 /// A string in a canvas that can name other files.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CanvasString {
+pub(crate) struct CanvasString {
     pub kind: CanvasStringKind,
     pub value: String,
     /// With its quotes.
@@ -21,7 +21,7 @@ pub struct CanvasString {
 
 /// How a canvas string refers to files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CanvasStringKind {
+pub(crate) enum CanvasStringKind {
     /// A path from the vault's root: a file card, or a group's background.
     Path,
     /// The markdown of a text card.
@@ -47,7 +47,7 @@ fn range_of(text: &str, part: &RawValue) -> Range<usize> {
 }
 
 /// The paths and card texts of a canvas. Text that is not a canvas has none.
-pub fn canvas_strings(text: &str) -> Vec<CanvasString> {
+pub(crate) fn canvas_strings(text: &str) -> Vec<CanvasString> {
     let Ok(canvas) = Canvas::<NodeStrings, IgnoredAny>::parse(text) else {
         return Vec::new();
     };

@@ -7,7 +7,7 @@ use crate::markdown::lines::{Line, lines_in};
 
 const PROPERTY: &str = "excalidraw-plugin";
 /// Excalidraw runs this when it opens the drawing.
-pub const SCRIPT_PROPERTY: &str = "excalidraw-onload-script";
+pub(crate) const SCRIPT_PROPERTY: &str = "excalidraw-onload-script";
 /// The first of these that a drawing has begins the plugin's part. Older versions lack the earlier ones.
 const SECTIONS: [&str; 3] = ["Excalidraw Data", "Text Elements", "Drawing"];
 

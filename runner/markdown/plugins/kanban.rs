@@ -32,7 +32,7 @@ pub(super) fn tail_start(text: &str) -> Option<usize> {
 
 /// Where a lane's cards begin. A lane that completes its cards opens with `**Complete**`, in the
 /// app's language, which counts only above them.
-pub fn after_lane_marker(text: &str, lane: Range<usize>) -> usize {
+pub(crate) fn after_lane_marker(text: &str, lane: Range<usize>) -> usize {
     let first = lines_in(text, lane.clone()).find(|line| !line.text.trim().is_empty());
     let is_marker = |line: &str| {
         let word = line

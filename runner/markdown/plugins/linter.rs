@@ -7,13 +7,13 @@ use unicode_normalization::UnicodeNormalization;
 use crate::markdown::{Link, LinkPlace, is_composed, parse, splice};
 
 /// The property and value with which a note tells the Linter to leave it alone.
-pub const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
+pub(crate) const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
 
 /// Added once, by the Linter or by a plugin that keeps times.
-pub const CREATION_STAMPS: [&str; 2] = ["date created", "created"];
+pub(crate) const CREATION_STAMPS: [&str; 2] = ["date created", "created"];
 
 /// Where the Linter puts the note's name.
-pub const TITLE_PROPERTY: &str = "title";
+pub(crate) const TITLE_PROPERTY: &str = "title";
 
 /// `body` without a first line `# name`, which the Linter adds to a note of that name.
 pub fn without_title<'a>(body: &'a str, name: &str) -> &'a str {
@@ -33,7 +33,7 @@ pub fn without_title<'a>(body: &'a str, name: &str) -> &'a str {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Wording {
     /// One for each line of the text; empty where that is only layout.
-    pub lines: Vec<String>,
+    pub(crate) lines: Vec<String>,
 }
 
 impl Wording {
@@ -56,7 +56,7 @@ impl Wording {
     }
 
     /// With links as they are written, which needs no parsing.
-    pub fn lines_as_written(body: &str) -> impl Iterator<Item = String> {
+    pub(crate) fn lines_as_written(body: &str) -> impl Iterator<Item = String> {
         let mut fence = None;
         body.lines().map(move |line| {
             let inner = line.trim_start_matches(['>', ' ', '\t']);

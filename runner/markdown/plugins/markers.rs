@@ -5,7 +5,7 @@ const ATTACHED: [&str; 3] = ["SR:", "ID:", "TBLFM:"];
 
 /// Whether a comment belongs to what is `above` it, so that nothing may come between them. That
 /// includes the end of a passage that a plugin rewrites, such as `%% End Waypoint %%`.
-pub fn marks_text_above(comment: &str, above: &str) -> bool {
+pub(crate) fn marks_text_above(comment: &str, above: &str) -> bool {
     let opener = if comment.starts_with("%%") {
         "%%"
     } else {

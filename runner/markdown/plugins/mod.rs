@@ -13,17 +13,21 @@ mod ticking;
 
 use std::ops::Range;
 
-pub use dataview::{canonical_name, dataview_name, is_name_char, shorthand_dates};
+pub(crate) use dataview::{canonical_name, dataview_name, is_name_char, shorthand_dates};
 pub(super) use excalidraw::SCRIPT_PROPERTY;
 pub use excalidraw::drawing_data;
 pub(super) use kanban::after_lane_marker;
-pub use linter::{CREATION_STAMPS, LINTER_OFF, TITLE_PROPERTY, Wording, without_title};
+pub(crate) use linter::{CREATION_STAMPS, LINTER_OFF, TITLE_PROPERTY};
+pub use linter::{Wording, without_title};
 pub(super) use markers::marks_text_above;
-pub use recurrence::TaskRecurrence;
+pub(crate) use recurrence::TaskRecurrence;
 pub use stamps::without_tick_stamps;
-pub use task_settings::{StatusType, TaskSettings};
-pub use tasks::{Meaning, TaskFields, TaskFormat};
-pub use ticking::{ChangedTask, SeriesStep, TaskChange, change_task, continue_series};
+pub(crate) use task_settings::StatusType;
+pub use task_settings::TaskSettings;
+pub(crate) use tasks::Meaning;
+pub use tasks::TaskFields;
+pub(crate) use ticking::{SeriesStep, continue_series};
+pub use ticking::{TaskChange, change_task};
 
 use super::frontmatter::frontmatter;
 

@@ -20,7 +20,7 @@ const HORIZON_DAYS: usize = 100 * 366;
 
 /// A parsed rule, which gives the date of a task's next occurrence.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TaskRecurrence {
+pub(crate) struct TaskRecurrence {
     interval: i32,
     period: RecurrenceUnit,
     /// Counted from 0, as are weekdays.
@@ -65,7 +65,7 @@ impl RecurrenceUnit {
 
 impl TaskRecurrence {
     /// `None` unless every word is understood.
-    pub fn read(text: &str) -> Option<Self> {
+    pub(crate) fn read(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
         let words: Vec<&str> = (text.split([' ', ',']))
             .filter(|word| !matches!(*word, "" | "and" | "or" | "the" | "on" | "in"))
@@ -141,7 +141,7 @@ impl TaskRecurrence {
     }
 
     /// The first day after `start` of a series that began then. `None` once the series has ended.
-    pub fn next(&self, start: Date) -> Option<Date> {
+    pub(crate) fn next(&self, start: Date) -> Option<Date> {
         let next = if self.months.is_empty() && self.days.is_empty() && self.weekdays.is_empty() {
             // A month that is too short gives its last day.
             start

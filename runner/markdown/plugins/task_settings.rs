@@ -16,7 +16,7 @@ pub struct TaskSettings(pub Value);
 
 /// In the order in which the plugin sorts them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum StatusType {
+pub(crate) enum StatusType {
     InProgress,
     Todo,
     OnHold,
@@ -26,7 +26,7 @@ pub enum StatusType {
 }
 
 impl StatusType {
-    pub const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::InProgress,
         Self::Todo,
         Self::OnHold,
@@ -35,11 +35,11 @@ impl StatusType {
         Self::NonTask,
     ];
 
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         (Self::ALL.into_iter()).find(|kind| kind.name().eq_ignore_ascii_case(name))
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::InProgress => "IN_PROGRESS",
             Self::Todo => "TODO",
@@ -50,30 +50,30 @@ impl StatusType {
         }
     }
 
-    pub fn is_open(self) -> bool {
+    pub(crate) fn is_open(self) -> bool {
         self < Self::Done
     }
 }
 
 impl TaskSettings {
-    pub const PLUGIN: &str = "obsidian-tasks-plugin";
+    pub(crate) const PLUGIN: &str = "obsidian-tasks-plugin";
 
     /// What a checkbox must contain to be a task. Often empty.
-    pub fn global_filter(&self) -> &str {
+    pub(crate) fn global_filter(&self) -> &str {
         self.0["globalFilter"].as_str().unwrap_or_default()
     }
 
     /// Instructions that come before those of every query.
-    pub fn global_query(&self) -> &str {
+    pub(crate) fn global_query(&self) -> &str {
         self.0["globalQuery"].as_str().unwrap_or_default()
     }
 
     /// `None` if the owner has saved no presets, so that the plugin's own apply.
-    pub fn presets(&self) -> Option<&serde_json::Map<String, Value>> {
+    pub(crate) fn presets(&self) -> Option<&serde_json::Map<String, Value>> {
         (self.0["presets"].as_object()).or(self.0["includes"].as_object())
     }
 
-    pub fn format(&self) -> Option<TaskFormat> {
+    pub(crate) fn format(&self) -> Option<TaskFormat> {
         Some(match self.0["taskFormat"].as_str()? {
             "dataview" => TaskFormat::Dataview,
             _ => TaskFormat::Emoji,
@@ -81,7 +81,7 @@ impl TaskSettings {
     }
 
     /// Whether a task with no dates in a note of this folder is scheduled for the date in the note's name.
-    pub fn schedules_by_name(&self, folder: &str) -> bool {
+    pub(crate) fn schedules_by_name(&self, folder: &str) -> bool {
         let folders = self.0["filenameAsDateFolders"].as_array();
         let folders = folders.map_or(&[][..], Vec::as_slice);
         let holds = |listed: &str| format!("{folder}/").starts_with(&format!("{listed}/"));
@@ -90,7 +90,7 @@ impl TaskSettings {
     }
 
     /// The name and type of a symbol that the plugin knows.
-    pub fn status(&self, symbol: char) -> Option<(&str, StatusType)> {
+    pub(crate) fn status(&self, symbol: char) -> Option<(&str, StatusType)> {
         if self.0["statusSettings"].is_null() {
             let (_, name, kind) = DEFAULT_STATUSES.iter().find(|known| known.0 == symbol)?;
             return Some((name, *kind));
@@ -101,7 +101,7 @@ impl TaskSettings {
     }
 
     /// `None` for a checkbox that the settings say is no task.
-    pub fn is_open(&self, symbol: char) -> Option<bool> {
+    pub(crate) fn is_open(&self, symbol: char) -> Option<bool> {
         let kind = self.type_of(symbol);
         (kind != StatusType::NonTask).then(|| kind.is_open())
     }

@@ -27,14 +27,14 @@ const IDS: &str = "[a-zA-Z0-9_-]+(?: *, *[a-zA-Z0-9_-]+)*";
 
 /// Which of the plugin's two notations a task's fields are in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TaskFormat {
+pub(crate) enum TaskFormat {
     Emoji,
     Dataview,
 }
 
 /// Which of a task's fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
+pub(crate) enum Meaning {
     Due,
     Scheduled,
     Start,
@@ -99,20 +99,20 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct TaskFields {
     /// The task's text without the fields at its end. Tags among those fields are kept.
-    pub description: String,
-    pub due: Option<Date>,
-    pub scheduled: Option<Date>,
-    pub start: Option<Date>,
-    pub created: Option<Date>,
-    pub completed: Option<Date>,
-    pub cancelled: Option<Date>,
-    pub priority: Option<String>,
-    pub recurrence: Option<String>,
-    pub id: Option<String>,
-    pub depends_on: Option<String>,
+    pub(crate) description: String,
+    pub(crate) due: Option<Date>,
+    pub(crate) scheduled: Option<Date>,
+    pub(crate) start: Option<Date>,
+    pub(crate) created: Option<Date>,
+    pub(crate) completed: Option<Date>,
+    pub(crate) cancelled: Option<Date>,
+    pub(crate) priority: Option<String>,
+    pub(crate) recurrence: Option<String>,
+    pub(crate) id: Option<String>,
+    pub(crate) depends_on: Option<String>,
     /// The dates that are written but do not exist, such as `2027-02-30`.
     #[serde(skip)]
-    pub impossible: Vec<Meaning>,
+    pub(crate) impossible: Vec<Meaning>,
 }
 
 struct FieldOrTag<'a> {
@@ -131,12 +131,12 @@ impl TaskFields {
     }
 
     /// Only what the plugin sees when it is set to `format`. With none, both formats count.
-    pub fn as_plugin(text: &str, format: Option<TaskFormat>) -> Self {
+    pub(crate) fn as_plugin(text: &str, format: Option<TaskFormat>) -> Self {
         Self::of(text, format, false)
     }
 
     /// The text with these fields taken out.
-    pub fn without(text: &str, unwanted: &[Meaning]) -> String {
+    pub(crate) fn without(text: &str, unwanted: &[Meaning]) -> String {
         let text = text.trim();
         let (_, parts, first_trailing) = take_apart(text, None);
         let (mut kept, mut copied) = (String::new(), 0);
@@ -197,7 +197,7 @@ pub(super) struct WrittenTask {
 }
 
 impl WrittenTask {
-    pub fn read(text: &str, format: TaskFormat) -> Self {
+    pub(super) fn read(text: &str, format: TaskFormat) -> Self {
         let (description, parts, first_trailing) = take_apart(text, Some(format));
         let fields = parts[first_trailing..].iter().filter_map(|part| part.field);
         let id = super::stamps::without_block_id(text).map(|rest| &text[rest.len()..]);
@@ -210,20 +210,20 @@ impl WrittenTask {
         }
     }
 
-    pub fn has_fields(&self) -> bool {
+    pub(super) fn has_fields(&self) -> bool {
         !self.fields.is_empty()
     }
 
-    pub fn get(&self, wanted: Meaning) -> Option<&str> {
+    pub(super) fn get(&self, wanted: Meaning) -> Option<&str> {
         let found = self.fields.iter().find(|(meaning, _)| *meaning == wanted);
         found.map(|(_, value)| value.as_str())
     }
 
-    pub fn date(&self, meaning: Meaning) -> Option<Date> {
+    pub(super) fn date(&self, meaning: Meaning) -> Option<Date> {
         date_in(self.get(meaning)?)
     }
 
-    pub fn set(&mut self, meaning: Meaning, value: Option<String>) {
+    pub(super) fn set(&mut self, meaning: Meaning, value: Option<String>) {
         if self.get(meaning) != value.as_deref() {
             self.fields.retain(|field| field.0 != meaning);
             self.fields.extend(value.map(|value| (meaning, value)));
@@ -231,7 +231,7 @@ impl WrittenTask {
     }
 
     /// A date that is written as a link stays one.
-    pub fn set_date(&mut self, meaning: Meaning, date: Option<Date>) {
+    pub(super) fn set_date(&mut self, meaning: Meaning, date: Option<Date>) {
         let is_link = self.get(meaning).is_some_and(|old| old.starts_with("[["));
         let written = |date: Date| {
             if is_link {
@@ -243,7 +243,7 @@ impl WrittenTask {
         self.set(meaning, date.map(written));
     }
 
-    pub fn text(&self, format: TaskFormat) -> String {
+    pub(super) fn text(&self, format: TaskFormat) -> String {
         let mut text = self.description.clone();
         for meaning in WRITING_ORDER {
             let known = FIELDS.iter().filter(|field| field.0 == meaning);

@@ -24,13 +24,13 @@ pub struct TaskChange {
 pub struct ChangedTask {
     pub lines: Vec<String>,
     /// Which of them is the task itself, unless it is to be deleted once it is done.
-    pub own: Option<usize>,
-    pub series: SeriesStep,
+    pub(crate) own: Option<usize>,
+    pub(crate) series: SeriesStep,
 }
 
 /// What a change to a task meant for its recurrence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SeriesStep {
+pub(crate) enum SeriesStep {
     /// It does not recur, or was not completed.
     Untouched,
     Continued,
@@ -106,7 +106,7 @@ pub fn change_task(
 }
 
 /// `after`, with the next task of each series whose open task was ticked since `before`.
-pub fn continue_series(
+pub(crate) fn continue_series(
     before: &str,
     after: &str,
     settings: impl FnOnce() -> TaskSettings,

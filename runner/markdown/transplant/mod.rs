@@ -33,14 +33,14 @@ pub struct Transplanted {
     pub source: String,
     pub destination: String,
     /// For each line that the source had.
-    pub source_lines: Vec<Option<NewLine>>,
+    pub(crate) source_lines: Vec<Option<NewLine>>,
     /// For each line that the destination had, its new number.
-    pub destination_lines: Vec<Option<NewLine>>,
+    pub(crate) destination_lines: Vec<Option<NewLine>>,
 }
 
 /// Where a line stands after a transplant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct NewLine {
+pub(crate) struct NewLine {
     pub is_in_destination: bool,
     /// Counted from 1.
     pub number: usize,

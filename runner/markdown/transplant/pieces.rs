@@ -33,7 +33,7 @@ pub(super) struct Structure {
 }
 
 impl Structure {
-    pub fn of(text: &str, parsed: &Parsed) -> Self {
+    pub(super) fn of(text: &str, parsed: &Parsed) -> Self {
         let index = LineIndex::new(text);
         let (start, end) = (
             parsed.body_start,
@@ -109,7 +109,11 @@ impl Structure {
     }
 
     /// In order, and without those that lie in another. `numbers` count from 1.
-    pub fn pieces(&self, numbers: &[usize], lines: &[&str]) -> Result<Vec<Cutting>, EditError> {
+    pub(super) fn pieces(
+        &self,
+        numbers: &[usize],
+        lines: &[&str],
+    ) -> Result<Vec<Cutting>, EditError> {
         let piece = |&number: &usize| {
             (self.piece(number.wrapping_sub(1), lines)).ok_or(EditError::NothingToMove(number))
         };
@@ -158,7 +162,7 @@ impl Structure {
         })
     }
 
-    pub fn is_code(&self, line: usize) -> bool {
+    pub(super) fn is_code(&self, line: usize) -> bool {
         let block = self
             .code
             .get(self.code.partition_point(|block| block.end <= line));
@@ -166,7 +170,7 @@ impl Structure {
     }
 
     /// Whether this line, counted from 0, is the last of a list item.
-    pub fn ends_item(&self, line: usize) -> bool {
+    pub(super) fn ends_item(&self, line: usize) -> bool {
         (self.items.iter()).any(|item| item.lines.end == line + 1 && !item.margin.contains('>'))
     }
 }

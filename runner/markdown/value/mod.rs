@@ -14,11 +14,11 @@ use serde_json::{Number, Value};
 
 use super::frontmatter::Properties;
 use super::link::Link;
-pub use time::WrittenTime;
+pub(crate) use time::WrittenTime;
 
 /// Dates and links print and serialise as they were written.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum TypedValue {
+pub(crate) enum TypedValue {
     #[default]
     Empty,
     Bool(bool),
@@ -39,7 +39,7 @@ pub enum TypedValue {
 }
 
 impl TypedValue {
-    pub fn of_property(value: &Value) -> Self {
+    pub(crate) fn of_property(value: &Value) -> Self {
         match value {
             Value::Null => Self::Empty,
             Value::Bool(flag) => Self::Bool(*flag),
@@ -57,7 +57,7 @@ impl TypedValue {
 
     /// A note's properties and inline fields as one map. The values of a name that is given several
     /// times, in any letter case, make one list.
-    pub fn of_note(properties: &Properties, fields: &[(String, String)]) -> Self {
+    pub(crate) fn of_note(properties: &Properties, fields: &[(String, String)]) -> Self {
         let properties = properties
             .iter()
             .map(|(name, value)| (name, Self::of_property(value)));
@@ -102,7 +102,7 @@ impl TypedValue {
 
     /// The value under a name in any letter case, or under nested names such as `mood.morning`.
     /// In a list, the name is looked up in each item.
-    pub fn get(&self, name: &str) -> Option<Self> {
+    pub(crate) fn get(&self, name: &str) -> Option<Self> {
         match self {
             Self::Map(entries) => {
                 let name = name.to_lowercase();
@@ -122,14 +122,14 @@ impl TypedValue {
     }
 
     /// The items of a list, at any depth; any other value is its own only item.
-    pub fn into_items(self) -> Vec<Self> {
+    pub(crate) fn into_items(self) -> Vec<Self> {
         match self {
             Self::List(items) => items.into_iter().flat_map(Self::into_items).collect(),
             single => vec![single],
         }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         match self {
             Self::Empty => true,
             Self::Text(text) => text.trim().is_empty(),
@@ -139,7 +139,7 @@ impl TypedValue {
     }
 
     /// A number, or text that is one, such as `"10"` or `007`.
-    pub fn as_number(&self) -> Option<f64> {
+    pub(crate) fn as_number(&self) -> Option<f64> {
         match self {
             Self::Number(number) => number.as_f64(),
             Self::Text(text) => (text.trim().replace('−', "-").parse().ok())
@@ -149,7 +149,7 @@ impl TypedValue {
     }
 
     /// A date or date-time, text that can only be one such, or a link to a note named by one.
-    pub fn as_time(&self) -> Option<WrittenTime> {
+    pub(crate) fn as_time(&self) -> Option<WrittenTime> {
         match self {
             Self::Date(date) => Some(WrittenTime::day(*date)),
             Self::DateTime { time, .. } => Some(*time),

@@ -34,7 +34,7 @@ const CLOCK_FORMS: &[&str] = &["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"];
 
 /// A stretch of the calendar as long as its last written unit: `2027-03-01` is a whole day.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct WrittenTime {
+pub(crate) struct WrittenTime {
     start: DateTime,
     precision: Precision,
     /// Without one, it is in the zone of whoever asks.
@@ -51,12 +51,12 @@ enum Precision {
 }
 
 impl WrittenTime {
-    pub fn year(year: i16) -> Option<Self> {
+    pub(crate) fn year(year: i16) -> Option<Self> {
         let start = Date::new(year, 1, 1).ok().filter(|_| year >= 1000)?;
         Some(Self::local(start.into(), Precision::Year))
     }
 
-    pub fn day(date: Date) -> Self {
+    pub(crate) fn day(date: Date) -> Self {
         Self::local(date.into(), Precision::Day)
     }
 
@@ -94,13 +94,13 @@ impl WrittenTime {
     }
 
     /// An ISO month, date or date-time, and nothing after it.
-    pub fn exact(text: &str) -> Option<Self> {
+    pub(crate) fn exact(text: &str) -> Option<Self> {
         Self::iso(text).or_else(|| Self::month(text))
     }
 
     /// Any usual form that has one reading: `31/01/2027` has, `01/02/2027` and `1/2/27` have not.
     /// Words may follow, as in `2027-01-31 Sunday`.
-    pub fn read(text: &str) -> Option<Self> {
+    pub(crate) fn read(text: &str) -> Option<Self> {
         let text = text.trim();
         if !text.contains(|c: char| c.is_ascii_digit()) {
             return None;
@@ -134,17 +134,17 @@ impl WrittenTime {
     }
 
     /// A time of day alone, such as `7:30` or `7:30 pm`.
-    pub fn clock(text: &str) -> Option<Time> {
+    pub(crate) fn clock(text: &str) -> Option<Time> {
         (CLOCK_FORMS.iter()).find_map(|form| Time::strptime(form, text.trim()).ok())
     }
 
     /// As written, whatever its offset.
-    pub fn date(&self) -> Date {
+    pub(crate) fn date(&self) -> Date {
         self.start.date()
     }
 
     /// From its first instant to the first one after it.
-    pub fn range(&self, zone: &TimeZone) -> Range<Timestamp> {
+    pub(crate) fn range(&self, zone: &TimeZone) -> Range<Timestamp> {
         let length: Span = match self.precision {
             Precision::Year => 1.year(),
             Precision::Month => 1.month(),

@@ -51,7 +51,7 @@ pub enum BatchSearch {
 }
 
 impl Providers {
-    pub fn supports_batch(&self, model: &ModelRef) -> bool {
+    pub(crate) fn supports_batch(&self, model: &ModelRef) -> bool {
         self.endpoint(&model.provider).is_ok_and(|endpoint| {
             let known = || self.habits().of(model, &endpoint).concessions;
             has_batches(&endpoint) && !known().contains(&Concession::NoBatches)
@@ -59,7 +59,7 @@ impl Providers {
     }
 
     /// How many tokens may wait in batches for this model, if the provider has had to say so.
-    pub fn batch_queue_limit(&self, model: &ModelRef) -> Option<u64> {
+    pub(crate) fn batch_queue_limit(&self, model: &ModelRef) -> Option<u64> {
         let known = self
             .habits()
             .of(model, &self.endpoint(&model.provider).ok()?);
@@ -70,7 +70,7 @@ impl Providers {
     }
 
     /// Once its results are stored. What cannot be deleted expires within a month or so.
-    pub async fn delete_batch(&self, model: &ModelRef, leftovers: Leftovers) {
+    pub(crate) async fn delete_batch(&self, model: &ModelRef, leftovers: Leftovers) {
         if let Ok(connection) = self.connect(&model.provider).await {
             delete(&connection, &leftovers.0).await;
         }
@@ -116,7 +116,7 @@ impl Providers {
     }
 
     /// `request`, conceding what the model is known to refuse.
-    pub fn batch_entry(&self, model: &ModelRef, mut request: Request) -> Request {
+    pub(crate) fn batch_entry(&self, model: &ModelRef, mut request: Request) -> Request {
         if let Ok(endpoint) = self.endpoint(&model.provider) {
             let mut known = self.habits().of(model, &endpoint).concessions;
             known.retain(|concession| !request.conceded.contains(concession));
@@ -126,7 +126,7 @@ impl Providers {
     }
 
     /// The entry, conceding the optional parameter that it was refused for, if it was.
-    pub fn mended_entry(
+    pub(crate) fn mended_entry(
         &self,
         model: &ModelRef,
         mut entry: Request,

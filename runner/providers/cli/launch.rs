@@ -27,7 +27,7 @@ pub(super) struct Launch<'a> {
 
 impl Launch<'_> {
     /// `own_variables` are those by which the program finds its login.
-    pub fn program(&self, usual_name: &str, own_variables: &[&str]) -> Command {
+    pub(super) fn program(&self, usual_name: &str, own_variables: &[&str]) -> Command {
         let mut command = Program::command(
             self.endpoint
                 .command
@@ -44,19 +44,19 @@ impl Launch<'_> {
     }
 
     /// Neither program can switch thinking off.
-    pub fn effort(&self) -> Option<Effort> {
+    pub(super) fn effort(&self) -> Option<Effort> {
         (self.terms.reasoning).map(|asked| asked.level().unwrap_or(Effort::Low))
     }
 
     /// The program and arguments that lead to the room's socket.
-    pub fn relay(&self) -> Option<(String, [String; 3])> {
+    pub(super) fn relay(&self) -> Option<(String, [String; 3])> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let arguments = ["mcp".into(), "--relay".into(), text(&self.room.socket())];
         Some((text(self.terms.relay.as_ref()?), arguments))
     }
 
     /// The provider's `base-url`, unless it is the vendor's own.
-    pub fn address_other_than(&self, usual_host: &str) -> Option<&str> {
+    pub(super) fn address_other_than(&self, usual_host: &str) -> Option<&str> {
         let url = &self.endpoint.base_url;
         (url.host_str() != Some(usual_host)).then(|| url.as_str().trim_end_matches('/'))
     }
@@ -68,7 +68,7 @@ pub(super) struct Room {
 }
 
 impl Room {
-    pub fn new(system: &str) -> io::Result<(Self, UnixListener)> {
+    pub(super) fn new(system: &str) -> io::Result<(Self, UnixListener)> {
         let folder = tempfile::Builder::new()
             .prefix("vaultrun-")
             .permissions(fs::Permissions::from_mode(0o700))
@@ -81,7 +81,7 @@ impl Room {
     }
 
     /// A file, because arguments are visible to every user and limited in length.
-    pub fn system_prompt(&self) -> PathBuf {
+    pub(super) fn system_prompt(&self) -> PathBuf {
         self.folder.path().join("system.md")
     }
 

@@ -11,11 +11,11 @@ use tokio::process::Command;
 
 use super::{Api, Endpoint, ErrorKind, ProviderError, Usage, one_line};
 use launch::Launch;
-pub use session::{CliSession, SessionTerms};
+pub(crate) use session::SessionTerms;
 
 /// What a program says of its session.
 #[derive(Default)]
-pub struct SessionReport {
+pub(crate) struct SessionReport {
     /// `None` if it gave neither an answer nor an error.
     pub ending: Option<SessionEnd>,
     /// The last thing that the model said so far.
@@ -26,7 +26,7 @@ pub struct SessionReport {
 }
 
 /// How a CLI back end says that its session ended.
-pub enum SessionEnd {
+pub(crate) enum SessionEnd {
     /// As the model wrote it.
     Answer(String),
     OutOfTurns,
@@ -60,7 +60,7 @@ impl Dialect {
 }
 
 /// The programs give little but prose, so their usual words decide where there is no status.
-pub fn failure(endpoint: &Endpoint, message: &str, status: Option<u16>) -> ProviderError {
+pub(crate) fn failure(endpoint: &Endpoint, message: &str, status: Option<u16>) -> ProviderError {
     let said = message.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
     let (kind, advice) = match status {

@@ -23,7 +23,7 @@ const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const LINGER: Duration = Duration::from_secs(3);
 
 /// The limits and tools with which a CLI back end is started.
-pub struct SessionTerms {
+pub(crate) struct SessionTerms {
     pub turns: u32,
     /// Dollars, or 0 under a subscription.
     pub budget: f64,
@@ -34,7 +34,7 @@ pub struct SessionTerms {
 }
 
 /// Dropping it ends the program.
-pub struct CliSession {
+pub(crate) struct CliSession {
     program: Program,
     reading: JoinSet<SessionReport>,
     secrets: Secrets,
@@ -43,7 +43,7 @@ pub struct CliSession {
 
 impl Providers {
     /// The program's MCP client connects to the socket.
-    pub async fn start_session(
+    pub(crate) async fn start_session(
         &self,
         model: &ModelRef,
         request: &Request,
@@ -106,7 +106,7 @@ impl Providers {
 
 impl CliSession {
     /// Waits for the program's end. The report always has an ending.
-    pub async fn report(&mut self) -> SessionReport {
+    pub(crate) async fn report(&mut self) -> SessionReport {
         let read = self.reading.join_next().await;
         let mut report = read.and_then(Result::ok).unwrap_or_default();
         let censor = |text: &str| self.secrets.censor_failure(text.to_owned());

@@ -17,7 +17,7 @@ pub(super) struct CodeFinder {
 }
 
 impl CodeFinder {
-    pub fn at(&mut self, text: &str, at: usize) -> Option<CodeRun> {
+    pub(super) fn at(&mut self, text: &str, at: usize) -> Option<CodeRun> {
         let sign = text[at..].chars().next().filter(|c| "`~".contains(*c))?;
         if text[..at].ends_with([sign, '\\']) {
             return None;

@@ -16,7 +16,7 @@ pub(super) struct ReplyCursor<'a> {
 }
 
 impl<'a> ReplyCursor<'a> {
-    pub fn new(rest: &'a str, input: &'a ModelInput<'a>) -> Self {
+    pub(super) fn new(rest: &'a str, input: &'a ModelInput<'a>) -> Self {
         Self {
             rest,
             input,
@@ -25,7 +25,7 @@ impl<'a> ReplyCursor<'a> {
     }
 
     /// Moves on only if `read` finds something.
-    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    pub(super) fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = self.clone();
         ahead.depth = Some(self.depth + 1).filter(|depth| *depth <= DEEPEST)?;
         let found = read(&mut ahead)?;
@@ -33,17 +33,17 @@ impl<'a> ReplyCursor<'a> {
         Some(found)
     }
 
-    pub fn eat(&mut self, start: &str) -> Option<()> {
+    pub(super) fn eat(&mut self, start: &str) -> Option<()> {
         self.rest = self.rest.trim_start().strip_prefix(start)?;
         Some(())
     }
 
-    pub fn sees(&self, start: &str) -> bool {
+    pub(super) fn sees(&self, start: &str) -> bool {
         self.rest.trim_start().starts_with(start)
     }
 
     /// Letters, digits, `_` and any of `also`.
-    pub fn word(&mut self, also: &str) -> Option<&'a str> {
+    pub(super) fn word(&mut self, also: &str) -> Option<&'a str> {
         let text = self.rest.trim_start();
         let rest = text.trim_start_matches(|c: char| {
             c.is_ascii_alphanumeric() || c == '_' || also.contains(c)
@@ -53,7 +53,7 @@ impl<'a> ReplyCursor<'a> {
     }
 
     /// What `read` finds between commas, up to `end`.
-    pub fn series<T>(
+    pub(super) fn series<T>(
         &mut self,
         end: &str,
         mut read: impl FnMut(&mut Self) -> Option<T>,
@@ -68,7 +68,7 @@ impl<'a> ReplyCursor<'a> {
         Some(items)
     }
 
-    pub fn value(&mut self) -> Option<Value> {
+    pub(super) fn value(&mut self) -> Option<Value> {
         if self.eat("{").is_some() {
             let fields = self.series("}", |field| {
                 let name = field.attempt(Self::text);
@@ -92,7 +92,7 @@ impl<'a> ReplyCursor<'a> {
         }
     }
 
-    pub fn text(&mut self) -> Option<String> {
+    pub(super) fn text(&mut self) -> Option<String> {
         let quote = QUOTES.into_iter().find(|quote| self.eat(quote).is_some())?;
         let mut text = String::new();
         loop {

@@ -8,7 +8,7 @@ use super::code::{self, CodeFinder};
 use super::input::ModelInput;
 
 /// The tag in which a prompt holds data.
-pub const DATA_TAG: &str = "untrusted";
+pub(crate) const DATA_TAG: &str = "untrusted";
 
 const ANSWER_KEYS: [&str; 3] = ["answer", "final_answer", "response"];
 const GREETINGS: [&str; 5] = ["Here", "Sure", "Certainly", "Okay", "Below"];
@@ -73,7 +73,7 @@ pub(super) fn with_line_breaks(text: &str, input: &ModelInput) -> String {
 }
 
 /// A model copies our tags along with what they hold. The data itself has none: there they are escaped.
-pub fn without_data_tags(text: &str) -> String {
+pub(crate) fn without_data_tags(text: &str) -> String {
     let (mut kept, mut at, mut code) = (String::new(), 0, CodeFinder::default());
     while let Some(next) = text[at..].chars().next() {
         if let Some(len) = data_tag_at(&text[at..]) {

@@ -14,7 +14,7 @@ pub(super) struct ModelInput<'a> {
 }
 
 impl<'a> ModelInput<'a> {
-    pub fn of(request: &'a Request) -> Self {
+    pub(super) fn of(request: &'a Request) -> Self {
         let (mut prompts, mut results) = (Vec::new(), Vec::new());
         for message in &request.messages {
             match message {
@@ -35,11 +35,11 @@ impl<'a> ModelInput<'a> {
         }
     }
 
-    pub fn tool(&self, name: &str) -> Option<&'a ToolSpec> {
+    pub(super) fn tool(&self, name: &str) -> Option<&'a ToolSpec> {
         self.request.tools.iter().find(|tool| tool.name == name)
     }
 
-    pub fn holds(&self, passage: &str) -> bool {
+    pub(super) fn holds(&self, passage: &str) -> bool {
         // An error may repeat the model's own slip.
         let results = self.results.iter().filter(|result| !result.is_error);
         (self.prompts.iter().copied())
@@ -49,17 +49,17 @@ impl<'a> ModelInput<'a> {
 
     /// Before any call, an empty reply is asked for again anyway. After one it may be taken for the end
     /// of the work, which a model that was still thinking must first confirm.
-    pub fn may_end_in_silence(&self) -> bool {
+    pub(super) fn may_end_in_silence(&self) -> bool {
         matches!(self.request.messages.last(), Some(Message::ToolResults(_)))
     }
 
-    pub fn mentions_json(&self) -> bool {
+    pub(super) fn mentions_json(&self) -> bool {
         (self.prompts.iter()).any(|text| text.contains("JSON") || text.contains("json"))
     }
 
     /// Whether the mark at `range` is copied with its surroundings, or is a word of a sentence about
     /// an input that has it.
-    pub fn is_quoted(&self, text: &str, range: Range<usize>) -> bool {
+    pub(super) fn is_quoted(&self, text: &str, range: Range<usize>) -> bool {
         let start = text.floor_char_boundary(range.start.saturating_sub(SURROUNDINGS));
         let end = text.ceil_char_boundary((range.end + SURROUNDINGS).min(text.len()));
         let (before, after) = (&text[..range.start], &text[range.end..]);

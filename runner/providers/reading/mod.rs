@@ -17,7 +17,7 @@ mod unmarked;
 use serde_json::Value;
 
 use self::cursor::ReplyCursor;
-pub use self::dressing::{DATA_TAG, without_data_tags};
+pub(crate) use self::dressing::{DATA_TAG, without_data_tags};
 use self::input::ModelInput;
 use self::notation::WrittenCall;
 use self::sift::{SiftedText, sift};

@@ -46,14 +46,14 @@ impl WrittenCall {
     }
 
     /// `read`, of `functions.read:0`, `call:read` or `read<|channel|>commentary`.
-    pub fn plain_name(written: &str) -> &str {
+    pub(super) fn plain_name(written: &str) -> &str {
         let name = written.split('<').next().unwrap_or(written).trim();
         let name = name.trim_start_matches("call:");
         let name = name.split(':').next().unwrap_or(name);
         name.rsplit('.').next().unwrap_or(name)
     }
 
-    pub fn at(self, position: usize) -> ToolCall {
+    pub(super) fn at(self, position: usize) -> ToolCall {
         let arguments = self.arguments.into();
         wire::tool_call(&Value::Null, position, &self.name.into(), &arguments)
     }
@@ -115,7 +115,7 @@ pub(super) fn is_schema(value: &Value) -> bool {
 
 impl<'a> ReplyCursor<'a> {
     /// All that follow a mark, up to the end of the last. An empty list says that none is needed.
-    pub fn marked_calls(&mut self) -> Option<Vec<WrittenCall>> {
+    pub(crate) fn marked_calls(&mut self) -> Option<Vec<WrittenCall>> {
         let next = |ahead: &mut Self| {
             ahead.skip_filler(&[MarkRole::Call, MarkRole::Closer, MarkRole::Noise]);
             ahead.calls()
@@ -128,7 +128,7 @@ impl<'a> ReplyCursor<'a> {
     }
 
     /// One call, or one list of them.
-    pub fn calls(&mut self) -> Option<Vec<WrittenCall>> {
+    pub(crate) fn calls(&mut self) -> Option<Vec<WrittenCall>> {
         if self.sees("{") {
             return calls_in(&self.value()?, self.input);
         }
@@ -152,7 +152,7 @@ impl<'a> ReplyCursor<'a> {
     }
 
     /// From just after the tool's name.
-    pub fn call_of(&mut self, name: &str) -> Option<WrittenCall> {
+    pub(crate) fn call_of(&mut self, name: &str) -> Option<WrittenCall> {
         let tool = self.input.tool(WrittenCall::plain_name(name));
         if self.rest.starts_with('(') {
             return Some(WrittenCall::new(name, self.python_arguments(tool)?));

@@ -71,7 +71,7 @@ pub(super) fn format(endpoint: &Endpoint) -> Result<&'static dyn Format, Provide
 }
 
 /// Where a chat request goes, below the base URL.
-pub fn path(endpoint: &Endpoint, model: &ModelRef) -> Result<String, ProviderError> {
+pub(crate) fn path(endpoint: &Endpoint, model: &ModelRef) -> Result<String, ProviderError> {
     Ok(format(endpoint)?.path(&model.model))
 }
 

@@ -22,7 +22,7 @@ pub struct BaseAddress {
 
 impl BaseAddress {
     /// `Books.base`, `Books.base#View`, or a link to either.
-    pub fn parse(written: &str) -> Option<Self> {
+    pub(crate) fn parse(written: &str) -> Option<Self> {
         Some(Self::named(written)).filter(|it| it.file.to_lowercase().ends_with(EXTENSION))
     }
 
@@ -34,7 +34,7 @@ impl BaseAddress {
         Self::of(file, view)
     }
 
-    pub fn of(file: &str, view: Option<&str>) -> Self {
+    pub(crate) fn of(file: &str, view: Option<&str>) -> Self {
         Self {
             file: file.to_owned(),
             view: (view.map(str::trim).filter(|it| !it.is_empty())).map(str::to_owned),
@@ -42,7 +42,11 @@ impl BaseAddress {
     }
 
     /// The file that a link in `from` would lead to.
-    pub fn find(&self, view: &View, from: Option<&VaultPath>) -> Result<VaultPath, QueryError> {
+    pub(crate) fn find(
+        &self,
+        view: &View,
+        from: Option<&VaultPath>,
+    ) -> Result<VaultPath, QueryError> {
         let is_base = |path: &VaultPath| path.has_extension(&EXTENSION[1..]);
         let names = [self.file.clone(), format!("{}{EXTENSION}", self.file)];
         let found = |name: &String| view.resolve_from(name, from).filter(is_base);
@@ -65,7 +69,7 @@ impl BaseAddress {
     }
 
     /// `file` is what [`Self::find`] gave.
-    pub fn read(&self, view: &View, file: &VaultPath) -> Result<BaseQuery, QueryError> {
+    pub(crate) fn read(&self, view: &View, file: &VaultPath) -> Result<BaseQuery, QueryError> {
         let text = (view.text(file)).map_err(|error| QueryError::new(error.to_string()))?;
         BaseQuery::parse(&text, self.view.as_deref()).map_err(|error| error.in_file(file))
     }

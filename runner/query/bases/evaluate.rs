@@ -24,7 +24,7 @@ pub(super) struct RowEvaluator<'a> {
 }
 
 impl<'a> RowEvaluator<'a> {
-    pub fn new(
+    pub(super) fn new(
         inquiry: &'a Inquiry<'a>,
         formulas: &'a HashMap<String, Statement>,
         row: Option<&'a VaultPath>,
@@ -38,12 +38,12 @@ impl<'a> RowEvaluator<'a> {
         }
     }
 
-    pub fn with(mut self, name: &'static str, value: Datum) -> Self {
+    pub(super) fn with(mut self, name: &'static str, value: Datum) -> Self {
         self.variables.push((name, value));
         self
     }
 
-    pub fn passes(&mut self, filter: &'a BaseFilter) -> Result<bool, QueryError> {
+    pub(super) fn passes(&mut self, filter: &'a BaseFilter) -> Result<bool, QueryError> {
         let mut has = |parts: &'a [BaseFilter], wanted: bool| {
             for part in parts {
                 if self.passes(part)? == wanted {
@@ -60,7 +60,7 @@ impl<'a> RowEvaluator<'a> {
         })
     }
 
-    pub fn statement(&mut self, statement: &'a Statement) -> Evaluated {
+    pub(super) fn statement(&mut self, statement: &'a Statement) -> Evaluated {
         let value = (self.inquiry.step()).and_then(|()| self.value(&statement.term));
         value.map_err(|error| error.on_line(statement.line))
     }

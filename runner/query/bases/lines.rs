@@ -7,7 +7,7 @@ pub(super) struct LineFinder {
 }
 
 impl LineFinder {
-    pub fn new(text: &str) -> Self {
+    pub(super) fn new(text: &str) -> Self {
         let (mut all, mut ends) = (String::new(), Vec::new());
         for line in text.lines() {
             if !line.trim_start().starts_with('#') {
@@ -19,7 +19,7 @@ impl LineFinder {
     }
 
     /// Counted from 1. A line that ends in the text is likelier than one that only holds it.
-    pub fn line_of(&self, written: &str) -> usize {
+    pub(super) fn line_of(&self, written: &str) -> usize {
         let wanted = bare(written);
         let starts = || self.bare.match_indices(&wanted).map(|(start, _)| start);
         let ends_line = |start: &usize| self.ends.binary_search(&(start + wanted.len())).is_ok();

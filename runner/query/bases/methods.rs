@@ -22,7 +22,7 @@ pub(super) struct MethodCall<'a> {
 }
 
 impl MethodCall<'_> {
-    pub fn result(&self) -> Evaluated {
+    pub(super) fn result(&self) -> Evaluated {
         let (inquiry, subject) = (self.inquiry, self.subject);
         inquiry.step()?;
         Ok(match (self.name, subject) {

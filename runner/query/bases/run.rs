@@ -33,7 +33,7 @@ struct BaseRun<'a> {
 }
 
 impl BaseQuery {
-    pub fn run(&self, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
+    pub(crate) fn run(&self, inquiry: &Inquiry) -> Result<QueryResult, QueryError> {
         let mut run = BaseRun {
             query: self,
             inquiry,
@@ -68,7 +68,7 @@ impl BaseQuery {
     }
 
     /// The same rows, for a caller that only wants their paths.
-    pub fn without_cells(self) -> Self {
+    pub(crate) fn without_cells(self) -> Self {
         let is_cut = self.limit.is_some();
         Self {
             columns: Vec::new(),

@@ -110,7 +110,7 @@ pub(super) const METHODS: &Signatures = &[
 ];
 
 impl Term {
-    pub fn parts(&self) -> &[Self] {
+    pub(super) fn parts(&self) -> &[Self] {
         match self {
             Self::List(parts)
             | Self::Object(_, parts)
@@ -126,7 +126,7 @@ impl Term {
     }
 
     /// Apart from its parts and the formulas that it names. Where a link leads depends on the other files.
-    pub fn own_depends(&self) -> Depends {
+    pub(super) fn own_depends(&self) -> Depends {
         match self {
             Self::Function("today", _) => Depends::DAY,
             Self::Function("now" | "random", _) | Self::Method("relative", _) => Depends::INSTANT,
@@ -145,7 +145,7 @@ impl Term {
     }
 
     /// Whether it stands for a note's tags, among which `a` is also found in `#a/b`.
-    pub fn is_tags(&self) -> bool {
+    pub(super) fn is_tags(&self) -> bool {
         match self {
             Self::Name(name) | Self::Property(_, name) | Self::Field(_, name) => {
                 name.eq_ignore_ascii_case("tags")

@@ -4,7 +4,7 @@ use jiff::ZonedDateTime;
 
 use crate::query::Lapse;
 
-pub const UNITS: [&str; 8] = [
+pub(crate) const UNITS: [&str; 8] = [
     "year",
     "month",
     "week",
@@ -31,7 +31,7 @@ fn ratio(larger: usize, smaller: usize) -> f64 {
 }
 
 /// The same length in only these [`UNITS`], which are in order. Only the last has a fraction.
-pub fn in_units(lapse: &Lapse, units: &[usize]) -> [f64; 8] {
+pub(crate) fn in_units(lapse: &Lapse, units: &[usize]) -> [f64; 8] {
     let (mut left, mut counts) = (lapse.parts(), [0.0; 8]);
     let Some(&last) = units.last() else {
         return counts;
@@ -65,13 +65,13 @@ fn carried(mut counts: [f64; 8], units: &[usize]) -> [f64; 8] {
     counts
 }
 
-pub fn normalized(lapse: &Lapse) -> Lapse {
+pub(crate) fn normalized(lapse: &Lapse) -> Lapse {
     let all: [usize; 8] = std::array::from_fn(|unit| unit);
     Lapse::of_parts(carried(in_units(lapse, &all), &all))
 }
 
 /// By the calendar: from February 1 to March 1 is a month.
-pub fn between(start: &ZonedDateTime, end: &ZonedDateTime) -> Option<Lapse> {
+pub(crate) fn between(start: &ZonedDateTime, end: &ZonedDateTime) -> Option<Lapse> {
     if end < start {
         return Some(between(end, start)?.times(-1.0));
     }
@@ -94,7 +94,7 @@ pub fn between(start: &ZonedDateTime, end: &ZonedDateTime) -> Option<Lapse> {
 }
 
 /// Such as `1 hour, 30 minutes`. No time at all is no text.
-pub fn in_words(lapse: &Lapse) -> String {
+pub(crate) fn in_words(lapse: &Lapse) -> String {
     let parts = normalized(lapse).parts().into_iter().zip(UNITS);
     let named: Vec<String> = (parts.filter(|(count, _)| *count != 0.0))
         .map(|(count, unit)| {

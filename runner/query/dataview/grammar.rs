@@ -24,11 +24,11 @@ const TIGHTEST: u8 = 3;
 
 type Understood<T> = Result<T, QueryError>;
 
-pub fn query(source: &str) -> Understood<DataviewQuery> {
+pub(crate) fn query(source: &str) -> Understood<DataviewQuery> {
     DataviewReader::new(source)?.query()
 }
 
-pub fn expression(source: &str) -> Understood<DataviewExpr> {
+pub(crate) fn expression(source: &str) -> Understood<DataviewExpr> {
     let mut reader = DataviewReader::new(source)?;
     let expr = reader.expression()?;
     reader.expect(eof, "an operator or the end")?;

@@ -17,10 +17,10 @@ use crate::vault::VaultPath;
 const KEPT_PATTERNS: usize = 8;
 
 /// The value of an expression, or why it has none.
-pub type Computed = Result<Datum, QueryError>;
+pub(crate) type Computed = Result<Datum, QueryError>;
 
 /// Evaluates the expressions of one query, and caches what its rows share.
-pub struct Interpreter<'a> {
+pub(crate) struct Interpreter<'a> {
     pub inquiry: &'a Inquiry<'a>,
 
     pub latest_outline: RefCell<Option<(VaultPath, Arc<NoteOutline>)>>,
@@ -34,7 +34,9 @@ pub struct Interpreter<'a> {
 }
 
 /// A list of the values, which stops growing at the limit.
-pub fn gathered(values: impl IntoIterator<Item = Computed>) -> Result<Vec<Datum>, QueryError> {
+pub(crate) fn gathered(
+    values: impl IntoIterator<Item = Computed>,
+) -> Result<Vec<Datum>, QueryError> {
     let (mut items, mut bytes) = (Vec::new(), 0);
     for value in values {
         let value = value?;
@@ -56,7 +58,7 @@ fn function_depth(value: &Datum) -> usize {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(inquiry: &'a Inquiry<'a>) -> Self {
+    pub(crate) fn new(inquiry: &'a Inquiry<'a>) -> Self {
         Self {
             inquiry,
 
@@ -70,12 +72,12 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    pub fn setting(&self, name: &str) -> Option<&str> {
+    pub(crate) fn setting(&self, name: &str) -> Option<&str> {
         let load = || self.inquiry.view().vault().plugin_settings("dataview");
         self.settings.get_or_init(load)[name].as_str()
     }
 
-    pub fn pattern(&self, source: &str) -> Result<Arc<ScriptRegex>, QueryError> {
+    pub(crate) fn pattern(&self, source: &str) -> Result<Arc<ScriptRegex>, QueryError> {
         let mut patterns = self.patterns.borrow_mut();
         if let Some(pattern) = patterns.get(source) {
             return Ok(pattern.clone());
@@ -88,7 +90,7 @@ impl<'a> Interpreter<'a> {
         Ok(pattern)
     }
 
-    pub fn evaluate(&self, expr: &DataviewExpr, scope: &Datum) -> Computed {
+    pub(crate) fn evaluate(&self, expr: &DataviewExpr, scope: &Datum) -> Computed {
         // One level of brackets is usually an operator and a call.
         check_depth(self.depth.get() / 2)?;
         self.depth.set(self.depth.get() + 1);
@@ -183,7 +185,7 @@ impl<'a> Interpreter<'a> {
         Ok(value)
     }
 
-    pub fn apply(&self, function: &Datum, arguments: &[Datum]) -> Computed {
+    pub(crate) fn apply(&self, function: &Datum, arguments: &[Datum]) -> Computed {
         let Some(Deferred::Function { lambda, scope, .. }) = deferred(function) else {
             let cause = format!("a value of the type {} is no function", type_name(function));
             return Err(QueryError::new(cause));
@@ -217,7 +219,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A link stands for its note, and a list for each of its items.
-    pub fn member(&self, value: &Datum, name: &str) -> Computed {
+    pub(crate) fn member(&self, value: &Datum, name: &str) -> Computed {
         Ok(match value {
             Datum::Link(link) => {
                 let note = self.inquiry.resolve(link).filter(VaultPath::is_note);

@@ -27,7 +27,7 @@ const DATE_FIELDS: [(&str, &[&str]); 5] = [
 ];
 
 /// A note's inline fields and list items, as Dataview indexes them.
-pub struct NoteOutline {
+pub(crate) struct NoteOutline {
     /// Those of tasks are left out.
     pub fields: Vec<(String, String)>,
 
@@ -37,11 +37,11 @@ pub struct NoteOutline {
 /// Lines count from 0.
 #[derive(Debug)]
 pub struct NoteItem {
-    pub path: VaultPath,
-    pub line: usize,
-    pub text: Arc<str>,
-    pub status: Option<char>,
-    pub children: Vec<Arc<NoteItem>>,
+    pub(crate) path: VaultPath,
+    pub(crate) line: usize,
+    pub(crate) text: Arc<str>,
+    pub(crate) status: Option<char>,
+    pub(crate) children: Vec<Arc<NoteItem>>,
     symbol: Box<str>,
     last_line: usize,
     columns: Range<usize>,
@@ -56,7 +56,7 @@ pub struct NoteItem {
 }
 
 impl NoteOutline {
-    pub fn of(path: &VaultPath, text: &str) -> Self {
+    pub(crate) fn of(path: &VaultPath, text: &str) -> Self {
         let (parsed, lines) = (markdown::parse(text), LineIndex::new(text));
         // From the last item up, so that each is whole before its parent takes it.
         let mut children: Vec<Vec<Arc<NoteItem>>> = vec![Vec::new(); parsed.items.len()];
@@ -143,13 +143,13 @@ impl NoteItem {
             && self.children.iter().all(|child| child.is_fully_completed())
     }
 
-    pub fn field_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
         let own = self.fields.iter().map(|(key, _)| key.as_str());
         let dates = DATE_FIELDS.iter().map(|(name, _)| *name);
         ITEM_FIELDS.split(' ').chain(own).chain(dates)
     }
 
-    pub fn field(&self, name: &str, interpreter: &Interpreter) -> Option<Datum> {
+    pub(crate) fn field(&self, name: &str, interpreter: &Interpreter) -> Option<Datum> {
         let implicit = self.implicit(name).or_else(|| self.of_task(name));
         implicit.or_else(|| {
             let inquiry = interpreter.inquiry;

@@ -8,7 +8,7 @@ use crate::markdown::plugins::is_name_char;
 use crate::query::{Datum, Inquiry, NoteLink};
 use crate::vault::VaultPath;
 
-pub fn to(target: &str) -> NoteLink {
+pub(crate) fn to(target: &str) -> NoteLink {
     let link = NoteLink::to(target);
     let subpath = link.subpath.map(|subpath| match subpath.starts_with('^') {
         true => subpath,
@@ -18,14 +18,14 @@ pub fn to(target: &str) -> NoteLink {
 }
 
 /// A heading without its punctuation.
-pub fn heading(text: &str) -> String {
+pub(crate) fn heading(text: &str) -> String {
     let words = text.split(|c| !is_name_char(c));
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
     words.join(" ")
 }
 
 /// With the labels that Obsidian shows, and the embeds last.
-pub fn labelled(written: impl Iterator<Item = LinkRef>) -> Vec<NoteLink> {
+pub(crate) fn labelled(written: impl Iterator<Item = LinkRef>) -> Vec<NoteLink> {
     let link = |link: LinkRef| {
         let parts = link.target.split('#').filter(|part| !part.is_empty());
         let shown = || parts.collect::<Vec<_>>().join(" > ");
@@ -40,7 +40,7 @@ pub fn labelled(written: impl Iterator<Item = LinkRef>) -> Vec<NoteLink> {
     links
 }
 
-pub fn of_file(file: &VaultPath) -> NoteLink {
+pub(crate) fn of_file(file: &VaultPath) -> NoteLink {
     NoteLink {
         path: file.to_string(),
         from: Some(file.clone()),
@@ -48,7 +48,7 @@ pub fn of_file(file: &VaultPath) -> NoteLink {
     }
 }
 
-pub fn resolved(link: NoteLink, inquiry: &Inquiry) -> NoteLink {
+pub(crate) fn resolved(link: NoteLink, inquiry: &Inquiry) -> NoteLink {
     match inquiry.resolve(&link) {
         Some(file) => NoteLink {
             path: file.to_string(),
@@ -60,7 +60,7 @@ pub fn resolved(link: NoteLink, inquiry: &Inquiry) -> NoteLink {
 }
 
 /// Resolves the links in a value that was read from `note`.
-pub fn resolved_in(value: Datum, note: &VaultPath, inquiry: &Inquiry) -> Datum {
+pub(crate) fn resolved_in(value: Datum, note: &VaultPath, inquiry: &Inquiry) -> Datum {
     match value {
         Datum::Link(link) => resolved(NoteLink::clone(&link).standing_in(note), inquiry).into(),
         Datum::List(items) => (items.iter().cloned())
@@ -71,13 +71,13 @@ pub fn resolved_in(value: Datum, note: &VaultPath, inquiry: &Inquiry) -> Datum {
 }
 
 /// The path by which links are compared.
-pub fn destination<'a>(link: &'a NoteLink, inquiry: &Inquiry) -> Cow<'a, str> {
+pub(crate) fn destination<'a>(link: &'a NoteLink, inquiry: &Inquiry) -> Cow<'a, str> {
     let file = link.from.is_none().then(|| inquiry.resolve(link)).flatten();
     file.map_or(Cow::from(&link.path), |file| file.to_string().into())
 }
 
 /// `file`, `header` or `block`, with the heading or the block's id.
-pub fn place(link: &NoteLink) -> (&'static str, Option<&str>) {
+pub(crate) fn place(link: &NoteLink) -> (&'static str, Option<&str>) {
     match link.subpath.as_deref() {
         None => ("file", None),
         Some(subpath) => match subpath.strip_prefix('^') {
@@ -87,7 +87,7 @@ pub fn place(link: &NoteLink) -> (&'static str, Option<&str>) {
     }
 }
 
-pub fn label(link: &NoteLink) -> String {
+pub(crate) fn label(link: &NoteLink) -> String {
     let name = link.path.rsplit('/').next().unwrap_or_default();
     let title = name.strip_suffix(".md").unwrap_or(name);
     match (link.display.as_deref(), place(link).1) {
@@ -98,7 +98,7 @@ pub fn label(link: &NoteLink) -> String {
 }
 
 /// As an owner would write it: without `.md`, and with a label only where that says more.
-pub fn for_reader(link: &NoteLink) -> NoteLink {
+pub(crate) fn for_reader(link: &NoteLink) -> NoteLink {
     let path = link.path.strip_suffix(".md").unwrap_or(&link.path);
     NoteLink {
         path: path.to_owned(),

@@ -14,7 +14,7 @@ use crate::markdown::plugins::is_name_char;
 use crate::query::{Datum, Depends, Lapse, Moment, NoteLink};
 
 /// The result of a literal's parser, whose failure says only that it did not match.
-pub type Lexed<T> = Result<T, EmptyError>;
+pub(crate) type Lexed<T> = Result<T, EmptyError>;
 
 /// From years down to seconds.
 const UNIT_NAMES: [&[&str]; 7] = [
@@ -29,7 +29,7 @@ const UNIT_NAMES: [&[&str]; 7] = [
 
 /// A date in a query: fixed, or relative to when the query runs.
 #[derive(Debug, Clone)]
-pub enum DateLiteral {
+pub(crate) enum DateLiteral {
     Fixed {
         time: DateTime,
         has_time: bool,
@@ -43,14 +43,14 @@ pub enum DateLiteral {
 
 /// The period whose start or end a literal such as `sow` or `eom` means.
 #[derive(Debug, Clone, Copy)]
-pub enum CalendarUnit {
+pub(crate) enum CalendarUnit {
     Week,
     Month,
     Year,
 }
 
 impl DateLiteral {
-    pub fn moment(&self, now: &ZonedDateTime) -> Option<Moment> {
+    pub(crate) fn moment(&self, now: &ZonedDateTime) -> Option<Moment> {
         let today = now.date();
         let in_days = |days: i8| today.checked_add(Span::new().days(days)).ok();
         let days = |unit| match unit {
@@ -79,7 +79,7 @@ impl DateLiteral {
         })
     }
 
-    pub fn depends(&self) -> Depends {
+    pub(crate) fn depends(&self) -> Depends {
         match self {
             Self::Fixed { .. } => Depends::NOTHING,
             Self::Now => Depends::INSTANT,
@@ -89,17 +89,20 @@ impl DateLiteral {
 }
 
 /// The value, if `parser` reads all of `text`.
-pub fn whole<'a, T>(parser: impl Parser<&'a str, T, EmptyError>, mut text: &'a str) -> Option<T> {
+pub(crate) fn whole<'a, T>(
+    parser: impl Parser<&'a str, T, EmptyError>,
+    mut text: &'a str,
+) -> Option<T> {
     terminated(parser, eof).parse_next(&mut text).ok()
 }
 
-pub fn identifier<'a>(input: &mut &'a str) -> Lexed<&'a str> {
+pub(crate) fn identifier<'a>(input: &mut &'a str) -> Lexed<&'a str> {
     let first = one_of(|c| is_name_char(c) && !matches!(c, '0'..='9' | '_' | '-'));
     let name = (first, take_while(0.., is_name_char));
     name.take().parse_next(input)
 }
 
-pub fn named_constant(name: &str) -> Option<Datum> {
+pub(crate) fn named_constant(name: &str) -> Option<Datum> {
     match name {
         "true" | "True" => Some(true.into()),
         "false" | "False" => Some(false.into()),
@@ -108,23 +111,23 @@ pub fn named_constant(name: &str) -> Option<Datum> {
     }
 }
 
-pub fn number(input: &mut &str) -> Lexed<f64> {
+pub(crate) fn number(input: &mut &str) -> Lexed<f64> {
     let written = (opt('-'), digit1, opt(('.', digit1))).take();
     written.parse_to().parse_next(input)
 }
 
 /// A backslash stays unless it is before a quote or a backslash, so that `"\d"` is a pattern.
-pub fn string(input: &mut &str) -> Lexed<String> {
+pub(crate) fn string(input: &mut &str) -> Lexed<String> {
     let next = alt((preceded('\\', one_of(['"', '\\'])), none_of('"')));
     delimited('"', repeat(0.., next), '"').parse_next(input)
 }
 
-pub fn tag<'a>(input: &mut &'a str) -> Lexed<&'a str> {
+pub(crate) fn tag<'a>(input: &mut &'a str) -> Lexed<&'a str> {
     let is_end = |c: char| c.is_whitespace() || (c.is_ascii_punctuation() && !"_-/".contains(c));
     ('#', take_till(0.., is_end)).take().parse_next(input)
 }
 
-pub fn link(input: &mut &str) -> Lexed<NoteLink> {
+pub(crate) fn link(input: &mut &str) -> Lexed<NoteLink> {
     let inner = delimited("[[", take_till(0.., ['[', ']']), "]]");
     let (mark, inner) = (opt('!'), inner).parse_next(input)?;
     let (target, display) = match inner.split_once('|') {
@@ -138,7 +141,7 @@ pub fn link(input: &mut &str) -> Lexed<NoteLink> {
     })
 }
 
-pub fn duration(input: &mut &str) -> Lexed<Lapse> {
+pub(crate) fn duration(input: &mut &str) -> Lexed<Lapse> {
     let part = || {
         let unit = alpha1.verify_map(|name| UNIT_NAMES.iter().position(|it| it.contains(&name)));
         (number, preceded(multispace0, unit))
@@ -169,7 +172,7 @@ fn zone(input: &mut &str) -> Lexed<TimeZone> {
 }
 
 /// `2027-01`, and as much of `-31T09:30:00.000+01:00` as follows. February 30 is a day in March.
-pub fn date(input: &mut &str) -> Lexed<DateLiteral> {
+pub(crate) fn date(input: &mut &str) -> Lexed<DateLiteral> {
     let (year, _, month) = (digits(4), '-', digits(2)).parse_next(input)?;
     let mut parts = [1, 0, 0, 0, 0];
     let mut count = 0;
@@ -195,7 +198,7 @@ pub fn date(input: &mut &str) -> Lexed<DateLiteral> {
     })
 }
 
-pub fn date_or_shorthand(input: &mut &str) -> Lexed<DateLiteral> {
+pub(crate) fn date_or_shorthand(input: &mut &str) -> Lexed<DateLiteral> {
     use CalendarUnit::{Month, Week, Year};
     let shorthand = identifier.verify_map(|name| {
         Some(match name {
@@ -216,7 +219,7 @@ pub fn date_or_shorthand(input: &mut &str) -> Lexed<DateLiteral> {
 }
 
 /// What the text of a property stands for.
-pub fn of_property(text: &str, now: &ZonedDateTime) -> Datum {
+pub(crate) fn of_property(text: &str, now: &ZonedDateTime) -> Datum {
     let typed = alt((
         date.verify_map(|date| date.moment(now)).map(Datum::from),
         duration.map(Datum::from),
@@ -226,7 +229,7 @@ pub fn of_property(text: &str, now: &ZonedDateTime) -> Datum {
 }
 
 /// Commas make a list only where no item is bare text.
-pub fn of_field(text: &str, now: &ZonedDateTime) -> Datum {
+pub(crate) fn of_field(text: &str, now: &ZonedDateTime) -> Datum {
     let item = alt((
         date.verify_map(|date| date.moment(now)).map(Datum::from),
         duration.map(|lapse| durations::normalized(&lapse).into()),
@@ -246,7 +249,7 @@ pub fn of_field(text: &str, now: &ZonedDateTime) -> Datum {
 }
 
 /// The first number anywhere in a text.
-pub fn first_number(mut text: &str) -> Option<f64> {
+pub(crate) fn first_number(mut text: &str) -> Option<f64> {
     loop {
         if let Ok((_, found)) = number.parse_peek(text) {
             return Some(found);

@@ -64,7 +64,7 @@ fn preset(token: &str) -> Option<&'static str> {
     })
 }
 
-pub fn format_date(time: &ZonedDateTime, format: &str, locale: Locale) -> String {
+pub(crate) fn format_date(time: &ZonedDateTime, format: &str, locale: Locale) -> String {
     let written = pieces(format).into_iter().map(|piece| match piece {
         LuxonPiece::Quoted(text) => text.to_owned(),
         LuxonPiece::Run(token) => date_part(time, token, locale),
@@ -124,7 +124,7 @@ fn date_part(time: &ZonedDateTime, token: &str, locale: Locale) -> String {
     format!("{number:0width$}", width = token.len())
 }
 
-pub fn format_duration(lapse: &Lapse, format: &str) -> String {
+pub(crate) fn format_duration(lapse: &Lapse, format: &str) -> String {
     let pieces = runs(format);
     let unit_of = |piece: &LuxonPiece| match piece {
         LuxonPiece::Run(token) => "yMwdhmsS".find(token.chars().next()?),
@@ -175,7 +175,7 @@ fn directive(token: &str) -> Option<&'static str> {
 }
 
 /// Units above those that are given are today's, and those below are at their start.
-pub fn read_date(text: &str, format: &str, now: &ZonedDateTime) -> Option<Moment> {
+pub(crate) fn read_date(text: &str, format: &str, now: &ZonedDateTime) -> Option<Moment> {
     let pieces = pieces(format).into_iter().map(|piece| match piece {
         LuxonPiece::Run(token) if directive(token).is_some() => directive(token).map(str::to_owned),
         LuxonPiece::Run(text) | LuxonPiece::Quoted(text) => Some(text.replace('%', "%%")),

@@ -24,7 +24,7 @@ use interpreter::Interpreter;
 pub(super) use item::{NoteItem, NoteOutline};
 pub(super) use nesting::nested;
 pub(super) use page::date_in_name;
-pub use record::Deferred;
+pub(crate) use record::Deferred;
 pub use syntax::DataviewQuery;
 
 impl DataviewQuery {

@@ -9,7 +9,7 @@ use crate::vault::VaultPath;
 
 impl ResultRow {
     /// With the [`TASK_COLUMNS`](crate::query::TASK_COLUMNS).
-    pub fn task(symbol: Option<char>, text: Datum, path: &VaultPath, line: usize) -> Self {
+    pub(crate) fn task(symbol: Option<char>, text: Datum, path: &VaultPath, line: usize) -> Self {
         let symbol = symbol.map(String::from).into();
         Self::of(
             path.clone(),
@@ -19,7 +19,7 @@ impl ResultRow {
 }
 
 impl NoteItem {
-    pub fn row(&self, text: Datum) -> ResultRow {
+    pub(crate) fn row(&self, text: Datum) -> ResultRow {
         ResultRow::task(self.status, text, &self.path, self.line + 1)
     }
 
@@ -41,7 +41,7 @@ impl NoteItem {
 }
 
 /// Puts after each row all that is below its item. A task that is shown below another is not shown again.
-pub fn nested(
+pub(crate) fn nested(
     tasks: Vec<(ResultRow, Option<&NoteItem>)>,
     inquiry: &Inquiry,
 ) -> Result<Vec<ResultRow>, QueryError> {

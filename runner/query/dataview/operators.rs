@@ -12,7 +12,7 @@ use crate::query::{Datum, Lapse, Moment, NoteLink, QueryError, text_order};
 use crate::vault::VaultPath;
 use crate::vault::moment::Locale;
 
-pub fn is_truthy(value: &Datum) -> bool {
+pub(crate) fn is_truthy(value: &Datum) -> bool {
     match value {
         Datum::Null => false,
         Datum::Bool(flag) => *flag,
@@ -52,7 +52,7 @@ fn later(moment: &Moment, lapse: &Lapse) -> Computed {
 
 impl Interpreter<'_> {
     /// Null comes first, and other types by their names.
-    pub fn order(&self, left: &Datum, right: &Datum) -> Ordering {
+    pub(crate) fn order(&self, left: &Datum, right: &Datum) -> Ordering {
         match (left, right) {
             (Datum::Null, _) | (_, Datum::Null) => right.is_null().cmp(&left.is_null()),
             (Datum::Bool(a), Datum::Bool(b)) => a.cmp(b),
@@ -110,11 +110,11 @@ impl Interpreter<'_> {
         self.order(left, right).then(true.cmp(&is_same_form))
     }
 
-    pub fn equals(&self, left: &Datum, right: &Datum) -> bool {
+    pub(crate) fn equals(&self, left: &Datum, right: &Datum) -> bool {
         self.relation(left, right).is_eq()
     }
 
-    pub fn operate(&self, sign: Sign, left: &Datum, right: &Datum) -> Computed {
+    pub(crate) fn operate(&self, sign: Sign, left: &Datum, right: &Datum) -> Computed {
         let test = match sign {
             Sign::And => return Ok((is_truthy(left) && is_truthy(right)).into()),
             Sign::Or => return Ok((is_truthy(left) || is_truthy(right)).into()),
@@ -173,12 +173,12 @@ impl Interpreter<'_> {
         })
     }
 
-    pub fn text(&self, value: &Datum) -> Result<String, QueryError> {
+    pub(crate) fn text(&self, value: &Datum) -> Result<String, QueryError> {
         self.joined([value], "")
     }
 
     /// A list among the values loses its brackets.
-    pub fn joined<'v>(
+    pub(crate) fn joined<'v>(
         &self,
         values: impl IntoIterator<Item = &'v Datum>,
         separator: &str,
@@ -231,7 +231,7 @@ impl Interpreter<'_> {
         check_size(text.len())
     }
 
-    pub fn locale(&self) -> Locale {
+    pub(crate) fn locale(&self) -> Locale {
         self.inquiry.view().vault().locale().unwrap_or_default()
     }
 }

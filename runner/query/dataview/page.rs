@@ -18,20 +18,20 @@ use crate::markdown::tags_of;
 use crate::query::{Datum, Moment};
 use crate::vault::VaultPath;
 
-pub const FILE_FIELDS: &str = "path folder name link outlinks inlinks etags tags aliases lists tasks \
+pub(crate) const FILE_FIELDS: &str = "path folder name link outlinks inlinks etags tags aliases lists tasks \
     ctime cday mtime mday size starred frontmatter ext day";
 
 static DATES_IN_NAME: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     ["[0-9]{4}-[0-9]{2}-[0-9]{2}", "[0-9]{8}"].map(|it| Regex::new(it).expect("it is valid"))
 });
 
-pub fn distinct(names: impl IntoIterator<Item = String>) -> Vec<String> {
+pub(crate) fn distinct(names: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut seen = HashSet::new();
     (names.into_iter().filter(|name| seen.insert(name.clone()))).collect()
 }
 
 /// A name that is given several times stands for a list.
-pub fn one_or_list(mut values: Vec<Datum>) -> Option<Datum> {
+pub(crate) fn one_or_list(mut values: Vec<Datum>) -> Option<Datum> {
     match values.len() {
         0 | 1 => values.pop(),
         _ => Some(values.into()),
@@ -75,7 +75,7 @@ fn listed(meta: &NoteMeta, keys: [&str; 2], splits: impl Fn(&Value, char) -> boo
 }
 
 /// With `#`, those of the body first.
-pub fn exact_tags(meta: &NoteMeta) -> Vec<String> {
+pub(crate) fn exact_tags(meta: &NoteMeta) -> Vec<String> {
     let in_properties: HashSet<String> = tags_of(&meta.properties).into_iter().collect();
     let in_body = meta.tags.iter().filter(|tag| !in_properties.contains(*tag));
     let listed = listed(meta, ["tags", "tag"], |_, c| c == ',' || c.is_whitespace());
@@ -84,7 +84,7 @@ pub fn exact_tags(meta: &NoteMeta) -> Vec<String> {
 }
 
 /// `#a/b`, then `#a`.
-pub fn with_parents(tag: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn with_parents(tag: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(tag), |tag| Some(tag.rsplit_once('/')?.0))
 }
 
@@ -95,7 +95,7 @@ fn is_bookmarked(bookmarks: &Value, path: &VaultPath) -> bool {
 
 impl Interpreter<'_> {
     /// The last one is kept, since a row asks about one note several times.
-    pub fn outline(&self, path: &VaultPath) -> Arc<NoteOutline> {
+    pub(crate) fn outline(&self, path: &VaultPath) -> Arc<NoteOutline> {
         let mut latest = self.latest_outline.borrow_mut();
         match latest.as_ref().filter(|(of, _)| of == path) {
             Some((_, outline)) => outline.clone(),
@@ -123,7 +123,7 @@ impl Interpreter<'_> {
         values
     }
 
-    pub fn page_field(&self, path: &VaultPath, name: &str) -> Option<Datum> {
+    pub(crate) fn page_field(&self, path: &VaultPath, name: &str) -> Option<Datum> {
         if name == "file" {
             return Some(Deferred::FileFacts(path.clone()).into());
         }
@@ -131,7 +131,7 @@ impl Interpreter<'_> {
             .or_else(|| one_or_list(self.written(path, |key| canonical_name(key).eq(name.chars()))))
     }
 
-    pub fn page_field_names(&self, path: &VaultPath) -> Vec<String> {
+    pub(crate) fn page_field_names(&self, path: &VaultPath) -> Vec<String> {
         let meta = self.inquiry.meta(path);
         let keys = (meta.properties.keys()).chain(meta.fields.iter().map(|(key, _)| key));
         let canonical = keys.clone().map(|key| canonical_name(key).collect());
@@ -139,7 +139,7 @@ impl Interpreter<'_> {
         names.chain(canonical).collect()
     }
 
-    pub fn file_field(&self, path: &VaultPath, name: &str) -> Option<Datum> {
+    pub(crate) fn file_field(&self, path: &VaultPath, name: &str) -> Option<Datum> {
         let inquiry = self.inquiry;
         let meta = || inquiry.meta(path);
         let day_of = |moment: Moment| Moment::day(moment.time.date(), inquiry.zone());
@@ -209,7 +209,7 @@ impl Interpreter<'_> {
     }
 }
 
-pub fn date_in_name(note: &VaultPath) -> Option<Date> {
+pub(crate) fn date_in_name(note: &VaultPath) -> Option<Date> {
     let found = DATES_IN_NAME.iter().find_map(|it| it.find(note.stem()))?;
     found.as_str().parse().ok()
 }

@@ -14,7 +14,7 @@ use crate::vault::VaultPath;
 
 /// A row on its way through the clauses.
 #[derive(Clone)]
-pub struct Passenger {
+pub(crate) struct Passenger {
     /// What the first column shows: a file, or a group's key.
     pub id: Datum,
     pub data: Datum,
@@ -23,13 +23,13 @@ pub struct Passenger {
 
 /// A row at which an expression fails is left out, as in Dataview. If all fail at one clause, so does the query.
 #[derive(Default)]
-pub struct Casualties {
+pub(crate) struct Casualties {
     has_survivor: bool,
     own: RowFailures,
 }
 
 impl Casualties {
-    pub fn survivor<T>(
+    pub(crate) fn survivor<T>(
         &mut self,
         result: Result<T, QueryError>,
         row: &Passenger,
@@ -49,7 +49,7 @@ impl Casualties {
         }
     }
 
-    pub fn check(&self) -> Result<(), QueryError> {
+    pub(crate) fn check(&self) -> Result<(), QueryError> {
         let fatal = self.own.first().filter(|_| !self.has_survivor);
         fatal.cloned().map_or(Ok(()), Err)
     }
@@ -66,7 +66,7 @@ struct ClauseState<'q> {
 }
 
 /// A query's clauses at work, and the sink that takes the rows that pass them.
-pub struct Pipeline<'q, S> {
+pub(crate) struct Pipeline<'q, S> {
     interpreter: &'q Interpreter<'q>,
     stages: Vec<ClauseState<'q>>,
     sink: S,
@@ -76,7 +76,7 @@ pub struct Pipeline<'q, S> {
 type Wanted = Result<bool, QueryError>;
 
 impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
-    pub fn new(
+    pub(crate) fn new(
         interpreter: &'q Interpreter<'q>,
         clauses: &'q [OnLine<Clause>],
         sink: S,
@@ -103,7 +103,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
         })
     }
 
-    pub fn feed(&mut self, rows: impl IntoIterator<Item = Passenger>) -> Wanted {
+    pub(crate) fn feed(&mut self, rows: impl IntoIterator<Item = Passenger>) -> Wanted {
         self.feed_at(0, rows)
     }
 
@@ -163,7 +163,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
     }
 
     /// Lets the held rows go on.
-    pub fn finish(mut self) -> Result<(), QueryError> {
+    pub(crate) fn finish(mut self) -> Result<(), QueryError> {
         for place in 0..self.stages.len() {
             let (interpreter, stage) = (self.interpreter, &mut self.stages[place]);
             stage.casualties.check()?;
@@ -187,7 +187,7 @@ impl<'q, S: FnMut(Passenger) -> Result<(), QueryError>> Pipeline<'q, S> {
     }
 }
 
-pub fn count_as_kept<'v>(
+pub(crate) fn count_as_kept<'v>(
     interpreter: &Interpreter,
     values: impl Iterator<Item = &'v Datum>,
 ) -> Result<(), QueryError> {

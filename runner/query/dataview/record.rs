@@ -37,7 +37,7 @@ pub enum Deferred {
 
 impl Deferred {
     /// What it keeps alive besides what was read from notes.
-    pub fn held_bytes(&self) -> usize {
+    pub(crate) fn held_bytes(&self) -> usize {
         match self {
             Self::Function { bytes, .. } => *bytes,
             _ => 0,
@@ -51,7 +51,7 @@ impl From<Deferred> for Datum {
     }
 }
 
-pub fn object<'a, T: Into<Datum>>(entries: impl IntoIterator<Item = (&'a str, T)>) -> Datum {
+pub(crate) fn object<'a, T: Into<Datum>>(entries: impl IntoIterator<Item = (&'a str, T)>) -> Datum {
     let mut kept: Vec<(String, Datum)> = Vec::new();
     let mut places = std::collections::HashMap::new();
     for (key, value) in entries {
@@ -64,13 +64,13 @@ pub fn object<'a, T: Into<Datum>>(entries: impl IntoIterator<Item = (&'a str, T)
     Datum::Object(kept.into())
 }
 
-pub fn extended(base: Datum, name: &Arc<str>, value: Datum) -> Datum {
+pub(crate) fn extended(base: Datum, name: &Arc<str>, value: Datum) -> Datum {
     let name = name.clone();
     Deferred::Extended { base, name, value }.into()
 }
 
 /// The values that were added to a row, the latest first, and then the row itself.
-pub fn layers(row: &Datum) -> impl Iterator<Item = &Datum> {
+pub(crate) fn layers(row: &Datum) -> impl Iterator<Item = &Datum> {
     let mut next = Some(row);
     std::iter::from_fn(move || {
         let row = next.take()?;
@@ -82,14 +82,14 @@ pub fn layers(row: &Datum) -> impl Iterator<Item = &Datum> {
     })
 }
 
-pub fn deferred(value: &Datum) -> Option<&Deferred> {
+pub(crate) fn deferred(value: &Datum) -> Option<&Deferred> {
     match value {
         Datum::Deferred(deferred) => Some(deferred),
         _ => None,
     }
 }
 
-pub fn type_name(value: &Datum) -> &'static str {
+pub(crate) fn type_name(value: &Datum) -> &'static str {
     match value {
         Datum::Null => "null",
         Datum::Bool(_) => "boolean",
@@ -105,13 +105,13 @@ pub fn type_name(value: &Datum) -> &'static str {
     }
 }
 
-pub fn is_object(value: &Datum) -> bool {
+pub(crate) fn is_object(value: &Datum) -> bool {
     type_name(value) == "object"
 }
 
 impl Interpreter<'_> {
     /// `None` if it has no such field, or is no object.
-    pub fn field(&self, object: &Datum, name: &str) -> Option<Datum> {
+    pub(crate) fn field(&self, object: &Datum, name: &str) -> Option<Datum> {
         match object {
             Datum::Object(entries) => Some(entries.iter().find(|(key, _)| key == name)?.1.clone()),
             Datum::File(path) => self.page_field(path, name),
@@ -150,7 +150,7 @@ impl Interpreter<'_> {
         }
     }
 
-    pub fn entries(&self, object: &Datum) -> Result<Arc<[(String, Datum)]>, QueryError> {
+    pub(crate) fn entries(&self, object: &Datum) -> Result<Arc<[(String, Datum)]>, QueryError> {
         if let Datum::Object(entries) = object {
             return Ok(entries.clone());
         }
@@ -163,7 +163,7 @@ impl Interpreter<'_> {
     }
 
     /// The value with nothing in it deferred, for a result.
-    pub fn shown(&self, value: &Datum) -> Computed {
+    pub(crate) fn shown(&self, value: &Datum) -> Computed {
         self.shown_within(value, 0, &mut 0)
     }
 

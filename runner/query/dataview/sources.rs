@@ -14,7 +14,7 @@ use crate::vault::VaultPath;
 use unicode_normalization::UnicodeNormalization;
 
 /// A [`FromClause`] with its names looked up.
-pub enum FileTest {
+pub(crate) enum FileTest {
     /// Empty, or with a slash at the end.
     Below(String),
     /// In lower case, with `#`.
@@ -27,7 +27,7 @@ pub enum FileTest {
 }
 
 impl FileTest {
-    pub fn new(
+    pub(crate) fn new(
         from: &FromClause,
         inquiry: &Inquiry,
         remarks: &mut Vec<String>,
@@ -89,7 +89,7 @@ impl FileTest {
         Some(Self::Among(notes([note.clone()])))
     }
 
-    pub fn admits(&self, path: &VaultPath, inquiry: &Inquiry) -> bool {
+    pub(crate) fn admits(&self, path: &VaultPath, inquiry: &Inquiry) -> bool {
         match self {
             Self::Among(files) => files.contains(path),
             Self::Chain(first, rest) => (rest.iter()).fold(
@@ -119,7 +119,7 @@ fn without_this() -> QueryError {
 
 impl Interpreter<'_> {
     /// An object for each line after the first, which names the fields.
-    pub fn csv_rows(&self, path: &VaultPath) -> Result<Vec<Datum>, QueryError> {
+    pub(crate) fn csv_rows(&self, path: &VaultPath) -> Result<Vec<Datum>, QueryError> {
         let unreadable = |cause: String| QueryError::new(format!("{path} cannot be read: {cause}"));
         let text = (self.inquiry.view().text(path)).map_err(|it| unreadable(it.to_string()))?;
         let read = |delimiter: u8| {

@@ -8,7 +8,7 @@ use crate::query::Datum;
 
 /// A parsed expression.
 #[derive(Debug, Clone)]
-pub enum DataviewExpr {
+pub(crate) enum DataviewExpr {
     Constant(Datum),
     Date(DateLiteral),
     Variable(Arc<str>),
@@ -25,13 +25,13 @@ pub enum DataviewExpr {
 /// A function written in a query, such as `(x) => x.due`.
 #[derive(Debug)]
 pub struct Lambda {
-    pub parameters: Vec<Arc<str>>,
-    pub body: DataviewExpr,
+    pub(crate) parameters: Vec<Arc<str>>,
+    pub(crate) body: DataviewExpr,
 }
 
 /// What follows a value to reach into it or call it.
 #[derive(Debug, Clone)]
-pub enum Accessor {
+pub(crate) enum Accessor {
     /// `.name` or `["name"]`
     Name(Arc<str>),
     Index(DataviewExpr),
@@ -40,7 +40,7 @@ pub enum Accessor {
 
 /// A binary operator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sign {
+pub(crate) enum Sign {
     And,
     Or,
     Equal,
@@ -58,7 +58,7 @@ pub enum Sign {
 
 impl Sign {
     /// Longer ones come before those that they start with.
-    pub const SYMBOLS: [(&str, Self); 13] = [
+    pub(crate) const SYMBOLS: [(&str, Self); 13] = [
         ("&", Self::And),
         ("|", Self::Or),
         ("=", Self::Equal),
@@ -74,12 +74,12 @@ impl Sign {
         ("%", Self::Remainder),
     ];
 
-    pub fn symbol(self) -> &'static str {
+    pub(crate) fn symbol(self) -> &'static str {
         (Self::SYMBOLS.iter().find(|(_, sign)| *sign == self)).map_or("", |(symbol, _)| symbol)
     }
 
     /// `and` binds no tighter than `or`.
-    pub fn level(self) -> u8 {
+    pub(crate) fn level(self) -> u8 {
         match self {
             Self::And | Self::Or => 0,
             Self::Plus | Self::Minus => 2,
@@ -91,14 +91,14 @@ impl Sign {
 
 /// An expression with its name after `AS`, or else as written.
 #[derive(Debug, Clone)]
-pub struct NamedExpr {
+pub(crate) struct NamedExpr {
     pub name: Arc<str>,
     pub expr: DataviewExpr,
 }
 
 /// The form of a query's result, which its first word names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum QueryKind {
+pub(crate) enum QueryKind {
     List,
     Table,
     Task,
@@ -109,7 +109,7 @@ pub enum QueryKind {
 
 /// The notes that a query starts from.
 #[derive(Debug, Clone)]
-pub enum FromClause {
+pub(crate) enum FromClause {
     /// Or a single note.
     Folder(String),
     Tag(String),
@@ -122,7 +122,7 @@ pub enum FromClause {
 
 /// A step that filters, orders or reshapes the rows.
 #[derive(Debug, Clone)]
-pub enum Clause {
+pub(crate) enum Clause {
     Where(DataviewExpr),
     /// Each key with whether it descends.
     Sort(Vec<(DataviewExpr, bool)>),
@@ -133,7 +133,7 @@ pub enum Clause {
 
 /// A part of a query with its line, for errors to name.
 #[derive(Debug, Clone)]
-pub struct OnLine<T> {
+pub(crate) struct OnLine<T> {
     pub line: usize,
     pub it: T,
 }
@@ -150,7 +150,7 @@ pub struct DataviewQuery {
 
 impl DataviewExpr {
     /// Shows `visitor` this expression and each within it.
-    pub fn visit(&self, visitor: &mut impl FnMut(&Self)) {
+    pub(crate) fn visit(&self, visitor: &mut impl FnMut(&Self)) {
         visitor(self);
         let inner: Vec<&Self> = match self {
             Self::Constant(_) | Self::Date(_) | Self::Variable(_) => Vec::new(),
@@ -172,7 +172,7 @@ impl DataviewExpr {
     }
 
     /// The names in `a.b.c`, if it is no more than that.
-    pub fn names(&self) -> Option<Vec<&str>> {
+    pub(crate) fn names(&self) -> Option<Vec<&str>> {
         match self {
             Self::Variable(name) => Some(vec![name]),
             Self::Access(start, accessors) => {
@@ -191,7 +191,7 @@ impl DataviewExpr {
 }
 
 impl Clause {
-    pub fn exprs(&self) -> Vec<&DataviewExpr> {
+    pub(crate) fn exprs(&self) -> Vec<&DataviewExpr> {
         match self {
             Self::Where(expr) | Self::Limit(expr) => vec![expr],
             Self::Sort(keys) => keys.iter().map(|(key, _)| key).collect(),

@@ -19,14 +19,14 @@ static LEADING_MARKUP: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether an instruction sorts or groups.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Arranging {
+pub(crate) enum Arranging {
     Sort,
     Group,
 }
 
 /// One `sort by` or `group by` instruction.
 #[derive(Debug, Clone, Copy)]
-pub struct Arrangement {
+pub(crate) struct Arrangement {
     by: TaskAspect,
     is_reversed: bool,
 }
@@ -48,10 +48,10 @@ enum TaskAspect {
 
 /// A number that decides first, and a text. A group is named by the text.
 #[derive(Debug, Clone, PartialEq)]
-pub struct TaskRank(f64, pub String);
+pub(crate) struct TaskRank(f64, pub String);
 
 impl Arrangement {
-    pub fn read(written: &str, arranging: Arranging) -> Result<Self, QueryError> {
+    pub(crate) fn read(written: &str, arranging: Arranging) -> Result<Self, QueryError> {
         let mut words: Vec<&str> = written.split_whitespace().collect();
         let is_reversed = words.contains(&"reverse");
         words.retain(|word| *word != "reverse");
@@ -83,7 +83,7 @@ impl Arrangement {
         })
     }
 
-    pub fn order(&self, left: &TaskRank, right: &TaskRank) -> Ordering {
+    pub(crate) fn order(&self, left: &TaskRank, right: &TaskRank) -> Ordering {
         let order = (left.0.total_cmp(&right.0)).then_with(|| natural_order(&left.1, &right.1));
         if self.is_reversed {
             order.reverse()
@@ -92,7 +92,7 @@ impl Arrangement {
         }
     }
 
-    pub fn sort_key(&self, task: &QueriedTask, today: Date) -> TaskRank {
+    pub(crate) fn sort_key(&self, task: &QueriedTask, today: Date) -> TaskRank {
         let text = |text: &str| TaskRank(0.0, text.to_owned());
         let rank = match self.by {
             TaskAspect::Text(TextField::Description) => {
@@ -121,7 +121,7 @@ impl Arrangement {
     }
 
     /// A task is in one group for each of its tags.
-    pub fn groups(&self, task: &QueriedTask) -> Vec<TaskRank> {
+    pub(crate) fn groups(&self, task: &QueriedTask) -> Vec<TaskRank> {
         let (stem, either) = (task.path.stem(), |test, yes: &str, no: &str| {
             (0.0, if test { yes } else { no }.to_owned())
         });
@@ -207,7 +207,7 @@ fn shuffled(text: &str) -> f64 {
 }
 
 /// What decides after the query's own sorting.
-pub fn usual_order(left: &QueriedTask, right: &QueriedTask) -> Ordering {
+pub(crate) fn usual_order(left: &QueriedTask, right: &QueriedTask) -> Ordering {
     let rest = |task: &QueriedTask| (task.day(Meaning::Due), task.priority);
     (left.status.cmp(&right.status))
         .then(right.urgency.total_cmp(&left.urgency))

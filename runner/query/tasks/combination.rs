@@ -19,7 +19,7 @@ const JUNCTIONS: [(&str, Junction); 3] = [
 
 /// The word that joins two filters.
 #[derive(Debug, Clone, Copy)]
-pub enum Junction {
+pub(crate) enum Junction {
     Or,
     And,
     Xor,
@@ -33,7 +33,7 @@ struct Combination<'a, 'r> {
 }
 
 impl FilterReader<'_> {
-    pub fn line(&mut self, text: &str) -> Result<TaskFilter, QueryError> {
+    pub(crate) fn line(&mut self, text: &str) -> Result<TaskFilter, QueryError> {
         let first = text.strip_prefix("NOT").unwrap_or(text).trim_start();
         let Some(&(open, close)) = BRACKETS.iter().find(|(open, _)| first.starts_with(*open))
         else {

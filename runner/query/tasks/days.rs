@@ -27,7 +27,7 @@ const DATE_FORMS: [&str; 12] = [
     "%B",
 ];
 
-pub fn days(written: &str, today: Date) -> Option<RangeInclusive<Date>> {
+pub(crate) fn days(written: &str, today: Date) -> Option<RangeInclusive<Date>> {
     let lower = written.to_lowercase().replace([',', '[', ']'], " ");
     let words: Vec<&str> = lower.split_whitespace().collect();
     if let Some(period) = period(&words, today) {

@@ -24,7 +24,7 @@ static TEXT_FILTER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A parsed condition on a task.
 #[derive(Debug, Clone)]
-pub enum TaskFilter {
+pub(crate) enum TaskFilter {
     Open,
     Status(StatusType),
     Recurring,
@@ -47,13 +47,13 @@ pub enum TaskFilter {
 
 /// The ids of the vault's open tasks, and those that its open tasks wait for.
 #[derive(Default)]
-pub struct Blockers {
+pub(crate) struct Blockers {
     pub open: HashSet<String>,
     pub awaited: HashSet<String>,
 }
 
 /// Parses filters, and notes what they depend on.
-pub struct FilterReader<'a> {
+pub(crate) struct FilterReader<'a> {
     pub inquiry: &'a Inquiry<'a>,
     pub depends: &'a mut Depends,
 }
@@ -67,7 +67,7 @@ fn folded(text: &str) -> String {
 
 impl FilterReader<'_> {
     /// One that has no AND, OR or NOT.
-    pub fn simple(&mut self, text: &str) -> Result<TaskFilter, QueryError> {
+    pub(crate) fn simple(&mut self, text: &str) -> Result<TaskFilter, QueryError> {
         self.inquiry.step()?;
         if let (IN_THIS_FOLDER, Some(note)) = (text, self.inquiry.this()) {
             *self.depends |= Depends::OTHERS;
@@ -192,11 +192,11 @@ fn text_filter(text: &str) -> Result<Option<TaskFilter>, QueryError> {
 }
 
 impl TaskFilter {
-    pub fn negated(self) -> Self {
+    pub(crate) fn negated(self) -> Self {
         Self::Not(self.into())
     }
 
-    pub fn needs_blockers(&self) -> bool {
+    pub(crate) fn needs_blockers(&self) -> bool {
         match self {
             Self::Not(inner) => inner.needs_blockers(),
             Self::Joined(_, parts) => parts.iter().any(Self::needs_blockers),
@@ -205,7 +205,7 @@ impl TaskFilter {
     }
 
     /// Its verdict on all tasks of a note, if the note need not be read for that.
-    pub fn verdict_on(&self, note: &VaultPath) -> Option<bool> {
+    pub(crate) fn verdict_on(&self, note: &VaultPath) -> Option<bool> {
         match self {
             Self::InFolder(folder) => Some(note.folder() == folder),
             Self::Includes(field, _) | Self::Matches(field, _) => {
@@ -225,7 +225,11 @@ impl TaskFilter {
         })
     }
 
-    pub fn admits(&self, task: &QueriedTask, blockers: &Blockers) -> Result<bool, QueryError> {
+    pub(crate) fn admits(
+        &self,
+        task: &QueriedTask,
+        blockers: &Blockers,
+    ) -> Result<bool, QueryError> {
         let is_open = task.status.is_open();
         let any_day = |field: &DateField, test: &dyn Fn(TaskDay) -> bool| {
             field

@@ -49,7 +49,7 @@ pub struct TasksQuery {
     depends: Depends,
 }
 
-pub fn settings(inquiry: &Inquiry) -> TaskSettings {
+pub(crate) fn settings(inquiry: &Inquiry) -> TaskSettings {
     TaskSettings(inquiry.view().vault().plugin_settings(TaskSettings::PLUGIN))
 }
 

@@ -14,7 +14,7 @@ use crate::query::limits::{check_depth, check_length};
 use crate::query::{Inquiry, QueryError};
 
 /// The one script that is run, since it is a preset of the plugin's.
-pub const IN_THIS_FOLDER: &str = "filter by function task.file.folder === query.file.folder";
+pub(crate) const IN_THIS_FOLDER: &str = "filter by function task.file.folder === query.file.folder";
 
 /// Those that the plugin has until its owner saves others.
 const PRESETS: [(&str, &str); 8] = [
@@ -45,14 +45,14 @@ static PROPERTY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// One instruction, and the line that an error in it names.
-pub struct InstructionLine {
+pub(crate) struct InstructionLine {
     /// Of the query's own text, on which it or what stands for it starts.
     pub line: usize,
     pub text: String,
 }
 
 /// Puts presets and placeholders into a query's text.
-pub struct Expansion<'a> {
+pub(crate) struct Expansion<'a> {
     inquiry: &'a Inquiry<'a>,
     settings: &'a TaskSettings,
     /// All that was put in so far, so that presets which name each other end.
@@ -80,7 +80,7 @@ fn joined(source: &str) -> Vec<InstructionLine> {
 }
 
 impl<'a> Expansion<'a> {
-    pub fn new(inquiry: &'a Inquiry<'a>, settings: &'a TaskSettings) -> Self {
+    pub(crate) fn new(inquiry: &'a Inquiry<'a>, settings: &'a TaskSettings) -> Self {
         Self {
             inquiry,
             settings,
@@ -89,7 +89,7 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    pub fn statements(&mut self, source: &str) -> Result<Vec<InstructionLine>, QueryError> {
+    pub(crate) fn statements(&mut self, source: &str) -> Result<Vec<InstructionLine>, QueryError> {
         let mut statements = Vec::new();
         for InstructionLine { line, text } in joined(source) {
             let mut texts = Vec::new();
@@ -184,7 +184,7 @@ impl<'a> Expansion<'a> {
     }
 
     /// The instructions that the note's `TQ_` properties put before each of its queries.
-    pub fn note_defaults(&self) -> String {
+    pub(crate) fn note_defaults(&self) -> String {
         let Some(note) = self.inquiry.this() else {
             return String::new();
         };

@@ -12,7 +12,7 @@ use crate::query::dataview::{NoteItem, date_in_name};
 use crate::vault::VaultPath;
 
 /// From the highest down, each with what it adds to a task's urgency.
-pub const PRIORITIES: [(&str, f64); 6] = [
+pub(crate) const PRIORITIES: [(&str, f64); 6] = [
     ("highest", 1.5),
     ("high", 1.0),
     ("medium", 0.65),
@@ -20,9 +20,9 @@ pub const PRIORITIES: [(&str, f64); 6] = [
     ("low", 0.0),
     ("lowest", -0.3),
 ];
-pub const NO_PRIORITY: usize = 3;
+pub(crate) const NO_PRIORITY: usize = 3;
 
-pub const DATE_NAMES: [(&str, Meaning); 6] = [
+const DATE_NAMES: [(&str, Meaning); 6] = [
     ("due", Meaning::Due),
     ("scheduled", Meaning::Scheduled),
     ("start", Meaning::Start),
@@ -36,7 +36,7 @@ static TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r##"(?:^|\s)#[^ !@#$%^&*(),.?":{}|<>]+"##).expect("it is valid"));
 
 /// A task with all that filters and sorting can ask of it.
-pub struct QueriedTask {
+pub(crate) struct QueriedTask {
     pub path: VaultPath,
     /// Counted from 1.
     pub line: usize,
@@ -57,7 +57,7 @@ pub struct QueriedTask {
 
 /// In the order in which they are sorted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TaskDay {
+pub(crate) enum TaskDay {
     Impossible,
     On(Date),
     Missing,
@@ -65,7 +65,7 @@ pub enum TaskDay {
 
 /// The date of a task that an instruction is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum DateField {
+pub(crate) enum DateField {
     One(Meaning),
     /// The start, scheduled and due dates together.
     Happens,
@@ -73,7 +73,7 @@ pub enum DateField {
 
 /// The text of a task, or of its note's path, that an instruction is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TextField {
+pub(crate) enum TextField {
     Description,
     Heading,
     Tags,
@@ -87,18 +87,18 @@ pub enum TextField {
 }
 
 impl DateField {
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         let one = DATE_NAMES.iter().find(|(known, _)| *known == name);
         (one.map(|(_, meaning)| Self::One(*meaning)))
             .or((name == "happens").then_some(Self::Happens))
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         let one = DATE_NAMES.iter().find(|(_, it)| Self::One(*it) == self);
         one.map_or("happens", |(name, _)| name)
     }
 
-    pub fn meanings(&self) -> &[Meaning] {
+    pub(crate) fn meanings(&self) -> &[Meaning] {
         match self {
             Self::One(meaning) => std::slice::from_ref(meaning),
             Self::Happens => &HAPPENING,
@@ -107,7 +107,7 @@ impl DateField {
 }
 
 impl TextField {
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "description" => Self::Description,
             "heading" => Self::Heading,
@@ -124,7 +124,7 @@ impl TextField {
     }
 
     /// Its value, if a note's path alone tells it.
-    pub fn of_note(self, note: &VaultPath) -> Option<Cow<'_, str>> {
+    pub(crate) fn of_note(self, note: &VaultPath) -> Option<Cow<'_, str>> {
         Some(match self {
             Self::Path => note.as_str().into(),
             Self::Filename => note.name().into(),
@@ -135,20 +135,25 @@ impl TextField {
     }
 }
 
-pub fn folder_of(note: &VaultPath) -> String {
+pub(crate) fn folder_of(note: &VaultPath) -> String {
     format!("{}/", note.folder())
 }
 
-pub fn root_of(note: &VaultPath) -> String {
+pub(crate) fn root_of(note: &VaultPath) -> String {
     format!("{}/", note.folder().split('/').next().unwrap_or_default())
 }
 
-pub fn without_tags(text: &str) -> Cow<'_, str> {
+pub(crate) fn without_tags(text: &str) -> Cow<'_, str> {
     TAG.replace_all(text, "")
 }
 
 impl QueriedTask {
-    pub fn all_in(path: &VaultPath, note: &str, settings: &TaskSettings, today: Date) -> Vec<Self> {
+    pub(crate) fn all_in(
+        path: &VaultPath,
+        note: &str,
+        settings: &TaskSettings,
+        today: Date,
+    ) -> Vec<Self> {
         let (parsed, lines) = (markdown::parse(note), LineIndex::new(note));
         let named_day = (settings.schedules_by_name(path.folder())).then(|| date_in_name(path));
         let filter = settings.global_filter();
@@ -192,7 +197,7 @@ impl QueriedTask {
         tasks.map(read).collect()
     }
 
-    pub fn day(&self, meaning: Meaning) -> TaskDay {
+    pub(crate) fn day(&self, meaning: Meaning) -> TaskDay {
         let fields = &self.fields;
         let date = match meaning {
             _ if fields.impossible.contains(&meaning) => return TaskDay::Impossible,
@@ -208,14 +213,14 @@ impl QueriedTask {
     }
 
     /// For `happens`, the earliest that exists.
-    pub fn first_day(&self, field: DateField) -> TaskDay {
+    pub(crate) fn first_day(&self, field: DateField) -> TaskDay {
         let days = field.meanings().iter().map(|meaning| self.day(*meaning));
         let days = days.filter(|day| field != DateField::Happens || *day != TaskDay::Impossible);
         days.min().unwrap_or(TaskDay::Missing)
     }
 
     /// One for each tag, and else exactly one, which may be empty.
-    pub fn texts(&self, field: TextField) -> Vec<Cow<'_, str>> {
+    pub(crate) fn texts(&self, field: TextField) -> Vec<Cow<'_, str>> {
         let fields = &self.fields;
         let text = match field {
             TextField::Tags => {
@@ -232,7 +237,7 @@ impl QueriedTask {
         vec![text.unwrap_or_default().into()]
     }
 
-    pub fn depends_on(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn depends_on(&self) -> impl Iterator<Item = &str> {
         (self.fields.depends_on.iter()).flat_map(|ids| ids.split(',').map(str::trim))
     }
 }

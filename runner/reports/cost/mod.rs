@@ -57,7 +57,7 @@ impl Reports {
     }
 
     /// Writes only if the text differs.
-    pub fn write_costs(&self, costs: &MonthCosts) -> Result<Written, ReportError> {
+    fn write_costs(&self, costs: &MonthCosts) -> Result<Written, ReportError> {
         let text = self.costs_as_markdown(costs)?;
         self.save(self.cost_path(&costs.month)?, templates::COST, &text, None)
     }

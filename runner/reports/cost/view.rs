@@ -18,7 +18,7 @@ struct Cell {
     level: u64,
 }
 
-pub fn context(costs: &MonthCosts) -> Value {
+pub(crate) fn context(costs: &MonthCosts) -> Value {
     let dearest_day = costs
         .last_30_days
         .iter()

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 /// How much of a token is typed to revise by ntfy, which has no replies to a message.
-pub const CODE_LENGTH: usize = 8;
+pub(crate) const CODE_LENGTH: usize = 8;
 const MARK: &str = "vaultrun";
 
 /// What a button does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verb {
+pub(crate) enum Verb {
     Approve,
     Reject,
     Undo,
@@ -17,7 +17,7 @@ pub enum Verb {
 
 /// A button on a notification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Button {
+pub(crate) struct Button {
     pub verb: Verb,
     /// Names one proposal or one pass.
     pub token: String,
@@ -26,13 +26,13 @@ pub struct Button {
 /// What a recipient with `replies` can do about a notification.
 #[derive(Clone, Debug, Default)]
 pub struct Keypad {
-    pub buttons: Vec<Button>,
+    pub(crate) buttons: Vec<Button>,
     /// Set if it can be revised.
-    pub code: Option<String>,
+    pub(crate) code: Option<String>,
 }
 
 impl Button {
-    pub fn label(&self) -> &'static str {
+    pub(crate) fn label(&self) -> &'static str {
         match self.verb {
             Verb::Approve => "Approve",
             Verb::Reject => "Reject",
@@ -41,11 +41,11 @@ impl Button {
     }
 
     /// Telegram carries 64 bytes.
-    pub fn signal(&self) -> String {
+    pub(crate) fn signal(&self) -> String {
         format!("{MARK} {} {}", self.label().to_lowercase(), self.token)
     }
 
-    pub fn from_signal(text: &str) -> Option<Self> {
+    pub(crate) fn from_signal(text: &str) -> Option<Self> {
         let [MARK, verb, token] = text.splitn(4, ' ').collect::<Vec<_>>()[..] else {
             return None;
         };

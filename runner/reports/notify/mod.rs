@@ -12,9 +12,9 @@ use std::path::Path;
 
 use reqwest::Url;
 
-pub use buttons::{Button, CODE_LENGTH, Keypad, Verb};
-pub use sending::Undelivered;
-pub use telegram::Bot;
+pub(crate) use buttons::{Button, CODE_LENGTH, Keypad, Verb};
+pub(crate) use sending::Undelivered;
+pub(crate) use telegram::Bot;
 
 use crate::config::{OutsideSettings, Recipient};
 use crate::vault::VaultPath;
@@ -77,7 +77,7 @@ pub enum AlertEvent {
 
 impl AlertEvent {
     /// What it says besides is added as it is sent.
-    pub fn approval(job: String, id: String) -> Self {
+    pub(crate) fn approval(job: String, id: String) -> Self {
         Self::Approval {
             job,
             id,
@@ -87,7 +87,7 @@ impl AlertEvent {
     }
 
     /// The job whose trouble it tells of.
-    pub fn troubled_job(&self) -> Option<&String> {
+    pub(crate) fn troubled_job(&self) -> Option<&String> {
         match self {
             Self::Failed { job }
             | Self::Limited { job }
@@ -190,20 +190,20 @@ impl Notifier {
         }
     }
 
-    pub fn has_recipients(&self) -> bool {
+    pub(crate) fn has_recipients(&self) -> bool {
         !self.recipients.is_empty()
     }
 
-    pub fn takes_content(&self) -> bool {
+    pub(crate) fn takes_content(&self) -> bool {
         self.recipients.iter().any(|recipient| recipient.content)
     }
 
-    pub fn takes_replies(&self) -> bool {
+    pub(crate) fn takes_replies(&self) -> bool {
         self.recipients.iter().any(|to| to.replies.is_some())
     }
 
     /// Keeps no record, so it works when the state folder does not.
-    pub async fn send_to_all(&self, alert: &Alert) {
+    pub(crate) async fn send_to_all(&self, alert: &Alert) {
         for recipient in &self.recipients {
             if let Err(failure) = self.send(recipient, alert).await {
                 tracing::warn!("{}", failure.message(recipient.host()));

@@ -48,7 +48,7 @@ impl Notifier {
     }
 
     /// For an alert that comes when nothing else is known. If even the store fails, it goes out anyway.
-    pub async fn send_one(&self, store: &Store, alert: &Alert, now: Timestamp) {
+    pub(crate) async fn send_one(&self, store: &Store, alert: &Alert, now: Timestamp) {
         let recorded = async {
             for recipient in &self.recipients {
                 store.migrate("alerts", MIGRATIONS)?;
@@ -63,7 +63,7 @@ impl Notifier {
     }
 
     /// Whether a recipient has yet to get this alert.
-    pub fn is_owed(&self, store: &Store, alert: &Alert) -> Result<bool, StoreError> {
+    pub(crate) fn is_owed(&self, store: &Store, alert: &Alert) -> Result<bool, StoreError> {
         store.migrate("alerts", MIGRATIONS)?;
         for recipient in self.recipients.iter().filter(|to| alert.event.is_for(to)) {
             if !sent_to(store, recipient.id())?.contains(&key(alert)) {
@@ -74,7 +74,7 @@ impl Notifier {
     }
 
     /// The approval that this message in a recipient's chat told of, while that is pending.
-    pub fn approval_in(
+    pub(crate) fn approval_in(
         &self,
         store: &Store,
         recipient: Hash,

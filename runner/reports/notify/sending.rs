@@ -21,7 +21,7 @@ const LONGEST_CHAT_LINE: usize = 1_400;
 const SUPPRESS_EMBEDS: u8 = 4;
 
 /// Why a request failed. It never holds the address, which is a secret.
-pub struct Undelivered {
+pub(crate) struct Undelivered {
     pub cause: String,
     /// The server has judged the request itself, and would judge it so again.
     pub is_final: bool,
@@ -37,7 +37,7 @@ impl Undelivered {
         }
     }
 
-    pub fn refused(response: &Response) -> Self {
+    pub(crate) fn refused(response: &Response) -> Self {
         let status = response.status().as_u16();
         Self {
             is_final: matches!(status, 400 | 404 | 410),
@@ -61,7 +61,7 @@ impl From<reqwest::Error> for Undelivered {
 
 impl Notifier {
     /// Tells the owner's monitor that the runner is alive and well.
-    pub async fn beat(&self) {
+    pub(crate) async fn beat(&self) {
         if let Some(url) = &self.heartbeat
             && let Err(failure) = deliver(|client| client.get(url.clone())).await
         {
@@ -71,7 +71,7 @@ impl Notifier {
     }
 
     /// Gives the number of the message, where the service has one.
-    pub async fn send(
+    pub(crate) async fn send(
         &self,
         recipient: &Recipient,
         alert: &Alert,

@@ -13,14 +13,14 @@ use crate::providers::{Key, http, one_line};
 const MAX_MEGABYTES: usize = 5;
 
 /// A client for one Telegram bot.
-pub struct Bot {
+pub(crate) struct Bot {
     client: Client,
     base_url: Url,
     token: Key,
 }
 
 impl Bot {
-    pub fn new(chat: &TelegramChat, client: Client) -> Result<Self, String> {
+    pub(crate) fn new(chat: &TelegramChat, client: Client) -> Result<Self, String> {
         Ok(Self {
             client,
             base_url: chat.base_url.clone(),
@@ -29,7 +29,7 @@ impl Bot {
     }
 
     /// The method's `result`. The `timeout` of a long poll adds to the time allowed.
-    pub async fn call(&self, method: &str, body: &Value) -> Result<Value, Undelivered> {
+    pub(crate) async fn call(&self, method: &str, body: &Value) -> Result<Value, Undelivered> {
         let held = Duration::from_secs(body["timeout"].as_u64().unwrap_or(0));
         let request = self.client.post(self.address(None, method)).json(body);
         let response = request.timeout(TIMEOUT + held).send().await?;
@@ -53,7 +53,7 @@ impl Bot {
     }
 
     /// A file that was sent to the bot, with its body yet to be read.
-    pub async fn download(&self, file_id: &Value) -> Result<Response, Undelivered> {
+    pub(crate) async fn download(&self, file_id: &Value) -> Result<Response, Undelivered> {
         let file = self.call("getFile", &json!({"file_id": file_id})).await?;
         let url = self.address(Some("file"), file["file_path"].as_str().unwrap_or_default());
         Ok(self.client.get(url).send().await?)

@@ -28,7 +28,7 @@ struct Passage {
 impl SharedBody {
     /// If `body` has no list, the runner's lines are those of `earlier`, or else known by their
     /// look and by being in `next`.
-    pub fn of(body: &str, earlier: Option<&str>, next: &str) -> Self {
+    pub(super) fn of(body: &str, earlier: Option<&str>, next: &str) -> Self {
         let marks = LineMark::of_lines(body);
         let own = (body.lines().rev().find_map(read_list))
             .or_else(|| earlier.map(LineMark::of_lines))
@@ -66,20 +66,20 @@ impl SharedBody {
 
     /// Whether the runner has written `own` here already. A line that somebody has reworded since
     /// is not put right, or a plugin that rewords it each time would never let the note rest.
-    pub fn says(&self, own: &str) -> bool {
+    pub(super) fn says(&self, own: &str) -> bool {
         !self.has_hole && own.lines().next_back().and_then(read_list).as_ref() == Some(&self.own)
     }
 
-    pub fn is_as_listed(&self) -> bool {
+    pub(super) fn is_as_listed(&self) -> bool {
         self.own.last() == Some(&LineMark::List) && self.passages.is_empty() && !self.has_hole
     }
 
-    pub fn is_edited(&self) -> bool {
+    pub(super) fn is_edited(&self) -> bool {
         self.has_hole || self.passages.iter().any(|passage| !passage.is_layout)
     }
 
     /// The lines of `own`, with each of the owner's passages beside the lines that it was beside.
-    pub fn updated(&self, own: &str, ending: &str) -> String {
+    pub(super) fn updated(&self, own: &str, ending: &str) -> String {
         let marks = LineMark::of_lines(own);
         let pairs = pair(&self.own, &marks);
         let mut lines = own.lines().flat_map(|line| [line, ending]);

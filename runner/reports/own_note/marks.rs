@@ -32,7 +32,7 @@ pub(super) enum LineMark {
 
 impl LineMark {
     /// One for each line.
-    pub fn of_lines(text: &str) -> Vec<Self> {
+    pub(super) fn of_lines(text: &str) -> Vec<Self> {
         let wording = Wording::of(text, |_| String::new());
         let mark = |(line, wording): (&str, &String)| match line {
             "" => Self::Blank,
@@ -46,7 +46,7 @@ impl LineMark {
     }
 
     /// Blank lines, rules and the like, which formatters add and remove.
-    pub fn is_layout(self) -> bool {
+    pub(super) fn is_layout(self) -> bool {
         !matches!(self, Self::Text { wording, .. } if wording != digest(""))
     }
 

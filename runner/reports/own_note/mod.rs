@@ -119,6 +119,6 @@ pub fn is_adopted(written: &Written, current: &str) -> bool {
 }
 
 /// Whether all that was added to the note's properties is empty, or known to be a plugin's.
-pub fn has_only_stamps(current: &str, stamps: &Stamps) -> bool {
+pub(crate) fn has_only_stamps(current: &str, stamps: &Stamps) -> bool {
     ReadBack::of(current).has_only_stamps(stamps)
 }

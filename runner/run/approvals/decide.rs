@@ -13,7 +13,7 @@ use crate::run::{RunError, Runner, house_rules};
 
 /// What ends a proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ruling {
+pub(crate) enum Ruling {
     /// `skipped` counts from zero.
     Approve {
         skipped: Vec<usize>,
@@ -36,7 +36,7 @@ pub enum Ruling {
 }
 
 /// For the command line. Returns the proposal's pass, if it has one, as it stands afterwards.
-pub fn decide(
+pub(crate) fn decide(
     runner: &Runner,
     id: &str,
     ruling: Ruling,

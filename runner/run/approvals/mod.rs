@@ -6,9 +6,9 @@ mod propose;
 mod revise;
 mod ticks;
 
-pub use decide::{Ruling, decide};
+pub(crate) use decide::{Ruling, decide};
 pub(super) use notes::sync_notes;
-pub use propose::ask_backlog;
+pub(crate) use propose::ask_backlog;
 pub(super) use propose::{ask_about_calls, crowded, propose_queued};
-pub use ticks::read_ticks;
+pub(crate) use ticks::read_ticks;
 pub(super) use ticks::tick_counts_at;

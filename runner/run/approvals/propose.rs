@@ -93,7 +93,7 @@ pub(in crate::run) fn ask_about_calls(
 }
 
 /// Asks whether to start on `notes`, unless that question is already pending.
-pub fn ask_backlog(
+pub(crate) fn ask_backlog(
     runner: &Runner,
     job: &Job,
     notes: &[VaultPath],

@@ -26,7 +26,7 @@ enum NoteReading {
 /// Acts on approval ticks, `run_undo`, notes that answers wait for, and whatever a crash left
 /// half done. Needs a fresh catalogue. Returns when to look again even if nothing changes.
 /// Writes nothing if there is nothing to do.
-pub fn read_ticks(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>, RunError> {
+pub(crate) fn read_ticks(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>, RunError> {
     let runner = &Outcomes::lock(runner)?;
     outcome::follow_run_notes(runner)?;
     sync_notes(runner)?;

@@ -24,7 +24,7 @@ pub(super) struct Tryout {
 
 impl Tryout {
     /// Those that it has given a value.
-    pub fn fields(&self) -> impl Iterator<Item = FilingField> {
+    pub(super) fn fields(&self) -> impl Iterator<Item = FilingField> {
         let folder = self.moved_to.as_ref().map(|_| FilingField::Folder);
         let tags = (!self.meta.tags.is_empty()).then_some(FilingField::Tags);
         let properties = self
@@ -35,7 +35,7 @@ impl Tryout {
         folder.into_iter().chain(tags).chain(properties)
     }
 
-    pub fn values(&self, field: &FilingField, note: &Specimen) -> Vec<String> {
+    pub(super) fn values(&self, field: &FilingField, note: &Specimen) -> Vec<String> {
         match (field, &self.moved_to) {
             // At the root it may be where it belongs.
             (FilingField::Folder, None) if !note.path.folder().is_empty() => Vec::new(),

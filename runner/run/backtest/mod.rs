@@ -20,7 +20,7 @@ use crate::filing::{FilingField, Syllabus, Topic};
 use crate::jobs::{Job, SourceKind};
 use crate::passes::{PassId, RunResult};
 use attempt::Tryout;
-pub use report::Backtest;
+pub(crate) use report::Backtest;
 use sample::Specimen;
 use score::FieldScore;
 
@@ -33,7 +33,7 @@ const HIDDEN_ONE_IN: usize = 10;
 
 /// Which sample of the filed notes a backtest takes.
 #[derive(Clone, Copy, Debug)]
-pub struct Draw {
+pub(crate) struct Draw {
     /// How many notes. The default is smaller for a job that has a model.
     pub sample: Option<usize>,
     pub seed: u64,
@@ -62,7 +62,7 @@ struct Trial {
 type Fold = Arc<HashSet<NoteId>>;
 
 /// `progress` is told how many notes are done, of how many. The catalogue must be fresh.
-pub async fn backtest(
+pub(crate) async fn backtest(
     runner: &Arc<Runner>,
     job: &Job,
     draw: Draw,

@@ -26,7 +26,7 @@ const HEADINGS: [&str; 7] = [
 
 /// How well a filing job agreed with the owner on a sample, and what that cost.
 #[derive(Debug, Serialize)]
-pub struct Backtest {
+pub(crate) struct Backtest {
     job: String,
     seed: u64,
     /// How many the job was run on.
@@ -74,7 +74,7 @@ impl Backtest {
     }
 
     /// Whether it stopped early, or the job never got to an answer.
-    pub fn went_wrong(&self) -> bool {
+    pub(crate) fn went_wrong(&self) -> bool {
         self.stopped.is_some() || self.failures.len() == self.notes
     }
 

@@ -12,7 +12,7 @@ pub(super) const CAPTURE_CHARACTERS: usize = 200;
 
 /// A backtest's result for one field.
 #[derive(Debug, Serialize)]
-pub struct FieldScore {
+pub(crate) struct FieldScore {
     #[serde(serialize_with = "as_text")]
     pub(super) field: FilingField,
     /// The notes on which the owner has given it a value.

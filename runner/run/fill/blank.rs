@@ -81,7 +81,7 @@ fn has_content(value: &serde_json::Value) -> bool {
 }
 
 impl<'a> Blank<'a> {
-    pub fn study(case: Case<'a>, field: &'a FillField) -> Self {
+    pub(super) fn study(case: Case<'a>, field: &'a FillField) -> Self {
         let mut blank = Self {
             field,
             form: FieldForm::TEXT,
@@ -163,12 +163,12 @@ impl<'a> Blank<'a> {
         blank
     }
 
-    pub fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         self.field.target.name()
     }
 
     /// The values of which the classifier is at least this sure. It is never certain.
-    pub fn sure(&self, confidence: f32) -> Vec<String> {
+    pub(super) fn sure(&self, confidence: f32) -> Vec<String> {
         let is_sure = |it: &&Suggestion| {
             it.confidence >= confidence && it.confidence > 0.0 && confidence < 1.0
         };
@@ -177,14 +177,14 @@ impl<'a> Blank<'a> {
     }
 
     /// Tags so unlikely that they would only be in the way of approving the rest.
-    pub fn is_long_shot(&self) -> bool {
+    pub(super) fn is_long_shot(&self) -> bool {
         self.field.target == FillTarget::Tags
             && self.field.choices.is_empty()
             && (self.shortlist.first()).is_some_and(|it| it.confidence < LONG_SHOT)
     }
 
     /// Whether the owner's `comment` asks for the field to be left as it is.
-    pub fn is_waived_in(&self, comment: &str) -> bool {
+    pub(super) fn is_waived_in(&self, comment: &str) -> bool {
         let said = |value: &str| mentions(comment, &self.field.target, &[value.to_owned()]);
         match self.field.target {
             FillTarget::Folder => (said(self.case.path.folder()).iter()).any(|it| !it.is_refusal),
@@ -192,12 +192,12 @@ impl<'a> Blank<'a> {
         }
     }
 
-    pub fn suggestion(&self, value: &str) -> Option<&Suggestion> {
+    pub(super) fn suggestion(&self, value: &str) -> Option<&Suggestion> {
         self.shortlist.iter().find(|it| it.value == value)
     }
 
     /// Every value that it could get without `allow-new`, the likeliest first.
-    pub fn known_values(&self) -> Vec<String> {
+    pub(super) fn known_values(&self) -> Vec<String> {
         let mut values: Vec<_> = self.shortlist.iter().map(|it| it.value.clone()).collect();
         if let Some(learned) = self.field.target.filing_field()
             && self.field.choices.is_empty()
@@ -213,7 +213,7 @@ impl<'a> Blank<'a> {
     }
 
     /// Makes sure that the values which `text` names are on even the shortest list.
-    pub fn promote_named(&mut self, text: &str) {
+    pub(super) fn promote_named(&mut self, text: &str) {
         if !self.is_choice {
             return;
         }
@@ -228,7 +228,7 @@ impl<'a> Blank<'a> {
     }
 
     /// `written` as the vault has it or would write it. `None` if it cannot be such a value.
-    pub fn spell(&self, written: &str) -> Option<String> {
+    pub(super) fn spell(&self, written: &str) -> Option<String> {
         let written = written.trim();
         let Some(learned) = self.field.target.filing_field() else {
             return stem_from(written, self.case.path);
@@ -255,7 +255,7 @@ impl<'a> Blank<'a> {
     }
 
     /// Whether the job may give the note this value, and a model may hear of it.
-    pub fn admits(&self, value: &str) -> bool {
+    pub(super) fn admits(&self, value: &str) -> bool {
         let Case {
             job, view, path, ..
         } = self.case;
@@ -277,7 +277,7 @@ impl<'a> Blank<'a> {
     }
 
     /// Why it takes the owner's word to give the note these values, however sure they are.
-    pub fn misgiving(&self, values: &[String]) -> Option<&'static str> {
+    pub(super) fn misgiving(&self, values: &[String]) -> Option<&'static str> {
         let Case {
             classifier, path, ..
         } = self.case;

@@ -42,7 +42,7 @@ impl Choice {
 }
 
 impl Blank<'_> {
-    pub fn choose(&self, values: Vec<String>, basis: Basis) -> Choice {
+    pub(crate) fn choose(&self, values: Vec<String>, basis: Basis) -> Choice {
         let is_fixed = !self.field.choices.is_empty();
         let others = self.shortlist.iter().filter(|it| {
             self.is_choice && !values.contains(&it.value) && (is_fixed || it.confidence > 0.0)

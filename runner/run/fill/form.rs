@@ -26,13 +26,13 @@ pub(super) enum ValueKind {
 }
 
 impl FieldForm {
-    pub const TEXT: Self = Self {
+    pub(super) const TEXT: Self = Self {
         kind: ValueKind::Text,
         is_list: false,
     };
 
     /// `declared` is its type in `types.json`, which cannot tell links from text.
-    pub fn of(declared: Option<&str>, samples: &[String], is_list: bool) -> Self {
+    pub(super) fn of(declared: Option<&str>, samples: &[String], is_list: bool) -> Self {
         let is_usual = |kind: &ValueKind| {
             2 * samples.iter().filter(|value| kind.is_of(value)).count() > samples.len()
         };
@@ -53,7 +53,7 @@ impl FieldForm {
         }
     }
 
-    pub fn to_property(self, values: &[String]) -> Value {
+    pub(super) fn to_property(self, values: &[String]) -> Value {
         let mut values = values.iter().map(|value| match self.kind {
             ValueKind::Number | ValueKind::Checkbox if self.kind.is_of(value) => {
                 serde_json::from_str(value).unwrap_or_default()
@@ -80,11 +80,11 @@ impl ValueKind {
     }
 
     /// Another note's date is no guide to this one's, however often it repeats.
-    pub fn is_time(self) -> bool {
+    pub(super) fn is_time(self) -> bool {
         matches!(self, Self::Date | Self::DateTime)
     }
 
-    pub fn schema(self) -> Schema {
+    pub(super) fn schema(self) -> Schema {
         match self {
             Self::Number => Schema::Number,
             Self::Checkbox => Schema::Boolean,
@@ -92,7 +92,7 @@ impl ValueKind {
         }
     }
 
-    pub fn words(self) -> &'static str {
+    pub(super) fn words(self) -> &'static str {
         match self {
             Self::Text => "text",
             Self::Link => "a name",
@@ -104,7 +104,7 @@ impl ValueKind {
     }
 
     /// `None` if `written` is no value of this kind.
-    pub fn spell(self, written: &str) -> Option<String> {
+    pub(super) fn spell(self, written: &str) -> Option<String> {
         let text = on_one_line(written, LONGEST_TEXT);
         match self {
             Self::Text => Some(text),

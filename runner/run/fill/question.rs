@@ -32,7 +32,7 @@ pub(super) struct FieldQuestion {
 
 impl FieldQuestion {
     /// `used` bytes go to the owner's guidance and the system prompt.
-    pub fn new(blanks: &[&Blank], path: &VaultPath, used: usize) -> Self {
+    pub(super) fn new(blanks: &[&Blank], path: &VaultPath, used: usize) -> Self {
         let mut step = 0;
         loop {
             let question = Self::at(step, blanks, path);

@@ -52,7 +52,7 @@ pub(in crate::run) fn deliver_waiting(
 }
 
 /// The owner has seen that these passes' answers have not arrived, and lets them go.
-pub fn give_up_answers(runner: &Runner, passes: &[PassRecord]) -> Result<(), RunError> {
+pub(crate) fn give_up_answers(runner: &Runner, passes: &[PassRecord]) -> Result<(), RunError> {
     let runner = Outcomes::lock(runner)?;
     passes
         .iter()

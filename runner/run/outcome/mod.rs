@@ -8,11 +8,11 @@ mod run_note;
 mod undo;
 
 pub(super) use apply::apply_changes;
-pub use deliver::give_up_answers;
+pub(crate) use deliver::give_up_answers;
 pub(super) use deliver::{deliver_waiting, give_up_before};
 pub(super) use enter::enter_drafts;
 pub(super) use run_note::follow_run_notes;
-pub use undo::undo;
+pub(crate) use undo::undo;
 pub(super) use undo::{finish_interrupted_undos, read_undo_ticks};
 
 use std::ops::Deref;
@@ -37,12 +37,12 @@ pub(super) struct Outcomes<'a> {
 }
 
 impl<'a> Outcomes<'a> {
-    pub fn lock(runner: &'a Runner) -> Result<Self, RunError> {
+    pub(super) fn lock(runner: &'a Runner) -> Result<Self, RunError> {
         let _lock = runner.store.lock(LOCK)?;
         Ok(Self { runner, _lock })
     }
 
-    pub fn try_lock(runner: &'a Runner) -> Result<Option<Self>, RunError> {
+    pub(super) fn try_lock(runner: &'a Runner) -> Result<Option<Self>, RunError> {
         Ok(runner
             .store
             .try_lock(LOCK)?
@@ -126,7 +126,7 @@ fn stop_runs(runner: &Outcomes, pass: &PassRecord, ending: &Ending) -> Result<()
 }
 
 /// Ends the unfinished passes whose job is gone. Returns when to look again at those whose job is away.
-pub fn abandon_orphans(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>, RunError> {
+pub(crate) fn abandon_orphans(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestamp>, RunError> {
     let mut again = None;
     for pass in runner.passes.unfinished()? {
         match (Permit::of(runner, &pass, jobs)?, pass.job_id) {

@@ -14,7 +14,11 @@ use crate::run::{RunError, Runner, turns};
 use crate::vault::earliest;
 
 /// `only` counts from 1, as the run note does. Returns the changes that it tried to undo or withdrew.
-pub fn undo(runner: &Runner, id: &str, only: Option<usize>) -> Result<Vec<ChangeRecord>, RunError> {
+pub(crate) fn undo(
+    runner: &Runner,
+    id: &str,
+    only: Option<usize>,
+) -> Result<Vec<ChangeRecord>, RunError> {
     let runner = Outcomes::lock(runner)?;
     let pass = (runner.passes.find(id)?).ok_or_else(|| RunError::NoSuchRun(id.to_owned()))?;
     let tried = undo_pass(&runner, &pass, only)?;

@@ -16,7 +16,7 @@ use crate::vault::Hash;
 const LONGEST_CALL: usize = 3_000;
 
 /// How a reply names its proposal.
-pub enum Addressee<'a> {
+pub(crate) enum Addressee<'a> {
     Code(&'a str),
     /// By a recipient, and the number of a message in its chat.
     Message(Hash, i64),
@@ -54,7 +54,12 @@ pub(super) fn undo_keypad(runner: &Runner, pass: &PassId) -> Result<Keypad, RunE
 }
 
 /// `id` tells this press from any other. A token that is used up or made up gets no reaction.
-pub fn press(runner: &Runner, id: &str, button: &Button, jobs: &Jobs) -> Result<(), RunError> {
+pub(crate) fn press(
+    runner: &Runner,
+    id: &str,
+    button: &Button,
+    jobs: &Jobs,
+) -> Result<(), RunError> {
     let exchange = PhoneExchange { runner, id, jobs };
     let is_spent = match (runner.pushes.grant_of(&button.token)?, button.verb) {
         (Some(Grant::Undo(pass)), Verb::Undo) => exchange.undo(&pass).map(|()| true)?,
@@ -74,7 +79,7 @@ pub fn press(runner: &Runner, id: &str, button: &Button, jobs: &Jobs) -> Result<
 }
 
 /// False if it names no approval that waits, and so is a message like any other.
-pub fn reply(
+pub(crate) fn reply(
     runner: &Runner,
     id: &str,
     to: Addressee,

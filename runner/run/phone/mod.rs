@@ -7,7 +7,7 @@ mod wording;
 
 use std::time::Duration;
 
-pub use answering::{Addressee, press, reply};
+pub(crate) use answering::{Addressee, press, reply};
 
 use super::{RunError, Runner};
 use crate::passes::{PassRecord, Reaction, Stage};
@@ -19,7 +19,7 @@ use wording::PushWording;
 const SHELF_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The account's alerts, and the pushes that are owed, each with all that it may say.
-pub fn compose(runner: &Runner, mut alerts: Vec<Alert>) -> Result<Vec<Alert>, RunError> {
+pub(crate) fn compose(runner: &Runner, mut alerts: Vec<Alert>) -> Result<Vec<Alert>, RunError> {
     for id in runner.pushes.owed_answers()? {
         match runner.passes.if_kept(&id)? {
             Some(PassRecord { finished: None, .. }) => {}
@@ -55,7 +55,7 @@ pub fn compose(runner: &Runner, mut alerts: Vec<Alert>) -> Result<Vec<Alert>, Ru
 }
 
 /// Lets go of the pushes that every recipient has had.
-pub fn settle(runner: &Runner, alerts: &[Alert]) -> Result<(), RunError> {
+pub(crate) fn settle(runner: &Runner, alerts: &[Alert]) -> Result<(), RunError> {
     for alert in alerts {
         if let AlertEvent::Answer { run: id, .. } | AlertEvent::Reaction { id, .. } = &alert.event
             && !runner.notifier.is_owed(&runner.store, alert)?

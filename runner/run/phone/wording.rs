@@ -29,19 +29,19 @@ pub(super) struct PushWording<'a> {
 }
 
 impl<'a> PushWording<'a> {
-    pub fn new(runner: &'a Runner) -> Self {
+    pub(super) fn new(runner: &'a Runner) -> Self {
         Self {
             runner,
             vault: None,
         }
     }
 
-    pub fn of_answer(&mut self, pass: &PassRecord) -> Result<Option<String>, RunError> {
+    pub(super) fn of_answer(&mut self, pass: &PassRecord) -> Result<Option<String>, RunError> {
         let view = self.view_for(pass)?;
         Ok(view.map(|view| plain(&self.masked(&view, &pass.answer))))
     }
 
-    pub fn of_proposal(&mut self, proposal: &Proposal) -> Result<Option<String>, RunError> {
+    pub(super) fn of_proposal(&mut self, proposal: &Proposal) -> Result<Option<String>, RunError> {
         let Some(pass) = &proposal.pass else {
             return Ok(None);
         };

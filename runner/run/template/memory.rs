@@ -29,12 +29,12 @@ pub(in crate::run) struct MemoryUse {
 }
 
 impl JobMemory {
-    pub fn new(kept: BTreeMap<String, Remembered>) -> Self {
+    pub(crate) fn new(kept: BTreeMap<String, Remembered>) -> Self {
         let used = Mutex::default();
         Self { kept, used }
     }
 
-    pub fn used(&self) -> MutexGuard<'_, MemoryUse> {
+    pub(crate) fn used(&self) -> MutexGuard<'_, MemoryUse> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

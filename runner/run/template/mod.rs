@@ -76,7 +76,7 @@ pub(super) struct TemplateError {
 }
 
 impl TemplateError {
-    pub fn plain(cause: impl fmt::Display) -> Self {
+    pub(super) fn plain(cause: impl fmt::Display) -> Self {
         Self {
             line: 1,
             cause: cause.to_string(),
@@ -85,7 +85,7 @@ impl TemplateError {
     }
 
     /// `first_line` is the line of the job note on which the template starts.
-    pub fn problem(&self, first_line: usize) -> Problem {
+    pub(super) fn problem(&self, first_line: usize) -> Problem {
         Problem::new(first_line + self.line - 1, &self.cause, self.fix)
     }
 }
@@ -143,7 +143,7 @@ struct Rendering {
 }
 
 impl TemplateScope {
-    pub async fn render(
+    pub(super) async fn render(
         &self,
         source: &str,
         audience: Audience,

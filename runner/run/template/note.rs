@@ -51,12 +51,12 @@ impl Note {
         }
     }
 
-    pub fn lazy(rendering: &Arc<Rendering>, path: VaultPath) -> Value {
+    pub(super) fn lazy(rendering: &Arc<Rendering>, path: VaultPath) -> Value {
         Value::from_object(Self::new(rendering, path))
     }
 
     /// Read at once, so that it still answers after the template has moved it.
-    pub fn loaded(rendering: &Arc<Rendering>, path: VaultPath) -> Value {
+    pub(super) fn loaded(rendering: &Arc<Rendering>, path: VaultPath) -> Value {
         let note = Self::new(rendering, path);
         note.modified();
         if NoteMeta::applies_to(&note.path) {
@@ -65,7 +65,7 @@ impl Note {
         Value::from_object(note)
     }
 
-    pub fn print(&self) -> String {
+    pub(super) fn print(&self) -> String {
         // A model gets any other file as an attachment.
         if self.rendering.audience == Audience::Model && !self.path.is_note() {
             return String::new();

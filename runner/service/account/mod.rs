@@ -53,7 +53,7 @@ pub(super) struct Published {
 
 impl Account {
     /// Takes in what planning has found out about a job's notes and slots.
-    pub fn add_survey(
+    pub(super) fn add_survey(
         &mut self,
         round: &Round,
         facts: &Facts,
@@ -63,13 +63,13 @@ impl Account {
         jobs::add_slots(self, round, facts)
     }
 
-    pub fn cannot_untick(&mut self, job: &Job, key: &str, error: &RunError) {
+    pub(super) fn cannot_untick(&mut self, job: &Job, key: &str, error: &RunError) {
         let message = format!("`{key}` was served, but cannot be unticked: {error}");
         self.job_problem(job, about(&job.path, &message, "Untick it yourself"));
     }
 
     /// Completes the account and writes `Status.md`.
-    pub fn publish(mut self, round: &Round) -> Result<Published, ServiceError> {
+    pub(super) fn publish(mut self, round: &Round) -> Result<Published, ServiceError> {
         let runner = round.runner;
         jobs::add(&mut self, round)?;
         passes::add(&mut self, round)?;

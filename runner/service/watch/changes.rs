@@ -44,7 +44,7 @@ pub(super) struct ChangeDetector {
 struct Fingerprints(Vec<(u64, u64)>);
 
 impl ChangeDetector {
-    pub fn new(vault: Vault) -> Self {
+    pub(super) fn new(vault: Vault) -> Self {
         Self {
             events: FileEvents::new(&vault),
             vault,
@@ -59,12 +59,12 @@ impl ChangeDetector {
         }
     }
 
-    pub fn hint(&self) -> Arc<Notify> {
+    pub(super) fn hint(&self) -> Arc<Notify> {
         self.events.arrived.clone()
     }
 
     /// The waits grow with the time that a look takes, which bounds the share of CPU spent looking.
-    pub fn next_look(&self) -> Instant {
+    pub(super) fn next_look(&self) -> Instant {
         match self.has_gap || self.events.are_pending() {
             true => self.looked + (self.look_time * 2).min(POLL) + DEBOUNCE,
             false => self.next_walk(),
@@ -84,7 +84,7 @@ impl ChangeDetector {
     }
 
     /// Looks, if it is time to, and says whether anything differs from the last look. Blocks.
-    pub fn check(&mut self) -> bool {
+    pub(super) fn check(&mut self) -> bool {
         let (remounted, started) = (self.events.is_remounted(), Instant::now());
         if !remounted && started < self.next_look() {
             return false;

@@ -33,7 +33,10 @@ pub(super) enum WorkerEvent {
 }
 
 impl Child {
-    pub async fn start(command: std::process::Command, touched: ChangeHint) -> io::Result<Self> {
+    pub(super) async fn start(
+        command: std::process::Command,
+        touched: ChangeHint,
+    ) -> io::Result<Self> {
         let mut process = Command::from(command)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -54,7 +57,7 @@ impl Child {
         Ok(child)
     }
 
-    pub async fn poke(&mut self) {
+    pub(super) async fn poke(&mut self) {
         self.pokes += 1;
         self.tell("").await;
     }
@@ -66,21 +69,21 @@ impl Child {
         }
     }
 
-    pub fn dismiss(&mut self) {
+    pub(super) fn dismiss(&mut self) {
         self.input = None;
     }
 
-    pub fn kill(&mut self) {
+    pub(super) fn kill(&mut self) {
         // It fails only if the worker has already ended.
         let _ = self.process.start_kill();
     }
 
-    pub fn silence(&self) -> Duration {
+    pub(super) fn silence(&self) -> Duration {
         self.heard.elapsed()
     }
 
     /// Safe to cancel.
-    pub async fn next(&mut self) -> WorkerEvent {
+    pub(super) async fn next(&mut self) -> WorkerEvent {
         if let Ok(Some(line)) = self.output.next_line().await {
             self.heard = Instant::now();
             self.last = serde_json::from_str(&line).ok().or(self.last.take());

@@ -22,7 +22,7 @@ const MAX_ANSWER_BYTES: u64 = 64 * 1024;
 
 /// What `watch` answers when `health` asks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Health {
+pub(crate) struct Health {
     pub healthy: bool,
     pub problem: Option<String>,
     /// How many problems `Status.md` names. A restart mends none of them, so they leave it healthy.
@@ -45,7 +45,7 @@ pub(super) struct Pulse(Arc<Mutex<(Instant, Option<String>, usize)>>);
 
 impl Pulse {
     /// Starts answering probes. The caller holds the watch lock.
-    pub fn serve(state: &Path) -> Self {
+    pub(super) fn serve(state: &Path) -> Self {
         let pulse = Self(Arc::new(Mutex::new((Instant::now(), None, 0))));
         match listen(state) {
             Ok(listener) => drop(tokio::spawn(pulse.clone().answer(listener))),
@@ -56,7 +56,7 @@ impl Pulse {
         pulse
     }
 
-    pub fn beat(&self, problem: Option<String>, to_fix: usize) {
+    pub(super) fn beat(&self, problem: Option<String>, to_fix: usize) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = (Instant::now(), problem, to_fix);
     }
 
@@ -85,7 +85,7 @@ impl Pulse {
 }
 
 /// Asks the `watch` that uses this state folder.
-pub fn probe(state: &Path) -> Health {
+pub(crate) fn probe(state: &Path) -> Health {
     let Ok(stream) = address(state).and_then(|address| UnixStream::connect_addr(&address)) else {
         let state = state.display();
         return Health::with(Some(format!(

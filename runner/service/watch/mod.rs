@@ -16,8 +16,8 @@ use jiff::Timestamp;
 use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
-pub use health::{Health, probe};
-pub use worker::{Briefing, WorkerReport, work};
+pub(crate) use health::{Health, probe};
+pub(crate) use worker::{Briefing, WorkerReport, work};
 
 use super::alerts::Beacon;
 use super::config_file::ConfigFile;
@@ -64,7 +64,7 @@ struct Supervisor {
 }
 
 /// Runs until `stop`. `worker` makes the command that runs [`work`], with that briefing.
-pub async fn watch(
+pub(crate) async fn watch(
     locations: &Locations,
     worker: impl Fn(Briefing) -> Command,
     stop: &CancellationToken,

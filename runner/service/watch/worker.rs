@@ -25,7 +25,7 @@ const TICK: Duration = Duration::from_secs(5);
 
 /// What the parent tells a new worker.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Briefing {
+pub(crate) struct Briefing {
     /// The config or the clock has changed, or `watch` has just started, so whatever waits for a
     /// provider or a cap is worth trying at once.
     pub(super) fresh: bool,
@@ -35,7 +35,7 @@ pub struct Briefing {
 
 /// What the worker tells `watch`: when to start it again, and what is wrong.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WorkerReport {
+pub(crate) struct WorkerReport {
     /// How many lines had come in when its last round began.
     pub pokes: u64,
     /// When there will be work, even if no file changes.
@@ -47,14 +47,14 @@ pub struct WorkerReport {
 
 /// What keeps the worker from its rounds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trouble {
+pub(crate) struct Trouble {
     pub message: String,
     pub kind: TroubleKind,
 }
 
 /// Decides whether `watch` announces a trouble, and whether it tries again by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum TroubleKind {
+pub(crate) enum TroubleKind {
     /// Ends with a tick in `Status.md`, which is not ours to write.
     Foreign,
     /// Nothing may be written until it is back.
@@ -63,7 +63,7 @@ pub enum TroubleKind {
 }
 
 impl WorkerReport {
-    pub fn of_failure(error: &dyn std::fmt::Display) -> Self {
+    pub(crate) fn of_failure(error: &dyn std::fmt::Display) -> Self {
         Self {
             trouble: Some(Trouble {
                 message: error.to_string(),
@@ -74,7 +74,7 @@ impl WorkerReport {
     }
 }
 
-pub async fn work(
+pub(crate) async fn work(
     runner: &Arc<Runner>,
     briefing: Briefing,
     input: impl BufRead + Send + 'static,

@@ -25,7 +25,7 @@ pub(super) struct FeedEntry {
 }
 
 impl ParsedFeed {
-    pub fn of(bytes: &[u8], mut base: Url) -> Result<Self, String> {
+    pub(super) fn of(bytes: &[u8], mut base: Url) -> Result<Self, String> {
         // Relative links are completed from it, and must not take a secret into the vault.
         let _ = (base.set_username(""), base.set_password(None));
         base.set_query(None);
@@ -51,7 +51,7 @@ impl ParsedFeed {
         })
     }
 
-    pub fn item(&self, of: &FeedEntry) -> FeedItem {
+    pub(super) fn item(&self, of: &FeedEntry) -> FeedItem {
         let entry = &of.entry;
         let link = of.link().and_then(|link| web_link(&self.base, link));
         let mut text = match of.body() {

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use tokio::process::Command;
 use tokio::sync::Semaphore;
 
-pub use poll::serve_poll;
+pub(crate) use poll::serve_poll;
 
 use super::Mailbox;
 use crate::config::FeedSettings;
@@ -77,7 +77,7 @@ pub(super) async fn collect(feeds: &[FeedSettings], mailbox: &Mailbox) {
 }
 
 /// For `doctor`: how many items the feed has. Nothing is kept.
-pub async fn probe_feed(feed: &FeedSettings, mailbox: &Mailbox) -> Result<usize, String> {
+pub(crate) async fn probe_feed(feed: &FeedSettings, mailbox: &Mailbox) -> Result<usize, String> {
     let polled = in_child(feed, mailbox, Keeping::Nothing, None).await;
     polled.map(|polled| polled.items)
 }

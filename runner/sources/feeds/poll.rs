@@ -70,13 +70,13 @@ pub(super) struct FeedMemo {
 }
 
 impl FeedMemo {
-    pub fn of(feed: &FeedSettings, mailbox: &Mailbox) -> Option<Self> {
+    pub(super) fn of(feed: &FeedSettings, mailbox: &Mailbox) -> Option<Self> {
         mailbox.memos().read(MEMO, feed.id())
     }
 }
 
 /// The child's side: limits this process for good, reads an order and writes what came of it.
-pub async fn serve_poll(input: impl Read, output: impl Write) -> io::Result<()> {
+pub(crate) async fn serve_poll(input: impl Read, output: impl Write) -> io::Result<()> {
     limit_this_process(MEMORY, CPU_SECONDS);
     let polled = poll(serde_json::from_reader(input)?).await;
     Ok(serde_json::to_writer(output, &polled)?)

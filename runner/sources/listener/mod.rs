@@ -52,7 +52,7 @@ struct Doorway {
 /// A status, with the cause and the next step.
 struct Rebuff(StatusCode, String);
 
-pub fn listener_id(address: SocketAddr) -> Hash {
+pub(crate) fn listener_id(address: SocketAddr) -> Hash {
     Hash::of(format!("listen {address}"))
 }
 

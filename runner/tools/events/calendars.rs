@@ -28,7 +28,7 @@ const COPY: &str = "calendar";
 
 /// Shared by the runs of a process.
 #[derive(Clone, Default)]
-pub struct Calendars {
+pub(crate) struct Calendars {
     places: Arc<BTreeMap<String, CalendarPlace>>,
     fetched: Arc<Mutex<HashMap<String, (Instant, CalendarReading)>>>,
 }
@@ -40,7 +40,7 @@ pub(super) struct CalendarReading {
 }
 
 impl Calendars {
-    pub fn new(places: &BTreeMap<String, CalendarPlace>) -> Self {
+    pub(crate) fn new(places: &BTreeMap<String, CalendarPlace>) -> Self {
         Self {
             places: Arc::new(places.clone()),
             ..Self::default()
@@ -80,7 +80,7 @@ impl Calendars {
     }
 
     /// Records whether it could be read, and keeps a copy of one from the web.
-    pub async fn read(
+    pub(crate) async fn read(
         place: &CalendarPlace,
         web: &Web,
         view: &View,

@@ -104,7 +104,7 @@ impl Ical {
         }
     }
 
-    pub fn entries(&self) -> usize {
+    pub(crate) fn entries(&self) -> usize {
         self.all("VEVENT").count()
     }
 
@@ -114,21 +114,21 @@ impl Ical {
 }
 
 impl IcalPart {
-    pub fn lines(&self, name: &'static str) -> impl Iterator<Item = &IcalLine> {
+    pub(super) fn lines(&self, name: &'static str) -> impl Iterator<Item = &IcalLine> {
         self.lines.iter().filter(move |line| line.name == name)
     }
 
-    pub fn line(&self, name: &'static str) -> Option<&IcalLine> {
+    pub(super) fn line(&self, name: &'static str) -> Option<&IcalLine> {
         self.lines(name).next()
     }
 
     /// As it is written. Empty if there is none.
-    pub fn value(&self, name: &'static str) -> &str {
+    pub(super) fn value(&self, name: &'static str) -> &str {
         self.line(name).map_or("", |line| &line.value)
     }
 
     /// On one line, with its escapes read.
-    pub fn text(&self, name: &'static str) -> String {
+    pub(super) fn text(&self, name: &'static str) -> String {
         let (mut text, mut signs) = (String::new(), self.value(name).chars().take(1_000));
         while let Some(sign) = signs.next() {
             text.push(match sign {
@@ -166,7 +166,7 @@ impl IcalLine {
 }
 
 impl WallTime {
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(super) fn parse(text: &str) -> Option<Self> {
         let text = text.trim().to_ascii_uppercase();
         let (local, is_utc) = (text.trim_end_matches('Z'), text.ends_with('Z'));
         let is_date = !local.contains('T');

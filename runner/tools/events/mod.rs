@@ -10,7 +10,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::json;
 
-pub use calendars::Calendars;
+pub(crate) use calendars::Calendars;
 pub use ical::Ical;
 pub use occurrences::CalendarEvent;
 

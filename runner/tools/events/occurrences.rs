@@ -25,9 +25,9 @@ pub struct CalendarEvent {
     /// In the job's zone. Both are dates if it is `all_day`, and `end` is then its last day.
     pub start: String,
     pub end: String,
-    pub all_day: bool,
+    all_day: bool,
     pub location: String,
-    pub calendar: String,
+    pub(crate) calendar: String,
 }
 
 impl CalendarEvent {

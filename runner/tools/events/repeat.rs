@@ -44,7 +44,7 @@ pub(super) struct RepeatRule {
 pub(super) struct StepsLeft(pub u64);
 
 impl StepsLeft {
-    pub fn take(&mut self, steps: usize) -> Option<()> {
+    pub(super) fn take(&mut self, steps: usize) -> Option<()> {
         let left = self.0.checked_sub(steps as u64);
         self.0 = left.unwrap_or(0);
         left.map(drop)
@@ -53,7 +53,7 @@ impl StepsLeft {
 
 impl RepeatRule {
     /// What the rule leaves open is as in `first`, the event's start.
-    pub fn parse(text: &str, first: DateTime) -> Option<Self> {
+    pub(super) fn parse(text: &str, first: DateTime) -> Option<Self> {
         let text = text.to_ascii_uppercase();
         let part = |name: &str| {
             let mut parts = text.split(';').filter_map(|part| part.split_once('='));
@@ -135,7 +135,7 @@ impl RepeatRule {
 
     /// The repeats after the first that start on these days, in order. `until` is left to the caller,
     /// who knows the zone. `None` if there are too many to look at.
-    pub fn starts(
+    pub(super) fn starts(
         &self,
         days: RangeInclusive<Date>,
         steps: &mut StepsLeft,

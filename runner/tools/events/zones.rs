@@ -21,7 +21,7 @@ pub(super) enum EventZone {
 }
 
 impl EventZone {
-    pub fn instant(&self, at: DateTime) -> Option<Timestamp> {
+    pub(super) fn instant(&self, at: DateTime) -> Option<Timestamp> {
         match self {
             Self::Known(zone) | Self::Guessed(zone) => zone.to_timestamp(at).ok(),
             Self::Defined(changes) => {
@@ -42,7 +42,7 @@ pub(super) struct EventZones<'a> {
 }
 
 impl<'a> EventZones<'a> {
-    pub fn new(calendar: &'a Ical, own: &'a TimeZone, horizon: Date) -> Self {
+    pub(super) fn new(calendar: &'a Ical, own: &'a TimeZone, horizon: Date) -> Self {
         let definitions = calendar.all("VTIMEZONE");
         Self {
             definitions: definitions.map(|it| (it.text("TZID"), it)).collect(),
@@ -52,7 +52,12 @@ impl<'a> EventZones<'a> {
         }
     }
 
-    pub fn of(&mut self, time: WallTime, name: Option<&str>, steps: &mut StepsLeft) -> EventZone {
+    pub(super) fn of(
+        &mut self,
+        time: WallTime,
+        name: Option<&str>,
+        steps: &mut StepsLeft,
+    ) -> EventZone {
         let name = match name {
             _ if time.is_utc => return EventZone::Known(TimeZone::UTC),
             Some(name) if !time.is_date => name.trim(),

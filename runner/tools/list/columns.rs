@@ -23,7 +23,12 @@ pub(super) struct Table<'a> {
 
 impl Table<'_> {
     /// `sort` names a column, after `-` for the reverse order. It is shown too.
-    pub fn rows(&self, files: Vec<VaultPath>, columns: &[&str], sort: Option<&str>) -> Vec<Row> {
+    pub(super) fn rows(
+        &self,
+        files: Vec<VaultPath>,
+        columns: &[&str],
+        sort: Option<&str>,
+    ) -> Vec<Row> {
         let (order, descending) = sort.map(parse_sort).unzip();
         let mut columns = columns.to_vec();
         columns.extend(order.filter(|order| !columns.contains(order)));
@@ -48,7 +53,7 @@ impl Table<'_> {
     }
 
     /// Whether `sort` names something that these files, if there are any, can be ordered by.
-    pub fn can_sort(&self, files: &[VaultPath], sort: &str) -> bool {
+    pub(super) fn can_sort(&self, files: &[VaultPath], sort: &str) -> bool {
         let (column, _) = parse_sort(sort);
         let has_cell = |path| {
             let meta = needs_meta(column).then(|| self.view.meta(path).ok());

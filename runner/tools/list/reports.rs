@@ -33,7 +33,7 @@ pub(super) enum Report {
 }
 
 impl Report {
-    pub fn named(name: &str) -> Option<Self> {
+    pub(super) fn named(name: &str) -> Option<Self> {
         Some(
             match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
                 "notes" => Self::Notes,
@@ -54,7 +54,7 @@ impl Report {
     }
 
     /// Whether its rows are files, which can have columns and be sorted.
-    pub fn picks_files(self) -> bool {
+    pub(super) fn picks_files(self) -> bool {
         matches!(
             self,
             Self::Notes
@@ -66,7 +66,7 @@ impl Report {
     }
 
     /// Whether its name, beside other columns, is more likely that of a property.
-    pub fn is_also_a_property(self) -> bool {
+    pub(super) fn is_also_a_property(self) -> bool {
         matches!(
             self,
             Self::Notes | Self::Tags | Self::Properties | Self::Folders | Self::Stages
@@ -74,7 +74,7 @@ impl Report {
     }
 
     /// Whether it is about files of this kind. A glob such as `*.pdf` has chosen the kind already.
-    pub fn covers(self, path: &VaultPath, is_chosen: bool) -> bool {
+    pub(super) fn covers(self, path: &VaultPath, is_chosen: bool) -> bool {
         match self {
             Self::Attachments | Self::UnusedAttachments => {
                 !NoteMeta::applies_to(path) && !path.has_extension("base")
@@ -89,12 +89,12 @@ impl Report {
     }
 
     /// Whether a link from a private note would take a file off it.
-    pub fn rests_on_links(self) -> bool {
+    pub(super) fn rests_on_links(self) -> bool {
         matches!(self, Self::Orphans | Self::NoBacklinks)
     }
 
     /// What its rows are.
-    pub fn counted(self) -> &'static str {
+    pub(super) fn counted(self) -> &'static str {
         match self {
             Self::Notes => "notes",
             Self::Orphans => "notes with no link in or out",
@@ -111,7 +111,7 @@ impl Report {
         }
     }
 
-    pub fn rows(
+    pub(super) fn rows(
         self,
         table: &Table,
         mut files: Vec<VaultPath>,

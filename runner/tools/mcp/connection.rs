@@ -36,7 +36,7 @@ pub(super) struct Watch {
 
 impl McpConnection {
     /// The client offers the server nothing: no sampling, no roots, no questions.
-    pub async fn open(transport: &McpTransport) -> Result<Self, String> {
+    pub(super) async fn open(transport: &McpTransport) -> Result<Self, String> {
         let client = ClientConfig::new(
             ClientCapabilities::default(),
             Implementation::new("vaultrun", env!("CARGO_PKG_VERSION")),
@@ -99,17 +99,17 @@ impl McpConnection {
     }
 
     /// Starts a fresh count of what the server sends.
-    pub fn peer(&self) -> Peer<RoleClient> {
+    pub(super) fn peer(&self) -> Peer<RoleClient> {
         self.watch.received.store(0, Ordering::Relaxed);
         self.service.peer().clone()
     }
 
-    pub fn is_closed(&self) -> bool {
+    pub(super) fn is_closed(&self) -> bool {
         self.service.is_transport_closed()
     }
 
     /// Ends an HTTP session, or lets a child see the end of its input before it is signalled.
-    pub async fn close(mut self) {
+    pub(super) async fn close(mut self) {
         let _ = self
             .service
             .close_with_timeout(std::time::Duration::from_secs(2))
@@ -118,7 +118,7 @@ impl McpConnection {
 }
 
 impl Watch {
-    pub async fn explain(&mut self, error: impl ToString) -> String {
+    pub(super) async fn explain(&mut self, error: impl ToString) -> String {
         if self.received.load(Ordering::Relaxed) > MAX_BYTES {
             return "it sent more than 8 MB in answer to one request".to_owned();
         }

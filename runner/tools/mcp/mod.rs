@@ -7,6 +7,6 @@ mod serve;
 mod servers;
 mod tools;
 
-pub use serve::{IncomingCall, serve};
-pub use servers::Servers;
+pub(crate) use serve::{IncomingCall, serve};
+pub(crate) use servers::Servers;
 pub(super) use tools::McpTools;

@@ -16,14 +16,14 @@ use crate::providers::{Image, ToolSpec};
 use crate::tools::Tool;
 
 /// A client's tool call that waits for its answer.
-pub struct IncomingCall {
+pub(crate) struct IncomingCall {
     pub name: String,
     pub arguments: Value,
     reply: oneshot::Sender<CallToolResult>,
 }
 
 impl IncomingCall {
-    pub fn answer(self, text: String, images: Vec<Image>, is_error: bool) {
+    pub(crate) fn answer(self, text: String, images: Vec<Image>, is_error: bool) {
         let images = images
             .into_iter()
             .map(|image| ContentBlock::image(image.base64, image.media_type));
@@ -46,7 +46,7 @@ struct Handler {
 }
 
 /// Serves until the client leaves. The error says why no session began.
-pub async fn serve(
+pub(crate) async fn serve(
     specs: Vec<ToolSpec>,
     instructions: Option<&'static str>,
     streams: (

@@ -18,7 +18,7 @@ const MAX_LIST_PAGES: usize = 100;
 
 /// The MCP servers that a process's runs share.
 #[derive(Clone, Default)]
-pub struct Servers(Vec<Arc<Server>>);
+pub(crate) struct Servers(Vec<Arc<Server>>);
 
 pub(super) struct Server {
     pub name: String,
@@ -57,7 +57,7 @@ impl Servers {
     }
 
     /// Starts each server and asks how many tools it has.
-    pub async fn count_tools(&self) -> Vec<(&str, Result<usize, String>)> {
+    pub(crate) async fn count_tools(&self) -> Vec<(&str, Result<usize, String>)> {
         let counts = self.0.iter().map(|server| async {
             let tools = server.tools().await.map_err(|error| error.to_string());
             (server.name.as_str(), tools.map(|tools| tools.len()))
@@ -71,7 +71,7 @@ impl Servers {
 }
 
 impl Server {
-    pub async fn tools(self: &Arc<Self>) -> Result<Vec<Tool>, McpError> {
+    pub(super) async fn tools(self: &Arc<Self>) -> Result<Vec<Tool>, McpError> {
         let list = async |peer: Peer<RoleClient>| {
             Ok(json!(
                 peer.list_all_tools_with_max_pages(MAX_LIST_PAGES)
@@ -84,7 +84,7 @@ impl Server {
     }
 
     /// The result in the protocol's own form.
-    pub async fn call(
+    pub(super) async fn call(
         self: &Arc<Self>,
         tool: &str,
         arguments: JsonObject,

@@ -59,7 +59,7 @@ struct CallArgs {
 
 impl McpTools {
     /// `None` if `names` holds no tool of these servers.
-    pub fn named(servers: &Servers, names: &[ToolName]) -> Option<Self> {
+    pub(crate) fn named(servers: &Servers, names: &[ToolName]) -> Option<Self> {
         let select = |server: &Arc<Server>| {
             let tools: Vec<Option<String>> = (names.iter())
                 .filter_map(|name| match name {
@@ -80,17 +80,17 @@ impl McpTools {
         (!selections.is_empty()).then_some(Self(selections))
     }
 
-    pub async fn list(&self) -> Result<(), ToolError> {
+    pub(crate) async fn list(&self) -> Result<(), ToolError> {
         futures::future::try_join_all(self.0.iter().map(Selection::list))
             .await
             .map(drop)
     }
 
-    pub fn all_specs(&self) -> Vec<ToolSpec> {
+    pub(crate) fn all_specs(&self) -> Vec<ToolSpec> {
         self.listed().map(|tool| tool.spec.clone()).collect()
     }
 
-    pub fn is_large(&self) -> bool {
+    pub(crate) fn is_large(&self) -> bool {
         let bytes = self
             .listed()
             .map(|tool| tool.spec.description.len() + tool.spec.parameters.to_string().len());
@@ -98,7 +98,7 @@ impl McpTools {
     }
 
     /// Whether the tools are known yet. A resumed run does not list them before it needs one.
-    pub fn is_listed(&self) -> bool {
+    pub(crate) fn is_listed(&self) -> bool {
         self.0
             .iter()
             .all(|selection| selection.listed.initialized())

@@ -20,7 +20,7 @@ const MIGRATIONS: &[&str] = &["
 
 /// A call, with everything that it would send.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HeldCall {
+pub(crate) struct HeldCall {
     pub tool: String,
     pub arguments: Value,
     /// Displays as the `allow` rule that covers it.
@@ -45,14 +45,14 @@ pub(super) enum Fate {
 
 /// The record of which outside calls were approved, sent and answered.
 #[derive(Clone)]
-pub struct Calls {
+pub(crate) struct Calls {
     store: Store,
 }
 
 impl HeldCall {
     /// The arguments as JSON, with an escape for each character that a reader would not see.
     /// A run of those can carry any text. Code fences are escaped too, as a note would alter them.
-    pub fn shown_arguments(&self) -> String {
+    pub(crate) fn shown_arguments(&self) -> String {
         let unseen = Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{C}\p{Z}--[ \n]]|`{3,}|~{3,}")
             .expect("the pattern is valid");
         let escape = |found: &Captures| -> String {
@@ -74,7 +74,7 @@ impl HeldCall {
 }
 
 impl Calls {
-    pub fn open(store: &Store) -> Result<Self, StoreError> {
+    pub(crate) fn open(store: &Store) -> Result<Self, StoreError> {
         store.migrate("outside-calls", MIGRATIONS)?;
         Ok(Self {
             store: store.clone(),
@@ -82,7 +82,7 @@ impl Calls {
     }
 
     /// Takes the transaction that closes the question.
-    pub fn decide(
+    pub(crate) fn decide(
         &self,
         db: &Connection,
         run: &str,
@@ -102,7 +102,7 @@ impl Calls {
     }
 
     /// Call it once the run has ended.
-    pub fn forget(&self, run: &str) -> Result<(), StoreError> {
+    pub(crate) fn forget(&self, run: &str) -> Result<(), StoreError> {
         if !self.store.read(|db| {
             db.prepare_cached("SELECT 1 FROM outside_calls WHERE run = ?")?
                 .exists([run])

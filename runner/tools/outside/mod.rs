@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-pub use calls::{Calls, HeldCall};
+pub(crate) use calls::{Calls, HeldCall};
 pub(super) use gate::{Attempt, Outgoing};
 
 use super::mcp::{self, McpTools, Servers};
@@ -21,12 +21,12 @@ use crate::providers::{ToolSpec, own_program};
 #[derive(Clone)]
 pub struct Outside {
     pub web: Web,
-    pub servers: Servers,
-    pub calendars: Calendars,
+    pub(crate) servers: Servers,
+    pub(crate) calendars: Calendars,
 }
 
 impl Outside {
-    pub fn new(settings: &OutsideSettings) -> Self {
+    pub(crate) fn new(settings: &OutsideSettings) -> Self {
         Self {
             web: Web::new(settings.web_search.clone(), Default::default(), own_program),
             servers: Servers::new(&settings.mcp),
@@ -59,7 +59,7 @@ pub(super) struct Reach {
 impl Toolbox {
     /// Connects the web and MCP tools that the job names. In a `dry_run` no call waits for approval,
     /// and none is made that could change anything.
-    pub fn reach(&mut self, outside: &Outside, dry_run: bool) {
+    pub(crate) fn reach(&mut self, outside: &Outside, dry_run: bool) {
         (self.reach.web, self.reach.dry_run) = (outside.web.clone(), dry_run);
         self.reach.calendars = outside.calendars.clone();
         if let Some(tools) =
@@ -72,28 +72,28 @@ impl Toolbox {
     }
 
     /// For a command, whose toolbox lasts for one call. It gets an MCP result whole.
-    pub fn reach_for_one_call(&mut self, outside: &Outside) {
+    pub(crate) fn reach_for_one_call(&mut self, outside: &Outside) {
         self.reach(outside, false);
         self.reach.is_single_call = true;
     }
 
     /// Says so if a time limit or a stop cut a call off that may have changed something.
-    pub fn unanswered_call(&self) -> Option<&String> {
+    pub(crate) fn unanswered_call(&self) -> Option<&String> {
         self.reach.unanswered.as_ref()
     }
 
     /// The names by which [`Self::call`] knows the job's MCP tools, listed in the prompt or not.
-    pub fn mcp_tool_names(&self) -> Vec<String> {
+    pub(crate) fn mcp_tool_names(&self) -> Vec<String> {
         let specs = self.reach.mcp.iter().flat_map(|tools| tools.all_specs());
         specs.map(|spec| spec.name).collect()
     }
 
-    pub fn add_skills(&mut self, skills: SkillSet) {
+    pub(crate) fn add_skills(&mut self, skills: SkillSet) {
         self.reach.skills = Some(Arc::new(skills));
     }
 
     /// Asks the job's MCP servers for their tools, so that [`Self::specs`] has them.
-    pub async fn list_mcp_tools(&self) -> Result<(), ToolError> {
+    pub(crate) async fn list_mcp_tools(&self) -> Result<(), ToolError> {
         match &self.reach.mcp {
             Some(tools) => tools.list().await,
             None => Ok(()),
@@ -101,7 +101,7 @@ impl Toolbox {
     }
 
     /// The calls that were answered with [`ToolError::NeedsApproval`].
-    pub fn held_calls(&self) -> &[HeldCall] {
+    pub(crate) fn held_calls(&self) -> &[HeldCall] {
         &self.reach.held
     }
 
@@ -139,7 +139,7 @@ impl Toolbox {
 
 impl ToolName {
     /// Whether a job with this tool lets its model choose among all skills.
-    pub fn finds_skills(&self) -> bool {
+    pub(crate) fn finds_skills(&self) -> bool {
         [skill::TOOL.name, tool_search::TOOL.name]
             .map(Self::BuiltIn)
             .contains(self)

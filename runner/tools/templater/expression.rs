@@ -22,7 +22,7 @@ pub(super) struct CommandScope {
 }
 
 impl CommandScope {
-    pub fn new(names: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+    pub(super) fn new(names: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
         let mut environment = Environment::empty();
         environment.set_unknown_method_callback(strings::method);
         let names = names.into_iter();
@@ -34,7 +34,7 @@ impl CommandScope {
         }
     }
 
-    pub fn print(&mut self, command: &str) -> Result<String, Error> {
+    pub(super) fn print(&mut self, command: &str) -> Result<String, Error> {
         let source = &mut ScriptScanner::new(command);
         let value = self.sum(source)?;
         match is_finished(source) {
@@ -44,7 +44,7 @@ impl CommandScope {
     }
 
     /// A script of nothing but statements such as `let day = tp.date.now()`.
-    pub fn declare(&mut self, script: &str) -> Result<(), Error> {
+    pub(super) fn declare(&mut self, script: &str) -> Result<(), Error> {
         let source = &mut ScriptScanner::new(script);
         while !is_finished(source) {
             let (keyword, name) = (source.name(), source.name());

@@ -37,7 +37,7 @@ pub(super) struct UnfilledCommand {
 }
 
 impl NewNote {
-    pub fn fill(&self, template: &str) -> Result<String, UnfilledCommand> {
+    pub(super) fn fill(&self, template: &str) -> Result<String, UnfilledCommand> {
         self.fill_within(template, &file::Inclusions::default())
     }
 

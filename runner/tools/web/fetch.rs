@@ -89,7 +89,7 @@ fn target(url: &Url) -> OutsideCall {
 impl Web {
     /// The `url`, `title` and `text` of a page that the owner has shared. Only a `deny` rule of the
     /// config's, or the address guard, keeps it out.
-    pub async fn clip(&self, url: Url, policy: &Policy) -> Result<Value, String> {
+    pub(crate) async fn clip(&self, url: Url, policy: &Policy) -> Result<Value, String> {
         let admit = |url: &Url| {
             self.0.guard.check(url).map_err(|it| it.to_string())?;
             match policy.judge_call(&target(url)) {

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use reqwest::Client;
 
 pub use guard::{AddressError, AddressGuard};
-pub use readable::print_page_text;
+pub(crate) use readable::print_page_text;
 
 use crate::config::WebSearch;
 use crate::providers::{http, own_program};

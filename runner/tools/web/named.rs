@@ -13,7 +13,11 @@ const MAX_REDIRECTS: usize = 10;
 
 impl Web {
     /// A success, or "not modified". The caller sets the time allowed.
-    pub async fn get_named(&self, named: &Url, headers: &HeaderMap) -> Result<Response, String> {
+    pub(crate) async fn get_named(
+        &self,
+        named: &Url,
+        headers: &HeaderMap,
+    ) -> Result<Response, String> {
         let (mut url, mut has_left) = (named.clone(), false);
         for _ in 0..=MAX_REDIRECTS {
             has_left |= url.host() != named.host();

@@ -37,7 +37,7 @@ pub(super) async fn article(
 }
 
 /// The child's side: limits this process for good, reads HTML and writes its article as JSON.
-pub fn print_page_text(input: impl Read, output: impl Write, url: &str) -> io::Result<()> {
+pub(crate) fn print_page_text(input: impl Read, output: impl Write, url: &str) -> io::Result<()> {
     confined::limit_this_process(MEMORY, CPU_SECONDS);
     let config = Config {
         text_mode: TextMode::Markdown,

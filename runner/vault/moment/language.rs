@@ -60,7 +60,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub const fn of(library: &'static [&'static str]) -> Self {
+    pub(super) const fn of(library: &'static [&'static str]) -> Self {
         Self {
             library,
             respell: str::to_owned,
@@ -68,15 +68,15 @@ impl Names {
         }
     }
 
-    pub const fn each(self, respell: fn(&str) -> String) -> Self {
+    pub(super) const fn each(self, respell: fn(&str) -> String) -> Self {
         Self { respell, ..self }
     }
 
-    pub const fn except(self, exceptions: &'static [(&'static str, &'static str)]) -> Self {
+    pub(super) const fn except(self, exceptions: &'static [(&'static str, &'static str)]) -> Self {
         Self { exceptions, ..self }
     }
 
-    pub fn get(&self, index: usize) -> String {
+    pub(super) fn get(&self, index: usize) -> String {
         let name = self.library[index].trim();
         match self.exceptions.iter().find(|(theirs, _)| *theirs == name) {
             Some((_, moments)) => (*moments).to_owned(),
@@ -86,18 +86,18 @@ impl Names {
 }
 
 impl Language {
-    pub fn ordinal(&self, number: i64, counted: Counted) -> String {
+    pub(super) fn ordinal(&self, number: i64, counted: Counted) -> String {
         format!("{number}{}", (self.ordinal_suffix)(number, counted))
     }
 
-    pub fn part_of_day(&self, time: Time) -> &'static str {
+    pub(super) fn part_of_day(&self, time: Time) -> &'static str {
         let clock = i16::from(time.hour()) * 100 + i16::from(time.minute());
         let part = self.parts_of_day.iter().find(|(end, _)| clock < *end);
         part.map_or("", |(_, name)| name)
     }
 
     /// The format that a token such as `LL` stands for.
-    pub fn localised(&self, token: &str) -> Option<String> {
+    pub(super) fn localised(&self, token: &str) -> Option<String> {
         let [time, dates @ ..] = self.formats;
         match token {
             "LT" => Some(time.to_owned()),

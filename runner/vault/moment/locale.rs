@@ -13,12 +13,12 @@ use super::languages::LANGUAGES;
 #[derive(Clone, Copy)]
 pub struct Locale {
     pub(super) language: &'static Language,
-    pub week: WeekRule,
+    pub(crate) week: WeekRule,
 }
 
 /// On which day weeks start, and which is the first of a year.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct WeekRule {
+pub(crate) struct WeekRule {
     pub(super) first_day: Weekday,
     /// Week 1 is the one that holds this day of January.
     january: i8,
@@ -38,7 +38,7 @@ impl Locale {
     }
 
     /// Whether it is a region whose names are those of a commoner locale.
-    pub fn is_variant(self) -> bool {
+    pub(crate) fn is_variant(self) -> bool {
         self.language.is_variant
     }
 
@@ -92,19 +92,19 @@ impl fmt::Debug for Locale {
 }
 
 impl WeekRule {
-    pub const ISO: Self = Self::new(Weekday::Monday, 4);
-    pub const US: Self = Self::new(Weekday::Sunday, 1);
+    pub(crate) const ISO: Self = Self::new(Weekday::Monday, 4);
+    pub(crate) const US: Self = Self::new(Weekday::Sunday, 1);
 
     pub(super) const fn new(first_day: Weekday, january: i8) -> Self {
         Self { first_day, january }
     }
 
     /// That day of the week in which `date` lies.
-    pub fn day(self, weekday: Weekday, date: Date) -> Date {
+    pub(crate) fn day(self, weekday: Weekday, date: Date) -> Date {
         (self.start(date)).saturating_add(weekday.since(self.first_day).days())
     }
 
-    pub fn start(self, date: Date) -> Date {
+    pub(crate) fn start(self, date: Date) -> Date {
         date.saturating_sub(date.weekday().since(self.first_day).days())
     }
 
@@ -115,7 +115,7 @@ impl WeekRule {
     }
 
     /// The year and number of the week in which `date` lies.
-    pub fn number(self, date: Date) -> (i16, i16) {
+    pub(crate) fn number(self, date: Date) -> (i16, i16) {
         // This day of each week lies within the first seven of the year in week 1, and only then.
         let deciding = self.start(date).saturating_add((7 - self.january).days());
         (deciding.year(), (deciding.day_of_year() + 6) / 7)

@@ -12,7 +12,8 @@ use jiff::tz::Offset;
 use jiff::{Span, ZonedDateTime};
 
 use language::Counted;
-pub use locale::{Locale, WeekRule};
+pub use locale::Locale;
+pub(crate) use locale::WeekRule;
 
 /// Longer tokens come before those that they start with.
 const TOKENS: &[&str] = &[
@@ -51,7 +52,7 @@ impl DateFormat {
     }
 
     /// Whether the format can give different text in different locales.
-    pub fn needs_locale(format: &str) -> bool {
+    pub(crate) fn needs_locale(format: &str) -> bool {
         let (mut pieces, mut expanded) = (Vec::new(), String::new());
         read(format, Locale::default(), &mut pieces, &mut expanded);
         let is_local = |token: &str| {
@@ -65,7 +66,7 @@ impl DateFormat {
     }
 
     /// Whether it has a token that starts with one of these letters.
-    pub fn has_token(&self, letters: &[char]) -> bool {
+    pub(crate) fn has_token(&self, letters: &[char]) -> bool {
         (self.pieces.iter())
             .any(|p| matches!(p, FormatPiece::Token(token) if token.starts_with(letters)))
     }
@@ -187,7 +188,7 @@ fn read(format: &str, locale: Locale, pieces: &mut Vec<FormatPiece>, expanded: &
 }
 
 /// Reads `+1d` or `-2w`. As in Moment, `M` is months and `m` minutes.
-pub fn shift(written: &str) -> Option<Span> {
+pub(crate) fn shift(written: &str) -> Option<Span> {
     let unit = written.chars().next_back()?;
     let count: i64 = written[..written.len() - unit.len_utf8()].parse().ok()?;
     match unit {

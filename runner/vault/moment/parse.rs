@@ -24,7 +24,7 @@ struct WrittenUnits {
 
 impl DateFormat {
     /// Larger units that the format lacks are those of `today`; smaller ones are the first.
-    pub fn parse(&self, text: &str, today: Date, zone: &TimeZone) -> Option<DateTime> {
+    pub(crate) fn parse(&self, text: &str, today: Date, zone: &TimeZone) -> Option<DateTime> {
         let text = text.to_lowercase();
         let (mut rest, mut units) = (text.as_str(), WrittenUnits::default());
         for piece in &self.pieces {

@@ -38,14 +38,14 @@ pub(in crate::markdown) fn fields(
 }
 
 /// Letters, digits, `_`, `-` and emoji.
-pub fn is_name_char(c: char) -> bool {
+pub(crate) fn is_name_char(c: char) -> bool {
     let is_emoji =
         matches!(c, '\u{2300}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}' | '\u{fe0f}' | '\u{200d}');
     c.is_alphabetic() || c.is_ascii_digit() || matches!(c, '_' | '-') || is_emoji
 }
 
 /// The second name by which queries know a key: `Total Paid` is `total-paid`.
-pub fn canonical_name(key: &str) -> impl Iterator<Item = char> {
+pub(crate) fn canonical_name(key: &str) -> impl Iterator<Item = char> {
     let kept = key
         .split_whitespace()
         .enumerate()
@@ -59,12 +59,12 @@ pub fn canonical_name(key: &str) -> impl Iterator<Item = char> {
 }
 
 /// The [`canonical_name`] of a key of several words.
-pub fn dataview_name(key: &str) -> Option<String> {
+pub(crate) fn dataview_name(key: &str) -> Option<String> {
     (key.contains(char::is_whitespace)).then(|| canonical_name(key).collect())
 }
 
 /// The Tasks plugin's emoji dates, which Dataview takes for fields wherever they stand in an item.
-pub fn shorthand_dates(text: &str) -> impl Iterator<Item = (String, String)> {
+pub(crate) fn shorthand_dates(text: &str) -> impl Iterator<Item = (String, String)> {
     const SIGNS: [(&str, &str); 5] = [
         ("created", CREATED),
         ("start", "🛫"),

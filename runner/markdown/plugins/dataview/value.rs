@@ -6,7 +6,7 @@ use crate::markdown::TypedValue;
 
 impl TypedValue {
     /// Commas make a list only where no item is bare text, so a sentence stays whole.
-    pub fn of_field(written: &str) -> Self {
+    pub(crate) fn of_field(written: &str) -> Self {
         let written = written.trim();
         if written.is_empty() {
             return Self::Empty;

@@ -11,7 +11,7 @@ use crate::query::dataview::record::{is_object, type_name};
 use crate::query::dataview::syntax::Sign;
 use crate::query::script::{flattened, slice_range};
 
-pub fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
+pub(crate) fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
     if let [List(items), function] = arguments
         && type_name(function) == "function"
     {

@@ -15,7 +15,7 @@ type FunctionFamily = fn(&Interpreter, &str, &[Datum]) -> Called;
 
 /// A built-in function, with how it treats lists and nulls.
 #[derive(Debug, Clone, Copy)]
-pub struct DataviewFunction {
+pub(crate) struct DataviewFunction {
     pub name: &'static str,
     family: FunctionFamily,
     /// The arguments in which a list means one call for each item.
@@ -94,7 +94,7 @@ impl DataviewFunction {
             })
     }
 
-    pub fn named(name: &str) -> Result<Self, QueryError> {
+    pub(crate) fn named(name: &str) -> Result<Self, QueryError> {
         Self::all().find(|it| it.name == name).ok_or_else(|| {
             let lower = name.to_lowercase();
             let near = Self::all().find(|it| strsim::damerau_levenshtein(it.name, &lower) <= 1);
@@ -104,7 +104,7 @@ impl DataviewFunction {
         })
     }
 
-    pub fn call(&self, interpreter: &Interpreter, arguments: &[Datum]) -> Computed {
+    pub(crate) fn call(&self, interpreter: &Interpreter, arguments: &[Datum]) -> Computed {
         interpreter.inquiry.step()?;
         let list_at = |place: usize| match arguments.get(place) {
             Some(Datum::List(items)) if self.spreads.contains(&place) => Some(items),

@@ -27,7 +27,7 @@ const SYMBOLS: [(&str, &str); 17] = [
 ];
 const WITHOUT_CENTS: [&str; 7] = ["CLP", "ISK", "JPY", "KRW", "PYG", "UGX", "VND"];
 
-pub fn call(_: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
+pub(crate) fn call(_: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
     Ok(Some(match (name, arguments) {
         ("round", [Number(number), Number(places)]) if *places > 0.0 => {
             let rounded = fixed(*number, places.min(100.0) as usize).parse::<f64>();

@@ -6,7 +6,7 @@ use crate::query::QueryError;
 use crate::query::dataview::interpreter::Interpreter;
 use crate::query::limits::check_size;
 
-pub fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
+pub(crate) fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
     let pattern = |source: &str| interpreter.pattern(source);
     let split = |text: &str, source: &str, most: usize| -> Result<Datum, QueryError> {
         Ok(pattern(source)?
@@ -60,7 +60,7 @@ pub fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Calle
     }))
 }
 
-pub fn length(text: &str) -> usize {
+pub(crate) fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 

@@ -18,7 +18,7 @@ use crate::query::{Moment, NoteLink, QueryError};
 static WIKILINK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]").expect("it is valid"));
 
-pub fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
+pub(crate) fn call(interpreter: &Interpreter, name: &str, arguments: &[Datum]) -> Called {
     let (now, zone) = (interpreter.inquiry.now(), interpreter.inquiry.zone());
     if let ("date" | "dateformat" | "durationformat", [_, Text(format)]) = (name, arguments) {
         check_length(format)?;
