@@ -54,6 +54,10 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError>
         Audience::Owner,
     )?;
     let name = args.name.to_string();
+    // Rows cannot say that there are more, as the value of `read` does.
+    if context.json && name != "read" {
+        bench.toolbox.limits.page = usize::MAX;
+    }
     let call = bench.toolbox.call(&name, arguments);
     let called = (runner.stop.run_until_cancelled(call).await)
         .unwrap_or_else(|| Err(ToolError::failed("the call was interrupted")));

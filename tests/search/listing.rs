@@ -130,7 +130,7 @@ fn reports_name_what_needs_tidying() {
 }
 
 #[test]
-fn a_template_gets_every_row() {
+fn a_template_and_a_script_get_every_row() {
     let sandbox = Sandbox::new();
     for number in 0..400 {
         sandbox.write(
@@ -146,6 +146,8 @@ fn a_template_gets_every_row() {
         )
         .ok(&["run", "Count"]);
     assert_has(&sandbox.read("Count.md"), "400 notes");
+    let listed = value(&sandbox, "list", json!({"where": "path:pages"}));
+    assert_eq!(column(&listed, "path").len(), 400);
 }
 
 #[test]
