@@ -9,12 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
 
 use super::gist::Gist;
 use super::meta::NoteMeta;
 use crate::markdown::plugins::{CREATION_STAMPS, TITLE_PROPERTY};
-use crate::markdown::{self, Properties, PropertyEdit};
+use crate::markdown::{self, Properties, PropertyEdit, composed, is_in_one_form};
 use crate::vault::Hash;
 
 const USUAL_STAMPS: &[&str] = &[
@@ -114,13 +113,10 @@ impl Content {
             false => Cow::Borrowed(body),
         };
         Self {
-            body: match markdown::is_composed(&body) {
-                true => Hash::of(&*body),
-                false => Hash::of(body.nfc().collect::<String>()),
-            },
+            body: Hash::of(&*composed(&body)),
             gist: Gist::of(&body),
             properties: (properties.iter())
-                .map(|(name, value)| (name.nfc().collect(), number(value)))
+                .map(|(name, value)| (composed(name).into_owned(), number(value)))
                 .collect(),
         }
     }
@@ -181,8 +177,13 @@ pub(super) fn number(value: &Value) -> u32 {
 }
 
 fn folded(name: &str) -> String {
-    let letters = name.nfc().filter(|c| !matches!(c, ' ' | '-' | '_'));
-    letters.flat_map(char::to_lowercase).collect()
+    let mut letters = composed(name).into_owned();
+    letters.retain(|c| !matches!(c, ' ' | '-' | '_'));
+    if !is_in_one_form(&letters) {
+        return letters.chars().flat_map(char::to_lowercase).collect();
+    }
+    letters.make_ascii_lowercase();
+    letters
 }
 
 fn split(text: &str) -> (Properties, &str) {
@@ -205,7 +206,7 @@ fn plain(value: &Value) -> Value {
             let fields = sorted.into_iter();
             fields.map(|(name, value)| (name, plain(value))).collect()
         }
-        Value::String(text) => text.trim().nfc().collect::<String>().into(),
+        Value::String(text) => composed(text.trim()).into(),
         scalar => scalar.to_string().into(),
     }
 }

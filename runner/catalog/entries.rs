@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 use std::iter::Peekable;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::entry::Entry;
+use super::resolve::LinkName;
 use crate::vault::VaultPath;
 
 const CHUNK: usize = 256;
@@ -18,16 +19,45 @@ thread_local! {
 #[derive(Clone, Debug, Default)]
 pub struct SortedEntries {
     /// None is empty.
-    chunks: Vec<Arc<Vec<Entry>>>,
+    chunks: Vec<Arc<Chunk>>,
     len: usize,
 }
 
+/// A run of neighbouring entries.
+#[derive(Debug)]
+pub struct Chunk {
+    entries: Vec<Entry>,
+    /// The number of each one's [`LinkName`].
+    names: OnceLock<Vec<u32>>,
+}
+
 /// Where an entry lies in one [`SortedEntries`].
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Position(u32);
 
 /// Finds entries by a number that is worked out from each, and that others may share.
-pub(super) struct Lookup(Vec<u64>);
+pub(super) struct Lookup {
+    /// For each of a power of two of buckets, the place of its first key, or [`END`].
+    first: Vec<u32>,
+    keys: Vec<LookupKey>,
+}
+
+struct LookupKey {
+    number: u32,
+    position: Position,
+    /// The place of its bucket's next key, or [`END`].
+    next: u32,
+}
+
+const END: u32 = u32::MAX;
+
+impl std::ops::Deref for Chunk {
+    type Target = [Entry];
+
+    fn deref(&self) -> &[Entry] {
+        &self.entries
+    }
+}
 
 impl Position {
     fn new(chunk: usize, offset: usize) -> Self {
@@ -100,11 +130,14 @@ impl SortedEntries {
         self.len += 1;
         let open = self.chunks.last_mut().filter(|last| last.len() < CHUNK);
         match open.and_then(Arc::get_mut) {
-            Some(last) => last.push(entry),
+            Some(last) => {
+                last.entries.push(entry);
+                last.names.take();
+            }
             None => {
-                let mut chunk = Vec::with_capacity(CHUNK);
-                chunk.push(entry);
-                self.chunks.push(Arc::new(chunk));
+                let (mut entries, names) = (Vec::with_capacity(CHUNK), OnceLock::new());
+                entries.push(entry);
+                self.chunks.push(Arc::new(Chunk { entries, names }));
             }
         }
     }
@@ -138,13 +171,13 @@ impl SortedEntries {
 impl<'a> IntoIterator for &'a SortedEntries {
     type Item = &'a Entry;
     type IntoIter = std::iter::FlatMap<
-        std::slice::Iter<'a, Arc<Vec<Entry>>>,
+        std::slice::Iter<'a, Arc<Chunk>>,
         &'a [Entry],
-        fn(&'a Arc<Vec<Entry>>) -> &'a [Entry],
+        fn(&'a Arc<Chunk>) -> &'a [Entry],
     >;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.chunks.iter().flat_map(|chunk| chunk.as_slice())
+        self.chunks.iter().flat_map(|chunk| &chunk.entries)
     }
 }
 
@@ -155,21 +188,44 @@ impl PartialEq for SortedEntries {
 }
 
 impl Lookup {
-    pub(super) fn new<N: IntoIterator<Item = u32>>(
-        entries: &SortedEntries,
-        numbers: impl Fn(&Entry) -> N,
+    /// By the present and the former id.
+    pub(super) fn of_ids(entries: &SortedEntries) -> Self {
+        Self::new(entries, |chunk| {
+            let ids = chunk.iter().map(Entry::ids).enumerate();
+            ids.flat_map(|(offset, ids)| ids.map(move |id| (offset, id.0 as u32)))
+        })
+    }
+
+    /// By [`LinkName::number`].
+    pub(super) fn of_names(entries: &SortedEntries) -> Self {
+        Self::new(entries, |chunk| {
+            let number = |entry: &Entry| LinkName::number_of(entry.path.as_str());
+            let names = (chunk.names).get_or_init(|| chunk.iter().map(number).collect());
+            names.iter().copied().enumerate()
+        })
+    }
+
+    /// `numbers` gives each with its entry's offset in the chunk.
+    fn new<'a, N: Iterator<Item = (usize, u32)>>(
+        entries: &'a SortedEntries,
+        numbers: impl Fn(&'a Chunk) -> N,
     ) -> Self {
         let mut keys = Vec::with_capacity(entries.len);
         for (index, chunk) in entries.chunks.iter().enumerate() {
-            for (offset, entry) in chunk.iter().enumerate() {
-                let Position(position) = Position::new(index, offset);
-                for number in numbers(entry) {
-                    keys.push(u64::from(number) << 32 | u64::from(position));
-                }
-            }
+            numbers(chunk).for_each(|(offset, number)| {
+                keys.push(LookupKey {
+                    number,
+                    position: Position::new(index, offset),
+                    next: END,
+                });
+            });
         }
-        keys.sort_unstable();
-        Self(keys)
+        let mut first = vec![END; keys.len().next_power_of_two()];
+        let mask = first.len() - 1;
+        for (place, key) in keys.iter_mut().enumerate().rev() {
+            key.next = std::mem::replace(&mut first[key.number as usize & mask], place as u32);
+        }
+        Self { first, keys }
     }
 
     /// In path order. `entries` are those that it was made of.
@@ -178,11 +234,12 @@ impl Lookup {
         entries: &'a SortedEntries,
         number: u32,
     ) -> impl Iterator<Item = &'a Entry> {
-        let number = u64::from(number);
-        let keys = self.0[self.0.partition_point(|key| key >> 32 < number)..].iter();
-        (keys.take_while(move |key| *key >> 32 == number)).map(|key| {
-            LAST_FOUND.set(Position(*key as u32));
-            let (chunk, offset) = LAST_FOUND.get().parts();
+        let key = |place: u32| self.keys.get(place as usize);
+        let first = key(self.first[number as usize & (self.first.len() - 1)]);
+        let keys = std::iter::successors(first, move |before| key(before.next));
+        keys.filter(move |key| key.number == number).map(|key| {
+            LAST_FOUND.set(key.position);
+            let (chunk, offset) = key.position.parts();
             &entries.chunks[chunk][offset]
         })
     }

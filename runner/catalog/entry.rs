@@ -54,6 +54,10 @@ impl Entry {
         self.former_paths.iter().chain([&self.path])
     }
 
+    pub(super) fn ids(&self) -> impl Iterator<Item = NoteId> + use<> {
+        self.former_id.into_iter().chain([self.id])
+    }
+
     pub(super) fn no_owner_content() -> Hash {
         Hash::from_bytes([0; 16])
     }

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
-use unicode_normalization::UnicodeNormalization;
 
 use super::content::Stamps;
 use crate::markdown;
@@ -258,10 +257,7 @@ fn scan(text: &str, mut visit: impl FnMut(FeatureKind, &[u64])) -> Vec<Feature> 
             kind = FeatureKind::Property;
         }
         words.clear();
-        match markdown::is_composed(line) {
-            true => hash_words(line.chars(), &mut words),
-            false => hash_words(line.nfc(), &mut words),
-        }
+        hash_words(&markdown::composed(line), &mut words);
         if !words.is_empty() {
             visit(kind, &words);
         }
@@ -283,6 +279,9 @@ fn scan(text: &str, mut visit: impl FnMut(FeatureKind, &[u64])) -> Vec<Feature> 
 fn without_addresses(line: &str, mut visit: impl FnMut(&str)) -> Cow<'_, str> {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"https?://[^\s<>()\[\]"]+"#).expect("the pattern is valid"));
+    if !line.contains("://") {
+        return line.into();
+    }
     ADDRESS.replace_all(line, |found: &Captures| {
         visit(&found[0]);
         ""
@@ -294,25 +293,34 @@ fn is_bare_links(line: &str) -> bool {
         Regex::new(r"^(?:[ \t>*+,.!0-9-]*(?:\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\)))+[ \t,.]*$")
             .expect("the pattern is valid")
     });
-    line.contains('[') && LINKS.is_match(line)
+    (line.trim_end_matches([' ', '\t', ',', '.'])).ends_with([']', ')']) && LINKS.is_match(line)
 }
 
-fn hash_words(line: impl Iterator<Item = char>, words: &mut Vec<u64>) {
-    let mut word = None;
-    for c in line {
-        if c.is_ascii_alphanumeric() {
-            word = Some(mix(word.unwrap_or(0), c.to_ascii_lowercase().into()));
-        } else if stands_alone(c) {
-            words.extend(word.take());
-            words.push(mix(0, c.into()));
-        } else if c.is_alphanumeric() {
-            let letters = c.to_lowercase();
-            word = Some(letters.fold(word.unwrap_or(0), |sum, c| mix(sum, c.into())));
-        } else {
-            words.extend(word.take());
+fn hash_words(line: &str, words: &mut Vec<u64>) {
+    let (mut word, mut rest) = (None, line);
+    loop {
+        let (mut sum, mut length) = (word.unwrap_or(0), 0);
+        for letter in rest.bytes().map_while(markdown::ascii_letter_or_digit) {
+            (sum, length) = (mix(sum, letter.into()), length + 1);
         }
+        word = (length > 0).then_some(sum).or(word);
+        let mut after = rest[length..].chars();
+        match after.next() {
+            None => return words.extend(word),
+            Some(c) if !c.is_ascii() && !stands_alone(c) && markdown::is_letter_or_digit(c) => {
+                word = Some(c.to_lowercase().fold(sum, |sum, c| mix(sum, c.into())));
+            }
+            Some(c) => {
+                if let Some(ended) = word.take() {
+                    words.push(ended);
+                }
+                if stands_alone(c) {
+                    words.push(mix(0, c.into()));
+                }
+            }
+        }
+        rest = after.as_str();
     }
-    words.extend(word);
 }
 
 /// A letter of a script that is written without spaces: Thai to Burmese, Khmer, kana and Han.

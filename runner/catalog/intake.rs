@@ -63,16 +63,16 @@ impl IntakeTime {
     }
 }
 
-/// Reads the stale files and stores what differs. `None` if nothing does.
+/// Stores what differs, given what [`read`] has found. `None` if nothing does.
 pub(super) fn record(
     base: &Snapshot,
     survey: &Differences,
+    mut readings: Vec<Reading>,
     IntakeTime { then, now, wall }: IntakeTime,
 ) -> Result<Option<StoredCatalog>, StoreError> {
     let store = &base.store;
     let (announced, mut last_id) =
         store.read(|db| Ok((Announced::new(tables::expected(db)?), tables::last_id(db)?)))?;
-    let mut readings = read(base, survey, now);
     let mut known = unsettled(base, survey, &readings, &announced);
     let present = known.len();
     known.extend(store.read(|db| tables::missing(db, now - REMEMBERED))?);
@@ -224,7 +224,11 @@ fn ended_uses(
 }
 
 /// The stale files, and those that may turn out to be where the files that are gone have moved.
-fn read(base: &Snapshot, survey: &Differences, now: Timestamp) -> Vec<Reading> {
+pub(super) fn read(
+    base: &Snapshot,
+    survey: &Differences,
+    IntakeTime { now, .. }: IntakeTime,
+) -> Vec<Reading> {
     let (mut files, mut readings) = (Vec::new(), Vec::new());
     for (path, stat) in &survey.stale {
         match base.exact(path) {

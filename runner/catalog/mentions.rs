@@ -154,9 +154,10 @@ pub(crate) fn query_blocks(text: &str) -> impl Iterator<Item = &str> {
 /// Each innermost `[[...]]` within one line.
 pub(crate) fn bracketed(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut searched = 0;
-    text.match_indices("]]").filter_map(move |(close, _)| {
+    memchr::memmem::find_iter(text.as_bytes(), b"]]").filter_map(move |close| {
         let from = std::mem::replace(&mut searched, close + 2);
-        let open = from + text[from..close].rfind("[[")?;
+        let mut before = text.as_bytes()[from..close].array_windows();
+        let open = from + before.rposition(|pair| pair == b"[[")?;
         (!text[open..close].contains('\n')).then_some(open..close + 2)
     })
 }

@@ -103,7 +103,7 @@ pub(super) fn read_all(
 /// A second save within one tick of the file system's clock can leave the stat as it was. Reading
 /// only after that tick means that an unchanged stat always stands for unchanged content.
 fn wait_for_next_tick(files: &[(VaultPath, Stat)], now: Timestamp) {
-    // A save makes the two times equal, so it shows in a file where they differ, as in the journal's.
+    // A save makes the two times equal, so it shows in a file where they differ, as in those that we write.
     let at_risk = files
         .iter()
         .filter(|(_, stat)| stat.modified == stat.changed);

@@ -16,7 +16,7 @@ use super::snapshot::Snapshot;
 use super::survey::{Differences, WalkFindings, is_current};
 use super::{intake, renames, tables};
 use crate::store::{Store, StoreError};
-use crate::vault::{ChangeHint, Kind, Listing, Vault, VaultError, VaultPath};
+use crate::vault::{ChangeHint, Kind, Listing, Vault, VaultError, VaultPath, parallel};
 
 /// Fewer notes than this can vanish at once without suggesting a fault.
 const MASS_ABSENCE: usize = 20;
@@ -121,7 +121,7 @@ impl Catalog {
     }
 
     /// Like [`Catalog::refresh`], if nothing but this was touched since the last look of any
-    /// process. Edits of known files need no walk.
+    /// process. Edits and new files need no walk.
     pub fn refresh_after(&self, touched: &ChangeHint) -> Result<Arc<Snapshot>, CatalogError> {
         match touched {
             ChangeHint::Files(paths) => self.take_edits(paths)?.map_or_else(|| self.refresh(), Ok),
@@ -219,12 +219,16 @@ impl Catalog {
                 base = current;
             }
             let time = IntakeTime::now(&base)?;
-            while let Some(part) = found.next_part(&base) {
-                if let Some(stored) = intake::record(&base, &part, time)? {
+            let (parts, before) = (found.take_parts(&base), base.clone());
+            let read = |part: &_| intake::read(&before, part, time);
+            parallel::one_ahead(&parts, read, |part, readings| {
+                if let Some(stored) = intake::record(&base, part, readings, time)? {
                     carried.extend(renames::carried(&base, &stored.entries));
-                    base = Arc::new(base.followed_by(stored, part.folders));
+                    base = Arc::new(base.followed_by(stored, part.folders.clone()));
                 }
-            }
+                Ok::<_, StoreError>(())
+            })?;
+            drop((parts, before));
             *locked(&self.latest) = base.clone();
             let files = base.entries().len();
             if self.store.read(|db| tables::needs_packing(db, files))? {

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::markdown::split_subpath;
-use crate::vault::{PathKey, VaultPath};
+use crate::markdown::{is_in_one_form, split_subpath};
+use crate::vault::{PathKey, VaultPath, ends_as_note};
 
 /// A file's name as links spell it: no folder, no `.md`, compared as a [`PathKey`].
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,7 +44,7 @@ fn last_name(path: &str) -> &str {
 /// Lends the [`LinkName`] of `path`, but for ASCII letter case. Most need no copy.
 fn with_name<T>(path: &str, take: impl FnOnce(&str) -> T) -> T {
     match last_name(path).strip_suffix(".md") {
-        Some(stem) if stem.is_ascii() && !stem.contains('.') => take(stem),
+        Some(stem) if is_in_one_form(stem) && !ends_as_note(stem) => take(stem),
         _ => take(LinkName::of(path).as_str()),
     }
 }

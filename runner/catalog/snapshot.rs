@@ -149,11 +149,9 @@ impl Snapshot {
     }
 
     pub fn by_id(&self, id: NoteId) -> Option<&Entry> {
-        let ids_of = |entry: &Entry| entry.former_id.into_iter().chain([entry.id]);
-        let numbers = |entry: &Entry| ids_of(entry).map(|id| id.0 as u32);
-        let ids = self.ids.get_or_init(|| Lookup::new(&self.entries, numbers));
+        let ids = self.ids.get_or_init(|| Lookup::of_ids(&self.entries));
         let found = ids.find(&self.entries, id.0 as u32);
-        found.filter(|it| ids_of(it).any(|own| own == id)).last()
+        found.filter(|it| it.ids().any(|own| own == id)).last()
     }
 
     pub fn meta(&self, entry: &Entry) -> Arc<NoteMeta> {
@@ -234,8 +232,7 @@ fn all_stamps(recognition: &Recognition, learned: &Learned) -> Stamps {
 
 impl FileNames for Snapshot {
     fn named(&self, name: &LinkName) -> Vec<VaultPath> {
-        let number = |entry: &Entry| [LinkName::number_of(entry.path.as_str())];
-        let names = (self.names).get_or_init(|| Lookup::new(&self.entries, number));
+        let names = (self.names).get_or_init(|| Lookup::of_names(&self.entries));
         let found = names.find(&self.entries, name.number());
         let paths = found.map(|entry| &entry.path);
         paths.filter(|path| name.is_of(path)).cloned().collect()

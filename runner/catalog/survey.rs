@@ -8,10 +8,13 @@ use super::entry::{Entry, FileProblem};
 use super::recognition::Label;
 use super::snapshot::Snapshot;
 use super::tables;
-use crate::vault::{Kind, Listing, Stat, VaultError, VaultPath};
+use crate::vault::{Kind, Listing, Stat, VaultError, VaultPath, possible_original};
 
 /// What is read of a file stays in memory until it is stored.
-const NEW_FILES_AT_ONCE: usize = 4096;
+const NEW_FILES_AT_ONCE: usize = 2048;
+/// More new files than this come in several parts, so that one is read while another is stored.
+const LEAST_FLOOD: usize = 2_000;
+const LEAST_PARTS: usize = 5;
 
 /// How the disk differs from a snapshot.
 #[derive(Clone, Default)]
@@ -87,25 +90,27 @@ impl Differences {
         }
     }
 
-    /// Takes out what is to be stored next. That is all, unless every file is new: a known file
-    /// may have moved to any of the others.
-    pub(super) fn next_part(&mut self, base: &Snapshot) -> Option<Self> {
-        let (mut stale, gone) = (
+    /// Takes the files out, in the parts that are stored in turn. There is only one, unless every
+    /// file is new: a known file may have moved to any of the others.
+    pub(super) fn take_parts(&mut self, base: &Snapshot) -> Vec<Self> {
+        let (stale, gone) = (
             std::mem::take(&mut self.stale),
             std::mem::take(&mut self.gone),
         );
         let is_new = |(path, _): &(VaultPath, Stat)| base.exact(path).is_none();
-        let part = self.clone();
-        // The journal counts on its writes being one step of the sequence.
-        let is_flood = stale.len() > NEW_FILES_AT_ONCE && !self.gone_for_good;
-        if is_flood && gone.is_empty() && stale.iter().all(is_new) {
-            self.stale = stale.split_off(NEW_FILES_AT_ONCE);
-        }
-        (!stale.is_empty() || !gone.is_empty()).then_some(Self {
+        let part = |stale, gone| Self {
             stale,
             gone,
-            ..part
-        })
+            ..self.clone()
+        };
+        // The journal counts on its writes being one step of the sequence.
+        let is_flood = stale.len() > LEAST_FLOOD && !self.gone_for_good;
+        if is_flood && gone.is_empty() && stale.iter().all(is_new) {
+            let parts = stale.chunks(stale.len().div_ceil(LEAST_PARTS).min(NEW_FILES_AT_ONCE));
+            return parts.map(|it| part(it.to_vec(), Vec::new())).collect();
+        }
+        let is_empty = stale.is_empty() && gone.is_empty();
+        Vec::from_iter((!is_empty).then(|| part(stale, gone)))
     }
 
     /// For the files and folders that the runner has just changed.
@@ -136,7 +141,7 @@ impl Differences {
         Ok(survey)
     }
 
-    /// `None` unless the touches were edits of known files. Only a walk can tell what else means.
+    /// `None` unless files were only edited, or added to known folders. Only a walk can tell what else means.
     pub(super) fn of_edits(
         base: &Snapshot,
         touched: &BTreeSet<VaultPath>,
@@ -146,7 +151,11 @@ impl Differences {
             |path: &_| base.exact(path).is_some() || base.folders().binary_search(path).is_ok();
         let mut stale = Vec::new();
         for (path, stat) in base.vault.edits(touched, is_known)? {
-            let entry = base.exact(&path)?;
+            let Some(entry) = base.exact(&path) else {
+                (!has_conflicts && is_plain_addition(base, &path)).then_some(())?;
+                stale.push((path, stat));
+                continue;
+            };
             // Its label may rest on a conflict copy, now or once its own mark has gone.
             if has_conflicts && matches!(entry.label, Some(Label::Private | Label::InConflict)) {
                 return None;
@@ -159,6 +168,16 @@ impl Differences {
             ..Self::default()
         })
     }
+}
+
+/// Whether its folder is known, and it makes no conflict copy of a file there.
+fn is_plain_addition(base: &Snapshot, path: &VaultPath) -> bool {
+    let is_known = |folder| base.folders().binary_search(&folder).is_ok();
+    let folder = &path.as_str()[..path.as_str().len() - path.name().len()];
+    let is_copy =
+        |it: &Entry| possible_original(it.path.name()).is_some_and(|it| it == path.name());
+    path.parent().is_none_or(is_known)
+        && !base.entries().starting_with(folder.to_owned()).any(is_copy)
 }
 
 /// An unreadable file is tried again each time, since the cause may lie outside its stat.

@@ -88,7 +88,8 @@ fn markdown_links(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
         Regex::new(r"\[([^\[\]\n]*)\]\(<?([^()<>:#\n]+)(#[^()<>\n]*)?>?\)")
             .expect("the pattern is valid")
     });
-    LINK.captures_iter(text).filter_map(|groups| {
+    let links = text.contains("](").then(|| LINK.captures_iter(text));
+    links.into_iter().flatten().filter_map(|groups| {
         let heading = groups.get(3).map_or("", |it| it.as_str());
         let tail = format!("{}|{}", heading.replace("%20", " "), &groups[1]);
         link(
@@ -115,7 +116,9 @@ fn link(range: Range<usize>, target: &str, tail: String) -> Option<WrittenPlaceh
 
 /// Not those in a tag, an address or a longer word.
 fn bare_names(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
-    let names = NAME.find_iter(text);
+    // Most texts can spare the pattern its compiling.
+    let has_word = text.to_ascii_lowercase().contains("private");
+    let names = has_word.then(|| NAME.find_iter(text)).into_iter().flatten();
     let alone = names.filter(|it| !text[..it.start()].ends_with(['#', '/', '-', '.', '=']));
     alone.map(|it| {
         let extension = if text[it.end()..].starts_with(".md") {

@@ -24,6 +24,7 @@ pub(crate) struct Fields {
 
 struct ConfigField {
     key: String,
+    folded: String,
     line: usize,
     value: Value,
     taken: bool,
@@ -55,6 +56,7 @@ impl Fields {
             ConfigField {
                 line: yaml_text::line_of(text, &[&written]),
                 key: unquote(&written).to_owned(),
+                folded: fold(unquote(&written)),
                 value,
                 taken: false,
             }
@@ -109,7 +111,7 @@ impl Fields {
         for field in self
             .fields
             .iter_mut()
-            .filter(|field| fold(&field.key) == wanted)
+            .filter(|field| field.folded == wanted)
         {
             field.taken = true;
             found.get_or_insert(field.value.clone());
@@ -252,7 +254,7 @@ impl Fields {
         let wanted = fold(key);
         self.fields
             .iter()
-            .filter(move |field| fold(&field.key) == wanted)
+            .filter(move |field| field.folded == wanted)
     }
 }
 

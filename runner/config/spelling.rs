@@ -2,15 +2,16 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::markdown::ascii_letter_or_digit;
+
 const OPENING_QUOTES: [char; 6] = ['“', '”', '„', '‘', '‚', '«'];
 const CLOSING_QUOTES: [char; 5] = ['”', '“', '’', '‘', '»'];
 
 /// `dry-run`, `Dry_Run` and `dryRun` all fold to `dryrun`.
 pub(crate) fn fold(name: &str) -> String {
     if name.is_ascii() {
-        return name
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "")
-            .to_ascii_lowercase();
+        let letters = name.bytes().filter_map(ascii_letter_or_digit);
+        return letters.map(char::from).collect();
     }
     let letters = name.nfkc().filter(|c| c.is_alphanumeric());
     letters.flat_map(char::to_lowercase).collect()

@@ -1,6 +1,8 @@
 //! What a note is compared by: its words, its name's letters, the shape of its lines, its links
 //! and its properties. Each is hashed into a slot, so there is no vocabulary to keep.
 
+use bytes::Bytes;
+
 use crate::search::{each_word, is_ideograph, is_unspaced};
 
 const SLOT_BITS: u32 = 19;
@@ -29,7 +31,23 @@ pub(super) const ASPECTS: usize = 5;
 
 /// A slot, the aspect that it belongs to, and how often the note has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct HashedFeature(pub u32);
+pub(super) struct HashedFeature(u32);
+
+/// A note's features as they are kept, so that all notes can share the buffer that was read.
+#[derive(Default)]
+pub(super) struct PackedFeatures(pub Bytes);
+
+impl PackedFeatures {
+    pub(super) fn new(features: &[HashedFeature]) -> Self {
+        let packed: Vec<_> = features.iter().map(|it| it.0.to_le_bytes()).collect();
+        Self(packed.into_flattened().into())
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = HashedFeature> {
+        let packed = self.0.as_chunks().0.iter();
+        packed.map(|bytes| HashedFeature(u32::from_le_bytes(*bytes)))
+    }
+}
 
 impl HashedFeature {
     pub(super) fn slot(self) -> usize {

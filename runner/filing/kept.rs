@@ -6,8 +6,10 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
+use bytes::Bytes;
+
 use super::Syllabus;
-use super::features::HashedFeature;
+use super::features::PackedFeatures;
 use super::neighbours::Signals;
 use super::study::{FieldValues, Studied};
 use crate::catalog::{NoteId, Snapshot};
@@ -41,7 +43,7 @@ impl KeptFile {
     }
 
     pub(super) fn read(&self) -> Option<Kept> {
-        let bytes = fs::read(&self.file).ok()?;
+        let bytes = Bytes::from(fs::read(&self.file).ok()?);
         let (mut rest, sum) = bytes.split_last_chunk()?;
         (Hash::of(rest) == Hash::from_bytes(*sum)).then_some(())?;
         let mut next_part = || {
@@ -59,14 +61,11 @@ impl KeptFile {
         for _ in 0..count {
             let (id, version, answers): (_, _, Vec<FieldValues>) =
                 serde_json::from_slice(next_part()?).ok()?;
-            let features = next_part()?.as_chunks().0.iter();
             notes.push(Studied {
                 id,
                 version,
                 answers,
-                features: features
-                    .map(|it| HashedFeature(u32::from_le_bytes(*it)))
-                    .collect(),
+                features: PackedFeatures(bytes.slice_ref(next_part()?)),
             });
         }
         Some(Kept {
@@ -79,21 +78,25 @@ impl KeptFile {
     pub(super) fn write<'a>(
         &self,
         calibrations: &[Signals],
-        notes: impl ExactSizeIterator<Item = (&'a Studied, &'a [HashedFeature])>,
+        notes: impl ExactSizeIterator<Item = (&'a Studied, &'a PackedFeatures)>,
         snapshot: &Snapshot,
     ) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         let staged = self.file.with_extension("new");
         let mut bytes = Vec::new();
-        let mut add_part = |part: Vec<u8>| {
+        let mut add_part = |part: &[u8]| {
             bytes.extend((part.len() as u32).to_le_bytes());
-            bytes.extend(part);
+            bytes.extend_from_slice(part);
         };
         let head = (FORMAT, self.syllabus, calibrations, notes.len());
-        add_part(serde_json::to_vec(&head)?);
+        add_part(&serde_json::to_vec(&head)?);
         for (note, features) in notes {
-            add_part(serde_json::to_vec(&(note.id, note.version, &note.answers))?);
-            add_part(features.iter().flat_map(|it| it.0.to_le_bytes()).collect());
+            add_part(&serde_json::to_vec(&(
+                note.id,
+                note.version,
+                &note.answers,
+            ))?);
+            add_part(&features.0);
         }
         bytes.extend(Hash::of(&bytes).to_bytes());
         fs::write(&staged, bytes)?;

@@ -2,7 +2,7 @@
 //!
 //! The weights are worked out afresh from the notes that are given, so no other note has a part in them.
 
-use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, SLOTS};
+use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, PackedFeatures, SLOTS};
 use crate::vault::parallel;
 
 /// The length of each [`Aspect`]'s part of a vector.
@@ -12,6 +12,8 @@ const PADDING: [f32; ASPECTS] = [1.0, 1.0, 0.0, 1.0, 1.0];
 const SUBSTANCE: [Aspect; 3] = [Aspect::Words, Aspect::Links, Aspect::Properties];
 /// Features that weigh less hardly change how two notes compare, and they are the most work.
 const NEGLIGIBLE: f32 = 0.015;
+/// Buckets for each posting. Most lookups should find an empty one, in the processor's cache.
+const SPARSENESS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Nearness {
@@ -23,7 +25,7 @@ pub(super) struct Nearness {
 }
 
 pub(super) struct Space {
-    notes: Vec<Vec<HashedFeature>>,
+    notes: Vec<PackedFeatures>,
     scales: Vec<[f32; ASPECTS]>,
     /// How many notes have each slot.
     spread: Vec<u16>,
@@ -33,10 +35,10 @@ pub(super) struct Space {
 
 impl Space {
     /// For fewer than 65,536 notes.
-    pub(super) fn new(notes: Vec<Vec<HashedFeature>>) -> Self {
+    pub(super) fn new(notes: Vec<PackedFeatures>) -> Self {
         let mut spread = vec![0_u16; SLOTS];
         for note in &notes {
-            for feature in note {
+            for feature in note.iter() {
                 let count = &mut spread[feature.slot()];
                 *count = count.saturating_add(1).min(notes.len() as u16);
             }
@@ -50,19 +52,20 @@ impl Space {
             spread,
             notes,
         };
-        space.scales = parallel::compute(&space.notes, |note| space.scale(note));
+        space.scales = parallel::compute(&space.notes, |note| space.scale(note.iter()));
         space
     }
 
-    pub(super) fn features(&self, note: usize) -> &[HashedFeature] {
+    pub(super) fn features(&self, note: usize) -> &PackedFeatures {
         &self.notes[note]
     }
 
     /// How similar each of `others` is to each note. One sweep over the notes serves them all.
     pub(super) fn compare(&self, others: &[&[HashedFeature]]) -> Vec<Vec<Nearness>> {
-        let mut wanted = Postings::new(SLOTS);
+        let postings: usize = others.iter().map(|features| features.len()).sum();
+        let mut wanted = Postings::new((postings * SPARSENESS).next_power_of_two().min(SLOTS));
         for (other, features) in others.iter().enumerate() {
-            let scale = self.scale(features);
+            let scale = self.scale(features.iter().copied());
             for &feature in *features {
                 let weight = self.weight(feature) * scale[feature.aspect()];
                 if weight >= NEGLIGIBLE {
@@ -73,7 +76,7 @@ impl Space {
         let mut found = vec![Vec::with_capacity(self.notes.len()); others.len()];
         let mut sums = vec![[0.0; ASPECTS]; others.len()];
         for (note, scale) in self.notes.iter().zip(&self.scales) {
-            for &feature in note {
+            for feature in note.iter() {
                 if wanted.may_have(feature) {
                     let (own, aspect) = (self.weight(feature), feature.aspect());
                     wanted.each(feature, |other, weight| sums[other][aspect] += own * weight);
@@ -103,7 +106,7 @@ impl Space {
         let mut rows = Vec::with_capacity(notes.len());
         for (place, &note) in notes.iter().enumerate() {
             let mut row = vec![0.0; place + 1];
-            for &feature in &self.notes[note] {
+            for feature in self.notes[note].iter() {
                 let own = self.weight(feature) * self.scales[note][feature.aspect()];
                 if own >= 2.0 * NEGLIGIBLE && counts[feature.aspect()] {
                     earlier.add(feature, place, own);
@@ -115,14 +118,15 @@ impl Space {
         rows
     }
 
+    #[inline(always)]
     fn weight(&self, feature: HashedFeature) -> f32 {
         self.by_repeats[feature.repeats()]
             * self.by_spread[usize::from(self.spread[feature.slot()])]
     }
 
-    fn scale(&self, features: &[HashedFeature]) -> [f32; ASPECTS] {
+    fn scale(&self, features: impl Iterator<Item = HashedFeature>) -> [f32; ASPECTS] {
         let mut squares = PADDING;
-        for &feature in features {
+        for feature in features {
             squares[feature.aspect()] += self.weight(feature).powi(2);
         }
         std::array::from_fn(|aspect| LENGTHS[aspect] / squares[aspect].max(f32::EPSILON).sqrt())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::features::{HashedFeature, NoteParts};
+use super::features::{HashedFeature, NoteParts, PackedFeatures};
 use super::field::items;
 use super::{FilingField, Topic};
 use crate::catalog::{Entry, LinkName, NoteId, NoteMeta, fingerprint};
@@ -22,7 +22,7 @@ pub(super) struct Studied {
     pub version: Hash,
     /// For each topic of the syllabus.
     pub answers: Vec<FieldValues>,
-    pub features: Vec<HashedFeature>,
+    pub features: PackedFeatures,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,11 +72,12 @@ pub(super) fn study(
     let filed_under = (path.folder().rsplit('/').take(1))
         .chain(meta.tags.iter().map(String::as_str))
         .chain(in_properties.map(|link| link.path()));
+    let features = features(path.stem(), &text, meta, filed_under.take(8).collect());
     Some(Studied {
         id: entry.id,
         version: version(entry),
         answers: topics.iter().map(answer).collect(),
-        features: features(path.stem(), &text, meta, filed_under.take(8).collect()),
+        features: PackedFeatures::new(&features),
     })
 }
 

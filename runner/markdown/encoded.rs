@@ -133,24 +133,37 @@ fn wrapped(text: &str, shortest: usize) -> Vec<Range<usize>> {
 
 /// Long runs of data within a line.
 fn unbroken(text: &str, shortest: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut at) = (Vec::new(), 0);
-    for word in text.as_bytes().split(u8::is_ascii_whitespace) {
-        let is_address =
-            || word.len() <= LONGEST_ADDRESS && memchr::memmem::find(word, b"://").is_some();
-        if word.len() >= shortest && !is_address() {
-            let mut start = at;
-            for run in word.split(|byte| !is_base64(*byte)) {
-                let range = start..start + run.len();
-                runs.extend(
-                    Some(range)
-                        .filter(|range| range.len() >= shortest && is_blob(&text[range.clone()])),
-                );
-                start += run.len() + 1;
-            }
+    let mut runs = Vec::new();
+    for place in long_words(text.as_bytes(), shortest) {
+        let (mut start, word) = (place.start, &text.as_bytes()[place]);
+        if word.len() <= LONGEST_ADDRESS && memchr::memmem::find(word, b"://").is_some() {
+            continue;
         }
-        at += word.len() + 1;
+        for run in word.split(|byte| !is_base64(*byte)) {
+            let range = start..start + run.len();
+            runs.extend(
+                Some(range)
+                    .filter(|range| range.len() >= shortest && is_blob(&text[range.clone()])),
+            );
+            start += run.len() + 1;
+        }
     }
     runs
+}
+
+/// Skips ahead by nearly `shortest` bytes at a time, where the words are short.
+fn long_words(text: &[u8], shortest: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0_usize;
+    std::iter::from_fn(move || {
+        let last_blank = |window: &[u8]| window.iter().rposition(u8::is_ascii_whitespace);
+        while let Some(blank) = last_blank(text.get(at..)?.get(..shortest)?) {
+            at += blank + 1;
+        }
+        let letters = text[at..].iter().take_while(|it| !it.is_ascii_whitespace());
+        let word = at..at + letters.count();
+        at = word.end + 1;
+        Some(word)
+    })
 }
 
 /// The line without its indentation and quote marks.

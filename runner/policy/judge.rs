@@ -109,8 +109,9 @@ impl Policy {
 
     /// Whether the path is private. The runner's own folder is out of reach, but not private.
     pub(crate) fn hides(&self, path: &VaultPath) -> bool {
-        self.names_as_hidden(path)
-            || (former_names(self.renames.iter(), path).iter()).any(|it| self.names_as_hidden(it))
+        let former = || former_names(self.renames.iter(), path);
+        self.hides_anything()
+            && (self.names_as_hidden(path) || former().iter().any(|it| self.names_as_hidden(it)))
     }
 
     /// Whether a pattern covers the path as it is spelled today.

@@ -8,6 +8,8 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::markdown::{ascii_letter_or_digit, is_letter_or_digit};
+
 /// Longer runs of letters are encoded data. A SHA-256 digest still fits.
 const LONGEST_WORD: usize = 80;
 
@@ -48,7 +50,7 @@ pub(super) fn count_words(text: &str) -> u32 {
     let (mut count, mut was_in_word) = (0, false);
     for c in text.chars() {
         let is_in_word = match c.is_ascii() {
-            true => ASCII_WORDS[c as usize] != 0,
+            true => ascii_letter_or_digit(c as u8).is_some(),
             false if is_unspaced(c) => {
                 count += 1;
                 false
@@ -61,19 +63,8 @@ pub(super) fn count_words(text: &str) -> u32 {
     count
 }
 
-/// What each ASCII character is in a word, or zero. Most text is ASCII, and a table needs no branches.
-const ASCII_WORDS: [u8; 256] = {
-    let (mut table, mut byte) = ([0; 256], 0u8);
-    while byte.is_ascii() {
-        if byte.is_ascii_alphanumeric() {
-            table[byte as usize] = byte.to_ascii_lowercase();
-        }
-        byte += 1;
-    }
-    table
-};
-
 /// Whether words of this character's script are indexed as overlapping pairs of characters.
+#[inline(always)]
 pub(crate) fn is_unspaced(c: char) -> bool {
     c >= '\u{0E00}'
         && (is_ideograph(c)
@@ -85,6 +76,7 @@ pub(crate) fn is_unspaced(c: char) -> bool {
             ))
 }
 
+#[inline(always)]
 pub(crate) fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{4E00}'..='\u{9FFF}' | '\u{3400}'..='\u{4DBF}' | '\u{3005}'..='\u{3007}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}')
 }
@@ -96,7 +88,7 @@ pub(super) fn is_unpaired(word: &str) -> bool {
 }
 
 fn starts_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || (!c.is_ascii() && !is_unspaced(c) && c.is_alphanumeric())
+    c.is_ascii_alphanumeric() || (!c.is_ascii() && !is_unspaced(c) && is_letter_or_digit(c))
 }
 
 fn continues_word(c: char) -> bool {
@@ -198,9 +190,9 @@ impl<'a> Words<'a> {
             let mut characters = self.rest.chars();
             match characters.next() {
                 None => return false,
-                Some(c) if c.is_ascii() => match ASCII_WORDS[c as usize] {
-                    0 => self.rest = characters.as_str(),
-                    _ => self.read_word(word),
+                Some(c) if c.is_ascii() => match ascii_letter_or_digit(c as u8) {
+                    None => self.rest = characters.as_str(),
+                    Some(_) => self.read_word(word),
                 },
                 Some(c) if is_unspaced(c) => self.read_run(),
                 Some(c) if starts_word(c) => self.read_word(word),
@@ -247,9 +239,9 @@ impl<'a> Words<'a> {
     fn read_word(&mut self, word: &mut String) {
         let bytes = self.rest.as_bytes();
         for &byte in bytes {
-            match ASCII_WORDS[usize::from(byte)] {
-                0 => break,
-                letter => word.push(char::from(letter & 0x7F)),
+            match ascii_letter_or_digit(byte) {
+                None => break,
+                Some(letter) => word.push(char::from(letter)),
             }
         }
         let after = &self.rest[word.len()..];

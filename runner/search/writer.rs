@@ -17,7 +17,7 @@ use crate::documents::Shelved;
 use crate::vault::{Hash, Vault, parallel};
 
 /// A thread ends its segment at this many bytes.
-const SEGMENT_MEMORY: usize = 10_000_000;
+const SEGMENT_MEMORY: usize = 18_000_000;
 /// More than a first index of 60,000 notes has, since a merge maps all that it reads.
 const SEGMENTS_TO_MERGE: usize = 12;
 /// Sizes a segment's first table of words. One that fits the processor's cache is quicker, and it grows.

@@ -217,7 +217,7 @@ fn compile(args: &Args) -> Result<Regex, ToolError> {
     if args.pattern.is_empty() {
         return Err(refuse("`pattern` is empty".into()));
     }
-    let pattern: String = args.pattern.nfc().collect();
+    let pattern = markdown::composed(&args.pattern).into_owned();
     let pattern = if args.regex {
         pattern
     } else {

@@ -115,7 +115,7 @@ fn has_conflict_remark(name: &str) -> bool {
 
 /// The name of which pCloud's `Note (conflicted).md` would be a copy. The owner could have chosen
 /// such a name too, so it is debris only beside that original.
-pub(super) fn possible_original(name: &str) -> Option<String> {
+pub(crate) fn possible_original(name: &str) -> Option<String> {
     may_have_marker(name).then_some(())?;
     let (stem, rest) = name.split_once(" (conflicted")?;
     let (number, extension) = rest.split_once(')')?;

@@ -52,8 +52,8 @@ impl ChangeHint {
 }
 
 impl Vault {
-    /// The stats of the known files among `touched`. `None` if a known file or folder is no file
-    /// now, or something new is there.
+    /// The stats of the files among `touched`. `None` if a known file or folder is no file now, or
+    /// something else than a file is there.
     pub(crate) fn edits(
         &self,
         touched: &BTreeSet<VaultPath>,
@@ -61,10 +61,10 @@ impl Vault {
     ) -> Option<Vec<(VaultPath, Stat)>> {
         let mut edits = Vec::new();
         for path in touched {
-            if is_known(path) {
-                edits.push((path.clone(), self.stat(path).ok()??));
-            } else if self.spot(path).exists().ok()? {
-                return None;
+            match self.stat(path).ok()? {
+                Some(stat) => edits.push((path.clone(), stat)),
+                None if is_known(path) || self.spot(path).exists().ok()? => return None,
+                None => {}
             }
         }
         Some(edits)

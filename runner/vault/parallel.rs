@@ -15,6 +15,25 @@ pub(crate) fn compute_long<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R
     map(items, cores_for(items.len().saturating_sub(1)), work)
 }
 
+/// Prepares the next item while one is used, until a use fails.
+pub(crate) fn one_ahead<T: Sync, R: Send, E>(
+    items: &[T],
+    prepare: impl Fn(&T) -> R + Sync,
+    mut take: impl FnMut(&T, R) -> Result<(), E>,
+) -> Result<(), E> {
+    let prepare = &prepare;
+    thread::scope(|scope| {
+        let mut ahead: Option<thread::ScopedJoinHandle<R>> = None;
+        for (place, item) in items.iter().enumerate() {
+            let prepared = ahead.take().map_or_else(|| prepare(item), result_of);
+            let start = |next| thread::Builder::new().spawn_scoped(scope, move || prepare(next));
+            ahead = items.get(place + 1).and_then(|next| start(next).ok());
+            take(item, prepared)?;
+        }
+        Ok(())
+    })
+}
+
 /// For work that finds further work, as listing a folder does. The item that was found last is
 /// taken first. The results come in no particular order.
 pub(crate) fn explore<T: Send, R: Send>(
@@ -89,6 +108,10 @@ impl<T> Drop for TakenItem<'_, T> {
     }
 }
 
+fn result_of<R>(helper: thread::ScopedJoinHandle<R>) -> R {
+    (helper.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 fn cores_for(helpers: usize) -> usize {
     const MAX_THREADS: usize = 4;
     // Asking reads several files.
@@ -132,11 +155,7 @@ fn map<T: Sync, R: Send>(items: &[T], helpers: usize, work: impl Fn(&T) -> R + S
             .collect();
         let mut results = take_share();
         for helper in helpers {
-            results.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            results.extend(result_of(helper));
         }
         results
     });

@@ -8,7 +8,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::markdown::{has_one_form, is_composed};
+use crate::markdown::{is_composed, is_in_one_form};
 
 const MAX_BYTES: usize = 4096;
 
@@ -134,7 +134,7 @@ impl VaultPath {
 
     /// Whether this is a markdown note.
     pub fn is_note(&self) -> bool {
-        matches!(self.0.as_bytes(), [.., b'.', b'm' | b'M', b'd' | b'D'])
+        ends_as_note(&self.0)
     }
 
     /// The path as a wikilink names it: without `.md`.
@@ -159,6 +159,10 @@ impl VaultPath {
             .split('/')
             .all(|wanted| own.next().is_some_and(|name| same_name(name, wanted)))
     }
+}
+
+pub(crate) fn ends_as_note(name: &str) -> bool {
+    matches!(name.as_bytes(), [.., b'.', b'm' | b'M', b'd' | b'D'])
 }
 
 pub(super) fn is_bad_character(c: char) -> bool {
@@ -193,7 +197,7 @@ fn same_name(left: &str, right: &str) -> bool {
 
 impl PathKey {
     pub fn of(text: &str) -> Self {
-        if text.is_ascii() || text.chars().all(has_one_form) {
+        if is_in_one_form(text) {
             return Self(text.to_ascii_lowercase());
         }
         let spaced = text.chars().map(|c| {

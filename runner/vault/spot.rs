@@ -165,6 +165,8 @@ impl Spot {
             None => ownership::inherit(&folder, self.name()),
         }
         io::copy(&mut content, &mut file).map_err(|error| shown.failed("write", error))?;
+        // A time finer than the file system's clock, so that even a save within the same tick shows.
+        let _ = file.set_modified(std::time::SystemTime::now());
         Ok(file)
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use vaultrun::catalog::{FileNames, Label, LinkName, Snapshot};
-use vaultrun::markdown::is_composed;
+use vaultrun::markdown::{is_composed, is_letter_or_digit};
 use vaultrun::store::Store;
 use vaultrun::vault::{ChangeHint, PathKey};
 
@@ -47,7 +47,7 @@ fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
     live.refresh().unwrap();
     for round in 0..24 {
         let mut files = Vec::from_iter(sandbox.owner_files().into_keys());
-        let (kinds, mut told) = ([2, 5][round % 2], Vec::new());
+        let (kinds, mut told) = ([3, 5][round % 2], Vec::new());
         for step in 0..[1, 3, 20, 70][round / 2 % 4] {
             let (file, other) = (
                 files.swap_remove(random.usize(..files.len())),
@@ -56,8 +56,8 @@ fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
             match random.usize(..kinds) {
                 0 => drop(sandbox.write(&file, format!("Edit {round} {step}"))),
                 1 => drop(sandbox.write(&file, format!("#private {round} {step}"))),
-                2 => sandbox.remove(&file),
-                3 => drop(sandbox.write(&other, format!("New {round} {step}"))),
+                2 => drop(sandbox.write(&other, format!("New {round} {step}"))),
+                3 => sandbox.remove(&file),
                 _ => fs::rename(sandbox.vault().join(&file), sandbox.vault().join(&other)).unwrap(),
             }
             told.extend([file, other]);
@@ -66,7 +66,7 @@ fn after_any_changes_events_and_the_pack_agree_with_a_walk() {
         // A worker is a new process each time, and an MCP session is not.
         let looker = [catalog(&sandbox), live.clone()][random.usize(..2)].clone();
         let seen = looker.refresh_after(&told).unwrap();
-        assert!(looker.rests_on_events() || kinds > 2 || told == ChangeHint::Anything);
+        assert!(looker.rests_on_events() || kinds > 3 || told == ChangeHint::Anything);
         assert_lists_the_disk(&seen, &sandbox);
         let walked = catalog(&sandbox).refresh().unwrap();
         assert_eq!(seen.sequence(), walked.sequence());
@@ -108,12 +108,30 @@ fn an_edit_that_takes_a_mark_off_leaves_that_of_the_conflict_copy() {
 }
 
 #[test]
+fn a_new_file_can_make_a_conflict_copy_of_a_known_one_or_bring_a_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a/Plan (conflicted).md", "#private a");
+    let live = catalog(&sandbox);
+    live.refresh().unwrap();
+    sandbox.write("b/New.md", "in a new folder");
+    let seen = live.refresh_after(&touched(&["b/New.md"])).unwrap();
+    assert_eq!(seen.folders(), [path("a"), path("b")]);
+    sandbox.write("a/Plan.md", "unmarked");
+    let seen = live.refresh_after(&touched(&["a/Plan.md"])).unwrap();
+    assert_eq!(seen.exact(&path("a/Plan (conflicted).md")), None);
+    let label = seen.exact(&path("a/Plan.md")).unwrap().label;
+    assert_eq!(label, Some(Label::InConflict));
+}
+
+#[test]
 fn the_shortcuts_for_names_agree_with_the_unicode_tables() {
     let marks = ["", "\u{301}", "\u{3099}", "\u{11a8}"];
-    let letters = ('\u{2e00}'..='\u{ffff}').filter(|c| !('\u{4f00}'..'\u{9f00}').contains(c));
+    let letters = ('\u{100}'..='\u{ffff}').filter(|c| !('\u{4f00}'..'\u{9f00}').contains(c));
     for (letter, mark) in letters.flat_map(|letter| marks.map(|mark| (letter, mark))) {
         let text = format!("A{letter}{mark}");
-        let key: String = text.chars().flat_map(char::to_lowercase).nfc().collect();
+        let spaced = text.replace('\u{202f}', " ");
+        let key: String = spaced.chars().flat_map(char::to_lowercase).nfc().collect();
+        assert_eq!(is_letter_or_digit(letter), letter.is_alphanumeric());
         assert_eq!(PathKey::of(&text).as_str(), key);
         assert_eq!(is_composed(&text), is_nfc(&text), "{text:?}");
     }
@@ -126,7 +144,7 @@ fn many_new_files_arrive_together_although_they_are_stored_in_parts() {
         sandbox.write(&format!("F{}/{number}.txt", number % 3), number.to_string());
     }
     let built = catalog(&sandbox).refresh().unwrap();
-    assert_eq!(built.sequence(), 2);
+    assert_eq!(built.sequence(), 5);
     let arrivals = HashSet::<_>::from_iter(built.entries().iter().map(|entry| entry.arrived));
     assert_eq!((built.entries().len(), arrivals.len()), (4_200, 1));
     assert!(catalog(&sandbox).refresh().unwrap().entries() == built.entries());

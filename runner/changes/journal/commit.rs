@@ -9,8 +9,7 @@
 //! | `Done` | nothing of ours | |
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::records::Phase;
 use super::rescue::RescueCause;
@@ -91,7 +90,6 @@ impl Commit<'_> {
             }
         };
         let file = file.map_err(|error| error.about(path))?;
-        mark_modified(&file);
         let set_mode = |mode: u32| {
             let mode = rustix::fs::Mode::from_raw_mode(mode as rustix::fs::RawMode);
             crate::vault::set_mode(&file, mode)
@@ -268,11 +266,6 @@ impl Commit<'_> {
     fn enter(&self, phase: Phase) -> Result<(), JournalError> {
         self.journal.set_phase(self.id, phase)
     }
-}
-
-/// A time finer than the file system's clock, so that even a save within the same tick shows.
-fn mark_modified(file: &File) {
-    let _ = file.set_modified(SystemTime::now());
 }
 
 /// Tells a file that vanished, or that we may not write, from a failure of the whole disk.

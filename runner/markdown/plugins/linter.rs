@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
-
-use crate::markdown::{Link, LinkPlace, is_composed, parse, splice};
+use crate::markdown::{Link, LinkPlace, composed, parse, splice};
 
 /// The property and value with which a note tells the Linter to leave it alone.
 pub(crate) const LINTER_OFF: (&str, &str) = ("disabled rules", "[all]");
@@ -20,7 +18,8 @@ pub fn without_title<'a>(body: &'a str, name: &str) -> &'a str {
     let start = body.trim_start();
     let (first, rest) = start.split_once('\n').unwrap_or((start, ""));
     let words = |text: &str| -> String {
-        let letters = text.nfc().filter(|next| next.is_alphanumeric());
+        let text = composed(text);
+        let letters = text.chars().filter(|next| next.is_alphanumeric());
         letters.flat_map(char::to_lowercase).collect()
     };
     match first.strip_prefix("# ") {
@@ -117,15 +116,20 @@ fn unstyled(line: &str) -> String {
         None => inner.into(),
     };
     let words = words.trim_end_matches("<br>").trim_end_matches("<br/>");
-    let mut in_code = false;
-    let words: Cow<str> = match is_composed(words) {
-        true => words.into(),
-        false => words.nfc().collect(),
-    };
-    plain.reserve(words.len());
-    for next in words.chars().filter(|next| !next.is_whitespace()) {
+    let (words, mut in_code) = (composed(words), false);
+    let (unspaced, has_address) = (without_spaces(&words), words.contains("://"));
+    let mut rest = unspaced.as_str();
+    // The first bytes of all that is not simply kept.
+    let may_change =
+        |byte| matches!(byte, ..b' ' | b'`' | b'_' | b'\\' | b'<' | b'>' | 0xC2 | 0xE1..=0xE3);
+    while let Some(at) = rest.bytes().position(may_change) {
+        plain.push_str(&rest[..at]);
+        let mut after = rest[at..].chars();
+        let Some(next) = after.next() else { break };
+        rest = after.as_str();
         in_code ^= next == '`';
         match next {
+            _ if next.is_whitespace() => {}
             _ if in_code => plain.push(next),
             '_' => plain.push('*'),
             '“' | '”' => plain.push('"'),
@@ -133,9 +137,20 @@ fn unstyled(line: &str) -> String {
             '…' => plain.push_str("..."),
             '\\' => {}
             // A bare address is put in angle brackets.
-            '<' | '>' if words.contains("://") => {}
+            '<' | '>' if has_address => {}
             _ => plain.push(next),
         }
     }
-    plain
+    plain + rest
+}
+
+/// Without a branch for each, which would be guessed wrong at every word.
+fn without_spaces(text: &str) -> String {
+    let (mut kept, mut length) = (vec![0; text.len()], 0);
+    for byte in text.bytes() {
+        kept[length] = byte;
+        length += usize::from(byte != b' ');
+    }
+    kept.truncate(length);
+    String::from_utf8(kept).expect("a space is no part of another character")
 }

@@ -53,7 +53,7 @@ pub(super) fn remove_resurrected_notes(runner: &Outcomes) -> Result<(), RunError
     let snapshot = runner.catalog.snapshot();
     for entry in snapshot
         .entries()
-        .iter()
+        .starting_with(format!("{folder}/"))
         .filter(|entry| entry.path.folder() == folder)
     {
         if runner.proposals.was_closed(&entry.path)? && runner.vault.stat(&entry.path)?.is_some() {

@@ -112,9 +112,10 @@ impl ChangeDetector {
     /// Whether any of them has changed. `None` if that takes a walk.
     fn restat(&mut self, paths: &BTreeSet<VaultPath>) -> Option<bool> {
         let seen = self.seen.as_mut()?;
-        let mut changed = false;
-        for (path, stat) in self.vault.edits(paths, |it| seen.place(it).is_some())? {
-            let (place, now) = (seen.place(&path)?, fingerprint(&stat));
+        let edits = self.vault.edits(paths, |it| seen.place(it).is_some())?;
+        let placed = |(path, stat): &_| Some((seen.place(path)?, fingerprint(stat)));
+        let (edits, mut changed): (Option<Vec<_>>, _) = (edits.iter().map(placed).collect(), false);
+        for (place, now) in edits? {
             changed |= std::mem::replace(&mut seen.0[place].1, now) != now;
         }
         Some(changed)
