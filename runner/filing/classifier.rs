@@ -81,7 +81,7 @@ impl Classifier {
             };
         };
         let features = study::features_of_new(path.stem(), path, text);
-        let similarities = self.space.compare(&[&features]).remove(0);
+        let similarities = self.space.compare_one(&features);
         let own = self.paths.binary_search(path).ok();
         let mut around = Neighbourhood::new(&self.space, &features, similarities, own);
         let (mut chances, mut too_little) = weigh(model, &mut around);

@@ -7,17 +7,19 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use bytes::Bytes;
+use tantivy::Directory;
+use tantivy::directory::MmapDirectory;
 
 use super::Syllabus;
 use super::features::PackedFeatures;
 use super::neighbours::Signals;
-use super::study::{FieldValues, Studied};
+use super::study::Studied;
 use crate::catalog::{NoteId, Snapshot};
 use crate::store::Store;
 use crate::vault::Hash;
 
 /// Raise it when features or signals change.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct Kept {
@@ -43,7 +45,11 @@ impl KeptFile {
     }
 
     pub(super) fn read(&self) -> Option<Kept> {
-        let bytes = Bytes::from(fs::read(&self.file).ok()?);
+        // Mapped, which is quicker than a copy. The file is only ever replaced.
+        let mapped = MmapDirectory::open(&self.folder)
+            .ok()?
+            .open_read(&self.file);
+        let bytes = Bytes::from_owner(mapped.ok()?.read_bytes().ok()?);
         let (mut rest, sum) = bytes.split_last_chunk()?;
         (Hash::of(rest) == Hash::from_bytes(*sum)).then_some(())?;
         let mut next_part = || {
@@ -59,12 +65,12 @@ impl KeptFile {
         }
         let mut notes = Vec::new();
         for _ in 0..count {
-            let (id, version, answers): (_, _, Vec<FieldValues>) =
-                serde_json::from_slice(next_part()?).ok()?;
+            let (id, rest) = next_part()?.split_first_chunk()?;
+            let (version, answers) = rest.split_first_chunk()?;
             notes.push(Studied {
-                id,
-                version,
-                answers,
+                id: NoteId(i64::from_le_bytes(*id)),
+                version: Hash::from_bytes(*version),
+                answers: serde_json::from_slice(answers).ok()?,
                 features: PackedFeatures(bytes.slice_ref(next_part()?)),
             });
         }
@@ -91,11 +97,8 @@ impl KeptFile {
         let head = (FORMAT, self.syllabus, calibrations, notes.len());
         add_part(&serde_json::to_vec(&head)?);
         for (note, features) in notes {
-            add_part(&serde_json::to_vec(&(
-                note.id,
-                note.version,
-                &note.answers,
-            ))?);
+            let (id, version) = (note.id.0.to_le_bytes(), note.version.to_bytes());
+            add_part(&[&id[..], &version, &serde_json::to_vec(&note.answers)?].concat());
             add_part(&features.0);
         }
         bytes.extend(Hash::of(&bytes).to_bytes());

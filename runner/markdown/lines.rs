@@ -45,13 +45,15 @@ impl Line<'_> {
 /// The lines of `text[range]`, with offsets into `text`.
 pub(super) fn lines_in(text: &str, range: Range<usize>) -> impl Iterator<Item = Line<'_>> {
     let mut next = range.start;
-    text[range].split_inclusive('\n').map(move |whole| {
-        let start = next;
-        next += whole.len();
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, &text[next..range.end]);
+        let length = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |at| at + 1);
+        let whole = Some(&rest[..length]).filter(|whole| !whole.is_empty())?;
+        next += length;
         let text = whole
             .strip_suffix('\n')
             .map_or(whole, |line| line.strip_suffix('\r').unwrap_or(line));
-        Line { start, text, next }
+        Some(Line { start, text, next })
     })
 }
 

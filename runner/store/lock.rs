@@ -53,8 +53,9 @@ fn with_lock_file<T>(
 ) -> Result<T, StoreError> {
     let folder = state.join("locks");
     let path = folder.join(name);
-    fs::create_dir_all(&folder)
-        .and_then(|()| File::options().create(true).append(true).open(&path))
+    let open = || File::options().create(true).append(true).open(&path);
+    open()
+        .or_else(|_| fs::create_dir_all(&folder).and_then(|()| open()))
         .and_then(take)
         .map_err(StoreError::at(&path))
 }

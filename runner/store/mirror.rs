@@ -17,6 +17,8 @@ use super::StoreError;
 use super::error::is_damage;
 use super::files::{Condition, DatabaseFiles, length, unless_absent};
 
+const COPIED_AT_ONCE: usize = 96 * 1024;
+
 pub(super) struct Mirror {
     pub original: DatabaseFiles,
     copy: DatabaseFiles,
@@ -79,11 +81,13 @@ impl Mirror {
         }
         let mut original = File::open(&self.original.log)?;
         original.seek(SeekFrom::Start(from))?;
-        let mut log = File::options()
+        let log = File::options()
             .create(true)
             .append(true)
             .open(&self.copy.log)?;
-        io::copy(&mut original.take(end - from), &mut log).map(drop)
+        let mut log = io::BufWriter::with_capacity(COPIED_AT_ONCE, log);
+        io::copy(&mut original.take(end - from), &mut log)?;
+        log.flush()
     }
 
     /// Moves the copy's log, which should have this many frames, into its pages.

@@ -96,13 +96,16 @@ pub(super) fn is_conflict_copy(name: &str) -> bool {
 
 /// Each of [`MARKERS`] holds one of these. Trying them first keeps the walk fast.
 fn may_have_marker(name: &str) -> bool {
-    let mut pieces = name.as_bytes().windows(4);
-    pieces.any(|piece| matches!(piece, b"flic" | b"TOP-" | b"eBac" | b".dup"))
+    let name = name.as_bytes();
+    memchr::memchr3_iter(b'c', b'-', b'p', name).any(|last| {
+        let piece = &name[last.saturating_sub(3)..=last];
+        matches!(piece, b"flic" | b"TOP-" | b"eBac" | b".dup")
+    })
 }
 
 fn has_conflict_remark(name: &str) -> bool {
     // The last byte of `（`.
-    if !name.bytes().any(|byte| matches!(byte, b'(' | 0x88)) {
+    if memchr::memchr2(b'(', 0x88, name.as_bytes()).is_none() {
         return false;
     }
     let remarks = name.split(['(', '（']).skip(1);
@@ -116,7 +119,7 @@ fn has_conflict_remark(name: &str) -> bool {
 /// The name of which pCloud's `Note (conflicted).md` would be a copy. The owner could have chosen
 /// such a name too, so it is debris only beside that original.
 pub(crate) fn possible_original(name: &str) -> Option<String> {
-    may_have_marker(name).then_some(())?;
+    memchr::memchr(b'(', name.as_bytes())?;
     let (stem, rest) = name.split_once(" (conflicted")?;
     let (number, extension) = rest.split_once(')')?;
     let is_number = number

@@ -113,7 +113,7 @@ impl VaultPath {
     }
 
     fn last_slash(&self) -> Option<usize> {
-        self.0.bytes().rposition(|byte| byte == b'/')
+        memchr::memrchr(b'/', self.0.as_bytes())
     }
 
     pub fn stem(&self) -> &str {
