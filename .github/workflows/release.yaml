@@ -24,7 +24,7 @@ jobs:
       - run: cargo test --locked
       - name: Build a static binary and try it
         env:
-          RUSTFLAGS: -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs
+          RUSTFLAGS: -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs -C link-arg=-Tcontainer/hot-code.ld
         run: |
           cargo build --release --locked --target "$TARGET"
           install -D "target/$TARGET/release/vaultrun" "dist/linux-$ARCH/vaultrun"

@@ -8,8 +8,8 @@ import time
 SECTIONS = ["requests", "process", "idle", "bulk", "filing", "upkeep", "interfaces", "queries", "scale", "soak", "limits"]
 
 tempfile.tempdir, *wanted = sys.argv[1:]
-if unknown := set(wanted) - {*SECTIONS, "live"}:
-    sys.exit(f"no such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}, or live alone")
+if unknown := set(wanted) - {*SECTIONS, "live", "hot_code"}:
+    sys.exit(f"no such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}, or live or hot_code alone")
 
 for name in wanted or SECTIONS:
     section = importlib.import_module(f"sections.{name}")

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import time
 
 import measure
 from vaults import Prose, Vault, generate, note_path
@@ -16,6 +17,7 @@ def column(vault, text, edited):
     def file_one(before=lambda: None):
         before()
         vault.write(f"Inbox/Capture {next(NUMBERS)}.md", text)
+        time.sleep(1)  # as `settle` would make it wait
         return vault.run("run", "Filing")
 
     def forget():

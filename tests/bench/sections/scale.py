@@ -41,6 +41,13 @@ def column(factor):
     yield "First index", vault.run("index")
     yield "`search`", vault.repeat("search", "boundary layer transition")
 
+    vault.job("Triage", "for-each: Inbox", "Sum this note up.")
+    vault.run("run", "--due")
+    yield "A whole look, with one job", vault.repeat("run", "--due")
+    with vault.watch() as watch:
+        measure.wait_until_alone(watch.pid)
+        yield "An edit under `watch`, with its worker and that job", f"{measure.seconds(cpu_of_an_edit(vault, watch))} CPU"
+
     for number in range(20 * factor):
         source = f'for-each: Area {number % 20}\nwhere: "tag:#later{number}"' if number % 2 else 'schedule: "0 3 1 1 *"'
         vault.job(f"Job {number}", f"{source}\nrun-now: {number % 2 == 0}", "Say hello.")
@@ -54,7 +61,7 @@ def column(factor):
     with vault.watch() as watch:
         measure.wait_until_alone(watch.pid)
         yield "Idle `watch`", f"{measure.footprint(watch.pid)[0]:.0f} MB"
-        yield "An edit under `watch`, with its worker", f"{measure.seconds(cpu_of_an_edit(vault, watch))} CPU"
+        yield "An edit under `watch`, with all jobs", f"{measure.seconds(cpu_of_an_edit(vault, watch))} CPU"
 
     vault.write("Huge.md", huge_note(1_000_000 * factor))
     yield "Indexing the large note", vault.run("index")
