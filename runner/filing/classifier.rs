@@ -2,7 +2,7 @@
 
 use super::calibration::Arity;
 use super::lessons::bearing;
-use super::neighbours::{EMPTY, Neighbourhood, ValueId};
+use super::neighbours::{EMPTY, Filed, Neighbourhood, ValueId};
 use super::space::Space;
 use super::values::FieldModel;
 use super::{FieldUsage, FilingField, Suggestion, Suggestions, TooLittle, study};
@@ -84,8 +84,10 @@ impl Classifier {
         let similarities = self.space.compare_one(&features);
         let own = self.paths.binary_search(path).ok();
         let mut around = Neighbourhood::new(&self.space, &features, similarities, own);
-        let (mut chances, mut too_little) = weigh(model, &mut around);
-        let remarks = follow_lessons(model, &around, &mut chances);
+        let words = study::words_of_new(path.stem(), text);
+        let shares_subject = |note| self.space.shares_subject(note, &words);
+        let (mut chances, mut too_little) = weigh(model, &mut around, shares_subject);
+        let remarks = follow_lessons(model, &around, &mut chances, shares_subject);
         keep_within_reach(&mut chances);
         chances.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
         too_little.take_if(|_| chances.first().is_some_and(|it| it.confidence > A_GUESS));
@@ -139,7 +141,11 @@ impl Classifier {
 }
 
 /// What the examples say.
-fn weigh(model: &FieldModel, around: &mut Neighbourhood) -> (Vec<Chance>, Option<TooLittle>) {
+fn weigh(
+    model: &FieldModel,
+    around: &mut Neighbourhood,
+    shares_subject: impl Fn(usize) -> bool,
+) -> (Vec<Chance>, Option<TooLittle>) {
     let has_few = model.usage.notes < FEWEST_NOTES;
     if model.field == FilingField::Folder && model.usage.distinct == 1 && !has_few {
         return (vec![Chance::new(EMPTY + 1, 1.0)], None);
@@ -149,7 +155,13 @@ fn weigh(model: &FieldModel, around: &mut Neighbourhood) -> (Vec<Chance>, Option
     let confidences = model.calibration.chances(model.arity(), signals);
     let mut chances = Vec::new();
     for (contender, confidence) in contenders.iter().zip(confidences) {
-        let is_founded = !has_few && contender.substantial >= FAINTLY_ALIKE;
+        let has_it = |filed: &Filed| filed.values.contains(&contender.value);
+        let only_example = (model.values[contender.value].notes == 1)
+            .then(|| model.filed.iter().position(has_it))
+            .flatten();
+        let is_founded = !has_few
+            && contender.substantial >= FAINTLY_ALIKE
+            && only_example.is_none_or(&shares_subject);
         // That a field stays empty needs no likeness.
         let most = if is_founded || (contender.value == EMPTY && !has_few) {
             1.0
@@ -171,6 +183,7 @@ fn follow_lessons(
     model: &FieldModel,
     around: &Neighbourhood,
     chances: &mut Vec<Chance>,
+    shares_subject: impl Fn(usize) -> bool,
 ) -> Vec<String> {
     let topical = |note: usize| around.similarities[note].topical;
     let closest = around
@@ -184,6 +197,10 @@ fn follow_lessons(
     // The nearest has the last word.
     lessons.sort_by(|a, b| topical(a.0.note).total_cmp(&topical(b.0.note)));
     for (lesson, bearing) in &lessons {
+        let taught = match shares_subject(lesson.note) {
+            true => AS_TAUGHT,
+            false => A_GUESS,
+        };
         for &value in &lesson.right {
             if !chances.iter().any(|it| it.value == value) {
                 chances.push(Chance::new(value, 0.0));
@@ -192,7 +209,7 @@ fn follow_lessons(
         for chance in chances.iter_mut() {
             let is_rival = model.arity() == Arity::One || chance.value == EMPTY;
             if lesson.right.contains(&chance.value) {
-                chance.confidence += bearing * (AS_TAUGHT - chance.confidence).max(0.0);
+                chance.confidence += bearing * (taught - chance.confidence).max(0.0);
                 chance.lesson = Some(lesson.note)
                     .filter(|_| *bearing >= 0.5)
                     .or(chance.lesson);

@@ -105,6 +105,15 @@ impl NoteParts<'_> {
     }
 }
 
+/// One feature for each word of `text`, in the order written. Its other forms have the same.
+pub(super) fn words_in_order(text: &str) -> Vec<HashedFeature> {
+    let mut found = Gathered(Vec::new());
+    each_word(text, MOST_WORDS, |word| {
+        found.add(Aspect::Words, word.chars().take(STEM_LETTERS));
+    });
+    found.0.into_iter().map(HashedFeature).collect()
+}
+
 struct Gathered(Vec<u32>);
 
 impl Gathered {

@@ -2,6 +2,7 @@
 //!
 //! The weights are worked out afresh from the notes that are given, so no other note has a part in them.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, PackedFeatures, SLOTS};
@@ -16,6 +17,12 @@ const SUBSTANCE: [Aspect; 3] = [Aspect::Words, Aspect::Links, Aspect::Properties
 const NEGLIGIBLE: f32 = 0.015;
 /// Buckets for each posting. Most lookups should find an empty one, in the processor's cache.
 const SPARSENESS: usize = 64;
+/// A word that is less rare than this tells nothing of a subject.
+const TELLING: f32 = 0.35;
+/// A signature, a site's address or a stock phrase is shared in one place or two.
+const PLACES_OF_A_SUBJECT: usize = 3;
+/// Of its telling words, what a note has in common with one that it nearly repeats.
+const NEARLY_ALL: f32 = 0.8;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Nearness {
@@ -111,6 +118,26 @@ impl Space {
             }
         }
         found
+    }
+
+    /// Whether `note` has more in common with these `passages` than a phrase. Short notes are very
+    /// similar for one phrase alone, and a single example cannot show that it means nothing.
+    pub(super) fn shares_subject(&self, note: usize, passages: &[Vec<HashedFeature>]) -> bool {
+        let words = (self.notes[note].iter()).filter(|it| it.aspect() == Aspect::Words as usize);
+        let own: HashSet<_> = words.map(HashedFeature::slot).collect();
+        let is_shared = |word: &HashedFeature| own.contains(&word.slot());
+        let (mut seen, mut shared, mut places) = (HashSet::new(), 0, 0);
+        let runs =
+            (passages.iter()).flat_map(|it| it.chunk_by(|a, b| is_shared(a) == is_shared(b)));
+        for run in runs {
+            let telling = run.iter().filter(|word| self.weight(**word) >= TELLING);
+            let new = telling.filter(|word| seen.insert(word.slot())).count();
+            if new > 0 && is_shared(&run[0]) {
+                (shared, places) = (shared + new, places + 1);
+            }
+        }
+        places >= PLACES_OF_A_SUBJECT
+            || (places > 0 && shared as f32 >= NEARLY_ALL * seen.len() as f32)
     }
 
     /// How similar `notes` are among themselves, in the aspects that `other` has: a row for each,

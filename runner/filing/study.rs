@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::features::{HashedFeature, NoteParts, PackedFeatures};
+use super::features::{HashedFeature, NoteParts, PackedFeatures, words_in_order};
 use super::field::items;
 use super::{FilingField, Topic};
 use crate::catalog::{Entry, LinkName, NoteId, NoteMeta, fingerprint};
@@ -90,6 +90,11 @@ pub(super) fn features_of_new(name: &str, path: &VaultPath, text: &str) -> Vec<H
         NoteMeta::default()
     };
     features(name, text, &meta, Vec::new())
+}
+
+/// Those of the name, and those of the body.
+pub(super) fn words_of_new(name: &str, text: &str) -> [Vec<HashedFeature>; 2] {
+    [name, &beginning(text)[body_start(text)..]].map(words_in_order)
 }
 
 fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> Vec<HashedFeature> {

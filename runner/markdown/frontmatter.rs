@@ -68,14 +68,13 @@ pub(super) fn read_properties(source: &str) -> Result<Properties, YamlError> {
 
 /// A property by name. Like Obsidian, this ignores case unless the exact name is present.
 pub(crate) fn property<'a>(properties: &'a Properties, name: &str) -> Option<(&'a str, &'a Value)> {
-    let lower = name.to_lowercase();
+    let is_called = |key: &str| match key.is_ascii() && name.is_ascii() {
+        true => key.eq_ignore_ascii_case(name),
+        false => key.to_lowercase() == name.to_lowercase(),
+    };
     properties
         .get_key_value(name)
-        .or_else(|| {
-            properties
-                .iter()
-                .find(|(key, _)| key.to_lowercase() == lower)
-        })
+        .or_else(|| properties.iter().find(|(key, _)| is_called(key)))
         .map(|(key, value)| (key.as_str(), value))
 }
 

@@ -51,8 +51,9 @@ pub fn parse(text: &str) -> Result<Value, YamlError> {
         return Err(YamlError::whole("the YAML is longer than 64 KB"));
     }
     // Brackets straight after a quote are a wikilink inside a string, or else a syntax error.
-    let quoted = 2 * (text.matches("\"[[").count() + text.matches("'[[").count());
-    if text.matches(['[', '{']).count() - quoted > MAX_BRACKETS {
+    let quoted = || 2 * (text.matches("\"[[").count() + text.matches("'[[").count());
+    let brackets = memchr::memchr2_iter(b'[', b'{', text.as_bytes()).count();
+    if brackets > MAX_BRACKETS && brackets - quoted() > MAX_BRACKETS {
         return Err(YamlError::whole(
             "the YAML has more than 2,000 opening brackets",
         ));

@@ -69,6 +69,48 @@ fn after_one_move_by_the_owner_a_similar_note_follows_even_past_keep() {
 }
 
 #[test]
+fn a_phrase_in_common_with_a_corrected_note_is_no_reason_to_be_sure() {
+    for (corrected, other) in [
+        (
+            "Sent from my iPhone\nmortgage",
+            "Sent from my iPhone\ncat vaccine",
+        ),
+        (
+            "https://www.youtube.com/watch?v=abc1",
+            "https://www.youtube.com/watch?v=Hh77",
+        ),
+        ("明天记得去买菜", "明天记得去交周报"),
+    ] {
+        let sandbox = tidy_vault(15);
+        sandbox.job(
+            "Filing",
+            "for-each: Inbox\nmodel: none\nfill: folder\npermission: vault",
+            "",
+        );
+        sandbox.write("Inbox/First.md", format!("{corrected}\n"));
+        pass(&sandbox);
+        std::fs::create_dir(sandbox.vault().join("Home")).unwrap();
+        rename(&sandbox, "Inbox/First.md", "Home/First.md");
+        sandbox.write("Inbox/Rust talk.md", other);
+        sandbox.write("Inbox/First again.md", corrected);
+        pass(&sandbox);
+        assert!(sandbox.exists("Inbox/Rust talk.md"), "{other}");
+        assert!(sandbox.exists("Home/First again.md"), "{corrected}");
+    }
+}
+
+#[test]
+fn the_run_note_says_where_a_note_went_that_was_renamed_while_it_waited() {
+    let sandbox = filing("fill: folder");
+    rename(&sandbox, "Inbox/First.md", "Inbox/Salad.md");
+    sandbox.ok(&["approve", &sandbox.pending_id()]);
+    assert!(sandbox.exists("Garden/Salad.md"));
+    let notes = sandbox.read(&sandbox.run_notes()[0]);
+    assert_has(&notes, "Garden/Salad");
+    assert!(!notes.contains("Garden/First"), "{notes}");
+}
+
+#[test]
 fn a_changed_tag_or_property_is_followed() {
     for (field, wrong, right) in [
         ("tags", "garden", "recipes"),

@@ -119,6 +119,7 @@ fn unstyled(line: &str) -> String {
     let (words, mut in_code) = (composed(words), false);
     let (unspaced, has_address) = (without_spaces(&words), words.contains("://"));
     let mut rest = unspaced.as_str();
+    plain.reserve(rest.len());
     // The first bytes of all that is not simply kept.
     let may_change =
         |byte| matches!(byte, ..b' ' | b'`' | b'_' | b'\\' | b'<' | b'>' | 0xC2 | 0xE1..=0xE3);

@@ -21,7 +21,7 @@ const SAMPLES: usize = 40;
 /// With folders and tags, the usual way to file. Like them it is never free text.
 const CATEGORIES: &str = "categories";
 /// A guess that is less likely than this is noise.
-const LONG_SHOT: f32 = 0.05;
+const LONG_SHOT: f32 = 0.15;
 
 /// The note that is being filed, and what there is to go by.
 #[derive(Clone, Copy)]

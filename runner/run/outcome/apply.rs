@@ -5,12 +5,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Outcomes;
-use crate::changes::{Applied, Authority, ChangeOutcome, JournalError, audit};
+use crate::changes::{Action, Applied, Authority, Change, ChangeOutcome, JournalError, audit};
 use crate::passes::{ChangeRecord, PassRecord, Stage, plan_of};
 use crate::policy::{Policy, Reason, Verdict};
 use crate::run::presence::{Permit, Presence};
 use crate::run::{Attendance, RunError};
-use crate::vault::{earliest, later};
+use crate::vault::{VaultPath, earliest, later};
 
 /// How long to leave alone what somebody else is busy with.
 pub(super) const BUSY_PAUSE: Duration = Duration::from_secs(5);
@@ -137,6 +137,17 @@ fn apply_group(
     Ok(None)
 }
 
+/// Where the first of these changes has moved its note. A move follows a rename by the owner.
+fn arrival(runner: &Outcomes, changes: &[ChangeRecord]) -> Option<VaultPath> {
+    let moved = |record: &ChangeRecord| {
+        let is_move = |change: &&Change| matches!(change.action, Action::Move { .. });
+        record.change().filter(is_move)?.note()
+    };
+    let (first, later) = changes.split_first()?;
+    let note = moved(first).filter(|note| !later.iter().any(|it| moved(it) == Some(*note)))?;
+    Some(runner.catalog.snapshot().by_id(note)?.path.clone())
+}
+
 fn record_outcomes(
     runner: &Outcomes,
     pass: &PassRecord,
@@ -158,7 +169,9 @@ fn record_outcomes(
             _ if is_approved && outcome.is_applied() => Some(Verdict::allow(Reason::Approved)),
             _ => None,
         };
+        let arrival = arrival(runner, &group[index..]).filter(|_| outcome.is_applied());
         let record = &mut group[index];
+        record.card.destination = arrival.or(record.card.destination.take());
         if let Some((change, verdict)) = record.change().zip(verdict.clone()) {
             let decided = audit::Decided {
                 verdict,
