@@ -32,6 +32,8 @@ FROM scratch AS runner
 ADD container/skeleton.tar /
 COPY --from=binary /vaultrun /usr/local/bin/vaultrun
 ENV VAULTRUN_CONTAINER=1 VAULTRUN_VAULT=/vault VAULTRUN_STATE=/state HOME=/state PATH=/usr/local/bin
+# By itself, glibc would keep the freed copies of a large note, and pass 128 MB.
+ENV MALLOC_MMAP_THRESHOLD_=2097152 MALLOC_TRIM_THRESHOLD_=2097152
 ENTRYPOINT ["vaultrun"]
 CMD ["watch"]
 
@@ -43,6 +45,7 @@ RUN apt-get update \
     && install -d -m 1777 /state
 COPY --from=binary /vaultrun /usr/local/bin/vaultrun
 ENV VAULTRUN_CONTAINER=1 VAULTRUN_VAULT=/vault VAULTRUN_STATE=/state HOME=/state
+ENV MALLOC_MMAP_THRESHOLD_=2097152 MALLOC_TRIM_THRESHOLD_=2097152
 ENTRYPOINT ["vaultrun"]
 CMD ["watch"]
 

@@ -13,6 +13,7 @@ import measure
 
 BINARY = os.environ["VAULTRUN_BINARY"]
 DATA = Path(os.environ["VAULTRUN_TEST_DATA"])
+ALLOCATOR = dict(re.findall(r"(MALLOC_\w+)=(\d+)", (Path(__file__).parents[2] / "container/Dockerfile").read_text()))
 
 
 class Vault:
@@ -20,7 +21,7 @@ class Vault:
         self.root = Path(tempfile.mkdtemp())
         self.path, self.state = self.root / "vault", self.root / "state"
         shutil.copytree(DATA / copy_of, self.path) if copy_of else self.path.mkdir()
-        self.env = {"VAULTRUN_VAULT": str(self.path), "VAULTRUN_STATE": str(self.state), "VAULTRUN_CONFIG": str(self.root / "config.yaml")}
+        self.env = {"VAULTRUN_VAULT": str(self.path), "VAULTRUN_STATE": str(self.state), "VAULTRUN_CONFIG": str(self.root / "config.yaml")} | ALLOCATOR
         self.config = {"settle": "0s", "timezone": "UTC"}
         if model:
             self.config |= {
