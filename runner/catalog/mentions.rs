@@ -20,14 +20,14 @@ pub(crate) struct Mention {
 }
 
 /// A pattern that is compiled only once a text holds a sign of it, which most notes do not.
-struct LazyPattern {
+pub(crate) struct LazyPattern {
     signs: &'static [&'static str],
     source: &'static str,
     compiled: OnceLock<Regex>,
 }
 
 impl LazyPattern {
-    const fn new(signs: &'static [&'static str], source: &'static str) -> Self {
+    pub(crate) const fn new(signs: &'static [&'static str], source: &'static str) -> Self {
         Self {
             signs,
             source,
@@ -35,7 +35,10 @@ impl LazyPattern {
         }
     }
 
-    fn captures_iter<'t>(&'static self, text: &'t str) -> impl Iterator<Item = Captures<'t>> {
+    pub(crate) fn captures_iter<'t>(
+        &'static self,
+        text: &'t str,
+    ) -> impl Iterator<Item = Captures<'t>> {
         let has_sign = self.signs.iter().any(|sign| text.contains(sign));
         let compiled = has_sign.then(|| self.compiled.get_or_init(|| pattern(self.source)));
         (compiled.into_iter()).flat_map(move |regex| regex.captures_iter(text))

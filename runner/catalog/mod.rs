@@ -38,7 +38,7 @@ pub(crate) use content::Stamps;
 pub use dates::VaultDates;
 pub(crate) use dates::{PeriodicError, PeriodicNote};
 pub use entry::{Entry, FileProblem, NoteId, OwnWrite};
-pub(crate) use mentions::{bracketed, linked_name, mentions, query_blocks};
+pub(crate) use mentions::{LazyPattern, bracketed, linked_name, mentions, query_blocks};
 pub(crate) use meta::LinkRef;
 pub use meta::NoteMeta;
 pub(crate) use opened::OpenedFile;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{DraftError, Edit, View};
-use crate::catalog::{NoteId, NoteMeta, bracketed, linked_name, mentions, resolve};
+use crate::catalog::{LazyPattern, NoteId, NoteMeta, bracketed, linked_name, mentions, resolve};
 use crate::markdown;
 use crate::vault::{Hash, VaultPath};
 
@@ -84,12 +84,11 @@ fn wikilinks(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
 }
 
 fn markdown_links(text: &str) -> impl Iterator<Item = WrittenPlaceholder> {
-    static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\[([^\[\]\n]*)\]\(<?([^()<>:#\n]+)(#[^()<>\n]*)?>?\)")
-            .expect("the pattern is valid")
-    });
-    let links = text.contains("](").then(|| LINK.captures_iter(text));
-    links.into_iter().flatten().filter_map(|groups| {
+    static LINK: LazyPattern = LazyPattern::new(
+        &["]("],
+        r"\[([^\[\]\n]*)\]\(<?([^()<>:#\n]+)(#[^()<>\n]*)?>?\)",
+    );
+    LINK.captures_iter(text).filter_map(|groups| {
         let heading = groups.get(3).map_or("", |it| it.as_str());
         let tail = format!("{}|{}", heading.replace("%20", " "), &groups[1]);
         link(

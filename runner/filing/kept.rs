@@ -15,7 +15,7 @@ use super::features::PackedFeatures;
 use super::neighbours::Signals;
 use super::study::Studied;
 use crate::catalog::{NoteId, Snapshot};
-use crate::store::Store;
+use crate::store::{Store, write_whole};
 use crate::vault::Hash;
 
 /// Raise it when features or signals change.
@@ -87,8 +87,6 @@ impl KeptFile {
         notes: impl ExactSizeIterator<Item = (&'a Studied, &'a PackedFeatures)>,
         snapshot: &Snapshot,
     ) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
-        let staged = self.file.with_extension("new");
         let mut bytes = Vec::new();
         let mut add_part = |part: &[u8]| {
             bytes.extend((part.len() as u32).to_le_bytes());
@@ -102,8 +100,7 @@ impl KeptFile {
             add_part(&features.0);
         }
         bytes.extend(Hash::of(&bytes).to_bytes());
-        fs::write(&staged, bytes)?;
-        fs::rename(staged, &self.file)?;
+        write_whole(&self.file, &bytes)?;
         for other in fs::read_dir(&self.folder)? {
             let path = other?.path();
             let job = path.file_stem().and_then(|it| it.to_str()?.parse().ok());

@@ -94,11 +94,10 @@ pub(super) fn features_of_new(name: &str, path: &VaultPath, text: &str) -> Vec<H
 
 /// Those of the name, and those of the body.
 pub(super) fn words_of_new(name: &str, text: &str) -> [Vec<HashedFeature>; 2] {
-    [name, &beginning(text)[body_start(text)..]].map(words_in_order)
+    [name, body(text)].map(words_in_order)
 }
 
 fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> Vec<HashedFeature> {
-    let body = beginning(text)[body_start(text)..].trim_start_matches('\u{feff}');
     let in_body = meta.links.iter().filter(|link| link.property.is_none());
     let names = [name].into_iter().chain(in_body.map(|link| link.path()));
     let mut properties: Vec<_> = (meta.tags.iter())
@@ -116,7 +115,7 @@ fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> 
     }
     let wording = NoteParts {
         name,
-        body: &markdown::without_encoded_data(body, SHORTEST_BLOB, |_| String::new()),
+        body: &markdown::without_encoded_data(body(text), SHORTEST_BLOB, |_| String::new()),
         filed_under,
         links: (names.filter(|name| !name.is_empty()))
             .map(|name| LinkName::of(name).as_str().to_owned())
@@ -129,6 +128,10 @@ fn features(name: &str, text: &str, meta: &NoteMeta, filed_under: Vec<&str>) -> 
 /// The properties, and as much of the rest as counts.
 pub(super) fn beginning(text: &str) -> &str {
     &text[..text.floor_char_boundary(body_start(text) + LONGEST_BODY)]
+}
+
+fn body(text: &str) -> &str {
+    beginning(text)[body_start(text)..].trim_start_matches('\u{feff}')
 }
 
 fn body_start(text: &str) -> usize {

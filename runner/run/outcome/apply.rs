@@ -169,9 +169,12 @@ fn record_outcomes(
             _ if is_approved && outcome.is_applied() => Some(Verdict::allow(Reason::Approved)),
             _ => None,
         };
-        let arrival = arrival(runner, &group[index..]).filter(|_| outcome.is_applied());
+        if outcome.is_applied()
+            && let Some(path) = arrival(runner, &group[index..])
+        {
+            group[index].card.destination = Some(path);
+        }
         let record = &mut group[index];
-        record.card.destination = arrival.or(record.card.destination.take());
         if let Some((change, verdict)) = record.change().zip(verdict.clone()) {
             let decided = audit::Decided {
                 verdict,
