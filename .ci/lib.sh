@@ -55,7 +55,7 @@ free_port() {
 fail() { echo "FAILED: $*" >&2 && exit 1; }
 podman() { command podman --runtime runc "$@"; }
 
-STATIC_FLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs -C link-arg=-Tcontainer/hot-code.ld"
+STATIC_FLAGS="$(cat container/rustflags)"
 
 # build_image ARCH BINARY TAG
 build_image() {

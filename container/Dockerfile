@@ -13,7 +13,7 @@ COPY . .
 # Naming the target keeps the static flag away from build scripts and macros.
 # Packed relocations save 2 MB, where the linker has them.
 RUN target="$(rustc --print host-tuple)" \
-    && RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs -C link-arg=-Tcontainer/hot-code.ld" \
+    && RUSTFLAGS="$(cat container/rustflags)" \
     cargo build --release --locked --target "$target" \
     && cp "target/$target/release/vaultrun" /vaultrun
 

@@ -23,10 +23,8 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo test --locked
       - name: Build a static binary and try it
-        env:
-          RUSTFLAGS: -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs -C link-arg=-Tcontainer/hot-code.ld
         run: |
-          cargo build --release --locked --target "$TARGET"
+          RUSTFLAGS="$(cat container/rustflags)" cargo build --release --locked --target "$TARGET"
           install -D "target/$TARGET/release/vaultrun" "dist/linux-$ARCH/vaultrun"
           "dist/linux-$ARCH/vaultrun" demo "$RUNNER_TEMP/demo"
       - uses: actions/upload-artifact@v4
