@@ -10,6 +10,8 @@ use crate::policy::{Decision, Reason, Verdict};
 pub(crate) struct Filled {
     pub field: String,
     pub values: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_runner_up: bool,
 }
 
 /// Another value for a field, which the owner can tick in place of the first choice.

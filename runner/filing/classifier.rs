@@ -1,9 +1,12 @@
 //! Ranks a field's values for a note, with the evidence for each.
 
+use std::sync::OnceLock;
+
 use super::calibration::Arity;
+use super::features::HashedFeature;
 use super::lessons::bearing;
 use super::neighbours::{EMPTY, Filed, Neighbourhood, ValueId};
-use super::space::Space;
+use super::space::{Nearness, Space};
 use super::values::FieldModel;
 use super::{FieldUsage, FilingField, Suggestion, Suggestions, TooLittle, study};
 use crate::vault::VaultPath;
@@ -30,6 +33,14 @@ pub struct Classifier {
     pub(super) models: Vec<FieldModel>,
 }
 
+/// One note beside those that a [`Classifier`] knows. It is compared once, and asked about for each field.
+pub struct ComparedNote<'a> {
+    classifier: &'a Classifier,
+    path: &'a VaultPath,
+    text: &'a str,
+    found: OnceLock<(Vec<HashedFeature>, Vec<Nearness>)>,
+}
+
 struct Chance {
     value: ValueId,
     confidence: f32,
@@ -44,6 +55,51 @@ impl Chance {
             confidence,
             lesson: None,
             turned_down_for: None,
+        }
+    }
+}
+
+impl ComparedNote<'_> {
+    pub fn suggest(&self, field: &FilingField) -> Suggestions {
+        let Self {
+            classifier,
+            path,
+            text,
+            ..
+        } = *self;
+        let Some(model) = classifier
+            .model(field)
+            .filter(|model| model.usage.notes > 0)
+        else {
+            return Suggestions {
+                too_little: Some(TooLittle::FewExamples),
+                ..Suggestions::default()
+            };
+        };
+        let (features, similarities) = self.found.get_or_init(|| {
+            let features = study::features_of_new(path.stem(), path, text);
+            let similarities = classifier.space.compare(&[&features]).remove(0);
+            (features, similarities)
+        });
+        let own = classifier.paths.binary_search(path).ok();
+        let mut around = Neighbourhood::new(&classifier.space, features, similarities.clone(), own);
+        let words = study::words_of_new(path.stem(), text);
+        let shares_subject = |note| classifier.space.shares_subject(note, &words);
+        let (mut chances, mut too_little) = weigh(model, &mut around, shares_subject);
+        let remarks = follow_lessons(model, &around, &mut chances, shares_subject);
+        keep_within_reach(&mut chances);
+        chances.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+        too_little.take_if(|_| chances.first().is_some_and(|it| it.confidence > A_GUESS));
+        let (empty, others): (Vec<_>, Vec<_>) = chances.iter().partition(|it| it.value == EMPTY);
+        let nearest = around.nearest(&model.filed);
+        let others = others.into_iter().take(MOST_SUGGESTIONS);
+        Suggestions {
+            ranked: others
+                .map(|it| classifier.explain(model, &around, &nearest, it))
+                .collect(),
+            empty: empty.first().map_or(0.0, |it| it.confidence),
+            too_little,
+            remarks,
         }
     }
 }
@@ -73,34 +129,12 @@ impl Classifier {
     }
 
     /// For the note at `path`, which holds `text`.
-    pub fn suggest(&self, field: &FilingField, path: &VaultPath, text: &str) -> Suggestions {
-        let Some(model) = self.model(field).filter(|model| model.usage.notes > 0) else {
-            return Suggestions {
-                too_little: Some(TooLittle::FewExamples),
-                ..Suggestions::default()
-            };
-        };
-        let features = study::features_of_new(path.stem(), path, text);
-        let similarities = self.space.compare_one(&features);
-        let own = self.paths.binary_search(path).ok();
-        let mut around = Neighbourhood::new(&self.space, &features, similarities, own);
-        let words = study::words_of_new(path.stem(), text);
-        let shares_subject = |note| self.space.shares_subject(note, &words);
-        let (mut chances, mut too_little) = weigh(model, &mut around, shares_subject);
-        let remarks = follow_lessons(model, &around, &mut chances, shares_subject);
-        keep_within_reach(&mut chances);
-        chances.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
-        too_little.take_if(|_| chances.first().is_some_and(|it| it.confidence > A_GUESS));
-        let (empty, others): (Vec<_>, Vec<_>) = chances.iter().partition(|it| it.value == EMPTY);
-        let nearest = around.nearest(&model.filed);
-        let others = others.into_iter().take(MOST_SUGGESTIONS);
-        Suggestions {
-            ranked: others
-                .map(|it| self.explain(model, &around, &nearest, it))
-                .collect(),
-            empty: empty.first().map_or(0.0, |it| it.confidence),
-            too_little,
-            remarks,
+    pub fn compare<'a>(&'a self, path: &'a VaultPath, text: &'a str) -> ComparedNote<'a> {
+        ComparedNote {
+            classifier: self,
+            path,
+            text,
+            found: OnceLock::new(),
         }
     }
 

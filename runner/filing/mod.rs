@@ -26,7 +26,7 @@ use crate::catalog::Entry;
 use crate::changes::View;
 use crate::store::{Store, StoreError};
 use crate::vault::Hash;
-pub use classifier::Classifier;
+pub use classifier::{Classifier, ComparedNote};
 pub use field::FilingField;
 pub(crate) use record::{
     Filings, Reception, migrate, record_choice, record_reception, record_runner_up,

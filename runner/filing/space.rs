@@ -3,7 +3,6 @@
 //! The weights are worked out afresh from the notes that are given, so no other note has a part in them.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
 use super::features::{ASPECTS, Aspect, HashedFeature, MOST_REPEATS, PackedFeatures, SLOTS};
 use crate::vault::parallel;
@@ -40,8 +39,6 @@ pub(super) struct Space {
     spread: Vec<u16>,
     by_spread: Vec<f32>,
     by_repeats: [f32; MOST_REPEATS + 1],
-    /// A note is compared once, and asked about for each field.
-    latest: Mutex<(Vec<HashedFeature>, Vec<Nearness>)>,
 }
 
 impl Space {
@@ -60,7 +57,6 @@ impl Space {
             by_spread: (0..=notes.len()).map(rarity).collect(),
             by_repeats: std::array::from_fn(|count| 1.0 + (count.max(1) as f32).ln()),
             scales: Vec::new(),
-            latest: Mutex::default(),
             spread,
             notes,
         };
@@ -70,19 +66,6 @@ impl Space {
 
     pub(super) fn features(&self, note: usize) -> &PackedFeatures {
         &self.notes[note]
-    }
-
-    /// How similar `other` is to each note.
-    pub(super) fn compare_one(&self, other: &[HashedFeature]) -> Vec<Nearness> {
-        let latest = self.latest.lock().ok();
-        if let Some(latest) = latest.filter(|it| !it.0.is_empty() && it.0 == other) {
-            return latest.1.clone();
-        }
-        let found = self.compare(&[other]).remove(0);
-        if let Ok(mut latest) = self.latest.lock() {
-            *latest = (other.to_vec(), found.clone());
-        }
-        found
     }
 
     /// How similar each of `others` is to each note. One sweep over the notes serves them all.

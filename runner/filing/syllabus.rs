@@ -91,6 +91,7 @@ impl Syllabus {
                 && entry.problem.is_none()
                 && !policy.is_runner_folder(path)
                 && !settings.is_template(path)
+                && !path.folder().split('/').any(is_called_templates)
                 && !settings.is_ignored(path)
                 && !view.hides(entry)
         };
@@ -127,6 +128,12 @@ impl Syllabus {
         }
         notes
     }
+}
+
+/// Such as `_templates` or `99 Templates`, which sync may bring without the setting that names it.
+fn is_called_templates(folder: &str) -> bool {
+    let word = folder.trim_matches(|c: char| !c.is_alphabetic());
+    word.eq_ignore_ascii_case("templates") || word.eq_ignore_ascii_case("template")
 }
 
 fn reaches_everywhere(glob: &Glob) -> bool {

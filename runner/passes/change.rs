@@ -206,7 +206,10 @@ impl ChangeRecord {
     }
 
     pub(crate) fn apply(&mut self, position: (EntryId, usize), remark: Option<&str>) {
-        self.end(Stage::Applied, remark);
+        let filled = self.change().and_then(|change| change.filled.as_ref());
+        let exchange = (filled.filter(|it| it.is_runner_up))
+            .map(|_| "the runner-up that you ticked; the reason given is for the first choice");
+        self.end(Stage::Applied, remark.or(exchange));
         self.applied = Some(position);
     }
 

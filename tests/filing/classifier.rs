@@ -162,7 +162,13 @@ fn the_inbox_templates_and_the_runners_notes_teach_nothing() {
     let sandbox = tidy_vault(10);
     let before = suggest(&sandbox, &FOLDER, SLUGS);
     sandbox.write(".obsidian/templates.json", r#"{"folder": "Forms"}"#);
-    for folder in ["Inbox", "Inbox/Later", "Forms", "Automation/Runs"] {
+    for folder in [
+        "Inbox",
+        "Inbox/Later",
+        "Forms",
+        "9 Templates/Old",
+        "Automation/Runs",
+    ] {
         for number in 0..6 {
             sandbox.write(&format!("{folder}/{number}.md"), SLUGS);
         }
@@ -177,7 +183,9 @@ fn a_job_over_the_whole_vault_learns_from_the_notes_that_have_a_value() {
         sandbox.write(&format!("Garden/Untagged {number}.md"), SLUGS);
     }
     let classifier = classifier(&sandbox, "**", &[FilingField::Tags]);
-    let found = classifier.suggest(&FilingField::Tags, &path("Garden/Untagged 0.md"), SLUGS);
+    let found = classifier
+        .compare(&path("Garden/Untagged 0.md"), SLUGS)
+        .suggest(&FilingField::Tags);
     assert_eq!((sure(&found), found.empty), (vec!["garden"], 0.0));
 }
 
@@ -222,7 +230,9 @@ fn a_link_to_a_private_note_is_never_a_value() {
         .write("People/Garden.md", "A secret.");
     let field = property("categories");
     let classifier = classifier(&sandbox, "Inbox", std::slice::from_ref(&field));
-    let found = classifier.suggest(&field, &path("Inbox/New.md"), SLUGS);
+    let found = classifier
+        .compare(&path("Inbox/New.md"), SLUGS)
+        .suggest(&field);
     assert!(found.ranked.iter().all(|it| it.value != "[[Garden]]"));
     assert_eq!(classifier.commonest(&field, 10).len(), 3);
 }

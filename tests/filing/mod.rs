@@ -87,11 +87,9 @@ fn classifier(sandbox: &Sandbox, source: &str, fields: &[FilingField]) -> Arc<Cl
 }
 
 fn suggest(sandbox: &Sandbox, field: &FilingField, text: &str) -> Suggestions {
-    classifier(sandbox, "Inbox", std::slice::from_ref(field)).suggest(
-        field,
-        &path("Inbox/Untitled.md"),
-        text,
-    )
+    classifier(sandbox, "Inbox", std::slice::from_ref(field))
+        .compare(&path("Inbox/Untitled.md"), text)
+        .suggest(field)
 }
 
 /// The values that it would write unasked.

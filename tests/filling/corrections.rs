@@ -30,6 +30,8 @@ fn a_runner_up_is_applied_instead_with_or_without_approve() {
         assert_has(&sandbox.read("Recipes/Slugs.md"), "tags:\n  - recipes\n---");
         let run = &sandbox.json(&["runs"])[0];
         assert_eq!(run["status"], "succeeded");
+        let run_note = sandbox.read(&sandbox.run_notes()[0]);
+        assert_eq!(run_note.matches("runner-up that you ticked").count(), 2);
         sandbox.ok(&["undo", run["run_id"].as_str().unwrap()]);
         assert_lacks(&sandbox.read(NOTE), "tags");
     }

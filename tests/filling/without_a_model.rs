@@ -26,6 +26,29 @@ fn a_vault_filed_by_folder_gets_a_move_alone() {
 }
 
 #[test]
+fn a_tag_that_is_a_long_shot_does_not_hold_up_a_sure_move() {
+    let sandbox = vault(|subject| (format!("{subject}/"), "draft: false".into()));
+    let notes = sandbox
+        .owner_files()
+        .into_keys()
+        .filter(|note| note != NOTE);
+    for (number, note) in notes.enumerate() {
+        sandbox.replace(&note, "draft: false", &format!("tags: [t{}]", number % 12));
+    }
+    filing(&sandbox, "fill: [tags]");
+    pass(&sandbox);
+    assert_has(&approval(&sandbox), "% sure");
+    sandbox.remove("Automation/Jobs/Filing.md");
+    sandbox.job(
+        "Both",
+        "for-each: Inbox\nfill: [folder, tags]\npermission: vault",
+        "",
+    );
+    pass(&sandbox);
+    assert_eq!(sandbox.read("Garden/Slugs.md"), SLUGS);
+}
+
+#[test]
 fn a_vault_filed_by_tag_gets_a_tag_and_the_note_joins_the_others() {
     let sandbox = vault(|subject| (String::new(), format!("tags: [topic/{subject}]")));
     triage(&sandbox);

@@ -77,7 +77,7 @@ impl FieldScore {
                 (&mut self.classifier, &note.text),
                 (&mut self.classifier_short, &short),
             ] {
-                let suggestions = classifier.suggest(field, &note.path, text);
+                let suggestions = classifier.compare(&note.path, text).suggest(field);
                 score
                     .get_or_insert_default()
                     .add(&suggestions, confidence, is_right);

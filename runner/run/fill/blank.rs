@@ -8,7 +8,7 @@ use super::mentions::mentions;
 use super::names::{is_stock_name, stem_from};
 use crate::catalog::NoteMeta;
 use crate::changes::{View, without_placeholders};
-use crate::filing::{Classifier, FilingField, Suggestion};
+use crate::filing::{Classifier, ComparedNote, FilingField, Suggestion};
 use crate::jobs::{FillField, FillTarget, Job};
 use crate::markdown::{self, is_tag};
 use crate::policy::{Decision, Effect};
@@ -29,6 +29,7 @@ pub(super) struct Case<'a> {
     pub job: &'a Job,
     pub view: &'a View,
     pub classifier: &'a Classifier,
+    pub comparison: &'a ComparedNote<'a>,
     pub path: &'a VaultPath,
     pub text: &'a str,
 }
@@ -96,7 +97,7 @@ impl<'a> Blank<'a> {
         let Some(learned) = field.target.filing_field() else {
             return blank;
         };
-        let (classifier, usage) = (case.classifier, case.classifier.usage(&learned));
+        let usage = case.classifier.usage(&learned);
         let mut samples = blank.commonest(&learned, SAMPLES);
         let name = field.target.name().to_lowercase();
         let is_way_to_file = !matches!(learned, FilingField::Property(_)) || name == CATEGORIES;
@@ -128,7 +129,7 @@ impl<'a> Blank<'a> {
         let choices: Vec<_> = (field.choices.iter())
             .map(|choice| blank.spell(choice).unwrap_or_else(|| choice.clone()))
             .collect();
-        let mut found = classifier.suggest(&learned, case.path, case.text);
+        let mut found = case.comparison.suggest(&learned);
         found.ranked.retain(|it| {
             blank.admits(&it.value)
                 && (choices.is_empty() || choices.iter().any(|own| learned.same(own, &it.value)))

@@ -60,15 +60,16 @@ fn offer(
     make: impl Fn(&mut Draft, &[String]) -> Result<Receipt, DraftError>,
 ) -> Result<(), DraftError> {
     let field = choice.target.name();
-    let filled = |values: Vec<String>| Filled {
+    let filled = |values: Vec<String>, is_runner_up| Filled {
         field: field.to_owned(),
         values,
+        is_runner_up,
     };
     let others = choice.runners_up.iter().map(|value| {
         let label = label(&choice.target, value).to_owned();
-        (label, filled(vec![value.clone()]))
+        (label, filled(vec![value.clone()], true))
     });
-    draft.fill(filled(choice.values.clone()), others, make)?;
+    draft.fill(filled(choice.values.clone(), false), others, make)?;
     if let Some(doubt) = choice.doubt.clone() {
         draft.hold_last(Reason::Doubt(doubt));
     }

@@ -146,12 +146,15 @@ impl Run {
         setting: &Setting<'_>,
     ) -> Result<Decisions, Halt> {
         let view = &setting.scope.toolbox.lock().await.draft().view();
+        // For the classifier alone. A model gets `text`, which names no private note.
+        let unmasked = &view.unmask(text);
         let case = Case {
             job: &self.job,
             view,
             classifier,
             path,
-            text: &view.unmask(text),
+            comparison: &classifier.compare(path, unmasked),
+            text: unmasked,
         };
         let mut blanks = blanks(fill, case)?;
         let mut decided = Decisions::default();
