@@ -56,6 +56,8 @@ fn times_sort_as_times() {
     ]);
     let sorted = value(&sandbox, "list", json!({"sort": "at"}));
     assert_eq!(column(&sorted, "name"), ["d", "c", "b", "a", "e"]);
+    let latest_first = value(&sandbox, "list", json!({"sort": "-at"}));
+    assert_eq!(column(&latest_first, "name"), ["a", "b", "c", "d", "e"]);
 }
 
 #[test]

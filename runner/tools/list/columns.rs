@@ -47,7 +47,8 @@ impl Table<'_> {
             } else {
                 a.partial_cmp(b)
             };
-            (a.is_none().cmp(&b.is_none())).then(by_value.unwrap_or(Ordering::Equal))
+            let kind = |key: &Option<SortKey>| key.as_ref().map_or(u8::MAX, SortKey::kind);
+            (kind(a).cmp(&kind(b))).then(by_value.unwrap_or(Ordering::Equal))
         });
         keyed.into_iter().map(|(_, row)| row).collect()
     }
@@ -184,6 +185,15 @@ enum SortItem {
 }
 
 impl SortKey {
+    /// The kinds keep their order in a descending sort, so that "tbd" is not the highest rating.
+    fn kind(&self) -> u8 {
+        match self.0.first() {
+            Some(SortItem::Number(_)) => 0,
+            Some(SortItem::Time(..)) => 1,
+            Some(SortItem::Text(_)) | None => 2,
+        }
+    }
+
     fn of(value: TypedValue, zone: &TimeZone) -> Self {
         let item = |item: TypedValue| {
             let text = || item.to_string().to_lowercase();
