@@ -13,6 +13,8 @@ pub const SHORTEST_BLOB: usize = 256;
 const SHORTEST_LABELLED: usize = 64;
 /// Encoders wrap at 60 characters or more, and a list of commits is narrower.
 const NARROWEST_WRAP: usize = 60;
+/// Sixteen bytes of hex, in groups of two.
+const NARROWEST_DUMP: usize = 39;
 /// Up to here an address is left whole, since it must work when it is followed.
 const LONGEST_ADDRESS: usize = 2_000;
 
@@ -103,6 +105,9 @@ fn wrapped(text: &str, shortest: usize) -> Vec<Range<usize>> {
     // The block so far, and the width of its last line if data may follow right below.
     let mut open: Option<(Range<usize>, usize)> = None;
     for line in lines_in(text, 0..text.len()) {
+        if open.is_none() && line.text.len() < NARROWEST_DUMP {
+            continue;
+        }
         let content = content_of(&line);
         let written = &text[content.clone()];
         let is_full =
@@ -193,11 +198,11 @@ fn is_blob(text: &str) -> bool {
 
 /// Sixteen or more bytes of hex, set apart by spaces or colons.
 fn is_dump_line(line: &str) -> bool {
-    let is_hex = |group: &str| {
-        matches!(group.len(), 0 | 2 | 4 | 8) && group.bytes().all(|byte| byte.is_ascii_hexdigit())
-    };
-    line.len() >= 39
-        && line.split([' ', ':']).all(is_hex)
+    line.len() >= NARROWEST_DUMP
+        && (line.bytes()).all(|byte| byte.is_ascii_hexdigit() || matches!(byte, b' ' | b':'))
+        && line
+            .split([' ', ':'])
+            .all(|group| matches!(group.len(), 0 | 2 | 4 | 8))
         && line.contains(|c: char| c.is_ascii_alphabetic())
 }
 

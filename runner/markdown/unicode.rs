@@ -59,10 +59,30 @@ fn has_one_form(c: char) -> bool {
 fn rarer_characters(text: &str) -> impl Iterator<Item = char> {
     let mut rest = text;
     std::iter::from_fn(move || {
-        let is_rarer = |byte: u8| (byte >= 0xC0) & !matches!(byte, 0xE4..=0xE9);
-        let mut characters = rest[rest.bytes().position(is_rarer)?..].chars();
+        let mut characters = rest[first_rarer(rest.as_bytes())?..].chars();
         let found = characters.next();
         rest = characters.as_str();
         found
     })
+}
+
+/// Looks at eight bytes at once.
+fn first_rarer(text: &[u8]) -> Option<usize> {
+    const EACH: u64 = u64::MAX / 0xFF;
+    let place_in = |bytes: [u8; 8]| {
+        let bytes = u64::from_le_bytes(bytes);
+        // The top bit of each byte that is at least `least`, itself above ASCII.
+        let from = |least: u64| ((bytes & (EACH * 0x7F)) + EACH * (0x100 - least)) & bytes;
+        let rarer = from(0xC0) & !(from(0xE4) & !from(0xEA)) & (EACH * 0x80);
+        (rarer != 0).then(|| rarer.trailing_zeros() as usize / 8)
+    };
+    let (words, tail) = text.as_chunks();
+    for (number, word) in words.iter().enumerate() {
+        if let Some(place) = place_in(*word) {
+            return Some(number * 8 + place);
+        }
+    }
+    let mut last = [0; 8];
+    last[..tail.len()].copy_from_slice(tail);
+    Some(words.len() * 8 + place_in(last)?)
 }
