@@ -25,9 +25,9 @@ impl Conflicts {
         copies: &[VaultPath],
     ) -> HashSet<VaultPath> {
         let (known, mut marked) = (std::mem::take(self).marks, HashSet::new());
-        let moved: HashMap<_, _> = (base.entries().iter().take_while(|_| !copies.is_empty()))
+        let moved: HashMap<_, _> = (base.entries().special().take_while(|_| !copies.is_empty()))
             .flat_map(|entry| {
-                (entry.former_paths.iter()).map(|former| (former.as_str(), &entry.path))
+                (entry.former_paths().iter()).map(|former| (former.as_str(), &entry.path))
             })
             .collect();
         let beside = |name: &str| {

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::iter::Peekable;
 use std::sync::{Arc, OnceLock};
 
-use super::entry::Entry;
+use super::entry::{Entry, NoteId};
 use super::resolve::LinkName;
 use crate::vault::VaultPath;
 
+/// An offset in a chunk fits a byte.
 const CHUNK: usize = 256;
 
 thread_local! {
@@ -21,27 +22,36 @@ pub struct SortedEntries {
     /// None is empty.
     chunks: Vec<Arc<Chunk>>,
     len: usize,
+    /// Both outlast an edit, which moves no entry.
+    by_id: Arc<OnceLock<Lookup>>,
+    by_name: Arc<OnceLock<Lookup>>,
 }
 
-/// A run of neighbouring entries.
-#[derive(Debug)]
+/// A run of neighbouring entries, with what spares most rounds a sweep over them.
+#[derive(Clone, Debug)]
 pub struct Chunk {
     entries: Vec<Entry>,
     /// The number of each one's [`LinkName`].
     names: OnceLock<Vec<u32>>,
+    /// The greatest sequence number.
+    latest: u64,
+    /// The offsets of those that are not [`Entry::is_plain_note`].
+    special: Vec<u8>,
 }
 
 /// Where an entry lies in one [`SortedEntries`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Position(u32);
 
 /// Finds entries by a number that is worked out from each, and that others may share.
-pub(super) struct Lookup {
+#[derive(Debug)]
+struct Lookup {
     /// For each of a power of two of buckets, the place of its first key, or [`END`].
     first: Vec<u32>,
     keys: Vec<LookupKey>,
 }
 
+#[derive(Debug)]
 struct LookupKey {
     number: u32,
     position: Position,
@@ -56,6 +66,47 @@ impl std::ops::Deref for Chunk {
 
     fn deref(&self) -> &[Entry] {
         &self.entries
+    }
+}
+
+impl Chunk {
+    fn new() -> Self {
+        Self {
+            entries: Vec::with_capacity(CHUNK),
+            names: OnceLock::new(),
+            latest: 0,
+            special: Vec::new(),
+        }
+    }
+
+    fn push(&mut self, entry: Entry) {
+        self.note(self.len(), &entry);
+        self.entries.push(entry);
+        self.names.take();
+    }
+
+    /// For a later version of the entry at this offset.
+    fn replace(&mut self, offset: usize, entry: Entry) {
+        self.special.retain(|other| usize::from(*other) != offset);
+        self.note(offset, &entry);
+        self.special.sort_unstable();
+        self.entries[offset] = entry;
+    }
+
+    fn note(&mut self, offset: usize, entry: &Entry) {
+        self.latest = self.latest.max(entry.sequence);
+        if !entry.is_plain_note() {
+            self.special.push(offset as u8);
+        }
+    }
+
+    /// The innermost one that holds all its entries.
+    fn shared_folder(&self) -> Option<VaultPath> {
+        let last = self.last()?.path.as_str();
+        let holds_last = |folder: &VaultPath| {
+            (last.strip_prefix(folder.as_str())).is_some_and(|rest| rest.starts_with('/'))
+        };
+        self.first()?.path.ancestors().find(holds_last)
     }
 }
 
@@ -87,6 +138,41 @@ impl SortedEntries {
         let (chunk, offset) = self.search(&prefix);
         let rest = self.chunks[chunk..].iter().flat_map(|chunk| chunk.iter());
         (rest.skip(offset)).take_while(move |entry| entry.path.as_str().starts_with(&prefix))
+    }
+
+    /// The entries in `folder` or below it, in any of its spellings.
+    pub fn within<'a>(&'a self, folder: &VaultPath) -> impl Iterator<Item = &'a Entry> {
+        let may_hold = |chunk: &&Arc<Chunk>| {
+            let shared = chunk.shared_folder();
+            shared.is_none_or(|shared| shared.is_within(folder) || folder.is_within(&shared))
+        };
+        let entries = self.chunks.iter().filter(may_hold).flat_map(|it| it.iter());
+        entries.filter(|entry| entry.path.is_within(folder))
+    }
+
+    /// Those that changed after the catalogue's `sequence`.
+    pub fn changed_since(&self, sequence: u64) -> impl Iterator<Item = &Entry> {
+        let chunks = self.chunks.iter().filter(move |it| it.latest > sequence);
+        (chunks.flat_map(|chunk| chunk.iter())).filter(move |entry| entry.sequence > sequence)
+    }
+
+    /// All but those that are [`Entry::is_plain_note`].
+    pub fn special(&self) -> impl Iterator<Item = &Entry> {
+        self.chunks
+            .iter()
+            .flat_map(|chunk| (chunk.special.iter()).map(|offset| &chunk[usize::from(*offset)]))
+    }
+
+    /// By the present or the former id.
+    pub(super) fn with_id(&self, id: NoteId) -> Option<&Entry> {
+        let lookup = self.by_id.get_or_init(|| Lookup::of_ids(self));
+        let found = lookup.find(self, id.0 as u32);
+        found.filter(|it| it.ids().any(|own| own == id)).last()
+    }
+
+    pub(super) fn named(&self, name: &LinkName) -> impl Iterator<Item = &Entry> {
+        let lookup = self.by_name.get_or_init(|| Lookup::of_names(self));
+        (lookup.find(self, name.number())).filter(|entry| name.is_of(&entry.path))
     }
 
     pub(super) fn find(&self, path: &VaultPath) -> Option<&Entry> {
@@ -130,14 +216,11 @@ impl SortedEntries {
         self.len += 1;
         let open = self.chunks.last_mut().filter(|last| last.len() < CHUNK);
         match open.and_then(Arc::get_mut) {
-            Some(last) => {
-                last.entries.push(entry);
-                last.names.take();
-            }
+            Some(last) => last.push(entry),
             None => {
-                let (mut entries, names) = (Vec::with_capacity(CHUNK), OnceLock::new());
-                entries.push(entry);
-                self.chunks.push(Arc::new(Chunk { entries, names }));
+                let mut chunk = Chunk::new();
+                chunk.push(entry);
+                self.chunks.push(Arc::new(chunk));
             }
         }
     }
@@ -147,6 +230,11 @@ impl SortedEntries {
         let mut removed = removed.to_vec();
         removed.sort_unstable();
         new.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        let is_edit =
+            |entry: &Entry| (self.find(&entry.path)).is_some_and(|old| old.ids().eq(entry.ids()));
+        if (new.iter().map(|it| &it.path)).eq(removed.iter().copied()) && new.iter().all(is_edit) {
+            return self.edited(new);
+        }
         let (mut removed, mut new) = (&removed[..], new.into_iter().peekable());
         let mut changed = Self::default();
         for chunk in &self.chunks {
@@ -165,6 +253,15 @@ impl SortedEntries {
         }
         new.for_each(|entry| changed.push(entry));
         changed
+    }
+
+    fn edited(&self, versions: Vec<Entry>) -> Self {
+        let mut edited = self.clone();
+        for entry in versions {
+            let (chunk, offset) = self.search(entry.path.as_str());
+            Arc::make_mut(&mut edited.chunks[chunk]).replace(offset, entry);
+        }
+        edited
     }
 }
 
@@ -188,8 +285,7 @@ impl PartialEq for SortedEntries {
 }
 
 impl Lookup {
-    /// By the present and the former id.
-    pub(super) fn of_ids(entries: &SortedEntries) -> Self {
+    fn of_ids(entries: &SortedEntries) -> Self {
         Self::new(entries, |chunk| {
             let ids = chunk.iter().map(Entry::ids).enumerate();
             ids.flat_map(|(offset, ids)| ids.map(move |id| (offset, id.0 as u32)))
@@ -197,7 +293,7 @@ impl Lookup {
     }
 
     /// By [`LinkName::number`].
-    pub(super) fn of_names(entries: &SortedEntries) -> Self {
+    fn of_names(entries: &SortedEntries) -> Self {
         Self::new(entries, |chunk| {
             let number = |entry: &Entry| LinkName::number_of(entry.path.as_str());
             let names = (chunk.names).get_or_init(|| chunk.iter().map(number).collect());
@@ -229,11 +325,7 @@ impl Lookup {
     }
 
     /// In path order. `entries` are those that it was made of.
-    pub(super) fn find<'a>(
-        &self,
-        entries: &'a SortedEntries,
-        number: u32,
-    ) -> impl Iterator<Item = &'a Entry> {
+    fn find<'a>(&self, entries: &'a SortedEntries, number: u32) -> impl Iterator<Item = &'a Entry> {
         let key = |place: u32| self.keys.get(place as usize);
         let first = key(self.first[number as usize & (self.first.len() - 1)]);
         let keys = std::iter::successors(first, move |before| key(before.next));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
-use super::entry::{Entry, FileProblem, NoteId};
+use super::entry::{Entry, FileProblem, NoteId, Trail};
 use super::features::FeatureKind;
 use super::identity::{self, Announced, Known, LATELY, REMEMBERED};
 use super::likeness::Likeness;
@@ -308,12 +308,16 @@ impl Intake<'_> {
                 reading.hash
             },
             by_runner,
-            former_paths: origin.cloned().into_iter().collect(),
-            arrived: self.now,
-            first_known: reading.stat.modified.min(self.base.vault.now()),
-            former_id: None,
+            trail: origin.and_then(|origin| {
+                let trail = Trail {
+                    former_paths: vec![origin.clone()],
+                    ..Trail::default()
+                };
+                trail.if_any()
+            }),
+            arrived: self.now.into(),
+            first_known: reading.stat.modified.min(self.base.vault.now().into()),
             label: reading.label,
-            edited_since_release: Vec::new(),
             problem: reading.problem,
             sequence: 0,
         };
@@ -360,7 +364,7 @@ impl Intake<'_> {
             _ => (hash, Past::default()),
         };
         let has_moved = old.path != reading.path;
-        let mut former_paths = old.former_paths.clone();
+        let mut former_paths = old.former_paths().to_vec();
         if has_moved {
             former_paths.retain(|former| *former != reading.path && *former != old.path);
             if former_paths.len() >= MAX_FORMER_PATHS {
@@ -373,7 +377,7 @@ impl Intake<'_> {
             Some(Label::Report) if !is_ours => reading.label.or(old.label),
             _ => reading.label,
         };
-        let mut edited_since_release = old.edited_since_release.clone();
+        let mut edited_since_release = old.edited_since_release().to_vec();
         // A note that sync has emptied may come back with anything in it.
         let is_edited = owner_hash != old.owner_hash || reading.stat.size == 0;
         if label.is_none() && !reading.is_garbled {
@@ -383,15 +387,23 @@ impl Intake<'_> {
             edited_since_release.sort_unstable();
             edited_since_release.dedup();
         }
+        let trail = Trail {
+            former_paths,
+            former_id: old.former_id(),
+            edited_since_release,
+        };
         let entry = Entry {
             path: reading.path.clone(),
             stat: reading.stat,
             hash,
             owner_hash,
-            former_paths,
-            arrived: if has_moved { self.now } else { old.arrived },
+            trail: trail.if_any(),
+            arrived: if has_moved {
+                self.now.into()
+            } else {
+                old.arrived
+            },
             label,
-            edited_since_release,
             problem: reading.problem,
             ..*old
         };
@@ -412,7 +424,8 @@ impl Intake<'_> {
     ) -> Result<FileUpdate<'e>, StoreError> {
         let mut update = self.next(original, reading)?;
         let entry = &mut update.entry;
-        (entry.former_id, entry.arrived) = (Some(copy.id), copy.arrived);
+        entry.trail.get_or_insert_default().former_id = Some(copy.id);
+        entry.arrived = copy.arrived;
         // A job may have handled the copy meanwhile, under the name that its version had there.
         if entry.owner_hash == entry.hash && entry.owner_hash != original.owner_hash {
             entry.owner_hash = copy.owner_hash;

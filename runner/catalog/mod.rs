@@ -37,7 +37,7 @@ pub use content::Content;
 pub(crate) use content::Stamps;
 pub use dates::VaultDates;
 pub(crate) use dates::{PeriodicError, PeriodicNote};
-pub use entry::{Entry, FileProblem, NoteId, OwnWrite};
+pub use entry::{Entry, FileProblem, NoteId, OwnWrite, Trail};
 pub(crate) use mentions::{LazyPattern, bracketed, linked_name, mentions, query_blocks};
 pub(crate) use meta::LinkRef;
 pub use meta::NoteMeta;

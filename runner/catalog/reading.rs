@@ -107,7 +107,7 @@ fn wait_for_next_tick(files: &[(VaultPath, Stat)], now: Timestamp) {
     let at_risk = files
         .iter()
         .filter(|(_, stat)| stat.modified == stat.changed);
-    let Some(latest) = at_risk.map(|(_, stat)| stat.changed).max() else {
+    let Some(latest) = at_risk.map(|(_, stat)| stat.changed.time()).max() else {
         return;
     };
     let tick = if latest.subsec_nanosecond() == 0 {

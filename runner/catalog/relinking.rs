@@ -69,7 +69,7 @@ impl<'a> Relinking<'a> {
     fn is_rename(&self, was: &LinkRef, is: &LinkRef) -> bool {
         let renames = self.renames.get_or_init(|| {
             let name = |path: &VaultPath| LinkName::of(path.as_str());
-            let moved = (self.base.entries().iter()).filter(|it| !it.former_paths.is_empty());
+            let moved = (self.base.entries().special()).filter(|it| !it.former_paths().is_empty());
             let moved = moved.map(|entry| (entry, &entry.path));
             (moved.chain(self.moves.iter().map(|(entry, to)| (*entry, to))))
                 .flat_map(|(entry, to)| entry.paths().map(move |from| (name(from), name(to))))

@@ -16,9 +16,9 @@ const EXODUS: usize = 3;
 
 /// The files that have moved with their folder. A move of the file itself would have changed its stat.
 pub(super) fn carried(before: &Snapshot, after: &SortedEntries) -> HashSet<NoteId> {
-    let moved = (after.iter()).filter(|entry| entry.sequence > before.sequence());
+    let moved = after.changed_since(before.sequence());
     let carried = moved.filter(|entry| {
-        let old = (entry.former_paths.last()).and_then(|path| before.exact(path));
+        let old = (entry.former_paths().last()).and_then(|path| before.exact(path));
         old.is_some_and(|old| old.id == entry.id && old.stat == entry.stat)
     });
     carried.map(|entry| entry.id).collect()
@@ -28,14 +28,17 @@ pub(super) fn carried(before: &Snapshot, after: &SortedEntries) -> HashSet<NoteI
 pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<FolderRename> {
     let mut movers = BTreeMap::<(&str, &str), Vec<&Entry>>::new();
     let mut departures = HashMap::<&str, Vec<Timestamp>>::new();
-    for entry in snapshot.entries() {
-        let Some(old) = entry.former_paths.last().map(VaultPath::as_str) else {
+    for entry in snapshot.entries().special() {
+        let Some(old) = entry.former_paths().last().map(VaultPath::as_str) else {
             continue;
         };
         for (end, _) in old.match_indices('/') {
             let (from, rest) = old.split_at(end);
             if !entry.path.as_str().starts_with(&old[..=end]) {
-                departures.entry(from).or_default().push(entry.arrived);
+                departures
+                    .entry(from)
+                    .or_default()
+                    .push(entry.arrived.time());
             }
             if let Some(to) = entry.path.as_str().strip_suffix(rest) {
                 movers.entry((from, to)).or_default().push(entry);
@@ -57,7 +60,7 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
         if new.is_within(&old) || is_undone || certainty == Some(true) {
             continue;
         }
-        let Some(began) = files.iter().map(|entry| entry.arrived).min() else {
+        let Some(began) = files.iter().map(|entry| entry.arrived.time()).min() else {
             continue;
         };
         let departed = departures.get(from).map_or(0, |times| {
@@ -66,7 +69,7 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
         let older_in = |folder| {
             let files = snapshot.below(folder);
             files
-                .filter(|entry| entry.arrived < began)
+                .filter(|entry| entry.arrived.time() < began)
                 .take(departed)
                 .count()
         };
@@ -90,7 +93,7 @@ pub(super) fn unrecorded(snapshot: &Snapshot, carried: &HashSet<NoteId>) -> Vec<
 }
 
 fn is_exodus(files: &[&Entry]) -> bool {
-    let mut times: Vec<_> = files.iter().map(|entry| entry.arrived).collect();
+    let mut times: Vec<_> = files.iter().map(|entry| entry.arrived.time()).collect();
     times.sort_unstable();
     (times.windows(EXODUS)).any(|run| run[EXODUS - 1].duration_since(run[0]) < LATELY)
 }

@@ -1,10 +1,10 @@
 //! The catalogue at one moment.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use super::content::Stamps;
-use super::entries::{Lookup, SortedEntries};
+use super::entries::SortedEntries;
 use super::entry::{Entry, NoteId};
 use super::meta::NoteMeta;
 use super::privacy::Privacy;
@@ -30,8 +30,6 @@ pub struct Snapshot {
     entries: SortedEntries,
     folders: Vec<VaultPath>,
     stamps: Stamps,
-    names: Arc<OnceLock<Lookup>>,
-    ids: Arc<OnceLock<Lookup>>,
     /// By the rules that each was worked out for.
     pub(super) privacies: Arc<Mutex<HashMap<Hash, Arc<Privacy>>>>,
 }
@@ -52,8 +50,6 @@ impl Snapshot {
             sequence: stored.sequence,
             entries: stored.entries,
             folders: Vec::new(),
-            names: Arc::default(),
-            ids: Arc::default(),
             privacies: Arc::default(),
         }
     }
@@ -149,9 +145,7 @@ impl Snapshot {
     }
 
     pub fn by_id(&self, id: NoteId) -> Option<&Entry> {
-        let ids = self.ids.get_or_init(|| Lookup::of_ids(&self.entries));
-        let found = ids.find(&self.entries, id.0 as u32);
-        found.filter(|it| it.ids().any(|own| own == id)).last()
+        self.entries.with_id(id)
     }
 
     pub fn meta(&self, entry: &Entry) -> Arc<NoteMeta> {
@@ -232,10 +226,7 @@ fn all_stamps(recognition: &Recognition, learned: &Learned) -> Stamps {
 
 impl FileNames for Snapshot {
     fn named(&self, name: &LinkName) -> Vec<VaultPath> {
-        let names = (self.names).get_or_init(|| Lookup::of_names(&self.entries));
-        let found = names.find(&self.entries, name.number());
-        let paths = found.map(|entry| &entry.path);
-        paths.filter(|path| name.is_of(path)).cloned().collect()
+        (self.entries.named(name).map(|entry| entry.path.clone())).collect()
     }
 }
 

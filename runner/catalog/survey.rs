@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::entry::{Entry, FileProblem};
 use super::recognition::Label;
 use super::snapshot::Snapshot;
-use super::tables;
 use crate::vault::{Kind, Listing, Stat, VaultError, VaultPath, possible_original};
 
 /// What is read of a file stays in memory until it is stored.
@@ -182,7 +181,5 @@ fn is_plain_addition(base: &Snapshot, path: &VaultPath) -> bool {
 
 /// An unreadable file is tried again each time, since the cause may lie outside its stat.
 pub(super) fn is_current(entry: Option<&Entry>, stat: &Stat) -> bool {
-    entry.is_some_and(|entry| {
-        tables::same_stat(&entry.stat, stat) && entry.problem != Some(FileProblem::Unreadable)
-    })
+    entry.is_some_and(|entry| entry.stat == *stat && entry.problem != Some(FileProblem::Unreadable))
 }

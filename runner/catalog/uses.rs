@@ -17,10 +17,10 @@ pub(super) struct AttachmentFinder<'a> {
 
 impl<'a> AttachmentFinder<'a> {
     pub(super) fn new(snapshot: &'a Snapshot) -> Self {
-        let files = snapshot.entries().iter();
+        let files = snapshot.entries().special();
         let moved: HashMap<_, _> = files
-            .filter(|file| !file.former_paths.is_empty() && is_attachment(file))
-            .flat_map(|file| file.former_paths.iter().map(move |path| (path, file)))
+            .filter(|file| !file.former_paths().is_empty() && is_attachment(file))
+            .flat_map(|file| file.former_paths().iter().map(move |path| (path, file)))
             .collect();
         Self {
             snapshot,

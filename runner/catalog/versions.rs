@@ -207,7 +207,7 @@ impl<'a> Versions<'a> {
     }
 
     fn is_time_of_save(&self, text: &str, reading: &Reading) -> bool {
-        let saved = reading.stat.modified;
+        let saved = reading.stat.modified.time();
         let number = text.parse::<i64>().ok();
         let instants = [
             text.parse::<Timestamp>().ok(),
@@ -225,7 +225,11 @@ impl<'a> Versions<'a> {
 
 /// How long after the save that `old` stands for the note was saved again.
 fn pause(old: &Entry, reading: &Reading) -> SignedDuration {
-    reading.stat.modified.duration_since(old.stat.modified)
+    reading
+        .stat
+        .modified
+        .time()
+        .duration_since(old.stat.modified.time())
 }
 
 /// Whether `text` gives that minute, in any order and language. A month may be a word.

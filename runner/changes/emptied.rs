@@ -86,7 +86,7 @@ impl Tree {
         // The catalogue keeps the last text's name for an empty note. One that has long been empty is meant to be.
         let was_just_emptied = entry.stat.size == 0
             && entry.owner_hash != entry.hash
-            && settles_at(entry.stat.changed, PATIENCE, self.vault.now()).is_some();
+            && settles_at(entry.stat.changed.time(), PATIENCE, self.vault.now()).is_some();
         Some(Extent {
             bytes: usize::from(was_just_emptied || entry.stat.size > text.len() as u64),
             ..Extent::default()
@@ -114,8 +114,8 @@ impl Tree {
             Some(Emptied {
                 change: index,
                 hash: Hash::of(&text),
-                saved: stat.changed,
-                until: settles_at(stat.changed, PATIENCE, self.vault.now()),
+                saved: stat.changed.time(),
+                until: settles_at(stat.changed.time(), PATIENCE, self.vault.now()),
                 path: note.path,
             })
         };

@@ -49,9 +49,9 @@ impl Hidden {
             Some(newest) => entry.id <= newest,
             // 0.1.0 did not list a note that had only ever lain in private places before this one.
             None => {
-                entry.former_paths.is_empty()
+                entry.former_paths().is_empty()
                     || !entry
-                        .former_paths
+                        .former_paths()
                         .iter()
                         .all(|path| view.policy().hides(path))
             }
@@ -117,7 +117,7 @@ impl Exposure {
     pub(crate) fn touches_private(&self, view: &View) -> bool {
         let (snapshot, privacy) = (view.snapshot(), view.privacy());
         let was_written = |entry: &&Entry| {
-            let first = entry.former_paths.first().filter(|_| entry.by_runner);
+            let first = entry.former_paths().first().filter(|_| entry.by_runner);
             [Some(&entry.path), first]
                 .into_iter()
                 .flatten()

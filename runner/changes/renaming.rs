@@ -221,10 +221,10 @@ impl Draft {
     /// Those whose `where` or `dataview` has the old name.
     fn jobs_naming(&self, renaming: &Renaming) -> Vec<VaultPath> {
         let (view, jobs) = (&self.view, self.view.policy.ceiling().folder.join("Jobs"));
-        let entries = view.snapshot().entries().iter();
-        let in_folder = entries.filter(|entry| {
-            jobs.as_ref().is_ok_and(|jobs| entry.path.is_within(jobs)) && !view.hides(entry)
-        });
+        let in_folder = jobs
+            .iter()
+            .flat_map(|it| view.snapshot().entries().within(it));
+        let in_folder = in_folder.filter(|entry| !view.hides(entry));
         let names_it = |meta: &NoteMeta| {
             let search = |key| markdown::property(&meta.properties, key)?.1.as_str();
             ["where", "dataview"]

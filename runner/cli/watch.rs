@@ -55,7 +55,9 @@ pub(crate) async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Ex
     };
     match context.unattended_runner() {
         Ok(runner) => {
-            service::work(&runner, args.briefing, BufReader::new(io::stdin()), tell).await
+            service::work(&runner, args.briefing, BufReader::new(io::stdin()), tell).await;
+            // Freeing each entry would take a tenth of a short worker's time.
+            std::mem::forget(runner.catalog.snapshot().entries().clone());
         }
         Err(error) => tell(&WorkerReport::of_failure(&error.message())),
     }

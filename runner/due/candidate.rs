@@ -96,7 +96,7 @@ impl Candidate<'_> {
 
     /// A file server's clock may run ahead of ours, so the wait also ends by our own.
     pub(crate) fn settles(&self, settle: Duration) -> Timestamp {
-        let changed = self.entry.stat.changed.min(self.seen);
+        let changed = self.entry.stat.changed.time().min(self.seen);
         settles_at(changed, settle, changed).unwrap_or(Timestamp::MIN)
     }
 
@@ -160,7 +160,7 @@ impl Candidate<'_> {
 
     /// A change time later than our first sight of the change is not by our clock, and says nothing.
     fn changed(&self) -> Timestamp {
-        let changed = self.entry.stat.changed;
+        let changed = self.entry.stat.changed.time();
         if changed > later(self.seen, Duration::from_secs(1)) {
             Timestamp::MIN
         } else {

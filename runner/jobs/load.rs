@@ -46,8 +46,8 @@ pub(crate) fn load(vault: &Vault, snapshot: &Snapshot, folder: &VaultPath) -> Jo
     };
     let mut entries: Vec<_> = snapshot
         .entries()
-        .iter()
-        .filter(|entry| entry.path.is_within(&home) && entry.path.is_note())
+        .within(&home)
+        .filter(|entry| entry.path.is_note())
         .collect();
     // The other notes in a skill's folder are its reference files.
     let bundles: Vec<_> = entries
@@ -164,7 +164,7 @@ fn follow_rename(job: &mut Job, entries: &[&Entry], exists: impl Fn(&str) -> boo
     let had_name = |path: &VaultPath| PathKey::of(&job_name(path)) == PathKey::of(name);
     if let Some(entry) = entries
         .iter()
-        .find(|entry| entry.former_paths.iter().any(had_name))
+        .find(|entry| entry.former_paths().iter().any(had_name))
     {
         job.after = Some(job_name(&entry.path));
     }

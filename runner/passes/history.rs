@@ -109,7 +109,7 @@ pub(crate) fn standing_with(
     job: NoteId,
     note: &Entry,
 ) -> rusqlite::Result<Option<NoteHistory>> {
-    let ids = || [note.id].into_iter().chain(note.former_id);
+    let ids = || [note.id].into_iter().chain(note.former_id());
     let histories = ids().filter_map(|id| history_of(db, job, id, false).transpose());
     let histories = histories.collect::<Result<Vec<_>, _>>()?.into_iter();
     let is_current = |history: &NoteHistory| history.owner_hash == note.owner_hash;
@@ -124,7 +124,7 @@ pub(crate) fn standing_with(
         "SELECT 1 FROM handled_versions WHERE job_id = ? AND note_id IN (?, ?) AND owner_hash = ?",
     )?;
     Ok(Some(
-        match handled.exists((job, note.id, note.former_id, note.owner_hash))? {
+        match handled.exists((job, note.id, note.former_id(), note.owner_hash))? {
             true => NoteHistory {
                 owner_hash: note.owner_hash,
                 standing: Standing::Done,

@@ -95,7 +95,7 @@ impl Pruning {
         let first_paths: HashSet<_> = entries
             .map(|entry| {
                 entry
-                    .former_paths
+                    .former_paths()
                     .first()
                     .unwrap_or(&entry.path)
                     .key()

@@ -82,6 +82,9 @@ impl Glob {
     /// The generous reading, for patterns that protect: a match on any folder above the path
     /// counts, a note's `.md` may be left out, and a glob with no `/`, such as `*.pdf`, applies in every folder.
     pub fn covers(&self, path: &VaultPath) -> bool {
+        if self.matcher.is_none() && path.plainly_differs_from(self.literal.as_str()) {
+            return false;
+        }
         let key = path.key();
         let key = key.as_str();
         let Some(matcher) = &self.matcher else {

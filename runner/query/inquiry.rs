@@ -142,7 +142,10 @@ impl<'a> Inquiry<'a> {
 
     /// A file that only the draft has was modified just now.
     pub(crate) fn modified(&self, path: &VaultPath) -> Moment {
-        let modified = self.view.entry(path).map(|entry| entry.stat.modified);
+        let modified = self
+            .view
+            .entry(path)
+            .map(|entry| entry.stat.modified.time());
         Moment::at(modified.unwrap_or(self.now.timestamp()), self.zone())
     }
 
@@ -155,7 +158,7 @@ impl<'a> Inquiry<'a> {
             .map(|time| time.range(self.zone()).start);
         let known = || {
             let entry = self.view.entry(path)?;
-            Some(entry.first_known.min(entry.stat.modified))
+            Some(entry.first_known.time().min(entry.stat.modified.time()))
         };
         let created = written.or_else(known).unwrap_or(self.now.timestamp());
         Moment::at(created, self.zone())

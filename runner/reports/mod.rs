@@ -126,13 +126,15 @@ impl Reports {
 
     pub(crate) fn leads_somewhere(&self, link: &str, from: &VaultPath) -> bool {
         let (file, _) = split_subpath(link);
-        // The catalogue has yet to hear of a note that was written just now.
-        let is_new = || {
-            VaultPath::parse(&format!("{file}.md"))
-                .is_ok_and(|note| matches!(self.vault.stat(&note), Ok(Some(_))))
-        };
+        let note = VaultPath::parse(&format!("{file}.md")).ok();
         self.catalog.as_ref().is_none_or(|catalog| {
-            file.is_empty() || resolve(link, Some(from), &*catalog.snapshot()).is_some() || is_new()
+            let snapshot = catalog.snapshot();
+            // Our links give whole paths, which need no table of all names.
+            file.is_empty()
+                || note.as_ref().is_some_and(|it| snapshot.exact(it).is_some())
+                || resolve(link, Some(from), &*snapshot).is_some()
+                // The catalogue has yet to hear of a note that was written just now.
+                || note.is_some_and(|it| matches!(self.vault.stat(&it), Ok(Some(_))))
         })
     }
 

@@ -27,8 +27,10 @@ fn path(runner: &Runner) -> VaultPath {
 }
 
 fn read(runner: &Runner, view: &View) -> HouseRules {
-    let snapshot = view.snapshot();
-    let Some(entry) = snapshot.get(&path(runner)) else {
+    let (snapshot, path) = (view.snapshot(), path(runner));
+    // Most vaults have none, and `get` would make a table of all names to find that out.
+    let nearby = snapshot.entries().within(&path).next();
+    let Some(entry) = nearby.and_then(|_| snapshot.get(&path)) else {
         return HouseRules::default();
     };
     let unsent = |cause: &str| HouseRules {

@@ -86,7 +86,7 @@ pub(crate) fn job_warnings(job: &Job, config: &Config, snapshot: &Snapshot) -> V
     {
         let written = snapshot
             .by_id(job.id)
-            .map_or(Timestamp::MIN, |entry| entry.stat.changed);
+            .map_or(Timestamp::MIN, |entry| entry.stat.changed.time());
         if schedule
             .next_after(written, job.zone(&config.timezone))
             .is_none()

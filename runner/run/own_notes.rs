@@ -25,7 +25,7 @@ pub(super) fn claim_on(
     let linking = snapshot.linking_to([&LinkName::of(written.path.as_str())])?;
     let is_linked = (linking.iter()).any(|entry| !entry.path.is_within(&runner.config.folder));
     let is_moved =
-        (snapshot.exact(&written.path)).is_some_and(|entry| !entry.former_paths.is_empty());
+        (snapshot.exact(&written.path)).is_some_and(|entry| !entry.former_paths().is_empty());
     Ok(if is_linked || is_moved || is_adopted(written, current) {
         Claim::Owners
     } else if has_only_stamps(current, snapshot.stamps()) {

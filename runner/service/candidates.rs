@@ -206,7 +206,7 @@ impl<'a> Scanner<'a> {
         let too_old = (self.too_old_to_gather(job, source)).filter(|_| is_new && is_timeless);
         let mut aside = Vec::new();
         for note in notes.iter_mut().filter(|note| note.history.is_none()) {
-            if too_old.is_some_and(|limit| note.entry.stat.modified < limit) {
+            if too_old.is_some_and(|limit| note.entry.stat.modified.time() < limit) {
                 note.set_aside = Some(note.entry.owner_hash);
                 aside.push((note.entry.id, note.entry.owner_hash));
             }
@@ -333,7 +333,7 @@ impl<'a> Scanner<'a> {
         let job_changed = self
             .snapshot
             .by_id(job.id)
-            .map_or(Timestamp::MIN, |entry| entry.stat.changed);
+            .map_or(Timestamp::MIN, |entry| entry.stat.changed.time());
         let present = listed.iter().filter_map(|(id, listed)| {
             let entry = self.snapshot.by_id(*id)?;
             let mut window = self.sieve.window(choice, entry)?;

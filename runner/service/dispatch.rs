@@ -109,13 +109,14 @@ impl Dispatcher {
         }
     }
 
-    /// Spares the first round a walk, if it can.
+    /// Spares the next round a walk, if it can.
     pub(super) fn begin_with(&mut self, touched: ChangeHint) {
         self.mandate.touched = touched;
     }
 
     /// The owner may have answered, so passes that wait for them are worth another try.
-    pub(super) fn stir(&mut self) {
+    pub(super) fn stir(&mut self, touched: ChangeHint) {
+        self.mandate.touched.add(touched);
         self.resting.retain(|_, until| *until < Timestamp::MAX);
     }
 

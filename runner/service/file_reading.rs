@@ -67,7 +67,7 @@ impl Arrears {
 
     fn of(runner: &Runner, settle: Duration, most_unpriced: usize) -> Result<Self, StoreError> {
         let (view, mut arrears) = (view(runner), Self::default());
-        let entries = view.snapshot().entries().iter();
+        let entries = view.snapshot().entries().special();
         let files: Vec<_> = (entries.filter(|it| FileKind::of(&it.path).is_some())).collect();
         if files.is_empty() {
             return Ok(arrears);
@@ -75,7 +75,7 @@ impl Arrears {
         let (shelved, now) = (runner.documents.shelved()?, runner.vault.now());
         let survey = shelved.survey(files.into_iter().filter(|it| view.selectable(&it.path)));
         let released = runner.documents.vision_terms()?.released;
-        let is_released = |entry: &Entry| released.is_some_and(|at| entry.arrived <= at);
+        let is_released = |entry: &Entry| released.is_some_and(|at| entry.arrived.time() <= at);
         let unpriced = survey
             .unseen
             .iter()
@@ -89,7 +89,7 @@ impl Arrears {
             0
         };
         let mut is_still = |entry: &Entry, matters: bool| {
-            let settles = settles_at(entry.stat.changed, settle, now).filter(|_| matters);
+            let settles = settles_at(entry.stat.changed.time(), settle, now).filter(|_| matters);
             arrears.settles = earliest(arrears.settles, settles);
             settles.is_none()
         };

@@ -51,7 +51,7 @@ impl<'a> Origins<'a> {
             }
             let mut sources = Vec::new();
             for note in notes {
-                let first_path = note.former_paths.first().unwrap_or(&note.path);
+                let first_path = note.former_paths().first().unwrap_or(&note.path);
                 let Some((maker, subject)) = self.runner.lineage.maker_of(first_path)? else {
                     continue;
                 };
@@ -81,8 +81,8 @@ impl<'a> Origins<'a> {
     pub(super) fn has_come_back(&self, job: &Job, entry: &Entry) -> Result<bool, RunError> {
         let moved_from = self.moved_from.get_or_init(|| {
             let mut moved_from = HashMap::<_, Vec<_>>::new();
-            for moved in self.snapshot.entries() {
-                for path in &moved.former_paths {
+            for moved in self.snapshot.entries().special() {
+                for path in moved.former_paths() {
                     moved_from.entry(path).or_default().push(moved);
                 }
             }

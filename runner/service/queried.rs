@@ -129,7 +129,7 @@ impl<'a> SourceQueries<'a> {
             && !(is_concerned && is_entangled)
             && self.base_files().all(|base| base.sequence <= since);
         if is_piecemeal {
-            let changed = snapshot.entries().iter().filter(|it| it.sequence > since);
+            let changed = snapshot.entries().changed_since(since);
             let changed: Vec<_> = changed.map(|entry| entry.path.clone()).collect();
             if let Ok(notes @ QueriedNotes { unjudged: None, .. }) =
                 self.ask(Some(&changed), &self.now)
@@ -152,10 +152,9 @@ impl<'a> SourceQueries<'a> {
     pub(super) fn joined(&self, notes: &[&Entry], record: &JobRecord) -> Vec<Timestamp> {
         let now = self.now.timestamp();
         if self.depends.clock == ClockUse::Never {
-            let changed = self.view.snapshot().entries().iter().filter(|entry| {
-                entry.sequence > record.scanned && !entry.path.is_within(&self.runner.config.folder)
-            });
-            let latest = changed.map(|entry| entry.stat.changed).max();
+            let changed = self.view.snapshot().entries().changed_since(record.scanned);
+            let changed = changed.filter(|it| !it.path.is_within(&self.runner.config.folder));
+            let latest = changed.map(|entry| entry.stat.changed.time()).max();
             return vec![latest.unwrap_or(now).min(now); notes.len()];
         }
         let zone = self.now.time_zone();
@@ -188,7 +187,7 @@ impl<'a> SourceQueries<'a> {
     /// While its owner builds a filter, a base is saved at each step and may match anything.
     pub(super) fn settles(&self) -> Option<Timestamp> {
         let (settle, now) = (self.runner.config.settle, self.now.timestamp());
-        let times = self.base_files().map(|base| base.stat.changed);
+        let times = self.base_files().map(|base| base.stat.changed.time());
         (times.filter_map(|changed| settles_at(changed, settle, now))).max()
     }
 

@@ -199,7 +199,7 @@ impl<'a> Round<'a> {
     /// When the note will have lain still for `settle`, if it has not yet.
     pub(super) fn note_settles(&self, note: NoteId) -> Option<Timestamp> {
         settles_at(
-            self.snapshot.by_id(note)?.stat.changed,
+            self.snapshot.by_id(note)?.stat.changed.time(),
             self.runner.config.settle,
             self.now,
         )
@@ -213,7 +213,7 @@ impl<'a> Round<'a> {
             true => TICK_SETTLES.min(self.runner.config.settle),
             false => self.runner.config.settle,
         };
-        let changed = self.snapshot.by_id(job.id)?.stat.changed;
+        let changed = self.snapshot.by_id(job.id)?.stat.changed.time();
         settles_at(changed, settle, self.now).filter(|_| !by_us)
     }
 

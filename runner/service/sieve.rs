@@ -81,8 +81,7 @@ impl<'a> Sieve<'a> {
     /// For each choice, in order, the notes that changed after the catalogue's sequence `since`.
     pub(super) fn sift(self, choices: &[Sifting], since: u64) -> Vec<Sifted<'a>> {
         let sources: Vec<&Source> = choices.iter().map(|choice| choice.source).collect();
-        let entries = self.snapshot.entries().iter();
-        let changed: Vec<_> = entries.filter(|entry| entry.sequence > since).collect();
+        let changed: Vec<_> = self.snapshot.entries().changed_since(since).collect();
         let empty = Sifted {
             changed: changed.len(),
             ..Sifted::default()
@@ -162,7 +161,7 @@ impl<'a> Sieve<'a> {
         };
         let subject = SearchedFile {
             path: &entry.path,
-            modified: entry.stat.modified,
+            modified: entry.stat.modified.time(),
             meta,
             text: &text,
         };

@@ -35,7 +35,8 @@ impl<'a> Survey<'a> {
             Some(leader) => runner.lineage.fruitful(leader, FOLLOWED_PASSES)?,
             None => Vec::new(),
         };
-        let changed = (round.snapshot.by_id(job.id)).map_or(round.now, |entry| entry.stat.changed);
+        let changed =
+            (round.snapshot.by_id(job.id)).map_or(round.now, |entry| entry.stat.changed.time());
         let stored = round.record_of(job).cloned().unwrap_or_default();
         let mut state = stored.state.clone();
         if state.observe(

@@ -149,7 +149,7 @@ fn stored_hash(path: &VaultPath, vault: &Vault) -> Option<Hash> {
     if NoteMeta::applies_to(path) && stat.size <= MAX_NOTE_BYTES {
         return vault.read(path).ok()?.map(Hash::of);
     }
-    Some(Hash::of(format!("{} {}", stat.size, stat.modified)))
+    Some(Hash::of(format!("{} {}", stat.size, stat.modified.time())))
 }
 
 fn body_hash(path: &VaultPath, view: &View) -> Option<Hash> {

@@ -246,5 +246,5 @@ impl Scope {
 /// A file that only the draft has was modified just now.
 pub(super) fn modified(view: &View, path: &VaultPath) -> Timestamp {
     view.entry(path)
-        .map_or_else(|| view.vault().now(), |entry| entry.stat.modified)
+        .map_or_else(|| view.vault().now(), |entry| entry.stat.modified.time())
 }

@@ -146,11 +146,16 @@ impl VaultPath {
         }
     }
 
+    /// Whether it shows without their [`PathKey`]s that neither starts with the other.
+    pub(crate) fn plainly_differs_from(&self, other: &str) -> bool {
+        let mut bytes = self.0.bytes().zip(other.bytes());
+        let difference = bytes.find(|(own, other)| !own.eq_ignore_ascii_case(other));
+        difference.is_some_and(|(own, other)| own.is_ascii() && other.is_ascii())
+    }
+
     /// Whether this is `folder` or lies below it, compared as [`PathKey`]s.
     pub(crate) fn is_within(&self, folder: &Self) -> bool {
-        let mut bytes = self.0.bytes().zip(folder.0.bytes());
-        let difference = bytes.find(|(own, wanted)| !own.eq_ignore_ascii_case(wanted));
-        if difference.is_some_and(|(own, wanted)| own.is_ascii() && wanted.is_ascii()) {
+        if self.plainly_differs_from(&folder.0) {
             return false;
         }
         let mut own = self.0.split('/');

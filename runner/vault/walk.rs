@@ -6,12 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use rustix::io::Errno;
-use serde::{Deserialize, Serialize};
 
 use super::debris::{is_conflict_copy, possible_original};
 use super::path::{has_bad_character, is_bad_character};
 use super::spot::{FOLDER, kind_of};
-use super::{Clock, Kind, PathKey, Spot, Vault, VaultError, VaultPath, is_debris, parallel};
+use super::{Clock, Kind, Nanos, PathKey, Spot, Vault, VaultError, VaultPath, is_debris, parallel};
 
 /// Each level of the walk holds a file descriptor.
 const MAX_DEPTH: usize = 100;
@@ -19,12 +18,12 @@ const MAX_DEPTH: usize = 100;
 const FINDER_ICON: &str = "Icon\r";
 
 /// What tells, without reading it, that a file may have changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {
     pub size: u64,
-    pub modified: Timestamp,
+    pub modified: Nanos,
     /// The inode's change time. Sync tools keep old modification times, but cannot set this.
-    pub changed: Timestamp,
+    pub changed: Nanos,
     pub inode: u64,
 }
 
@@ -47,8 +46,11 @@ impl Stat {
     // The field types differ between architectures.
     #[allow(clippy::unnecessary_cast)]
     pub(super) fn of(raw: &rustix::fs::Stat, clock: &Clock) -> Self {
-        let time =
-            |seconds, nanos| clock.reading_at(Timestamp::new(seconds, nanos).unwrap_or_default());
+        let time = |seconds, nanos| {
+            clock
+                .reading_at(Timestamp::new(seconds, nanos).unwrap_or_default())
+                .into()
+        };
         Self {
             size: raw.st_size as u64,
             modified: time(raw.st_mtime as i64, raw.st_mtime_nsec as i32),

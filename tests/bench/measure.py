@@ -1,5 +1,6 @@
 """Time, memory and open handles of whole processes."""
 
+import collections
 import contextlib
 import os
 import signal
@@ -83,10 +84,14 @@ def footprint(pid):
     return megabytes, handles, threads
 
 
+CpuSeconds = collections.namedtuple("CpuSeconds", "own children")
+
+
 def cpu_so_far(pid):
-    """Seconds, with those of the children that have ended."""
+    """Only children that have ended count."""
     fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    user, system, *of_children = (int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:15])
+    return CpuSeconds(user + system, sum(of_children))
 
 
 def wait_until(what, holds, limit=600):

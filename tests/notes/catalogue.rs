@@ -109,7 +109,7 @@ fn identity_survives_renames_swaps_and_a_brief_absence() {
     assert!(catalog.refresh().unwrap().by_id(a).is_none());
     sandbox.write("y/D.md", "a");
     assert_eq!(
-        entry(&catalog, "y/D.md").former_paths,
+        entry(&catalog, "y/D.md").former_paths(),
         [path("A.md"), path("x/C.md")]
     );
 

@@ -29,6 +29,24 @@ fn assert_lists_the_disk(snapshot: &Snapshot, sandbox: &Sandbox) {
         let name = LinkName::of(&entry.path.as_str().to_uppercase());
         assert!(snapshot.named(&name).contains(&entry.path));
     }
+    let all = snapshot.entries();
+    assert!(
+        all.special()
+            .eq(all.iter().filter(|it| !it.is_plain_note()))
+    );
+    for since in (0..=snapshot.sequence()).rev().take(3) {
+        let changed = all.iter().filter(|it| it.sequence > since);
+        assert!(all.changed_since(since).eq(changed));
+    }
+    for (asked, spelt) in [
+        ("A", "a/"),
+        ("a/B", "a/b/"),
+        ("e\u{301}", "É/"),
+        ("Z/y", "z/y/"),
+    ] {
+        let below = all.iter().filter(|it| it.path.as_str().starts_with(spelt));
+        assert!(all.within(&path(asked)).eq(below), "{asked}");
+    }
 }
 
 #[test]
@@ -128,7 +146,7 @@ fn the_shortcuts_for_names_agree_with_the_unicode_tables() {
     let marks = ["", "\u{301}", "\u{3099}", "\u{11a8}"];
     let letters = ('\u{100}'..='\u{ffff}').filter(|c| !('\u{4f00}'..'\u{9f00}').contains(c));
     for (letter, mark) in letters.flat_map(|letter| marks.map(|mark| (letter, mark))) {
-        let text = format!("A{letter}{mark}");
+        let text = format!("{}{letter}{mark}", &"ABCDEFGHI"[letter as usize % 9..]);
         let spaced = text.replace('\u{202f}', " ");
         let key: String = spaced.chars().flat_map(char::to_lowercase).nfc().collect();
         assert_eq!(is_letter_or_digit(letter), letter.is_alphanumeric());
@@ -145,7 +163,8 @@ fn many_new_files_arrive_together_although_they_are_stored_in_parts() {
     }
     let built = catalog(&sandbox).refresh().unwrap();
     assert_eq!(built.sequence(), 5);
-    let arrivals = HashSet::<_>::from_iter(built.entries().iter().map(|entry| entry.arrived));
+    let arrivals =
+        HashSet::<_>::from_iter(built.entries().iter().map(|entry| entry.arrived.time()));
     assert_eq!((built.entries().len(), arrivals.len()), (4_200, 1));
     assert!(catalog(&sandbox).refresh().unwrap().entries() == built.entries());
 }

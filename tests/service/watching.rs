@@ -119,6 +119,42 @@ fn an_edit_costs_no_walk_but_a_pass_starts_with_one() {
 }
 
 #[test]
+fn in_a_large_vault_one_worker_takes_in_a_burst_of_saves_and_then_leaves() {
+    let (sandbox, model) = vault_with_model();
+    for number in 0..10_000 {
+        sandbox.write(&format!("Files/{}/{number}.bin", number / 500), "");
+    }
+    sandbox.write("One.md", "a").write("Two.md", "b");
+    sandbox.write("Inbox/Old.md", "old");
+    sandbox.job("Read", "for-each: Inbox\ntrigger: changed", "Read it.");
+    let watch = sandbox.watch();
+    wait_until("the run", || sandbox.run_notes().len() == 1);
+    wait_for_rest(&sandbox);
+    let spoil = |note: &str| {
+        sandbox.write(&format!("{note}.md"), b"\xff");
+        wait_until("the warning", || {
+            sandbox.status().contains(&format!("[[{note}"))
+        });
+    };
+    // The first also clears what the run's own new files have left to look at.
+    sandbox.write("Two.md", "c");
+    wait_for_rest(&sandbox);
+    spoil("One");
+    let first = watch.children();
+    spoil("Two");
+    assert!(!first.is_empty());
+    assert_eq!(watch.children(), first);
+    wait_until("the worker to leave", || watch.children().is_empty());
+
+    // One that stays misses neither an edit that makes work nor a new note.
+    sandbox.write("One.md", "mended");
+    wait_until("the edit", || !sandbox.status().contains("[[One"));
+    sandbox.write("Inbox/Old.md", "changed");
+    sandbox.write("Inbox/New.md", "new");
+    wait_until("both runs", || model.count() == 3);
+}
+
+#[test]
 fn ticks_and_new_notes_are_served_while_a_run_is_in_flight() {
     let (sandbox, model) = (
         Sandbox::new(),

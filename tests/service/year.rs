@@ -115,19 +115,17 @@ impl World {
             // Sync keeps old modification times.
             stat: Stat {
                 size: 1,
-                modified: Timestamp::UNIX_EPOCH,
-                changed: self.now,
+                modified: Timestamp::UNIX_EPOCH.into(),
+                changed: self.now.into(),
                 inode: 0,
             },
             hash,
             owner_hash: hash,
             by_runner: false,
-            former_paths: Vec::new(),
-            arrived: Timestamp::UNIX_EPOCH,
-            first_known: Timestamp::UNIX_EPOCH,
-            former_id: None,
+            trail: None,
+            arrived: Timestamp::UNIX_EPOCH.into(),
+            first_known: Timestamp::UNIX_EPOCH.into(),
             label: None,
-            edited_since_release: Vec::new(),
             problem: None,
             sequence: 0,
         };
@@ -265,7 +263,7 @@ impl Simulated {
         );
         for note in notes {
             assert!(
-                note.stat.changed + SETTLE <= now,
+                note.stat.changed.time() + SETTLE <= now,
                 "{when} took an unsettled note at {now}"
             );
             let done_before = self.successes.keys().any(|(id, _)| *id == note.id);
@@ -324,7 +322,7 @@ impl Simulated {
         };
         for note in notes
             .values()
-            .filter(|note| note.stat.changed + SETTLE <= occasion)
+            .filter(|note| note.stat.changed.time() + SETTLE <= occasion)
         {
             let history = self.history.get(&note.id);
             let tried = history.is_some_and(|history| match (self.job.trigger, history.standing) {

@@ -90,6 +90,14 @@ impl Running {
         line.split_whitespace().nth(1).unwrap().parse().unwrap()
     }
 
+    /// The ids of its child processes.
+    pub fn children(&self) -> Vec<String> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let lists = threads.flat_map(|it| fs::read_to_string(it?.path().join("children")));
+        let ids: String = lists.collect();
+        ids.split_whitespace().map(str::to_owned).collect()
+    }
+
     pub fn is_alive(&mut self) -> bool {
         self.poll().is_none()
     }

@@ -89,7 +89,10 @@ fn find_witnesses<'a>(
                     continue;
                 };
                 let witness = witnesses.entry(&entry.path).or_insert_with(|| Witness {
-                    saved: now.time_zone().to_datetime(entry.stat.modified).date(),
+                    saved: now
+                        .time_zone()
+                        .to_datetime(entry.stat.modified.time())
+                        .date(),
                     covers: vec![None; locales.len()],
                 });
                 witness.covers[index] = Some(naming.days(day));

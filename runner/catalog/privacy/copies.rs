@@ -65,7 +65,7 @@ pub(super) fn catch_up(
 ) -> Result<HashMap<NoteId, Copy>, StoreError> {
     let (since, known) = snapshot.store.read(|db| tables::search(db, rules))?;
     let is_new = |entry: &&Entry| entry.sequence > since && privacy.is_owners(&entry.path);
-    let changed: Vec<_> = (snapshot.entries().iter().filter(is_new)).collect();
+    let changed: Vec<_> = (snapshot.entries().changed_since(since).filter(is_new)).collect();
     let has_news = !changed.is_empty() || privacy.gone.iter().any(|entry| is_new(&entry));
     if since >= snapshot.sequence() || !has_news {
         return Ok(known);
@@ -185,7 +185,7 @@ impl<'a> CopySearch<'a> {
             // One that came later may be the private note itself, moved among the templates.
             let older = templates
                 .iter()
-                .filter(|(entry, _)| entry.arrived <= source.arrived);
+                .filter(|(entry, _)| entry.arrived.time() <= source.arrived);
             let is_own = |feature| !older.clone().any(|(_, text)| text.contains(feature));
             let witnesses = witnesses.remove(&number).unwrap_or_default();
             let own = self.own(
@@ -215,7 +215,7 @@ impl<'a> CopySearch<'a> {
                 witness.label == Some(Label::Released) || self.privacy.is_original(witness);
             let is_known_copy = !is_independent && self.known.contains_key(&witness.id);
             let may_be_copy =
-                is_known_copy || (!is_independent && witness.arrived > source.arrived);
+                is_known_copy || (!is_independent && witness.arrived.time() > source.arrived);
             let adds = if is_independent { 2 } else { 1 };
             for feature in distinct
                 .iter()

@@ -115,10 +115,10 @@ impl Privacy {
             (snapshot.store).read(|db| super::tables::gone(db, |entry| self.is_original(entry)))?;
         self.is_needed = self.policy.hides_anything()
             || !self.gone.is_empty()
-            || (snapshot.entries().iter()).any(|entry| self.is_original(entry));
+            || (snapshot.entries().special()).any(|entry| self.is_original(entry));
         if self.is_needed {
             self.former_uses = snapshot.store.read(super::tables::former_uses)?;
-            self.outgrown = (snapshot.entries().iter())
+            self.outgrown = (snapshot.entries().special())
                 .filter(|entry| self.edited_in_private(entry).is_some())
                 .map(|entry| (entry.hash, entry.path.clone()))
                 .collect();
@@ -230,7 +230,7 @@ impl Privacy {
                 .map(Secrecy::EditedAt),
             _ if self.policy.hides(&entry.path) => Some(Secrecy::Place),
             _ => self
-                .by_place(&entry.former_paths)
+                .by_place(entry.former_paths())
                 .cloned()
                 .map(Secrecy::MovedFrom),
         }
@@ -238,7 +238,7 @@ impl Privacy {
 
     /// The private place at which a note was changed after its release.
     fn edited_in_private<'a>(&self, entry: &'a Entry) -> Option<&'a VaultPath> {
-        (entry.edited_since_release.iter()).find(|path| self.policy.names_as_hidden(path))
+        (entry.edited_since_release().iter()).find(|path| self.policy.names_as_hidden(path))
     }
 
     fn is_released(&self, entry: &Entry) -> bool {

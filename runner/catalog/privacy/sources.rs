@@ -72,7 +72,7 @@ impl Sources {
                         note,
                         path: entry.path.clone(),
                         names: entry.paths().map(|it| LinkName::of(it.as_str())).collect(),
-                        arrived: entry.arrived,
+                        arrived: entry.arrived.time(),
                         sequence: entry.sequence,
                         age,
                         sketch,

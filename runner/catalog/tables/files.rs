@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::metas::unlink;
 use super::{StoredCatalog, learned, meta, remove_meta, sequence};
-use crate::catalog::entry::{Entry, NoteId};
+use crate::catalog::entry::{Entry, NoteId, Trail};
 use crate::catalog::identity::{Known, REMEMBERED};
 use crate::catalog::meta::NoteMeta;
 use crate::catalog::recognition::Label;
@@ -17,28 +17,15 @@ const LONG_GONE: usize = 50_000;
 
 pub(super) const COLUMNS: &str = "id, path, size, modified, changed, inode, hash, owner_hash, by_runner, former_paths, problem, sequence, arrived, former_id, label, edited_since_release, first_known";
 
-/// Nanoseconds since 1970, which saturate outside the years 1678 to 2262.
-fn nanos(time: Timestamp) -> i64 {
-    time.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
-}
-
-/// Whether two stats would be stored alike.
-pub(in crate::catalog) fn same_stat(left: &Stat, right: &Stat) -> bool {
-    let stored = |stat: &Stat| {
-        (
-            stat.size,
-            stat.inode,
-            nanos(stat.modified),
-            nanos(stat.changed),
-        )
-    };
-    left == right || stored(left) == stored(right)
-}
-
 pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
-    let time = |column: usize| {
-        row.get(column)
-            .map(|nanos: i64| Timestamp::from_nanosecond(nanos.into()).unwrap_or_default())
+    let paths = |column: usize| {
+        let stored = row.get::<_, Option<Json<_>>>(column);
+        stored.map(|paths| paths.map_or_else(Vec::new, |paths| paths.0))
+    };
+    let trail = Trail {
+        former_paths: paths(9)?,
+        former_id: row.get(13)?,
+        edited_since_release: paths(15)?,
     };
     let hash = row.get(6)?;
     Ok(Entry {
@@ -46,25 +33,19 @@ pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
         path: row.get(1)?,
         stat: Stat {
             size: row.get(2)?,
-            modified: time(3)?,
-            changed: time(4)?,
+            modified: row.get(3)?,
+            changed: row.get(4)?,
             inode: row.get::<_, i64>(5)?.cast_unsigned(),
         },
         hash,
         owner_hash: row.get::<_, Option<Hash>>(7)?.unwrap_or(hash),
         by_runner: row.get(8)?,
-        former_paths: row
-            .get::<_, Option<Json<_>>>(9)?
-            .map_or_else(Vec::new, |paths| paths.0),
+        trail: trail.if_any(),
         problem: row.get::<_, Option<Json<_>>>(10)?.map(|problem| problem.0),
         sequence: row.get(11)?,
-        arrived: row.get::<_, Millis>(12)?.0,
-        former_id: row.get(13)?,
+        arrived: row.get::<_, Millis>(12)?.0.into(),
         label: row.get::<_, Option<Json<_>>>(14)?.map(|label| label.0),
-        edited_since_release: row
-            .get::<_, Option<Json<_>>>(15)?
-            .map_or_else(Vec::new, |paths| paths.0),
-        first_known: time(16)?,
+        first_known: row.get(16)?,
     })
 }
 
@@ -176,24 +157,24 @@ pub(in crate::catalog) fn put(db: &Connection, entry: &Entry) -> rusqlite::Resul
         entry.id,
         entry.path,
         entry.stat.size,
-        nanos(entry.stat.modified),
-        nanos(entry.stat.changed),
+        entry.stat.modified,
+        entry.stat.changed,
         entry.stat.inode.cast_signed(),
         entry.hash,
         Some(entry.owner_hash).filter(|&owners| owners != entry.hash),
         entry.by_runner,
-        Some(&entry.former_paths)
+        Some(entry.former_paths())
             .filter(|paths| !paths.is_empty())
             .map(Json),
         entry.problem.map(Json),
         entry.sequence,
-        Millis(entry.arrived),
-        entry.former_id,
+        Millis(entry.arrived.time()),
+        entry.former_id(),
         entry.label.map(Json),
-        Some(&entry.edited_since_release)
+        Some(entry.edited_since_release())
             .filter(|paths| !paths.is_empty())
             .map(Json),
-        nanos(entry.first_known),
+        entry.first_known,
     ])?;
     Ok(())
 }

@@ -2,15 +2,14 @@
 //!
 //! The rows are the truth. Triggers list each that has changed since the pack was made.
 
-use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 
 use super::files::{COLUMNS, entry};
 use crate::catalog::entries::SortedEntries;
-use crate::catalog::entry::{Entry, FileProblem, NoteId};
+use crate::catalog::entry::{Entry, FileProblem, NoteId, Trail};
 use crate::catalog::recognition::Label;
-use crate::vault::{Hash, Stat, VaultPath};
+use crate::vault::{Hash, Nanos, Stat, VaultPath};
 
 const PART_BYTES: usize = 60_000;
 /// The pack is made anew once this many rows, and one in [`UNPACKED_SHARE`], have changed.
@@ -19,13 +18,7 @@ const UNPACKED_SHARE: usize = 100;
 
 /// What few entries have.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Particulars(
-    Vec<VaultPath>,
-    Option<NoteId>,
-    Option<Label>,
-    Vec<VaultPath>,
-    Option<FileProblem>,
-);
+struct Particulars(Option<Box<Trail>>, Option<Label>, Option<FileProblem>);
 
 pub(super) fn load(db: &Connection) -> rusqlite::Result<SortedEntries> {
     let unpacked: Vec<NoteId> = (db.prepare("SELECT id FROM catalog_unpacked ORDER BY id")?)
@@ -89,32 +82,21 @@ pub(in crate::catalog) fn pack(db: &Connection) -> rusqlite::Result<()> {
 fn write(entry: &Entry, part: &mut Vec<u8>) {
     let stat = entry.stat;
     for number in [
-        entry.id.0.cast_unsigned(),
-        stat.size,
-        stat.inode,
-        entry.sequence,
+        entry.id.0,
+        stat.size.cast_signed(),
+        stat.inode.cast_signed(),
+        entry.sequence.cast_signed(),
+        stat.modified.0,
+        stat.changed.0,
+        entry.arrived.0,
+        entry.first_known.0,
     ] {
         part.extend(number.to_le_bytes());
-    }
-    for time in [
-        stat.modified,
-        stat.changed,
-        entry.arrived,
-        entry.first_known,
-    ] {
-        part.extend(time.as_second().to_le_bytes());
-        part.extend(time.subsec_nanosecond().to_le_bytes());
     }
     part.extend(entry.hash.to_bytes());
     part.extend(entry.owner_hash.to_bytes());
     part.push(entry.by_runner.into());
-    let particulars = Particulars(
-        entry.former_paths.clone(),
-        entry.former_id,
-        entry.label,
-        entry.edited_since_release.clone(),
-        entry.problem,
-    );
+    let particulars = Particulars(entry.trail.clone(), entry.label, entry.problem);
     let particulars =
         (particulars != Particulars::default()).then(|| serde_json::json!(particulars).to_string());
     for text in [entry.path.as_str(), &particulars.unwrap_or_default()] {
@@ -130,39 +112,43 @@ struct PackReader<'a>(&'a [u8]);
 impl<'a> PackReader<'a> {
     fn entry(&mut self) -> Option<Entry> {
         let mut rest = *self;
-        let (id, size, inode) = (rest.number()?, rest.number()?, rest.number()?);
-        let sequence = rest.number()?;
-        let (modified, changed) = (rest.time()?, rest.time()?);
-        let (arrived, first_known) = (rest.time()?, rest.time()?);
+        let numbers: [u8; 64] = rest.bytes()?;
+        let [
+            id,
+            size,
+            inode,
+            sequence,
+            modified,
+            changed,
+            arrived,
+            first_known,
+        ] = std::array::from_fn(|place| i64::from_le_bytes(numbers.as_chunks().0[place]));
         let (hash, owner_hash) = (rest.bytes()?, rest.bytes()?);
         let by_runner = rest.bytes()? == [1];
         let path = VaultPath::parse(rest.text()?).ok()?;
-        let Particulars(former_paths, former_id, label, edited_since_release, problem) =
-            match rest.text()? {
-                "" => Particulars::default(),
-                json => serde_json::from_str(json).ok()?,
-            };
+        let Particulars(trail, label, problem) = match rest.text()? {
+            "" => Particulars::default(),
+            json => serde_json::from_str(json).ok()?,
+        };
         *self = rest;
         Some(Entry {
-            id: NoteId(id.cast_signed()),
+            id: NoteId(id),
             path,
             stat: Stat {
-                size,
-                modified,
-                changed,
-                inode,
+                size: size.cast_unsigned(),
+                modified: Nanos(modified),
+                changed: Nanos(changed),
+                inode: inode.cast_unsigned(),
             },
             hash: Hash::from_bytes(hash),
             owner_hash: Hash::from_bytes(owner_hash),
             by_runner,
-            former_paths,
-            arrived,
-            first_known,
-            former_id,
+            trail,
+            arrived: Nanos(arrived),
+            first_known: Nanos(first_known),
             label,
-            edited_since_release,
             problem,
-            sequence,
+            sequence: sequence.cast_unsigned(),
         })
     }
 
@@ -170,15 +156,6 @@ impl<'a> PackReader<'a> {
         let (bytes, rest) = self.0.split_first_chunk()?;
         self.0 = rest;
         Some(*bytes)
-    }
-
-    fn number(&mut self) -> Option<u64> {
-        self.bytes().map(u64::from_le_bytes)
-    }
-
-    fn time(&mut self) -> Option<Timestamp> {
-        let second = i64::from_le_bytes(self.bytes()?);
-        Timestamp::new(second, i32::from_le_bytes(self.bytes()?)).ok()
     }
 
     fn text(&mut self) -> Option<&'a str> {

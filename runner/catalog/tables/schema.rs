@@ -95,6 +95,9 @@ pub(in crate::catalog) const MIGRATIONS: &[&str] = &["
         BEGIN REPLACE INTO catalog_unpacked VALUES (old.id); END;
     CREATE TABLE catalog_surroundings (found TEXT);
     INSERT INTO catalog_surroundings VALUES (NULL);
+", "
+    DELETE FROM catalog_pack;
+    REPLACE INTO catalog_unpacked SELECT id FROM catalog_files;
 "];
 
 const NOW_PRIVATE: &str = "whether a note was private. Its text now counts as private";

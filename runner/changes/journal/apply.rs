@@ -189,7 +189,7 @@ impl Journal {
     fn saved_by_another(&self, snapshot: &Snapshot, path: &VaultPath) -> Option<Timestamp> {
         let stat = self.vault.stat(path).ok()??;
         let is_ours = |entry: &Entry| entry.stat == stat && self.has_written(entry.hash);
-        (!snapshot.exact(path).is_some_and(is_ours)).then_some(stat.changed)
+        (!snapshot.exact(path).is_some_and(is_ours)).then_some(stat.changed.time())
     }
 
     /// The catalogue, walked again only if the plan depends on something that may have changed.

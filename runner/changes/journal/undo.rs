@@ -326,8 +326,8 @@ impl Inverse<'_> {
 
     fn locate(&self, note: Option<NoteId>, path: &VaultPath) -> Result<VaultPath, DraftError> {
         let renamed = || {
-            let entries = self.tree.snapshot.entries().iter();
-            let mut once_there = entries.filter(|entry| entry.former_paths.contains(path));
+            let entries = self.tree.snapshot.entries().special();
+            let mut once_there = entries.filter(|entry| entry.former_paths().contains(path));
             self.tree
                 .follow(&once_there.find(|entry| entry.by_runner)?.path)
                 .cloned()

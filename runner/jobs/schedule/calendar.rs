@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 pub(super) const MINUTES_PER_DAY: u32 = 24 * 60;
 
 /// The 29th of February on one weekday, the rarest day that can be named, recurs within 40 years.
-const HORIZON_DAYS: usize = 41 * 366;
+const HORIZON_MONTHS: usize = 41 * 12;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Calendar {
@@ -125,9 +125,15 @@ impl Calendar {
     fn next_wall_time(&self, from: DateTime) -> Option<DateTime> {
         let into_minute = from.second() > 0 || from.subsec_nanosecond() > 0;
         let minute = from.hour() as u32 * 60 + from.minute() as u32 + u32::from(into_minute);
-        std::iter::successors(Some(from.date()), |day| day.tomorrow().ok())
-            .take(HORIZON_DAYS)
-            .filter(|day| self.months.contains(&(day.month() as u32)) && self.days.includes(*day))
+        let after = |first: &Date| first.last_of_month().tomorrow().ok();
+        std::iter::successors(Some(from.date()), after)
+            .take(HORIZON_MONTHS)
+            .filter(|first| self.months.contains(&(first.month() as u32)))
+            .flat_map(|first| {
+                let days = first.day()..=first.days_in_month();
+                days.map(move |day| date(first.year(), first.month(), day))
+            })
+            .filter(|day| self.days.includes(*day))
             .find_map(|day| {
                 let earliest = if day == from.date() { minute } else { 0 };
                 let time = self.times.range(earliest..).next()?;

@@ -68,7 +68,7 @@ pub(crate) fn read_ticks(runner: &Runner, jobs: &Jobs) -> Result<Option<Timestam
 /// When the ticks in a note will count, if it has yet to lie still.
 pub(in crate::run) fn tick_counts_at(runner: &Runner, note: &Stat) -> Option<Timestamp> {
     settles_at(
-        note.changed,
+        note.changed.time(),
         STILL.min(runner.config.settle),
         runner.vault.now(),
     )
@@ -117,12 +117,16 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<NoteReading, 
         // A comment is typed after its box is ticked, with pauses for thought.
         let typing = match &ticks {
             Ticks::Revise { comment, .. } if comment.is_empty() => {
-                Presence::absent_since(runner, stat.changed).away_until()
+                Presence::absent_since(runner, stat.changed.time()).away_until()
             }
             Ticks::Revise { .. }
             | Ticks::Instead {
                 may_go_on: true, ..
-            } => settles_at(stat.changed, runner.config.settle, runner.vault.now()),
+            } => settles_at(
+                stat.changed.time(),
+                runner.config.settle,
+                runner.vault.now(),
+            ),
             _ => None,
         };
         if typing.is_some() {
@@ -165,8 +169,8 @@ fn locate(runner: &Runner, proposal: &Proposal) -> Result<Option<(VaultPath, Sta
             && (snapshot.meta(entry).properties.get(APPROVAL_ID))
                 .is_some_and(|id| *id == proposal.id)
     };
-    let renamed = (snapshot.entries().iter())
-        .find(|entry| entry.former_paths.contains(note) || names_it(entry));
+    let renamed = (snapshot.entries().special())
+        .find(|entry| entry.former_paths().contains(note) || names_it(entry));
     Ok(renamed.map(|entry| (entry.path.clone(), entry.stat)))
 }
 

@@ -29,7 +29,11 @@ pub(in crate::run) fn deliver_waiting(
         let Some(entry) = snapshot.get(&delivery.path) else {
             continue;
         };
-        let settles = settles_at(entry.stat.changed, runner.config.settle, runner.vault.now());
+        let settles = settles_at(
+            entry.stat.changed.time(),
+            runner.config.settle,
+            runner.vault.now(),
+        );
         if settles.is_some() {
             again = earliest(again, settles);
             continue;

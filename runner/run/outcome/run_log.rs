@@ -28,7 +28,11 @@ pub(super) fn fold_older_notes(runner: &Outcomes) -> Result<(), RunError> {
         let Some(written) = runner.passes.note(&pass)? else {
             continue;
         };
-        let settles = settles_at(entry.stat.changed, runner.config.settle, runner.vault.now());
+        let settles = settles_at(
+            entry.stat.changed.time(),
+            runner.config.settle,
+            runner.vault.now(),
+        );
         let is_in_use = entry.hash != hash && settles.is_some();
         let current = text_of(runner, &path)?;
         if is_in_use || current.is_empty() || wants_undo(&current) {
@@ -93,7 +97,11 @@ pub(super) fn read_undo_ids(runner: &Outcomes) -> Result<Option<Timestamp>, RunE
         // One that names no run may be half typed.
         let still = match passes.iter().all(Option::is_some) {
             true => tick_counts_at(runner, &entry.stat),
-            false => settles_at(entry.stat.changed, runner.config.settle, runner.vault.now()),
+            false => settles_at(
+                entry.stat.changed.time(),
+                runner.config.settle,
+                runner.vault.now(),
+            ),
         };
         if still.is_some() {
             again = earliest(again, still);

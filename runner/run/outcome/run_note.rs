@@ -51,9 +51,9 @@ pub(super) fn of(runner: &Outcomes, pass: &PassRecord) -> Result<(RunNote, Concl
 pub(in crate::run) fn follow_run_notes(runner: &Outcomes) -> Result<(), RunError> {
     let snapshot = runner.catalog.snapshot();
     let moved = LazyCell::new(|| {
-        let entries = snapshot.entries().iter();
+        let entries = snapshot.entries().special();
         let pairs = entries
-            .flat_map(|entry| (entry.former_paths.iter()).map(|former| (former, &entry.path)));
+            .flat_map(|entry| (entry.former_paths().iter()).map(|former| (former, &entry.path)));
         pairs.collect::<HashMap<_, _>>()
     });
     for note in runner

@@ -88,7 +88,7 @@ impl Note {
             let view = scope.toolbox.blocking_lock().draft().view();
             let modified = view
                 .entry(&self.path)
-                .map_or(scope.now.timestamp(), |entry| entry.stat.modified);
+                .map_or(scope.now.timestamp(), |entry| entry.stat.modified.time());
             let modified = scope.now.time_zone().to_datetime(modified);
             view.contains(&self.path)
                 .then(|| modified.strftime("%Y-%m-%dT%H:%M:%S").to_string())

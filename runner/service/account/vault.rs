@@ -124,7 +124,7 @@ fn add_files(account: &mut Account, round: &Round) -> Result<(), RunError> {
     })?);
     // A job note that cannot be read is among the problems already.
     let jobs = runner.config.folder.join("Jobs").ok();
-    let (work, others): (Vec<_>, Vec<_>) = (snapshot.entries().iter())
+    let (work, others): (Vec<_>, Vec<_>) = (snapshot.entries().special())
         .filter_map(|entry| Some((&entry.path, entry.problem?)))
         .filter(|(path, _)| !jobs.as_ref().is_some_and(|jobs| path.is_within(jobs)))
         .partition(|(path, _)| is_work(path));

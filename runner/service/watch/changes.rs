@@ -30,8 +30,6 @@ pub(super) struct ChangeDetector {
     has_gap: bool,
     /// `None` if the vault could not be listed.
     seen: Option<Fingerprints>,
-    /// What no worker has been told yet.
-    pub news: ChangeHint,
     looked: Instant,
     /// How long the last look took.
     look_time: Duration,
@@ -51,7 +49,6 @@ impl ChangeDetector {
             polling: false,
             has_gap: true,
             seen: None,
-            news: ChangeHint::Anything,
             looked: Instant::now(),
             look_time: Duration::ZERO,
             walked: Instant::now(),
@@ -83,8 +80,9 @@ impl ChangeDetector {
         self.polling || self.events.have_failed()
     }
 
-    /// Looks, if it is time to, and says whether anything differs from the last look. Blocks.
-    pub(super) fn check(&mut self) -> bool {
+    /// Looks, if it is time to, and says whether anything differs from the last look. Adds to
+    /// `news` what may. Blocks.
+    pub(super) fn check(&mut self, news: &mut ChangeHint) -> bool {
         let (remounted, started) = (self.events.is_remounted(), Instant::now());
         if !remounted && started < self.next_look() {
             return false;
@@ -100,7 +98,7 @@ impl ChangeDetector {
         };
         let changed =
             edited.unwrap_or_else(|| self.walk(is_blind || touched != ChangeHint::NOTHING));
-        self.news.add(match changed && edited.is_none() {
+        news.add(match changed && edited.is_none() {
             true => ChangeHint::Anything,
             false => touched,
         });

@@ -19,16 +19,20 @@ pub(super) struct Child {
     input: Option<ChildStdin>,
     output: Lines<BufReader<ChildStdout>>,
     pokes: u64,
+    /// What the pokes named that no round has yet taken up.
+    untaken: ChangeHint,
     heard: Instant,
     last: Option<WorkerReport>,
 }
 
 pub(super) enum WorkerEvent {
-    Reported,
-    /// With its last word, and whether it has missed a change.
+    Reported {
+        problems: usize,
+    },
+    /// With its last word, and the changes that it has missed.
     Ended {
         report: WorkerReport,
-        missed: bool,
+        missed: Option<ChangeHint>,
     },
 }
 
@@ -48,21 +52,24 @@ impl Child {
             output: BufReader::new(output).lines(),
             process,
             pokes: 0,
+            untaken: ChangeHint::NOTHING,
             heard: Instant::now(),
             last: None,
         };
         // Not among its arguments, which every user of the machine can read.
-        let line = serde_json::to_string(&touched)?;
-        (child.tell(if line.len() < PIPE_ROOM { &line } else { "" })).await;
+        child.tell(&touched).await;
         Ok(child)
     }
 
-    pub(super) async fn poke(&mut self) {
+    pub(super) async fn poke(&mut self, touched: ChangeHint) {
         self.pokes += 1;
-        self.tell("").await;
+        self.tell(&touched).await;
+        self.untaken.add(touched);
     }
 
-    async fn tell(&mut self, line: &str) {
+    async fn tell(&mut self, touched: &ChangeHint) {
+        let line = serde_json::json!(touched).to_string();
+        let line = if line.len() < PIPE_ROOM { &line } else { "" };
         if let Some(input) = &mut self.input {
             // A worker that is just leaving cannot be told, and its count will show that.
             let _ = input.write_all(format!("{line}\n").as_bytes()).await;
@@ -87,7 +94,11 @@ impl Child {
         if let Ok(Some(line)) = self.output.next_line().await {
             self.heard = Instant::now();
             self.last = serde_json::from_str(&line).ok().or(self.last.take());
-            return WorkerEvent::Reported;
+            if (self.last.as_ref()).is_some_and(|report| report.pokes == self.pokes) {
+                self.untaken = ChangeHint::NOTHING;
+            }
+            let problems = self.last.as_ref().map_or(0, |report| report.problems);
+            return WorkerEvent::Reported { problems };
         }
         let report = match (self.process.wait().await, self.last.take()) {
             (Ok(status), Some(report)) if status.success() => report,
@@ -98,7 +109,7 @@ impl Child {
         };
         let was_cut_short = self.input.is_none();
         WorkerEvent::Ended {
-            missed: was_cut_short || report.pokes < self.pokes,
+            missed: (was_cut_short || report.pokes < self.pokes).then(|| self.untaken.take()),
             report,
         }
     }

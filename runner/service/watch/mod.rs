@@ -53,6 +53,8 @@ struct Supervisor {
     sources: JoinSet<()>,
     /// A worker should start as soon as it can.
     wanted: bool,
+    /// What no worker has been told yet.
+    news: ChangeHint,
     fresh: bool,
     has_reported: bool,
     wake: Option<Timestamp>,
@@ -82,10 +84,11 @@ pub(crate) async fn watch(
     while !stop.is_cancelled() {
         let is_new = block_in_place(|| supervisor.check_config());
         supervisor.attend_sources(&mailbox, is_new).await;
-        if block_in_place(|| changes.check()) | supervisor.clock_jumped() {
+        let changed = block_in_place(|| changes.check(&mut supervisor.news));
+        if changed | supervisor.clock_jumped() {
             supervisor.ask_for_round().await;
         }
-        (supervisor.start_worker_if_due(&worker, &mut changes.news)).await;
+        supervisor.start_worker_if_due(&worker).await;
         pulse.beat(supervisor.problem(), supervisor.problems);
         // Before the first round has reported, nothing is known either way.
         if supervisor.has_reported || supervisor.problem().is_some() {
@@ -113,7 +116,7 @@ pub(crate) async fn watch(
     if let Some(mut worker) = supervisor.worker {
         tracing::info!("stopping once the runs in flight have parked");
         worker.dismiss();
-        while let WorkerEvent::Reported = worker.next().await {}
+        while let WorkerEvent::Reported { .. } = worker.next().await {}
     }
     Ok(())
 }
@@ -133,6 +136,7 @@ impl Supervisor {
             worker: None,
             sources: JoinSet::new(),
             wanted: true,
+            news: ChangeHint::Anything,
             fresh: true,
             has_reported: false,
             wake: None,
@@ -189,13 +193,15 @@ impl Supervisor {
         let expected = later(wall, self.clocks.0 - monotonic);
         let jumped = self.clocks.1.duration_since(expected).unsigned_abs() > CLOCK_JUMP;
         // What was parked by the old clock may name a time that is now far away.
-        self.fresh |= jumped;
+        if jumped {
+            (self.fresh, self.news) = (true, ChangeHint::Anything);
+        }
         jumped
     }
 
     async fn ask_for_round(&mut self) {
         match &mut self.worker {
-            Some(worker) => worker.poke().await,
+            Some(worker) => worker.poke(self.news.take()).await,
             None => self.wanted |= !self.is_backing_off(),
         }
     }
@@ -207,11 +213,7 @@ impl Supervisor {
             .is_some_and(|trouble| trouble.kind == TroubleKind::Other)
     }
 
-    async fn start_worker_if_due(
-        &mut self,
-        command: impl Fn(Briefing) -> Command,
-        news: &mut ChangeHint,
-    ) {
+    async fn start_worker_if_due(&mut self, command: impl Fn(Briefing) -> Command) {
         if let Some(worker) = &mut self.worker {
             if worker.silence() > STUCK_AFTER * 3 {
                 worker.kill();
@@ -222,7 +224,7 @@ impl Supervisor {
         let is_woken = self.wake.take_if(|wake| *wake <= now).is_some();
         self.wanted |= is_woken;
         if is_woken || self.fresh || self.trouble.is_some() {
-            *news = ChangeHint::Anything;
+            self.news = ChangeHint::Anything;
         }
         if self.config_problem.is_some() || !std::mem::take(&mut self.wanted) {
             return;
@@ -231,7 +233,7 @@ impl Supervisor {
             fresh: std::mem::take(&mut self.fresh),
             config: self.config_file.stamp,
         };
-        match Child::start(command(briefing), news.take()).await {
+        match Child::start(command(briefing), self.news.take()).await {
             Ok(worker) => self.worker = Some(worker),
             Err(error) => self.take_last(WorkerReport::of_failure(&ServiceError::Worker(error))),
         }
@@ -243,12 +245,16 @@ impl Supervisor {
 
     fn take(&mut self, event: WorkerEvent) {
         self.has_reported = true;
-        if let WorkerEvent::Ended { report, missed } = event {
-            self.worker = None;
-            self.take_last(report);
-            self.wanted |= missed && !self.is_backing_off();
-            if let Some(problem) = &self.config_problem {
-                self.announce(problem);
+        match event {
+            WorkerEvent::Reported { problems } => self.problems = problems,
+            WorkerEvent::Ended { report, missed } => {
+                self.worker = None;
+                self.take_last(report);
+                self.wanted |= (missed.is_some() || self.fresh) && !self.is_backing_off();
+                self.news.add(missed.unwrap_or(ChangeHint::NOTHING));
+                if let Some(problem) = &self.config_problem {
+                    self.announce(problem);
+                }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The child of `watch`, which does the work and exits when there is none.
 //!
-//! The first line on its input says what was touched. Each further one asks for another round, and
-//! the end of its input means that the parent is gone. It answers with reports.
+//! Each line on its input says what was touched, and asks for a round. The end of its input means
+//! that the parent is gone. It answers with reports.
 
 use std::io::BufRead;
 use std::sync::Arc;
@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
 
 use crate::catalog::CatalogError;
 use crate::due::tables;
@@ -18,10 +19,15 @@ use crate::service::ServiceError;
 use crate::service::config_file::ConfigFile;
 use crate::service::dispatch::Dispatcher;
 use crate::service::file_reading::FileReading;
-use crate::vault::{Hash, earliest};
+use crate::vault::{ChangeHint, Hash, earliest};
 
 /// Timers stop while the machine is suspended, so the clock is read again this often.
 const TICK: Duration = Duration::from_secs(5);
+
+/// Obsidian saves every two seconds while its owner types. Where the catalogue takes long to load,
+/// a worker that had only an edit to take in waits this long for the next.
+const STAY: Duration = Duration::from_secs(10);
+const LEAST_FILES_TO_STAY: usize = 10_000;
 
 /// What the parent tells a new worker.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -84,14 +90,14 @@ pub(crate) async fn work(
     if ConfigFile::new(&runner.locations).stamp != briefing.config {
         return tell(&WorkerReport::default());
     }
-    let mut lines = input.lines().map_while(Result::ok);
-    let touched = lines.next().and_then(|it| serde_json::from_str(&it).ok());
+    let lines = input.lines().map_while(Result::ok);
+    let mut hints = lines.map(|line| serde_json::from_str(&line).unwrap_or_default());
     let mut dispatcher = Dispatcher::new(runner, false, briefing.fresh);
-    dispatcher.begin_with(touched.unwrap_or_default());
-    let (poked, pokes) = watch::channel(0);
+    dispatcher.begin_with(hints.next().unwrap_or_default());
+    let (poked, pokes) = mpsc::unbounded_channel();
     let stop = runner.stop.clone();
     std::thread::spawn(move || {
-        lines.for_each(|_| poked.send_modify(|count| *count += 1));
+        hints.for_each(|hint| drop(poked.send(hint)));
         stop.cancel();
     });
     let mut report = WorkerReport::default();
@@ -127,7 +133,7 @@ async fn serve(
     runner: &Arc<Runner>,
     fresh: bool,
     mut dispatcher: Dispatcher,
-    mut pokes: watch::Receiver<u64>,
+    mut pokes: mpsc::UnboundedReceiver<ChangeHint>,
     reading: &mut FileReading,
     report: &mut WorkerReport,
     tell: &impl Fn(&WorkerReport),
@@ -143,30 +149,47 @@ async fn serve(
             .write(|db| tables::save_custody(db, tables::custody(db)?.0, None))?;
     }
     loop {
-        report.pokes = *pokes.borrow_and_update();
+        while let Ok(touched) = pokes.try_recv() {
+            report.pokes += 1;
+            dispatcher.stir(touched);
+        }
         report.wake = earliest(dispatcher.step().await?, reading.resume(dispatcher.paused)?);
         report.problems = dispatcher.problems;
         tell(report);
-        if dispatcher.is_idle() && reading.is_idle() {
+        let is_idle = dispatcher.is_idle() && reading.is_idle();
+        if is_idle && !expects_more_edits(runner) {
             return Ok(());
         }
+        let leaves = Instant::now() + STAY;
         loop {
             tokio::select! {
                 Some(landing) = dispatcher.landing() => break dispatcher.land(landing).await?,
                 Some(()) = reading.ended() => break,
-                Ok(()) = pokes.changed() => break dispatcher.stir(),
+                Some(touched) = pokes.recv() => {
+                    report.pokes += 1;
+                    if is_idle {
+                        dispatcher.begin_with(ChangeHint::NOTHING);
+                    }
+                    break dispatcher.stir(touched);
+                }
                 () = runner.stop.cancelled() => {
                     dispatcher.park_all().await;
                     return Ok(());
                 }
+                () = sleep_until(leaves), if is_idle => return Ok(()),
                 () = tokio::time::sleep(time_until(report.wake, runner.vault.now(), TICK)) => {}
             }
             if report.wake.is_some_and(|wake| wake <= runner.vault.now()) {
-                break dispatcher.stir();
+                break dispatcher.stir(ChangeHint::Anything);
             }
             tell(report);
         }
     }
+}
+
+fn expects_more_edits(runner: &Runner) -> bool {
+    let catalog = &runner.catalog;
+    catalog.rests_on_events() && catalog.snapshot().entries().len() >= LEAST_FILES_TO_STAY
 }
 
 /// By the wall clock, and at most `limit`.

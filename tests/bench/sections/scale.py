@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import time
 
 import measure
 from standin import StandIn
@@ -25,13 +26,22 @@ def repeat_today(vault, days):
             db.execute(f"{ago} INSERT INTO {table} SELECT {columns} FROM ago, {table}")
 
 
-def cpu_of_an_edit(vault, watch, edits=8):
-    """Each edit comes after the last one's worker has gone."""
-    before = measure.cpu_so_far(watch.pid)
-    for number in range(edits):
-        vault.write(note_path(number), (vault.path / note_path(number)).read_text() + "More.\n")
+def edit(vault, number):
+    vault.write(note_path(number), (vault.path / note_path(number)).read_text() + "More.\n")
+
+
+def cpu_of_saves(vault, watch, saves, bursts):
+    """For each save, when every burst comes after the last worker has gone. The periodic walk of `watch` is left out."""
+    own, before = 0, measure.cpu_so_far(watch.pid)
+    for burst in range(bursts):
+        start = measure.cpu_so_far(watch.pid)
+        for _ in range(saves):
+            edit(vault, burst)
+            time.sleep(0.5)
+        own += measure.cpu_so_far(watch.pid).own - start.own
         measure.wait_until_alone(watch.pid)
-    return (measure.cpu_so_far(watch.pid) - before) / edits
+    workers = measure.cpu_so_far(watch.pid).children - before.children
+    return f"{measure.seconds((own + workers) / saves / bursts)} CPU"
 
 
 def column(factor):
@@ -46,7 +56,8 @@ def column(factor):
     yield "A whole look, with one job", vault.repeat("run", "--due")
     with vault.watch() as watch:
         measure.wait_until_alone(watch.pid)
-        yield "An edit under `watch`, with its worker and that job", f"{measure.seconds(cpu_of_an_edit(vault, watch))} CPU"
+        yield "An edit under `watch`, with its worker and that job", cpu_of_saves(vault, watch, saves=1, bursts=8)
+        yield "Each of twenty saves in a row", cpu_of_saves(vault, watch, saves=20, bursts=1)
 
     for number in range(20 * factor):
         source = f'for-each: Area {number % 20}\nwhere: "tag:#later{number}"' if number % 2 else 'schedule: "0 3 1 1 *"'
@@ -61,7 +72,8 @@ def column(factor):
     with vault.watch() as watch:
         measure.wait_until_alone(watch.pid)
         yield "Idle `watch`", f"{measure.footprint(watch.pid)[0]:.0f} MB"
-        yield "An edit under `watch`, with all jobs", f"{measure.seconds(cpu_of_an_edit(vault, watch))} CPU"
+        yield "An edit under `watch`, with all jobs", cpu_of_saves(vault, watch, saves=1, bursts=8)
+        yield "Each of twenty saves in a row, with all jobs", cpu_of_saves(vault, watch, saves=20, bursts=1)
 
     vault.write("Huge.md", huge_note(1_000_000 * factor))
     yield "Indexing the large note", vault.run("index")
