@@ -62,7 +62,7 @@ fn title_number(title: &str) -> u32 {
 }
 
 fn lone_fields(body: &str) -> Vec<Field> {
-    if !body.contains("::") {
+    if memchr::memmem::find(body.as_bytes(), b"::").is_none() {
         return Vec::new();
     }
     let mut fields = markdown::parse(body).fields;

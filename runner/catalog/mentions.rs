@@ -39,7 +39,9 @@ impl LazyPattern {
         &'static self,
         text: &'t str,
     ) -> impl Iterator<Item = Captures<'t>> {
-        let has_sign = self.signs.iter().any(|sign| text.contains(sign));
+        let is_there =
+            |sign: &&str| memchr::memmem::find(text.as_bytes(), sign.as_bytes()).is_some();
+        let has_sign = self.signs.iter().any(is_there);
         let compiled = has_sign.then(|| self.compiled.get_or_init(|| pattern(self.source)));
         (compiled.into_iter()).flat_map(move |regex| regex.captures_iter(text))
     }

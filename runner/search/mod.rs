@@ -265,7 +265,9 @@ impl Search {
         verify: bool,
     ) -> Result<(Collection, Update, Option<IndexFiles>), SearchError> {
         let lock = self.lock("index").await?;
-        let index = index::refresh(&self.index_dir(), &self.vault, corpus, verify)?;
+        let refresh = || index::refresh(&self.index_dir(), &self.vault, corpus, verify);
+        // The catalogue has just taken in the same notes.
+        let index = self.store.tidying(refresh)?;
         drop(lock);
         let collection = Collection::new(&index.searcher, index.places, corpus)?;
         Ok((collection, index.update, index.settled))

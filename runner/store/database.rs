@@ -13,7 +13,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use super::error::is_damage;
-use super::files::{Condition, DatabaseFiles, LOG_HEADER_BYTES, Stamp};
+use super::files::{Condition, DatabaseFiles, LOG_HEADER_BYTES, Stamp, length};
 use super::mirror::Mirror;
 use super::{Lock, StoreError};
 use crate::vault::Clock;
@@ -23,7 +23,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a checkpoint waits for readers. What it leaves is done by the next one.
 const READER_TIMEOUT: Duration = Duration::from_millis(250);
 /// The log is moved into the pages when it has this many frames, and when a process ends.
-const LONGEST_LOG: u64 = 1_000;
+const LONGEST_LOG: u64 = 3_000;
+/// From this size on, moving the log means a wait for the disk that is worth a thread.
+const LONG_LOG_BYTES: u64 = 2_000_000;
 const FRAME_HEADER_BYTES: u64 = 24;
 
 pub(super) struct Database {
@@ -108,6 +110,15 @@ impl Database {
         self.open = None;
         self.open = Some(Open::new(&self.mirror, &self.clock, true)?);
         Ok(())
+    }
+
+    pub(super) fn has_long_log(&self) -> bool {
+        length(&self.mirror.original.log) >= LONG_LOG_BYTES
+    }
+
+    pub(super) fn checkpoint(&mut self) -> Result<(), StoreError> {
+        let (mirror, open, _lock) = self.take_turn()?;
+        Ok(open.pass_on(mirror, 1)?)
     }
 
     fn close(&mut self) -> Result<(), StoreError> {

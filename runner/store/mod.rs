@@ -139,6 +139,22 @@ impl Store {
         })
     }
 
+    /// Does `work`, which needs no database, while a long log is moved into the pages.
+    pub(crate) fn tidying<T>(&self, work: impl FnOnce() -> T) -> T {
+        let tidy = || {
+            if let Err(error) = self.database().checkpoint() {
+                tracing::warn!(%error, "the state database's log was not checkpointed");
+            }
+        };
+        std::thread::scope(|scope| {
+            if self.database().has_long_log() {
+                // Without a thread, a later write or the process's end does it.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, tidy);
+            }
+            work()
+        })
+    }
+
     /// Reads the whole database, and restores it if it is damaged.
     pub(crate) fn check(&self) -> Result<(), StoreError> {
         self.database().check()

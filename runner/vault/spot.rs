@@ -88,6 +88,10 @@ impl Spot {
     }
 
     pub(crate) fn open(&self) -> Result<Option<File>, VaultError> {
+        Ok(self.open_with_size()?.map(|(file, _)| file))
+    }
+
+    fn open_with_size(&self) -> Result<Option<(File, usize)>, VaultError> {
         // Without NONBLOCK, a named pipe would hang the open.
         let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let opened = match self.open_at_once(flags) {
@@ -105,7 +109,7 @@ impl Spot {
         };
         let raw = rustix::fs::fstat(&file).map_err(|errno| self.failed("read", errno))?;
         match kind_of(&raw) {
-            Kind::File => Ok(Some(file.into())),
+            Kind::File => Ok(Some((file.into(), raw.st_size as usize))),
             _ => Err(VaultError::NotAFile(self.to_string())),
         }
     }
@@ -126,11 +130,13 @@ impl Spot {
     }
 
     pub(crate) fn read(&self) -> Result<Option<Vec<u8>>, VaultError> {
-        let Some(mut file) = self.open()? else {
+        let Some((file, size)) = self.open_with_size()? else {
             return Ok(None);
         };
         let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)
+        // A bare file would be asked for its size once more.
+        (bytes.try_reserve_exact(size + 1).map_err(io::Error::from))
+            .and_then(|()| file.take(u64::MAX).read_to_end(&mut bytes))
             .map_err(|error| self.failed("read", error))?;
         Ok(Some(bytes))
     }

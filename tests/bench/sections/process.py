@@ -20,7 +20,7 @@ def compared(label, name, pairs):
 
 def searching(vault, name, queries):
     indexes = []
-    for _ in range(3):
+    for _ in range(7):
         shutil.rmtree(vault.state, ignore_errors=True)
         qmd = peers.Qmd()
         indexes.append((vault.run("index"), qmd.run("collection", "add", vault.path, "--name", "notes")))
