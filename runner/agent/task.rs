@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use crate::gateway::{Money, Payer};
 use crate::providers::{EffortProfile, ModelRef, Part, Reasoning};
 
@@ -24,8 +26,8 @@ pub(crate) struct Assignment {
     pub needs_answer: bool,
     /// Sends each request through the provider's batch API, parking until its reply is there.
     pub batch: bool,
-    /// Asked before each move. The run parks once the rules that it began under no longer hold.
-    pub rules_hold: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Until this is cancelled too, a run that is told to stop waits for the answer that is on its way.
+    pub haste: CancellationToken,
 }
 
 /// How far one run may go, and how its model is asked.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
+use super::stopping::answer_on_its_way;
 use super::transcript::{Ask, Event};
 use super::{
     Assignment, End, Limit, Outcome, Transcripts, calls, closing, compaction, unless_stopped,
@@ -90,7 +91,7 @@ impl TurnLoop<'_> {
             if stop.is_cancelled() {
                 return shutdown();
             }
-            if !(self.task.rules_hold)() {
+            if !self.toolbox.vigil().rules_hold() {
                 return End::Parked {
                     cause: None,
                     until: None,
@@ -101,7 +102,9 @@ impl TurnLoop<'_> {
             if self.time_left().is_zero() {
                 return End::Limited(Limit::Time);
             }
-            match unless_stopped(stop, self.move_in_time()).await {
+            let (run, haste) = (self.task.payer.run.clone(), self.task.haste.clone());
+            let answered = answer_on_its_way(self.gateway, &run, &haste);
+            match unless_stopped(stop, answered, self.move_in_time()).await {
                 Some(Ok(())) => {}
                 Some(Err(end)) => return end,
                 None => return shutdown(),
@@ -185,6 +188,7 @@ impl TurnLoop<'_> {
         if self.conversation.calls_made() == 0 {
             self.toolbox.draft().catch_up();
         }
+        self.toolbox.vigil().inform(&self.toolbox.draft().view());
         let outcomes = calls::run_next(&self.conversation, self.toolbox).await;
         self.wait_for_transcripts()?;
         let held = outcomes

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -20,6 +21,9 @@ use crate::vault::{ChangeHint, Kind, Listing, Vault, VaultError, VaultPath, para
 
 /// Fewer notes than this can vanish at once without suggesting a fault.
 const MASS_ABSENCE: usize = 20;
+/// A look counts as recent for this long, or for so many times what the last walk took.
+const RECENT: Duration = Duration::from_secs(1);
+const RECENT_WALKS: u32 = 20;
 
 /// Why the catalogue could not be brought up to date.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +55,14 @@ pub struct Catalog {
     surroundings: Arc<Mutex<Option<WalkFindings>>>,
     rests_on_events: Arc<AtomicBool>,
     conflicts: Arc<Mutex<Conflicts>>,
+    last_look: Arc<Mutex<LastLook>>,
+    catching_up: Arc<Mutex<()>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct LastLook {
+    ended: Option<Instant>,
+    walk_time: Duration,
 }
 
 impl Catalog {
@@ -68,6 +80,8 @@ impl Catalog {
             surroundings: Arc::default(),
             rests_on_events: Arc::default(),
             conflicts: Arc::default(),
+            last_look: Arc::default(),
+            catching_up: Arc::default(),
         })
     }
 
@@ -80,6 +94,19 @@ impl Catalog {
     /// The catalogue as of the last refresh. Before the first, it lists no folders.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         locked(&self.latest).clone()
+    }
+
+    /// The catalogue as of a recent look, for work that goes on for long. If the vault cannot be
+    /// walked, nothing can be read from it either.
+    pub(crate) fn recent(&self) -> Arc<Snapshot> {
+        let _alone = locked(&self.catching_up);
+        let LastLook { ended, walk_time } = *locked(&self.last_look);
+        if ended.is_none_or(|at| at.elapsed() > RECENT.max(walk_time * RECENT_WALKS))
+            && let Err(error) = self.refresh()
+        {
+            tracing::debug!(%error, "work goes on from the last look");
+        }
+        self.snapshot()
     }
 
     /// The folders that the last walk could not list, in order.
@@ -153,6 +180,7 @@ impl Catalog {
             )
         })?;
         self.rests_on_events.store(true, Ordering::Relaxed);
+        locked(&self.last_look).ended = Some(Instant::now());
         Ok((!needs_walk.get()).then_some(snapshot))
     }
 
@@ -195,6 +223,7 @@ impl Catalog {
         let before = self.snapshot().sequence();
         let snapshot = look()?;
         self.rests_on_events.store(false, Ordering::Relaxed);
+        locked(&self.last_look).ended = Some(Instant::now());
         // Only now is it known where a note has gone that left its conflict copy behind.
         if snapshot.sequence() != before && locked(&self.conflicts).may_hide {
             return look();
@@ -264,10 +293,12 @@ impl Catalog {
         base: &Snapshot,
         distrust_absence: bool,
     ) -> Result<Differences, CatalogError> {
+        let began = Instant::now();
         let listing = match self.vault.walk() {
             Err(_) if !self.vault.root().is_dir() => return Err(self.gone(base, 0)),
             listing => listing?,
         };
+        locked(&self.last_look).walk_time = began.elapsed();
         let surroundings = WalkFindings::of(&listing);
         *locked(&self.surroundings) = Some(surroundings.clone());
         if distrust_absence {

@@ -135,7 +135,8 @@ fn once_shown(view: &View) -> impl Iterator<Item = &Entry> {
     let (entries, policy) = (view.snapshot().entries().iter(), view.policy());
     let entries = entries.take_while(|_| view.privacy().hides_anything());
     entries.filter(|entry| {
-        view.hides(entry)
+        // What has turned private since the view was taken may have been read before.
+        view.privacy().hides(view.snapshot(), entry)
             && !policy.is_runner_folder(&entry.path)
             && !entry.paths().all(|path| policy.hides(path))
     })

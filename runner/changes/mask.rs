@@ -63,7 +63,7 @@ impl View {
     }
 
     fn hides_links(&self) -> bool {
-        !self.is_output && self.privacy().hides_anything()
+        !self.is_output && self.hides_anything()
     }
 
     fn private_links(&self, text: &str, from: &VaultPath) -> Vec<Span> {

@@ -16,6 +16,7 @@ mod following;
 mod guards;
 mod journal;
 mod judging;
+mod late_privacy;
 mod links;
 mod mask;
 mod merge;

@@ -267,7 +267,7 @@ impl View {
                 range, name, tail, ..
             } = &found;
             let written = &text[range.clone()];
-            let is_real = !self.privacy().hides_anything()
+            let is_real = !self.hides_anything()
                 || before.contains(written)
                 || resolve(name, None, &*self.tree).is_some();
             let issued = self.log().placeholders.0.get(name).cloned();

@@ -212,7 +212,7 @@ impl Draft {
         let mut remarks: Vec<String> = lists
             .map(|(what, paths)| format!("{what}: {}.", named(paths)))
             .collect();
-        if self.view.privacy().hides_anything() {
+        if self.view.hides_anything() {
             remarks.push("Private notes are left as they are.".to_owned());
         }
         remarks

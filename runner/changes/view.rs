@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::audit::Decided;
+use super::late_privacy::LatePrivacy;
 use super::tree::Tree;
 use super::{DraftError, Placeholders};
 use crate::catalog::{
@@ -38,6 +39,7 @@ pub struct View {
     /// The notes that a backtest hides from the classifier.
     pub(super) held_out: Arc<HashSet<NoteId>>,
     privacy: Arc<OnceLock<Arc<Privacy>>>,
+    pub(super) late: Arc<LatePrivacy>,
     log: Arc<Mutex<Log>>,
 }
 
@@ -65,6 +67,7 @@ impl View {
             shows_runner_folder: false,
             held_out: Arc::default(),
             privacy: Arc::default(),
+            late: Arc::default(),
             log: Arc::default(),
         }
     }
@@ -110,9 +113,13 @@ impl View {
         (self.privacy).get_or_init(|| self.snapshot().privacy(&self.policy))
     }
 
-    /// Whether a file of the catalogue is private, as of the snapshot.
+    /// Whether a file of the catalogue is private, as of the snapshot or a later one that was heeded.
     pub(crate) fn hides(&self, entry: &Entry) -> bool {
-        self.privacy().hides(self.snapshot(), entry)
+        self.privacy().hides(self.snapshot(), entry) || self.late.covers(entry.id)
+    }
+
+    pub(crate) fn hides_anything(&self) -> bool {
+        self.privacy().hides_anything() || !self.late.is_empty()
     }
 
     /// As [`Self::hides`], but reads a note that has been saved since the snapshot.
@@ -316,7 +323,7 @@ impl View {
         let path = self.existing(path)?;
         let privacy = self.privacy();
         self.admit_unless(path, |_| privacy.hides_text(self.snapshot(), &text))?;
-        Ok(match privacy.hides_anything() {
+        Ok(match self.hides_anything() {
             true => self.masked(path, text.into()).to_string(),
             false => text,
         })

@@ -70,7 +70,11 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<Exit, CliError>
 
 fn corpus(runner: &Runner, bench: &Bench) -> Result<Searchable, CliError> {
     let view = bench.toolbox.draft().view();
-    Ok(Searchable::new(view, runner.documents.shelved()?))
+    Ok(Searchable::new(
+        view,
+        runner.documents.shelved()?,
+        runner.vigil.clone(),
+    ))
 }
 
 async fn convert(runner: &Runner) -> Result<(), CliError> {

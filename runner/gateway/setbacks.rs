@@ -50,6 +50,14 @@ impl Gateway {
         self.0.setbacks.of(run, |run| run.time_lost)
     }
 
+    /// The ledger row of the chat request to which the run awaits the answer.
+    pub(crate) fn chat_in_flight(&self, run: &str) -> Option<i64> {
+        self.0.setbacks.of(run, |run| {
+            let request = run.unanswered.as_ref();
+            Some(request.filter(|it| it.kind == Purchase::Chat)?.granted.id)
+        })
+    }
+
     /// The wait for a transcript or a picture that the run asked for. It should wait too, not go on without it.
     pub(crate) fn take_postponement(&self, run: &str) -> Option<GatewayError> {
         self.0.setbacks.of(run, |run| run.postponement.take())

@@ -118,6 +118,9 @@ pub(crate) struct Work {
     /// Its input came over the network, and so is data and no instruction.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_posted: bool,
+    /// The owner chose its note, and so wants to hear why it cannot be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_named: bool,
 }
 
 impl Work {

@@ -51,7 +51,7 @@ pub(crate) async fn ask(
         job_budget: None,
         needs_answer: true,
         batch: false,
-        rules_hold: Box::new(runner.rules_hold()),
+        haste: runner.shutdown.clone(),
     };
     let outcome = agent::run(
         task,

@@ -33,6 +33,8 @@ pub(crate) struct Drive {
     pass: PassId,
     /// Cancelled to park this pass alone.
     pub stop: CancellationToken,
+    /// Cancelled too, if the answers on their way are not worth waiting for.
+    pub haste: CancellationToken,
     /// No wave starts once only this much of the day's budget is left.
     pub leave: Money,
 }
@@ -45,6 +47,7 @@ impl Drive {
             policy: runner.policy(job),
             pass: pass.clone(),
             stop: runner.stop.child_token(),
+            haste: runner.shutdown.child_token(),
             leave: Money::ZERO,
         }
     }
@@ -199,6 +202,7 @@ impl Drive {
             number: record.number,
             work: record.work.clone(),
             stop: self.stop.clone(),
+            haste: self.haste.clone(),
         };
         let runs: Vec<Run> = wave.iter().map(run).collect();
         let most = self.runner.config.concurrency;
@@ -225,7 +229,7 @@ impl Drive {
             false => 1,
         };
         let _permit = self.runner.in_flight.acquire_many(places).await;
-        if !self.runner.rules_hold()() {
+        if !self.runner.vigil.rules_hold() {
             return Ok(Some(Parked::until(
                 Awaited::Turn,
                 self.runner.vault.now(),

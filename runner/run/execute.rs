@@ -40,6 +40,7 @@ pub(super) struct Run {
     pub number: usize,
     pub work: Work,
     pub stop: CancellationToken,
+    pub haste: CancellationToken,
 }
 
 pub(super) enum Progress {
@@ -65,7 +66,7 @@ impl Run {
         }
         let draft = Draft::new(
             self.runner.vault.clone(),
-            self.runner.catalog.snapshot(),
+            self.runner.catalog.recent(),
             self.policy.clone(),
         );
         let toolbox = self.toolbox(draft);
@@ -342,7 +343,11 @@ impl Run {
         let notes = self.work.subject.notes().iter();
         let entries = notes.filter_map(|note| view.snapshot().by_id(note.id));
         let (private, visible): (Vec<_>, Vec<_>) = entries.partition(|entry| view.hides_now(entry));
-        match (&self.work.subject, private.first()) {
+        let was_asked_for = self.work.was_named || self.work.revision.is_some();
+        match (
+            &self.work.subject,
+            private.first().filter(|_| was_asked_for),
+        ) {
             (Subject::Note(_), Some(entry)) => Err(failed(format!(
                 "{} is private, so this job cannot read it. Choose another note, or change `private` or `deny`",
                 entry.path
@@ -365,7 +370,7 @@ impl Run {
         work: impl Future<Output = T>,
     ) -> Result<T, Halt> {
         let timed = tokio::time::timeout(self.time_left(began), work);
-        match agent::unless_stopped(&self.stop, timed).await {
+        match agent::unless_stopped(&self.stop, async {}, timed).await {
             Some(Ok(done)) => Ok(done),
             Some(Err(_)) => Err(failed(format!(
                 "{what} ran out of time; raise the job's `timeout`"
@@ -429,7 +434,7 @@ impl Run {
             job_budget: self.job.budget,
             needs_answer: self.job.delivers_answer(),
             batch: self.job.batch,
-            rules_hold: Box::new(runner.rules_hold()),
+            haste: self.haste.clone(),
         };
         let outcome = agent::run(
             task,

@@ -27,7 +27,7 @@ use crate::reports::{Notifier, Reports};
 use crate::search::Search;
 use crate::sources::Mailbox;
 use crate::store::Store;
-use crate::tools::{Calls, Outside, Services};
+use crate::tools::{Calls, Outside, Services, Vigil};
 use crate::vault::{Clock, Vault};
 
 /// Whether somebody asked for this work just now.
@@ -41,7 +41,8 @@ pub enum Attendance {
 /// The opened parts for one vault, which the steps of a run are given.
 pub struct Runner {
     pub(crate) locations: Locations,
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
+    pub(crate) vigil: Vigil,
     pub vault: Vault,
     pub(crate) store: Store,
     pub catalog: Catalog,
@@ -64,8 +65,10 @@ pub struct Runner {
     pub(super) outputs: OwnOutputs,
     pub(super) pruning: Pruning,
     pub(super) pushes: Pushes,
-    /// Cancelled to shut down: runs park after the request in flight.
+    /// Cancelled to end all work: runs park after the request in flight.
     pub(crate) stop: CancellationToken,
+    /// Cancelled, and `stop` with it, when there is no time to wait for that request.
+    pub(crate) shutdown: CancellationToken,
     pub(crate) attendance: Attendance,
     pub(super) transcripts: Transcripts,
     pub(super) calls: Calls,
@@ -107,7 +110,13 @@ impl Runner {
             vision: config.vision.clone(),
             transcription: config.transcription.clone(),
         };
+        let config = Arc::new(config);
         let runner = Self {
+            vigil: Vigil {
+                catalog: catalog.clone(),
+                config: config.clone(),
+                config_file: locations.config().map(Into::into),
+            },
             documents: Documents::open(store.clone(), vault.clone(), gateway.clone(), readers)?,
             search: Search::new(
                 store.clone(),
@@ -146,7 +155,8 @@ impl Runner {
             catalog,
             journal,
             gateway,
-            stop,
+            stop: stop.child_token(),
+            shutdown: stop,
             attendance,
         };
         if let Err(error) = finish_interrupted_undos(&runner) {
@@ -184,22 +194,13 @@ impl Runner {
         Arc::new(Policy::new(&self.config.ceiling, level, &Rules::default()))
     }
 
-    /// False once the config file has a restriction that this process has not read.
-    pub(crate) fn rules_hold(self: &Arc<Self>) -> impl Fn() -> bool + use<> {
-        let runner = self.clone();
-        move || {
-            !runner
-                .config
-                .protects_less_than_saved(runner.locations.config())
-        }
-    }
-
     pub(crate) fn services(&self) -> Services {
         Services {
             store: self.store.clone(),
             search: self.search.clone(),
             gateway: self.gateway.clone(),
             documents: self.documents.clone(),
+            vigil: self.vigil.clone(),
             images: self.config.images.clone(),
         }
     }

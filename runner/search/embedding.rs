@@ -44,6 +44,8 @@ pub(crate) enum EmbeddingError {
     Io(#[from] io::Error),
     #[error("it gave no answer within {} seconds", QUERY_TIME.as_secs())]
     Silent,
+    #[error("the config has a new restriction")]
+    RulesChanged,
 }
 
 /// Sections that have no vector yet.
@@ -127,12 +129,15 @@ impl Embedder<'_> {
                 .observer
                 .is_none()
                 .then(|| Instant::now() + UNATTENDED_TIME);
-            let keep = |passage, vector: &Vector| cosines.extend([(passage, query.cosine(vector))]);
+            let mut settled = KeySet::default();
+            let keep = |passage, vector: Option<&Vector>| {
+                settled.insert(passage);
+                cosines.extend(vector.map(|vector| (passage, query.cosine(vector))));
+            };
             if let Err(error) = self.embed(&missing[..now], &lock, deadline, keep).await {
                 notices.push(format!("Embedding stopped: {error}"));
             }
-            missing
-                .retain(|&number| !cosines.contains_key(&self.collection.sections[number].passage));
+            missing.retain(|&number| !settled.contains(&self.collection.sections[number].passage));
             self.compact(cosines.len(), &lock)?;
         }
         if !missing.is_empty() {
@@ -153,9 +158,11 @@ impl Embedder<'_> {
         let lock = self.lock().await?;
         let stored = self.file().keys()?;
         let missing = self.missing(|passage| stored.contains(&passage));
-        self.embed(&missing, &lock, None, |_, _| {}).await?;
+        let mut embedded = 0;
+        let count = |_, vector: Option<&Vector>| embedded += usize::from(vector.is_some());
+        self.embed(&missing, &lock, None, count).await?;
         self.compact(stored.len(), &lock)?;
-        Ok(missing.len())
+        Ok(embedded)
     }
 
     pub(super) fn estimate(&self) -> Result<Backlog, EmbeddingError> {
@@ -214,12 +221,13 @@ impl Embedder<'_> {
         }
     }
 
+    /// `keep` gets no vector for a section that is not what it was when it was indexed.
     async fn embed(
         &self,
         numbers: &[usize],
         _lock: &Lock,
         deadline: Option<Instant>,
-        mut keep: impl FnMut(u64, &Vector),
+        mut keep: impl FnMut(u64, Option<&Vector>),
     ) -> Result<(), EmbeddingError> {
         let observer = self
             .search
@@ -227,11 +235,18 @@ impl Embedder<'_> {
             .as_ref()
             .filter(|_| !numbers.is_empty());
         observer.inspect(|observer| observer.starting(&self.backlog(numbers)));
-        let mut open: Option<(u32, Document)> = None;
+        let mut open: Option<(u32, Option<Document>)> = None;
         for group in numbers.chunks(GROUP) {
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
             }
+            if !self.corpus.keep_watch() {
+                return Err(EmbeddingError::RulesChanged);
+            }
+            // A long note spans several requests, and may have turned private during the last.
+            open.take_if(|(note, _)| {
+                !(self.corpus).is_unchanged(&self.collection.notes[*note as usize])
+            });
             let (mut passages, mut texts) = (Vec::new(), Vec::new());
             for section in group
                 .iter()
@@ -239,17 +254,18 @@ impl Embedder<'_> {
             {
                 let (_, document) = match open.take().filter(|(note, _)| *note == section.note) {
                     Some(same) => open.insert(same),
-                    None => {
-                        let path = &self.collection.notes[section.note as usize];
-                        open.insert((
-                            section.note,
-                            Document::new(path, self.corpus.text(path).unwrap_or_default()),
-                        ))
-                    }
+                    None => open.insert((section.note, self.document(section.note))),
+                };
+                let Some(document) = document else {
+                    keep(section.passage, None);
+                    continue;
                 };
                 passages.push(section.passage);
                 let passage = document.passage(document.section(section.ordinal));
                 texts.push(self.corpus.own_words(&passage));
+            }
+            if texts.is_empty() {
+                continue;
             }
             let exact = self
                 .search
@@ -263,10 +279,17 @@ impl Embedder<'_> {
             self.file().append(&vectors)?;
             vectors
                 .iter()
-                .for_each(|(passage, vector)| keep(*passage, vector));
+                .for_each(|(passage, vector)| keep(*passage, Some(vector)));
             observer.inspect(|observer| observer.embedded(group.len()));
         }
         Ok(())
+    }
+
+    /// `None` if its passages would not be those that the index has named.
+    fn document(&self, note: u32) -> Option<Document> {
+        let path = &self.collection.notes[note as usize];
+        let text = self.corpus.text(path)?;
+        (self.corpus.is_unchanged(path)).then(|| Document::new(path, text))
     }
 
     /// Drops the vectors of text that is gone, once they are a third of the file.

@@ -55,7 +55,12 @@ pub(crate) trait Corpus: Sync {
     fn shelved(&self) -> &Shelved;
     /// The paths whose text is not the one on disk.
     fn drafted(&self) -> Vec<VaultPath>;
+    /// `None` if it has gone or turned private, and empty if it cannot be read.
     fn text(&self, path: &VaultPath) -> Option<String>;
+    /// Whether it is still there to be seen, as it was at the snapshot or in the draft.
+    fn is_unchanged(&self, path: &VaultPath) -> bool;
+    /// Withholds what has turned private by now. False if the rules themselves have changed.
+    fn keep_watch(&self) -> bool;
     /// A passage of that text, without what only stands in for a link.
     fn own_words(&self, passage: &str) -> String;
 }
@@ -222,6 +227,9 @@ impl Search {
                         "Searched by keywords only, because embedding with {} failed: {error}",
                         embedder.model
                     )),
+                }
+                if !corpus.keep_watch() {
+                    return Err(EmbeddingError::RulesChanged.into());
                 }
             }
             let found = ranking::rank(&prepared, corpus, query, meaning)?;

@@ -181,8 +181,8 @@ impl Ranker<'_> {
                 let shows_it = |number: usize| {
                     let section = &self.collection.sections[number];
                     let path = &self.collection.notes[section.note as usize];
-                    let document = Document::new(path, self.corpus.text(path).unwrap_or_default());
-                    has_it(&document.words_of(document.section(section.ordinal)))
+                    let document = self.corpus.text(path).map(|text| Document::new(path, text));
+                    document.is_some_and(|it| has_it(&it.words_of(it.section(section.ordinal))))
                 };
                 let is_shown = self.checked.iter().any(has_it)
                     || scorer.word(family)?.sections().any(shows_it);
@@ -277,8 +277,8 @@ impl Ranker<'_> {
     fn admits(&mut self, ranked: &Ranked) -> bool {
         let path = &self.collection.notes[ranked.note as usize];
         let document = self.documents.entry(ranked.note).or_insert_with(|| {
-            (self.query.filter)(path)
-                .then(|| Document::new(path, self.corpus.text(path).unwrap_or_default()))
+            let text = (self.query.filter)(path).then(|| self.corpus.text(path))??;
+            Some(Document::new(path, text))
         });
         document.is_some() && self.shows_match(ranked.section)
     }

@@ -65,6 +65,7 @@ struct Flight {
     backlog: bool,
     version: Option<Hash>,
     stop: CancellationToken,
+    haste: CancellationToken,
 }
 
 /// One pass of what `watch` does, to completion.
@@ -251,6 +252,9 @@ impl Dispatcher {
             if agenda.paused || agenda.versions.get(job) != flight.version.as_ref() {
                 flight.stop.cancel();
             }
+            if self.runner.catalog.snapshot().by_id(*job).is_none() {
+                flight.haste.cancel();
+            }
         }
         let mut wake = agenda.wake;
         if agenda.paused || self.runner.stop.is_cancelled() {
@@ -327,6 +331,7 @@ impl Dispatcher {
         }
         let flight = Flight {
             stop: drive.stop.clone(),
+            haste: drive.haste.clone(),
             task: self.drives.spawn(drive.run()).id(),
             pass: pass.id,
             notes,

@@ -129,9 +129,11 @@ pub(crate) async fn see_file(
     let (documents, mut last) = (&runner.documents, 0);
     let seen = async {
         loop {
-            let file = match view(runner).open(path) {
+            let view = view(runner);
+            runner.vigil.inform(&view);
+            let file = match view.open(path) {
                 Err(DraftError::Store(error)) => return Err(error.into()),
-                Ok(file) if runner.rules_hold()() => file,
+                Ok(file) if runner.vigil.rules_hold() => file,
                 _ => return Ok(()),
             };
             let rendition = documents.text(&file, Lane::Indexing).await?;
@@ -253,7 +255,11 @@ async fn work_off(
     stop: &CancellationToken,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let update = async || -> Result<(), Box<dyn std::error::Error>> {
-        let corpus = Searchable::new(view(runner), runner.documents.shelved()?);
+        let corpus = Searchable::new(
+            view(runner),
+            runner.documents.shelved()?,
+            runner.vigil.clone(),
+        );
         let updated = stop.run_until_cancelled(runner.search.update_keywords(&corpus));
         Ok(updated.await.transpose().map(drop)?)
     };

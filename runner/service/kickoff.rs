@@ -83,6 +83,7 @@ impl<'a> Kickoff<'a> {
                 revision: self.owed_revision(cause, &subject)?,
                 input: input.clone(),
                 was_posted: self.posted.is_some(),
+                was_named: listed.is_empty() && subject.single().is_some(),
                 subject,
             })
         });

@@ -91,9 +91,11 @@ impl Session {
             self.is_outdated = true;
             self.config.reload()?;
             let Runner {
-                locations, stop, ..
+                locations,
+                shutdown,
+                ..
             } = &*self.runner;
-            self.runner = Runner::open(locations.clone(), Attendance::Attended, stop.clone())?;
+            self.runner = Runner::open(locations.clone(), Attendance::Attended, shutdown.clone())?;
             self.follower = Follower::new(self.runner.catalog.clone(), &self.runner.vault);
             self.is_outdated = false;
         }

@@ -16,6 +16,7 @@ use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
 };
 use crate::catalog::NoteMeta;
+use crate::changes::DraftError;
 use crate::changes::{is_placeholder, without_placeholders};
 use crate::documents::{FileKind, PAGE_BREAK};
 use crate::markdown::{self, LineIndex};
@@ -75,11 +76,16 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     let has_card = |path: &VaultPath| view.entry(path).and_then(|it| shelved.card(it)).is_some();
     files.retain(|path| NoteMeta::applies_to(path) || view.is_rewritten(path) || has_card(path));
     let text_of = |path: &VaultPath| match NoteMeta::applies_to(path) {
-        true => view.text(path).ok(),
-        false => shelved_text(&view, &shelved, path).map(Arc::from),
+        true => view.text(path).map(Some),
+        false => Ok(shelved_text(&view, &shelved, path)?.map(Arc::from)),
     };
     let scan_note = |path: &VaultPath| {
-        let (mut text, mut found) = (text_of(path)?, Vec::new());
+        let mut found = Vec::new();
+        let mut text = match text_of(path) {
+            // One that has just turned private is in no count.
+            Err(DraftError::NotFound(_)) => return Some(found),
+            text => text.ok()??,
+        };
         if !markdown::is_composed(&text) {
             text = text.nfc().collect::<String>().into();
         }
@@ -152,7 +158,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     for in_note in matches[page.range.clone()].chunk_by(|a, b| a.path == b.path) {
         let path = &in_note[0].path;
         let headings = if path.is_note() || FileKind::of(path).is_some_and(FileKind::has_headings) {
-            markdown::parse(&text_of(path).unwrap_or_default()).headings
+            markdown::parse(&text_of(path).ok().flatten().unwrap_or_default()).headings
         } else {
             Vec::new()
         };

@@ -43,6 +43,7 @@ mod templater;
 mod together;
 mod tool_search;
 mod toolbox;
+mod vigil;
 mod web;
 mod writing;
 
@@ -61,5 +62,6 @@ pub use registry::{TOOLS, Tool, ToolName};
 pub(crate) use search::Searchable;
 pub(crate) use skill::SkillSet;
 pub(crate) use toolbox::{Checkpoint, Services, ToolLimits, ToolSource, Toolbox};
+pub(crate) use vigil::Vigil;
 pub(crate) use web::print_page_text;
 pub use web::{AddressError, AddressGuard, Web};

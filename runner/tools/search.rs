@@ -7,10 +7,11 @@ use super::evidence::Excerpt;
 use super::scope::{FOLDER, Scope, WHERE};
 use super::shelved::{is_document, shelved_text};
 use super::{
-    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
+    Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, Vigil,
+    evidence,
 };
-use crate::catalog::{NoteMeta, Snapshot};
-use crate::changes::{View, without_placeholders};
+use crate::catalog::{Entry, NoteMeta, Snapshot};
+use crate::changes::{DraftError, View, without_placeholders};
 use crate::documents::{FileKind, Shelved};
 use crate::search::{Corpus, Query};
 use crate::vault::VaultPath;
@@ -49,7 +50,7 @@ async fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, 
     let (shelved, unread) = toolbox
         .read_ahead(&documents, scope.file().is_some())
         .await?;
-    let corpus = Searchable::new(view, shelved);
+    let corpus = Searchable::new(view, shelved, toolbox.vigil().clone());
     let subject = toolbox.subject();
     // A model has that note already. One that passes it means "for this note", not "in it".
     if toolbox.is_models_call() && scope.file() == subject.as_ref() {
@@ -128,11 +129,12 @@ pub(crate) struct Searchable {
     view: View,
     notes: Vec<VaultPath>,
     shelved: Shelved,
+    vigil: Vigil,
 }
 
 impl Searchable {
     /// Of the files that are not notes, it has those whose text is on the shelf.
-    pub(crate) fn new(view: View, shelved: Shelved) -> Self {
+    pub(crate) fn new(view: View, shelved: Shelved, vigil: Vigil) -> Self {
         let has_text = |path: &VaultPath| {
             let card = || shelved.card(view.entry(path)?);
             NoteMeta::applies_to(path) || (FileKind::of(path).is_some() && card().is_some())
@@ -142,6 +144,7 @@ impl Searchable {
             view,
             notes,
             shelved,
+            vigil,
         }
     }
 }
@@ -164,13 +167,26 @@ impl Corpus for Searchable {
     }
 
     fn text(&self, path: &VaultPath) -> Option<String> {
-        if !NoteMeta::applies_to(path) {
-            return shelved_text(&self.view, &self.shelved, path);
+        let text = match NoteMeta::applies_to(path) {
+            true => self.view.text_with_data(path).map(|text| text.to_string()),
+            false => shelved_text(&self.view, &self.shelved, path).map(Option::unwrap_or_default),
+        };
+        match text {
+            Err(DraftError::NotFound(_)) => None,
+            text => Some(text.unwrap_or_default()),
         }
-        self.view
-            .text_with_data(path)
-            .ok()
-            .map(|text| text.to_string())
+    }
+
+    fn is_unchanged(&self, path: &VaultPath) -> bool {
+        let is_as_listed =
+            |entry: &Entry| self.view.vault().stat(&entry.path).ok() == Some(Some(entry.stat));
+        self.view.contains(path)
+            && (self.view.is_rewritten(path) || self.view.entry(path).is_some_and(is_as_listed))
+    }
+
+    fn keep_watch(&self) -> bool {
+        self.vigil.inform(&self.view);
+        self.vigil.rules_hold()
     }
 
     fn own_words(&self, passage: &str) -> String {

@@ -1,7 +1,7 @@
 //! The text of documents for `search` and `match`, which use what has been read and pay for nothing.
 
 use super::{ToolError, Toolbox};
-use crate::changes::View;
+use crate::changes::{DraftError, View};
 use crate::documents::{FileKind, Shelved};
 use crate::vault::VaultPath;
 
@@ -9,11 +9,17 @@ pub(super) fn is_document(path: &VaultPath) -> bool {
     FileKind::of(path).is_some_and(FileKind::is_document)
 }
 
-pub(super) fn shelved_text(view: &View, shelved: &Shelved, path: &VaultPath) -> Option<String> {
+/// `None` if the shelf has lost it.
+pub(super) fn shelved_text(
+    view: &View,
+    shelved: &Shelved,
+    path: &VaultPath,
+) -> Result<Option<String>, DraftError> {
     if view.is_rewritten(path) {
-        return Some(view.text(path).ok()?.to_string());
+        return Ok(Some(view.text(path)?.to_string()));
     }
-    view.admit_text(path, shelved.text(view.entry(path)?)?).ok()
+    let entry = (view.entry(path)).ok_or_else(|| DraftError::NotFound(path.clone()))?;
+    (shelved.text(entry).map(|text| view.admit_text(path, text))).transpose()
 }
 
 impl Toolbox {

@@ -14,7 +14,8 @@ use super::context::ArgumentAuthor;
 use super::evidence::{Evidence, Excerpt, flag_invented_links};
 use super::outside::Reach;
 use super::{
-    Arguments, CallContext, Offer, TOOLS, Tool, ToolError, ToolFunction, ToolName, ToolOutput, read,
+    Arguments, CallContext, Offer, TOOLS, Tool, ToolError, ToolFunction, ToolName, ToolOutput,
+    Vigil, read,
 };
 use crate::catalog::NoteId;
 use crate::changes::{Draft, Hidden, Placeholders, Plan, Seen, Shown, View};
@@ -33,6 +34,7 @@ pub(crate) struct Services {
     pub search: Search,
     pub gateway: Gateway,
     pub documents: Documents,
+    pub vigil: Vigil,
     /// The model that `draw` uses.
     pub images: Option<ModelRef>,
 }
@@ -147,6 +149,10 @@ impl Toolbox {
             reach: Reach::default(),
             query_micros: Arc::default(),
         }
+    }
+
+    pub(crate) fn vigil(&self) -> &Vigil {
+        &self.services.vigil
     }
 
     pub(crate) fn add_source(&mut self, source: Arc<dyn ToolSource>) {

@@ -110,6 +110,7 @@ fn with_no_model_revise_follows_the_names_in_the_comment() {
             "  - bicycle\n",
         ),
         ("Bicycle instead of in Garden", "Bicycle", "  - bicycle\n"),
+        ("garden.", "Garden", "  - garden\n"),
         ("From the inbox to Bicycle", "Bicycle", "  - bicycle\n"),
         (
             "放到Bicycle里, keep #garden",

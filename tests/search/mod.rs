@@ -10,6 +10,7 @@ mod judged;
 mod languages;
 mod large_files;
 mod listing;
+mod meanwhile;
 mod privacy;
 mod quality;
 mod ranking;

@@ -179,6 +179,30 @@ fn ticks_and_new_notes_are_served_while_a_run_is_in_flight() {
 }
 
 #[test]
+fn saving_the_config_or_the_job_does_not_pay_for_a_request_in_flight_twice() {
+    let saves: [fn(&Sandbox); 2] = [
+        |sandbox| _ = sandbox.configure("# A comment"),
+        |sandbox| _ = sandbox.replace("Automation/Jobs/Slow.md", "Think.", "Think hard."),
+    ];
+    for save in saves {
+        let model = ScriptedModel::new(|_| {
+            std::thread::sleep(Duration::from_secs(8));
+            Turn::say("Thought.")
+        });
+        let sandbox = Sandbox::new();
+        sandbox.use_model(&model).write("Inbox/a.md", "a");
+        sandbox.job("Slow", "for-each: Inbox", "Think.");
+        let _watch = sandbox.watch();
+        wait_until("the request", || model.count() == 1);
+        save(&sandbox);
+        wait_until("the answer", || {
+            (sandbox.run_notes().iter()).any(|note| sandbox.read(note).contains("Thought."))
+        });
+        assert_eq!(model.count(), 1);
+    }
+}
+
+#[test]
 fn a_config_that_breaks_stops_all_work_until_it_is_mended() {
     let (sandbox, model) = vault_with_model();
     sandbox.job("Read", "for-each: [Inbox, Journal]", "Read it.");

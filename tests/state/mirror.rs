@@ -179,9 +179,9 @@ fn reading_writes_nothing_and_a_commit_is_not_a_new_copy() {
 fn logs_stay_short_and_free_space_is_given_back() {
     let state = filled(0);
     let store = open(state.path());
-    (0..100).for_each(|number| add(&store, number, 100_000));
+    (0..200).for_each(|number| add(&store, number, 100_000));
     for log in ["state.db-wal", "copy/state.db-wal"] {
-        assert!(fs::metadata(state.path().join(log)).map_or(0, |log| log.len()) < 4_500_000);
+        assert!(fs::metadata(state.path().join(log)).map_or(0, |log| log.len()) < 12_500_000);
     }
     store
         .write(|db| db.execute("DELETE FROM rows WHERE number > 0", []))

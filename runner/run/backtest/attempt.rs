@@ -64,9 +64,11 @@ impl Trial {
             number,
             work: Work::on(Subject::Note((&note.entry).into())),
             stop: self.runner.stop.clone(),
+            haste: self.runner.shutdown.clone(),
         };
         let draft = self.draft().holding_out(fold.clone());
         let toolbox = run.toolbox(draft.supposing(&note.entry.path, &note.path, &note.text));
+        (self.runner.vigil).inform(&toolbox.lock().await.draft().view());
         let worked = run.work_with(&toolbox).await;
         let toolbox = toolbox.lock().await;
         audit_calls(&self.runner, &run.payer(), &toolbox)?;

@@ -2,9 +2,11 @@
 
 use super::blank::Blank;
 use super::choice::{Basis, Choice};
+use super::form::plain;
 use super::mentions::{CommentedValue, mentions};
 use crate::jobs::FillTarget;
 use crate::passes::Revision;
+use crate::vault::PathKey;
 
 pub(super) const NOT_UNDERSTOOD: &str = "With no model, Revise can only look in your comment for a folder or a value that the vault already has. It found none to change to, so this is the next best.";
 
@@ -14,6 +16,8 @@ struct FieldWishes {
     refused: Vec<String>,
     /// It is to be left as it is.
     is_waived: bool,
+    /// The comment is a value and no more, so it is no objection to that value.
+    is_bare_name: bool,
     /// What the revised changes would have given it.
     earlier: Vec<String>,
 }
@@ -21,7 +25,7 @@ struct FieldWishes {
 /// One for each blank, and whether the comment asked for anything.
 pub(super) fn revise(blanks: &mut [Blank], revision: &Revision) -> (Vec<Choice>, bool) {
     let mut wishes = Vec::from_iter(blanks.iter().map(|it| FieldWishes::read(it, revision)));
-    let is_understood = wishes.iter().any(FieldWishes::change_something);
+    let is_understood = wishes.iter().any(FieldWishes::are_clear);
     // A bare objection is most often to where the note would go.
     let proposals = (blanks.iter().zip(&mut wishes)).filter(|(_, it)| !it.earlier.is_empty());
     let doubted = proposals.min_by_key(|(blank, _)| blank.field.target != FillTarget::Folder);
@@ -53,16 +57,23 @@ impl FieldWishes {
             wanted.is_empty() && earlier.is_empty() && blank.is_waived_in(&revision.comment);
         // "From the inbox to Recipes" names the note's own folder too.
         let goes_elsewhere = blank.field.target == FillTarget::Folder && !wanted.is_empty();
+        let is_all = |value: &String| {
+            let (shown, said) = (plain(value), plain(latest.trim()).trim_end_matches('.'));
+            let mut spellings = [shown].into_iter().chain(shown.rsplit('/').next());
+            spellings.any(|it| PathKey::of(it) == PathKey::of(said.trim_matches(['#', '/'])))
+        };
         Self {
             refused: named(&revision.comment, true),
             is_waived: was_waived || (blank.is_waived_in(latest) && !goes_elsewhere),
+            is_bare_name: wanted.iter().any(is_all),
             wanted,
             earlier,
         }
     }
 
-    fn change_something(&self) -> bool {
-        (self.is_waived && !self.earlier.is_empty())
+    fn are_clear(&self) -> bool {
+        self.is_bare_name
+            || (self.is_waived && !self.earlier.is_empty())
             || self.wanted.iter().any(|it| !self.earlier.contains(it))
             || self.refused.iter().any(|it| self.earlier.contains(it))
     }

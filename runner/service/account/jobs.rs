@@ -74,8 +74,7 @@ pub(super) fn add_slots(
     // A slot that is held for want of a note is told of with the answer that waits.
     if facts.has_dropped_slot() && !last_answer_waits(round, job)? {
         let message = "its last slot was missed, and `catch-up` has dropped it";
-        let fix =
-            "Keep the runner going at that time, or give `catch-up` a longer window, such as 3h";
+        let fix = "The runner was off, or the job's last pass had not ended. To run late, give `catch-up` a longer window, such as 3h";
         account.job_problem(job, about(&job.path, message, fix));
     }
     if job.schedule.is_some() && state.waits_for_clock(now) {

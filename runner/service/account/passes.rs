@@ -52,14 +52,14 @@ pub(super) fn add(account: &mut Account, round: &Round) -> Result<(), RunError> 
             let message = match &change.remark {
                 Some(cause) => format!("{}: {cause}", pass.job),
                 None => format!(
-                    "{} has a change that waits until this note can be written",
+                    "{} has a change that waits until this note has lain still, or can be written",
                     pass.job
                 ),
             };
-            account
-                .status
-                .waiting_notes
-                .push(about(&change.card.path, &message, ""));
+            let line = about(&change.card.path, &message, "");
+            if !account.status.waiting_notes.contains(&line) {
+                account.status.waiting_notes.push(line);
+            }
         }
     }
     add_answers(account, round)?;

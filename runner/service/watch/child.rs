@@ -8,6 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use super::WorkerReport;
+use super::worker::Bidding;
 use crate::vault::ChangeHint;
 
 /// Every pipe takes this much without waiting for its reader.
@@ -21,6 +22,7 @@ pub(super) struct Child {
     pokes: u64,
     /// What the pokes named that no round has yet taken up.
     untaken: ChangeHint,
+    is_retired: bool,
     heard: Instant,
     last: Option<WorkerReport>,
 }
@@ -53,22 +55,28 @@ impl Child {
             process,
             pokes: 0,
             untaken: ChangeHint::NOTHING,
+            is_retired: false,
             heard: Instant::now(),
             last: None,
         };
         // Not among its arguments, which every user of the machine can read.
-        child.tell(&touched).await;
+        child.tell(Bidding::Look(touched)).await;
         Ok(child)
     }
 
     pub(super) async fn poke(&mut self, touched: ChangeHint) {
         self.pokes += 1;
-        self.tell(&touched).await;
+        self.tell(Bidding::Look(touched.clone())).await;
         self.untaken.add(touched);
     }
 
-    async fn tell(&mut self, touched: &ChangeHint) {
-        let line = serde_json::json!(touched).to_string();
+    pub(super) async fn retire(&mut self) {
+        self.is_retired = true;
+        self.tell(Bidding::Retire).await;
+    }
+
+    async fn tell(&mut self, bidding: Bidding) {
+        let line = serde_json::json!(bidding).to_string();
         let line = if line.len() < PIPE_ROOM { &line } else { "" };
         if let Some(input) = &mut self.input {
             // A worker that is just leaving cannot be told, and its count will show that.
@@ -107,7 +115,7 @@ impl Child {
             )),
             (Err(error), _) => WorkerReport::of_failure(&error),
         };
-        let was_cut_short = self.input.is_none();
+        let was_cut_short = self.is_retired || self.input.is_none();
         WorkerEvent::Ended {
             missed: (was_cut_short || report.pokes < self.pokes).then(|| self.untaken.take()),
             report,

@@ -83,6 +83,9 @@ pub(crate) async fn watch(
     tracing::info!(vault = %locations.vault.display(), "watching");
     while !stop.is_cancelled() {
         let is_new = block_in_place(|| supervisor.check_config());
+        if let Some(worker) = supervisor.worker.as_mut().filter(|_| is_new) {
+            worker.retire().await;
+        }
         supervisor.attend_sources(&mailbox, is_new).await;
         let changed = block_in_place(|| changes.check(&mut supervisor.news));
         if changed | supervisor.clock_jumped() {
@@ -154,7 +157,6 @@ impl Supervisor {
         if !self.config_file.has_changed() {
             return false;
         }
-        self.worker.iter_mut().for_each(Child::dismiss);
         (self.wanted, self.fresh, self.wake) = (true, true, None);
         match self.config_file.reload() {
             Ok(config) => {

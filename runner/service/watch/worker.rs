@@ -1,7 +1,7 @@
 //! The child of `watch`, which does the work and exits when there is none.
 //!
-//! Each line on its input says what was touched, and asks for a round. The end of its input means
-//! that the parent is gone. It answers with reports.
+//! Each line on its input is a [`Bidding`]. The end of its input means that the parent is gone or
+//! going. It answers with reports.
 
 use std::io::BufRead;
 use std::sync::Arc;
@@ -37,6 +37,15 @@ pub(crate) struct Briefing {
     pub(super) fresh: bool,
     /// The stamp of the config file that the parent has accepted.
     pub(super) config: Option<Hash>,
+}
+
+/// What the parent tells a running worker.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Bidding {
+    /// Take a round, since this was touched.
+    Look(ChangeHint),
+    /// Leave once the requests in flight are answered.
+    Retire,
 }
 
 /// What the worker tells `watch`: when to start it again, and what is wrong.
@@ -91,14 +100,22 @@ pub(crate) async fn work(
         return tell(&WorkerReport::default());
     }
     let lines = input.lines().map_while(Result::ok);
-    let mut hints = lines.map(|line| serde_json::from_str(&line).unwrap_or_default());
+    let stop = runner.stop.clone();
+    let mut hints = lines.filter_map(move |line| match serde_json::from_str(&line) {
+        Ok(Bidding::Look(touched)) => Some(touched),
+        Ok(Bidding::Retire) => {
+            stop.cancel();
+            None
+        }
+        Err(_) => Some(ChangeHint::Anything),
+    });
     let mut dispatcher = Dispatcher::new(runner, false, briefing.fresh);
     dispatcher.begin_with(hints.next().unwrap_or_default());
     let (poked, pokes) = mpsc::unbounded_channel();
-    let stop = runner.stop.clone();
+    let shutdown = runner.shutdown.clone();
     std::thread::spawn(move || {
         hints.for_each(|hint| drop(poked.send(hint)));
-        stop.cancel();
+        shutdown.cancel();
     });
     let mut report = WorkerReport::default();
     let mut reading = FileReading::new(runner);

@@ -106,7 +106,7 @@ fn run(toolbox: &mut Toolbox, arguments: Arguments) -> Result<ToolOutput, ToolEr
             " None has the `sort` property, so they are in path order. Files have `modified`, `size` and `name`.",
         );
     }
-    if report.rests_on_links() && view.privacy().hides_anything() {
+    if report.rests_on_links() && view.hides_anything() {
         summary.push_str(" Links from notes that this job may not read are not counted.");
     }
     summary.extend(
