@@ -20,13 +20,13 @@ SECTIONS {
       .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$LT$S$C$N$C$E$C$W$GT$$u20$as$u20$tracing_subscriber..layer..Layer$LT$S$GT$$GT$8on_ev*
       .text._ZN126_$LT$c* .text._ZN127_$LT$v* .text._ZN129_$LT$cl* .text._ZN12clap_builder4* .text._ZN12clap_builder6output5usage5Usage23g*
       .text._ZN12clap_builder6p* .text._ZN12clap_builder7* .text._ZN12n* .text._ZN12t* .text._ZN132_$LT$a* .text._ZN142_$LT$a* .text._ZN14p*
-      .text._ZN16percent_encoding12* .text._ZN18t* .text._ZN20si* .text._ZN36* .text._ZN3m* .text._ZN3std2io5Write9write_a* .text._ZN3std3s*
+      .text._ZN16percent_encoding12* .text._ZN18t* .text._ZN20si* .text._ZN36* .text._ZN3m* .text._ZN3std2io19* .text._ZN3std2io5Write9write_a* .text._ZN3std3s*
       .text._ZN3std4sync4mpmc1* .text._ZN3std4sync4mpmc4l* .text._ZN3std4sync4o* .text._ZN3std4sync6poison5mutex14Mutex$LT$T$GT$4* .text._ZN3std4sync9*
       .text._ZN3std6thread5* .text._ZN3u* .text._ZN42* .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..D*
       .text._ZN4core3cmp5impls69_$LT$impl$u20$core..cmp..PartialEq$LT$$RF$B$GT$$u20$for$u20$$RF$A$GT$2e* .text._ZN4core3ops8function2*
-      .text._ZN4core3ops8function5i* .text._ZN4core3ops8function6* .text._ZN4core3ptr100d*
+      .text._ZN4core3ops8function5impls7* .text._ZN4core3ops8function6* .text._ZN4core3ptr100d*
       .text._ZN4core3ptr101drop_in_place$LT$$u5b$$LP$vaultrun..vault..path..VaultPath$C$v* .text._ZN4core3ptr103drop_in_place$LT$$u*
-      .text._ZN4core3ptr103drop_in_place$LT$tokio..s* .text._ZN4core3ptr106d* .text._ZN4core3ptr108* .text._ZN4core3ptr109drop_in_place$LT$$u5b$alloc..b*
+      .text._ZN4core3ptr103drop_in_place$LT$tokio..s* .text._ZN4core3ptr106d* .text._ZN4core3ptr108d* .text._ZN4core3ptr109drop_in_place$LT$$u5b$alloc..b*
       .text._ZN4core3ptr110drop_in_place$LT$$u5b$a* .text._ZN4core3ptr112drop_in_place$LT$$u* .text._ZN4core3ptr114* .text._ZN4core3ptr115d*
       .text._ZN4core3ptr116d* .text._ZN4core3ptr119drop_in_place$LT$alloc..vec..Vec$LT$i* .text._ZN4core3ptr120drop_in_place$LT$alloc..b*
       .text._ZN4core3ptr121drop_in_place$LT$alloc..b* .text._ZN4core3ptr122drop_in_place$LT$alloc..vec..Vec$LT$alloc..b*
@@ -64,21 +64,21 @@ SECTIONS {
       .text._ZN4core3ptr86drop_in_place$LT$alloc..v* .text._ZN4core3ptr87drop_in_place$LT$$LP$alloc..sy* .text._ZN4core3ptr87drop_in_place$LT$vaultrun..cli..c*
       .text._ZN4core3ptr88drop_in_place$LT$$u5b$alloc..sync..Arc$LT$m* .text._ZN4core3ptr9* .text._ZN4core3s* .text._ZN4core4hash1*
       .text._ZN4core4iter6traits8iterator8Iterator3n* .text._ZN4core4iter6traits8iterator8Iterator4* .text._ZN4core4iter6traits8iterator8Iterator5*
-      .text._ZN4core4iter6traits8iterator8Iterator7c* .text._ZN4core4iter8adapters11* .text._ZN4core4iter8adapters6* .text._ZN4core5array75*
-      .text._ZN4core5error5Error5* .text._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$13b* .text._ZN4core5slice4sort6sh* .text._ZN4core5slice4sort8unstable7*
+      .text._ZN4core4iter6traits8iterator8Iterator7c* .text._ZN4core4iter8adapters11* .text._ZN4core4iter8adapters6* .text._ZN4core5error5Error5*
+      .text._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$13b* .text._ZN4core5slice4sort6sh* .text._ZN4core5slice4sort8unstable7*
       .text._ZN4core5slice4sort8unstable9quicksort9q* .text._ZN4core5slice5a* .text._ZN4idna5uts465Uts4617* .text._ZN4jiff15signed_duration11*
       .text._ZN4jiff2tz2db16TimeZoneDatabase3g* .text._ZN4jiff2tz2db17* .text._ZN4jiff2tz2db7* .text._ZN4jiff3fmt8friendly6parser10SpanParser10*
       .text._ZN4jiff4span14* .text._ZN4jiff4span4Span11to* .text._ZN4jiff4span4Span21* .text._ZN4jiff9* .text._ZN50* .text._ZN52* .text._ZN53_$LT$T*
-      .text._ZN55_$LT$$RF$s* .text._ZN56_$LT$F* .text._ZN56_$LT$u* .text._ZN5alloc11collections5btree3fix178* .text._ZN5alloc11collections5btree3map2*
+      .text._ZN55_$LT$$RF$s* .text._ZN56* .text._ZN5alloc11collections5btree3fix178* .text._ZN5alloc11collections5btree3map2*
       .text._ZN5alloc11collections5btree3map5entry28* .text._ZN5alloc11collections5btree4node11*
       .text._ZN5alloc11collections5btree4node121NodeRef$LT$alloc..collections..btree..node..marker..Owned$C$K$C$V$C$alloc..collections..btree..node..marker..Internal$GT$12*
       .text._ZN5alloc11collections5btree4node21*
       .text._ZN5alloc11collections5btree6search91_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$BorrowType$C$K$C$V$C$Type$GT$$GT$1*
-      .text._ZN5alloc11collections9vec_deque2* .text._ZN5alloc3f* .text._ZN5alloc3s* .text._ZN5alloc3vec12* .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$1*
+      .text._ZN5alloc11collections9vec_deque2* .text._ZN5alloc3f* .text._ZN5alloc3s* .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$1*
       .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$6rem* .text._ZN5alloc3vec9* .text._ZN5alloc4* .text._ZN5alloc5boxed1* .text._ZN5alloc7* .text._ZN5tokio2*
-      .text._ZN5tokio3net4unix8* .text._ZN5tokio4sync4t* .text._ZN5tokio4sync5watch1* .text._ZN5tokio4sync6n* .text._ZN5tokio4sync7oneshot14Inner$LT$T$GT$5*
-      .text._ZN5tokio4task8* .text._ZN5tokio4time5* .text._ZN5tokio4u* .text._ZN5tokio6s* .text._ZN5tokio7* .text._ZN60_$LT$al* .text._ZN61_$LT$yaml_serde..v*
-      .text._ZN62_$LT$$LP$X* .text._ZN62_$LT$m* .text._ZN63_$LT$$* .text._ZN63_$LT$A* .text._ZN63_$LT$o* .text._ZN63_$LT$serde_json..v* .text._ZN63_$LT$u*
+      .text._ZN5tokio3net4unix8* .text._ZN5tokio4sync4t* .text._ZN5tokio4sync6n* .text._ZN5tokio4sync7oneshot14Inner$LT$T$GT$5* .text._ZN5tokio4task8*
+      .text._ZN5tokio4time5* .text._ZN5tokio4u* .text._ZN5tokio6s* .text._ZN5tokio7* .text._ZN60_$LT$al* .text._ZN61_$LT$yaml_serde..v* .text._ZN62_$LT$$LP$X*
+      .text._ZN62_$LT$m* .text._ZN63_$LT$$* .text._ZN63_$LT$A* .text._ZN63_$LT$o* .text._ZN63_$LT$serde_json..v* .text._ZN63_$LT$u*
       .text._ZN63_$LT$yaml_serde..v* .text._ZN64_$LT$I* .text._ZN65_$LT$n* .text._ZN65_$LT$yaml_serde..v*
       .text._ZN66_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..c* .text._ZN66_$LT$minijinja..v* .text._ZN66_$LT$vaultrun..v* .text._ZN67_$LT$alloc..v*
       .text._ZN67_$LT$co* .text._ZN67_$LT$ino* .text._ZN67_$LT$n* .text._ZN67_$LT$vaultrun..c* .text._ZN68_$LT$alloc..sync..Arc$LT$T$G* .text._ZN6b*
@@ -101,7 +101,7 @@ SECTIONS {
       .text._ZN86_$LT$minijinja..value..ValueIter$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4* .text._ZN86_$LT$p*
       .text._ZN86_$LT$serde_json..value..ser..SerializeM* .text._ZN86_$LT$vaultrun..ca* .text._ZN86_$LT$vaultrun..p* .text._ZN87_$LT$T*
       .text._ZN87_$LT$tokio..i* .text._ZN88_$LT$t* .text._ZN89_$LT$serde_j* .text._ZN89_$LT$tracing_c* .text._ZN8e* .text._ZN8i* .text._ZN8vaultrun3cli4m*
-      .text._ZN8vaultrun3cli7context7Context9* .text._ZN8vaultrun3cli7s* .text._ZN8vaultrun3cli8c* .text._ZN8vaultrun3cli9container13* .text._ZN8vaultrun3run9l*
+      .text._ZN8vaultrun3cli5watch3* .text._ZN8vaultrun3cli7context7Context9* .text._ZN8vaultrun3cli7s* .text._ZN8vaultrun3cli8c* .text._ZN8vaultrun3run9l*
       .text._ZN8vaultrun4m* .text._ZN8vaultrun5store4lock4Lock8* .text._ZN8vaultrun5store5Store13c*
       .text._ZN8vaultrun5vault3own40_$LT$impl$u20$vaultrun..vault..Vault$GT$1* .text._ZN8vaultrun5vault3own40_$LT$impl$u20$vaultrun..vault..Vault$GT$8*
       .text._ZN8vaultrun5vault4* .text._ZN8vaultrun5vault5V* .text._ZN8vaultrun5vault5c* .text._ZN8vaultrun5vault6d*
@@ -151,7 +151,8 @@ SECTIONS {
       .text._ZN104_$LT$$* .text._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4n*
       .text._ZN104_$LT$core..iter..adapters..copied..Copied$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8* .text._ZN104_$LT$h*
       .text._ZN104_$LT$rustls..crypto..ring..tls12..GcmAlgorithm$u20$as$u20$rustls..crypto..cipher..Tls12AeadAlgorithm$GT$4* .text._ZN104_$LT$vaultrun..v*
-      .text._ZN105_$LT$h* .text._ZN106_$LT$core..iter..a* .text._ZN107_$LT$j* .text._ZN108_$LT$core..iter..adapters..f*
+      .text._ZN105_$LT$h* .text._ZN106_$LT$core..iter..a* .text._ZN107_$LT$j*
+      .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$5*
       .text._ZN108_$LT$regex_automata..meta..strategy..ReverseAnchored$u20$as$u20$regex_automata..meta..strategy..Strategy$GT$10* .text._ZN108_$LT$to*
       .text._ZN109_$LT$alloc..collections..vec_deque..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4* .text._ZN109_$LT$h*
       .text._ZN10hy* .text._ZN10regex_lite3hir1* .text._ZN10serde_core2de5impls7* .text._ZN10serde_core2de5impls87* .text._ZN10serde_core3ser1*
@@ -177,7 +178,7 @@ SECTIONS {
       .text._ZN14regex_automata6hybrid6search8* .text._ZN153_$LT$re* .text._ZN15futures_channel7* .text._ZN165* .text._ZN16percent_encoding13*
       .text._ZN171_$LT$$* .text._ZN175_$LT$y* .text._ZN187_$LT$v* .text._ZN188_$LT$vaultrun..p* .text._ZN189_$LT$vaultrun..p* .text._ZN190_$LT$vaultrun..c*
       .text._ZN191_$LT$vaultrun..ca* .text._ZN196_$LT$vaultrun..catalog..c* .text._ZN200_$LT$r* .text._ZN202_$LT$v* .text._ZN21u* .text._ZN38* .text._ZN3std2f*
-      .text._ZN3std2io19* .text._ZN3std2io4* .text._ZN3std2io5Write9* .text._ZN3std2io5impls58_$LT$impl$u20$std..io..Write$u20$for$u20$$RF$mut$u20$W$GT$17*
+      .text._ZN3std2io4* .text._ZN3std2io5Write9* .text._ZN3std2io5impls58_$LT$impl$u20$std..io..Write$u20$for$u20$$RF$mut$u20$W$GT$17*
       .text._ZN3std2io8buffered9bufwriter18BufWriter$LT$W$GT$9* .text._ZN3std4p* .text._ZN45* .text._ZN46_$LT$T$u20$as$u20$c*
       .text._ZN48_$LT$T$u20$as$u20$http..extensions..AnyClone$GT$6* .text._ZN4core3* .text._ZN4core4cell4* .text._ZN4core4hash6Hasher9write_u*
       .text._ZN4core4iter6traits8iterator8Iterator3all5* .text._ZN4core4iter6traits8iterator8Iterator8fo* .text._ZN4core4iter8adapters10filter_map19*
@@ -186,54 +187,58 @@ SECTIONS {
       .text._ZN4jiff2tz8timezone8TimeZone2* .text._ZN4jiff3fmt4util23p* .text._ZN4jiff3fmt6o* .text._ZN4jiff3fmt7strtime1* .text._ZN4jiff3fmt7strtime7printer9*
       .text._ZN4jiff3fmt8temporal14DateTimeParser15* .text._ZN4jiff3fmt8temporal7printer15DateTimePrinter1* .text._ZN4jiff4span4Span11c* .text._ZN4jiff4util5*
       .text._ZN4jiff5civil4* .text._ZN4zmij1* .text._ZN51_$LT$$* .text._ZN53* .text._ZN54_$LT$i* .text._ZN54_$LT$u* .text._ZN55_$LT$b* .text._ZN55_$LT$s*
-      .text._ZN56_$LT$$* .text._ZN56_$LT$std..io..Take$LT$T$GT$$u20$as$u20$std..io..Read$GT$8* .text._ZN58_$LT$$L* .text._ZN58_$LT$mi* .text._ZN59_$LT$cha*
-      .text._ZN59_$LT$u* .text._ZN5alloc11collections5btree6search9* .text._ZN5alloc3* .text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$4*
-      .text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$6c* .text._ZN5alloc6borrow12Cow$LT$B$GT$1* .text._ZN5b* .text._ZN5hyper4* .text._ZN5hyper5proto2h12*
-      .text._ZN5hyper5proto2h14c* .text._ZN5hyper5proto2h14role1* .text._ZN5hyper5proto2h14role21* .text._ZN5hyper5proto2h16encode7Encoder14*
-      .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_f* .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_w*
-      .text._ZN5hyper6cl* .text._ZN5hyper7h* .text._ZN5i* .text._ZN5regex5regex6string5Regex3* .text._ZN5regex5regex6string5Regex8i* .text._ZN5regex8*
-      .text._ZN5tokio3net3* .text._ZN5tokio4s* .text._ZN5tokio4ti* .text._ZN60_$LT$a* .text._ZN60_$LT$minijinja..value..Value$u20$as$u20$core..h*
-      .text._ZN61_$LT$$* .text._ZN62_$LT$T* .text._ZN62_$LT$jiff..civil..d* .text._ZN63_$LT$regex_syntax..hir..H* .text._ZN63_$LT$v*
-      .text._ZN64_$LT$minijinja..value..Value$* .text._ZN64_$LT$reg* .text._ZN65_$LT$v* .text._ZN66_$LT$http..u* .text._ZN66_$LT$jiff..f* .text._ZN66_$LT$re*
-      .text._ZN66_$LT$vaultrun..r* .text._ZN67_$LT$hyper..b* .text._ZN67_$LT$reqwest..a* .text._ZN67_$LT$symphonia_core..u* .text._ZN67_$LT$vaultrun..p*
-      .text._ZN68_$LT$b* .text._ZN68_$LT$core..o* .text._ZN68_$LT$j* .text._ZN68_$LT$se* .text._ZN69_$LT$h* .text._ZN69_$LT$regex_s* .text._ZN69_$LT$v*
+      .text._ZN58_$LT$$L* .text._ZN58_$LT$mi* .text._ZN59_$LT$cha* .text._ZN59_$LT$u* .text._ZN5alloc11collections5btree6search9* .text._ZN5alloc3*
+      .text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$4* .text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$6c* .text._ZN5alloc6borrow12Cow$LT$B$GT$1*
+      .text._ZN5b* .text._ZN5hyper4* .text._ZN5hyper5proto2h12* .text._ZN5hyper5proto2h14c* .text._ZN5hyper5proto2h14role1* .text._ZN5hyper5proto2h14role21*
+      .text._ZN5hyper5proto2h16encode7Encoder14* .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_f*
+      .text._ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_w* .text._ZN5hyper6cl* .text._ZN5hyper7h* .text._ZN5i*
+      .text._ZN5regex5regex6string5Regex3* .text._ZN5regex5regex6string5Regex8i* .text._ZN5regex8* .text._ZN5tokio3net3* .text._ZN5tokio4s* .text._ZN5tokio4ti*
+      .text._ZN60_$LT$a* .text._ZN60_$LT$minijinja..value..Value$u20$as$u20$core..h* .text._ZN61_$LT$$* .text._ZN62_$LT$T* .text._ZN62_$LT$jiff..civil..d*
+      .text._ZN63_$LT$regex_syntax..hir..H* .text._ZN63_$LT$v* .text._ZN64_$LT$minijinja..value..Value$* .text._ZN64_$LT$reg* .text._ZN65_$LT$v*
+      .text._ZN66_$LT$http..u* .text._ZN66_$LT$jiff..f* .text._ZN66_$LT$re* .text._ZN66_$LT$vaultrun..r* .text._ZN67_$LT$hyper..b* .text._ZN67_$LT$reqwest..a*
+      .text._ZN67_$LT$symphonia_core..u* .text._ZN67_$LT$vaultrun..p* .text._ZN68_$LT$b* .text._ZN68_$LT$core..o* .text._ZN68_$LT$j* .text._ZN68_$LT$se*
+      .text._ZN68_$LT$vaultrun..t* .text._ZN69_$LT$h* .text._ZN69_$LT$regex_s* .text._ZN69_$LT$v* .text._ZN6memchr6memmem4* .text._ZN6memchr6memmem8searcher2*
       .text._ZN6rustls4msgs5enums92* .text._ZN6rustls6client7* .text._ZN6rustls6crypto14* .text._ZN6strsim12* .text._ZN6wi*
       .text._ZN70_$LT$anstream..auto..AutoStream$LT$S$GT$$u20$as$u20$std..io..Write$GT$9write_a*
       .text._ZN70_$LT$hyper..proto..h1..role..FastWrite$u20$as$u20$core..fmt..Write$GT$9write_s* .text._ZN70_$LT$jiff..c*
-      .text._ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$9* .text._ZN70_$LT$vaultrun..g* .text._ZN70_$LT$vaultrun..p*
-      .text._ZN71_$LT$std..io..stdio..Stdo* .text._ZN71_$LT$v* .text._ZN73_$LT$inde* .text._ZN73_$LT$req* .text._ZN73_$LT$se*
-      .text._ZN73_$LT$vaultrun..jobs..sc* .text._ZN73_$LT$vaultrun..pa* .text._ZN74_$LT$alloc..sy* .text._ZN74_$LT$vaultrun..c* .text._ZN76_$LT$http..header..m*
-      .text._ZN76_$LT$v* .text._ZN77_$LT$hyper_* .text._ZN77_$LT$v* .text._ZN78_$LT$http..header..m* .text._ZN78_$LT$v* .text._ZN79_$LT$al* .text._ZN79_$LT$h*
-      .text._ZN79_$LT$m* .text._ZN79_$LT$to* .text._ZN79_$LT$vaultrun..gateway..m* .text._ZN79_$LT$vaultrun..jobs..f* .text._ZN7a* .text._ZN7reqwest1*
-      .text._ZN7reqwest3tls12* .text._ZN7reqwest5p* .text._ZN7reqwest7connect12* .text._ZN7reqwest7connect16ConnectorB*
-      .text._ZN7reqwest7connect16ConnectorService24* .text._ZN7s* .text._ZN7w* .text._ZN80_$LT$core..opt* .text._ZN80_$LT$s* .text._ZN81_$LT$f*
-      .text._ZN81_$LT$std..i* .text._ZN81_$LT$vaultrun..catalog..selector..t* .text._ZN81_$LT$vaultrun..cli..r* .text._ZN82* .text._ZN83_$LT$vaultrun..v*
-      .text._ZN84_$LT$core..a* .text._ZN84_$LT$hy* .text._ZN85_$LT$F* .text._ZN85_$LT$alloc.* .text._ZN85_$LT$hy* .text._ZN85_$LT$req*
-      .text._ZN85_$LT$vaultrun..pa* .text._ZN86_$LT$mi* .text._ZN86_$LT$rustls..crypto..ring..kx..KxGroup$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$4*
-      .text._ZN86_$LT$s* .text._ZN86_$LT$tokio..s* .text._ZN86_$LT$vaultrun..s* .text._ZN87_$LT$hy* .text._ZN87_$LT$regex.* .text._ZN87_$LT$to*
-      .text._ZN87_$LT$v* .text._ZN88_$LT$hy* .text._ZN88_$LT$vaultrun..c* .text._ZN89_$LT$to* .text._ZN8an* .text._ZN8fastrand10global_rng1* .text._ZN8fo*
-      .text._ZN8h* .text._ZN8r* .text._ZN8smallvec10i* .text._ZN8vaultrun3cli3run5* .text._ZN8vaultrun3cli5p* .text._ZN8vaultrun3cli7c* .text._ZN8vaultrun3d*
-      .text._ZN8vaultrun3run1* .text._ZN8vaultrun3run4halt14* .text._ZN8vaultrun3run5c* .text._ZN8vaultrun3run5d* .text._ZN8vaultrun3run5turns1*
-      .text._ZN8vaultrun3run6r* .text._ZN8vaultrun3run7e* .text._ZN8vaultrun3run7outcome1* .text._ZN8vaultrun3run7outcome4undo2*
-      .text._ZN8vaultrun3run7outcome5* .text._ZN8vaultrun3run7outcome7* .text._ZN8vaultrun3run7outcome8* .text._ZN8vaultrun3run7outs*
-      .text._ZN8vaultrun3run8template13TemplateS* .text._ZN8vaultrun3run8template5c* .text._ZN8vaultrun3run8template7d* .text._ZN8vaultrun3run9approvals5notes1*
-      .text._ZN8vaultrun3run9approvals7propose7* .text._ZN8vaultrun3run9o* .text._ZN8vaultrun4* .text._ZN8vaultrun5agent10transcript11*
-      .text._ZN8vaultrun5agent12conversation1* .text._ZN8vaultrun5agent4* .text._ZN8vaultrun5agent5turns3* .text._ZN8vaultrun5agent5turns8TurnLoop1*
-      .text._ZN8vaultrun5agent5turns8TurnLoop2* .text._ZN8vaultrun5agent5turns8TurnLoop6* .text._ZN8vaultrun5agent5turns8TurnLoop7r*
-      .text._ZN8vaultrun5agent5turns8TurnLoop9t* .text._ZN8vaultrun5agent7f* .text._ZN8vaultrun5agent7s* .text._ZN8vaultrun5agent8*
-      .text._ZN8vaultrun5query4link8NoteLink5* .text._ZN8vaultrun5query5bases7a* .text._ZN8vaultrun5query8embedded1* .text._ZN8vaultrun5s*
-      .text._ZN8vaultrun5tools3web3Web3* .text._ZN8vaultrun5tools4data6b* .text._ZN8vaultrun5tools7outside51* .text._ZN8vaultrun5tools7outside5calls5Calls4o*
+      .text._ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$9* .text._ZN70_$LT$v* .text._ZN71_$LT$std..io..stdio..Stdo*
+      .text._ZN71_$LT$v* .text._ZN73_$LT$inde* .text._ZN73_$LT$req* .text._ZN73_$LT$se* .text._ZN73_$LT$vaultrun..jobs..sc* .text._ZN73_$LT$vaultrun..pa*
+      .text._ZN74_$LT$alloc..sy* .text._ZN74_$LT$vaultrun..c* .text._ZN76_$LT$http..header..m* .text._ZN76_$LT$v* .text._ZN77_$LT$hyper_* .text._ZN77_$LT$v*
+      .text._ZN78_$LT$http..header..m* .text._ZN78_$LT$v* .text._ZN79_$LT$al* .text._ZN79_$LT$h* .text._ZN79_$LT$m* .text._ZN79_$LT$to*
+      .text._ZN79_$LT$vaultrun..gateway..m* .text._ZN79_$LT$vaultrun..jobs..f* .text._ZN7a* .text._ZN7reqwest1* .text._ZN7reqwest3tls12* .text._ZN7reqwest5p*
+      .text._ZN7reqwest7connect12* .text._ZN7reqwest7connect16ConnectorB* .text._ZN7reqwest7connect16ConnectorService24* .text._ZN7s* .text._ZN7w*
+      .text._ZN80_$LT$core..opt* .text._ZN80_$LT$s* .text._ZN80_$LT$vaultrun..v* .text._ZN81_$LT$f* .text._ZN81_$LT$std..i*
+      .text._ZN81_$LT$vaultrun..catalog..selector..t* .text._ZN81_$LT$vaultrun..cli..r*
+      .text._ZN82_$LT$$LP$A$C$B$C$C$C$D$RP$$u20$as$u20$minijinja..value..argtypes..FunctionArgs$GT$15* .text._ZN82_$LT$h*
+      .text._ZN82_$LT$serde_json..value..ser..Serializer$u20$as$u20$serde_core..ser..Serializer$GT$1*
+      .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop2* .text._ZN82_$LT$vaultrun..st*
+      .text._ZN82_$LT$vaultrun..tools..r* .text._ZN82_$LT$w* .text._ZN83_$LT$vaultrun..v* .text._ZN84_$LT$core..a* .text._ZN84_$LT$hy* .text._ZN85_$LT$F*
+      .text._ZN85_$LT$alloc.* .text._ZN85_$LT$hy* .text._ZN85_$LT$req* .text._ZN85_$LT$vaultrun..pa* .text._ZN86_$LT$mi*
+      .text._ZN86_$LT$rustls..crypto..ring..kx..KxGroup$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$4* .text._ZN86_$LT$s* .text._ZN86_$LT$tokio..s*
+      .text._ZN86_$LT$vaultrun..s* .text._ZN87_$LT$hy* .text._ZN87_$LT$regex.* .text._ZN87_$LT$to* .text._ZN87_$LT$v* .text._ZN88_$LT$hy*
+      .text._ZN88_$LT$vaultrun..c* .text._ZN89_$LT$to* .text._ZN8an* .text._ZN8fastrand10global_rng1* .text._ZN8fo* .text._ZN8h* .text._ZN8r*
+      .text._ZN8smallvec10i* .text._ZN8vaultrun3cli3run5* .text._ZN8vaultrun3cli5p* .text._ZN8vaultrun3cli7c* .text._ZN8vaultrun3d* .text._ZN8vaultrun3run1*
+      .text._ZN8vaultrun3run4halt14* .text._ZN8vaultrun3run5c* .text._ZN8vaultrun3run5d* .text._ZN8vaultrun3run5turns1* .text._ZN8vaultrun3run6r*
+      .text._ZN8vaultrun3run7e* .text._ZN8vaultrun3run7outcome1* .text._ZN8vaultrun3run7outcome4undo2* .text._ZN8vaultrun3run7outcome5*
+      .text._ZN8vaultrun3run7outcome7* .text._ZN8vaultrun3run7outcome8* .text._ZN8vaultrun3run7outs* .text._ZN8vaultrun3run8template13TemplateS*
+      .text._ZN8vaultrun3run8template5c* .text._ZN8vaultrun3run8template7d* .text._ZN8vaultrun3run9approvals5notes1* .text._ZN8vaultrun3run9approvals7propose7*
+      .text._ZN8vaultrun3run9o* .text._ZN8vaultrun4* .text._ZN8vaultrun5agent10transcript11* .text._ZN8vaultrun5agent12conversation1* .text._ZN8vaultrun5agent4*
+      .text._ZN8vaultrun5agent5turns3* .text._ZN8vaultrun5agent5turns8TurnLoop1* .text._ZN8vaultrun5agent5turns8TurnLoop2*
+      .text._ZN8vaultrun5agent5turns8TurnLoop6* .text._ZN8vaultrun5agent5turns8TurnLoop7r* .text._ZN8vaultrun5agent5turns8TurnLoop9t*
+      .text._ZN8vaultrun5agent7f* .text._ZN8vaultrun5agent7s* .text._ZN8vaultrun5agent8* .text._ZN8vaultrun5query4link8NoteLink5*
+      .text._ZN8vaultrun5query5bases7a* .text._ZN8vaultrun5query8embedded1* .text._ZN8vaultrun5s* .text._ZN8vaultrun5tools3web3Web3*
+      .text._ZN8vaultrun5tools4data6b* .text._ZN8vaultrun5tools7outside51* .text._ZN8vaultrun5tools7outside5calls5Calls4o*
       .text._ZN8vaultrun5tools7outside5calls5Calls6f* .text._ZN8vaultrun5tools7outside7* .text._ZN8vaultrun5tools7toolbox7Toolbox1*
       .text._ZN8vaultrun5tools7toolbox7Toolbox3n* .text._ZN8vaultrun5tools7toolbox7Toolbox4ci* .text._ZN8vaultrun5tools7toolbox7Toolbox6o*
       .text._ZN8vaultrun5tools8r* .text._ZN8vaultrun5tools9parameter6s* .text._ZN8vaultrun5tools9parameter9P* .text._ZN8vaultrun5vault1*
-      .text._ZN8vaultrun5vault6rename45_$LT$impl$u20$vaultrun..vault..spot..Spot$GT$10r* .text._ZN8vaultrun5vault8* .text._ZN8vaultrun6passes10p*
-      .text._ZN8vaultrun6passes4* .text._ZN8vaultrun6passes6change1_* .text._ZN8vaultrun6passes7R* .text._ZN8vaultrun6passes7changes6*
-      .text._ZN8vaultrun6passes7e* .text._ZN8vaultrun6passes7history10f* .text._ZN8vaultrun6passes8r* .text._ZN8vaultrun6passes9proposals9*
-      .text._ZN8vaultrun6policy4g* .text._ZN8vaultrun6policy5* .text._ZN8vaultrun6search6Search3* .text._ZN8vaultrun7catalog11* .text._ZN8vaultrun7catalog4*
-      .text._ZN8vaultrun7catalog5e* .text._ZN8vaultrun7catalog6i* .text._ZN8vaultrun7catalog6s* .text._ZN8vaultrun7catalog6t* .text._ZN8vaultrun7catalog7c*
-      .text._ZN8vaultrun7catalog7e* .text._ZN8vaultrun7catalog7l* .text._ZN8vaultrun7catalog7privacy5* .text._ZN8vaultrun7catalog7privacy7P*
-      .text._ZN8vaultrun7catalog7r* .text._ZN8vaultrun7catalog8* .text._ZN8vaultrun7changes12placeholders12*
-      .text._ZN8vaultrun7changes12placeholders47_$LT$impl$u20$vaultrun..changes..view..View$GT$6*
+      .text._ZN8vaultrun5vault5nan* .text._ZN8vaultrun5vault6rename45_$LT$impl$u20$vaultrun..vault..spot..Spot$GT$10r* .text._ZN8vaultrun5vault8*
+      .text._ZN8vaultrun6passes10p* .text._ZN8vaultrun6passes4* .text._ZN8vaultrun6passes6change1_* .text._ZN8vaultrun6passes7R*
+      .text._ZN8vaultrun6passes7changes6* .text._ZN8vaultrun6passes7e* .text._ZN8vaultrun6passes7history10f* .text._ZN8vaultrun6passes8r*
+      .text._ZN8vaultrun6passes9proposals9* .text._ZN8vaultrun6policy4g* .text._ZN8vaultrun6policy5* .text._ZN8vaultrun6search6Search3*
+      .text._ZN8vaultrun7catalog11* .text._ZN8vaultrun7catalog4* .text._ZN8vaultrun7catalog5e* .text._ZN8vaultrun7catalog6i* .text._ZN8vaultrun7catalog6s*
+      .text._ZN8vaultrun7catalog6t* .text._ZN8vaultrun7catalog7c* .text._ZN8vaultrun7catalog7e* .text._ZN8vaultrun7catalog7l*
+      .text._ZN8vaultrun7catalog7privacy5* .text._ZN8vaultrun7catalog7privacy7P* .text._ZN8vaultrun7catalog7r* .text._ZN8vaultrun7catalog8*
+      .text._ZN8vaultrun7changes12placeholders12* .text._ZN8vaultrun7changes12placeholders47_$LT$impl$u20$vaultrun..changes..view..View$GT$6*
       .text._ZN8vaultrun7changes4plan1_86_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$vaultrun..changes..plan..P* .text._ZN8vaultrun7changes4plan4P*
       .text._ZN8vaultrun7changes4tree4Tree3* .text._ZN8vaultrun7changes4view4View3* .text._ZN8vaultrun7changes5audit1* .text._ZN8vaultrun7changes5draft5Draft3*
       .text._ZN8vaultrun7changes5draft5Draft4p* .text._ZN8vaultrun7changes5draft5Draft4v*
@@ -274,19 +279,19 @@ SECTIONS {
     /* Filing */
     *(.text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9* .text._ZN100_$LT$p*
       .text._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9* .text._ZN104_$LT$to*
-      .text._ZN109_$LT$re* .text._ZN10serde_json4read1* .text._ZN12aho_corasick3d* .text._ZN12aho_corasick3nfa13* .text._ZN12aho_corasick4*
+      .text._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4* .text._ZN109_$LT$re*
+      .text._ZN10serde_json4read1* .text._ZN111_$LT$core..r* .text._ZN12aho_corasick3d* .text._ZN12aho_corasick3nfa13* .text._ZN12aho_corasick4*
       .text._ZN12aho_corasick6packed3* .text._ZN12aho_corasick6packed5teddy7builder6x86_6423SlimAVX2$LT$4* .text._ZN12aho_corasick6packed5teddy7g*
       .text._ZN12aho_corasick6packed7* .text._ZN133_$LT$i* .text._ZN137_$LT$aho_corasick..packed..teddy..builder..x86_64..SlimAVX2$LT$4* .text._ZN139_$LT$v*
-      .text._ZN14regex_automata4util4pool5* .text._ZN182_$LT$v* .text._ZN189_$LT$vaultrun..c* .text._ZN193_$LT$vaultrun..po* .text._ZN195_$LT$vaultrun..p*
+      .text._ZN182_$LT$v* .text._ZN189_$LT$vaultrun..c* .text._ZN193_$LT$vaultrun..po* .text._ZN195_$LT$vaultrun..p*
       .text._ZN209_$LT$vaultrun..markdown..properties.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$vaultrun..markdown..properties..PropertyEdit$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9*
-      .text._ZN3std11collections4hash3set24HashSet$LT$T$C$S$C$A$GT$6* .text._ZN3std4sync6poison5* .text._ZN4core4iter8adapters3map1*
-      .text._ZN4core5slice4sort8unstable9quicksort9* .text._ZN4core6option15Option$LT$T$GT$11m* .text._ZN4itoa6* .text._ZN4jiff5e* .text._ZN4z*
-      .text._ZN5alloc11collections5btree3map5entry3* .text._ZN5alloc11collections5btree4node12* .text._ZN5alloc11collections5btree6r* .text._ZN5alloc5s*
-      .text._ZN62_$LT$$* .text._ZN65_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..f* .text._ZN65_$LT$serde_json..v* .text._ZN67_$LT$st*
-      .text._ZN68_$LT$vaultrun..ch* .text._ZN6memchr6memmem4* .text._ZN70_$LT$vaultrun..changes..plan..C* .text._ZN74_$LT$vaultrun..policy..v*
-      .text._ZN75_$LT$p* .text._ZN75_$LT$vaultrun..changes..t* .text._ZN76_$LT$has* .text._ZN7tantivy9directory14m* .text._ZN81_$LT$vaultrun..p*
-      .text._ZN88_$LT$j* .text._ZN8vaultrun3cli3r* .text._ZN8vaultrun3run4f* .text._ZN8vaultrun3run4tidy4* .text._ZN8vaultrun3run5t*
-      .text._ZN8vaultrun3run6output12* .text._ZN8vaultrun3run7outcome4undo1* .text._ZN8vaultrun3run8presence8Presence2*
+      .text._ZN3std11collections4hash3set24HashSet$LT$T$C$S$C$A$GT$6* .text._ZN4core4iter8adapters3map1* .text._ZN4core5slice4sort8unstable9quicksort9*
+      .text._ZN4core6option15Option$LT$T$GT$11m* .text._ZN4itoa6* .text._ZN4jiff5e* .text._ZN4z* .text._ZN5alloc11collections5btree3map5entry3*
+      .text._ZN5alloc11collections5btree4node12* .text._ZN5alloc11collections5btree6r* .text._ZN5alloc5s* .text._ZN62_$LT$$*
+      .text._ZN65_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..f* .text._ZN65_$LT$serde_json..v* .text._ZN67_$LT$st* .text._ZN68_$LT$vaultrun..ch*
+      .text._ZN6memchr4arch3all9* .text._ZN74_$LT$vaultrun..policy..v* .text._ZN75_$LT$p* .text._ZN75_$LT$vaultrun..changes..t* .text._ZN76_$LT$has*
+      .text._ZN7tantivy9directory14m* .text._ZN81_$LT$vaultrun..p* .text._ZN88_$LT$j* .text._ZN8t* .text._ZN8vaultrun3cli3r* .text._ZN8vaultrun3run4f*
+      .text._ZN8vaultrun3run4tidy4* .text._ZN8vaultrun3run5t* .text._ZN8vaultrun3run6output12* .text._ZN8vaultrun3run7outcome4undo1* .text._ZN8vaultrun3run8p*
       .text._ZN8vaultrun3run8question45_$LT$impl$u20$vaultrun..run..execute..Run$GT$6* .text._ZN8vaultrun3run9approvals5notes2* .text._ZN8vaultrun6f*
       .text._ZN8vaultrun6passes6c* .text._ZN8vaultrun6passes7changes4* .text._ZN8vaultrun6passes7cho* .text._ZN8vaultrun6passes7h*
       .text._ZN8vaultrun6passes7pruning7Pruning7* .text._ZN8vaultrun6policy7* .text._ZN8vaultrun6search5w* .text._ZN8vaultrun7catalog6repair10*
@@ -300,15 +305,15 @@ SECTIONS {
       .text._ZN8vaultrun7changes7journal7records53_$LT$impl$u20$vaultrun..changes..journal..Journal$GT$5b* .text._ZN8vaultrun7changes7journal9snapshots1*
       .text._ZN8vaultrun7changes7journal9snapshots53_$LT$impl$u20$vaultrun..changes..journal..Journal$GT$11* .text._ZN8vaultrun7changes7ju*
       .text._ZN8vaultrun7changes7sparing4* .text._ZN8vaultrun7changes7touched49* .text._ZN8vaultrun7changes9f* .text._ZN8vaultrun7reports5*
-      .text._ZN8vaultrun7reports6notify7sending53_$LT$impl$u20$vaultrun..reports..notify..Notifier$GT$4b* .text._ZN8vaultrun7reports7r*
-      .text._ZN8vaultrun7reports8approval1_* .text._ZN8vaultrun7reports8overview9* .text._ZN8vaultrun7service12file_reading1* .text._ZN8vaultrun7service5*
-      .text._ZN8vaultrun7service8d* .text._ZN8vaultrun7service8planning5* .text._ZN8vaultrun8markdown10properties1* .text._ZN8vaultrun8markdown11yaml_layout7e*
+      .text._ZN8vaultrun7reports6notify7sending53_$LT$impl$u20$vaultrun..reports..notify..Notifier$GT$4b* .text._ZN8vaultrun7reports8approval1_*
+      .text._ZN8vaultrun7reports8overview9* .text._ZN8vaultrun7service12file_reading1* .text._ZN8vaultrun7service5* .text._ZN8vaultrun7service8d*
+      .text._ZN8vaultrun7service8planning5* .text._ZN8vaultrun8markdown10properties1* .text._ZN8vaultrun8markdown11yaml_layout7e*
       .text._ZN8vaultrun8markdown4flow4Flow4* .text._ZN8vaultrun8markdown6active16* .text._ZN8vaultrun8markdown6active4* .text._ZN8vaultrun8markdown6sc*
       .text._ZN8vaultrun8markdown7e* .text._ZN8vaultrun8markdown7o* .text._ZN8vaultrun8markdown7plugins10e* .text._ZN8vaultrun8markdown7plugins13i*
       .text._ZN8vaultrun8markdown7plugins8* .text._ZN8vaultrun8markdown8req*
       .text._ZN8vaultrun9documents6vision48_$LT$impl$u20$vaultrun..documents..Documents$GT$12* .text._ZN92_$LT$co* .text._ZN92_$LT$vaultrun..p*
       .text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$a* .text._ZN9utf8p* .text.__al* .text.__expf_f* .text.__getden* .text.__log* .text.ce*
-      .text.clearC* .text.insertC* .text.log1* .text.rena*)
+      .text.clearC* .text.insertC* .text.log1* .text.noc*)
     /* Searching */
     *(.text._ZN103_$LT$tantivy_sstable..value..range..RangeValueR* .text._ZN104_$LT$ta* .text._ZN104_$LT$vaultrun..se* .text._ZN10o*
       .text._ZN10serde_json5value2de83_$LT$impl$u20$serde_core..de..Deserializer$u20$for$u20$serde_json..value..Value$GT$15*
