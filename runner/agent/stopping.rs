@@ -31,13 +31,13 @@ pub(crate) async fn unless_stopped<T>(
     }
 }
 
-/// A reprieve for the one chat request that the run has out, but for no further try.
-pub(super) async fn answer_on_its_way(gateway: &Gateway, run: &str, haste: &CancellationToken) {
-    let Some(request) = gateway.chat_in_flight(run) else {
+/// A reprieve for the one request that the run has out, but for no further try.
+pub(crate) async fn answer_on_its_way(gateway: &Gateway, run: &str, haste: &CancellationToken) {
+    let Some(request) = gateway.request_in_flight(run) else {
         return;
     };
     // Needs no waker: only the work changes this, and it is polled just before.
-    let ended = poll_fn(|_| match gateway.chat_in_flight(run) == Some(request) {
+    let ended = poll_fn(|_| match gateway.request_in_flight(run) == Some(request) {
         true => Poll::Pending,
         false => Poll::Ready(()),
     });

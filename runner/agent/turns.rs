@@ -188,7 +188,6 @@ impl TurnLoop<'_> {
         if self.conversation.calls_made() == 0 {
             self.toolbox.draft().catch_up();
         }
-        self.toolbox.vigil().inform(&self.toolbox.draft().view());
         let outcomes = calls::run_next(&self.conversation, self.toolbox).await;
         self.wait_for_transcripts()?;
         let held = outcomes

@@ -96,15 +96,15 @@ impl Catalog {
         locked(&self.latest).clone()
     }
 
-    /// The catalogue as of a recent look, for work that goes on for long. If the vault cannot be
-    /// walked, nothing can be read from it either.
+    /// The catalogue as of a recent look, for work that goes on for long. A look that fails is
+    /// the next round's to report. Until then, each note is still judged by its text when it is read.
     pub(crate) fn recent(&self) -> Arc<Snapshot> {
         let _alone = locked(&self.catching_up);
         let LastLook { ended, walk_time } = *locked(&self.last_look);
         if ended.is_none_or(|at| at.elapsed() > RECENT.max(walk_time * RECENT_WALKS))
             && let Err(error) = self.refresh()
         {
-            tracing::debug!(%error, "work goes on from the last look");
+            tracing::warn!(%error, "work goes on from the last look");
         }
         self.snapshot()
     }

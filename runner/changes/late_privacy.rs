@@ -1,50 +1,46 @@
-//! The files that have turned private since a view was taken.
+//! What is private by a later look than the one that a view was taken from.
 
-use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use super::View;
-use crate::catalog::{NoteId, Snapshot};
+use crate::catalog::{Privacy, Snapshot};
 
-/// Shared by a view's clones. It only grows.
+/// Shared by a view's clones. Unset until a later look finds anything private, which spares most
+/// questions the lock.
 #[derive(Default)]
-pub(super) struct LatePrivacy {
-    /// The sequence number of the latest snapshot that was heeded.
-    heeded: AtomicU64,
-    /// Unset while there are none, which spares nearly every question the lock.
-    files: OnceLock<RwLock<HashSet<NoteId>>>,
-}
+pub(super) struct LatePrivacy(OnceLock<RwLock<(Arc<Snapshot>, Arc<Privacy>)>>);
 
 impl LatePrivacy {
-    pub(super) fn is_empty(&self) -> bool {
-        self.files.get().is_none()
-    }
-
-    pub(super) fn covers(&self, file: NoteId) -> bool {
-        let files = self.files.get();
-        files.is_some_and(|it| (it.read().unwrap_or_else(PoisonError::into_inner)).contains(&file))
+    pub(super) fn ask<T>(&self, ask: impl FnOnce(&Privacy, &Snapshot) -> T) -> Option<T> {
+        let (snapshot, privacy) = &*self.0.get()?.read().unwrap_or_else(PoisonError::into_inner);
+        Some(ask(privacy, snapshot))
     }
 }
 
 impl View {
     /// From now on hides what is private in `later` too, and masks the links to it.
-    pub(crate) fn heed(&self, later: &Snapshot) {
-        let heeded = self.late.heeded.load(Ordering::Acquire);
-        if later.sequence() <= heeded.max(self.snapshot().sequence()) {
+    pub(crate) fn heed(&self, later: Arc<Snapshot>) {
+        if later.sequence() <= self.heeded() {
             return;
         }
         let privacy = later.privacy(&self.policy);
-        let entries = self.snapshot().entries().iter();
-        let private = (entries.take_while(|_| privacy.hides_anything()))
-            .filter(|entry| privacy.hides_id(later, entry.id) && !self.hides(entry));
-        let private = Vec::from_iter(private.map(|entry| entry.id));
-        if !private.is_empty() {
-            let files = self.late.files.get_or_init(RwLock::default).write();
-            files
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(private);
+        if privacy.hides_anything() || self.late.0.get().is_some() {
+            let new = (later, privacy);
+            let known = self.late.0.get_or_init(|| RwLock::new(new.clone())).write();
+            let mut known = known.unwrap_or_else(PoisonError::into_inner);
+            if new.0.sequence() > known.0.sequence() {
+                *known = new;
+            }
         }
-        (self.late.heeded).fetch_max(later.sequence(), Ordering::Release);
+    }
+
+    /// The sequence number of the latest look that has a part in what it hides.
+    pub(crate) fn heeded(&self) -> u64 {
+        (self.late.ask(|_, later| later.sequence())).unwrap_or(self.snapshot().sequence())
+    }
+
+    /// Whether the view's own look or the later one says so.
+    pub(super) fn by_either_look(&self, holds: impl Fn(&Privacy, &Snapshot) -> bool) -> bool {
+        holds(self.privacy(), self.snapshot()) || self.late.ask(holds) == Some(true)
     }
 }

@@ -130,6 +130,16 @@ impl View {
             if let Some(id) = self.privacy().named(self.snapshot(), link, from) {
                 return Some(id);
             }
+            let late =
+                self.late
+                    .ask(|privacy, later| match resolve(link, Some(from), later) {
+                        Some(path) => (later.exact(&path).filter(|it| privacy.hides(later, it)))
+                            .map(|it| it.id),
+                        None => privacy.named(later, link, from),
+                    });
+            if let Some(id) = late.flatten() {
+                return Some(id);
+            }
             is_unwritten |= VaultPath::parse(link.trim_start_matches(['.', '/']))
                 .is_ok_and(|path| path.parent().is_some() && self.policy.hides(&path));
         }

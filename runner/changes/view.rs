@@ -115,11 +115,12 @@ impl View {
 
     /// Whether a file of the catalogue is private, as of the snapshot or a later one that was heeded.
     pub(crate) fn hides(&self, entry: &Entry) -> bool {
-        self.privacy().hides(self.snapshot(), entry) || self.late.covers(entry.id)
+        self.privacy().hides(self.snapshot(), entry)
+            || (self.late).ask(|privacy, later| privacy.hides_id(later, entry.id)) == Some(true)
     }
 
     pub(crate) fn hides_anything(&self) -> bool {
-        self.privacy().hides_anything() || !self.late.is_empty()
+        self.by_either_look(|privacy, _| privacy.hides_anything())
     }
 
     /// As [`Self::hides`], but reads a note that has been saved since the snapshot.
@@ -284,7 +285,7 @@ impl View {
             self.admit_read(path, text.as_bytes())?;
             // The catalogue knows the copies among notes. A CSV or text file may be an export.
             if !NoteMeta::applies_to(path) && !path.has_extension("base") {
-                self.admit_unless(path, |_| self.privacy().hides_text(self.snapshot(), &text))?;
+                self.admit_unless(path, |_| self.hides_text(&text))?;
             }
             self.log().seen.insert(origin.clone(), Hash::of(&*text));
         }
@@ -313,7 +314,8 @@ impl View {
                 source,
             })?;
         self.admit_unless(path, |entry| {
-            file.hash != entry.hash && self.privacy().hides_content(self.snapshot(), file.hash)
+            file.hash != entry.hash
+                && self.by_either_look(|privacy, look| privacy.hides_content(look, file.hash))
         })?;
         Ok(file)
     }
@@ -321,8 +323,7 @@ impl View {
     /// The text of an attachment as it may be shown. An export of a private note is private too.
     pub(crate) fn admit_text(&self, path: &VaultPath, text: String) -> Result<String, DraftError> {
         let path = self.existing(path)?;
-        let privacy = self.privacy();
-        self.admit_unless(path, |_| privacy.hides_text(self.snapshot(), &text))?;
+        self.admit_unless(path, |_| self.hides_text(&text))?;
         Ok(match self.hides_anything() {
             true => self.masked(path, text.into()).to_string(),
             false => text,
@@ -471,6 +472,13 @@ impl View {
 
     fn hides_bytes(&self, entry: &Entry, bytes: &[u8]) -> bool {
         self.privacy().hides_bytes(self.snapshot(), entry, bytes)
+            || self.late.ask(|privacy, later| {
+                (later.by_id(entry.id)).is_some_and(|now| privacy.hides_bytes(later, now, bytes))
+            }) == Some(true)
+    }
+
+    fn hides_text(&self, text: &str) -> bool {
+        self.by_either_look(|privacy, look| privacy.hides_text(look, text))
     }
 
     pub(super) fn shows(&self, path: &VaultPath) -> bool {

@@ -50,12 +50,11 @@ impl Gateway {
         self.0.setbacks.of(run, |run| run.time_lost)
     }
 
-    /// The ledger row of the chat request to which the run awaits the answer.
-    pub(crate) fn chat_in_flight(&self, run: &str) -> Option<i64> {
-        self.0.setbacks.of(run, |run| {
-            let request = run.unanswered.as_ref();
-            Some(request.filter(|it| it.kind == Purchase::Chat)?.granted.id)
-        })
+    /// The ledger row of the request to which the run awaits the answer.
+    pub(crate) fn request_in_flight(&self, run: &str) -> Option<i64> {
+        self.0
+            .setbacks
+            .of(run, |run| Some(run.unanswered.as_ref()?.granted.id))
     }
 
     /// The wait for a transcript or a picture that the run asked for. It should wait too, not go on without it.

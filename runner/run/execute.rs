@@ -370,7 +370,9 @@ impl Run {
         work: impl Future<Output = T>,
     ) -> Result<T, Halt> {
         let timed = tokio::time::timeout(self.time_left(began), work);
-        match agent::unless_stopped(&self.stop, async {}, timed).await {
+        let run = self.payer().run;
+        let answered = agent::answer_on_its_way(&self.runner.gateway, &run, &self.haste);
+        match agent::unless_stopped(&self.stop, answered, timed).await {
             Some(Ok(done)) => Ok(done),
             Some(Err(_)) => Err(failed(format!(
                 "{what} ran out of time; raise the job's `timeout`"

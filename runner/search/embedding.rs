@@ -236,16 +236,19 @@ impl Embedder<'_> {
             .filter(|_| !numbers.is_empty());
         observer.inspect(|observer| observer.starting(&self.backlog(numbers)));
         let mut open: Option<(u32, Option<Document>)> = None;
+        let mut last_look = None;
         for group in numbers.chunks(GROUP) {
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
             }
-            if !self.corpus.keep_watch() {
-                return Err(EmbeddingError::RulesChanged);
-            }
-            // A long note spans several requests, and may have turned private during the last.
+            let look = self
+                .corpus
+                .keep_watch()
+                .ok_or(EmbeddingError::RulesChanged)?;
+            // A long note spans several requests. It or one that it links to may turn private between two.
+            let has_news = last_look.replace(look) != Some(look);
             open.take_if(|(note, _)| {
-                !(self.corpus).is_unchanged(&self.collection.notes[*note as usize])
+                has_news || !(self.corpus).is_unchanged(&self.collection.notes[*note as usize])
             });
             let (mut passages, mut texts) = (Vec::new(), Vec::new());
             for section in group

@@ -59,8 +59,9 @@ pub(crate) trait Corpus: Sync {
     fn text(&self, path: &VaultPath) -> Option<String>;
     /// Whether it is still there to be seen, as it was at the snapshot or in the draft.
     fn is_unchanged(&self, path: &VaultPath) -> bool;
-    /// Withholds what has turned private by now. False if the rules themselves have changed.
-    fn keep_watch(&self) -> bool;
+    /// Withholds what has turned private by now, and gives a number that changes when texts may
+    /// read otherwise for that. `None` if the rules themselves have changed.
+    fn keep_watch(&self) -> Option<u64>;
     /// A passage of that text, without what only stands in for a link.
     fn own_words(&self, passage: &str) -> String;
 }
@@ -228,9 +229,7 @@ impl Search {
                         embedder.model
                     )),
                 }
-                if !corpus.keep_watch() {
-                    return Err(EmbeddingError::RulesChanged.into());
-                }
+                corpus.keep_watch().ok_or(EmbeddingError::RulesChanged)?;
             }
             let found = ranking::rank(&prepared, corpus, query, meaning)?;
             Ok(Found { notices, ..found })

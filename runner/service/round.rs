@@ -99,9 +99,13 @@ pub(super) fn run(runner: &Runner, mandate: &Mandate) -> Result<Agenda, ServiceE
         runner.catalog.snapshot()
     };
     let jobs = runner.jobs(&snapshot);
+    // By the same look, since a run may take another at any time.
+    let version = |job: &Job| Some((job.id, snapshot.by_id(job.id)?.owner_hash));
+    let versions = jobs.valid.iter().filter_map(version).collect();
     drop(snapshot);
     let ticks = account::owners_ticks(runner)?;
     let mut agenda = Agenda {
+        versions,
         paused: ticks.paused,
         mistakes: jobs.broken.iter().flat_map(BrokenJob::messages).collect(),
         ..Agenda::default()
@@ -282,8 +286,6 @@ impl<'a> Round<'a> {
     }
 
     fn list_open(&self, mandate: &Mandate, agenda: &mut Agenda) -> Result<(), RunError> {
-        let version = |job: &Job| Some((job.id, self.snapshot.by_id(job.id)?.owner_hash));
-        agenda.versions = self.jobs.valid.iter().filter_map(version).collect();
         for pass in self.runner.passes.unfinished()? {
             if let Some(job) = pass.job_id.and_then(|id| self.jobs.by_id(id))
                 && (job.enabled || pass.options.errand.is_some())

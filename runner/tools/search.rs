@@ -184,9 +184,9 @@ impl Corpus for Searchable {
             && (self.view.is_rewritten(path) || self.view.entry(path).is_some_and(is_as_listed))
     }
 
-    fn keep_watch(&self) -> bool {
+    fn keep_watch(&self) -> Option<u64> {
         self.vigil.inform(&self.view);
-        self.vigil.rules_hold()
+        self.vigil.rules_hold().then(|| self.view.heeded())
     }
 
     fn own_words(&self, passage: &str) -> String {

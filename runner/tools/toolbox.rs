@@ -245,6 +245,7 @@ impl Toolbox {
     }
 
     async fn run(&mut self, tool: &Tool, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+        self.vigil().inform(&self.view());
         let output = match tool.run {
             ToolFunction::Blocking(run) => run(self, arguments),
             ToolFunction::Async(run) => run(self, arguments).await,
@@ -274,6 +275,7 @@ impl Toolbox {
         let path = path.clone();
         self.off_thread(false, |toolbox| {
             Box::pin(async move {
+                toolbox.vigil().inform(&toolbox.view());
                 toolbox.see(&path, Shown::Whole);
                 let output = read::attach(toolbox, &path).await?;
                 toolbox.quote(&output.text);

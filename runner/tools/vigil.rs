@@ -23,6 +23,6 @@ impl Vigil {
 
     /// Has the view hide what has turned private since it was taken.
     pub(crate) fn inform(&self, view: &View) {
-        view.heed(&self.catalog.recent());
+        view.heed(self.catalog.recent());
     }
 }

@@ -112,6 +112,33 @@ fn a_note_that_turns_private_between_two_turns_is_in_no_later_result() {
 }
 
 #[test]
+fn the_alias_new_name_and_export_of_a_note_that_turns_private_are_withheld() {
+    const LETTER: &str = "Dear counsel, the settlement must cover the house, the boat and both \
+        pensions before the hearing in March, or we go to court in the summer.";
+    let note = format!("---\naliases: [Counsel Kim]\n---\n{LETTER}\n");
+    let sandbox = vault_of(&[("A.md", &note), ("Export.txt", LETTER), ("B.md", "")]);
+    sandbox.configure("private: [Journal]");
+    let vault = sandbox.vault();
+    let model = ScriptedModel::new(move |chat| {
+        if chat.turn() > 0 {
+            return Turn::say("Done.");
+        }
+        fs::create_dir(vault.join("Journal")).unwrap();
+        fs::rename(vault.join("A.md"), vault.join("Journal/Divorce.md")).unwrap();
+        fs::write(vault.join("B.md"), "See [[Divorce]] and [[Counsel Kim]].").unwrap();
+        std::thread::sleep(A_WHILE);
+        Turn::call("read", json!({"path": "B.md"})).and("read", json!({"path": "Export.txt"}))
+    });
+    sandbox.use_model(&model).job("Look", "", "Look around.");
+    sandbox.ok(&["run", "Look"]);
+    let results = model.chats()[1].tool_results().concat();
+    assert_has(&results, "See [[private-");
+    for secret in ["Divorce", "Kim", "settlement"] {
+        assert_lacks(&results, secret);
+    }
+}
+
+#[test]
 fn a_queued_note_that_turns_private_is_dropped_quietly_and_masked_in_the_rest_of_the_pass() {
     let sandbox = vault_of(&[
         ("Z/First.md", "The first."),

@@ -184,14 +184,14 @@ fn saving_the_config_or_the_job_does_not_pay_for_a_request_in_flight_twice() {
         |sandbox| _ = sandbox.configure("# A comment"),
         |sandbox| _ = sandbox.replace("Automation/Jobs/Slow.md", "Think.", "Think hard."),
     ];
-    for save in saves {
+    for (save, keys) in saves.into_iter().zip(["", "fill: [summary]"]) {
         let model = ScriptedModel::new(|_| {
             std::thread::sleep(Duration::from_secs(8));
-            Turn::say("Thought.")
+            Turn::say(r#"{"summary": "Thought."}"#)
         });
         let sandbox = Sandbox::new();
         sandbox.use_model(&model).write("Inbox/a.md", "a");
-        sandbox.job("Slow", "for-each: Inbox", "Think.");
+        sandbox.job("Slow", &format!("for-each: Inbox\n{keys}"), "Think.");
         let _watch = sandbox.watch();
         wait_until("the request", || model.count() == 1);
         save(&sandbox);

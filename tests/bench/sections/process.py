@@ -40,3 +40,7 @@ def rows():
     for peer in peers.ZeroClaw(model), peers.Claude(model):
         turns = [(garden.run("run", "Line"), peer.ask(PROMPT, garden.path)) for _ in range(12)]
         yield compared("One-turn job on knowledge-garden", type(peer).__name__, turns[1:])
+
+    listing = ["find", garden.path, "-name", ".?*", "-prune", "-o", "-size", "+1G", "-print"]
+    floor = measure.median(measure.once(listing, {"PATH": "/usr/bin"}) for _ in range(11))
+    yield "Only asking for the size of each of its files", "", f"GNU find: {floor}", ""
