@@ -35,6 +35,8 @@ pub(crate) struct Drive {
     pub stop: CancellationToken,
     /// Cancelled too, if the answers on their way are not worth waiting for.
     pub haste: CancellationToken,
+    /// Cancelled too, if the owner has edited the job or paused, so that nothing more may be applied.
+    pub revoked: CancellationToken,
     /// No wave starts once only this much of the day's budget is left.
     pub leave: Money,
 }
@@ -48,6 +50,7 @@ impl Drive {
             pass: pass.clone(),
             stop: runner.stop.child_token(),
             haste: runner.shutdown.child_token(),
+            revoked: CancellationToken::new(),
             leave: Money::ZERO,
         }
     }
@@ -119,6 +122,9 @@ impl Drive {
             let pass = pass.clone();
             self.blocking(move |drive| {
                 let outcomes = Outcomes::lock(&drive.runner)?;
+                if drive.lapsed().is_some() {
+                    return Ok(None);
+                }
                 outcome::enter_drafts(&outcomes, &pass)?;
                 outcome::apply_changes(&outcomes, &pass, &drive.permit())
             })
@@ -129,6 +135,8 @@ impl Drive {
 
     fn finish(&self, parked: Option<Parked>) -> Result<PassRecord, RunError> {
         let runner = Outcomes::lock(&self.runner)?;
+        let lapsed = self.lapsed();
+        let permit = (lapsed.as_ref()).map_or_else(|| self.permit(), |_| Permit::Unknown(None));
         // The owner may have answered while the other runs went on.
         let is_answered = |parked: &Parked| {
             Ok::<_, RunError>(
@@ -136,17 +144,29 @@ impl Drive {
                     && !turns::runs_to_drive(&runner, &self.pass)?.0.is_empty(),
             )
         };
-        match parked {
+        match parked.or(lapsed.clone()) {
             Some(parked) if is_answered(&parked)? => runner
                 .passes
                 .park(&self.pass, &Parked::interrupted(runner.vault.now()))?,
             Some(parked) => runner.passes.park(&self.pass, &parked)?,
             None => runner.passes.resume(&self.pass)?,
         }
-        outcome::enter_drafts(&runner, &runner.passes.get(&self.pass)?)?;
-        outcome::advance(&runner, &self.pass, &self.permit())?;
+        if lapsed.is_none() {
+            outcome::enter_drafts(&runner, &runner.passes.get(&self.pass)?)?;
+        }
+        outcome::advance(&runner, &self.pass, &permit)?;
         runner.reports.update_costs(&runner.gateway)?;
         Ok(runner.passes.get(&self.pass)?)
+    }
+
+    /// Set once the permission that this began under may no longer hold. What its runs have drafted
+    /// then waits to be judged by the next.
+    fn lapsed(&self) -> Option<Parked> {
+        let now = self.runner.vault.now();
+        match self.runner.vigil.rules_hold() {
+            true => (self.revoked.is_cancelled()).then(|| Parked::interrupted(now)),
+            false => Some(Parked::until(Awaited::Turn, now, RULES_CHANGED)),
+        }
     }
 
     fn holds_back_wave(&self) -> Result<Option<Parked>, RunError> {
@@ -229,12 +249,8 @@ impl Drive {
             false => 1,
         };
         let _permit = self.runner.in_flight.acquire_many(places).await;
-        if !self.runner.vigil.rules_hold() {
-            return Ok(Some(Parked::until(
-                Awaited::Turn,
-                self.runner.vault.now(),
-                RULES_CHANGED,
-            )));
+        if let Some(lapsed) = self.lapsed() {
+            return Ok(Some(lapsed));
         }
         let number = run.number;
         let ended = match mark.verdict() {

@@ -66,6 +66,7 @@ struct Flight {
     version: Option<Hash>,
     stop: CancellationToken,
     haste: CancellationToken,
+    revoked: CancellationToken,
 }
 
 /// One pass of what `watch` does, to completion.
@@ -250,6 +251,7 @@ impl Dispatcher {
         // The runs that are left go on under the job's new permissions, or not at all.
         for (job, flight) in &self.flights {
             if agenda.paused || agenda.versions.get(job) != flight.version.as_ref() {
+                flight.revoked.cancel();
                 flight.stop.cancel();
             }
             if self.runner.catalog.snapshot().by_id(*job).is_none() {
@@ -332,6 +334,7 @@ impl Dispatcher {
         let flight = Flight {
             stop: drive.stop.clone(),
             haste: drive.haste.clone(),
+            revoked: drive.revoked.clone(),
             task: self.drives.spawn(drive.run()).id(),
             pass: pass.id,
             notes,

@@ -203,6 +203,37 @@ fn saving_the_config_or_the_job_does_not_pay_for_a_request_in_flight_twice() {
 }
 
 #[test]
+fn an_answer_that_comes_after_the_permission_was_lowered_is_judged_anew() {
+    let lowerings: [fn(&Sandbox); 2] = [
+        |sandbox| _ = sandbox.configure("max-permission: ask"),
+        |sandbox| _ = sandbox.replace("Automation/Jobs/Slow.md", ": vault", ": ask"),
+    ];
+    for lower in lowerings {
+        let model = ScriptedModel::new(|_| {
+            std::thread::sleep(Duration::from_secs(6));
+            Turn::say(r#"{"summary": "Thought."}"#)
+        });
+        let sandbox = Sandbox::new();
+        sandbox.use_model(&model).write("Inbox/a.md", "a");
+        sandbox.job(
+            "Slow",
+            "for-each: Inbox\nfill: [summary]\npermission: vault",
+            "",
+        );
+        let _watch = sandbox.watch();
+        wait_until("the request", || model.count() == 1);
+        lower(&sandbox);
+        let approval = sandbox.approval_note();
+        assert_eq!(sandbox.read("Inbox/a.md"), "a");
+        sandbox.tick(&approval, "Approve");
+        wait_until("the change", || {
+            sandbox.read("Inbox/a.md").contains("Thought.")
+        });
+        assert_eq!(model.count(), 1);
+    }
+}
+
+#[test]
 fn a_config_that_breaks_stops_all_work_until_it_is_mended() {
     let (sandbox, model) = vault_with_model();
     sandbox.job("Read", "for-each: [Inbox, Journal]", "Read it.");
