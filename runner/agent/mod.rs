@@ -24,7 +24,7 @@ mod transcript;
 mod turns;
 
 pub(crate) use outcome::{End, Limit, Outcome, TraceStep};
-pub(crate) use stopping::{answer_on_its_way, unless_stopped};
+pub(crate) use stopping::unless_stopped;
 pub(crate) use task::{Assignment, Limits, RULES_CHANGED};
 pub(crate) use transcript::Transcripts;
 pub(crate) use turns::run;

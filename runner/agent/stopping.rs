@@ -13,16 +13,19 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 /// Short of a shutdown there is more time, and a request that is given up is paid for twice.
 const ANSWER_GRACE: Duration = Duration::from_secs(120);
 
-/// `None` if `work` was given up. It may go on for the grace, and then as long as `reprieve`.
+/// `None` if `work` was given up. It may go on for the grace, and then, until `haste`, for the answer
+/// that `run` awaits.
 pub(crate) async fn unless_stopped<T>(
     stop: &CancellationToken,
-    reprieve: impl Future<Output = ()>,
+    haste: &CancellationToken,
+    gateway: &Gateway,
+    run: &str,
     work: impl Future<Output = T>,
 ) -> Option<T> {
     let grace_over = async {
         stop.cancelled().await;
         tokio::time::sleep(SHUTDOWN_GRACE).await;
-        reprieve.await;
+        answer_on_its_way(gateway, run, haste).await;
     };
     tokio::select! {
         biased;
@@ -31,8 +34,8 @@ pub(crate) async fn unless_stopped<T>(
     }
 }
 
-/// A reprieve for the one request that the run has out, but for no further try.
-pub(crate) async fn answer_on_its_way(gateway: &Gateway, run: &str, haste: &CancellationToken) {
+/// Waits for the one request that the run has out, but for no further try.
+async fn answer_on_its_way(gateway: &Gateway, run: &str, haste: &CancellationToken) {
     let Some(request) = gateway.request_in_flight(run) else {
         return;
     };

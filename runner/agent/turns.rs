@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
-use super::stopping::answer_on_its_way;
 use super::transcript::{Ask, Event};
 use super::{
     Assignment, End, Limit, Outcome, Transcripts, calls, closing, compaction, unless_stopped,
@@ -103,8 +102,7 @@ impl TurnLoop<'_> {
                 return End::Limited(Limit::Time);
             }
             let (run, haste) = (self.task.payer.run.clone(), self.task.haste.clone());
-            let answered = answer_on_its_way(self.gateway, &run, &haste);
-            match unless_stopped(stop, answered, self.move_in_time()).await {
+            match unless_stopped(stop, &haste, self.gateway, &run, self.move_in_time()).await {
                 Some(Ok(())) => {}
                 Some(Err(end)) => return end,
                 None => return shutdown(),

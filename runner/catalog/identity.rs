@@ -187,10 +187,7 @@ impl<'a> Pairing<'a> {
             let copy = self.pairs[new].map(|copy| &self.known[copy].entry);
             copy.is_some_and(|copy| may_be_moving(&self.known[old].entry, copy, now))
         };
-        let Some(&first) = old
-            .iter()
-            .min_by_key(|old| self.known[**old].entry.arrived.time())
-        else {
+        let Some(&first) = old.iter().min_by_key(|old| self.known[**old].entry.arrived) else {
             return Ok(HashMap::new());
         };
         let mut new: Vec<_> = (0..self.readings.len()).collect();
@@ -323,7 +320,7 @@ pub(super) fn pair(
 
 /// Whether `copy` came so lately that it could be the first half of a move of `original`.
 pub(super) fn may_be_moving(original: &Entry, copy: &Entry, now: Timestamp) -> bool {
-    copy.arrived.time() > original.arrived.time()
+    copy.arrived > original.arrived
         && now.duration_since(copy.arrived.time()) < LATELY
         && copy.former_paths().is_empty()
         && !copy.by_runner

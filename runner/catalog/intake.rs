@@ -308,12 +308,11 @@ impl Intake<'_> {
                 reading.hash
             },
             by_runner,
-            trail: origin.and_then(|origin| {
-                let trail = Trail {
+            trail: origin.map(|origin| {
+                Box::new(Trail {
                     former_paths: vec![origin.clone()],
                     ..Trail::default()
-                };
-                trail.if_any()
+                })
             }),
             arrived: self.now.into(),
             first_known: reading.stat.modified.min(self.base.vault.now().into()),

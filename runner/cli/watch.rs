@@ -56,7 +56,7 @@ pub(crate) async fn run_worker(args: WorkerArgs, context: &Context) -> Result<Ex
     match context.unattended_runner() {
         Ok(runner) => {
             service::work(&runner, args.briefing, BufReader::new(io::stdin()), tell).await;
-            // Freeing each entry would take a tenth of a short worker's time.
+            // Freeing each entry is wasted work in a process that ends.
             std::mem::forget(runner.catalog.snapshot().entries().clone());
         }
         Err(error) => tell(&WorkerReport::of_failure(&error.message())),

@@ -158,7 +158,7 @@ impl<'a> Inquiry<'a> {
             .map(|time| time.range(self.zone()).start);
         let known = || {
             let entry = self.view.entry(path)?;
-            Some(entry.first_known.time().min(entry.stat.modified.time()))
+            Some(entry.first_known.min(entry.stat.modified).time())
         };
         let created = written.or_else(known).unwrap_or(self.now.timestamp());
         Moment::at(created, self.zone())

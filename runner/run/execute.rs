@@ -370,9 +370,8 @@ impl Run {
         work: impl Future<Output = T>,
     ) -> Result<T, Halt> {
         let timed = tokio::time::timeout(self.time_left(began), work);
-        let run = self.payer().run;
-        let answered = agent::answer_on_its_way(&self.runner.gateway, &run, &self.haste);
-        match agent::unless_stopped(&self.stop, answered, timed).await {
+        let (gateway, run) = (&self.runner.gateway, self.payer().run);
+        match agent::unless_stopped(&self.stop, &self.haste, gateway, &run, timed).await {
             Some(Ok(done)) => Ok(done),
             Some(Err(_)) => Err(failed(format!(
                 "{what} ran out of time; raise the job's `timeout`"

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -28,7 +29,7 @@ use crate::search::Search;
 use crate::sources::Mailbox;
 use crate::store::Store;
 use crate::tools::{Calls, Outside, Services, Vigil};
-use crate::vault::{Clock, Vault};
+use crate::vault::{Clock, Stat, Vault, settles_at};
 
 /// Whether somebody asked for this work just now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,6 +193,11 @@ impl Runner {
     /// For work that has no job note, and so no rules but the config's.
     pub fn policy_at(&self, level: Level) -> Arc<Policy> {
         Arc::new(Policy::new(&self.config.ceiling, level, &Rules::default()))
+    }
+
+    /// When a file will have lain still for `settle`, if it has not yet.
+    pub(super) fn settles(&self, file: &Stat) -> Option<Timestamp> {
+        settles_at(file.changed.time(), self.config.settle, self.vault.now())
     }
 
     pub(crate) fn services(&self) -> Services {

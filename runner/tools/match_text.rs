@@ -16,8 +16,7 @@ use super::{
     Arguments, Offer, Parameter, Tool, ToolError, ToolFunction, ToolOutput, Toolbox, evidence,
 };
 use crate::catalog::NoteMeta;
-use crate::changes::DraftError;
-use crate::changes::{is_placeholder, without_placeholders};
+use crate::changes::{DraftError, is_placeholder, without_placeholders};
 use crate::documents::{FileKind, PAGE_BREAK};
 use crate::markdown::{self, LineIndex};
 use crate::vault::{VaultPath, parallel};

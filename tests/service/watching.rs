@@ -178,6 +178,16 @@ fn ticks_and_new_notes_are_served_while_a_run_is_in_flight() {
     assert_eq!(model.count(), 1);
 }
 
+fn a_note_and_a_model_that_takes(time: Duration) -> (Sandbox, ScriptedModel) {
+    let model = ScriptedModel::new(move |_| {
+        std::thread::sleep(time);
+        Turn::say(r#"{"summary": "Thought."}"#)
+    });
+    let sandbox = Sandbox::new();
+    sandbox.use_model(&model).write("Inbox/a.md", "a");
+    (sandbox, model)
+}
+
 #[test]
 fn saving_the_config_or_the_job_does_not_pay_for_a_request_in_flight_twice() {
     let saves: [fn(&Sandbox); 2] = [
@@ -185,12 +195,7 @@ fn saving_the_config_or_the_job_does_not_pay_for_a_request_in_flight_twice() {
         |sandbox| _ = sandbox.replace("Automation/Jobs/Slow.md", "Think.", "Think hard."),
     ];
     for (save, keys) in saves.into_iter().zip(["", "fill: [summary]"]) {
-        let model = ScriptedModel::new(|_| {
-            std::thread::sleep(Duration::from_secs(8));
-            Turn::say(r#"{"summary": "Thought."}"#)
-        });
-        let sandbox = Sandbox::new();
-        sandbox.use_model(&model).write("Inbox/a.md", "a");
+        let (sandbox, model) = a_note_and_a_model_that_takes(Duration::from_secs(8));
         sandbox.job("Slow", &format!("for-each: Inbox\n{keys}"), "Think.");
         let _watch = sandbox.watch();
         wait_until("the request", || model.count() == 1);
@@ -209,12 +214,7 @@ fn an_answer_that_comes_after_the_permission_was_lowered_is_judged_anew() {
         |sandbox| _ = sandbox.replace("Automation/Jobs/Slow.md", ": vault", ": ask"),
     ];
     for lower in lowerings {
-        let model = ScriptedModel::new(|_| {
-            std::thread::sleep(Duration::from_secs(6));
-            Turn::say(r#"{"summary": "Thought."}"#)
-        });
-        let sandbox = Sandbox::new();
-        sandbox.use_model(&model).write("Inbox/a.md", "a");
+        let (sandbox, model) = a_note_and_a_model_that_takes(Duration::from_secs(6));
         sandbox.job(
             "Slow",
             "for-each: Inbox\nfill: [summary]\npermission: vault",

@@ -81,7 +81,7 @@ fn kept_by_private<'a>(privacy: &'a Privacy, snapshot: &'a Snapshot) -> Vec<&'a 
     let finder = AttachmentFinder::new(snapshot);
     let (mut files, mut notes) = (Vec::new(), HashSet::new());
     for (note, meta) in snapshot.metas(privacy.private_files(snapshot)) {
-        notes.extend(note.former_id().into_iter().chain([note.id]));
+        notes.extend(note.ids());
         files.extend(file_targets(&meta).filter_map(|target| finder.find(target, &note.path)));
     }
     let former = (privacy.former_uses.iter()).filter(|(note, _)| notes.contains(note));

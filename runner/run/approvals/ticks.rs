@@ -122,11 +122,7 @@ fn read_proposal(runner: &Outcomes, proposal: &Proposal) -> Result<NoteReading, 
             Ticks::Revise { .. }
             | Ticks::Instead {
                 may_go_on: true, ..
-            } => settles_at(
-                stat.changed.time(),
-                runner.config.settle,
-                runner.vault.now(),
-            ),
+            } => runner.settles(&stat),
             _ => None,
         };
         if typing.is_some() {

@@ -7,7 +7,7 @@ use crate::changes::Draft;
 use crate::passes::{Ending, PassRecord, Yield};
 use crate::run::presence::Permit;
 use crate::run::{RunError, Runner, output};
-use crate::vault::{earliest, settles_at};
+use crate::vault::earliest;
 
 /// Drafts the answers of this pass whose note has arrived and settled. Returns when to look again.
 pub(in crate::run) fn deliver_waiting(
@@ -29,11 +29,7 @@ pub(in crate::run) fn deliver_waiting(
         let Some(entry) = snapshot.get(&delivery.path) else {
             continue;
         };
-        let settles = settles_at(
-            entry.stat.changed.time(),
-            runner.config.settle,
-            runner.vault.now(),
-        );
+        let settles = runner.settles(&entry.stat);
         if settles.is_some() {
             again = earliest(again, settles);
             continue;

@@ -8,7 +8,7 @@ use crate::reports::{LogEntry, RunNote, ids_to_undo, wants_undo};
 use crate::run::RunError;
 use crate::run::approvals::tick_counts_at;
 use crate::run::own_notes::{Claim, claim_on, remove_own_note, text_of};
-use crate::vault::{earliest, settles_at};
+use crate::vault::earliest;
 
 /// So many of the latest passes keep their run notes, and so does each job's last.
 const LATEST: usize = 10;
@@ -28,11 +28,7 @@ pub(super) fn fold_older_notes(runner: &Outcomes) -> Result<(), RunError> {
         let Some(written) = runner.passes.note(&pass)? else {
             continue;
         };
-        let settles = settles_at(
-            entry.stat.changed.time(),
-            runner.config.settle,
-            runner.vault.now(),
-        );
+        let settles = runner.settles(&entry.stat);
         let is_in_use = entry.hash != hash && settles.is_some();
         let current = text_of(runner, &path)?;
         if is_in_use || current.is_empty() || wants_undo(&current) {
@@ -97,11 +93,7 @@ pub(super) fn read_undo_ids(runner: &Outcomes) -> Result<Option<Timestamp>, RunE
         // One that names no run may be half typed.
         let still = match passes.iter().all(Option::is_some) {
             true => tick_counts_at(runner, &entry.stat),
-            false => settles_at(
-                entry.stat.changed.time(),
-                runner.config.settle,
-                runner.vault.now(),
-            ),
+            false => runner.settles(&entry.stat),
         };
         if still.is_some() {
             again = earliest(again, still);
